@@ -1,0 +1,85 @@
+/*
+ * Plans, workspaces and keys.  Nothing here changes once it is loaded.
+ */
+
+#ifndef SG_ACCOUNTS_H
+#define SG_ACCOUNTS_H
+
+#include "core/sg_address.h"
+#include "core/sg_arena.h"
+#include "core/sg_digest.h"
+#include "core/sg_rate.h"
+#include "core/sg_refusal.h"
+
+
+#define SG_ID_MAX  64
+#define SG_ID_RULE "1 to 64 letters, digits or characters of \"._-@+:\""
+
+#define SG_UNMETERED (-1)
+
+
+typedef struct {
+    const sg_rates_t *rates;
+    int64_t           concurrency;
+    int64_t           monthly_credits;
+    int64_t           max_batch_size;
+    int64_t           running_jobs;
+} sg_limits_t;
+
+typedef struct {
+    sg_str_t    id;
+    sg_str_t    plan;
+    uint64_t    fingerprint;
+    sg_limits_t limits; /* the plan's, with the workspace's overrides */
+    int64_t     billing_day;
+    bool        suspended;
+} sg_workspace_t;
+
+typedef struct {
+    size_t    n;
+    sg_str_t *name;
+} sg_scopes_t;
+
+typedef struct {
+    sg_digest_t           digest;
+    sg_str_t              id;
+    uint64_t              fingerprint;
+    const sg_workspace_t *workspace;
+    const sg_rates_t     *rates;
+    const sg_scopes_t    *scopes; /* NULL: all */
+    const sg_cidrs_t     *allow;  /* NULL: any address */
+    int64_t               expires;
+    bool                  revoked;
+} sg_key_t;
+
+/* Starts as all zeroes. */
+typedef struct {
+    sg_arena_t       arena;
+    sg_workspace_t  *workspaces;
+    size_t           nworkspaces;
+    const sg_key_t **index; /* open addressing by digest, at most half full */
+    size_t           index_mask;
+} sg_accounts_t;
+
+
+/* Ids go into logs, headers, JSON and Redis keys as they are. */
+bool sg_id_valid(sg_str_t id);
+
+bool sg_accounts_reserve(sg_accounts_t *accounts, size_t nworkspaces,
+                         size_t nkeys);
+
+/* Returns the key that already has this digest, or NULL once it is added. */
+const sg_key_t *sg_accounts_add_key(sg_accounts_t  *accounts,
+                                    const sg_key_t *key);
+
+void sg_accounts_free(sg_accounts_t *accounts);
+
+/* NULL when the key is unknown, expired or revoked.  "now" is in seconds. */
+const sg_key_t *sg_accounts_verify(const sg_accounts_t *accounts,
+                                   const sg_digest_t *digest, int64_t now);
+
+/* Whether a verified key may call from there, with a scope that may be empty. */
+sg_code_e sg_key_authorize(const sg_key_t *key, const sg_address_t *address,
+                           sg_str_t scope);
+
+#endif

@@ -1,0 +1,29 @@
+/*
+ * Memory that is handed out in pieces and freed as a whole.  The pieces lie
+ * in large blocks of their own, so pages that a master process fills stay
+ * shared with its workers.
+ */
+
+#ifndef SG_ARENA_H
+#define SG_ARENA_H
+
+#include "core/sg_str.h"
+
+
+typedef struct sg_arena_block_s sg_arena_block_t;
+
+/* An arena starts as all zeroes. */
+typedef struct {
+    sg_arena_block_t *blocks;
+    uint8_t          *pos;
+    size_t            room;
+} sg_arena_t;
+
+
+/* Zeroed and aligned.  NULL when memory runs out. */
+void *sg_arena_alloc(sg_arena_t *arena, size_t size);
+void *sg_arena_copy(sg_arena_t *arena, const void *data, size_t size);
+
+void sg_arena_free(sg_arena_t *arena);
+
+#endif

@@ -1,0 +1,33 @@
+/*
+ * Where in a header's value a key may be.
+ */
+
+#ifndef SG_CREDENTIAL_H
+#define SG_CREDENTIAL_H
+
+#include "core/sg_str.h"
+
+
+/* What new keys start with.  Imported keys may have any form. */
+#define SG_KEY_PREFIX "sk_"
+
+
+/* The token of "Authorization: SCHEME token"; empty under another scheme. */
+sg_str_t sg_credential_token(sg_str_t authorization, sg_str_t scheme);
+
+/*
+ * The key in a decoded "user:password".  It is the user, unless that is empty
+ * or only the password looks like a key.
+ */
+sg_str_t sg_credential_basic(sg_str_t decoded);
+
+/*
+ * The key in a list of WebSocket subprotocols: the first that looks like a
+ * key, or else the last if "guess" is set.  Empty when there is none.
+ */
+sg_str_t sg_credential_subprotocol(sg_str_t list, bool guess);
+
+/* Copies a list into buf, which is as long, without the items equal to key. */
+sg_str_t sg_credential_list_without(sg_str_t list, sg_str_t key, uint8_t *buf);
+
+#endif

@@ -1,0 +1,61 @@
+/*
+ * A node's record of its leases, in a fixed block of shared memory.
+ *
+ * Each record names the process that owns it, so what a dead worker held can
+ * be freed.  Only the records are the truth: the free list and the slots in
+ * use per workspace are derived from them, and sg_ledger_repair() derives them
+ * again after a process was killed in the middle of an update.
+ *
+ * The caller does the locking.
+ */
+
+#ifndef SG_LEDGER_H
+#define SG_LEDGER_H
+
+#include "core/sg_accounts.h"
+#include "core/sg_table.h"
+
+
+typedef struct sg_record_s sg_record_t;
+
+struct sg_record_s {
+    sg_record_t *next_free;
+    uint64_t     serial; /* never repeats in one ledger */
+    uint64_t     workspace_fingerprint;
+    int32_t      owner; /* a pid; 0 when the record is free */
+    bool         occupies;
+    uint8_t      workspace_len;
+    uint8_t      workspace[SG_ID_MAX];
+};
+
+typedef struct {
+    sg_table_t   slots;
+    sg_record_t *records;
+    sg_record_t *free;
+    size_t       size;
+    size_t       used; /* no record from here on has ever been opened */
+    uint64_t     serial;
+} sg_ledger_t;
+
+
+#define sg_record_workspace(record)                                            \
+    sg_str((record)->workspace, (record)->workspace_len)
+
+
+/* The memory is zeroed. */
+void sg_ledger_init(sg_ledger_t *ledger, void *memory, size_t size,
+                    uint64_t seed);
+void sg_ledger_repair(sg_ledger_t *ledger);
+
+/* A record that occupies no slot yet.  NULL when the ledger is full. */
+sg_record_t *sg_ledger_open(sg_ledger_t          *ledger,
+                            const sg_workspace_t *workspace, int32_t owner);
+void         sg_ledger_close(sg_ledger_t *ledger, sg_record_t *record);
+
+/* Both may be repeated. */
+bool sg_ledger_occupy(sg_ledger_t *ledger, sg_record_t *record);
+void sg_ledger_vacate(sg_ledger_t *ledger, sg_record_t *record);
+
+uint64_t sg_ledger_in_use(const sg_ledger_t *ledger, uint64_t workspace);
+
+#endif

@@ -1,0 +1,120 @@
+#include "core/sg_rate.h"
+
+
+#define SG_DAY             (UINT64_C(24) * 3600 * 1000)
+#define SG_RATE_MAX_COUNT  1000000000
+#define SG_RATE_MAX_LENGTH (366 * SG_DAY)
+
+
+const sg_rates_t sg_default_rates = { 1, { { 500, 10000 } } };
+
+
+/* The unit at the start of *text in ms.  As in nginx, none means seconds. */
+static uint64_t
+sg_rate_take_unit(sg_str_t *text)
+{
+    static const struct {
+        const char *name;
+        uint64_t    ms;
+    } units[] = {
+        { "ms", 1 },          { "s", 1000 },         { "m", 60000 },
+        { "h", 3600000 },     { "d", SG_DAY },       { "w", 7 * SG_DAY },
+        { "M", 30 * SG_DAY }, { "y", 365 * SG_DAY },
+    };
+
+    size_t i;
+
+    for (i = 0; i < sg_countof(units); i++) {
+        if (sg_str_skip(text, sg_cstr(units[i].name))) {
+            return units[i].ms;
+        }
+    }
+
+    return text->len == 0 ? 1000 : 0;
+}
+
+
+/* "10s", "1h30m", or a unit alone as in "100/m".  Zero when it is not one. */
+static uint64_t
+sg_rate_length(sg_str_t text)
+{
+    uint64_t n, unit, total;
+
+    if (text.len && text.data[0] > '9') {
+        unit = sg_rate_take_unit(&text);
+        return text.len == 0 ? unit : 0;
+    }
+
+    for (total = 0; text.len && total <= SG_RATE_MAX_LENGTH;) {
+        if (!sg_str_take_number(&text, SG_RATE_MAX_LENGTH, &n)) {
+            return 0;
+        }
+
+        unit = sg_rate_take_unit(&text);
+
+        if (unit == 0 || n > SG_RATE_MAX_LENGTH / unit) {
+            return 0;
+        }
+
+        total += n * unit;
+        text = sg_str_trim(text);
+    }
+
+    return total <= SG_RATE_MAX_LENGTH ? total : 0;
+}
+
+
+const char *
+sg_rate_parse(sg_str_t text, sg_rate_t *rate)
+{
+    sg_str_t count;
+
+    count = sg_str_trim(sg_str_cut(&text, '/'));
+    text = sg_str_trim(text);
+
+    if (text.len == 0) {
+        return "a rate is COUNT/TIME, such as 500/10s";
+    }
+
+    if (!sg_str_take_number(&count, SG_RATE_MAX_COUNT, &rate->count)
+        || count.len != 0 || rate->count == 0)
+    {
+        return "a rate's count is a whole number from 1 to 1000000000";
+    }
+
+    rate->length = sg_rate_length(text);
+
+    if (rate->length == 0) {
+        return "a rate's time is from 1ms to 366d, such as 10s, 5m or 1h";
+    }
+
+    return NULL;
+}
+
+
+const char *
+sg_rates_add(sg_rates_t *rates, sg_str_t text)
+{
+    size_t      i;
+    sg_rate_t   rate;
+    const char *error;
+
+    error = sg_rate_parse(text, &rate);
+    if (error) {
+        return error;
+    }
+
+    for (i = 0; i < rates->n; i++) {
+        if (rates->rate[i].length == rate.length) {
+            return "two rates have the same time";
+        }
+    }
+
+    if (rates->n == SG_RATES_MAX) {
+        return "a budget has 8 rates at most";
+    }
+
+    rates->rate[rates->n++] = rate;
+
+    return NULL;
+}

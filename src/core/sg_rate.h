@@ -1,0 +1,33 @@
+/*
+ * A RATE is COUNT/TIME, with TIME in nginx's units: "500/10s", "25/5m".
+ */
+
+#ifndef SG_RATE_H
+#define SG_RATE_H
+
+#include "core/sg_str.h"
+
+
+#define SG_RATES_MAX 8
+
+
+typedef struct {
+    uint64_t count;
+    uint64_t length; /* ms */
+} sg_rate_t;
+
+/* The windows of one budget.  No two have the same length. */
+typedef struct {
+    size_t    n;
+    sg_rate_t rate[SG_RATES_MAX];
+} sg_rates_t;
+
+
+extern const sg_rates_t sg_default_rates;
+
+
+/* Both return NULL, or else what is wrong with the text. */
+const char *sg_rate_parse(sg_str_t text, sg_rate_t *rate);
+const char *sg_rates_add(sg_rates_t *rates, sg_str_t text);
+
+#endif

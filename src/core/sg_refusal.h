@@ -1,0 +1,63 @@
+/*
+ * Every answer that the gate gives in place of the backend's.  Clients match
+ * on the codes, and on the messages of the 429s: none of them may change.
+ */
+
+#ifndef SG_REFUSAL_H
+#define SG_REFUSAL_H
+
+
+/* clang-format off */
+
+/* code, status, RFC 6750 error, message */
+#define SG_REFUSALS(X)                                                         \
+    X(CREDENTIALS_CONFLICT, 400, "invalid_request",                            \
+      "The request carries two different API keys.")                           \
+    X(API_KEY_MISSING, 401, "",                                                \
+      "An API key is required.")                                               \
+    X(API_KEY_INVALID, 401, "invalid_token",                                   \
+      "The API key is not valid.")                                             \
+    X(SCOPE_MISSING, 403, "insufficient_scope",                                \
+      "The API key lacks the scope that this route needs.")                    \
+    X(IP_NOT_ALLOWED, 403, NULL,                                               \
+      "The API key may not be used from this address.")                        \
+    X(WORKSPACE_SUSPENDED, 403, NULL,                                          \
+      "The workspace is suspended.")                                           \
+    X(REQUEST_TOO_LARGE, 413, NULL,                                            \
+      "The request body is too large.")                                        \
+    X(RATE_LIMIT_EXCEEDED, 429, NULL,                                          \
+      "Too many API requests. "                                                \
+      "Retry after the number of seconds in Retry-After.")                     \
+    X(CONCURRENCY_LIMIT_EXCEEDED, 429, NULL,                                   \
+      "Concurrency limit exceeded for the current subscription.")              \
+    X(TARGET_RESPONSE_TOO_LARGE, 502, NULL,                                    \
+      "The target's response is too large.")                                   \
+    X(UPSTREAM_UNAVAILABLE, 502, NULL,                                         \
+      "The scraper is unavailable.")                                           \
+    X(GATE_UNAVAILABLE, 503, NULL,                                             \
+      "Limits cannot be checked right now. Retry shortly.")                    \
+    X(UPSTREAM_TIMEOUT, 504, NULL,                                             \
+      "The scraper did not answer in time.")
+
+typedef enum {
+    SG_PASSED = 0,
+#define SG_CODE(code, status, challenge, message) SG_##code,
+    SG_REFUSALS(SG_CODE)
+#undef SG_CODE
+} sg_code_e;
+
+/* clang-format on */
+
+
+typedef struct {
+    const char *code;
+    unsigned    status;
+    const char *challenge; /* NULL: no WWW-Authenticate */
+    const char *message;
+} sg_refusal_t;
+
+
+/* Indexed by sg_code_e. */
+extern const sg_refusal_t sg_refusals[];
+
+#endif

@@ -1,0 +1,23 @@
+/*
+ * The clock of windows, leases and deadlines.  Unlike ngx_current_msec it is
+ * the same in all workers at any moment, and it does not wrap.
+ */
+
+#ifndef SG_CLOCK_H
+#define SG_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+
+static inline uint64_t
+sg_now(void)
+{
+    struct timespec ts;
+
+    clock_gettime(CLOCK_MONOTONIC, &ts);
+
+    return (uint64_t) ts.tv_sec * 1000 + ts.tv_nsec / 1000000;
+}
+
+#endif

@@ -1,0 +1,59 @@
+#include "os/sg_file.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+
+static void *
+sg_file_fail(sg_error_t *error, const char *cause)
+{
+    (void) snprintf(error->text, sizeof(error->text), "%s", cause);
+
+    return NULL;
+}
+
+
+void *
+sg_file_read(const char *path, size_t max, sg_str_t *text, sg_error_t *error)
+{
+    FILE       *file;
+    void       *data;
+    struct stat info;
+
+    if (stat(path, &info) == -1) {
+        return sg_file_fail(error, strerror(errno));
+    }
+
+    if (!S_ISREG(info.st_mode)) {
+        return sg_file_fail(error, "not a regular file");
+    }
+
+    if ((uint64_t) info.st_size > max) {
+        (void) snprintf(error->text, sizeof(error->text),
+                        "larger than the limit of %zu bytes", max);
+        return NULL;
+    }
+
+    file = fopen(path, "rb");
+    if (file == NULL) {
+        return sg_file_fail(error, strerror(errno));
+    }
+
+    data = malloc(info.st_size + 1);
+
+    if (data) {
+        *text = sg_str(data, fread(data, 1, info.st_size, file));
+    }
+
+    if (data == NULL || ferror(file)) {
+        free(data);
+        data = sg_file_fail(error, strerror(errno));
+    }
+
+    (void) fclose(file);
+
+    return data;
+}
