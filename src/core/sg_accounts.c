@@ -94,12 +94,19 @@ sg_accounts_free(sg_accounts_t *accounts)
 
 
 const sg_key_t *
+sg_accounts_find(const sg_accounts_t *accounts, const sg_digest_t *digest)
+{
+    return *sg_accounts_place(accounts, digest);
+}
+
+
+const sg_key_t *
 sg_accounts_verify(const sg_accounts_t *accounts, const sg_digest_t *digest,
                    int64_t now)
 {
     const sg_key_t *key;
 
-    key = *sg_accounts_place(accounts, digest);
+    key = sg_accounts_find(accounts, digest);
 
     return key && !key->revoked && now < key->expires ? key : NULL;
 }

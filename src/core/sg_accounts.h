@@ -74,6 +74,9 @@ const sg_key_t *sg_accounts_add_key(sg_accounts_t  *accounts,
 
 void sg_accounts_free(sg_accounts_t *accounts);
 
+const sg_key_t *sg_accounts_find(const sg_accounts_t *accounts,
+                                 const sg_digest_t   *digest);
+
 /* NULL when the key is unknown, expired or revoked.  "now" is in seconds. */
 const sg_key_t *sg_accounts_verify(const sg_accounts_t *accounts,
                                    const sg_digest_t *digest, int64_t now);

@@ -55,7 +55,7 @@ sg_digest_parse(sg_str_t hex, sg_digest_t *digest)
 
 
 void
-sg_digest_hex(const sg_digest_t *digest, char hex[2 * SG_DIGEST_SIZE + 1])
+sg_digest_hex(const sg_digest_t *digest, char hex[SG_DIGEST_HEX_LEN + 1])
 {
     size_t i;
 

@@ -8,7 +8,8 @@
 #include "core/sg_str.h"
 
 
-#define SG_DIGEST_SIZE 32
+#define SG_DIGEST_SIZE    32
+#define SG_DIGEST_HEX_LEN 64
 
 
 typedef struct {
@@ -23,7 +24,7 @@ bool sg_digest_eq(const sg_digest_t *a, const sg_digest_t *b);
 /* 64 hexadecimal digits in either case. */
 bool sg_digest_parse(sg_str_t hex, sg_digest_t *digest);
 
-void sg_digest_hex(const sg_digest_t *digest, char hex[2 * SG_DIGEST_SIZE + 1]);
+void sg_digest_hex(const sg_digest_t *digest, char hex[SG_DIGEST_HEX_LEN + 1]);
 
 /*
  * 64 bits that stand for a name in shared memory, where they outlive the

@@ -34,9 +34,8 @@ sg_rate_take_unit(sg_str_t *text)
 }
 
 
-/* "10s", "1h30m", or a unit alone as in "100/m".  Zero when it is not one. */
-static uint64_t
-sg_rate_length(sg_str_t text)
+uint64_t
+sg_time_length(sg_str_t text)
 {
     uint64_t n, unit, total;
 
@@ -82,7 +81,7 @@ sg_rate_parse(sg_str_t text, sg_rate_t *rate)
         return "a rate's count is a whole number from 1 to 1000000000";
     }
 
-    rate->length = sg_rate_length(text);
+    rate->length = sg_time_length(text);
 
     if (rate->length == 0) {
         return "a rate's time is from 1ms to 366d, such as 10s, 5m or 1h";

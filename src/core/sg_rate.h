@@ -26,6 +26,9 @@ typedef struct {
 extern const sg_rates_t sg_default_rates;
 
 
+/* "10s", "1h30m", or a unit alone, in ms; 366d at most.  Else zero. */
+uint64_t sg_time_length(sg_str_t text);
+
 /* Both return NULL, or else what is wrong with the text. */
 const char *sg_rate_parse(sg_str_t text, sg_rate_t *rate);
 const char *sg_rates_add(sg_rates_t *rates, sg_str_t text);

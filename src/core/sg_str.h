@@ -24,6 +24,9 @@ typedef struct {
 
 #define sg_countof(array) (sizeof(array) / sizeof((array)[0]))
 
+#define sg_container(p, type, member)                                          \
+    ((type *) ((char *) (p) -offsetof(type, member)))
+
 
 sg_str_t sg_cstr(const char *text);
 

@@ -57,6 +57,7 @@ sg_windows_quota(const sg_window_t *windows, const sg_rates_t *rates,
         window = sg_window_at(windows[i], &rates->rate[i], now);
 
         quota.limit = rates->rate[i].count;
+        quota.length = rates->rate[i].length;
         quota.remaining = window.count < quota.limit
                               ? quota.limit - window.count
                               : 0;

@@ -1,7 +1,7 @@
 /*
  * Fixed windows.  A window opens with its caller's first request and resets
  * whole when its time is up.  The windows of a budget are all charged or none,
- * so a refused request spends nothing.  scripts/prelude.lua repeats this
+ * so a refused request spends nothing.  scripts/windows.lua repeats this
  * arithmetic for Redis.
  */
 
@@ -19,6 +19,7 @@ typedef struct {
 /* What a caller is told about its tightest window. */
 typedef struct {
     uint64_t limit; /* 0: not known */
+    uint64_t length;
     uint64_t remaining;
     uint64_t reset; /* ms from now */
 } sg_quota_t;

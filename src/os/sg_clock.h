@@ -20,4 +20,13 @@ sg_now(void)
     return (uint64_t) ts.tv_sec * 1000 + ts.tv_nsec / 1000000;
 }
 
+
+static inline uint64_t
+sg_ms_until(uint64_t moment)
+{
+    uint64_t now = sg_now();
+
+    return moment > now ? moment - now : 0;
+}
+
 #endif

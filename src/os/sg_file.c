@@ -1,10 +1,12 @@
 #include "os/sg_file.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 
 static void *
@@ -56,4 +58,42 @@ sg_file_read(const char *path, size_t max, sg_str_t *text, sg_error_t *error)
     (void) fclose(file);
 
     return data;
+}
+
+
+bool
+sg_file_replace(int dir, const char *path, sg_str_t text, sg_error_t *error)
+{
+    int         fd;
+    bool        ok;
+    char        temp[PATH_MAX + sizeof(".XXXXXX")];
+    struct stat info;
+
+    (void) snprintf(temp, sizeof(temp), "%s.XXXXXX", path);
+
+    fd = stat(path, &info) == 0 ? mkstemp(temp) : -1;
+    if (fd == -1) {
+        return sg_file_fail(error, strerror(errno));
+    }
+
+    /* A write to a file is short only when the disk is full. */
+
+    errno = ENOSPC;
+
+    ok = write(fd, text.data, text.len) == (ssize_t) text.len
+         && fchown(fd, info.st_uid, info.st_gid) == 0
+         && fchmod(fd, info.st_mode & 07777) == 0 && fsync(fd) == 0
+         && rename(temp, path) == 0;
+
+    if (ok) {
+        (void) fsync(dir);
+
+    } else {
+        (void) sg_file_fail(error, strerror(errno));
+        (void) unlink(temp);
+    }
+
+    (void) close(fd);
+
+    return ok;
 }

@@ -12,4 +12,11 @@
 void *sg_file_read(const char *path, size_t max, sg_str_t *text,
                    sg_error_t *error);
 
+/*
+ * Replaces a file in one step, which also survives a power cut, and keeps its
+ * owner and mode.  "dir" is its directory, opened.
+ */
+bool sg_file_replace(int dir, const char *path, sg_str_t text,
+                     sg_error_t *error);
+
 #endif

@@ -1,0 +1,12 @@
+# shellcheck shell=sh disable=SC2154
+# nginx's configure sources this file while it writes its Makefile.
+
+sg_scripts=$(echo "$ngx_addon_dir"/src/store/scripts/*.lua)
+
+cat >>"$NGX_MAKEFILE" <<END
+
+$NGX_OBJS/sg_scripts.h: $sg_scripts
+	$ngx_addon_dir/tools/embed $sg_scripts >\$@.new
+	mv \$@.new \$@
+
+END

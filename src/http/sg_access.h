@@ -1,0 +1,14 @@
+/*
+ * The decision, from top to bottom.  docs/decision.md describes it.
+ */
+
+#ifndef SG_ACCESS_H
+#define SG_ACCESS_H
+
+#include "http/sg_request.h"
+
+
+ngx_int_t sg_rewrite_handler(ngx_http_request_t *r);
+ngx_int_t sg_access_handler(ngx_http_request_t *r);
+
+#endif

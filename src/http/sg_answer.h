@@ -1,0 +1,19 @@
+/*
+ * What the gate tells the client: its refusals, and its headers on any answer.
+ */
+
+#ifndef SG_ANSWER_H
+#define SG_ANSWER_H
+
+#include "http/sg_request.h"
+
+
+/* Sets the headers for req->status and returns the body, or NULL. */
+ngx_buf_t *sg_answer_prepare(sg_request_t *req);
+
+/* Sends that answer.  The request is to be finalized with the result. */
+ngx_int_t sg_answer_send(sg_request_t *req);
+
+ngx_int_t sg_answer_add_headers(sg_request_t *req);
+
+#endif

@@ -1,0 +1,91 @@
+#include "http/sg_directive.h"
+
+
+bool
+sg_arg_option(ngx_str_t *arg, const char *name, ngx_str_t *value)
+{
+    sg_str_t rest = sg_view(*arg);
+
+    if (!sg_str_skip(&rest, sg_cstr(name))) {
+        return false;
+    }
+
+    *value = (ngx_str_t){ rest.len, (u_char *) rest.data };
+
+    return true;
+}
+
+
+char *
+sg_arg_invalid(ngx_conf_t *cf, ngx_str_t *arg, const char *cause)
+{
+    ngx_conf_log_error(NGX_LOG_EMERG, cf, 0,
+                       "invalid value \"%V\" in \"%V\" directive: %s", arg,
+                       &sg_args(cf)[0], cause);
+
+    return NGX_CONF_ERROR;
+}
+
+
+bool
+sg_arg_time(ngx_str_t *text, uint64_t *ms)
+{
+    *ms = sg_time_length(sg_view(*text));
+
+    return *ms != 0;
+}
+
+
+char *
+sg_arg_choice(ngx_conf_t *cf, ngx_str_t *arg, ngx_conf_enum_t *choices,
+              ngx_uint_t *value)
+{
+    u_char           cause[256], *p;
+    ngx_conf_enum_t *choice;
+
+    p = ngx_sprintf(cause, "the choices are");
+
+    for (choice = choices; choice->name.len; choice++) {
+        if (sg_str_eq_nocase(sg_view(*arg), sg_view(choice->name))) {
+            *value = choice->value;
+            return NGX_CONF_OK;
+        }
+
+        p = ngx_slprintf(p, cause + sizeof(cause) - 1, "%s %V",
+                         choice == choices ? "" : ",", &choice->name);
+    }
+
+    *p = '\0';
+
+    return sg_arg_invalid(cf, arg, (char *) cause);
+}
+
+
+char *
+sg_set_choice(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_uint_t *value = (ngx_uint_t *) ((char *) conf + cmd->offset);
+
+    if (*value != NGX_CONF_UNSET_UINT) {
+        return "is duplicate";
+    }
+
+    return sg_arg_choice(cf, &sg_args(cf)[1], cmd->post, value);
+}
+
+
+sg_place_t
+sg_place_of(ngx_conf_t *cf)
+{
+    return (sg_place_t){ cf->conf_file->file.name.data, cf->conf_file->line };
+}
+
+
+char *
+sg_place_fail(ngx_conf_t *cf, sg_place_t place, const char *cause)
+{
+    ngx_log_error(NGX_LOG_EMERG, cf->log, 0, "%s in %s:%ui", cause, place.file,
+                  place.line);
+
+    return NGX_CONF_ERROR;
+}

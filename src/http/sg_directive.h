@@ -1,0 +1,34 @@
+/*
+ * What directives have in common.
+ */
+
+#ifndef SG_DIRECTIVE_H
+#define SG_DIRECTIVE_H
+
+#include "http/sg_conf.h"
+
+
+#define sg_args(cf) ((ngx_str_t *) (cf)->args->elts)
+
+#define sg_arg_is(arg, text) sg_str_eq(sg_view(arg), sg_literal(text))
+
+/* Whether the argument is "NAME=value"; "name" includes the "=". */
+bool sg_arg_option(ngx_str_t *arg, const char *name, ngx_str_t *value);
+
+/* Logs the argument with what is wrong with it; returns NGX_CONF_ERROR. */
+char *sg_arg_invalid(ngx_conf_t *cf, ngx_str_t *arg, const char *cause);
+
+/* A time above zero, in ms.  False if the text is not one. */
+bool sg_arg_time(ngx_str_t *text, uint64_t *ms);
+
+/* As nginx's enum slot, but a mistake is answered with the choices. */
+char *sg_set_choice(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *sg_arg_choice(ngx_conf_t *cf, ngx_str_t *arg, ngx_conf_enum_t *choices,
+                    ngx_uint_t *value);
+
+sg_place_t sg_place_of(ngx_conf_t *cf);
+
+/* Logs a mistake that was made at that place; returns NGX_CONF_ERROR. */
+char *sg_place_fail(ngx_conf_t *cf, sg_place_t place, const char *cause);
+
+#endif

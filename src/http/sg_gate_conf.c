@@ -1,0 +1,242 @@
+#include "http/sg_gate_conf.h"
+
+#include "core/sg_accounts_file.h"
+#include "http/sg_directive.h"
+#include "os/sg_file.h"
+
+
+#define SG_MIN_LEASE_TTL 1000
+
+/* A penalty that is not set yet; "off" has a length but no count. */
+#define sg_penalty_unset(penalty) ((penalty)->rate.length == 0)
+
+
+void *
+sg_gate_conf_create(ngx_conf_t *cf)
+{
+    sg_gate_conf_t *gate;
+
+    gate = ngx_pcalloc(cf->pool, sizeof(sg_gate_conf_t));
+
+    if (gate == NULL
+        || ngx_array_init(&gate->exempt, cf->pool, 1, sizeof(sg_cidr_t))
+               != NGX_OK
+        || ngx_array_init(&gate->sources, cf->pool, 4, sizeof(sg_source_t))
+               != NGX_OK)
+    {
+        return NULL;
+    }
+
+    gate->store.memory = NGX_CONF_UNSET_SIZE;
+    gate->store.failure = NGX_CONF_UNSET_UINT;
+    gate->store.lease_ttl = NGX_CONF_UNSET_MSEC;
+
+    return gate;
+}
+
+
+char *
+sg_gate_conf_init(ngx_conf_t *cf, void *conf)
+{
+    sg_gate_conf_t *gate = conf;
+
+    ngx_conf_init_size_value(gate->store.memory, (size_t) 32 * 1024 * 1024);
+    ngx_conf_init_uint_value(gate->store.failure, SG_FAILURE_LOCAL);
+    ngx_conf_init_msec_value(gate->store.lease_ttl, 10000);
+
+    if (gate->address_rates.n == 0) {
+        gate->address_rates = sg_default_rates;
+    }
+
+    if (sg_penalty_unset(&gate->store.lockout)) {
+        gate->store.lockout.rate = sg_default_rates.rate[0];
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+static void
+sg_accounts_cleanup(void *accounts)
+{
+    sg_accounts_free(accounts);
+}
+
+
+char *
+sg_set_accounts(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    bool                loaded;
+    void               *data;
+    sg_str_t            text;
+    ngx_str_t           path = sg_args(cf)[1];
+    sg_error_t          error;
+    sg_gate_conf_t     *gate = conf;
+    ngx_pool_cleanup_t *cleanup;
+
+    if (gate->accounts) {
+        return "is duplicate";
+    }
+
+    cleanup = ngx_pool_cleanup_add(cf->pool, sizeof(sg_accounts_t));
+
+    if (cleanup == NULL || ngx_conf_full_name(cf->cycle, &path, 1) != NGX_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    gate->accounts = cleanup->data;
+    *gate->accounts = (sg_accounts_t){ 0 };
+    cleanup->handler = sg_accounts_cleanup;
+
+    data = sg_file_read((char *) path.data, SG_ACCOUNTS_MAX_SIZE, &text,
+                        &error);
+    loaded = data && sg_accounts_parse(gate->accounts, text, &error);
+
+    ngx_free(data);
+
+    if (!loaded) {
+        ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "accounts file \"%V\": %s",
+                           &path, error.text);
+        return NGX_CONF_ERROR;
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+sg_set_memory(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    off_t           size;
+    sg_gate_conf_t *gate = conf;
+
+    if (gate->store.memory != NGX_CONF_UNSET_SIZE) {
+        return "is duplicate";
+    }
+
+    size = ngx_parse_offset(&sg_args(cf)[1]);
+
+    if (size < (off_t) SG_STORE_MIN_MEMORY || size > NGX_MAX_SIZE_T_VALUE) {
+        return sg_arg_invalid(cf, &sg_args(cf)[1],
+                              "it must be a size of 1m or more");
+    }
+
+    gate->store.memory = size;
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+sg_set_redis(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    sg_gate_conf_t *gate = conf;
+
+    if (gate->store.redis) {
+        return "is duplicate";
+    }
+
+    gate->store.redis = sg_redis_conf(cf);
+
+    return gate->store.redis ? NGX_CONF_OK : NGX_CONF_ERROR;
+}
+
+
+char *
+sg_set_lease_ttl(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    uint64_t        ttl;
+    sg_gate_conf_t *gate = conf;
+
+    if (gate->store.lease_ttl != NGX_CONF_UNSET_MSEC) {
+        return "is duplicate";
+    }
+
+    if (!sg_arg_time(&sg_args(cf)[1], &ttl) || ttl < SG_MIN_LEASE_TTL) {
+        return sg_arg_invalid(cf, &sg_args(cf)[1],
+                              "it must be a time of 1s or more");
+    }
+
+    gate->store.lease_ttl = ttl;
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+sg_set_address_rate(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_uint_t      i;
+    const char     *cause;
+    sg_gate_conf_t *gate = conf;
+
+    if (gate->address_rates.n) {
+        return "is duplicate";
+    }
+
+    for (i = 1; i < cf->args->nelts; i++) {
+        cause = sg_rates_add(&gate->address_rates, sg_view(sg_args(cf)[i]));
+        if (cause) {
+            return sg_arg_invalid(cf, &sg_args(cf)[i], cause);
+        }
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+sg_set_penalty(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_str_t    *args = sg_args(cf), value;
+    const char   *cause;
+    sg_penalty_t *penalty = (sg_penalty_t *) ((char *) conf + cmd->offset);
+
+    if (!sg_penalty_unset(penalty)) {
+        return "is duplicate";
+    }
+
+    if (sg_arg_is(args[1], "off") && cf->args->nelts == 2) {
+        penalty->rate.length = 1;
+        return NGX_CONF_OK;
+    }
+
+    cause = sg_rate_parse(sg_view(args[1]), &penalty->rate);
+    if (cause) {
+        return sg_arg_invalid(cf, &args[1], cause);
+    }
+
+    if (cf->args->nelts == 3
+        && (!sg_arg_option(&args[2], "for=", &value)
+            || !sg_arg_time(&value, &penalty->duration)))
+    {
+        return sg_arg_invalid(cf, &args[2],
+                              "it must be for=TIME, 366d at most");
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+sg_set_exempt(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    sg_cidr_t      *cidr;
+    ngx_uint_t      i;
+    const char     *cause;
+    sg_gate_conf_t *gate = conf;
+
+    for (i = 1; i < cf->args->nelts; i++) {
+        cidr = ngx_array_push(&gate->exempt);
+        if (cidr == NULL) {
+            return NGX_CONF_ERROR;
+        }
+
+        cause = sg_cidr_parse(sg_view(sg_args(cf)[i]), cidr);
+        if (cause) {
+            return sg_arg_invalid(cf, &sg_args(cf)[i], cause);
+        }
+    }
+
+    return NGX_CONF_OK;
+}

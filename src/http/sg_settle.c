@@ -1,0 +1,116 @@
+#include "http/sg_settle.h"
+
+
+static void
+sg_settle_confirmed(sg_waiter_t *waiter)
+{
+    sg_request_t *req = sg_container(waiter, sg_request_t, release);
+    ngx_event_t  *wev = req->r->connection->write;
+
+    req->holding = 0;
+    wev->delayed = 0;
+
+    ngx_post_event(wev, &ngx_posted_events);
+}
+
+
+/* nginx writes nothing while the event is delayed, as under limit_rate. */
+static void
+sg_settle(sg_request_t *req, bool hold)
+{
+    sg_lease_t  *lease = req->lease;
+    ngx_event_t *wev = req->r->connection->write;
+
+    if (lease == NULL) {
+        return;
+    }
+
+    req->lease = NULL;
+    req->release.wake = sg_settle_confirmed;
+
+    hold = hold && !wev->delayed;
+
+    if (sg_store_release(lease, hold ? &req->release : NULL) == NGX_AGAIN
+        && hold) {
+        req->holding = 1;
+        wev->delayed = 1;
+    }
+}
+
+
+static void
+sg_settle_upstream(ngx_http_request_t *r, ngx_int_t rc)
+{
+    sg_request_t *req = sg_request_find(r);
+
+    req->finalize_upstream(r, rc);
+
+    sg_settle(req, true);
+}
+
+
+ngx_int_t
+sg_settle_header(sg_request_t *req)
+{
+    bool                 body;
+    ngx_http_request_t  *r = req->r;
+    ngx_http_upstream_t *u = r->upstream;
+
+    if (req->lease == NULL) {
+        return NGX_OK;
+    }
+
+    body = sg_request_answer_has_body(r);
+
+    if (sg_request_upstream_live(r)
+        && (u->upgrade || (body && r->headers_out.content_length_n != 0)))
+    {
+        if (u->finalize_request != sg_settle_upstream) {
+            req->finalize_upstream = u->finalize_request;
+            u->finalize_request = sg_settle_upstream;
+        }
+
+        return NGX_OK;
+    }
+
+    sg_settle(req, true);
+
+    /* From HTTP/2 on the header is sent at once, and may end the stream. */
+
+    if (!req->holding || r->http_version < NGX_HTTP_VERSION_20) {
+        return NGX_OK;
+    }
+
+    if (body) {
+        r->expect_trailers = 1;
+        return NGX_OK;
+    }
+
+    return NGX_AGAIN;
+}
+
+
+/* The last bytes of a declared length end the answer before nginx says so. */
+void
+sg_settle_body(sg_request_t *req)
+{
+    ngx_http_upstream_t *u = req->r->upstream;
+
+    if (req->lease && sg_request_upstream_live(req->r) && !u->upgrade
+        && (u->buffering ? u->pipe->upstream_done : u->length == 0))
+    {
+        sg_settle(req, true);
+    }
+}
+
+
+void
+sg_settle_close(sg_request_t *req)
+{
+    sg_settle(req, false);
+    sg_waiter_cancel(&req->release);
+
+    if (req->holding) {
+        req->r->connection->write->delayed = 0;
+    }
+}

@@ -1,0 +1,178 @@
+#include "redis/sg_socket.h"
+
+
+/* What one turn may read, so that a torrent of replies starves nobody. */
+#define SG_SOCKET_READS 64
+
+
+static void
+sg_socket_event(ngx_event_t *ev)
+{
+    ngx_connection_t *c = ev->data;
+
+    if (ev->write) {
+        sg_socket_write(c->data);
+
+    } else {
+        sg_socket_read(c->data);
+    }
+}
+
+
+ngx_int_t
+sg_socket_open(sg_socket_t *s, ngx_addr_t *addr)
+{
+    static ngx_uint_t opened;
+
+    ngx_int_t         rc;
+    ngx_connection_t *c;
+
+    /* nginx would log every failed attempt; the owner logs the outage once. */
+
+    s->log = *ngx_cycle->log;
+    s->log.log_level = NGX_LOG_ALERT;
+
+    s->peer = (ngx_peer_connection_t){ .sockaddr = addr->sockaddr,
+                                       .socklen = addr->socklen,
+                                       .name = &addr->name,
+                                       .get = ngx_event_get_peer,
+                                       .log = &s->log,
+                                       .log_error = NGX_ERROR_ERR };
+
+    rc = ngx_event_connect_peer(&s->peer);
+    if (rc != NGX_OK && rc != NGX_AGAIN) {
+        return NGX_ERROR;
+    }
+
+    c = s->peer.connection;
+    c->data = s;
+    s->id = ++opened;
+    c->read->handler = sg_socket_event;
+    c->write->handler = sg_socket_event;
+
+    s->reader = redisReaderCreate();
+
+    return s->reader && ngx_tcp_nodelay(c) == NGX_OK ? NGX_OK : NGX_ERROR;
+}
+
+
+void
+sg_socket_close(sg_socket_t *s)
+{
+    if (s->peer.connection) {
+        ngx_close_connection(s->peer.connection);
+        s->peer.connection = NULL;
+    }
+
+    if (s->reader) {
+        redisReaderFree(s->reader);
+        s->reader = NULL;
+    }
+
+    sg_output_reset(&s->out);
+    s->id = 0;
+}
+
+
+void
+sg_socket_write(sg_socket_t *s)
+{
+    ssize_t           n;
+    ngx_connection_t *c;
+
+    c = s->peer.connection;
+
+    while (s->out.sent < s->out.len && c->write->ready) {
+        n = c->send(c, s->out.data + s->out.sent, s->out.len - s->out.sent);
+
+        if (n == NGX_ERROR) {
+            s->on_error(s, ngx_socket_errno, "cannot send");
+            return;
+        }
+
+        if (n <= 0) {
+            break;
+        }
+
+        s->out.sent += n;
+    }
+
+    if (s->out.sent == s->out.len) {
+        sg_output_reset(&s->out);
+    }
+
+    if (ngx_handle_write_event(c->write, 0) != NGX_OK) {
+        s->on_error(s, 0, "cannot wait for the socket");
+    }
+}
+
+
+/* Returns false if the socket was closed meanwhile. */
+static bool
+sg_socket_deliver(sg_socket_t *s, u_char *data, size_t len)
+{
+    void      *reply;
+    ngx_uint_t id;
+
+    id = s->id;
+
+    (void) redisReaderFeed(s->reader, (char *) data, len);
+
+    while (redisReaderGetReply(s->reader, &reply) == REDIS_OK) {
+        if (reply == NULL) {
+            return true;
+        }
+
+        s->on_reply(s, reply);
+        freeReplyObject(reply);
+
+        if (s->id != id) {
+            return false;
+        }
+    }
+
+    s->on_error(s, 0, "the server does not speak the Redis protocol");
+
+    return false;
+}
+
+
+void
+sg_socket_read(sg_socket_t *s)
+{
+    u_char            buf[16384];
+    ssize_t           n;
+    ngx_uint_t        i;
+    ngx_connection_t *c;
+
+    c = s->peer.connection;
+
+    for (i = 0; i < SG_SOCKET_READS && c->read->ready; i++) {
+        n = c->recv(c, buf, sizeof(buf));
+
+        if (n == NGX_AGAIN) {
+            break;
+        }
+
+        if (n == NGX_ERROR) {
+            s->on_error(s, ngx_socket_errno, "cannot receive");
+            return;
+        }
+
+        if (n == 0) {
+            s->on_error(s, 0, "the server closed the connection");
+            return;
+        }
+
+        if (!sg_socket_deliver(s, buf, n)) {
+            return;
+        }
+    }
+
+    if (i == SG_SOCKET_READS) {
+        ngx_post_event(c->read, &ngx_posted_next_events);
+
+    } else if (ngx_handle_read_event(c->read, 0) != NGX_OK) {
+        s->on_error(s, 0, "cannot wait for the socket");
+    }
+}

@@ -1,0 +1,205 @@
+#include "store/sg_blocks.h"
+
+#include "store/sg_layout.h"
+#include "store/sg_node.h"
+
+#include <sg_scripts.h>
+
+
+#define SG_FEED_PAGE 500
+
+/* Sets a count of offences apart from the address's windows. */
+#define SG_OFFENCES(kind) ((uint64_t) ((kind) + 1) << 56)
+
+
+static const char *const sg_block_kinds[] = { "lockout" };
+
+static sg_script_t sg_feed_script = { .source = SG_LUA_CLOCK SG_LUA_FEED };
+
+static struct {
+    sg_redis_call_t call;
+    bool            busy;
+    uint64_t        cursor;
+} sg_feed;
+
+
+uint64_t
+sg_blocks_left(sg_block_e kind, sg_network_t network, uint64_t now)
+{
+    sg_window_t block;
+
+    if (sg_node.zone->blocks_until <= now) {
+        return 0;
+    }
+
+    block = sg_table_get(&sg_node.zone->blocks, (sg_name_t){ network, kind },
+                         now);
+
+    return block.expires ? block.expires - now : 0;
+}
+
+
+void
+sg_blocks_set(sg_block_e kind, sg_network_t network, uint64_t left,
+              uint64_t now)
+{
+    sg_zone_t *zone = sg_node.zone;
+
+    zone->blocks_until = ngx_max(zone->blocks_until, now + left);
+
+    (void) sg_table_put(&zone->blocks, (sg_name_t){ network, kind },
+                        (sg_window_t){ 1, now + left }, now);
+}
+
+
+uint64_t
+sg_blocks_offend(sg_block_e kind, sg_network_t network,
+                 const sg_penalty_t *penalty, uint64_t now)
+{
+    uint64_t    left = 0;
+    sg_name_t   name = { network, SG_OFFENCES(kind) + penalty->rate.length };
+    sg_rates_t  rates = { 1, { penalty->rate } };
+    sg_window_t window;
+
+    window = sg_table_get(&sg_node.zone->addresses, name, now);
+
+    (void) sg_windows_charge(&window, &rates, now);
+
+    if (window.count >= penalty->rate.count) {
+        left = penalty->duration ? penalty->duration : window.expires - now;
+        sg_blocks_set(kind, network, left, now);
+        window.expires = 0;
+    }
+
+    (void) sg_table_put(&sg_node.zone->addresses, name, window, now);
+
+    return left;
+}
+
+
+static void
+sg_blocks_add_feed_keys(sg_command_t *cmd)
+{
+    sg_layout_plain_key(cmd, SG_ADDRESS_TAG, "blocks");
+    sg_layout_plain_key(cmd, SG_ADDRESS_TAG, "blocks:changes");
+}
+
+
+void
+sg_blocks_add_keys(sg_command_t *cmd)
+{
+    sg_layout_plain_key(cmd, SG_ADDRESS_TAG, "budgets");
+    sg_layout_plain_key(cmd, SG_ADDRESS_TAG, "budgets:ends");
+    sg_blocks_add_feed_keys(cmd);
+}
+
+
+void
+sg_blocks_add_name(sg_command_t *cmd, sg_block_e kind, sg_network_t network)
+{
+    char     buf[SG_NETWORK_TEXT_SIZE];
+    sg_str_t text;
+
+    text = sg_network_text(network, buf);
+
+    sg_command_printf(cmd, "%s %V", sg_block_kinds[kind], &text);
+}
+
+
+/* A kind that this release does not know is passed over. */
+static void
+sg_blocks_learn(const redisReply *name, const redisReply *left)
+{
+    size_t    kind;
+    sg_str_t  text, word;
+    sg_cidr_t cidr;
+
+    if (name->type != REDIS_REPLY_STRING || left->type != REDIS_REPLY_INTEGER) {
+        return;
+    }
+
+    text = sg_str(name->str, name->len);
+    word = sg_str_cut(&text, ' ');
+
+    for (kind = 0; kind < sg_countof(sg_block_kinds); kind++) {
+        if (sg_str_eq(word, sg_cstr(sg_block_kinds[kind]))
+            && sg_cidr_parse(text, &cidr) == NULL)
+        {
+            sg_blocks_set(kind, sg_network_of(&cidr.address), left->integer,
+                          sg_zone_lock(sg_node.zone));
+            sg_zone_unlock(sg_node.zone);
+        }
+    }
+}
+
+
+static bool
+sg_feed_encode(sg_redis_call_t *call, sg_command_t *cmd)
+{
+    sg_feed.cursor = sg_node.zone->blocks_cursor;
+
+    sg_blocks_add_feed_keys(cmd);
+    sg_command_number(cmd, sg_feed.cursor);
+    sg_command_number(cmd, SG_FEED_PAGE);
+
+    return true;
+}
+
+
+static void
+sg_feed_done(sg_redis_call_t *call, redisReply *reply)
+{
+    size_t i;
+
+    sg_feed.busy = false;
+
+    /* If the cursor has moved, another worker's news may be fresher. */
+
+    if (!sg_reply_has_integers(reply, 1)
+        || sg_node.zone->blocks_cursor != sg_feed.cursor)
+    {
+        return;
+    }
+
+    for (i = 1; i + 1 < reply->elements; i += 2) {
+        sg_blocks_learn(reply->element[i], reply->element[i + 1]);
+    }
+
+    (void) sg_zone_lock(sg_node.zone);
+
+    if (sg_node.zone->blocks_cursor == sg_feed.cursor) {
+        sg_node.zone->blocks_cursor = reply->element[0]->integer;
+    }
+
+    sg_zone_unlock(sg_node.zone);
+
+    if (reply->elements / 2 == SG_FEED_PAGE) {
+        sg_blocks_poll();
+    }
+}
+
+
+void
+sg_blocks_poll(void)
+{
+    if (sg_feed.busy) {
+        return;
+    }
+
+    sg_feed.call = (sg_redis_call_t){ .script = &sg_feed_script,
+                                      .encode = sg_feed_encode,
+                                      .done = sg_feed_done };
+
+    sg_feed.busy = sg_redis_submit(sg_node.redis, &sg_feed.call);
+}
+
+
+void
+sg_blocks_reread(void)
+{
+    (void) sg_zone_lock(sg_node.zone);
+    sg_node.zone->blocks_cursor = 0;
+    sg_zone_unlock(sg_node.zone);
+
+    sg_blocks_poll();
+}

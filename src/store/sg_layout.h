@@ -1,0 +1,29 @@
+/*
+ * The names and encodings of what is stored in Redis, version 1.  A key is
+ * PREFIX:{TAG}:v1:NAME, and a script touches the keys of one tag only: a
+ * workspace's id, or "~" for client addresses.  docs/redis.md lists them.
+ */
+
+#ifndef SG_LAYOUT_H
+#define SG_LAYOUT_H
+
+#include "core/sg_rate.h"
+#include "redis/sg_command.h"
+
+
+#define SG_ADDRESS_TAG sg_literal("~")
+
+
+/* Adds the key NAME, or NAME:ID when the id is not empty. */
+void sg_layout_key(sg_command_t *cmd, sg_str_t tag, const char *name,
+                   sg_str_t id);
+
+#define sg_layout_plain_key(cmd, tag, name)                                    \
+    sg_layout_key(cmd, tag, name, sg_literal(""))
+
+/* Adds "COUNT LENGTH ..." as one argument, which is empty for no rates. */
+void sg_layout_rates(sg_command_t *cmd, const sg_rate_t *rates, size_t n);
+
+void sg_layout_lease_id(sg_command_t *cmd, uint64_t serial);
+
+#endif

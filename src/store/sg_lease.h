@@ -1,0 +1,44 @@
+/*
+ * The life of a lease: opened, then held and renewed, then released.
+ *
+ * Its record in the node's ledger stays open for as long as Redis may know the
+ * lease, so if this worker dies at any point another one releases it.  A
+ * release that fails is owed, and tried again until the lease has expired.
+ */
+
+#ifndef SG_LEASE_H
+#define SG_LEASE_H
+
+#include "store/sg_node.h"
+
+
+struct sg_lease_s {
+    sg_redis_call_t release;
+    sg_waiter_t    *waiter;
+    sg_record_t    *record;
+    bool            in_redis; /* Redis may know it */
+    uint64_t        due;      /* held: its renewal; owed: its expiry */
+    ngx_queue_t     queue;    /* held or owed */
+};
+
+
+void sg_leases_init(void);
+
+/* NULL when there is no room. */
+sg_lease_t *sg_lease_open(const sg_workspace_t *workspace);
+
+/*
+ * Hands the lease, if any, to a verdict that passed, or else releases it.
+ * "confirmed" is whether the verdict is Redis's.
+ */
+void sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed);
+
+/* Renews the leases that are due, or all of them, and repeats owed releases. */
+void sg_leases_maintain(void);
+void sg_leases_assert(void);
+
+/* Releases what dead workers held, and at its exit what this one holds. */
+void sg_leases_adopt(void);
+void sg_leases_abandon(void);
+
+#endif

@@ -1,0 +1,24 @@
+/*
+ * Decisions from shared memory.  Without Redis they are the only ones.  With
+ * it, the same tables hold what Redis last said, which is enough to refuse a
+ * flood and to go on alone in an outage.
+ */
+
+#ifndef SG_LOCAL_H
+#define SG_LOCAL_H
+
+#include "store/sg_store.h"
+
+
+/* Takes over the lease, which is NULL when the claim needs no slot. */
+void sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
+                    sg_verdict_t *verdict);
+
+/* Fills in the verdict if it is certain that Redis would refuse. */
+bool sg_local_refuses(const sg_claim_t *claim, sg_verdict_t *verdict);
+
+/* Notes the claim's windows as Redis reported them.  The zone is locked. */
+void sg_local_remember(const sg_claim_t *claim, const sg_window_t *reports,
+                       uint64_t now);
+
+#endif

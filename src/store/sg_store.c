@@ -1,0 +1,155 @@
+#include "store/sg_node.h"
+
+#include "store/sg_blocks.h"
+#include "store/sg_lease.h"
+#include "store/sg_local.h"
+#include "store/sg_remote.h"
+
+
+#define SG_TICK 250
+
+
+sg_node_t sg_node;
+
+static ngx_event_t sg_tick;
+
+
+ngx_int_t
+sg_store_configure(ngx_conf_t *cf, sg_store_conf_t *conf, void *tag)
+{
+    static ngx_str_t name = ngx_string("scrapegate");
+
+    conf->zone = ngx_shared_memory_add(cf, &name, conf->memory, tag);
+    if (conf->zone == NULL) {
+        return NGX_ERROR;
+    }
+
+    conf->zone->init = sg_zone_init;
+
+    return NGX_OK;
+}
+
+
+static void
+sg_store_tick(ngx_event_t *ev)
+{
+    if (!ngx_exiting && sg_zone_take_turn(&sg_node.zone->sweep_at, SG_TICK)) {
+        sg_leases_adopt();
+    }
+
+    if (sg_node.redis && sg_redis_available(sg_node.redis)) {
+        sg_leases_maintain();
+
+        if (!ngx_exiting && sg_zone_take_turn(&sg_node.zone->poll_at, SG_TICK))
+        {
+            sg_blocks_poll();
+        }
+    }
+
+    ngx_add_timer(ev, SG_TICK);
+}
+
+
+/* This may be another Redis than before, or one that has lost its data. */
+static void
+sg_store_connected(void)
+{
+    sg_leases_assert();
+    sg_blocks_reread();
+}
+
+
+ngx_int_t
+sg_store_start(sg_store_conf_t *conf)
+{
+    sg_node.conf = conf;
+    sg_node.zone = conf->zone->data;
+
+    sg_leases_init();
+
+    if (conf->redis) {
+        sg_node.redis = sg_redis_open(conf->redis, sg_store_connected);
+        if (sg_node.redis == NULL) {
+            return NGX_ERROR;
+        }
+    }
+
+    sg_tick.handler = sg_store_tick;
+    sg_tick.log = ngx_cycle->log;
+    sg_tick.cancelable = 1;
+
+    sg_store_tick(&sg_tick);
+
+    return NGX_OK;
+}
+
+
+void
+sg_store_stop(void)
+{
+    if (sg_node.redis) {
+        sg_leases_abandon();
+        sg_redis_close(sg_node.redis);
+    }
+}
+
+
+ngx_int_t
+sg_store_admit(sg_admission_t *admission)
+{
+    sg_lease_t   *lease;
+    sg_claim_t   *claim = &admission->claim;
+    sg_verdict_t *verdict = &admission->verdict;
+
+    *verdict = (sg_verdict_t){ .in_use = SG_UNKNOWN };
+
+    if (sg_node.redis && sg_local_refuses(claim, verdict)) {
+        return NGX_OK;
+    }
+
+    lease = claim->slot ? sg_lease_open(claim->key->workspace) : NULL;
+
+    if (claim->slot && lease == NULL) {
+        verdict->code = SG_GATE_UNAVAILABLE;
+        return NGX_OK;
+    }
+
+    if (sg_node.redis && sg_remote_admit(admission, lease)) {
+        return NGX_AGAIN;
+    }
+
+    sg_local_admit(claim, lease, verdict);
+
+    return NGX_OK;
+}
+
+
+void
+sg_waiter_attach(sg_waiter_t *waiter, sg_waiter_t **slot)
+{
+    *slot = waiter;
+
+    if (waiter) {
+        waiter->awaited = slot;
+    }
+}
+
+
+void
+sg_waiter_cancel(sg_waiter_t *waiter)
+{
+    if (waiter->awaited) {
+        *waiter->awaited = NULL;
+        waiter->awaited = NULL;
+    }
+}
+
+
+void
+sg_waiter_wake(sg_waiter_t *waiter)
+{
+    if (waiter) {
+        sg_waiter_cancel(waiter);
+        waiter->wake(waiter);
+    }
+}

@@ -1,0 +1,127 @@
+#include "store/sg_zone.h"
+
+#include "os/sg_clock.h"
+
+#include <openssl/rand.h>
+
+
+#define SG_ZONE_QUIET 10000
+
+
+static void
+sg_zone_divide(sg_zone_t *zone, u_char *p, size_t size, uint64_t seed)
+{
+    size_t part;
+
+    part = size / 16 & ~(size_t) 0xff;
+
+    sg_table_init(&zone->callers, p, 6 * part, seed, SG_TABLE_REFUSE);
+    p += 6 * part;
+
+    sg_table_init(&zone->addresses, p, 4 * part, seed, SG_TABLE_EVICT);
+    p += 4 * part;
+
+    sg_table_init(&zone->blocks, p, 2 * part, seed, SG_TABLE_EVICT);
+    p += 2 * part;
+
+    sg_ledger_init(&zone->ledger, p, 4 * part, seed);
+}
+
+
+ngx_int_t
+sg_zone_init(ngx_shm_zone_t *shm_zone, void *previous)
+{
+    size_t           size;
+    u_char          *memory;
+    uint64_t         random[2];
+    sg_zone_t       *zone;
+    ngx_slab_pool_t *pool = (ngx_slab_pool_t *) shm_zone->shm.addr;
+
+    if (previous) {
+        shm_zone->data = previous;
+        return NGX_OK;
+    }
+
+    if (RAND_bytes((u_char *) random, sizeof(random)) != 1) {
+        ngx_log_error(NGX_LOG_EMERG, shm_zone->shm.log, 0,
+                      "scrapegate: RAND_bytes() failed");
+        return NGX_ERROR;
+    }
+
+    zone = ngx_slab_calloc(pool, sizeof(sg_zone_t));
+
+    /* New pages are zeroed already, and cost nothing until they are used. */
+
+    size = pool->pfree * ngx_pagesize;
+    memory = ngx_slab_alloc(pool, size);
+
+    if (zone == NULL || memory == NULL) {
+        return NGX_ERROR;
+    }
+
+    /* This is the one mutex that the master frees for a killed worker. */
+
+    zone->mutex = &pool->mutex;
+    zone->id = random[0];
+
+    sg_zone_divide(zone, memory, size, random[1]);
+
+    shm_zone->data = zone;
+
+    return NGX_OK;
+}
+
+
+uint64_t
+sg_zone_lock(sg_zone_t *zone)
+{
+    ngx_shmtx_lock(zone->mutex);
+
+    if (zone->dirty) {
+        sg_ledger_repair(&zone->ledger);
+    }
+
+    zone->dirty = true;
+    ngx_memory_barrier();
+
+    return sg_now();
+}
+
+
+void
+sg_zone_unlock(sg_zone_t *zone)
+{
+    ngx_memory_barrier();
+    zone->dirty = false;
+
+    ngx_shmtx_unlock(zone->mutex);
+}
+
+
+bool
+sg_zone_take_turn(ngx_atomic_t *next, ngx_msec_t period)
+{
+    ngx_atomic_uint_t now, due;
+
+    now = sg_now();
+    due = *next;
+
+    /* A tenth early, or a timer of that period would miss every other turn. */
+
+    return (due == 0 || (ngx_atomic_int_t) (now - due) >= 0)
+           && ngx_atomic_cmp_set(next, due, now + period - period / 10);
+}
+
+
+void
+sg_zone_report_full(const char *what)
+{
+    static ngx_atomic_t next;
+
+    if (sg_zone_take_turn(&next, SG_ZONE_QUIET)) {
+        ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
+                      "scrapegate: no room for more %s; raise "
+                      "\"scrapegate_memory\"",
+                      what);
+    }
+}

@@ -1,0 +1,46 @@
+/*
+ * The node's shared memory.  It is divided once, so that a flood of addresses
+ * cannot take room from keys and leases.  It outlives reloads, and so holds no
+ * pointer to the configuration.
+ */
+
+#ifndef SG_ZONE_H
+#define SG_ZONE_H
+
+#include <ngx_config.h>
+#include <ngx_core.h>
+
+#include "core/sg_ledger.h"
+
+
+typedef struct {
+    ngx_shmtx_t *mutex;
+    bool     dirty; /* found set, it tells that the last holder was killed */
+    uint64_t id;    /* random; it makes lease ids unique among nodes */
+
+    sg_table_t  callers;   /* windows of verified callers */
+    sg_table_t  addresses; /* windows of everyone else, and offences */
+    sg_table_t  blocks;
+    sg_ledger_t ledger;
+
+    uint64_t blocks_until; /* no block lasts longer */
+    uint64_t blocks_cursor;
+
+    ngx_atomic_t sweep_at;
+    ngx_atomic_t poll_at;
+} sg_zone_t;
+
+
+ngx_int_t sg_zone_init(ngx_shm_zone_t *shm_zone, void *previous);
+
+/* Returns the time, which thus never goes back from one holder to the next. */
+uint64_t sg_zone_lock(sg_zone_t *zone);
+void     sg_zone_unlock(sg_zone_t *zone);
+
+/* True in one worker only, about once in each period. */
+bool sg_zone_take_turn(ngx_atomic_t *next, ngx_msec_t period);
+
+/* Tells the operator, now and then, that there is no room for more of these. */
+void sg_zone_report_full(const char *what);
+
+#endif
