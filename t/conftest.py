@@ -1,0 +1,80 @@
+import itertools
+import resource
+
+import pytest
+
+from harness.backend import Backend
+from harness.gate import Gate
+from harness.redis_server import Redis, Relay
+
+_, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65536), most_files))
+
+
+@pytest.fixture
+def directories(tmp_path_factory):
+    """Fresh paths that are short enough to hold a unix socket."""
+    base = tmp_path_factory.mktemp("t")
+    return (base / str(n) for n in itertools.count())
+
+
+@pytest.fixture
+def running():
+    """Takes a server, and stops it after the test."""
+    servers = []
+    yield lambda server: servers.append(server) or server
+    for server in reversed(servers):
+        server.stop()
+
+
+@pytest.fixture
+def backend(running):
+    return running(Backend())
+
+
+@pytest.fixture
+def start_redis(running, directories):
+    return lambda *options: running(Redis(next(directories), *options))
+
+
+@pytest.fixture
+def redis(start_redis):
+    return start_redis()
+
+
+@pytest.fixture
+def relay(running, redis):
+    return running(Relay(redis))
+
+
+@pytest.fixture
+def new_gate(directories, backend):
+    """Configures an nginx. Anything unexpected in its logs fails the test."""
+    gates = []
+
+    def new(**settings):
+        gates.append(Gate(next(directories), **{"backend": backend.port, **settings}))
+        return gates[-1]
+
+    yield new
+    for gate in gates:
+        gate.stop()
+    assert [line for gate in gates for line in gate.complaints()] == []
+
+
+@pytest.fixture
+def start(new_gate):
+    """Starts a gate that counts in shared memory, unless it is given `redis=`."""
+    return lambda **settings: new_gate(**settings).start()
+
+
+@pytest.fixture
+def start_node(start, redis):
+    """Starts one more gate on the test's Redis. A busy machine must not look like an outage."""
+    return lambda **settings: start(**{"redis": f"{redis.url} timeout=10s", **settings})
+
+
+@pytest.fixture(params=["memory", "redis"])
+def start_either(request):
+    """Runs the test once with each store."""
+    return request.getfixturevalue("start" if request.param == "memory" else "start_node")

@@ -1,0 +1,1 @@
+"""Real nginx, real Redis and a recording backend, all on loopback."""

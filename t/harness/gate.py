@@ -1,0 +1,221 @@
+"""One nginx with the module, from a few lines of configuration."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+from .client import Http1, Http2, connect
+from .system import BUILD, PATIENCE, free_port, kill_group, spawn, wait_for
+
+NGINX = os.environ.get("SCRAPEGATE_NGINX", "/usr/sbin/nginx")
+
+# No log of any test may hold this.
+SECRET = "s3cr3t"
+KEY = f"sk_{SECRET}_one"
+SECOND_KEY = f"sk_{SECRET}_two"
+OTHER_KEY = f"sk_{SECRET}_other"
+WRONG_KEY = f"sk_{SECRET}_wrong"
+
+TEMPLATE = """\
+load_module {module};
+{user}
+daemon off;
+worker_processes {workers};
+worker_rlimit_nofile 8192;
+pid nginx.pid;
+error_log error.log notice;
+events {{ worker_connections 4096; }}
+http {{
+    log_format all escape=json '{{"status":"$status","gate":"$scrapegate_status",'
+        '"workspace":"$scrapegate_workspace","key_id":"$scrapegate_key_id",'
+        '"plan":"$scrapegate_plan","truncated":"$scrapegate_truncated",'
+        '"byte_limit":"$scrapegate_byte_limit","queue_time":"$scrapegate_queue_time",'
+        '"request":"$request","uri":"$request_uri","args":"$args","user":"$remote_user",'
+        '"seen":"$http_x_api_key $http_authorization $http_sec_websocket_protocol '
+        '$http_referer $arg_token $sent_http_sec_websocket_protocol"}}';
+    access_log access.log all;
+    client_body_temp_path body;
+    proxy_temp_path proxy;
+    fastcgi_temp_path fastcgi;
+    uwsgi_temp_path uwsgi;
+    scgi_temp_path scgi;
+    keepalive_requests 1000000;
+    proxy_http_version 1.1;
+    upstream scrapers {{ server 127.0.0.1:{backend}; {upstream} }}
+    {accounts}
+    {redis}
+    {http}
+    server {{
+        listen 127.0.0.1:{port} reuseport backlog=4096;
+        listen 127.0.0.1:{port2} http2 reuseport;
+        {server}
+        {root}
+    }}
+}}
+"""
+
+HARMLESS = [
+    r"\[(notice|info)\]",
+    "buffered to a temporary file",
+    r'"listen \.\.\. http2" directive is deprecated',
+]
+
+
+def key_entry(key, name, **fields):
+    return {"id": name, "sha256": hashlib.sha256(key.encode()).hexdigest(), **fields}
+
+
+def accounts(key=None, workspace=None, **plan):
+    """Workspace acme with KEY and SECOND_KEY, and workspace other with OTHER_KEY."""
+    keys = [key_entry(KEY, "one", **(key or {})), key_entry(SECOND_KEY, "two")]
+    return {
+        "version": 1,
+        "plans": {"starter": {"concurrency": 5, **plan}},
+        "workspaces": {
+            "acme": {"plan": "starter", "keys": keys, **(workspace or {})},
+            "other": {"plan": "starter", "keys": [key_entry(OTHER_KEY, "one")]},
+        },
+    }
+
+
+class Gate:
+    def __init__(self, directory, **settings):
+        directory.mkdir()
+        self.directory = directory
+        self.port, self.port2 = free_port(), free_port()
+        self.process = None
+        self.expected = list(HARMLESS)
+        self.clients = []
+        self.settings = {
+            "accounts": accounts(),
+            "mode": "on",
+            "workers": 2,
+            **dict.fromkeys(("redis", "http", "server", "location", "upstream"), ""),
+        }
+        self.configure(**settings)
+
+    def configure(self, **settings):
+        """`location` goes into "location /", which `mode=None` leaves out."""
+        self.settings.update(settings)
+        given = self.settings
+        if (data := given["accounts"]) is not None:
+            text = data if isinstance(data, bytes) else json.dumps(data).encode()
+            (self.directory / "accounts.json").write_bytes(text)
+        root = "location / {{ scrapegate {mode}; {location} proxy_pass http://scrapers; }}"
+        derived = {
+            "module": BUILD / "ngx_http_scrapegate_module.so",
+            "user": "user root;" if os.geteuid() == 0 else "",
+            "accounts": "" if data is None else "scrapegate_accounts accounts.json;",
+            "redis": given["redis"] and f"scrapegate_redis {given['redis']};",
+            "root": root.format(**given) if given["mode"] else "",
+            "port": self.port,
+            "port2": self.port2,
+        }
+        (self.directory / "nginx.conf").write_text(TEMPLATE.format(**{**given, **derived}))
+
+    def _command(self):
+        return [NGINX, "-p", f"{self.directory}/", "-c", "nginx.conf"]
+
+    def check(self):
+        """What `nginx -t` objects to, or None."""
+        command = [*self._command(), "-e", "stderr", "-t"]
+        result = subprocess.run(command, capture_output=True, timeout=60, errors="replace")
+        assert result.returncode in (0, 1), result.stderr
+        return result.stderr if result.returncode else None
+
+    def start(self):
+        with (self.directory / "stderr.log").open("a") as stderr:
+            self.process = spawn(*self._command(), "-e", "error.log", stderr=stderr)
+        wait_for(lambda: self.process.poll() is not None or self._all_serve(), "nginx to start")
+        assert self.process.poll() is None, self.log()
+        return self
+
+    def workers(self):
+        """The pids of the workers that take new requests."""
+        pid, found = self.process.pid, set()
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            with contextlib.suppress(OSError):
+                title = Path(f"/proc/{child}/cmdline").read_text().strip("\0 ")
+                if title == "nginx: worker process":
+                    found.add(int(child))
+        return found
+
+    def _all_serve(self, old=frozenset()):
+        workers = self.workers()
+        return len(workers) == self.settings["workers"] and not workers & old
+
+    def reload(self, **settings):
+        old = self.workers()
+        self.configure(**settings)
+        self.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: self._all_serve(old), "nginx to reload")
+
+    def kill_workers(self):
+        self.expect("exited on signal 9", "was locked by")
+        old = self.workers()
+        for pid in old:
+            os.kill(pid, signal.SIGKILL)
+        wait_for(lambda: self._all_serve(old), "new workers")
+
+    def kill(self):
+        kill_group(self.process)
+
+    def stop(self):
+        for client in self.clients:
+            client.close()
+        if self.process and self.process.poll() is None:
+            self.process.terminate()
+            try:
+                self.process.wait(PATIENCE)
+            finally:
+                self.kill()
+
+    def log(self, name="error.log"):
+        path = self.directory / name
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    def logged(self, count):
+        """The access log, once it has that many entries."""
+        wait_for(lambda: self.log("access.log").count("\n") >= count, "the access log")
+        return [json.loads(line) for line in self.log("access.log").splitlines()]
+
+    def expect(self, *patterns):
+        self.expected += patterns
+
+    def complaints(self):
+        lines = (self.log() + self.log("stderr.log")).splitlines()
+        odd = [line for line in lines if not re.search("|".join(self.expected), line)]
+        odd += [line for line in lines if re.search("exited on signal (?!9)", line)]
+        return odd + [x for x in lines + self.log("access.log").splitlines() if SECRET in x]
+
+    def connect(self, protocol="1.1", source="127.0.0.1"):
+        if protocol == "2":
+            client = Http2(connect(self.port2, source))
+        else:
+            client = Http1(connect(self.port, source), protocol)
+        self.clients.append(client)
+        return client
+
+    def send(
+        self, path="/", key=KEY, headers=(), body=None, method=None, chunked=False, **connection
+    ):
+        """Sends a request on a new connection, and leaves the answer to be read."""
+        headers = list(headers.items() if isinstance(headers, dict) else headers)
+        if key is not None:
+            headers.append(("X-Api-Key", key))
+        client = self.connect(**connection)
+        client.send(method or ("GET" if body is None else "POST"), path, headers, body, chunked)
+        return client
+
+    def get(self, *args, **options):
+        client = self.send(*args, **options)
+        with contextlib.closing(client):
+            return client.answer()
+
+    def codes(self, count, *args, **options):
+        return [self.get(*args, **options).code for _ in range(count)]

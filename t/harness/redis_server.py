@@ -1,0 +1,79 @@
+"""A private Redis, and a relay that makes the way to it bad."""
+
+import asyncio
+import signal
+import subprocess
+
+import redis
+
+from .system import Server, free_port, kill_group, listening, spawn, wait_for
+
+
+class Redis:
+    def __init__(self, directory, *options):
+        directory.mkdir()
+        self.directory, self.options = directory, options
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self.client = redis.Redis(port=self.port, host="127.0.0.1", decode_responses=True)
+        self.start()
+
+    def start(self):
+        self.process = spawn(
+            "redis-server",
+            *("--bind", "127.0.0.1", "--port", self.port, "--dir", self.directory, "--save", ""),
+            *self.options,
+            stdout=subprocess.DEVNULL,
+        )
+        wait_for(lambda: listening(self.port), "Redis to listen")
+
+    def stop(self):
+        kill_group(self.process)
+        self.client.connection_pool.disconnect()
+
+    def freeze(self):
+        self.process.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
+
+    def leases(self, workspace="acme"):
+        return self.client.zcard(f"sg:{{{workspace}}}:v1:leases")
+
+    def calls(self, command):
+        return self.client.info("commandstats").get(f"cmdstat_{command}", {}).get("calls", 0)
+
+
+class Relay(Server):
+    """Set `delay` for seconds toward Redis, `split` for replies in pieces, `mute` for none."""
+
+    def __init__(self, target):
+        self.target = target
+        self.delay = 0
+        self.split = None
+        self.mute = False
+        super().__init__()
+        self.url = f"redis://127.0.0.1:{self.port}"
+
+    async def serve(self, reader, writer):
+        replies, commands = await asyncio.open_connection("127.0.0.1", self.target.port)
+        back = asyncio.create_task(self._replies(replies, writer))
+        try:
+            while data := await reader.read(65536):
+                await asyncio.sleep(self.delay)
+                commands.write(data)
+        finally:
+            back.cancel()
+            commands.close()
+
+    async def _replies(self, reader, writer):
+        try:
+            while data := await reader.read(self.split or 65536):
+                if not self.mute:
+                    writer.write(data)
+                if self.split:
+                    await asyncio.sleep(0.0002)
+        except OSError:
+            pass
+        finally:
+            writer.close()

@@ -1,0 +1,113 @@
+"""Ports, processes and waiting."""
+
+import asyncio
+import contextlib
+import functools
+import os
+import random
+import signal
+import socket
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("SCRAPEGATE_BUILD", ROOT / "build"))
+PATIENCE = 20
+
+_claims = []
+
+
+def free_port():
+    """A port below the ephemeral range, which no other test process will pick."""
+    for port in random.sample(range(10000, 30000), 200):
+        claim = socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0scrapegate-port-{port}")
+            with socket.socket() as probe:
+                probe.bind(("127.0.0.1", port))
+        except OSError:
+            claim.close()
+            continue
+        _claims.append(claim)
+        if len(_claims) > 200:
+            _claims.pop(0).close()
+        return port
+    raise RuntimeError("no free port")
+
+
+def wait_for(condition, what="a condition", within=PATIENCE):
+    deadline = time.monotonic() + within
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"waited {within} s for {what}"
+        time.sleep(0.01)
+    return result
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def spawn(*command, **options):
+    """Starts a process in a group of its own, so that its children can be stopped with it."""
+    return subprocess.Popen([str(word) for word in command], start_new_session=True, **options)
+
+
+def kill_group(process):
+    if process.returncode is None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait(PATIENCE)
+
+
+@functools.cache
+def server_loop():
+    """The event loop of the in-process servers."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
+class Server:
+    """A TCP server in this process. A subclass has `serve(reader, writer)`."""
+
+    def __init__(self):
+        self.port = free_port()
+        self.connections = 0
+        self._open = {}
+        self.start()
+
+    def _run(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, server_loop()).result(PATIENCE)
+
+    def start(self):
+        self._server = self._run(
+            asyncio.start_server(self._accept, "127.0.0.1", self.port, backlog=4096, limit=1 << 20)
+        )
+
+    async def _accept(self, reader, writer):
+        self.connections += 1
+        self._open[writer] = asyncio.current_task()
+        try:
+            await self.serve(reader, writer)
+        except (OSError, asyncio.IncompleteReadError, asyncio.CancelledError):
+            pass
+        finally:
+            del self._open[writer]
+            writer.close()
+
+    async def _cut(self, stop):
+        if stop:
+            self._server.close()
+        for writer, task in list(self._open.items()):
+            writer.transport.abort()
+            task.cancel()
+
+    def cut(self):
+        """Drops every open connection."""
+        self._run(self._cut(stop=False))
+
+    def stop(self):
+        self._run(self._cut(stop=True))

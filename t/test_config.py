@@ -1,0 +1,108 @@
+"""Mistakes in nginx.conf and in the accounts file fail `nginx -t` with place and cause."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from harness.gate import KEY, NGINX, SECRET, accounts, key_entry
+from harness.system import BUILD
+
+MISTAKES = [
+    ("http", "scrapegate_accounts accounts.json;", "is duplicate"),
+    ("http", "scrapegate_memory 4k;", "1m or more"),
+    ("http", "scrapegate_lease_ttl 500ms;", "1s or more"),
+    ("http", "scrapegate_address_rate 500;", "COUNT/TIME"),
+    ("http", "scrapegate_address_rate 0/1s;", "from 1 to"),
+    ("http", "scrapegate_lockout 5/1x;", "such as 10s"),
+    ("http", "scrapegate_lockout 5/1s until=1s;", "for=TIME"),
+    ("http", "scrapegate_exempt 10.0.0.0/33;", "not an address or a CIDR"),
+    ("http", "scrapegate_redis_failure open;", "local, deny, allow"),
+    ("redis", "127.0.0.1:6379", 'must start with "redis://"'),
+    ("redis", f"redis://:{SECRET}@127.0.0.1:99999", "invalid port"),
+    ("redis", f"redis://:{SECRET}@127.0.0.1/x", "database must be a number"),
+    ("redis", f"redis://127.0.0.1 password={SECRET}", "password_file="),
+    ("redis", "redis://127.0.0.1 timeout=0", "from 1ms to 60s"),
+    ("redis", "redis://127.0.0.1 timeout=soon", "from 1ms to 60s"),
+    ("redis", "redis://127.0.0.1 'prefix=a{b}'", "a prefix is"),
+    ("redis", "redis://127.0.0.1 password_file=none", "No such file"),
+    ("redis", "redis://127.0.0.1 user=gate", "has no password"),
+    ("redis", "redis://127.0.0.1 speed=fast", "unknown option"),
+    ("mode", "yes", "on, lookup, public, off"),
+    ("location", "scrapegate_key_from cookie;", "a source is"),
+    ("location", "scrapegate_key_from header=;", "a source is"),
+    ("location", "scrapegate_scope 'a b';", "a scope is"),
+    ("location", "scrapegate_response_limit 10MB;", "such as 10m"),
+    ("location", "scrapegate_response_limit 1m exceed=drop;", "exceed=cut or exceed=error"),
+    ("location", "scrapegate_headers rate off;", "the choices are"),
+    ("location", "scrapegate_memory 8m;", "not allowed here"),
+    ("server", "satisfy any;", '"satisfy any" would let requests past'),
+    ("accounts", None, 'needs "scrapegate_accounts"'),
+]
+
+
+@pytest.mark.parametrize(("where", "text", "cause"), MISTAKES)
+def test_a_mistake_in_nginx_conf(new_gate, where, text, cause):
+    gate = new_gate(**{where: text})
+
+    objection = gate.check()
+
+    assert cause in objection and SECRET not in objection
+    number = int(re.search(r"nginx\.conf:(\d+)", objection)[1])
+    assert "scrapegate" in (gate.directory / "nginx.conf").read_text().splitlines()[number - 1]
+
+
+def test_a_mistake_in_the_accounts_file_names_the_file_and_the_path(new_gate):
+    objection = new_gate(accounts=accounts(key={"expire": "2030-01-01"})).check()
+
+    assert 'accounts.json": workspaces.acme.keys[0].expire: unknown field' in objection
+
+
+def test_a_missing_accounts_file(new_gate):
+    gate = new_gate()
+    (gate.directory / "accounts.json").unlink()
+
+    assert 'accounts.json": No such file' in gate.check()
+
+
+def test_an_accounts_file_as_windows_saves_it(start):
+    data = accounts()
+    entry = data["workspaces"]["acme"]["keys"][0]
+    entry["sha256"] = entry["sha256"].upper()
+    text = "\ufeff" + json.dumps(data, indent="\t").replace("\n", "\r\n")
+
+    assert start(accounts=text.encode()).get().status == 200
+
+
+def test_150000_keys(start):
+    data = accounts()
+    for n in range(15000):
+        keys = [key_entry(f"sk_{n}_{k}", f"k{k}") for k in range(10)]
+        data["workspaces"][f"w{n}"] = {"plan": "starter", "keys": keys}
+
+    gate = start(accounts=data)
+
+    assert [gate.get(key=key).status for key in (KEY, "sk_14999_9", "sk_15000_0")] == [
+        200,
+        200,
+        401,
+    ]
+
+
+def test_the_module_is_harmless_where_it_is_not_used(start, tmp_path):
+    assert start(accounts=None, mode="off").get(key=None).status == 200
+
+    module = BUILD / "ngx_http_scrapegate_module.so"
+    (tmp_path / "nginx.conf").write_text(f"load_module {module}; pid pid; events {{}}")
+    subprocess.run([NGINX, "-t", "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"], check=True)
+
+
+def test_the_module_exports_only_what_nginx_needs():
+    command = ["nm", "-D", "--defined-only", BUILD / "ngx_http_scrapegate_module.so"]
+    symbols = [
+        line.split()[-1] for line in subprocess.check_output(command, text=True).splitlines()
+    ]
+
+    assert "ngx_modules" in symbols
+    assert [symbol for symbol in symbols if not symbol.startswith("ngx_")] == []

@@ -1,0 +1,69 @@
+"""A reload applies changes at once and keeps every count."""
+
+import signal
+
+from harness.gate import SECOND_KEY, WRONG_KEY, accounts
+from harness.system import wait_for
+
+SPENT = "RATE_LIMIT_EXCEEDED"
+
+
+def test_a_window_a_lockout_and_a_slot_survive_ten_reloads(start_either, backend):
+    gate = start_either(
+        accounts=accounts(rate="4/1m", concurrency=1),
+        http="scrapegate_lockout 1/1m; scrapegate_lease_ttl 2s;",
+    )
+    gate.codes(2)
+    gate.get(key=WRONG_KEY, source="127.0.0.2")
+    held = gate.send("/?hold", key=SECOND_KEY)
+    backend.wait_active(1)
+
+    for _ in range(10):
+        gate.reload()
+
+    assert gate.get(source="127.0.0.2").code == SPENT
+    assert gate.get().code == "CONCURRENCY_LIMIT_EXCEEDED"
+    backend.release()
+    assert held.answer().complete
+    assert gate.codes(2) == [200, SPENT]
+
+
+def test_a_new_count_keeps_the_tally_and_a_new_time_starts_afresh(start_either):
+    gate = start_either(accounts=accounts(rate="10/1m"))
+    gate.codes(3)
+
+    gate.reload(accounts=accounts(rate="3/1m"))
+    assert gate.codes(1) == [SPENT]
+
+    gate.reload(accounts=accounts(rate="5/1m"))
+    assert gate.codes(3) == [200, 200, SPENT]
+
+    gate.reload(accounts=accounts(rate="2/2m"))
+    assert gate.codes(3) == [200, 200, SPENT]
+
+
+def test_a_revocation_and_a_new_concurrency_apply_at_once(start_either, backend):
+    gate = start_either(accounts=accounts(concurrency=2))
+    gate.send("/?hold")
+    backend.wait_active(1)
+
+    gate.reload(accounts=accounts(concurrency=1, key={"revoked": True}))
+
+    assert gate.get().code == "API_KEY_INVALID"
+    assert gate.get(key=SECOND_KEY).code == "CONCURRENCY_LIMIT_EXCEEDED"
+
+
+def test_a_failed_reload_leaves_the_old_gate_running(start_either):
+    gate = start_either(accounts=accounts(rate="2/1m"))
+    gate.expect(r"\[emerg\]")
+    gate.get()
+
+    for failures, mistake in enumerate(
+        [{"accounts": b"{"}, {"accounts": accounts(), "location": "satisfy any;"}], 1
+    ):
+        gate.configure(**mistake)
+        gate.process.send_signal(signal.SIGHUP)
+        wait_for(lambda n=failures: gate.log().count("[emerg]") == n, "the reload to fail")
+
+    gate.kill_workers()
+    assert gate.codes(2) == [200, SPENT]
