@@ -60,14 +60,14 @@ def test_scopes(start):
     gate = start(
         accounts=accounts(key={"scopes": ["read"]}),
         location="scrapegate_scope scrape;",
-        server="location /read { scrapegate on; scrapegate_scope read; proxy_pass http://scrapers; }",
+        server="scrapegate on; location /r { scrapegate_scope read; proxy_pass http://scrapers; }",
     )
 
     refused = gate.get()
 
     assert (refused.status, refused.code) == (403, "SCOPE_MISSING")
     assert 'error="insufficient_scope"' in refused.headers["www-authenticate"]
-    assert gate.get("/read").status == 200
+    assert gate.get("/r").status == 200
     assert gate.get(key=SECOND_KEY).status == 200
 
 

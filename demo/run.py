@@ -1,0 +1,142 @@
+"""`make run`: a gate, a private Redis, a scraper and a site, on loopback until Ctrl-C."""
+
+import argparse
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from pages import Pages
+from scraper import Scraper
+
+DEMO = Path(__file__).resolve().parent
+BUILD = Path(os.environ.get("SCRAPEGATE_BUILD", DEMO.parent / "build"))
+NGINX = shutil.which("nginx") or "/usr/sbin/nginx"
+
+DEMO_LINES = r"""
+# A scrape
+curl -i {scrape} {auth} --json '{{"url":"{site}/"}}'
+
+# No key: 401
+curl -i {scrape} --json '{{"url":"{site}/"}}'
+
+# Six at once on a plan of five: one 429 CONCURRENCY_LIMIT_EXCEEDED
+curl -s --parallel --parallel-immediate '{scrape}?n=[1-6]' {auth} --json '{{"url":"{site}/slow"}}'
+
+# A 12 MiB page, cut at 10,485,760 bytes
+curl -s -D - -o /dev/null {scrape} {auth} --json '{{"url":"{site}/huge"}}'
+
+# More than 100 requests in 10 s: 429 RATE_LIMIT_EXCEEDED
+curl -s -w '\n' '{scrape}?n=[1-210]' {auth} --json '{{"url":"{site}/"}}' | sort | uniq -c -w 40
+"""
+
+OWN_LINES = """
+# Any route of your scraper at {upstream}
+curl -i {gate}/ {auth}
+
+# No key: 401
+curl -i {gate}/
+"""
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+def serve(handler: type[BaseHTTPRequestHandler]) -> str:
+    server = Server(("127.0.0.1", 0), handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"127.0.0.1:{server.server_port}"
+
+
+def start(
+    stack: ExitStack, directory: Path, command: list[str], ready: Callable[[], bool]
+) -> "subprocess.Popen[bytes]":
+    process = stack.enter_context(subprocess.Popen(command, cwd=directory))
+    stack.callback(process.terminate)
+
+    deadline = time.monotonic() + 20
+    while not ready():
+        if process.poll() is not None or time.monotonic() > deadline:
+            sys.exit(f"{command[0]} did not start")
+        time.sleep(0.02)
+    return process
+
+
+def configure(directory: Path, port: int, upstream: str) -> str:
+    """Writes the configuration and returns a new key."""
+    values = {"BUILD": BUILD, "DIRECTORY": directory, "PORT": port, "UPSTREAM": upstream}
+    text = re.sub("@([A-Z]+)@", lambda m: str(values.get(m[1])), (DEMO / "nginx.conf").read_text())
+
+    # As root, workers would become "nobody", who cannot enter the private directory.
+    (directory / "nginx.conf").write_text(text + ("user root;\n" if os.geteuid() == 0 else ""))
+
+    accounts = shutil.copy(DEMO / "accounts.json", directory)
+    command = [BUILD / "scrapegate", "key", "new", "--accounts", accounts, "--workspace", "demo"]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+
+def check_port(port: int) -> None:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except (OSError, OverflowError) as error:
+        sys.exit(f"Cannot listen on port {port} ({error}). Choose another: make run PORT=8081")
+
+
+def run(stack: ExitStack, port: int, upstream: str) -> None:
+    check_port(port)
+    directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="scrapegate-")))
+    key = configure(directory, port, upstream or serve(Scraper))
+
+    redis = ["redis-server", "--port", "0", "--unixsocket", "redis.sock", "--logfile", "redis.log"]
+    start(stack, directory, redis, (directory / "redis.sock").exists)
+    nginx = [NGINX, "-p", f"{directory}/", "-c", "nginx.conf", "-e", "stderr"]
+    gate = start(stack, directory, nginx, (directory / "nginx.pid").exists)
+
+    url = f"http://127.0.0.1:{port}"
+    lines = (OWN_LINES if upstream else DEMO_LINES).format(
+        gate=url,
+        scrape=f"{url}/api/v1/scrape",
+        auth=f"-H 'X-Api-Key: {key}'",
+        site=upstream or f"http://{serve(Pages)}",
+        upstream=upstream,
+    )
+    print(f"\nscrapegate is running at {url}\nYour key: {key}\n{lines}")
+    print(f"The configuration and the access log are in {directory}")
+    print("Ctrl-C stops everything.", flush=True)
+
+    sys.exit(gate.wait())
+
+
+def host_and_port(text: str) -> str:
+    address = text.strip().removeprefix("http://").rstrip("/")
+    if address and not re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\])(:\d+)?", address):
+        raise argparse.ArgumentTypeError("UPSTREAM must be host:port, such as 127.0.0.1:3000")
+    return address
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--port", type=int, default=8080)
+    parser.add_argument("--upstream", type=host_and_port, default="")
+    options = parser.parse_args()
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        run(stack, options.port, options.upstream)
+
+
+if __name__ == "__main__":
+    main()

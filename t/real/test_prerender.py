@@ -1,0 +1,89 @@
+"""Real prerender and Chromium behind the gate; curl and Scrapy in front of it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness.gate import KEY, accounts
+from harness.system import Server, free_port, kill_group, spawn, wait_for
+
+HERE = Path(__file__).parent
+
+
+class Site(Server):
+    """Pages whose text exists only once their script has run."""
+
+    async def serve(self, reader, writer):
+        path = (await reader.readuntil(b"\r\n\r\n")).split()[1].decode()
+        text = "'x'.repeat(12600000)" if path == "/huge" else "'made at ' + location.pathname"
+        page = f"<p id=rendered hidden></p><script>rendered.textContent = {text}</script>"
+        writer.write(f"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n{page}".encode())
+
+
+@pytest.fixture(scope="module")
+def prerender(tmp_path_factory):
+    directory, port = tmp_path_factory.mktemp("prerender"), free_port()
+    flags = [
+        *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+        *("--disable-background-networking", "--disable-component-update"),
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        f"--user-data-dir={directory}/profile",
+        f"--remote-debugging-port={free_port()}",
+        *(["--no-sandbox"] if os.geteuid() == 0 else []),
+    ]
+    log = directory / "log"
+    with log.open("w") as out:
+        command = ["node", HERE / "prerender.js", port, shutil.which("chromium"), *flags]
+        process = spawn(*command, stdout=out, stderr=out)
+    try:
+        wait_for(lambda: "Started Chrome" in log.read_text(), "Chromium", within=60)
+        yield port
+    finally:
+        kill_group(process)
+
+
+@pytest.fixture
+def urls(start_node, running, prerender):
+    gate = start_node(
+        backend=prerender,
+        accounts=accounts(concurrency=2),
+        location="proxy_ignore_client_abort on;",
+    )
+    return f"http://127.0.0.1:{gate.port}", f"http://127.0.0.1:{running(Site()).port}"
+
+
+def curl(url, *options):
+    command = ["curl", "-sS", "--include", "--compressed", "--noproxy", "*", *options, url]
+    head, _, body = subprocess.check_output(command, timeout=90).partition(b"\r\n\r\n")
+    return head.decode(), body
+
+
+def test_curl_gets_a_rendered_page_only_with_a_key(urls):
+    url = "{}/render?url={}/page".format(*urls)
+
+    head, body = curl(url, "-H", f"Authorization: Bearer {KEY}")
+
+    assert head.startswith("HTTP/1.1 200") and b"made at /page</p>" in body
+    assert json.loads(curl(url)[1])["error"]["code"] == "API_KEY_MISSING"
+
+
+def test_a_page_that_would_compress_to_little_is_still_cut(urls):
+    head, body = curl("{}/render?url={}/huge".format(*urls), "-H", f"X-Api-Key: {KEY}")
+
+    assert len(body) == 10485760 and "X-Response-Truncated: true" in head
+
+
+def test_scrapy_within_its_plan_gets_every_page(urls, tmp_path):
+    arguments = {"gate": urls[0], "site": urls[1], "key": KEY, "pages": 8}
+    command = [sys.executable, "-m", "scrapy", "runspider", HERE / "spider.py", "-o", "out.json"]
+    command += ["-s", "CONCURRENT_REQUESTS=2", *(f"-a{n}={v}" for n, v in arguments.items())]
+
+    subprocess.run(command, cwd=tmp_path, check=True, timeout=180)
+
+    texts = [item["text"] for item in json.loads((tmp_path / "out.json").read_text())]
+    assert sorted(texts) == [f"made at /page/{n}" for n in range(8)]

@@ -1,0 +1,68 @@
+"""What `make run` starts, and the lines that it tells people to paste."""
+
+import itertools
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness.system import PATIENCE, ROOT, free_port, kill_group, listening, spawn
+
+
+class Demo:
+    def __init__(self, *options):
+        self.port = free_port()
+        command = [sys.executable, ROOT / "demo/run.py", "--port", self.port, *options]
+        self.process = spawn(*command, stdout=subprocess.PIPE, text=True)
+        lines = itertools.takewhile(lambda line: "Ctrl-C" not in line, self.process.stdout)
+        self.text = "".join(lines)
+
+    def paste(self):
+        return [
+            subprocess.check_output(line, shell=True, text=True, timeout=60)
+            for line in re.findall("^curl .*", self.text, re.MULTILINE)
+        ]
+
+    def stop(self):
+        kill_group(self.process)
+
+
+def test_the_printed_lines_show_what_they_say(running):
+    scrape, keyless, six, huge, many = running(Demo()).paste()
+
+    assert "200 OK" in scrape and "Scraped through scrapegate" in scrape
+    assert "401" in keyless and "API_KEY_MISSING" in keyless
+    assert (six.count("Scraped"), six.count("CONCURRENCY_LIMIT_EXCEEDED")) == (5, 1)
+    assert "Content-Length: 10485760" in huge and "X-Response-Truncated: true" in huge
+    assert "RATE_LIMIT_EXCEEDED" in many
+
+
+def test_in_front_of_ones_own_scraper(running, backend):
+    allowed, keyless = running(Demo("--upstream", f"127.0.0.1:{backend.port}")).paste()
+
+    assert (allowed.split()[1], keyless.split()[1], len(backend.seen)) == ("200", "401", 1)
+
+
+@pytest.mark.parametrize("to_group", [True, False])
+def test_ctrl_c_stops_everything(running, to_group):
+    demo = running(Demo())
+    directory = Path(re.search(r"are in (.*)", demo.text)[1])
+
+    (os.killpg if to_group else os.kill)(demo.process.pid, signal.SIGINT)
+
+    assert demo.process.wait(PATIENCE) == 0
+    assert not listening(demo.port) and not directory.exists()
+    with pytest.raises(ProcessLookupError):
+        os.killpg(demo.process.pid, 0)
+
+
+def test_a_port_in_use_is_named(backend):
+    command = [sys.executable, ROOT / "demo/run.py", "--port", str(backend.port)]
+
+    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+
+    assert result.returncode == 1 and "make run PORT=" in result.stderr

@@ -1,0 +1,128 @@
+#include "unit.h"
+
+#include "core/sg_ledger.h"
+
+
+#define CAPACITY 4096
+
+
+static sg_entry_t memory[CAPACITY];
+
+
+static sg_table_t
+new_table(sg_table_policy_e policy)
+{
+    sg_table_t table;
+
+    memset(memory, 0, sizeof(memory));
+    sg_table_init(&table, memory, sizeof(memory), unit_random(UINT64_MAX),
+                  policy);
+
+    return table;
+}
+
+
+TEST(a_table_agrees_with_an_array)
+{
+    sg_table_t  table = new_table(SG_TABLE_REFUSE);
+    sg_window_t model[2000] = { 0 }, got;
+
+    for (uint64_t now = 1; now < 100000; now++) {
+        size_t    i = unit_random(sg_countof(model));
+        sg_name_t name = { i / 2, i % 2 };
+
+        got = sg_table_get(&table, name, now);
+        assert_int_equal(got.count,
+                         model[i].expires > now ? model[i].count : 0);
+
+        model[i] = (sg_window_t){ now, now + unit_random(5000) };
+        assert_true(sg_table_put(&table, name, model[i], now));
+    }
+}
+
+
+TEST(a_full_table_refuses_and_loses_nothing)
+{
+    uint64_t   n = 0;
+    sg_table_t table = new_table(SG_TABLE_REFUSE);
+
+    while (sg_table_put(&table, (sg_name_t){ n, 0 }, (sg_window_t){ n, 10 }, 1))
+    {
+        n++;
+    }
+
+    assert_in_range(n, CAPACITY * 7 / 10, CAPACITY);
+
+    for (uint64_t i = 0; i < n; i++) {
+        assert_int_equal(sg_table_get(&table, (sg_name_t){ i, 0 }, 1).count, i);
+    }
+
+    assert_true(
+        sg_table_put(&table, (sg_name_t){ n, 0 }, (sg_window_t){ 1, 20 }, 10));
+}
+
+
+TEST(a_flood_evicts_itself)
+{
+    sg_table_t table = new_table(SG_TABLE_EVICT);
+
+    for (uint64_t i = 0; i < 100000; i++) {
+        assert_true(sg_table_put(&table, (sg_name_t){ i, 0 },
+                                 (sg_window_t){ i < 100 ? 2 : 1, 10 + i }, 1));
+    }
+
+    for (uint64_t i = 0; i < 100; i++) {
+        assert_int_equal(sg_table_get(&table, (sg_name_t){ i, 0 }, 1).count, 2);
+    }
+}
+
+
+static void
+spoil_and_repair(sg_ledger_t *ledger)
+{
+    ledger->free = NULL;
+    (void) sg_table_put(&ledger->slots, (sg_name_t){ 1, 0 },
+                        (sg_window_t){ 999, SG_NEVER }, 0);
+
+    sg_ledger_repair(ledger);
+}
+
+
+TEST(a_ledger_counts_right_through_repairs)
+{
+    size_t         n = 0;
+    uint64_t       in_use[5] = { 0 };
+    sg_ledger_t    ledger;
+    sg_record_t   *open[CAPACITY], *record;
+    sg_workspace_t workspace = { .id = sg_literal("acme") };
+
+    memset(memory, 0, sizeof(memory));
+    sg_ledger_init(&ledger, memory, sizeof(memory), 1);
+
+    for (int step = 0; step < 50000; step++) {
+        workspace.fingerprint = unit_random(5);
+
+        if (unit_random(500) == 0) {
+            spoil_and_repair(&ledger);
+
+        } else if (n && unit_random(100) < 45) {
+            size_t i = unit_random(n);
+
+            in_use[open[i]->workspace_fingerprint] -= open[i]->occupies;
+            sg_ledger_close(&ledger, open[i]);
+            open[i] = open[--n];
+
+        } else if ((record = sg_ledger_open(&ledger, &workspace, 7)) != NULL) {
+            open[n++] = record;
+            in_use[workspace.fingerprint] += unit_random(4)
+                                             && sg_ledger_occupy(&ledger,
+                                                                 record);
+
+        } else {
+            assert_int_equal(n, ledger.size);
+        }
+
+        assert_int_equal(sg_ledger_in_use(&ledger, workspace.fingerprint),
+                         in_use[workspace.fingerprint]);
+    }
+}
