@@ -28,6 +28,7 @@ MISTAKES = [
     ("redis", "redis://127.0.0.1 'prefix=a{b}'", "a prefix is"),
     ("redis", "redis://127.0.0.1 password_file=none", "No such file"),
     ("redis", "redis://127.0.0.1 user=gate", "has no password"),
+    ("redis", f"redis://{SECRET}@127.0.0.1", "has no password"),
     ("redis", "redis://127.0.0.1 speed=fast", "unknown option"),
     ("mode", "yes", "on, lookup, public, off"),
     ("location", "scrapegate_key_from cookie;", "a source is"),

@@ -27,7 +27,7 @@ sg_redis_unescape(ngx_conf_t *cf, sg_str_t text, ngx_str_t *result)
 }
 
 
-/* Takes "user:password@", ":password@" or "password@" from the front. */
+/* Takes "user:password@", ":password@" or "user@" from the front. */
 static const char *
 sg_redis_take_login(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t *url)
 {
@@ -46,16 +46,10 @@ sg_redis_take_login(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t *url)
     login = sg_str(url->data, at - 1);
     *url = sg_str(url->data + at, url->len - at);
 
-    if (memchr(login.data, ':', login.len)) {
-        user = sg_str_cut(&login, ':');
+    user = sg_str_cut(&login, ':');
+    error = sg_redis_unescape(cf, user, &conf->user);
 
-        error = sg_redis_unescape(cf, user, &conf->user);
-        if (error) {
-            return error;
-        }
-    }
-
-    return sg_redis_unescape(cf, login, &conf->password);
+    return error ? error : sg_redis_unescape(cf, login, &conf->password);
 }
 
 
@@ -267,8 +261,11 @@ sg_redis_conf(ngx_conf_t *cf)
     }
 
     if (conf->user.len && conf->password.len == 0) {
-        ngx_conf_log_error(NGX_LOG_EMERG, cf, 0,
-                           "Redis user \"%V\" has no password", &conf->user);
+        ngx_conf_log_error(
+            NGX_LOG_EMERG, cf, 0,
+            "the Redis user has no password: write "
+            "\"redis://user:password@\" or \"redis://:password@\", "
+            "or use \"password_file=\"");
         return NULL;
     }
 
