@@ -102,3 +102,12 @@ def test_a_dry_run_of_all_refuses_nothing_and_leaves_the_key(start_either, backe
 
     assert statuses == ["API_KEY_MISSING", "API_KEY_INVALID", "PASSED"]
     assert [seen.headers.get("x-api-key") for seen in backend.seen] == [None, WRONG_KEY, KEY]
+
+
+def test_a_dry_run_pays_for_no_enforced_location(start_either):
+    gate = start_either(
+        accounts=accounts(rate="2/1m"),
+        server="location /dry { scrapegate on; scrapegate_dry_run limits; try_files /none /; }",
+    )
+
+    assert gate.codes(3, "/dry") == [200, 200, "RATE_LIMIT_EXCEEDED"]

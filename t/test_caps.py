@@ -1,6 +1,7 @@
 """The caps on answers and on requests."""
 
 import gzip
+from pathlib import Path
 
 import pytest
 
@@ -203,3 +204,48 @@ def test_a_refusal_does_not_ask_for_the_body(start_either):
 
     assert gate.send(key=None, method="POST", headers=headers).head().status == 401
     assert gate.send(key=KEY, method="POST", headers=headers).head().status == 100
+
+
+@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("request_", [{"method": "HEAD"}, {"headers": {"If-None-Match": "*"}}])
+def test_nothing_is_downloaded_just_for_the_cache(start_either, backend, request_, protocol):
+    gate = start_either(
+        http="proxy_cache_path cache keys_zone=pages:1m;",
+        location="proxy_cache pages; proxy_cache_valid 1h;",
+    )
+
+    assert gate.get("/?size=100000&stall", protocol=protocol, **request_).complete
+    wait_for(lambda: backend.seen[0].dropped, "the backend to be dropped")
+
+
+def test_the_rest_of_a_cut_file_is_not_read(start):
+    gate = start(
+        location="scrapegate_response_limit 1k;",
+        server="location /file { internal; alias big; }",
+        workers=1,
+    )
+    with (gate.directory / "big").open("wb") as file:
+        file.truncate(1 << 30)
+
+    assert len(gate.get("/?header=X-Accel-Redirect:/file").body) == 1024
+
+    gate.logged(1)
+    read = Path(f"/proc/{gate.workers().pop()}/io").read_text().split()[1]
+    assert int(read) < 1 << 20
+
+
+def test_a_cut_range_says_where_it_ends(start):
+    gate = start(location="scrapegate_response_limit 1k;")
+
+    answer = gate.get("/?size=5000&status=206&header=Content-Range:bytes+1000-5999/9000")
+
+    assert answer.headers["content-range"] == "bytes 1000-2023/9000"
+
+
+def test_slices_cannot_go_round_the_cap(start, backend):
+    gate = start(location="slice 1k; proxy_set_header Range $slice_range;")
+    gate.expect('"slice" cannot be used')
+
+    answer = gate.get("/?size=1024&status=206&header=Content-Range:bytes+0-1023/9000")
+
+    assert (answer.status, len(backend.seen)) == (500, 1)

@@ -91,6 +91,7 @@ ENDINGS = [
     ("GET", "/strict?size=500000"),
     ("GET", "/strict?size=500000&framing=chunked"),
     ("GET", "/timeout?hold"),
+    ("GET", "/paced?size=100000"),
     ("GET", "/?header=X-Accel-Redirect:/file"),
 ]
 
@@ -107,6 +108,7 @@ def test_no_request_overtakes_a_release(start, start_node, relay, protocol, buff
             scrapegate on;
             location /file { scrapegate off; alias nginx.conf; }
             location /timeout { proxy_read_timeout 20ms; proxy_pass http://scrapers; }
+            location /paced { limit_rate 10m; proxy_pass http://scrapers; }
             location /strict {
                 scrapegate_response_limit 400k exceed=error;
                 proxy_pass http://scrapers;

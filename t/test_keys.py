@@ -143,13 +143,35 @@ def test_no_path_writes_a_key_to_a_log(start, backend, location, protocol):
     assert len(gate.logged(len(CARRIERS))) == gate.log().count("[error]") == len(CARRIERS)
 
 
-def test_a_malformed_request_writes_no_key_to_the_access_log(start):
+def test_a_malformed_request_writes_no_key_to_a_log(start):
     gate = start(location=ALL_SOURCES)
 
     assert gate.get(f"/?token={KEY}", method="get").status == 400
     assert gate.get(f"/../?token={KEY}").status == 400
     assert gate.get(f"/?token={KEY}", headers={"Content-Length": "x"}).status == 400
     assert all("token=***" in entry["request"] for entry in gate.logged(3))
+
+
+def test_a_malformed_header_writes_no_key_to_the_error_log(start):
+    gate = start(location=ALL_SOURCES)
+
+    assert gate.get(key=None, headers=[("Authorization", f"Bearer {KEY}")] * 2).status == 400
+    assert gate.get(key=KEY + "x" * 9000).status == 400
+    assert gate.get(key=KEY + "\0", protocol="2").status != 200
+    assert gate.log().count("***") > 3
+
+
+def test_neither_a_referer_nor_an_error_page_takes_the_key_to_a_backend(start, backend):
+    gate = start(
+        location=ALL_SOURCES + "deny 127.0.0.2; error_page 403 /page;",
+        server="location /page { proxy_pass http://scrapers; }",
+    )
+    gate.expect("access forbidden")
+
+    gate.get(headers={"Referer": f"http://gate/?token={KEY}"})
+    gate.get(source="127.0.0.2")
+
+    assert [SECRET in seen.head for seen in backend.seen] == [False, False]
 
 
 def test_a_query_key_is_gone_before_a_rewrite_can_copy_it(start, backend):

@@ -256,3 +256,16 @@ def test_what_is_known_to_be_refused_costs_no_redis_call(start_node, redis):
 
     assert min(before) > 0
     assert (redis.calls("get"), redis.calls("hget")) == before
+
+
+def test_a_redis_that_refuses_writes_fills_no_memory(start_node, redis, start_redis):
+    gate = start_node(
+        accounts=accounts(rate="100000/1s"),
+        http="scrapegate_memory 1m; scrapegate_redis_failure allow;",
+    )
+    gate.expect(OUTAGE)
+    gate.get()
+
+    redis.client.execute_command("REPLICAOF", "127.0.0.1", start_redis().port)
+
+    assert load([gate], 4, 750, key=KEY) == {200: 3000}

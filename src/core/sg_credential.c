@@ -92,3 +92,31 @@ sg_credential_list_without(sg_str_t list, sg_str_t key, uint8_t *buf)
 
     return sg_str(buf, n);
 }
+
+
+void
+sg_credential_mask(uint8_t *line, size_t len, sg_str_t header)
+{
+    size_t   i;
+    sg_str_t rest;
+
+    for (i = 1; i + header.len < len; i++) {
+        if (line[i - 1] != '"'
+            || !sg_str_eq_nocase(sg_str(line + i, header.len), header))
+        {
+            continue;
+        }
+
+        rest = sg_str(line + i + header.len, len - i - header.len);
+
+        /* The first is how nginx words it for HTTP/1, the second for HTTP/2. */
+
+        if (sg_str_skip(&rest, sg_literal(":"))
+            || sg_str_skip(&rest, sg_literal("\" with invalid value: \"")))
+        {
+            for (i = len - rest.len; i < len && line[i] != '"'; i++) {
+                line[i] = '*';
+            }
+        }
+    }
+}

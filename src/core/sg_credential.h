@@ -30,4 +30,7 @@ sg_str_t sg_credential_subprotocol(sg_str_t list, bool guess);
 /* Copies a list into buf, which is as long, without the items equal to key. */
 sg_str_t sg_credential_list_without(sg_str_t list, sg_str_t key, uint8_t *buf);
 
+/* Overwrites the value wherever a log line quotes that header. */
+void sg_credential_mask(uint8_t *line, size_t len, sg_str_t header);
+
 #endif

@@ -91,23 +91,25 @@ sg_query_without(sg_str_t query, sg_str_t name, uint8_t *buf)
 void
 sg_query_mask(uint8_t *line, size_t len, sg_str_t name)
 {
-    size_t   start, end;
-    sg_str_t value;
+    size_t   i, most;
+    sg_str_t pair;
 
-    for (start = 1; start < len; start++) {
-        if (line[start - 1] != '?' && line[start - 1] != '&') {
+    /* No more is looked at than a name can take, or "????" is quadratic. */
+
+    most = 3 * name.len + 1;
+
+    for (i = 1; i < len; i++) {
+        pair = sg_str(line + i, len - i < most ? len - i : most);
+
+        if ((line[i - 1] != '?' && line[i - 1] != '&')
+            || !sg_query_pair_is(pair, name)) {
             continue;
         }
 
-        for (end = start; end < len && !strchr("& \"", line[end]); end++) {
-            /* void */
-        }
+        i += sg_str_cut(&pair, '=').len + 1;
 
-        value = sg_str(line + start, end - start);
-
-        if (sg_query_pair_is(value, name)) {
-            (void) sg_str_cut(&value, '=');
-            memset(line + end - value.len, '*', value.len);
+        for (; i < len && !strchr("& \"", line[i]); i++) {
+            line[i] = '*';
         }
     }
 }

@@ -233,6 +233,8 @@ ngx_http_scrapegate_init_process(ngx_cycle_t *cycle)
         return NGX_OK;
     }
 
+    sg_scrub_listen(cycle);
+
     return sg_store_start(&gate->store);
 }
 

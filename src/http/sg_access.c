@@ -105,11 +105,9 @@ sg_access_identify(sg_request_t *req)
     if (req->key && req->identity != SG_IP_NOT_ALLOWED) {
         claim->key = req->key;
         claim->rates = req->paid_key ? NULL : req->key->rates;
-        req->paid_key = 1;
 
     } else {
         claim->rates = req->paid_address ? NULL : &gate->address_rates;
-        req->paid_address = 1;
     }
 
     claim->slot = req->route->mode == SG_MODE_ON && req->identity == SG_PASSED
@@ -153,6 +151,13 @@ sg_access_judge(sg_request_t *req)
 
     if (verdict->in_use != SG_UNKNOWN) {
         req->in_use = verdict->in_use;
+    }
+
+    if (verdict->code == SG_PASSED
+        || verdict->code == SG_CONCURRENCY_LIMIT_EXCEEDED)
+    {
+        req->paid_key |= req->admission.claim.key != NULL;
+        req->paid_address |= req->admission.claim.key == NULL;
     }
 
     req->is_scrape |= req->route->mode == SG_MODE_ON;
@@ -228,15 +233,20 @@ sg_access_handler(ngx_http_request_t *r)
 ngx_int_t
 sg_rewrite_handler(ngx_http_request_t *r)
 {
+    ngx_int_t     rc;
     sg_request_t *req;
 
-    if (r != r->main || sg_route_conf(r)->mode == SG_MODE_OFF) {
-        return NGX_DECLINED;
+    if (r == r->main && sg_route_conf(r)->mode != SG_MODE_OFF) {
+        req = sg_request_enter(r);
+        rc = req ? sg_keys_take_from_query(req) : NGX_ERROR;
+
+    } else {
+
+        /* It may have left a gated location early, for the error_page of "deny". */
+
+        req = sg_request_find(r);
+        rc = req ? sg_keys_take(req) : NGX_OK;
     }
 
-    req = sg_request_enter(r);
-
-    return req && sg_keys_take_from_query(req) == NGX_OK
-               ? NGX_DECLINED
-               : NGX_HTTP_INTERNAL_SERVER_ERROR;
+    return rc == NGX_OK ? NGX_DECLINED : NGX_HTTP_INTERNAL_SERVER_ERROR;
 }

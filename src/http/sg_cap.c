@@ -2,6 +2,7 @@
 
 #include "http/sg_answer.h"
 #include "http/sg_header.h"
+#include "http/sg_intake.h"
 
 
 #define SG_TRUNCATED "X-Response-Truncated"
@@ -17,14 +18,8 @@ typedef enum {
 struct sg_cap_s {
     sg_cap_e   kind;
     bool       over;
-    off_t      room;   /* bytes that may still go to the client */
-    off_t      needed; /* bytes from the backend until the outcome is certain */
+    off_t      room; /* bytes that may still go to the client */
     ngx_buf_t *replacement;
-
-    /* the upstream module's own */
-    ngx_int_t (*init)(void *data);
-    ngx_event_pipe_input_filter_pt filter;
-    off_t                          length;
 };
 
 
@@ -64,127 +59,21 @@ sg_cap_prepare(sg_request_t *req)
 }
 
 
-/* The connection is half read, and the answer must not pass for a whole one. */
-static void
-sg_cap_stop_pipe(ngx_http_upstream_t *u)
-{
-    u->keepalive = 0;
-    u->pipe->upstream_done = 1;
-
-#if (NGX_HTTP_CACHE)
-    u->cacheable = 0;
-#endif
-
-    /* proxy_store compares this with what it has written. */
-
-    u->headers_in.content_length_n = NGX_MAX_OFF_T_VALUE;
-}
-
-
-/*
- * The pipe keeps a partly filled buffer until it has p->length bytes, so that
- * is lowered to what decides the cut.  The upstream module sees only its own
- * value: at zero it would take the answer for complete and pool the connection.
- */
-static void
-sg_cap_lower_length(sg_cap_t *cap, ngx_event_pipe_t *p)
-{
-    cap->length = p->length;
-
-    if (p->length != -1) {
-        p->length = ngx_min(p->length, cap->needed);
-
-    } else if (!p->upstream_eof && !(ngx_event_flags & NGX_USE_KQUEUE_EVENT)) {
-
-        /* At the end of file the filter is called once more, and -1 is back. */
-
-        p->length = cap->needed;
-    }
-}
-
-
-static ngx_int_t
-sg_cap_pipe_filter(ngx_event_pipe_t *p, ngx_buf_t *buf)
-{
-    ngx_chain_t        *cl, **added;
-    ngx_http_request_t *r = p->output_ctx;
-    sg_cap_t           *cap = sg_request_find(r)->cap;
-
-    if (cap->needed <= 0) {
-        return NGX_OK;
-    }
-
-    added = p->in ? p->last_in : &p->in;
-    p->length = cap->length;
-
-    if (cap->filter(p, buf) == NGX_ERROR) {
-        return NGX_ERROR;
-    }
-
-    for (cl = *added; cl; cl = cl->next) {
-        cap->needed -= ngx_buf_size(cl->buf);
-    }
-
-    if (cap->needed <= 0) {
-        sg_cap_stop_pipe(r->upstream);
-
-    } else {
-        sg_cap_lower_length(cap, p);
-    }
-
-    return NGX_OK;
-}
-
-
-static ngx_int_t
-sg_cap_pipe_init(void *data)
-{
-    ngx_http_request_t *r = data;
-    ngx_event_pipe_t   *p = r->upstream->pipe;
-    sg_cap_t           *cap = sg_request_find(r)->cap;
-
-    if (cap->init && cap->init(data) != NGX_OK) {
-        return NGX_ERROR;
-    }
-
-    if (cap->needed == 0) {
-        sg_cap_stop_pipe(r->upstream);
-        return NGX_OK;
-    }
-
-    cap->filter = p->input_filter;
-    p->input_filter = sg_cap_pipe_filter;
-
-    sg_cap_lower_length(cap, p);
-
-    return NGX_OK;
-}
-
-
 static ngx_int_t
 sg_cap_start(sg_request_t *req, sg_cap_e kind, off_t room)
 {
-    sg_cap_t            *cap;
-    ngx_http_request_t  *r = req->r;
-    ngx_http_upstream_t *u = r->upstream;
-
-    cap = req->cap = ngx_pcalloc(r->pool, sizeof(sg_cap_t));
-    if (cap == NULL) {
+    req->cap = ngx_palloc(req->r->pool, sizeof(sg_cap_t));
+    if (req->cap == NULL) {
         return NGX_ERROR;
     }
 
-    cap->kind = kind;
-    cap->room = room;
-    cap->needed = kind == SG_CAP_KNOWN ? room : room + 1;
+    *req->cap = (sg_cap_t){ .kind = kind, .room = room };
 
-    if (kind != SG_CAP_WATCH && sg_request_upstream_live(r) && u->buffering
-        && u->pipe->input_ctx == r)
-    {
-        cap->init = u->input_filter_init;
-        u->input_filter_init = sg_cap_pipe_init;
-    }
+    /* Without a declared length, only one more byte shows that there is more. */
 
-    return NGX_OK;
+    return kind == SG_CAP_WATCH
+               ? NGX_OK
+               : sg_intake_limit(req, room + (kind != SG_CAP_KNOWN));
 }
 
 
@@ -202,6 +91,30 @@ sg_cap_replace(sg_request_t *req, sg_code_e code)
     req->cap->replacement = sg_answer_prepare(req);
 
     return req->cap->replacement ? NGX_OK : NGX_ERROR;
+}
+
+
+/* Makes "bytes FIRST-LAST/TOTAL" true again, or a client would resume too far on. */
+static ngx_int_t
+sg_cap_shorten_range(ngx_http_request_t *r, off_t size)
+{
+    sg_str_t         range;
+    uint64_t         first;
+    ngx_table_elt_t *h;
+
+    h = sg_header_find(&r->headers_out.headers, "Content-Range");
+    range = h ? sg_view(h->value) : sg_literal("");
+
+    if (!sg_str_skip(&range, sg_literal("bytes "))
+        || !sg_str_take_number(&range, INT64_MAX, &first))
+    {
+        return NGX_OK;
+    }
+
+    (void) sg_str_cut(&range, '/');
+
+    return sg_header_set(r, "Content-Range", "bytes %uL-%uL/%V", first,
+                         first + size - 1, &range);
 }
 
 
@@ -227,7 +140,9 @@ sg_cap_declared(sg_request_t *req, bool error)
 
     r->headers_out.content_length_n = req->limit->size;
 
-    if (sg_header_set(r, SG_TRUNCATED, "true") != NGX_OK) {
+    if (sg_header_set(r, SG_TRUNCATED, "true") != NGX_OK
+        || sg_cap_shorten_range(r, req->limit->size) != NGX_OK)
+    {
         return NGX_ERROR;
     }
 
@@ -250,7 +165,12 @@ sg_cap_header(sg_request_t *req)
     req->truncated = h
                      && sg_str_eq_nocase(sg_view(h->value), sg_literal("true"));
 
-    if (req->limit->size == 0 || !sg_request_answer_has_body(r)) {
+    if (!sg_request_answer_has_body(r)) {
+        sg_intake_no_store(r);
+        return NGX_OK;
+    }
+
+    if (req->limit->size == 0) {
         return NGX_OK;
     }
 
@@ -301,19 +221,11 @@ sg_cap_break_off(ngx_http_request_t *r)
 static ngx_int_t
 sg_cap_cut(sg_request_t *req)
 {
-    ngx_http_request_t  *r = req->r;
-    ngx_http_upstream_t *u = r->upstream;
+    ngx_http_request_t *r = req->r;
 
     req->cap->over = true;
 
-    /* Unbuffered, nginx ends the backend only once it has no buffer to wait for. */
-
-    if (sg_request_upstream_live(r) && !u->buffering) {
-        u->keepalive = 0;
-        u->length = 0;
-        u->out_bufs = NULL;
-        u->busy_bufs = NULL;
-    }
+    sg_intake_stop(r);
 
     if (req->cap->kind == SG_CAP_KNOWN) {
         return NGX_OK;

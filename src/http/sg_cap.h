@@ -1,10 +1,5 @@
 /*
- * The response cap.
- *
- * It works at both ends of nginx's buffering.  The body filter trims what goes
- * to the client; but it is not called while a client is slow, so bytes are also
- * counted as they come from the backend, which is dropped as soon as the
- * outcome is certain.
+ * The response cap: what the client gets of an answer that is too long.
  */
 
 #ifndef SG_CAP_H

@@ -60,6 +60,21 @@ sg_filter_nginx_error(ngx_http_request_t *r, sg_request_t *req)
 }
 
 
+/* Each slice would be one more scrape, with no slot and no cap. */
+static ngx_int_t
+sg_filter_refuse_slices(ngx_http_request_t *r)
+{
+    ngx_log_error(
+        NGX_LOG_ERR, r->connection->log, 0,
+        "scrapegate: \"slice\" cannot be used with \"scrapegate on\"");
+
+    r->subrequest_ranges = 0;
+
+    return ngx_http_filter_finalize_request(r, NULL,
+                                            NGX_HTTP_INTERNAL_SERVER_ERROR);
+}
+
+
 /* Makes nginx treat the header as sent, and come back to the body filter. */
 static ngx_int_t
 sg_filter_defer_header(sg_request_t *req)
@@ -91,6 +106,10 @@ sg_header_filter(ngx_http_request_t *r)
 
     if (req == NULL) {
         return sg_next_header_filter(r);
+    }
+
+    if (req->limit && r->subrequest_ranges) {
+        return sg_filter_refuse_slices(r);
     }
 
     if (sg_cap_header(req) != NGX_OK || sg_answer_add_headers(req) != NGX_OK) {

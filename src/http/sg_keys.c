@@ -107,6 +107,11 @@ sg_keys_take_from_query(sg_request_t *req)
         if (sg_keys_are_removed(req->route)) {
             sg_query_mask(r->request_line.data, r->request_line.len,
                           source[i].text);
+
+            if (r->headers_in.referer) {
+                sg_query_mask(r->headers_in.referer->value.data,
+                              r->headers_in.referer->value.len, source[i].text);
+            }
         }
     }
 

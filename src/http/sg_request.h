@@ -9,7 +9,8 @@
 #include "http/sg_conf.h"
 
 
-typedef struct sg_cap_s sg_cap_t;
+typedef struct sg_cap_s    sg_cap_t;
+typedef struct sg_intake_s sg_intake_t;
 
 typedef struct {
     ngx_http_request_t *r;
@@ -36,7 +37,9 @@ typedef struct {
     /* the answer */
     sg_cap_conf_t *limit;
     sg_cap_t      *cap;
+    sg_intake_t   *intake;
     sg_waiter_t    release;
+    ngx_msec_t rate_pause; /* what limit_rate had left when the end was held */
     void (*finalize_upstream)(ngx_http_request_t *r, ngx_int_t rc);
 
     unsigned has_digest:1;

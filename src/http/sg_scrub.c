@@ -1,49 +1,95 @@
 #include "http/sg_scrub.h"
 
+#include "core/sg_credential.h"
 #include "core/sg_query.h"
 #include "http/sg_header.h"
 #include "http/sg_keys.h"
 
 
-static ngx_http_log_handler_pt sg_nginx_log_handler;
+static ngx_log_handler_pt sg_nginx_log_handler;
 
 
 static void
-sg_scrub_urls(ngx_http_request_t *r, u_char *text, size_t len)
+sg_scrub_text(u_char *text, size_t len)
 {
     ngx_uint_t      i;
-    sg_gate_conf_t *gate = sg_gate_conf(r);
-    sg_source_t    *source = gate->sources.elts;
+    sg_source_t    *source;
+    sg_gate_conf_t *gate;
+
+    gate = ngx_http_cycle_get_module_main_conf(ngx_cycle,
+                                               ngx_http_scrapegate_module);
+    source = gate->sources.elts;
 
     for (i = 0; i < gate->sources.nelts; i++) {
         if (source[i].kind == SG_SOURCE_QUERY) {
             sg_query_mask(text, len, source[i].text);
+
+        } else {
+            sg_credential_mask(text, len, source[i].header);
         }
     }
 }
 
 
+/* "buf" is what the message has left of a line of NGX_MAX_ERROR_STR bytes. */
 static u_char *
-sg_scrub_log_handler(ngx_http_request_t *r, ngx_http_request_t *sr, u_char *buf,
-                     size_t len)
+sg_scrub_log_handler(ngx_log_t *log, u_char *buf, size_t len)
 {
-    u_char *end;
+    u_char *line, *end;
 
-    end = sg_nginx_log_handler(r, sr, buf, len);
+    line = buf + len - NGX_MAX_ERROR_STR;
+    end = sg_nginx_log_handler(log, buf, len);
 
-    sg_scrub_urls(r, buf, end - buf);
+    sg_scrub_text(line, end - line);
 
     return end;
+}
+
+
+static void
+sg_scrub_log(ngx_log_t *log)
+{
+    if (log->handler != sg_scrub_log_handler) {
+        sg_nginx_log_handler = log->handler;
+        log->handler = sg_scrub_log_handler;
+    }
+}
+
+
+static void
+sg_scrub_connection(ngx_connection_t *c)
+{
+    /* After a deferred accept nginx would read the request right away. */
+
+    c->read->ready = 0;
+
+    ngx_http_init_connection(c);
+
+    if (c->fd != (ngx_socket_t) -1) {
+        sg_scrub_log(c->log);
+    }
+}
+
+
+void
+sg_scrub_listen(ngx_cycle_t *cycle)
+{
+    ngx_uint_t       i;
+    ngx_listening_t *ls = cycle->listening.elts;
+
+    for (i = 0; i < cycle->listening.nelts; i++) {
+        if (ls[i].handler == ngx_http_init_connection
+            && ls[i].type == SOCK_STREAM) {
+            ls[i].handler = sg_scrub_connection;
+        }
+    }
 }
 
 
 ngx_int_t
 sg_scrub_error_log(ngx_http_request_t *r)
 {
-    if (r->log_handler != sg_scrub_log_handler) {
-        sg_nginx_log_handler = r->log_handler;
-        r->log_handler = sg_scrub_log_handler;
-    }
+    sg_scrub_log(r->connection->log);
 
     return NGX_DECLINED;
 }
@@ -147,15 +193,14 @@ sg_scrub_access_log(ngx_http_request_t *r)
     /* $request finds the line of a malformed request only when it is asked. */
 
     if (r->request_line.data == NULL && r->request_start) {
-        sg_scrub_urls(r, r->request_start,
-                      r->header_in->last - r->request_start);
+        sg_scrub_text(r->request_start, r->header_in->last - r->request_start);
     }
 
-    sg_scrub_urls(r, r->request_line.data, r->request_line.len);
-    sg_scrub_urls(r, r->unparsed_uri.data, r->unparsed_uri.len);
+    sg_scrub_text(r->request_line.data, r->request_line.len);
+    sg_scrub_text(r->unparsed_uri.data, r->unparsed_uri.len);
 
     if (referer) {
-        sg_scrub_urls(r, referer->value.data, referer->value.len);
+        sg_scrub_text(referer->value.data, referer->value.len);
     }
 
     if (req && req->subprotocol.len) {

@@ -9,7 +9,12 @@
 #include "http/sg_conf.h"
 
 
-/* The post-read phase: masks keys in the request's error log lines. */
+/*
+ * Both mask keys in the error log.  nginx quotes a malformed header before any
+ * phase runs, so TCP connections are watched from the start, and the post-read
+ * phase is left with QUIC.
+ */
+void      sg_scrub_listen(ngx_cycle_t *cycle);
 ngx_int_t sg_scrub_error_log(ngx_http_request_t *r);
 
 /* The log phase, before the access log: overwrites keys where they lie. */

@@ -8,8 +8,13 @@ sg_settle_confirmed(sg_waiter_t *waiter)
     ngx_event_t  *wev = req->r->connection->write;
 
     req->holding = 0;
-    wev->delayed = 0;
 
+    if (req->rate_pause) {
+        ngx_add_timer(wev, req->rate_pause);
+        return;
+    }
+
+    wev->delayed = 0;
     ngx_post_event(wev, &ngx_posted_events);
 }
 
@@ -28,13 +33,19 @@ sg_settle(sg_request_t *req, bool hold)
     req->lease = NULL;
     req->release.wake = sg_settle_confirmed;
 
-    hold = hold && !wev->delayed;
-
-    if (sg_store_release(lease, hold ? &req->release : NULL) == NGX_AGAIN
-        && hold) {
-        req->holding = 1;
-        wev->delayed = 1;
+    if (sg_store_release(lease, hold ? &req->release : NULL) != NGX_AGAIN
+        || !hold) {
+        return;
     }
+
+    if (wev->delayed && wev->timer_set) {
+        req->rate_pause = ngx_max(
+            (ngx_msec_int_t) (wev->timer.key - ngx_current_msec), 1);
+        ngx_del_timer(wev);
+    }
+
+    req->holding = 1;
+    wev->delayed = 1;
 }
 
 

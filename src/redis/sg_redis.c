@@ -236,6 +236,10 @@ sg_redis_refused(sg_redis_t *redis, sg_redis_call_t *call, const char *error)
                       sg_redis_name(redis), error);
     }
 
+    /* Redis refuses a script before its first write, or not at all. */
+
+    call->sent = false;
+
     sg_redis_finish(redis, call, NULL);
 }
 
@@ -471,7 +475,9 @@ sg_redis_submit(sg_redis_t *redis, sg_redis_call_t *call)
     ngx_queue_insert_tail(&redis->waiting, &call->queue);
     ngx_post_event(&redis->flush, &ngx_posted_events);
 
-    if (redis->ncalls++ == 0) {
+    redis->ncalls++;
+
+    if (!redis->deadline.timer_set) {
         sg_redis_arm(&redis->deadline, redis->conf->timeout);
     }
 

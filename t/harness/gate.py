@@ -28,7 +28,7 @@ daemon off;
 worker_processes {workers};
 worker_rlimit_nofile 8192;
 pid nginx.pid;
-error_log error.log notice;
+error_log error.log info;
 events {{ worker_connections 4096; }}
 http {{
     log_format all escape=json '{{"status":"$status","gate":"$scrapegate_status",'
