@@ -2,6 +2,7 @@
 # make run        a gate in front of a demo scraper; PORT=, UPSTREAM=host:port
 # make test       unit tests, and tests against real nginx and Redis
 # make test-real  tests with a real scraper and real clients
+# make fuzz       the parsers under libFuzzer; RUNS=, SEED=
 # make lint       formatters and linters
 
 BUILD     ?= build
@@ -9,6 +10,8 @@ NGINX_SRC ?= /usr/share/nginx/src
 PYTHON    ?= /usr/bin/python3
 CFLAGS    ?= -O2 -g
 PORT      ?= 8080
+RUNS      ?= 200000
+SEED      ?= 1
 JOBS      ?= $(shell nproc)
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Werror
@@ -19,11 +22,13 @@ MODULE  := $(BUILD)/ngx_http_scrapegate_module.so
 OBJS    := $(BUILD)/nginx/objs
 HEADERS := $(wildcard src/*/*.h)
 CORE    := $(wildcard src/core/*.c src/os/*.c)
+FUZZERS := $(patsubst t/fuzz/fuzz_%.c,$(BUILD)/fuzz/%,$(wildcard t/fuzz/*.c))
+LIBS    := -ljansson -lcrypto -lidn2 -lm
 UNIT    := $(wildcard t/unit/*.c)
 
 export SCRAPEGATE_BUILD := $(abspath $(BUILD))
 
-.PHONY: all module run test test-real lint format clean
+.PHONY: all module run test test-real fuzz lint format clean
 .NOTPARALLEL:
 
 all: need-build module $(BUILD)/scrapegate
@@ -40,11 +45,19 @@ module: $(OBJS)/Makefile
 	@install -C -m 644 $(OBJS)/$(notdir $(MODULE)) $(MODULE)
 
 $(BUILD)/scrapegate: $(wildcard src/cli/*.c) $(CORE) $(HEADERS)
-	@$(COMPILE) -o $@ $(filter %.c,$^) -ljansson -lcrypto
+	@$(COMPILE) -o $@ $(filter %.c,$^) $(LIBS)
 
 $(BUILD)/unit: $(UNIT) $(CORE) $(HEADERS) $(wildcard t/unit/*.h)
-	@$(CC) -O1 -g $(SANITIZE) -Isrc -o $@ $(filter %.c,$^) \
-	    -lcmocka -ljansson -lcrypto
+	@$(CC) -O1 -g $(SANITIZE) -Isrc -o $@ $(filter %.c,$^) -lcmocka $(LIBS)
+
+$(BUILD)/fuzz/core.a: $(CORE) $(HEADERS)
+	@rm -rf $(@D) && mkdir -p $(@D)
+	@cd $(@D) && clang -O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link \
+	    -I$(abspath src) -c $(abspath $(CORE)) && $(AR) rcs core.a *.o
+
+$(BUILD)/fuzz/%: t/fuzz/fuzz_%.c t/fuzz/fuzz.h $(BUILD)/fuzz/core.a
+	@clang -O1 -g $(SANITIZE) -fsanitize=fuzzer -Isrc -o $@ \
+	    $(filter-out %.h,$^) $(LIBS)
 
 run: need-run all
 	@exec $(PYTHON) demo/run.py --port "$(PORT)" --upstream "$(UPSTREAM)"
@@ -56,6 +69,9 @@ test: need-test all $(BUILD)/unit
 test-real: need-real all
 	cd t/real && npm ci --silent --ignore-scripts --no-audit --no-fund
 	$(PYTHON) -m pytest t/real
+
+fuzz: need-fuzz $(FUZZERS)
+	tools/fuzz $(BUILD) $(RUNS) $(SEED)
 
 lint: need-lint all
 	tools/lint $(BUILD)

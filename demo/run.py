@@ -33,8 +33,11 @@ curl -i {scrape} --json '{{"url":"{site}/"}}'
 # Six at once on a plan of five: one 429 CONCURRENCY_LIMIT_EXCEEDED
 curl -s --parallel --parallel-immediate '{scrape}?n=[1-6]' {auth} --json '{{"url":"{site}/slow"}}'
 
-# A 12 MiB page, cut at 10,485,760 bytes
-curl -s -D - -o /dev/null {scrape} {auth} --json '{{"url":"{site}/huge"}}'
+# A 12 MiB page, cut at 10,485,760 bytes; after three cuts its domain is paused
+curl -s -D - -o /dev/null {scrape} {auth} --json '{{"url":"{other_site}/huge"}}'
+
+# A value out of bounds: 400
+curl {scrape} {auth} --json '{{"url":"{site}/","timeoutMs":999999}}'
 
 # More than 100 requests in 10 s: 429 RATE_LIMIT_EXCEEDED
 curl -s -w '\n' '{scrape}?n=[1-210]' {auth} --json '{{"url":"{site}/"}}' | sort | uniq -c -w 40
@@ -75,7 +78,13 @@ def start(
 
 def configure(directory: Path, port: int, upstream: str) -> str:
     """Writes the configuration and returns a new key."""
-    values = {"BUILD": BUILD, "DIRECTORY": directory, "PORT": port, "UPSTREAM": upstream}
+    values = {
+        "BUILD": BUILD,
+        "CONF": DEMO.parent / "conf",
+        "DIRECTORY": directory,
+        "PORT": port,
+        "UPSTREAM": upstream,
+    }
     text = re.sub("@([A-Z]+)@", lambda m: str(values.get(m[1])), (DEMO / "nginx.conf").read_text())
 
     # As root, workers would become "nobody", who cannot enter the private directory.
@@ -99,16 +108,19 @@ def run(stack: ExitStack, port: int, upstream: str) -> None:
     key = configure(directory, port, upstream or serve(Scraper))
 
     redis = ["redis-server", "--port", "0", "--unixsocket", "redis.sock", "--logfile", "redis.log"]
+    redis += ["--appendonly", "yes"]
     start(stack, directory, redis, (directory / "redis.sock").exists)
     nginx = [NGINX, "-p", f"{directory}/", "-c", "nginx.conf", "-e", "stderr"]
     gate = start(stack, directory, nginx, (directory / "nginx.pid").exists)
 
     url = f"http://127.0.0.1:{port}"
+    site = "" if upstream else f"http://{serve(Pages)}"
     lines = (OWN_LINES if upstream else DEMO_LINES).format(
         gate=url,
         scrape=f"{url}/api/v1/scrape",
         auth=f"-H 'X-Api-Key: {key}'",
-        site=upstream or f"http://{serve(Pages)}",
+        site=site,
+        other_site=site.replace("127.0.0.1", "localhost"),
         upstream=upstream,
     )
     print(f"\nscrapegate is running at {url}\nYour key: {key}\n{lines}")

@@ -178,6 +178,7 @@ def test_a_cut_answer_is_never_stored(start, framing):
     gate.get(f"/cut?size=50001&framing={framing}")
     gate.get(f"/whole?size=50000&framing={framing}")
 
+    gate.logged(2)
     assert [(gate.directory / name).exists() for name in ("cut", "whole")] == [False, True]
 
 

@@ -1,5 +1,6 @@
 #include "core/sg_accounts.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 
@@ -81,6 +82,58 @@ sg_accounts_add_key(sg_accounts_t *accounts, const sg_key_t *key)
     *place = key;
 
     return NULL;
+}
+
+
+static int
+sg_workspace_compare(const void *one, const void *two)
+{
+    sg_str_t a = (*(const sg_workspace_t *const *) one)->id;
+    sg_str_t b = (*(const sg_workspace_t *const *) two)->id;
+    int      order = memcmp(a.data, b.data, a.len < b.len ? a.len : b.len);
+
+    return order ? order : (a.len > b.len) - (a.len < b.len);
+}
+
+
+bool
+sg_accounts_finish(sg_accounts_t *accounts)
+{
+    size_t i;
+
+    accounts->by_id = sg_arena_alloc(&accounts->arena,
+                                     accounts->nworkspaces * sizeof(void *));
+    if (accounts->by_id == NULL) {
+        return false;
+    }
+
+    for (i = 0; i < accounts->nworkspaces; i++) {
+        accounts->by_id[i] = &accounts->workspaces[i];
+
+        if (sg_is_metered(accounts->by_id[i])) {
+            accounts->metered = accounts->by_id[i];
+        }
+    }
+
+    qsort(accounts->by_id, accounts->nworkspaces, sizeof(void *),
+          sg_workspace_compare);
+
+    return true;
+}
+
+
+const sg_workspace_t *
+sg_accounts_workspace(const sg_accounts_t *accounts, sg_str_t id)
+{
+    const sg_workspace_t   wanted = { .id = id }, *key = &wanted;
+    const sg_workspace_t **found = NULL;
+
+    if (id.len) {
+        found = bsearch(&key, accounts->by_id, accounts->nworkspaces,
+                        sizeof(void *), sg_workspace_compare);
+    }
+
+    return found ? *found : NULL;
 }
 
 

@@ -15,7 +15,12 @@
 #define SG_ID_MAX  64
 #define SG_ID_RULE "1 to 64 letters, digits or characters of \"._-@+:\""
 
-#define SG_UNMETERED (-1)
+#define SG_UNMETERED   (-1)
+#define SG_MAX_BATCH   50000
+#define SG_MAX_CREDITS INT64_C(1000000000000)
+
+#define sg_is_metered(workspace)                                               \
+    ((workspace)->limits.monthly_credits != SG_UNMETERED)
 
 
 typedef struct {
@@ -50,6 +55,7 @@ typedef struct {
     const sg_cidrs_t     *allow;  /* NULL: any address */
     int64_t               expires;
     bool                  revoked;
+    bool                  is_user; /* it stands for a dashboard user */
 } sg_key_t;
 
 /* Starts as all zeroes. */
@@ -59,6 +65,8 @@ typedef struct {
     size_t           nworkspaces;
     const sg_key_t **index; /* open addressing by digest, at most half full */
     size_t           index_mask;
+    const sg_workspace_t **by_id;   /* sorted */
+    const sg_workspace_t  *metered; /* any that is */
 } sg_accounts_t;
 
 
@@ -71,6 +79,12 @@ bool sg_accounts_reserve(sg_accounts_t *accounts, size_t nworkspaces,
 /* Returns the key that already has this digest, or NULL once it is added. */
 const sg_key_t *sg_accounts_add_key(sg_accounts_t  *accounts,
                                     const sg_key_t *key);
+
+/* Once all workspaces are there. */
+bool sg_accounts_finish(sg_accounts_t *accounts);
+
+const sg_workspace_t *sg_accounts_workspace(const sg_accounts_t *accounts,
+                                            sg_str_t             id);
 
 void sg_accounts_free(sg_accounts_t *accounts);
 

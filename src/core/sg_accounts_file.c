@@ -8,10 +8,8 @@
 #define SG_WORKSPACE_FIELDS "plan keys billing_day suspended " SG_PLAN_FIELDS
 #define SG_KEY_FIELDS       "id sha256 expires revoked scopes allow rate"
 
-#define SG_MAX_COUNT   1000000
-#define SG_MAX_CREDITS INT64_C(1000000000000)
-#define SG_MAX_BATCH   50000
-#define SG_MAX_LIST    1000
+#define SG_MAX_COUNT 1000000
+#define SG_MAX_LIST  1000
 
 
 typedef struct {
@@ -470,7 +468,8 @@ sg_accounts_read(sg_accounts_t *accounts, json_t *root, sg_error_t *error)
          && sg_reader_object(&ld.reader, root, "version plans workspaces")
          && sg_load_reserve(&ld, root)
          && sg_load_members(&ld, root, "plans", sg_load_plan)
-         && sg_load_members(&ld, root, "workspaces", sg_load_workspace);
+         && sg_load_members(&ld, root, "workspaces", sg_load_workspace)
+         && (sg_accounts_finish(accounts) || sg_load_allocated(&ld, NULL));
 
     json_decref(ld.plan_index);
     json_decref(ld.key_ids);

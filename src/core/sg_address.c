@@ -129,6 +129,13 @@ sg_cidrs_contain(const sg_cidrs_t *cidrs, const sg_address_t *address)
 }
 
 
+bool
+sg_address_is_ipv4(const sg_address_t *address)
+{
+    return memcmp(address->byte, sg_mapped, sizeof(sg_mapped)) == 0;
+}
+
+
 sg_network_t
 sg_network_of(const sg_address_t *address)
 {
@@ -136,7 +143,7 @@ sg_network_of(const sg_address_t *address)
     unsigned     i;
     sg_network_t network;
 
-    ipv4 = memcmp(address->byte, sg_mapped, 12) == 0;
+    ipv4 = sg_address_is_ipv4(address);
     network = 0;
 
     for (i = ipv4 ? 12 : 0; i < (ipv4 ? 16 : 8); i++) {

@@ -40,6 +40,8 @@ const char *sg_cidr_parse(sg_str_t text, sg_cidr_t *cidr);
 
 bool sg_cidrs_contain(const sg_cidrs_t *cidrs, const sg_address_t *address);
 
+bool sg_address_is_ipv4(const sg_address_t *address);
+
 sg_network_t sg_network_of(const sg_address_t *address);
 
 /* "192.0.2.1" or "2001:db8::/64", which sg_cidr_parse() reads back. */

@@ -135,3 +135,30 @@ sg_time_parse(sg_str_t text, int64_t *seconds)
 
     return true;
 }
+
+
+static int64_t
+sg_billing_day(int year, int month, int day)
+{
+    int last = sg_days_in_month(year, month);
+
+    return sg_midnight(year, month, day < last ? day : last);
+}
+
+
+sg_period_t
+sg_billing_period(int64_t now, int day)
+{
+    int       year, month;
+    time_t    moment = now;
+    struct tm tm;
+
+    gmtime_r(&moment, &tm);
+
+    year = tm.tm_year + 1900;
+    month = tm.tm_mon + 1;
+    month -= now < sg_billing_day(year, month, day);
+
+    return (sg_period_t){ sg_billing_day(year, month, day),
+                          sg_billing_day(year, month + 1, day) };
+}

@@ -8,6 +8,15 @@
 #include "core/sg_str.h"
 
 
+typedef struct {
+    int64_t start;
+    int64_t end;
+} sg_period_t;
+
+
+/* The month that begins on that day, or on the last of a month without it. */
+sg_period_t sg_billing_period(int64_t now, int day);
+
 /* An RFC 3339 time, or a date, which means its first second. */
 bool sg_time_parse(sg_str_t text, int64_t *seconds);
 

@@ -98,6 +98,7 @@ void
 sg_ledger_close(sg_ledger_t *ledger, sg_record_t *record)
 {
     sg_ledger_vacate(ledger, record);
+    sg_ledger_seal(ledger, record);
 
     record->owner = 0;
     record->next_free = ledger->free;
@@ -122,5 +123,43 @@ sg_ledger_vacate(sg_ledger_t *ledger, sg_record_t *record)
     if (record->occupies) {
         record->occupies = false;
         (void) sg_ledger_count(ledger, record, -1);
+    }
+}
+
+
+bool
+sg_ledger_defer(sg_ledger_t *ledger, sg_record_t *record)
+{
+    int64_t     charge = record->charge;
+    sg_name_t   name = { record->workspace_fingerprint, 1 };
+    sg_window_t place;
+
+    place = sg_table_get(&ledger->slots, name, 0);
+
+    if (place.expires == 0) {
+        record->gathers = true;
+        place = (sg_window_t){ record - ledger->records, SG_NEVER };
+        (void) sg_table_put(&ledger->slots, name, place, 0);
+        return false;
+    }
+
+    /* A kill in between loses the charge rather than doubling it. */
+
+    record->charge = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    ledger->records[place.count].charge += charge;
+
+    return true;
+}
+
+
+void
+sg_ledger_seal(sg_ledger_t *ledger, sg_record_t *record)
+{
+    if (record->gathers) {
+        (void) sg_table_put(&ledger->slots,
+                            (sg_name_t){ record->workspace_fingerprint, 1 },
+                            (sg_window_t){ 0, 0 }, 0);
+        record->gathers = false;
     }
 }

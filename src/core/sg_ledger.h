@@ -22,8 +22,14 @@ struct sg_record_s {
     sg_record_t *next_free;
     uint64_t     serial; /* never repeats in one ledger */
     uint64_t     workspace_fingerprint;
-    int32_t      owner; /* a pid; 0 when the record is free */
+    int32_t      owner;  /* a pid; 0 when the record is free */
+    int64_t      cost;   /* credits reserved */
+    int64_t      charge; /* credits to charge, once that is known */
+    bool         is_slot;
     bool         occupies;
+    bool         metered;
+    bool         alone;   /* granted without Redis */
+    bool         gathers; /* other charges may still be added to it */
     uint8_t      workspace_len;
     uint8_t      workspace[SG_ID_MAX];
 };
@@ -55,6 +61,16 @@ void         sg_ledger_close(sg_ledger_t *ledger, sg_record_t *record);
 /* Both may be repeated. */
 bool sg_ledger_occupy(sg_ledger_t *ledger, sg_record_t *record);
 void sg_ledger_vacate(sg_ledger_t *ledger, sg_record_t *record);
+
+/*
+ * Moves a charge that has to wait to the record that gathers its workspace's,
+ * and returns true; or makes this record that one.  So an outage takes one
+ * record for each workspace, however long it is.
+ */
+bool sg_ledger_defer(sg_ledger_t *ledger, sg_record_t *record);
+
+/* No more is added to the record's charge. */
+void sg_ledger_seal(sg_ledger_t *ledger, sg_record_t *record);
 
 uint64_t sg_ledger_in_use(const sg_ledger_t *ledger, uint64_t workspace);
 

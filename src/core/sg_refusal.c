@@ -6,5 +6,11 @@
 #define SG_REFUSAL(code, status, challenge, message)                           \
     { #code, status, challenge, message },
 
-const sg_refusal_t sg_refusals[] = { { "PASSED", 200, NULL, "" },
-                                     SG_REFUSALS(SG_REFUSAL) };
+#define SG_PAUSED                                                              \
+    "This domain is paused, since its responses were too large several times."
+
+const sg_refusal_t sg_refusals[] = {
+    { "PASSED", 200, NULL, "" },
+    SG_REFUSALS(SG_REFUSAL)[SG_DOMAIN_PAUSED] = { "TARGET_RESPONSE_TOO_LARGE",
+                                                  502, NULL, SG_PAUSED }
+};

@@ -13,14 +13,26 @@
 #define SG_REFUSALS(X)                                                         \
     X(CREDENTIALS_CONFLICT, 400, "invalid_request",                            \
       "The request carries two different API keys.")                           \
+    X(INVALID_BODY, 400, NULL,                                                 \
+      "The request body cannot be checked.")                                   \
+    X(VALIDATION_FAILED, 400, NULL,                                            \
+      "The request breaks a rule of this route.")                              \
     X(API_KEY_MISSING, 401, "",                                                \
       "An API key is required.")                                               \
     X(API_KEY_INVALID, 401, "invalid_token",                                   \
       "The API key is not valid.")                                             \
+    X(CREDITS_EXHAUSTED, 402, NULL,                                            \
+      "The workspace has too few credits left for this request.")              \
     X(SCOPE_MISSING, 403, "insufficient_scope",                                \
       "The API key lacks the scope that this route needs.")                    \
     X(IP_NOT_ALLOWED, 403, NULL,                                               \
       "The API key may not be used from this address.")                        \
+    X(IP_BLOCKED, 403, NULL,                                                   \
+      "This address is blocked.")                                              \
+    X(ORIGIN_NOT_ALLOWED, 403, NULL,                                           \
+      "Web pages of this origin may not call the API.")                        \
+    X(WORKSPACE_REQUIRED, 403, NULL,                                           \
+      "This route needs a workspace.")                                         \
     X(WORKSPACE_SUSPENDED, 403, NULL,                                          \
       "The workspace is suspended.")                                           \
     X(REQUEST_TOO_LARGE, 413, NULL,                                            \
@@ -44,6 +56,9 @@ typedef enum {
 #define SG_CODE(code, status, challenge, message) SG_##code,
     SG_REFUSALS(SG_CODE)
 #undef SG_CODE
+
+    /* Has the code of TARGET_RESPONSE_TOO_LARGE. */
+    SG_DOMAIN_PAUSED
 } sg_code_e;
 
 /* clang-format on */

@@ -37,6 +37,28 @@ sg_str_eq_nocase(sg_str_t a, sg_str_t b)
 
 
 bool
+sg_str_has(sg_str_t s, int byte)
+{
+    return s.len && memchr(s.data, byte, s.len);
+}
+
+
+bool
+sg_str_among(sg_str_t s, const char *words)
+{
+    sg_str_t rest = sg_cstr(words);
+
+    while (rest.len) {
+        if (sg_str_eq_nocase(sg_str_cut(&rest, ' '), s)) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+bool
 sg_str_skip(sg_str_t *s, sg_str_t prefix)
 {
     if (prefix.len == 0) {

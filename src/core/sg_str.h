@@ -33,6 +33,11 @@ sg_str_t sg_cstr(const char *text);
 bool sg_str_eq(sg_str_t a, sg_str_t b);
 bool sg_str_eq_nocase(sg_str_t a, sg_str_t b);
 
+bool sg_str_has(sg_str_t s, int byte);
+
+/* Whether it is one of the space-separated words, in any letter case. */
+bool sg_str_among(sg_str_t s, const char *words);
+
 /* If *s starts with the prefix, moves past it. */
 bool sg_str_skip(sg_str_t *s, sg_str_t prefix);
 

@@ -3,10 +3,15 @@
  */
 
 #include "http/sg_access.h"
+#include "http/sg_caller.h"
+#include "http/sg_claim.h"
+#include "http/sg_cors.h"
 #include "http/sg_directive.h"
 #include "http/sg_filter.h"
 #include "http/sg_gate_conf.h"
+#include "http/sg_price.h"
 #include "http/sg_route_conf.h"
+#include "http/sg_rule_conf.h"
 #include "http/sg_scrub.h"
 #include "http/sg_variables.h"
 
@@ -64,6 +69,22 @@ static ngx_conf_enum_t  ngx_http_scrapegate_headers[] = {
     { ngx_null_string, 0 }
 };
 
+static ngx_conf_enum_t  ngx_http_scrapegate_error_format[] = {
+    { ngx_string("nested"), 0 },
+    { ngx_string("flat"), 1 },
+    { ngx_null_string, 0 }
+};
+
+static ngx_conf_enum_t  ngx_http_scrapegate_private[] = {
+    { ngx_string("allow"), 1 },
+    { ngx_string("deny"), 0 },
+    { ngx_null_string, 0 }
+};
+
+static ngx_conf_num_bounds_t  ngx_http_scrapegate_statuses = {
+    ngx_conf_check_num_bounds, 400, 599
+};
+
 
 static ngx_command_t  ngx_http_scrapegate_commands[] = {
 
@@ -87,6 +108,12 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
 
     SG_GATE("scrapegate_lockout", NGX_CONF_TAKE12,
             sg_set_penalty, store.lockout, NULL),
+
+    SG_GATE("scrapegate_ban", NGX_CONF_TAKE12,
+            sg_set_ban, store.ban, NULL),
+
+    SG_GATE("scrapegate_domain_pause", NGX_CONF_TAKE12,
+            sg_set_domain_pause, store.pause, NULL),
 
     SG_GATE("scrapegate_exempt", NGX_CONF_1MORE,
             sg_set_exempt, exempt, NULL),
@@ -114,6 +141,54 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
 
     SG_ROUTE("scrapegate_headers", NGX_CONF_1MORE,
              sg_set_headers, headers, ngx_http_scrapegate_headers),
+
+    SG_ROUTE("scrapegate_error_format", NGX_CONF_TAKE1,
+             sg_set_choice, flat_errors, ngx_http_scrapegate_error_format),
+
+    SG_ROUTE("scrapegate_paused_status", NGX_CONF_TAKE1,
+             ngx_conf_set_num_slot, paused_status, &ngx_http_scrapegate_statuses),
+
+    SG_ROUTE("scrapegate_cors", NGX_CONF_1MORE,
+             sg_set_cors, cors, NULL),
+
+    SG_ROUTE("scrapegate_user", NGX_CONF_TAKE12,
+             sg_set_user, user, NULL),
+
+    SG_ROUTE("scrapegate_rate", NGX_CONF_1MORE,
+             sg_set_rate, budget, NULL),
+
+    SG_ROUTE("scrapegate_fields_in", NGX_CONF_TAKE123,
+             sg_set_fields_in, sites, NULL),
+
+    SG_ROUTE("scrapegate_check_number", NGX_CONF_1MORE,
+             sg_set_check_number, checks, NULL),
+
+    SG_ROUTE("scrapegate_check_count", NGX_CONF_TAKE123,
+             sg_set_check_count, checks, NULL),
+
+    SG_ROUTE("scrapegate_check_product", NGX_CONF_TAKE3,
+             sg_set_check_product, checks, NULL),
+
+    SG_ROUTE("scrapegate_check_absent", NGX_CONF_1MORE,
+             sg_set_check_absent, checks, NULL),
+
+    SG_ROUTE("scrapegate_target", NGX_CONF_1MORE,
+             sg_set_target, target, NULL),
+
+    SG_ROUTE("scrapegate_private_targets", NGX_CONF_TAKE1,
+             sg_set_choice, private_targets, ngx_http_scrapegate_private),
+
+    SG_ROUTE("scrapegate_rendered", NGX_CONF_1MORE,
+             sg_set_rendered, rendered, NULL),
+
+    SG_ROUTE("scrapegate_deadline", NGX_CONF_TAKE12,
+             sg_set_deadline, deadline, NULL),
+
+    SG_ROUTE("scrapegate_cost", NGX_CONF_TAKE1234,
+             sg_set_cost, cost, NULL),
+
+    SG_ROUTE("scrapegate_charge_on", NGX_CONF_1MORE,
+             sg_set_charge_on, charge_on, NULL),
 
     ngx_null_command
 };

@@ -1,16 +1,48 @@
 #include "http/sg_access.h"
 
 #include "http/sg_answer.h"
+#include "http/sg_caller.h"
 #include "http/sg_cap.h"
+#include "http/sg_claim.h"
+#include "http/sg_cors.h"
+#include "http/sg_deadline.h"
+#include "http/sg_inspect.h"
 #include "http/sg_keys.h"
 #include "os/sg_clock.h"
 
 
+static ngx_int_t sg_access_preflight(sg_request_t *req);
+static ngx_int_t sg_access_admit(sg_request_t *req);
+static ngx_int_t sg_access_judge(sg_request_t *req);
+static ngx_int_t sg_access_authorize(sg_request_t *req);
+static ngx_int_t sg_access_apply_rules(sg_request_t *req);
+static ngx_int_t sg_access_admit_scrape(sg_request_t *req);
+static ngx_int_t sg_access_pass(sg_request_t *req);
+static ngx_int_t sg_access_count_refusal(sg_request_t *req);
+static ngx_int_t sg_access_answer(sg_request_t *req);
+
+
 /*
- * A step returns NGX_OK to go on, NGX_AGAIN to go on once it is woken,
- * NGX_DONE when it has answered the request, or NGX_ERROR.
+ * A step returns NGX_OK to go on, NGX_AGAIN to go on once it is resumed, and
+ * otherwise what the access handler returns.
  */
-typedef ngx_int_t (*sg_step_pt)(sg_request_t *req);
+static const sg_step_pt sg_decision[] = {
+    sg_access_preflight,
+    sg_access_admit, /* address, caller, windows; the scrape if it has no body */
+    sg_access_judge,
+    sg_access_authorize,
+    sg_inspect_read_body,
+    sg_inspect,
+    sg_access_apply_rules,
+    sg_access_admit_scrape, /* paused domain, credits, slot */
+    sg_access_judge,
+    sg_access_pass,
+};
+
+static const sg_step_pt sg_refusal[] = {
+    sg_access_count_refusal,
+    sg_access_answer,
+};
 
 
 /* In a dry run the first refusal is only noted. */
@@ -23,112 +55,66 @@ sg_access_refuse(sg_request_t *req, sg_code_e code, bool about_identity)
         || (dry_run == SG_DRY_RUN_LIMITS && about_identity))
     {
         req->status = code;
-        ngx_http_finalize_request(req->r, sg_answer_send(req));
-        return NGX_DONE;
-    }
+        req->step = sg_refusal;
 
-    if (req->status == SG_PASSED) {
+    } else if (req->status == SG_PASSED) {
         req->status = code;
     }
 
+    req->balked = 1;
+
     return NGX_OK;
 }
 
 
-static void
-sg_access_wake(sg_waiter_t *waiter)
-{
-    sg_request_t *req = sg_container(waiter, sg_request_t, admission.waiter);
-    ngx_http_request_t *r = req->r;
-    ngx_connection_t   *c = r->connection;
-
-    ngx_http_set_log_request(c->log, r);
-
-    req->resuming = 1;
-    r->read_event_handler = ngx_http_block_reading;
-    r->write_event_handler = ngx_http_core_run_phases;
-
-    ngx_http_core_run_phases(r);
-    ngx_http_run_posted_requests(c);
-}
-
-
-static sg_code_e
-sg_access_verify(sg_request_t *req, const sg_address_t *address)
-{
-    req->key = NULL;
-
-    if (req->conflict) {
-        return SG_CREDENTIALS_CONFLICT;
-    }
-
-    if (!req->has_digest) {
-        return req->route->mode == SG_MODE_PUBLIC ? SG_PASSED
-                                                  : SG_API_KEY_MISSING;
-    }
-
-    req->key = sg_accounts_verify(sg_gate_conf(req->r)->accounts, &req->digest,
-                                  ngx_time());
-
-    return req->key
-               ? sg_key_authorize(req->key, address, sg_view(req->route->scope))
-               : SG_API_KEY_INVALID;
-}
-
-
-/* Who is calling, and what the request has yet to take from the store. */
 static ngx_int_t
-sg_access_identify(sg_request_t *req)
+sg_access_preflight(sg_request_t *req)
 {
-    sg_claim_t     *claim = &req->admission.claim;
-    sg_address_t    address;
-    sg_gate_conf_t *gate = sg_gate_conf(req->r);
-    sg_cidrs_t      exempt = { gate->exempt.nelts, gate->exempt.elts };
-
-    if (sg_keys_take(req) != NGX_OK) {
-        return NGX_ERROR;
+    if (!sg_cors_is_preflight(req)) {
+        return NGX_OK;
     }
 
-    address = sg_address_of(req->r->connection->sockaddr);
-    req->identity = sg_access_verify(req, &address);
-
-    *claim = (sg_claim_t){ .network = sg_network_of(&address) };
-
-    claim->lockable = gate->store.lockout.rate.count
-                      && !sg_cidrs_contain(&exempt, &address);
-    claim->guessed = claim->lockable && req->identity == SG_API_KEY_INVALID
-                     && !req->guess_counted;
-    req->guess_counted |= claim->guessed;
-
-    /* A key that is used from the wrong address may be stolen: it pays nothing. */
-
-    if (req->key && req->identity != SG_IP_NOT_ALLOWED) {
-        claim->key = req->key;
-        claim->rates = req->paid_key ? NULL : req->key->rates;
-
-    } else {
-        claim->rates = req->paid_address ? NULL : &gate->address_rates;
+    if (sg_cors_origin(req) == SG_ORIGIN_UNKNOWN) {
+        return sg_access_refuse(req, SG_ORIGIN_NOT_ALLOWED, true);
     }
 
-    claim->slot = req->route->mode == SG_MODE_ON && req->identity == SG_PASSED
-                  && req->route->concurrency != SG_CONCURRENCY_OFF
-                  && req->lease == NULL;
+    ngx_http_finalize_request(req->r, sg_cors_send_preflight(req));
 
-    return NGX_OK;
+    return NGX_DONE;
+}
+
+
+static bool
+sg_access_scrape_is_due(sg_request_t *req)
+{
+    return req->route->mode == SG_MODE_ON && req->inspected && !req->violation
+           && !req->balked && !req->claimed;
 }
 
 
 static ngx_int_t
 sg_access_admit(sg_request_t *req)
 {
-    sg_claim_t *claim = &req->admission.claim;
+    sg_address_t address = sg_address_of(req->r->connection->sockaddr);
 
-    if (claim->rates == NULL && !claim->slot && !claim->guessed) {
-        req->admission.verdict = (sg_verdict_t){ .in_use = SG_UNKNOWN };
-        return NGX_OK;
+    if (sg_caller_identify(req, &address) != NGX_OK) {
+        return NGX_ERROR;
     }
 
-    req->admission.waiter.wake = sg_access_wake;
+    sg_claim_windows(req, &address);
+
+    /* With no body to wait for, one round trip decides all. */
+
+    if (req->identity == SG_PASSED && req->admission.claim.key
+        && !sg_inspect_needs_body(req)
+        && (sg_inspect(req) != NGX_OK
+            || (sg_access_scrape_is_due(req)
+                && sg_claim_scrape(req) != NGX_OK)))
+    {
+        return NGX_ERROR;
+    }
+
+    req->is_scrape |= req->route->mode == SG_MODE_ON;
 
     return sg_store_admit(&req->admission);
 }
@@ -137,71 +123,141 @@ sg_access_admit(sg_request_t *req)
 static ngx_int_t
 sg_access_judge(sg_request_t *req)
 {
-    ngx_int_t     rc = NGX_OK;
-    sg_verdict_t *verdict = &req->admission.verdict;
+    sg_code_e code = req->admission.verdict.code;
 
-    if (verdict->lease) {
-        req->lease = verdict->lease;
+    if (sg_claim_collect(req) != NGX_OK) {
+        return NGX_ERROR;
     }
-
-    if (verdict->quota.limit) {
-        req->quota = verdict->quota;
-        req->quota_resets = sg_now() + verdict->quota.reset;
-    }
-
-    if (verdict->in_use != SG_UNKNOWN) {
-        req->in_use = verdict->in_use;
-    }
-
-    if (verdict->code == SG_PASSED
-        || verdict->code == SG_CONCURRENCY_LIMIT_EXCEEDED)
-    {
-        req->paid_key |= req->admission.claim.key != NULL;
-        req->paid_address |= req->admission.claim.key == NULL;
-    }
-
-    req->is_scrape |= req->route->mode == SG_MODE_ON;
-    req->retry_after = verdict->retry_after;
 
     /* What is wrong with a key is so whether or not the store is there. */
 
-    if (verdict->code != SG_PASSED
-        && (verdict->code != SG_GATE_UNAVAILABLE || req->identity == SG_PASSED))
+    if (code == SG_PASSED
+        || (code == SG_GATE_UNAVAILABLE && req->identity != SG_PASSED))
     {
-        rc = sg_access_refuse(req, verdict->code, false);
+        return NGX_OK;
     }
 
-    if (rc == NGX_OK && req->identity != SG_PASSED) {
-        rc = sg_access_refuse(req, req->identity, true);
+    return sg_access_refuse(req, code, false);
+}
+
+
+static ngx_int_t
+sg_access_authorize(sg_request_t *req)
+{
+    return req->identity == SG_PASSED
+               ? NGX_OK
+               : sg_access_refuse(req, req->identity, true);
+}
+
+
+static ngx_int_t
+sg_access_apply_rules(sg_request_t *req)
+{
+    if (req->failed) {
+        return NGX_ERROR;
     }
 
-    return rc;
+    return req->violation ? sg_access_refuse(req, req->violation->code, false)
+                          : NGX_OK;
+}
+
+
+static ngx_int_t
+sg_access_admit_scrape(sg_request_t *req)
+{
+    sg_claim_t *claim = &req->admission.claim;
+
+    if (!sg_access_scrape_is_due(req)) {
+        req->step++;
+        return NGX_OK;
+    }
+
+    *claim = (sg_claim_t){ .network = claim->network };
+
+    return sg_claim_scrape(req) == NGX_OK ? sg_store_admit(&req->admission)
+                                          : NGX_ERROR;
 }
 
 
 static ngx_int_t
 sg_access_pass(sg_request_t *req)
 {
-    req->uri_changes = req->r->uri_changes;
+    sg_inspect_close(req);
 
     if (req->admitted == 0) {
         req->admitted = sg_now();
     }
 
-    return req->route->mode == SG_MODE_ON ? sg_cap_prepare(req) : NGX_OK;
+    if (req->route->mode == SG_MODE_ON && sg_cap_prepare(req) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    return sg_deadline_start(req) == NGX_OK ? NGX_DECLINED : NGX_ERROR;
+}
+
+
+/* The answer waits for this, so that the ban begins with the next request. */
+static ngx_int_t
+sg_access_count_refusal(sg_request_t *req)
+{
+    return sg_claim_offence(req) ? sg_store_admit(&req->admission) : NGX_OK;
+}
+
+
+static ngx_int_t
+sg_access_answer(sg_request_t *req)
+{
+    sg_inspect_close(req);
+
+    ngx_http_finalize_request(req->r, sg_answer_send(req));
+
+    return NGX_DONE;
+}
+
+
+void
+sg_access_resume(sg_request_t *req)
+{
+    ngx_http_request_t *r = req->r;
+
+    ngx_http_set_log_request(r->connection->log, r);
+
+    req->resuming = 1;
+    r->read_event_handler = ngx_http_block_reading;
+    r->write_event_handler = ngx_http_core_run_phases;
+
+    ngx_http_core_run_phases(r);
+}
+
+
+static void
+sg_access_wake(sg_waiter_t *waiter)
+{
+    sg_request_t *req = sg_container(waiter, sg_request_t, admission.waiter);
+    ngx_connection_t *c = req->r->connection;
+
+    sg_access_resume(req);
+    ngx_http_run_posted_requests(c);
+}
+
+
+static void
+sg_access_begin(sg_request_t *req)
+{
+    sg_inspect_close(req);
+
+    req->step = sg_decision;
+    req->uri_changes = req->r->uri_changes;
+    req->admission.waiter.wake = sg_access_wake;
+    req->order = NULL;
+    req->violation = NULL;
+    req->inspected = req->claimed = req->balked = req->failed = 0;
 }
 
 
 ngx_int_t
 sg_access_handler(ngx_http_request_t *r)
 {
-    static const sg_step_pt steps[] = {
-        sg_access_identify,
-        sg_access_admit,
-        sg_access_judge,
-        sg_access_pass,
-    };
-
     ngx_int_t     rc;
     sg_request_t *req;
 
@@ -214,12 +270,15 @@ sg_access_handler(ngx_http_request_t *r)
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
     }
 
-    req->step = req->resuming ? req->step : 0;
+    if (!req->resuming) {
+        sg_access_begin(req);
+    }
+
     req->resuming = 0;
 
     do {
-        rc = steps[req->step++](req);
-    } while (rc == NGX_OK && req->step < sg_countof(steps));
+        rc = (*req->step++)(req);
+    } while (rc == NGX_OK);
 
     if (rc == NGX_AGAIN) {
         r->read_event_handler = ngx_http_test_reading;

@@ -3,8 +3,11 @@
 #include "http/sg_header.h"
 #include "os/sg_clock.h"
 
+#include <math.h>
+#include <stdio.h>
 
-#define SG_ANSWER_SIZE 512
+
+#define SG_ANSWER_SIZE 1024
 
 #define sg_seconds(ms) ((int64_t) (((ms) + 999) / 1000))
 
@@ -53,27 +56,83 @@ sg_answer_challenge(sg_request_t *req, const sg_refusal_t *refusal)
 }
 
 
+#define sg_append(b, ...)                                                      \
+    ((b)->last = ngx_slprintf((b)->last, (b)->end, __VA_ARGS__))
+
+
+static void
+sg_answer_bound(ngx_buf_t *b, const char *name, double bound)
+{
+    char text[32];
+
+    if (isfinite(bound)) {
+        (void) snprintf(text, sizeof(text), "%.15g", bound);
+        sg_append(b, ",\"%s\":%s", name, text);
+    }
+}
+
+
+static void
+sg_answer_details(sg_request_t *req, sg_violation_t *violation, ngx_buf_t *b)
+{
+    ngx_tm_t tm;
+
+    if (violation && violation->rule) {
+        sg_append(b, ",\"details\":{\"field\":\"%V\"",
+                  &violation->rule->field.text);
+        sg_answer_bound(b, "min", violation->min);
+        sg_answer_bound(b, "max", violation->max);
+        sg_answer_bound(b, "index",
+                        violation->index < 0 ? NAN : (double) violation->index);
+        sg_append(b, "}");
+
+    } else if (req->status == SG_RATE_LIMIT_EXCEEDED) {
+        sg_append(b, ",\"details\":{\"retry_after_ms\":%uL}", req->retry_after);
+
+    } else if (req->status == SG_CREDITS_EXHAUSTED) {
+        ngx_gmtime(sg_store_period(req->key->workspace).end, &tm);
+        sg_append(
+            b,
+            ",\"details\":{\"resets_at\":\"%d-%02d-%02dT00:00:00Z\",\"cost\":%L}",
+            tm.ngx_tm_year, tm.ngx_tm_mon, tm.ngx_tm_mday, req->cost);
+    }
+}
+
+
 static ngx_buf_t *
 sg_answer_body(sg_request_t *req, const sg_refusal_t *refusal)
 {
-    ngx_buf_t *b;
+    ngx_buf_t      *b;
+    const char     *message;
+    sg_violation_t *violation;
 
     b = ngx_create_temp_buf(req->r->pool, SG_ANSWER_SIZE);
     if (b == NULL) {
         return NULL;
     }
 
-    b->last = ngx_slprintf(b->last, b->end,
-                           "{\"error\":{\"code\":\"%s\",\"message\":\"%s\"",
-                           refusal->code, refusal->message);
+    violation = req->violation && req->violation->code == req->status
+                    ? req->violation
+                    : NULL;
+    message = violation ? violation->message : refusal->message;
 
-    if (req->status == SG_RATE_LIMIT_EXCEEDED) {
-        b->last = ngx_slprintf(b->last, b->end,
-                               ",\"details\":{\"retry_after_ms\":%uL}",
-                               req->retry_after);
+    if (req->route->flat_errors) {
+        sg_append(b, "{\"success\":false,\"error\":\"%s\",\"code\":\"%s\"",
+                  message, refusal->code);
+
+    } else {
+        sg_append(b, "{\"error\":{\"code\":\"%s\",\"message\":\"%s\"",
+                  refusal->code, message);
+        sg_answer_details(req, violation, b);
+        sg_append(b, "}");
     }
 
-    b->last = ngx_slprintf(b->last, b->end, "}}");
+    if (req->status == SG_DOMAIN_PAUSED) {
+        sg_append(b,
+                  ",\"non_billable_failure_category\":\"response_too_large\"");
+    }
+
+    sg_append(b, "}");
 
     return b;
 }
@@ -99,7 +158,8 @@ sg_answer_prepare(sg_request_t *req)
     }
 
     if ((refusal->status == NGX_HTTP_TOO_MANY_REQUESTS
-         || refusal->status == NGX_HTTP_SERVICE_UNAVAILABLE)
+         || refusal->status == NGX_HTTP_SERVICE_UNAVAILABLE
+         || req->status == SG_DOMAIN_PAUSED)
         && sg_header_set_number(r, "Retry-After",
                                 ngx_max(sg_seconds(req->retry_after), 1))
                != NGX_OK)
@@ -111,7 +171,9 @@ sg_answer_prepare(sg_request_t *req)
 
     r->err_status = 0;
     r->allow_ranges = 0;
-    r->headers_out.status = refusal->status;
+    r->headers_out.status = req->status == SG_DOMAIN_PAUSED
+                                ? req->route->paused_status
+                                : refusal->status;
     r->headers_out.status_line.len = 0;
     r->headers_out.content_length_n = body->last - body->pos;
     r->headers_out.content_type_len = sizeof("application/json") - 1;
@@ -181,7 +243,9 @@ sg_answer_add_concurrency(sg_request_t *req)
 {
     int64_t limit;
 
-    if (!req->is_scrape || req->admission.claim.key == NULL) {
+    if (!req->is_scrape || !sg_request_is_verified(req)
+        || req->key->workspace == &sg_no_workspace)
+    {
         return true;
     }
 
@@ -191,6 +255,25 @@ sg_answer_add_concurrency(sg_request_t *req)
            && (req->in_use == SG_UNKNOWN
                || sg_header_set_number(req->r, "Concurrency-Remaining",
                                        ngx_max(limit - req->in_use, 0))
+                      == NGX_OK);
+}
+
+
+static bool
+sg_answer_add_cost(sg_request_t *req)
+{
+    int64_t charge = req->paid_credits ? req->charge : 0;
+
+    if (!req->is_scrape || !sg_request_is_verified(req)
+        || !sg_is_metered(req->key->workspace))
+    {
+        return true;
+    }
+
+    return sg_header_set_number(req->r, "X-Request-Cost", charge) == NGX_OK
+           && (req->credits == SG_UNKNOWN
+               || sg_header_set_number(req->r, "X-Credits-Remaining",
+                                       ngx_max(req->credits - charge, 0))
                       == NGX_OK);
 }
 
@@ -229,6 +312,7 @@ sg_answer_add_headers(sg_request_t *req)
     return (!(kinds & SG_HEADERS_RATE) || sg_answer_add_rate(req))
                    && (!(kinds & SG_HEADERS_CONCURRENCY)
                        || sg_answer_add_concurrency(req))
+                   && (!(kinds & SG_HEADERS_COST) || sg_answer_add_cost(req))
                    && (!(kinds & SG_HEADERS_TIMING)
                        || sg_answer_add_timing(req))
                    && sg_answer_add_subprotocol(req)

@@ -3,6 +3,7 @@
 #include "http/sg_answer.h"
 #include "http/sg_header.h"
 #include "http/sg_intake.h"
+#include "http/sg_settle.h"
 
 
 #define SG_TRUNCATED "X-Response-Truncated"
@@ -30,10 +31,16 @@ sg_cap_prepare(sg_request_t *req)
     ngx_http_request_t *r = req->r;
     sg_header_walk_t    walk = sg_header_walk(&r->headers_in.headers);
 
-    req->limit = req->route->cap;
-    req->dry_cap = req->route->dry_run != SG_DRY_RUN_OFF;
+    req->capped_by = req->route;
+    req->limit = sg_request_is_rendered(req)
+                     ? (off_t) req->route->rendered.amount
+                     : req->route->cap->size;
 
-    if (req->limit->size == 0) {
+    if (req->order && req->order->host.len) {
+        req->target = sg_host_text(&req->order->host);
+    }
+
+    if (req->limit == 0) {
         return NGX_OK;
     }
 
@@ -123,9 +130,9 @@ sg_cap_declared(sg_request_t *req, bool error)
 {
     ngx_http_request_t *r = req->r;
 
-    req->truncated = 1;
+    sg_settle_cut(req);
 
-    if (req->dry_cap) {
+    if (req->capped_by->dry_run != SG_DRY_RUN_OFF) {
         return NGX_OK;
     }
 
@@ -138,15 +145,15 @@ sg_cap_declared(sg_request_t *req, bool error)
     ngx_http_clear_last_modified(r);
     ngx_http_clear_etag(r);
 
-    r->headers_out.content_length_n = req->limit->size;
+    r->headers_out.content_length_n = req->limit;
 
     if (sg_header_set(r, SG_TRUNCATED, "true") != NGX_OK
-        || sg_cap_shorten_range(r, req->limit->size) != NGX_OK)
+        || sg_cap_shorten_range(r, req->limit) != NGX_OK)
     {
         return NGX_ERROR;
     }
 
-    return sg_cap_start(req, SG_CAP_KNOWN, req->limit->size);
+    return sg_cap_start(req, SG_CAP_KNOWN, req->limit);
 }
 
 
@@ -154,67 +161,43 @@ ngx_int_t
 sg_cap_header(sg_request_t *req)
 {
     bool                error;
-    ngx_table_elt_t    *h;
     ngx_http_request_t *r = req->r;
 
-    if (req->limit == NULL || req->refused) {
+    if (req->capped_by == NULL || req->refused) {
         return NGX_OK;
     }
 
-    h = sg_header_find(&r->headers_out.headers, SG_TRUNCATED);
-    req->truncated = h
-                     && sg_str_eq_nocase(sg_view(h->value), sg_literal("true"));
+    if (sg_header_is(&r->headers_out.headers, SG_TRUNCATED, "true")) {
+        sg_settle_cut(req);
+    }
 
     if (!sg_request_answer_has_body(r)) {
         sg_intake_no_store(r);
         return NGX_OK;
     }
 
-    if (req->limit->size == 0) {
+    if (req->limit == 0) {
         return NGX_OK;
     }
 
     /* A backend may compress all the same, and that cannot be cut. */
 
-    h = sg_header_find(&r->headers_out.headers, "Content-Encoding");
-
-    error = req->limit->error
-            || (h && h->value.len
-                && !sg_str_eq_nocase(sg_view(h->value),
-                                     sg_literal("identity")));
+    error = req->capped_by->cap->error
+            || sg_header_is_coded(&r->headers_out.headers);
 
     if (r->headers_out.content_length_n != -1) {
-        return r->headers_out.content_length_n > req->limit->size
+        return r->headers_out.content_length_n > req->limit
                    ? sg_cap_declared(req, error)
                    : NGX_OK;
     }
 
-    if (req->dry_cap) {
-        return sg_cap_start(req, SG_CAP_WATCH, req->limit->size);
+    if (req->capped_by->dry_run != SG_DRY_RUN_OFF) {
+        return sg_cap_start(req, SG_CAP_WATCH, req->limit);
     }
 
     r->expect_trailers |= !error;
 
-    return sg_cap_start(req, error ? SG_CAP_BREAK : SG_CAP_TRAILER,
-                        req->limit->size);
-}
-
-
-/* Without the last buffer HTTP/1.1 closes and HTTP/2 resets the stream. */
-static void
-sg_cap_break_off(ngx_http_request_t *r)
-{
-    struct linger reset = { .l_onoff = 1 };
-
-    r->keepalive = 0;
-
-    /* Where the end of the connection is the end of the answer, it is reset. */
-
-    if (r->http_version < NGX_HTTP_VERSION_20 && !r->chunked) {
-        r->lingering_close = 0;
-        (void) setsockopt(r->connection->fd, SOL_SOCKET, SO_LINGER, &reset,
-                          sizeof(reset));
-    }
+    return sg_cap_start(req, error ? SG_CAP_BREAK : SG_CAP_TRAILER, req->limit);
 }
 
 
@@ -231,7 +214,7 @@ sg_cap_cut(sg_request_t *req)
         return NGX_OK;
     }
 
-    req->truncated = 1;
+    sg_settle_cut(req);
 
     if (req->cap->kind == SG_CAP_TRAILER) {
         return sg_header_add(&r->headers_out.trailers, SG_TRUNCATED,
@@ -239,7 +222,7 @@ sg_cap_cut(sg_request_t *req)
     }
 
     req->status = SG_TARGET_RESPONSE_TOO_LARGE;
-    sg_cap_break_off(r);
+    sg_intake_break_off(r);
 
     return NGX_OK;
 }

@@ -9,6 +9,7 @@
 #include <ngx_core.h>
 #include <ngx_http.h>
 
+#include "core/sg_rules.h"
 #include "store/sg_store.h"
 
 
@@ -62,8 +63,27 @@ typedef struct {
     ngx_uint_t line;
 } sg_place_t;
 
+/* A directive that takes an amount or a variable, and fields of the request. */
+typedef struct {
+    bool                      set;
+    uint64_t                  amount; /* 0: off */
+    ngx_http_complex_value_t *variable;
+    ngx_array_t              *rules; /* of sg_rule_t */
+} sg_setting_t;
+
+typedef struct {
+    int64_t                   credits;
+    ngx_http_complex_value_t *variable;
+    int64_t                   rendered;
+    sg_field_t               *per;
+    char                     *header;
+    sg_place_t                place;
+} sg_cost_conf_t;
+
 typedef struct {
     sg_accounts_t  *accounts;
+    sg_place_t      accounts_place;
+    sg_place_t      ban_place;
     sg_store_conf_t store;
     sg_rates_t      address_rates;
     ngx_array_t     exempt;  /* of sg_cidr_t */
@@ -81,6 +101,24 @@ typedef struct {
     ngx_uint_t     concurrency;
     sg_cap_conf_t *cap;
     ngx_uint_t     headers;
+    ngx_uint_t     flat_errors;
+    ngx_int_t      paused_status;
+    ngx_array_t   *cors; /* of ngx_str_t */
+    sg_budget_t   *budget;
+
+    ngx_http_complex_value_t *user;
+    ngx_http_complex_value_t *user_workspace;
+
+    sg_sites_t   sites;
+    ngx_array_t *checks; /* of sg_rule_t */
+    sg_setting_t target;
+    sg_setting_t rendered;
+    sg_setting_t deadline;
+    ngx_uint_t   private_targets;
+    sg_rules_t   rules; /* all of the above, for a gated route */
+
+    sg_cost_conf_t *cost;
+    u_char         *charge_on; /* by status; NULL: the default */
 } sg_route_conf_t;
 
 

@@ -12,6 +12,9 @@
 
 #define sg_arg_is(arg, text) sg_str_eq(sg_view(arg), sg_literal(text))
 
+#define sg_args_are_off(cf)                                                    \
+    ((cf)->args->nelts == 2 && sg_arg_is(sg_args(cf)[1], "off"))
+
 /* Whether the argument is "NAME=value"; "name" includes the "=". */
 bool sg_arg_option(ngx_str_t *arg, const char *name, ngx_str_t *value);
 
@@ -20,6 +23,12 @@ char *sg_arg_invalid(ngx_conf_t *cf, ngx_str_t *arg, const char *cause);
 
 /* A time above zero, in ms.  False if the text is not one. */
 bool sg_arg_time(ngx_str_t *text, uint64_t *ms);
+
+/* These log a mistake and return NGX_CONF_ERROR. */
+char *sg_arg_size(ngx_conf_t *cf, ngx_str_t *arg, off_t *size);
+char *sg_arg_field(ngx_conf_t *cf, ngx_str_t *arg, sg_field_t *field);
+char *sg_arg_variable(ngx_conf_t *cf, ngx_str_t *arg,
+                      ngx_http_complex_value_t **value);
 
 /* As nginx's enum slot, but a mistake is answered with the choices. */
 char *sg_set_choice(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);

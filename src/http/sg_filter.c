@@ -2,6 +2,8 @@
 
 #include "http/sg_answer.h"
 #include "http/sg_cap.h"
+#include "http/sg_cors.h"
+#include "http/sg_price.h"
 #include "http/sg_settle.h"
 
 
@@ -37,7 +39,7 @@ sg_filter_nginx_error(ngx_http_request_t *r, sg_request_t *req)
         return SG_PASSED;
     }
 
-    if (!(req && req->admitted && req->uri_changes == r->uri_changes)
+    if (!(req && req->step && req->uri_changes == r->uri_changes)
         && !sg_filter_finding_location(r))
     {
         return SG_PASSED;
@@ -108,11 +110,18 @@ sg_header_filter(ngx_http_request_t *r)
         return sg_next_header_filter(r);
     }
 
-    if (req->limit && r->subrequest_ranges) {
+    if (req->capped_by && r->subrequest_ranges) {
         return sg_filter_refuse_slices(r);
     }
 
-    if (sg_cap_header(req) != NGX_OK || sg_answer_add_headers(req) != NGX_OK) {
+    if (sg_cap_header(req) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    sg_price_answer(req);
+
+    if (sg_answer_add_headers(req) != NGX_OK
+        || sg_cors_add_headers(req) != NGX_OK) {
         return NGX_ERROR;
     }
 

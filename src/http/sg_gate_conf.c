@@ -6,6 +6,8 @@
 
 
 #define SG_MIN_LEASE_TTL 1000
+#define SG_MAX_CUTS      100
+#define SG_HOUR          3600000
 
 /* A penalty that is not set yet; "off" has a length but no count. */
 #define sg_penalty_unset(penalty) ((penalty)->rate.length == 0)
@@ -35,6 +37,36 @@ sg_gate_conf_create(ngx_conf_t *cf)
 }
 
 
+static char *
+sg_gate_check_durable(ngx_conf_t *cf, sg_gate_conf_t *gate)
+{
+    u_char                cause[256];
+    const sg_workspace_t *metered = gate->accounts ? gate->accounts->metered
+                                                   : NULL;
+
+    gate->store.durable = metered != NULL;
+
+    if (gate->store.redis) {
+        return NGX_CONF_OK;
+    }
+
+    if (metered) {
+        ngx_sprintf(
+            cause,
+            "the \"monthly_credits\" of workspace \"%V\" need \"scrapegate_redis\"%Z",
+            &metered->id);
+        return sg_place_fail(cf, gate->accounts_place, (char *) cause);
+    }
+
+    if (gate->store.ban.duration == SG_FOREVER) {
+        return sg_place_fail(cf, gate->ban_place,
+                             "\"for=forever\" needs \"scrapegate_redis\"");
+    }
+
+    return NGX_CONF_OK;
+}
+
+
 char *
 sg_gate_conf_init(ngx_conf_t *cf, void *conf)
 {
@@ -52,7 +84,11 @@ sg_gate_conf_init(ngx_conf_t *cf, void *conf)
         gate->store.lockout.rate = sg_default_rates.rate[0];
     }
 
-    return NGX_CONF_OK;
+    if (sg_penalty_unset(&gate->store.pause)) {
+        gate->store.pause = (sg_penalty_t){ { 3, SG_HOUR }, SG_HOUR };
+    }
+
+    return sg_gate_check_durable(cf, gate);
 }
 
 
@@ -84,6 +120,7 @@ sg_set_accounts(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return NGX_CONF_ERROR;
     }
 
+    gate->accounts_place = sg_place_of(cf);
     gate->accounts = cleanup->data;
     *gate->accounts = (sg_accounts_t){ 0 };
     cleanup->handler = sg_accounts_cleanup;
@@ -196,7 +233,7 @@ sg_set_penalty(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return "is duplicate";
     }
 
-    if (sg_arg_is(args[1], "off") && cf->args->nelts == 2) {
+    if (sg_args_are_off(cf)) {
         penalty->rate.length = 1;
         return NGX_CONF_OK;
     }
@@ -215,6 +252,45 @@ sg_set_penalty(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     }
 
     return NGX_CONF_OK;
+}
+
+
+char *
+sg_set_ban(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    sg_gate_conf_t *gate = conf;
+
+    gate->ban_place = sg_place_of(cf);
+
+    if (cf->args->nelts == 2 && !sg_args_are_off(cf)) {
+        return "needs \"for=TIME\" or \"for=forever\"";
+    }
+
+    if (cf->args->nelts == 3
+        && (sg_arg_is(sg_args(cf)[2], "for=forever")
+            || sg_arg_is(sg_args(cf)[2], "forever")))
+    {
+        gate->store.ban.duration = SG_FOREVER;
+        cf->args->nelts--;
+    }
+
+    return sg_set_penalty(cf, cmd, conf);
+}
+
+
+char *
+sg_set_domain_pause(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    char         *rc = sg_set_penalty(cf, cmd, conf);
+    sg_penalty_t *pause = &((sg_gate_conf_t *) conf)->store.pause;
+
+    if (pause->duration == 0) {
+        pause->duration = pause->rate.length;
+    }
+
+    return rc == NGX_CONF_OK && pause->rate.count > SG_MAX_CUTS
+               ? "counts 100 cuts at most"
+               : rc;
 }
 
 

@@ -17,6 +17,8 @@ char *sg_set_redis(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_set_lease_ttl(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_set_address_rate(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_set_penalty(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *sg_set_ban(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *sg_set_domain_pause(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_set_exempt(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
 #endif

@@ -31,6 +31,31 @@ sg_header_find(ngx_list_t *list, const char *name)
 }
 
 
+bool
+sg_header_is(ngx_list_t *list, const char *name, const char *value)
+{
+    ngx_table_elt_t *h = sg_header_find(list, name);
+
+    return h && sg_str_eq_nocase(sg_view(h->value), sg_cstr(value));
+}
+
+
+bool
+sg_header_is_coded(ngx_list_t *list)
+{
+    ngx_table_elt_t *h;
+    sg_header_walk_t walk = sg_header_walk(list);
+
+    while ((h = sg_header_next(&walk, sg_literal("content-encoding")))) {
+        if (h->value.len && !sg_str_among(sg_view(h->value), "identity")) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
 ngx_int_t
 sg_header_add(ngx_list_t *list, const char *name, sg_str_t value)
 {

@@ -20,6 +20,12 @@ typedef struct {
 ngx_table_elt_t *sg_header_next(sg_header_walk_t *walk, sg_str_t name);
 ngx_table_elt_t *sg_header_find(ngx_list_t *list, const char *name);
 
+/* Whether the first header of that name has this value, in any letter case. */
+bool sg_header_is(ngx_list_t *list, const char *name, const char *value);
+
+/* Whether there is a Content-Encoding other than "identity". */
+bool sg_header_is_coded(ngx_list_t *list);
+
 /* The name and the value must last as long as the request. */
 ngx_int_t sg_header_add(ngx_list_t *list, const char *name, sg_str_t value);
 

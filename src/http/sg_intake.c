@@ -1,5 +1,7 @@
 #include "http/sg_intake.h"
 
+#include "http/sg_settle.h"
+
 
 struct sg_intake_s {
     off_t needed;
@@ -76,6 +78,7 @@ sg_intake_pipe_filter(ngx_event_pipe_t *p, ngx_buf_t *buf)
     }
 
     if (intake->needed <= 0) {
+        sg_settle_cut(sg_request_find(r));
         sg_intake_stop_pipe(r->upstream);
 
     } else {
@@ -172,5 +175,23 @@ sg_intake_no_store(ngx_http_request_t *r)
 #if (NGX_HTTP_CACHE)
         r->upstream->cacheable = 0;
 #endif
+    }
+}
+
+
+/* Without the last buffer HTTP/1.1 closes and HTTP/2 resets the stream. */
+void
+sg_intake_break_off(ngx_http_request_t *r)
+{
+    struct linger reset = { .l_onoff = 1 };
+
+    r->keepalive = 0;
+
+    /* Where the end of the connection is the end of the answer, it is reset. */
+
+    if (r->http_version < NGX_HTTP_VERSION_20 && !r->chunked) {
+        r->lingering_close = 0;
+        (void) setsockopt(r->connection->fd, SOL_SOCKET, SO_LINGER, &reset,
+                          sizeof(reset));
     }
 }

@@ -19,4 +19,7 @@ void sg_intake_stop(ngx_http_request_t *r);
 /* In the header filter: nginx must not read on just to fill its cache. */
 void sg_intake_no_store(ngx_http_request_t *r);
 
+/* Prepares for an answer that ends without its last buffer. */
+void sg_intake_break_off(ngx_http_request_t *r);
+
 #endif

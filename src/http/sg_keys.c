@@ -232,6 +232,10 @@ sg_keys_take_header(sg_request_t *req, sg_source_t *source)
 
         sg_keys_note(req, key);
 
+        req->key_needs_preflight |= key.len
+                                    && (source->kind == SG_SOURCE_HEADER
+                                        || source->kind == SG_SOURCE_BEARER);
+
         if (key.len == 0 || !sg_keys_are_removed(req->route)) {
             continue;
         }

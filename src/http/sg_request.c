@@ -1,5 +1,6 @@
 #include "http/sg_request.h"
 
+#include "http/sg_inspect.h"
 #include "http/sg_settle.h"
 
 
@@ -9,6 +10,7 @@ sg_request_cleanup(void *data)
     sg_request_t *req = data;
 
     sg_waiter_cancel(&req->admission.waiter);
+    sg_inspect_close(req);
     sg_settle_close(req);
 }
 
@@ -51,7 +53,9 @@ sg_request_enter(ngx_http_request_t *r)
         }
 
         req = cleanup->data;
-        *req = (sg_request_t){ .r = r, .in_use = SG_UNKNOWN };
+        *req = (sg_request_t){ .r = r,
+                               .in_use = SG_UNKNOWN,
+                               .credits = SG_UNKNOWN };
 
         cleanup->handler = sg_request_cleanup;
         ngx_http_set_ctx(r, req, ngx_http_scrapegate_module);
@@ -60,6 +64,16 @@ sg_request_enter(ngx_http_request_t *r)
     req->route = sg_route_conf(r);
 
     return req;
+}
+
+
+bool
+sg_request_is_rendered(sg_request_t *req)
+{
+    sg_setting_t *rendered = &req->route->rendered;
+
+    return rendered->amount
+           && (rendered->rules == NULL || (req->order && req->order->rendered));
 }
 
 

@@ -6,62 +6,111 @@
 #ifndef SG_REQUEST_H
 #define SG_REQUEST_H
 
+#include "core/sg_inspection.h"
 #include "http/sg_conf.h"
 
 
-typedef struct sg_cap_s    sg_cap_t;
-typedef struct sg_intake_s sg_intake_t;
+#define SG_MAX_HOLDS 3
 
+
+typedef struct sg_request_s sg_request_t;
+typedef struct sg_paid_s    sg_paid_t;
+typedef struct sg_scan_s    sg_scan_t;
+typedef struct sg_cap_s     sg_cap_t;
+typedef struct sg_intake_s  sg_intake_t;
+
+typedef ngx_int_t (*sg_step_pt)(sg_request_t *req);
+
+/* A lease, and later the wait for its release. */
 typedef struct {
+    sg_waiter_t   release;
+    sg_lease_t   *lease;
+    sg_request_t *req;
+} sg_hold_t;
+
+struct sg_request_s {
     ngx_http_request_t *r;
-    sg_route_conf_t    *route;       /* the last gated one that it entered */
-    ngx_uint_t          uri_changes; /* of r at that time */
-    ngx_uint_t          step;
+
+    /* its way through the last gated location that it entered */
+    sg_route_conf_t  *route;
+    const sg_step_pt *step;
+    ngx_uint_t        uri_changes; /* of r at that time */
+    sg_admission_t    admission;
+    sg_scan_t        *scan;
+    sg_order_t       *order; /* NULL when the route has no rules */
+    sg_violation_t   *violation;
+
+    unsigned resuming:1;
+    unsigned reading_body:1;
+    unsigned inspected:1;
+    unsigned claimed:1; /* the scrape's share */
+    unsigned balked:1;  /* it is refused, or would be but for a dry run */
+    unsigned failed:1;
 
     /* who is calling */
+    unsigned has_digest:1;
+    unsigned conflict:1;
+    unsigned key_needs_preflight:1;
+    unsigned bannable:1;
+
     sg_digest_t     digest;
     const sg_key_t *key;
     sg_code_e       identity;
     ngx_str_t       subprotocol; /* the key, if it came as one */
 
-    /* what was decided */
-    sg_admission_t admission;
-    sg_code_e      status;
-    sg_quota_t     quota;
-    uint64_t       quota_resets; /* when */
-    uint64_t       retry_after;
-    int64_t        in_use;
-    uint64_t       admitted; /* when; 0 if it was not */
-    sg_lease_t    *lease;
+    /* what it has taken */
+    unsigned guess_counted:1;
+    unsigned has_slot:1;
+    unsigned paid_credits:1;
+    unsigned is_scrape:1;
+
+    sg_code_e        status;
+    sg_paid_t       *paid; /* budgets */
+    sg_quota_t       quota;
+    uint64_t         quota_resets; /* when */
+    uint64_t         retry_after;
+    int64_t          in_use;
+    int64_t          credits; /* left before this request */
+    int64_t          cost;
+    sg_route_conf_t *priced_by;
+    uint64_t         admitted; /* when; 0 if it was not */
+    sg_hold_t        hold[SG_MAX_HOLDS];
+    ngx_uint_t       nholds;
 
     /* the answer */
-    sg_cap_conf_t *limit;
-    sg_cap_t      *cap;
-    sg_intake_t   *intake;
-    sg_waiter_t    release;
-    ngx_msec_t rate_pause; /* what limit_rate had left when the end was held */
-    void (*finalize_upstream)(ngx_http_request_t *r, ngx_int_t rc);
-
-    unsigned has_digest:1;
-    unsigned conflict:1;
-    unsigned resuming:1;
-    unsigned paid_key:1;
-    unsigned paid_address:1;
-    unsigned guess_counted:1;
-    unsigned is_scrape:1;
-    unsigned refused:1; /* the answer is the gate's own */
-    unsigned dry_cap:1;
+    unsigned refused:1;  /* it is the gate's own */
+    unsigned answered:1; /* "charge" is known */
     unsigned truncated:1;
-    unsigned holding:1;         /* the end of the answer, for the release */
-    unsigned header_deferred:1; /* likewise */
-} sg_request_t;
+    unsigned holding:2; /* releases that its end waits for */
+    unsigned header_deferred:1;
 
+    sg_route_conf_t *capped_by;
+    off_t            limit; /* 0: none */
+    sg_str_t         target;
+    int64_t          charge;
+    ngx_event_t     *deadline;
+    sg_cap_t        *cap;
+    sg_intake_t     *intake;
+    ngx_msec_t       rate_pause; /* what limit_rate had left when it was held */
+    void (*finalize_upstream)(ngx_http_request_t *r, ngx_int_t rc);
+};
+
+
+/* Of dashboard users who are in none. */
+extern const sg_workspace_t sg_no_workspace;
+
+
+/* A key that is used from the wrong address may be stolen: it pays nothing. */
+#define sg_request_is_verified(req)                                            \
+    ((req)->key && (req)->identity != SG_IP_NOT_ALLOWED)
 
 /* NULL for subrequests, and for a request that has met no gated route. */
 sg_request_t *sg_request_find(ngx_http_request_t *r);
 
 /* Finds or creates it, and makes the current location its route. */
 sg_request_t *sg_request_enter(ngx_http_request_t *r);
+
+bool sg_request_is_rendered(sg_request_t *req);
 
 /* Whether a backend is still sending the answer. */
 bool sg_request_upstream_live(ngx_http_request_t *r);

@@ -2,6 +2,8 @@
 
 #include "core/sg_credential.h"
 #include "http/sg_directive.h"
+#include "http/sg_price.h"
+#include "http/sg_rule_conf.h"
 
 
 #define SG_AUTHORIZATION ngx_string("authorization")
@@ -35,6 +37,12 @@ sg_route_conf_create(ngx_conf_t *cf)
     route->key_pass = NGX_CONF_UNSET;
     route->concurrency = NGX_CONF_UNSET_UINT;
     route->cap = NGX_CONF_UNSET_PTR;
+    route->flat_errors = NGX_CONF_UNSET_UINT;
+    route->paused_status = NGX_CONF_UNSET;
+    route->cors = NGX_CONF_UNSET_PTR;
+    route->budget = NGX_CONF_UNSET_PTR;
+    route->user = NGX_CONF_UNSET_PTR;
+    route->private_targets = NGX_CONF_UNSET_UINT;
 
     return route;
 }
@@ -110,6 +118,10 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
         route->mode_place = prev->mode_place;
     }
 
+    if (route->user == NGX_CONF_UNSET_PTR) {
+        route->user_workspace = prev->user_workspace;
+    }
+
     ngx_conf_merge_uint_value(route->mode, prev->mode, SG_MODE_OFF);
     ngx_conf_merge_uint_value(route->dry_run, prev->dry_run, SG_DRY_RUN_OFF);
     ngx_conf_merge_ptr_value(route->sources, prev->sources,
@@ -121,6 +133,18 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
     ngx_conf_merge_ptr_value(route->cap, prev->cap, &sg_default_cap);
     ngx_conf_merge_bitmask_value(route->headers, prev->headers,
                                  ~(ngx_uint_t) 0);
+    ngx_conf_merge_uint_value(route->flat_errors, prev->flat_errors, 0);
+    ngx_conf_merge_value(route->paused_status, prev->paused_status,
+                         NGX_HTTP_BAD_GATEWAY);
+    ngx_conf_merge_ptr_value(route->cors, prev->cors, NULL);
+    ngx_conf_merge_ptr_value(route->budget, prev->budget, NULL);
+    ngx_conf_merge_ptr_value(route->user, prev->user, NULL);
+
+    if (sg_price_merge(cf, prev, route) != NGX_CONF_OK
+        || sg_rule_conf_merge(cf, prev, route) != NGX_CONF_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
 
     return route->mode == SG_MODE_OFF ? NGX_CONF_OK
                                       : sg_route_join_gate(cf, route);
@@ -245,13 +269,10 @@ sg_set_response_limit(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return NGX_CONF_ERROR;
     }
 
-    if (!sg_arg_is(args[1], "off")) {
-        route->cap->size = ngx_parse_offset(&args[1]);
-
-        if (route->cap->size <= 0 || route->cap->size == NGX_MAX_OFF_T_VALUE) {
-            return sg_arg_invalid(cf, &args[1],
-                                  "it must be a size, such as 10m, or \"off\"");
-        }
+    if (!sg_arg_is(args[1], "off")
+        && sg_arg_size(cf, &args[1], &route->cap->size) != NGX_CONF_OK)
+    {
+        return NGX_CONF_ERROR;
     }
 
     if (cf->args->nelts == 3) {
@@ -279,7 +300,7 @@ sg_set_headers(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     route->headers = NGX_CONF_BITMASK_SET;
 
-    if (cf->args->nelts == 2 && sg_arg_is(sg_args(cf)[1], "off")) {
+    if (sg_args_are_off(cf)) {
         return NGX_CONF_OK;
     }
 

@@ -1,13 +1,18 @@
 #include "http/sg_settle.h"
 
+#include "http/sg_deadline.h"
+#include "http/sg_price.h"
+
 
 static void
 sg_settle_confirmed(sg_waiter_t *waiter)
 {
-    sg_request_t *req = sg_container(waiter, sg_request_t, release);
+    sg_request_t *req = sg_container(waiter, sg_hold_t, release)->req;
     ngx_event_t  *wev = req->r->connection->write;
 
-    req->holding = 0;
+    if (--req->holding) {
+        return;
+    }
 
     if (req->rate_pause) {
         ngx_add_timer(wev, req->rate_pause);
@@ -19,33 +24,56 @@ sg_settle_confirmed(sg_waiter_t *waiter)
 }
 
 
+void
+sg_settle_hold(sg_request_t *req, sg_lease_t *lease)
+{
+    req->hold[req->nholds++] = (sg_hold_t){ { sg_settle_confirmed, NULL },
+                                            lease,
+                                            req };
+}
+
+
+void
+sg_settle_cut(sg_request_t *req)
+{
+    if (!req->truncated && req->target.len && req->key
+        && req->capped_by->dry_run == SG_DRY_RUN_OFF)
+    {
+        sg_store_cut(req->key->workspace, req->target);
+    }
+
+    req->truncated = 1;
+}
+
+
 /* nginx writes nothing while the event is delayed, as under limit_rate. */
 static void
-sg_settle(sg_request_t *req, bool hold)
+sg_settle(sg_request_t *req, bool wait)
 {
-    sg_lease_t  *lease = req->lease;
+    bool         holds = false;
+    sg_hold_t   *hold;
     ngx_event_t *wev = req->r->connection->write;
 
-    if (lease == NULL) {
-        return;
+    while (req->nholds) {
+        hold = &req->hold[--req->nholds];
+
+        if (sg_store_release(hold->lease, req->charge,
+                             wait ? &hold->release : NULL)
+                == NGX_AGAIN
+            && wait)
+        {
+            req->holding++;
+            holds = true;
+        }
     }
 
-    req->lease = NULL;
-    req->release.wake = sg_settle_confirmed;
-
-    if (sg_store_release(lease, hold ? &req->release : NULL) != NGX_AGAIN
-        || !hold) {
-        return;
-    }
-
-    if (wev->delayed && wev->timer_set) {
+    if (holds && wev->delayed && wev->timer_set) {
         req->rate_pause = ngx_max(
             (ngx_msec_int_t) (wev->timer.key - ngx_current_msec), 1);
         ngx_del_timer(wev);
     }
 
-    req->holding = 1;
-    wev->delayed = 1;
+    wev->delayed |= holds;
 }
 
 
@@ -55,6 +83,12 @@ sg_settle_upstream(ngx_http_request_t *r, ngx_int_t rc)
     sg_request_t *req = sg_request_find(r);
 
     req->finalize_upstream(r, rc);
+
+    /* The backend broke off, or fell silent, in the middle of its answer. */
+
+    if (rc == NGX_HTTP_BAD_GATEWAY || rc == NGX_HTTP_GATEWAY_TIME_OUT) {
+        req->charge = r->upstream->upgrade ? req->charge : 0;
+    }
 
     sg_settle(req, true);
 }
@@ -67,7 +101,7 @@ sg_settle_header(sg_request_t *req)
     ngx_http_request_t  *r = req->r;
     ngx_http_upstream_t *u = r->upstream;
 
-    if (req->lease == NULL) {
+    if (req->nholds == 0) {
         return NGX_OK;
     }
 
@@ -107,7 +141,7 @@ sg_settle_body(sg_request_t *req)
 {
     ngx_http_upstream_t *u = req->r->upstream;
 
-    if (req->lease && sg_request_upstream_live(req->r) && !u->upgrade
+    if (req->nholds && sg_request_upstream_live(req->r) && !u->upgrade
         && (u->buffering ? u->pipe->upstream_done : u->length == 0))
     {
         sg_settle(req, true);
@@ -118,8 +152,16 @@ sg_settle_body(sg_request_t *req)
 void
 sg_settle_close(sg_request_t *req)
 {
+    ngx_uint_t i;
+
+    req->charge = sg_price_charge(req);
+
+    sg_deadline_stop(req);
     sg_settle(req, false);
-    sg_waiter_cancel(&req->release);
+
+    for (i = 0; i < SG_MAX_HOLDS; i++) {
+        sg_waiter_cancel(&req->hold[i].release);
+    }
 
     if (req->holding) {
         req->r->connection->write->delayed = 0;

@@ -1,7 +1,8 @@
 /*
- * Frees a request's slot the moment its backend is done, and holds the end of
- * the answer back until the store has confirmed that.  A client that sends its
- * next request on seeing the end thus finds the slot free, on any node.
+ * Frees a request's slot and settles its credits the moment its backend is
+ * done, and holds the end of the answer back until the store has confirmed
+ * that.  A client that sends its next request on seeing the end thus finds the
+ * slot free, on any node.
  */
 
 #ifndef SG_SETTLE_H
@@ -9,6 +10,11 @@
 
 #include "http/sg_request.h"
 
+
+void sg_settle_hold(sg_request_t *req, sg_lease_t *lease);
+
+/* Notes that the answer is over the cap.  May be repeated. */
+void sg_settle_cut(sg_request_t *req);
 
 /* Before the header goes out.  NGX_AGAIN: it must wait for req->holding. */
 ngx_int_t sg_settle_header(sg_request_t *req);

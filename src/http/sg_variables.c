@@ -1,6 +1,6 @@
 #include "http/sg_variables.h"
 
-#include "http/sg_request.h"
+#include "http/sg_price.h"
 
 
 /* A value with NULL data is not known.  "buf" has room for a number. */
@@ -8,6 +8,9 @@ typedef sg_str_t (*sg_variable_pt)(sg_request_t *req, u_char *buf);
 
 
 #define SG_NO_VALUE sg_str(NULL, 0)
+
+#define sg_has_workspace(req)                                                  \
+    ((req)->key && (req)->key->workspace != &sg_no_workspace)
 
 #define sg_printed(buf, ...) sg_str(buf, ngx_sprintf(buf, __VA_ARGS__) - (buf))
 
@@ -24,21 +27,21 @@ sg_variable_status(sg_request_t *req, u_char *buf)
 static sg_str_t
 sg_variable_workspace(sg_request_t *req, u_char *buf)
 {
-    return req->key ? req->key->workspace->id : SG_NO_VALUE;
+    return sg_has_workspace(req) ? req->key->workspace->id : SG_NO_VALUE;
 }
 
 
 static sg_str_t
 sg_variable_key_id(sg_request_t *req, u_char *buf)
 {
-    return req->key ? req->key->id : SG_NO_VALUE;
+    return req->key && !req->key->is_user ? req->key->id : SG_NO_VALUE;
 }
 
 
 static sg_str_t
 sg_variable_plan(sg_request_t *req, u_char *buf)
 {
-    return req->key ? req->key->workspace->plan : SG_NO_VALUE;
+    return sg_has_workspace(req) ? req->key->workspace->plan : SG_NO_VALUE;
 }
 
 
@@ -59,9 +62,29 @@ sg_variable_truncated(sg_request_t *req, u_char *buf)
 static sg_str_t
 sg_variable_byte_limit(sg_request_t *req, u_char *buf)
 {
-    return req->limit && req->limit->size
-               ? sg_printed(buf, "%O", req->limit->size)
+    return req->limit ? sg_printed(buf, "%O", req->limit) : SG_NO_VALUE;
+}
+
+
+/* What it will cost until it has ended, and then what it did cost. */
+static sg_str_t
+sg_variable_cost(sg_request_t *req, u_char *buf)
+{
+    bool ended = req->answered
+                 || req->r->headers_out.status
+                        == NGX_HTTP_CLIENT_CLOSED_REQUEST;
+
+    return req->is_scrape
+               ? sg_printed(buf, "%L", ended ? sg_price_charge(req) : req->cost)
                : SG_NO_VALUE;
+}
+
+
+static sg_str_t
+sg_variable_target(sg_request_t *req, u_char *buf)
+{
+    return req->order && req->order->host.len ? sg_host_text(&req->order->host)
+                                              : req->target;
 }
 
 
@@ -74,6 +97,8 @@ static struct {
     { ngx_string("scrapegate_key_id"), sg_variable_key_id },
     { ngx_string("scrapegate_plan"), sg_variable_plan },
     { ngx_string("scrapegate_queue_time"), sg_variable_queue_time },
+    { ngx_string("scrapegate_cost"), sg_variable_cost },
+    { ngx_string("scrapegate_target"), sg_variable_target },
     { ngx_string("scrapegate_truncated"), sg_variable_truncated },
     { ngx_string("scrapegate_byte_limit"), sg_variable_byte_limit },
 };

@@ -12,7 +12,7 @@
 #include "core/sg_str.h"
 
 
-#define SG_COMMAND_MAX_ARGS 128
+#define SG_COMMAND_MAX_ARGS 320
 #define SG_COMMAND_SCRATCH  8192
 
 

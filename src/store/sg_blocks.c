@@ -9,10 +9,11 @@
 #define SG_FEED_PAGE 500
 
 /* Sets a count of offences apart from the address's windows. */
-#define SG_OFFENCES(kind) ((uint64_t) ((kind) + 1) << 56)
+#define SG_OFFENCES(kind) ((uint64_t) (kind) << 56)
 
 
-static const char *const sg_block_kinds[] = { "lockout" };
+static const char *const sg_block_kinds
+    [] = { [SG_BLOCK_LOCKOUT] = "lockout", [SG_BLOCK_BAN] = "ban" };
 
 static sg_script_t sg_feed_script = { .source = SG_LUA_CLOCK SG_LUA_FEED };
 
@@ -21,6 +22,13 @@ static struct {
     bool            busy;
     uint64_t        cursor;
 } sg_feed;
+
+
+const sg_penalty_t *
+sg_blocks_penalty(sg_block_e kind)
+{
+    return kind == SG_BLOCK_BAN ? &sg_node.conf->ban : &sg_node.conf->lockout;
+}
 
 
 uint64_t
@@ -47,15 +55,18 @@ sg_blocks_set(sg_block_e kind, sg_network_t network, uint64_t left,
 
     zone->blocks_until = ngx_max(zone->blocks_until, now + left);
 
+    /* With its kind for a count, a ban outlasts a flood of lockouts. */
+
     (void) sg_table_put(&zone->blocks, (sg_name_t){ network, kind },
-                        (sg_window_t){ 1, now + left }, now);
+                        (sg_window_t){ kind, now + left }, now);
 }
 
 
 uint64_t
-sg_blocks_offend(sg_block_e kind, sg_network_t network,
-                 const sg_penalty_t *penalty, uint64_t now)
+sg_blocks_offend(sg_block_e kind, sg_network_t network, uint64_t now)
 {
+    const sg_penalty_t *penalty = sg_blocks_penalty(kind);
+
     uint64_t    left = 0;
     sg_name_t   name = { network, SG_OFFENCES(kind) + penalty->rate.length };
     sg_rates_t  rates = { 1, { penalty->rate } };
@@ -121,7 +132,7 @@ sg_blocks_learn(const redisReply *name, const redisReply *left)
     text = sg_str(name->str, name->len);
     word = sg_str_cut(&text, ' ');
 
-    for (kind = 0; kind < sg_countof(sg_block_kinds); kind++) {
+    for (kind = SG_BLOCK_LOCKOUT; kind < sg_countof(sg_block_kinds); kind++) {
         if (sg_str_eq(word, sg_cstr(sg_block_kinds[kind]))
             && sg_cidr_parse(text, &cidr) == NULL)
         {

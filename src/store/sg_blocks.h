@@ -11,10 +11,7 @@
 #include "store/sg_store.h"
 
 
-typedef enum {
-    SG_BLOCK_LOCKOUT
-} sg_block_e;
-
+const sg_penalty_t *sg_blocks_penalty(sg_block_e kind);
 
 /* The zone is locked for these three.  Times are in ms; 0 is no block. */
 uint64_t sg_blocks_left(sg_block_e kind, sg_network_t network, uint64_t now);
@@ -22,10 +19,9 @@ void     sg_blocks_set(sg_block_e kind, sg_network_t network, uint64_t left,
                        uint64_t now);
 
 /* Counts an offence on this node.  Returns the block that it leads to. */
-uint64_t sg_blocks_offend(sg_block_e kind, sg_network_t network,
-                          const sg_penalty_t *penalty, uint64_t now);
+uint64_t sg_blocks_offend(sg_block_e kind, sg_network_t network, uint64_t now);
 
-/* The keys of scripts/addresses.lua, and a block's name there. */
+/* The keys of scripts/stranger.lua, and a block's name there. */
 void sg_blocks_add_keys(sg_command_t *cmd);
 void sg_blocks_add_name(sg_command_t *cmd, sg_block_e kind,
                         sg_network_t network);

@@ -13,6 +13,14 @@ sg_layout_key(sg_command_t *cmd, sg_str_t tag, const char *name, sg_str_t id)
 
 
 void
+sg_layout_credit_keys(sg_command_t *cmd, sg_str_t tag)
+{
+    sg_layout_plain_key(cmd, tag, "credits");
+    sg_layout_plain_key(cmd, tag, "reservations");
+}
+
+
+void
 sg_layout_rates(sg_command_t *cmd, const sg_rate_t *rates, size_t n)
 {
     size_t i;

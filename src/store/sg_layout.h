@@ -21,6 +21,9 @@ void sg_layout_key(sg_command_t *cmd, sg_str_t tag, const char *name,
 #define sg_layout_plain_key(cmd, tag, name)                                    \
     sg_layout_key(cmd, tag, name, sg_literal(""))
 
+/* The keys of scripts/credits.lua. */
+void sg_layout_credit_keys(sg_command_t *cmd, sg_str_t tag);
+
 /* Adds "COUNT LENGTH ..." as one argument, which is empty for no rates. */
 void sg_layout_rates(sg_command_t *cmd, const sg_rate_t *rates, size_t n);
 

@@ -1,68 +1,44 @@
 #include "store/sg_lease.h"
 
+#include "store/sg_credits.h"
 #include "store/sg_layout.h"
+#include "store/sg_renewal.h"
 
 #include <sg_scripts.h>
 
 
-#define SG_RENEWAL_BATCH 100
+/* How long credits.lua can tell a second attempt at a charge from the first. */
+#define SG_CHARGE_PATIENCE (UINT64_C(7) * 24 * 3600 * 1000)
 
 
-typedef struct {
-    sg_redis_call_t call;
-    sg_record_t     workspace; /* a copy of one of the records */
-    size_t          n;
-    uint64_t        serial[];
-} sg_renewal_t;
-
-
-#define sg_lease_of(q) sg_container(q, sg_lease_t, queue)
-
-
-static sg_script_t sg_renew_script = { .source = SG_LUA_CLOCK SG_LUA_RENEW };
 static sg_script_t sg_release_script = { .source = SG_LUA_RELEASE };
+static sg_script_t sg_settle_script = {
+    .source = SG_LUA_CREDITS SG_LUA_SETTLE
+};
 
-static ngx_queue_t sg_held; /* by "due" */
 static ngx_queue_t sg_owed;
-static size_t      sg_nheld;
-static bool        sg_renew_all;
 
 
 void
 sg_leases_init(void)
 {
-    ngx_queue_init(&sg_held);
     ngx_queue_init(&sg_owed);
 }
 
 
-static sg_lease_t *
-sg_lease_alloc(void)
+sg_lease_t *
+sg_lease_open(const sg_claim_t *claim)
 {
     sg_lease_t *lease;
 
     lease = ngx_calloc(sizeof(sg_lease_t), ngx_cycle->log);
-
-    if (lease) {
-        ngx_queue_init(&lease->queue);
-    }
-
-    return lease;
-}
-
-
-sg_lease_t *
-sg_lease_open(const sg_workspace_t *workspace)
-{
-    sg_lease_t *lease;
-
-    lease = sg_lease_alloc();
     if (lease == NULL) {
         return NULL;
     }
 
     (void) sg_zone_lock(sg_node.zone);
-    lease->record = sg_ledger_open(&sg_node.zone->ledger, workspace, ngx_pid);
+    lease->record = sg_ledger_open(&sg_node.zone->ledger, claim->key->workspace,
+                                   ngx_pid);
     sg_zone_unlock(sg_node.zone);
 
     if (lease->record == NULL) {
@@ -70,6 +46,10 @@ sg_lease_open(const sg_workspace_t *workspace)
         ngx_free(lease);
         return NULL;
     }
+
+    lease->record->is_slot = claim->slot;
+    lease->record->metered = claim->reserve;
+    lease->record->cost = claim->reserve ? claim->cost : 0;
 
     return lease;
 }
@@ -89,24 +69,13 @@ sg_lease_close(sg_lease_t *lease)
 void
 sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed)
 {
-    if (lease == NULL) {
-        return;
-    }
+    if (lease && verdict->code != SG_PASSED) {
+        (void) sg_store_release(lease, 0, NULL);
 
-    if (verdict->code != SG_PASSED) {
-        (void) sg_store_release(lease, NULL);
-        return;
-    }
-
-    verdict->lease = lease;
-    sg_nheld++;
-
-    if (confirmed) {
-        lease->due = sg_now() + sg_node.conf->lease_ttl / 3;
-        ngx_queue_insert_tail(&sg_held, &lease->queue);
-
-    } else {
-        ngx_queue_insert_head(&sg_held, &lease->queue);
+    } else if (lease) {
+        verdict->lease = lease;
+        lease->record->alone = !confirmed;
+        sg_renewal_add(lease, confirmed);
     }
 }
 
@@ -117,7 +86,18 @@ sg_release_encode(sg_redis_call_t *call, sg_command_t *cmd)
     sg_record_t *record = ((sg_lease_t *) call)->record;
 
     sg_layout_plain_key(cmd, sg_record_workspace(record), "leases");
+
+    if (record->metered) {
+        sg_layout_credit_keys(cmd, sg_record_workspace(record));
+    }
+
     sg_layout_lease_id(cmd, record->serial);
+
+    if (record->metered) {
+        sg_command_number(cmd, record->cost);
+        sg_command_number(cmd, record->charge);
+        sg_command_number(cmd, record->alone);
+    }
 
     return true;
 }
@@ -142,37 +122,78 @@ sg_release_done(sg_redis_call_t *call, redisReply *reply)
 static bool
 sg_release_send(sg_lease_t *lease)
 {
-    lease->release = (sg_redis_call_t){ .script = &sg_release_script,
-                                        .encode = sg_release_encode,
-                                        .done = sg_release_done };
+    lease->release = (sg_redis_call_t){
+        .script = lease->record->metered ? &sg_settle_script
+                                         : &sg_release_script,
+        .encode = sg_release_encode,
+        .done = sg_release_done,
+    };
 
-    if (sg_redis_submit(sg_node.redis, &lease->release)) {
-        return true;
+    if (!sg_redis_submit(sg_node.redis, &lease->release)) {
+        ngx_queue_insert_tail(&sg_owed, &lease->queue);
+        return false;
     }
 
-    ngx_queue_insert_tail(&sg_owed, &lease->queue);
+    if (lease->record->gathers) {
+        (void) sg_zone_lock(sg_node.zone);
+        sg_ledger_seal(&sg_node.zone->ledger, lease->record);
+        sg_zone_unlock(sg_node.zone);
+    }
 
-    return false;
+    return true;
+}
+
+
+/* Returns whether Redis has to be told.  The zone is locked. */
+static bool
+sg_lease_end(sg_lease_t *lease, int64_t charge, uint64_t now)
+{
+    sg_record_t *record = lease->record;
+    sg_ledger_t *ledger = &sg_node.zone->ledger;
+
+    sg_ledger_vacate(ledger, record);
+
+    if (lease->held && record->metered) {
+        record->charge = charge;
+        sg_credits_adjust(record->workspace_fingerprint, record->cost - charge,
+                          now);
+    }
+
+    if (sg_node.redis == NULL) {
+        return false;
+    }
+
+    lease->due = now
+                 + (record->charge ? SG_CHARGE_PATIENCE
+                                   : sg_node.conf->lease_ttl
+                                         + sg_node.conf->redis->timeout);
+
+    return lease->in_redis
+           || (record->charge
+               && (sg_redis_available(sg_node.redis)
+                   || !sg_ledger_defer(ledger, record)));
 }
 
 
 ngx_int_t
-sg_store_release(sg_lease_t *lease, sg_waiter_t *waiter)
+sg_store_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
 {
-    if (!ngx_queue_empty(&lease->queue)) {
-        ngx_queue_remove(&lease->queue);
-        sg_nheld--;
+    bool remote;
+
+    remote = sg_lease_end(lease, charge, sg_zone_lock(sg_node.zone));
+
+    if (!remote) {
+        sg_ledger_close(&sg_node.zone->ledger, lease->record);
     }
 
-    if (!lease->in_redis) {
-        sg_lease_close(lease);
+    sg_zone_unlock(sg_node.zone);
+
+    sg_renewal_remove(lease);
+
+    if (!remote) {
+        ngx_free(lease);
         return NGX_OK;
     }
-
-    lease->due = sg_zone_lock(sg_node.zone) + sg_node.conf->lease_ttl
-                 + sg_node.conf->redis->timeout;
-    sg_ledger_vacate(&sg_node.zone->ledger, lease->record);
-    sg_zone_unlock(sg_node.zone);
 
     if (!sg_release_send(lease)) {
         return NGX_OK;
@@ -184,7 +205,7 @@ sg_store_release(sg_lease_t *lease, sg_waiter_t *waiter)
 }
 
 
-static void
+void
 sg_leases_pay(void)
 {
     sg_lease_t  *lease;
@@ -205,145 +226,6 @@ sg_leases_pay(void)
             (void) sg_release_send(lease);
         }
     }
-}
-
-
-static bool
-sg_renewal_encode(sg_redis_call_t *call, sg_command_t *cmd)
-{
-    size_t        i;
-    sg_renewal_t *renewal = (sg_renewal_t *) call;
-
-    sg_layout_plain_key(cmd, sg_record_workspace(&renewal->workspace),
-                        "leases");
-    sg_command_number(cmd, sg_node.conf->lease_ttl);
-
-    for (i = 0; i < renewal->n; i++) {
-        sg_layout_lease_id(cmd, renewal->serial[i]);
-    }
-
-    return true;
-}
-
-
-static void
-sg_renewal_done(sg_redis_call_t *call, redisReply *reply)
-{
-    sg_renew_all |= reply == NULL;
-
-    ngx_free(call);
-}
-
-
-/* Renews the first leases that are of one workspace, and returns how many. */
-static size_t
-sg_renewal_send(sg_lease_t **leases, size_t n)
-{
-    size_t        i;
-    sg_renewal_t *renewal;
-
-    for (i = 1; i < n && i < SG_RENEWAL_BATCH; i++) {
-        if (leases[i]->record->workspace_fingerprint
-            != leases[0]->record->workspace_fingerprint)
-        {
-            break;
-        }
-    }
-
-    n = i;
-
-    renewal = ngx_alloc(sizeof(sg_renewal_t) + n * sizeof(uint64_t),
-                        ngx_cycle->log);
-    if (renewal == NULL) {
-        sg_renew_all = true;
-        return n;
-    }
-
-    /* Sent again behind a release, it would bring the lease back. */
-
-    renewal->call = (sg_redis_call_t){ .script = &sg_renew_script,
-                                       .encode = sg_renewal_encode,
-                                       .done = sg_renewal_done,
-                                       .ordered = true };
-    renewal->workspace = *leases[0]->record;
-    renewal->n = n;
-
-    for (i = 0; i < n; i++) {
-        renewal->serial[i] = leases[i]->record->serial;
-        leases[i]->in_redis = true;
-    }
-
-    if (!sg_redis_submit(sg_node.redis, &renewal->call)) {
-        sg_renewal_done(&renewal->call, NULL);
-    }
-
-    return n;
-}
-
-
-static int
-sg_lease_compare(const void *one, const void *two)
-{
-    uint64_t a = (*(sg_lease_t *const *) one)->record->workspace_fingerprint;
-    uint64_t b = (*(sg_lease_t *const *) two)->record->workspace_fingerprint;
-
-    return (a > b) - (a < b);
-}
-
-
-static void
-sg_leases_renew(void)
-{
-    size_t       i, n;
-    uint64_t     now;
-    sg_lease_t **due;
-
-    due = sg_nheld ? ngx_alloc(sg_nheld * sizeof(void *), ngx_cycle->log)
-                   : NULL;
-    if (due == NULL) {
-        return;
-    }
-
-    now = sg_now();
-
-    for (n = 0; n < sg_nheld; n++) {
-        due[n] = sg_lease_of(ngx_queue_head(&sg_held));
-
-        if (due[n]->due > now && !sg_renew_all) {
-            break;
-        }
-
-        due[n]->due = now + sg_node.conf->lease_ttl / 3;
-        ngx_queue_remove(&due[n]->queue);
-        ngx_queue_insert_tail(&sg_held, &due[n]->queue);
-    }
-
-    sg_renew_all = false;
-
-    ngx_qsort(due, n, sizeof(void *), sg_lease_compare);
-
-    for (i = 0; i < n; i += sg_renewal_send(due + i, n - i)) {
-        /* void */
-    }
-
-    ngx_free(due);
-}
-
-
-void
-sg_leases_maintain(void)
-{
-    sg_leases_pay();
-    sg_leases_renew();
-}
-
-
-void
-sg_leases_assert(void)
-{
-    sg_renew_all = true;
-
-    sg_leases_maintain();
 }
 
 
@@ -378,7 +260,9 @@ sg_leases_adopt(void)
     for (i = 0; i < ledger->used; i++) {
         owner = ledger->records[i].owner;
 
-        lease = sg_owner_is_dead(owner, alive) ? sg_lease_alloc() : NULL;
+        lease = sg_owner_is_dead(owner, alive)
+                    ? ngx_calloc(sizeof(sg_lease_t), ngx_cycle->log)
+                    : NULL;
         if (lease == NULL) {
             continue;
         }
@@ -397,8 +281,8 @@ sg_leases_adopt(void)
             continue;
         }
 
-        lease->in_redis = sg_node.redis != NULL;
-        (void) sg_store_release(lease, NULL);
+        lease->in_redis = true;
+        (void) sg_store_release(lease, 0, NULL);
     }
 }
 
@@ -406,7 +290,9 @@ sg_leases_adopt(void)
 void
 sg_leases_abandon(void)
 {
-    while (sg_nheld) {
-        (void) sg_store_release(sg_lease_of(ngx_queue_head(&sg_held)), NULL);
+    sg_lease_t *lease;
+
+    while ((lease = sg_renewal_any())) {
+        (void) sg_store_release(lease, 0, NULL);
     }
 }

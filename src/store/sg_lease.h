@@ -1,9 +1,11 @@
 /*
- * The life of a lease: opened, then held and renewed, then released.
+ * The life of a lease, which is a slot, a reservation of credits or both:
+ * opened, then held and renewed, then released and settled.
  *
  * Its record in the node's ledger stays open for as long as Redis may know the
  * lease, so if this worker dies at any point another one releases it.  A
- * release that fails is owed, and tried again until the lease has expired.
+ * release that fails is owed, and tried again until the lease has expired
+ * or, if there is a charge, for a week.
  */
 
 #ifndef SG_LEASE_H
@@ -17,15 +19,19 @@ struct sg_lease_s {
     sg_waiter_t    *waiter;
     sg_record_t    *record;
     bool            in_redis; /* Redis may know it */
+    bool            held;     /* by a request */
     uint64_t        due;      /* held: its renewal; owed: its expiry */
     ngx_queue_t     queue;    /* held or owed */
 };
 
 
+#define sg_lease_of(q) sg_container(q, sg_lease_t, queue)
+
+
 void sg_leases_init(void);
 
 /* NULL when there is no room. */
-sg_lease_t *sg_lease_open(const sg_workspace_t *workspace);
+sg_lease_t *sg_lease_open(const sg_claim_t *claim);
 
 /*
  * Hands the lease, if any, to a verdict that passed, or else releases it.
@@ -33,9 +39,8 @@ sg_lease_t *sg_lease_open(const sg_workspace_t *workspace);
  */
 void sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed);
 
-/* Renews the leases that are due, or all of them, and repeats owed releases. */
-void sg_leases_maintain(void);
-void sg_leases_assert(void);
+/* Repeats the releases that are owed. */
+void sg_leases_pay(void);
 
 /* Releases what dead workers held, and at its exit what this one holds. */
 void sg_leases_adopt(void);

@@ -1,8 +1,10 @@
 #include "store/sg_local.h"
 
 #include "store/sg_blocks.h"
+#include "store/sg_credits.h"
 #include "store/sg_lease.h"
 #include "store/sg_node.h"
+#include "store/sg_pauses.h"
 
 
 static sg_table_t *
@@ -16,8 +18,10 @@ sg_local_table(const sg_claim_t *claim)
 static sg_name_t
 sg_local_name(const sg_claim_t *claim, size_t i)
 {
-    return (sg_name_t){ claim->key ? claim->key->fingerprint : claim->network,
-                        claim->rates->rate[i].length };
+    return (
+        sg_name_t){ claim->key ? claim->key->fingerprint : claim->network,
+                    claim->rates->rate[i].length
+                        + (claim->budget ? claim->budget->fingerprint : 0) };
 }
 
 
@@ -63,18 +67,19 @@ sg_local_write(const sg_claim_t *claim, sg_window_t *windows, uint64_t now)
 
 
 static bool
-sg_local_locked(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
+sg_local_blocked(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
 {
-    if (claim->lockable) {
+    if (claim->bannable && sg_blocks_left(SG_BLOCK_BAN, claim->network, now)) {
+        verdict->code = SG_IP_BLOCKED;
+
+    } else if (claim->lockable) {
         verdict->retry_after = sg_blocks_left(SG_BLOCK_LOCKOUT, claim->network,
                                               now);
+        verdict->code = verdict->retry_after ? SG_RATE_LIMIT_EXCEEDED
+                                             : SG_PASSED;
     }
 
-    if (verdict->retry_after) {
-        verdict->code = SG_RATE_LIMIT_EXCEEDED;
-    }
-
-    return verdict->retry_after != 0;
+    return verdict->code != SG_PASSED;
 }
 
 
@@ -98,6 +103,8 @@ sg_local_charge(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
         verdict->retry_after = ngx_max(verdict->retry_after,
                                        verdict->quota.reset);
     }
+
+    verdict->charged = charged;
 
     return charged ? SG_PASSED : SG_RATE_LIMIT_EXCEEDED;
 }
@@ -129,32 +136,64 @@ sg_local_occupy(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
 
 
 static sg_code_e
-sg_local_decide(const sg_claim_t *claim, sg_lease_t *lease, ngx_uint_t policy,
+sg_local_take(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
+              sg_verdict_t *verdict, uint64_t now)
+{
+    sg_code_e             code;
+    const sg_workspace_t *workspace = claim->key->workspace;
+
+    if (claim->priced) {
+        verdict->credits = sg_credits_known(workspace, now);
+    }
+
+    if (limited && claim->hosts) {
+        verdict->retry_after = sg_pauses_left(workspace, claim->hosts, now);
+
+        if (verdict->retry_after) {
+            return SG_DOMAIN_PAUSED;
+        }
+    }
+
+    if (limited && claim->priced && verdict->credits < claim->cost) {
+        return SG_CREDITS_EXHAUSTED;
+    }
+
+    code = claim->slot ? sg_local_occupy(claim, lease, limited, verdict)
+                       : SG_PASSED;
+
+    if (code == SG_PASSED && claim->reserve) {
+        verdict->credits = ngx_max(verdict->credits - claim->cost, 0);
+        sg_credits_remember(workspace, verdict->credits, now);
+    }
+
+    return code;
+}
+
+
+static sg_code_e
+sg_local_decide(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
                 sg_verdict_t *verdict, uint64_t now)
 {
     sg_code_e code = SG_PASSED;
 
-    if (sg_local_locked(claim, verdict, now)) {
+    if (sg_local_blocked(claim, verdict, now)) {
         return verdict->code;
     }
 
     /* Under every policy, or an outage would be the time to guess keys. */
 
-    if (claim->guessed) {
-        verdict->retry_after = sg_blocks_offend(
-            SG_BLOCK_LOCKOUT, claim->network, &sg_node.conf->lockout, now);
+    if (claim->offence) {
+        verdict->retry_after = sg_blocks_offend(claim->offence, claim->network,
+                                                now);
     }
 
-    if (claim->rates && policy != SG_FAILURE_ALLOW) {
+    if (claim->rates && limited) {
         code = sg_local_charge(claim, verdict, now);
     }
 
-    if (code == SG_PASSED && lease) {
-        code = sg_local_occupy(claim, lease, policy != SG_FAILURE_ALLOW,
-                               verdict);
-    }
-
-    return code;
+    return code == SG_PASSED && claim->key
+               ? sg_local_take(claim, lease, limited, verdict, now)
+               : code;
 }
 
 
@@ -167,12 +206,13 @@ sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
 
     policy = sg_node.redis ? sg_node.conf->failure : SG_FAILURE_LOCAL;
 
-    if (policy == SG_FAILURE_DENY && !claim->guessed) {
+    if (policy == SG_FAILURE_DENY && !claim->offence) {
         verdict->code = SG_GATE_UNAVAILABLE;
 
     } else {
         now = sg_zone_lock(sg_node.zone);
-        verdict->code = sg_local_decide(claim, lease, policy, verdict, now);
+        verdict->code = sg_local_decide(
+            claim, lease, policy != SG_FAILURE_ALLOW, verdict, now);
         sg_zone_unlock(sg_node.zone);
 
         if (verdict->code == SG_GATE_UNAVAILABLE) {
@@ -191,7 +231,7 @@ sg_local_spent(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
 
     /* A failed key has yet to count toward the lockout, on all nodes. */
 
-    if (claim->rates == NULL || claim->guessed) {
+    if (claim->rates == NULL || claim->offence) {
         return false;
     }
 
@@ -224,7 +264,7 @@ sg_local_refuses(const sg_claim_t *claim, sg_verdict_t *verdict)
 
     now = sg_zone_lock(sg_node.zone);
 
-    refused = sg_local_locked(claim, verdict, now)
+    refused = sg_local_blocked(claim, verdict, now)
               || (!lifted && sg_local_spent(claim, verdict, now));
 
     sg_zone_unlock(sg_node.zone);

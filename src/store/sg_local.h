@@ -10,7 +10,7 @@
 #include "store/sg_store.h"
 
 
-/* Takes over the lease, which is NULL when the claim needs no slot. */
+/* Takes over the lease, which is NULL when the claim needs none. */
 void sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
                     sg_verdict_t *verdict);
 

@@ -1,6 +1,7 @@
 #include "store/sg_remote.h"
 
 #include "store/sg_blocks.h"
+#include "store/sg_credits.h"
 #include "store/sg_layout.h"
 #include "store/sg_lease.h"
 #include "store/sg_local.h"
@@ -14,23 +15,35 @@ typedef enum {
     SG_OUTCOME_PASSED,
     SG_OUTCOME_SPENT,
     SG_OUTCOME_BUSY,
-    SG_OUTCOME_LOCKED
+    SG_OUTCOME_BLOCKED,
+    SG_OUTCOME_PAUSED,
+    SG_OUTCOME_EXHAUSTED,
+    SG_OUTCOMES
 } sg_outcome_e;
+
+typedef enum {
+    SG_REPLY_OUTCOME,
+    SG_REPLY_IN_USE,
+    SG_REPLY_CREDITS,
+    SG_REPLY_WAIT,
+    SG_REPLY_WINDOWS
+} sg_reply_e;
 
 /* Lives outside the request, which may end first. */
 typedef struct {
     sg_redis_call_t call;
     sg_waiter_t    *waiter;
     sg_lease_t     *lease;
+    u_char         *hosts; /* as the script takes them */
 } sg_question_t;
 
 
 static sg_script_t sg_admit_script = {
-    .source = SG_LUA_CLOCK SG_LUA_WINDOWS SG_LUA_ADMIT
+    .source = SG_LUA_CLOCK SG_LUA_WINDOWS SG_LUA_CREDITS SG_LUA_ADMIT
 };
 
 static sg_script_t sg_stranger_script = {
-    .source = SG_LUA_CLOCK SG_LUA_WINDOWS SG_LUA_ADDRESSES SG_LUA_STRANGER
+    .source = SG_LUA_CLOCK SG_LUA_WINDOWS SG_LUA_BOUNDED SG_LUA_STRANGER
 };
 
 
@@ -41,56 +54,126 @@ sg_remote_add_rates(sg_command_t *cmd, const sg_rates_t *rates)
 }
 
 
-static void
-sg_remote_encode_caller(const sg_claim_t *claim, sg_lease_t *lease,
-                        sg_command_t *cmd)
+static bool
+sg_remote_add_hosts(sg_question_t *question, const sg_claim_t *claim,
+                    sg_command_t *cmd)
 {
-    uint64_t              in_use;
-    const sg_workspace_t *workspace = claim->key->workspace;
+    size_t  i, n = claim->hosts ? claim->hosts->n : 0;
+    u_char *p;
 
-    sg_layout_key(cmd, workspace->id, "key", claim->key->id);
-    sg_layout_plain_key(cmd, workspace->id, "leases");
+    if (n && question->hosts == NULL) {
+        p = question->hosts = ngx_alloc(16 * n, ngx_cycle->log);
+        if (p == NULL) {
+            return false;
+        }
 
-    sg_remote_add_rates(cmd, claim->rates);
-
-    if (lease == NULL) {
-        sg_command_add(cmd, sg_literal(""));
-        return;
+        for (i = 0; i < n; i++) {
+            p = ngx_sprintf(p, "%016xL", claim->hosts->fingerprint[i]);
+        }
     }
 
-    (void) sg_zone_lock(sg_node.zone);
-    in_use = sg_ledger_in_use(&sg_node.zone->ledger, workspace->fingerprint);
-    sg_zone_unlock(sg_node.zone);
+    sg_command_add(cmd, sg_str(question->hosts, 16 * n));
+    sg_command_add(cmd, n == 1 ? claim->host : sg_literal(""));
 
-    sg_layout_lease_id(cmd, lease->record->serial);
-    sg_command_number(cmd, workspace->limits.concurrency);
+    return true;
+}
+
+
+static void
+sg_remote_add_slot(const sg_claim_t *claim, sg_command_t *cmd)
+{
+    uint64_t              in_use = 0;
+    const sg_workspace_t *workspace = claim->key->workspace;
+
+    if (claim->slot) {
+        (void) sg_zone_lock(sg_node.zone);
+        in_use = sg_ledger_in_use(&sg_node.zone->ledger,
+                                  workspace->fingerprint);
+        sg_zone_unlock(sg_node.zone);
+    }
+
+    sg_command_printf(cmd, claim->slot ? "%L" : "",
+                      workspace->limits.concurrency);
     sg_command_number(cmd, in_use);
+}
+
+
+static bool
+sg_remote_encode_caller(sg_question_t *question, const sg_claim_t *claim,
+                        sg_command_t *cmd)
+{
+    u_char                id[2 * SG_ID_MAX + 2], *end;
+    const sg_workspace_t *workspace = claim->key->workspace;
+
+    end = ngx_sprintf(id, claim->budget ? "%V/%V" : "%V", &claim->key->id,
+                      claim->budget ? &claim->budget->name : NULL);
+
+    sg_layout_key(cmd, workspace->id, claim->key->is_user ? "user" : "key",
+                  sg_str(id, end - id));
+    sg_layout_plain_key(cmd, workspace->id, "leases");
+
+    if (claim->hosts || claim->priced) {
+        sg_layout_plain_key(cmd, workspace->id, "pauses");
+        sg_layout_credit_keys(cmd, workspace->id);
+    }
+
+    sg_remote_add_rates(cmd, claim->rates);
+    sg_layout_lease_id(cmd,
+                       question->lease ? question->lease->record->serial : 0);
     sg_command_number(cmd, sg_node.conf->lease_ttl);
+    sg_remote_add_slot(claim, cmd);
+
+    if (!sg_remote_add_hosts(question, claim, cmd)) {
+        return false;
+    }
+
+    sg_command_printf(cmd, claim->priced ? "%L" : "",
+                      workspace->limits.monthly_credits);
+
+    if (claim->priced) {
+        sg_command_number(cmd, sg_store_period(workspace).start);
+        sg_command_number(cmd, claim->cost);
+        sg_command_number(cmd, claim->reserve);
+    }
+
+    return true;
+}
+
+
+/* The block that the script is told about. */
+static sg_block_e
+sg_remote_block(const sg_claim_t *claim)
+{
+    return claim->offence    ? claim->offence
+           : claim->lockable ? SG_BLOCK_LOCKOUT
+                             : SG_BLOCK_NONE;
 }
 
 
 static void
 sg_remote_encode_stranger(const sg_claim_t *claim, sg_command_t *cmd)
 {
-    char          buf[SG_NETWORK_TEXT_SIZE];
-    sg_str_t      network;
-    sg_penalty_t *lockout = &sg_node.conf->lockout;
+    char                buf[SG_NETWORK_TEXT_SIZE];
+    sg_str_t            network;
+    sg_block_e          block = sg_remote_block(claim);
+    const sg_penalty_t *penalty = sg_blocks_penalty(block);
 
     network = sg_network_text(claim->network, buf);
 
     sg_blocks_add_keys(cmd);
 
-    sg_command_printf(cmd, "%V", &network);
+    sg_command_printf(cmd, claim->budget ? "%V /%V" : "%V", &network,
+                      claim->budget ? &claim->budget->name : NULL);
     sg_remote_add_rates(cmd, claim->rates);
 
-    if (!claim->lockable) {
+    if (block == SG_BLOCK_NONE) {
         sg_command_add(cmd, sg_literal(""));
         return;
     }
 
-    sg_blocks_add_name(cmd, SG_BLOCK_LOCKOUT, claim->network);
-    sg_layout_rates(cmd, &lockout->rate, claim->guessed);
-    sg_command_number(cmd, lockout->duration);
+    sg_blocks_add_name(cmd, block, claim->network);
+    sg_layout_rates(cmd, &penalty->rate, claim->offence != SG_BLOCK_NONE);
+    sg_command_number(cmd, penalty->duration);
 }
 
 
@@ -105,11 +188,10 @@ sg_remote_encode(sg_redis_call_t *call, sg_command_t *cmd)
     }
 
     if (admission->claim.key) {
-        sg_remote_encode_caller(&admission->claim, question->lease, cmd);
-
-    } else {
-        sg_remote_encode_stranger(&admission->claim, cmd);
+        return sg_remote_encode_caller(question, &admission->claim, cmd);
     }
+
+    sg_remote_encode_stranger(&admission->claim, cmd);
 
     return true;
 }
@@ -137,48 +219,58 @@ static bool
 sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease, redisReply *reply,
                sg_verdict_t *verdict)
 {
-    size_t    nwindows;
-    uint64_t  now;
-    long long outcome;
+    static const sg_code_e codes[SG_OUTCOMES] = {
+        [SG_OUTCOME_SPENT] = SG_RATE_LIMIT_EXCEEDED,
+        [SG_OUTCOME_BUSY] = SG_CONCURRENCY_LIMIT_EXCEEDED,
+        [SG_OUTCOME_BLOCKED] = SG_RATE_LIMIT_EXCEEDED,
+        [SG_OUTCOME_PAUSED] = SG_DOMAIN_PAUSED,
+        [SG_OUTCOME_EXHAUSTED] = SG_CREDITS_EXHAUSTED,
+    };
 
-    if (!sg_reply_has_integers(reply, 2)) {
+    size_t   nwindows;
+    uint64_t now, outcome;
+
+    outcome = sg_reply_has_integers(reply, 1)
+                  ? reply->element[SG_REPLY_OUTCOME]->integer
+                  : SG_OUTCOMES;
+    nwindows = claim->rates && outcome != SG_OUTCOME_BLOCKED ? claim->rates->n
+                                                             : 0;
+
+    if (outcome >= SG_OUTCOMES
+        || !sg_reply_has_integers(reply, SG_REPLY_WINDOWS + 2 * nwindows))
+    {
         return false;
     }
 
-    outcome = reply->element[0]->integer;
-    nwindows = claim->rates && outcome != SG_OUTCOME_LOCKED ? claim->rates->n
-                                                            : 0;
-
-    if (!sg_reply_has_integers(reply, 2 + 2 * nwindows)) {
-        return false;
-    }
+    verdict->code = codes[outcome];
+    verdict->charged = nwindows && outcome != SG_OUTCOME_SPENT;
+    verdict->in_use = reply->element[SG_REPLY_IN_USE]->integer;
+    verdict->credits = reply->element[SG_REPLY_CREDITS]->integer;
+    verdict->retry_after = reply->element[SG_REPLY_WAIT]->integer;
 
     now = sg_zone_lock(sg_node.zone);
 
     if (nwindows) {
-        sg_remote_read_windows(claim, reply->element + 2, verdict, now);
+        sg_remote_read_windows(claim, reply->element + SG_REPLY_WINDOWS,
+                               verdict, now);
     }
 
-    if (claim->key) {
-        verdict->in_use = reply->element[1]->integer;
-
-    } else if (reply->element[1]->integer > 0) {
-        verdict->retry_after = reply->element[1]->integer;
-        sg_blocks_set(SG_BLOCK_LOCKOUT, claim->network, verdict->retry_after,
-                      now);
+    if (claim->key == NULL && verdict->retry_after) {
+        sg_blocks_set(sg_remote_block(claim), claim->network,
+                      verdict->retry_after, now);
     }
 
-    if (outcome == SG_OUTCOME_PASSED && lease) {
+    if (claim->key && verdict->credits != SG_UNKNOWN) {
+        sg_credits_remember(claim->key->workspace, verdict->credits, now);
+    }
+
+    if (outcome == SG_OUTCOME_PASSED && claim->slot) {
         (void) sg_ledger_occupy(&sg_node.zone->ledger, lease->record);
     }
 
     sg_zone_unlock(sg_node.zone);
 
-    if (outcome == SG_OUTCOME_BUSY) {
-        verdict->code = SG_CONCURRENCY_LIMIT_EXCEEDED;
-
-    } else if (outcome != SG_OUTCOME_PASSED) {
-        verdict->code = SG_RATE_LIMIT_EXCEEDED;
+    if (outcome == SG_OUTCOME_SPENT) {
         verdict->retry_after = ngx_max(verdict->retry_after,
                                        verdict->quota.reset);
     }
@@ -202,7 +294,7 @@ sg_remote_done(sg_redis_call_t *call, redisReply *reply)
 
     if (admission == NULL) {
         if (lease) {
-            (void) sg_store_release(lease, NULL);
+            (void) sg_store_release(lease, 0, NULL);
         }
 
     } else if (sg_remote_read(&admission->claim, lease, reply,
@@ -215,6 +307,7 @@ sg_remote_done(sg_redis_call_t *call, redisReply *reply)
 
     sg_waiter_wake(question->waiter);
 
+    ngx_free(question->hosts);
     ngx_free(question);
 }
 
@@ -230,6 +323,7 @@ sg_remote_admit(sg_admission_t *admission, sg_lease_t *lease)
     }
 
     question->lease = lease;
+    question->hosts = NULL;
     question->call = (sg_redis_call_t){
         .script = admission->claim.key ? &sg_admit_script : &sg_stranger_script,
         .encode = sg_remote_encode,

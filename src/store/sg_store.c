@@ -1,9 +1,11 @@
 #include "store/sg_node.h"
 
 #include "store/sg_blocks.h"
+#include "store/sg_credits.h"
 #include "store/sg_lease.h"
 #include "store/sg_local.h"
 #include "store/sg_remote.h"
+#include "store/sg_renewal.h"
 
 
 #define SG_TICK 250
@@ -38,7 +40,8 @@ sg_store_tick(ngx_event_t *ev)
     }
 
     if (sg_node.redis && sg_redis_available(sg_node.redis)) {
-        sg_leases_maintain();
+        sg_leases_pay();
+        sg_renewal_run(false);
 
         if (!ngx_exiting && sg_zone_take_turn(&sg_node.zone->poll_at, SG_TICK))
         {
@@ -54,8 +57,10 @@ sg_store_tick(ngx_event_t *ev)
 static void
 sg_store_connected(void)
 {
-    sg_leases_assert();
+    sg_leases_pay();
+    sg_renewal_run(true);
     sg_blocks_reread();
+    sg_credits_check_redis();
 }
 
 
@@ -66,6 +71,7 @@ sg_store_start(sg_store_conf_t *conf)
     sg_node.zone = conf->zone->data;
 
     sg_leases_init();
+    sg_renewal_init();
 
     if (conf->redis) {
         sg_node.redis = sg_redis_open(conf->redis, sg_store_connected);
@@ -97,21 +103,28 @@ sg_store_stop(void)
 ngx_int_t
 sg_store_admit(sg_admission_t *admission)
 {
-    sg_lease_t   *lease;
+    bool          empty;
+    sg_lease_t   *lease = NULL;
     sg_claim_t   *claim = &admission->claim;
     sg_verdict_t *verdict = &admission->verdict;
 
-    *verdict = (sg_verdict_t){ .in_use = SG_UNKNOWN };
+    *verdict = (sg_verdict_t){ .in_use = SG_UNKNOWN, .credits = SG_UNKNOWN };
 
-    if (sg_node.redis && sg_local_refuses(claim, verdict)) {
+    empty = !claim->offence && !claim->rates && !claim->slot && !claim->priced
+            && !claim->hosts;
+
+    if (((sg_node.redis || empty) && sg_local_refuses(claim, verdict)) || empty)
+    {
         return NGX_OK;
     }
 
-    lease = claim->slot ? sg_lease_open(claim->key->workspace) : NULL;
+    if (claim->slot || claim->reserve) {
+        lease = sg_lease_open(claim);
 
-    if (claim->slot && lease == NULL) {
-        verdict->code = SG_GATE_UNAVAILABLE;
-        return NGX_OK;
+        if (lease == NULL) {
+            verdict->code = SG_GATE_UNAVAILABLE;
+            return NGX_OK;
+        }
     }
 
     if (sg_node.redis && sg_remote_admit(admission, lease)) {

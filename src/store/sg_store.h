@@ -11,6 +11,8 @@
 #include <ngx_core.h>
 
 #include "core/sg_accounts.h"
+#include "core/sg_calendar.h"
+#include "core/sg_host.h"
 #include "core/sg_window.h"
 #include "redis/sg_redis_conf.h"
 
@@ -18,6 +20,9 @@
 #define SG_STORE_MIN_MEMORY ((size_t) 1024 * 1024)
 
 #define SG_UNKNOWN (-1)
+
+/* The duration of a ban that only an operator ends: a thousand years. */
+#define SG_FOREVER (UINT64_C(1000) * 365 * 24 * 3600 * 1000)
 
 
 typedef enum {
@@ -39,16 +44,43 @@ typedef struct {
     ngx_uint_t       failure;
     ngx_msec_t       lease_ttl;
     sg_penalty_t     lockout;
+    sg_penalty_t     ban;
+    sg_penalty_t     pause;
+    bool             durable; /* Redis holds what must not be lost */
 } sg_store_conf_t;
+
+typedef enum {
+    SG_BLOCK_NONE,
+    SG_BLOCK_LOCKOUT,
+    SG_BLOCK_BAN
+} sg_block_e;
+
+/* A route's own windows, in place of the caller's general ones. */
+typedef struct {
+    sg_str_t   name;
+    uint64_t   fingerprint;
+    sg_rates_t rates;
+    bool       per_address;
+} sg_budget_t;
 
 /* What a request asks for. */
 typedef struct {
-    sg_network_t      network;
-    bool              lockable; /* the lockout applies to it */
-    bool              guessed;  /* and it counts toward the lockout */
-    const sg_key_t   *key;      /* NULL: the caller is the address */
-    const sg_rates_t *rates;    /* NULL: no window is charged */
+    sg_network_t network;
+    bool         bannable; /* bans apply to it */
+    bool         lockable;
+    sg_block_e   offence; /* the block that it counts toward */
+
+    const sg_key_t    *key;    /* NULL: the caller is the address */
+    const sg_budget_t *budget; /* NULL: the general one */
+    const sg_rates_t  *rates;  /* NULL: no window is charged */
+
+    /* of the key's workspace; all are taken or none */
     bool              slot;
+    bool              priced; /* there must be credits for the cost */
+    bool              reserve;
+    int64_t           cost;
+    const sg_hosts_t *hosts; /* NULL, or none of them may be paused */
+    sg_str_t          host;  /* if it is the only one */
 } sg_claim_t;
 
 typedef struct sg_lease_s sg_lease_t;
@@ -57,8 +89,10 @@ typedef struct {
     sg_code_e   code;
     uint64_t    retry_after; /* ms */
     sg_quota_t  quota;
-    int64_t     in_use; /* slots of the workspace, or SG_UNKNOWN */
-    sg_lease_t *lease;  /* for the caller to release */
+    bool        charged; /* the windows were */
+    int64_t     in_use;  /* slots of the workspace, or SG_UNKNOWN */
+    int64_t     credits; /* left, or SG_UNKNOWN */
+    sg_lease_t *lease;   /* for the caller to release */
 } sg_verdict_t;
 
 typedef struct sg_waiter_s sg_waiter_t;
@@ -86,7 +120,13 @@ void      sg_store_stop(void);
  * waiter within Redis's timeout.  A release needs no waiter.
  */
 ngx_int_t sg_store_admit(sg_admission_t *admission);
-ngx_int_t sg_store_release(sg_lease_t *lease, sg_waiter_t *waiter);
+ngx_int_t sg_store_release(sg_lease_t *lease, int64_t charge,
+                           sg_waiter_t *waiter);
+
+/* Counts a cut answer toward the pause of its host. */
+void sg_store_cut(const sg_workspace_t *workspace, sg_str_t name);
+
+sg_period_t sg_store_period(const sg_workspace_t *workspace);
 
 /* Stops waiting.  A lease that still arrives is released. */
 void sg_waiter_cancel(sg_waiter_t *waiter);

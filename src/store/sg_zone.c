@@ -21,8 +21,11 @@ sg_zone_divide(sg_zone_t *zone, u_char *p, size_t size, uint64_t seed)
     sg_table_init(&zone->addresses, p, 4 * part, seed, SG_TABLE_EVICT);
     p += 4 * part;
 
-    sg_table_init(&zone->blocks, p, 2 * part, seed, SG_TABLE_EVICT);
-    p += 2 * part;
+    sg_table_init(&zone->blocks, p, part, seed, SG_TABLE_EVICT);
+    p += part;
+
+    sg_table_init(&zone->pauses, p, part, seed, SG_TABLE_EVICT);
+    p += part;
 
     sg_ledger_init(&zone->ledger, p, 4 * part, seed);
 }

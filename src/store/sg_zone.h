@@ -18,16 +18,19 @@ typedef struct {
     bool     dirty; /* found set, it tells that the last holder was killed */
     uint64_t id;    /* random; it makes lease ids unique among nodes */
 
-    sg_table_t  callers;   /* windows of verified callers */
+    sg_table_t  callers;   /* windows of verified callers; balances */
     sg_table_t  addresses; /* windows of everyone else, and offences */
     sg_table_t  blocks;
+    sg_table_t  pauses; /* and the cuts that lead to them */
     sg_ledger_t ledger;
 
     uint64_t blocks_until; /* no block lasts longer */
     uint64_t blocks_cursor;
+    uint64_t pauses_until;
 
     ngx_atomic_t sweep_at;
     ngx_atomic_t poll_at;
+    ngx_atomic_t check_at;
 } sg_zone_t;
 
 

@@ -35,6 +35,7 @@ http {{
         '"workspace":"$scrapegate_workspace","key_id":"$scrapegate_key_id",'
         '"plan":"$scrapegate_plan","truncated":"$scrapegate_truncated",'
         '"byte_limit":"$scrapegate_byte_limit","queue_time":"$scrapegate_queue_time",'
+        '"cost":"$scrapegate_cost","target":"$scrapegate_target",'
         '"request":"$request","uri":"$request_uri","args":"$args","user":"$remote_user",'
         '"seen":"$http_x_api_key $http_authorization $http_sec_websocket_protocol '
         '$http_referer $arg_token $sent_http_sec_websocket_protocol"}}';
@@ -62,6 +63,7 @@ http {{
 HARMLESS = [
     r"\[(notice|info)\]",
     "buffered to a temporary file",
+    "a restart of Redis would lose credits",
     r'"listen \.\.\. http2" directive is deprecated',
 ]
 
@@ -216,6 +218,14 @@ class Gate:
         client = self.send(*args, **options)
         with contextlib.closing(client):
             return client.answer()
+
+    def post(self, data, path="/", headers=(), **options):
+        """Posts JSON, which may be given as text."""
+        body = data if isinstance(data, str | bytes) else json.dumps(data)
+        headers = {"Content-Type": "application/json", **dict(headers)}
+        headers = {name: value for name, value in headers.items() if value is not None}
+        body = body.encode() if isinstance(body, str) else body
+        return self.get(path, headers=headers, body=body, **options)
 
     def codes(self, count, *args, **options):
         return [self.get(*args, **options).code for _ in range(count)]

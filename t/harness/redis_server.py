@@ -40,6 +40,11 @@ class Redis:
     def leases(self, workspace="acme"):
         return self.client.zcard(f"sg:{{{workspace}}}:v1:leases")
 
+    def credits(self, workspace="acme"):
+        """Credits used and reserved."""
+        values = self.client.hmget(f"sg:{{{workspace}}}:v1:credits", "used", "reserved")
+        return tuple(int(value or 0) for value in values)
+
     def calls(self, command):
         return self.client.info("commandstats").get(f"cmdstat_{command}", {}).get("calls", 0)
 

@@ -167,3 +167,41 @@ TEST(times_agree_with_the_c_library)
         assert_false(sg_time_parse(sg_str(text, 19), &seconds));
     }
 }
+
+
+static void
+expect_period(const char *now, int day, const char *start, const char *end)
+{
+    int64_t     moment;
+    sg_period_t wanted, period;
+
+    assert_true(sg_time_parse(sg_cstr(now), &moment));
+    assert_true(sg_time_parse(sg_cstr(start), &wanted.start));
+    assert_true(sg_time_parse(sg_cstr(end), &wanted.end));
+
+    period = sg_billing_period(moment, day);
+    assert_memory_equal(&period, &wanted, sizeof(period));
+}
+
+
+TEST(a_period_begins_on_the_billing_day_or_the_last)
+{
+    expect_period("2030-01-14T23:59:59Z", 15, "2029-12-15", "2030-01-15");
+    expect_period("2030-12-15", 15, "2030-12-15", "2031-01-15");
+    expect_period("2030-02-27", 31, "2030-01-31", "2030-02-28");
+    expect_period("2032-02-29", 30, "2032-02-29", "2032-03-30");
+}
+
+
+TEST(periods_follow_each_other_without_a_gap)
+{
+    for (int round = 0; round < 20000; round++) {
+        int         day = 1 + (int) unit_random(31);
+        int64_t     now = (int64_t) unit_random(UINT32_MAX);
+        sg_period_t period = sg_billing_period(now, day);
+
+        assert_true(period.start <= now && now < period.end);
+        assert_in_range((period.end - period.start) / 86400, 28, 31);
+        assert_int_equal(sg_billing_period(period.end, day).start, period.end);
+    }
+}

@@ -1,7 +1,7 @@
 -- Reads the blocks that changed after a cursor.
 --
 -- Needs   clock.lua
--- Keys    blocks and their changes, as in addresses.lua
+-- Keys    blocks and their changes, as in stranger.lua
 -- Args    cursor; the most blocks to return
 -- Reply   the new cursor; then the name and the time left of each block
 

@@ -1,0 +1,220 @@
+#include "http/sg_claim.h"
+
+#include "http/sg_directive.h"
+#include "http/sg_price.h"
+#include "http/sg_settle.h"
+#include "os/sg_clock.h"
+
+
+struct sg_paid_s {
+    sg_paid_t *next;
+    uint64_t   caller;
+    uint64_t   budget;
+};
+
+
+char *
+sg_set_rate(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_str_t       *arg = &sg_args(cf)[1];
+    const char      *cause;
+    sg_budget_t     *budget;
+    sg_route_conf_t *route = conf;
+
+    if (route->budget != NGX_CONF_UNSET_PTR) {
+        return "is duplicate";
+    }
+
+    if (sg_args_are_off(cf)) {
+        route->budget = NULL;
+        return NGX_CONF_OK;
+    }
+
+    if (!sg_id_valid(sg_view(*arg))) {
+        return sg_arg_invalid(
+            cf, arg, "the budget's name comes first, and is " SG_ID_RULE);
+    }
+
+    budget = route->budget = ngx_pcalloc(cf->pool, sizeof(sg_budget_t));
+    if (budget == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    budget->name = sg_view(*arg);
+    budget->fingerprint = sg_fingerprint(0, budget->name);
+
+    for (arg++; arg < sg_args(cf) + cf->args->nelts; arg++) {
+        if (sg_arg_is(*arg, "per=address") || sg_arg_is(*arg, "per=caller")) {
+            budget->per_address = sg_arg_is(*arg, "per=address");
+            continue;
+        }
+
+        cause = sg_str_has(sg_view(*arg), '=')
+                    ? "it must be per=caller or per=address"
+                    : sg_rates_add(&budget->rates, sg_view(*arg));
+        if (cause) {
+            return sg_arg_invalid(cf, arg, cause);
+        }
+    }
+
+    return budget->rates.n ? NGX_CONF_OK : "needs a rate, such as 10/1m";
+}
+
+
+static sg_paid_t
+sg_claim_payment(const sg_claim_t *claim)
+{
+    return (sg_paid_t){
+        .caller = claim->key ? claim->key->fingerprint : claim->network,
+        .budget = claim->budget ? claim->budget->fingerprint : 0
+    };
+}
+
+
+static bool
+sg_claim_is_paid(sg_request_t *req, const sg_claim_t *claim)
+{
+    sg_paid_t *paid, wanted = sg_claim_payment(claim);
+
+    for (paid = req->paid; paid; paid = paid->next) {
+        if (paid->caller == wanted.caller && paid->budget == wanted.budget) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+void
+sg_claim_windows(sg_request_t *req, const sg_address_t *address)
+{
+    bool            exempt;
+    sg_claim_t     *claim = &req->admission.claim;
+    sg_budget_t    *budget = req->route->budget;
+    sg_gate_conf_t *gate = sg_gate_conf(req->r);
+
+    exempt = sg_cidrs_contain(
+        &(sg_cidrs_t){ gate->exempt.nelts, gate->exempt.elts }, address);
+
+    /* Whoever shares an address with a guesser can still sign in. */
+
+    *claim = (sg_claim_t){
+        .network = sg_network_of(address),
+        .bannable = !exempt && gate->store.ban.rate.count,
+        .lockable = !exempt && gate->store.lockout.rate.count
+                    && (req->has_digest || budget == NULL),
+        .key = sg_request_is_verified(req) && !(budget && budget->per_address)
+                   ? req->key
+                   : NULL,
+        .budget = budget,
+    };
+
+    req->bannable = claim->bannable;
+
+    if (claim->lockable && req->identity == SG_API_KEY_INVALID
+        && !req->guess_counted)
+    {
+        claim->offence = SG_BLOCK_LOCKOUT;
+        req->guess_counted = 1;
+    }
+
+    if (req->identity != SG_ORIGIN_NOT_ALLOWED && !sg_claim_is_paid(req, claim))
+    {
+        claim->rates = budget       ? &budget->rates
+                       : claim->key ? claim->key->rates
+                                    : &gate->address_rates;
+    }
+}
+
+
+ngx_int_t
+sg_claim_scrape(sg_request_t *req)
+{
+    sg_claim_t      *claim = &req->admission.claim;
+    sg_route_conf_t *route = req->route;
+
+    req->claimed = 1;
+
+    claim->key = req->key;
+    claim->slot = route->concurrency != SG_CONCURRENCY_OFF && !req->has_slot;
+
+    if (req->order && req->order->hosts.n
+        && sg_gate_conf(req->r)->store.pause.rate.count)
+    {
+        claim->hosts = &req->order->hosts;
+        claim->host = sg_host_text(&req->order->host);
+    }
+
+    if (req->paid_credits) {
+        return NGX_OK;
+    }
+
+    req->cost = claim->cost = sg_price_quote(req);
+    req->priced_by = route;
+
+    claim->priced = sg_is_metered(req->key->workspace);
+    claim->reserve = claim->priced && route->dry_run == SG_DRY_RUN_OFF
+                     && (claim->cost || route->cost->header);
+
+    return claim->cost == NGX_ERROR ? NGX_ERROR : NGX_OK;
+}
+
+
+bool
+sg_claim_offence(sg_request_t *req)
+{
+    sg_claim_t *claim = &req->admission.claim;
+
+    *claim = (sg_claim_t){ .network = claim->network, .offence = SG_BLOCK_BAN };
+
+    /* A lockout's 429 comes before the caller is known, and has no window. */
+
+    return req->bannable && sg_request_is_verified(req)
+           && (req->status == SG_CONCURRENCY_LIMIT_EXCEEDED
+               || (req->status == SG_RATE_LIMIT_EXCEEDED
+                   && req->admission.verdict.quota.limit));
+}
+
+
+ngx_int_t
+sg_claim_collect(sg_request_t *req)
+{
+    sg_paid_t    *paid;
+    sg_claim_t   *claim = &req->admission.claim;
+    sg_verdict_t *verdict = &req->admission.verdict;
+
+    if (verdict->lease) {
+        sg_settle_hold(req, verdict->lease);
+        req->has_slot |= claim->slot;
+        req->paid_credits |= claim->reserve;
+    }
+
+    if (verdict->quota.limit) {
+        req->quota = verdict->quota;
+        req->quota_resets = sg_now() + verdict->quota.reset;
+    }
+
+    req->in_use = verdict->in_use == SG_UNKNOWN ? req->in_use : verdict->in_use;
+    req->retry_after = verdict->retry_after;
+
+    if (verdict->credits != SG_UNKNOWN) {
+        req->credits = verdict->credits
+                       + (verdict->lease && claim->reserve ? claim->cost : 0);
+    }
+
+    if (!verdict->charged) {
+        return NGX_OK;
+    }
+
+    paid = ngx_palloc(req->r->pool, sizeof(sg_paid_t));
+    if (paid == NULL) {
+        return NGX_ERROR;
+    }
+
+    *paid = sg_claim_payment(claim);
+    paid->next = req->paid;
+    req->paid = paid;
+
+    return NGX_OK;
+}

@@ -1,0 +1,26 @@
+/*
+ * What a request has yet to take from the store, and what it got.  Across
+ * internal redirects it takes each thing once at most.
+ */
+
+#ifndef SG_CLAIM_H
+#define SG_CLAIM_H
+
+#include "http/sg_request.h"
+
+
+char *sg_set_rate(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+/* Begins a claim with the address's blocks and the caller's windows. */
+void sg_claim_windows(sg_request_t *req, const sg_address_t *address);
+
+/* Adds what a scrape takes of its workspace, for a request that is inspected. */
+ngx_int_t sg_claim_scrape(sg_request_t *req);
+
+/* Begins a claim that counts toward the ban; false if that does not apply. */
+bool sg_claim_offence(sg_request_t *req);
+
+/* Takes the store's verdict into the request. */
+ngx_int_t sg_claim_collect(sg_request_t *req);
+
+#endif

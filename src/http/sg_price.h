@@ -1,0 +1,25 @@
+/*
+ * What a scrape costs, and whether it is charged.
+ */
+
+#ifndef SG_PRICE_H
+#define SG_PRICE_H
+
+#include "http/sg_request.h"
+
+
+char *sg_set_cost(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *sg_set_charge_on(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *sg_price_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
+                     sg_route_conf_t *route);
+
+/* The cost of a request that has been inspected, or NGX_ERROR. */
+int64_t sg_price_quote(sg_request_t *req);
+
+/* Sets req->charge from the answer whose header is on its way. */
+void sg_price_answer(sg_request_t *req);
+
+/* The charge for a request that ends now, with an answer or without. */
+int64_t sg_price_charge(sg_request_t *req);
+
+#endif

@@ -1,0 +1,121 @@
+#include "store/sg_credits.h"
+
+#include "store/sg_layout.h"
+#include "store/sg_node.h"
+
+#include <sg_scripts.h>
+
+
+#define SG_CHECK_PERIOD 60000
+
+#define sg_balance_name(workspace) ((sg_name_t){ (workspace), UINT64_MAX })
+
+
+static sg_script_t     sg_durability_script = { .source = SG_LUA_DURABILITY };
+static sg_redis_call_t sg_durability;
+
+
+sg_period_t
+sg_store_period(const sg_workspace_t *workspace)
+{
+    static sg_period_t periods[32];
+
+    time_t       now = ngx_time();
+    sg_period_t *period = &periods[workspace->billing_day];
+
+    if (now < period->start || now >= period->end) {
+        *period = sg_billing_period(now, (int) workspace->billing_day);
+    }
+
+    return *period;
+}
+
+
+int64_t
+sg_credits_known(const sg_workspace_t *workspace, uint64_t now)
+{
+    sg_window_t balance;
+
+    balance = sg_table_get(&sg_node.zone->callers,
+                           sg_balance_name(workspace->fingerprint), now);
+
+    return balance.expires ? (int64_t) balance.count
+                           : workspace->limits.monthly_credits;
+}
+
+
+void
+sg_credits_remember(const sg_workspace_t *workspace, int64_t balance,
+                    uint64_t now)
+{
+    uint64_t left = (sg_store_period(workspace).end - ngx_time()) * 1000;
+
+    (void) sg_table_put(&sg_node.zone->callers,
+                        sg_balance_name(workspace->fingerprint),
+                        (sg_window_t){ ngx_max(balance, 0), now + left }, now);
+}
+
+
+void
+sg_credits_adjust(uint64_t workspace, int64_t change, uint64_t now)
+{
+    sg_window_t balance;
+
+    balance = sg_table_get(&sg_node.zone->callers, sg_balance_name(workspace),
+                           now);
+    balance.count = ngx_max((int64_t) balance.count + change, 0);
+
+    (void) sg_table_put(&sg_node.zone->callers, sg_balance_name(workspace),
+                        balance, now);
+}
+
+
+static bool
+sg_durability_encode(sg_redis_call_t *call, sg_command_t *cmd)
+{
+    sg_layout_plain_key(cmd, SG_ADDRESS_TAG, "blocks");
+
+    return true;
+}
+
+
+static void
+sg_durability_done(sg_redis_call_t *call, redisReply *reply)
+{
+    call->script = NULL;
+
+    if (!sg_reply_has_integers(reply, 2)) {
+        return;
+    }
+
+    if (reply->element[0]->integer) {
+        ngx_log_error(NGX_LOG_WARN, ngx_cycle->log, 0,
+                      "scrapegate: a restart of Redis would lose credits; "
+                      "set \"appendonly yes\" there");
+    }
+
+    if (reply->element[1]->integer) {
+        ngx_log_error(NGX_LOG_WARN, ngx_cycle->log, 0,
+                      "scrapegate: Redis may evict credits and leases; "
+                      "set \"maxmemory-policy noeviction\" there");
+    }
+}
+
+
+void
+sg_credits_check_redis(void)
+{
+    if (!sg_node.conf->durable || sg_durability.script
+        || !sg_zone_take_turn(&sg_node.zone->check_at, SG_CHECK_PERIOD))
+    {
+        return;
+    }
+
+    sg_durability = (sg_redis_call_t){ .script = &sg_durability_script,
+                                       .encode = sg_durability_encode,
+                                       .done = sg_durability_done };
+
+    if (!sg_redis_submit(sg_node.redis, &sg_durability)) {
+        sg_durability.script = NULL;
+    }
+}

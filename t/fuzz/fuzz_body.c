@@ -1,0 +1,126 @@
+/*
+ * An input is a Content-Type, a line feed and a body.  The verdict must not
+ * depend on how the body is cut into pieces, and must agree with jansson.
+ */
+
+#include "fuzz.h"
+
+#include "core/sg_body.h"
+#include "core/sg_reader.h"
+
+#include <math.h>
+
+
+static void
+add(sg_rules_t *rules, sg_sites_t sites, sg_rule_e kind, const char *field)
+{
+    sg_rule_t rule = sg_rule(kind);
+
+    rule.max = kind == SG_RULE_COUNT ? 3 : 100;
+    rule.fallback = 5;
+
+    if (!sg_field_parse(sg_cstr(field), &rule.field)
+        || sg_rules_add(rules, rule, sites))
+    {
+        abort();
+    }
+}
+
+
+/* The price, or minus the refusal. */
+static double
+inspect(sg_sites_t sites, sg_str_t type, sg_str_t text, size_t piece)
+{
+    static sg_body_t body;
+
+    bool       ok;
+    sg_rule_t  room[SG_RULES_MAX];
+    sg_rules_t rules = { .rule = room, .per = 0 };
+    sg_order_t order;
+
+    add(&rules, sites, SG_RULE_NUMBER, "n");
+    add(&rules, sites, SG_RULE_NUMBER, "l[].n");
+    add(&rules, sites, SG_RULE_COUNT, "l");
+    add(&rules, sites, SG_RULE_FACTOR, "a.b");
+    add(&rules, sites, SG_RULE_PRODUCT, "a.c");
+    add(&rules, sites, SG_RULE_TARGET, "u[]");
+    add(&rules, sites, SG_RULE_RENDERED, "r");
+    add(&rules, sites, SG_RULE_ABSENT, "x");
+
+    sg_inspection_init(&body.in, &rules, 0, &order);
+    ok = sg_body_query(&body, sg_literal(""))
+         && sg_body_begin(&body, type, NULL);
+
+    while (ok && body.reading != SG_READ_NO_MORE) {
+        for (size_t at = 0; ok && at < text.len; at += piece) {
+            ok = sg_body_feed(
+                &body, sg_str(text.data + at,
+                              text.len - at < piece ? text.len - at : piece));
+        }
+
+        ok = ok && sg_body_next(&body);
+    }
+
+    ok = ok && sg_inspection_finish(&body.in);
+
+    sg_hosts_free(&order.hosts);
+    assert(ok == (body.in.violation.code == SG_PASSED));
+    assert(strpbrk(body.in.violation.message, "\"\\") == NULL);
+
+    return ok ? order.units : -(double) body.in.violation.code;
+}
+
+
+static void
+compare_with_jansson(sg_str_t text)
+{
+    double       price;
+    json_t      *root, *n;
+    json_error_t error;
+
+    price = inspect((sg_sites_t){ 1, { SG_IN_JSON } }, sg_literal(""), text,
+                    text.len + 1);
+
+    text = sg_str_without_bom(text);
+    root = json_loadb((const char *) text.data, text.len,
+                      JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL
+                          | JSON_REJECT_DUPLICATES,
+                      &error);
+    n = json_object_get(root, "n");
+
+    if (price > 0 && json_is_number(n)) {
+        assert(json_number_value(n) <= 100
+               && price == fmax(ceil(json_number_value(n)), 1));
+    }
+
+    /* jansson alone refuses these, and alone takes a zero byte after a number. */
+
+    if (price > 0 && root == NULL) {
+        assert(strstr(error.text, "duplicate") || strstr(error.text, "overflow")
+               || strstr(error.text, "invalid Unicode")
+               || strstr(error.text, "NUL byte in object key"));
+    }
+
+    if (price == -SG_INVALID_BODY && root) {
+        assert(sg_str_has(text, '\0')
+               || text.len > 2 * (size_t) SG_JSON_MAX_DEPTH);
+    }
+
+    json_decref(root);
+}
+
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    sg_str_t   text = sg_str(data, size), type = sg_str_cut(&text, '\n');
+    sg_sites_t both = { 2, { SG_IN_JSON, SG_IN_FORM } };
+    double     whole = inspect(both, type, text, text.len + 1);
+    double     bytewise = inspect(both, type, text, 1);
+
+    assert(whole == bytewise);
+
+    compare_with_jansson(text);
+
+    return 0;
+}

@@ -1,0 +1,31 @@
+#include "fuzz.h"
+
+#include "core/sg_field.h"
+
+
+/* A field, a space, and a name from a request. */
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char       rest;
+    sg_str_t   name = sg_str(data, size);
+    sg_field_t field, again;
+
+    if (!sg_field_parse(sg_str_cut(&name, ' '), &field)) {
+        return 0;
+    }
+
+    assert(sg_field_parse(field.text, &again) && sg_field_eq(&field, &again));
+    assert(!sg_str_has(field.text, '"') && !sg_str_has(field.text, '\\'));
+    assert(field.n == 0
+           || sg_field_match_form(&field, field.text, &rest) == SG_MATCH_EXACT);
+
+    (void) sg_field_match_form(&field, name, &rest);
+
+    for (unsigned i = 0; i < field.n; i++) {
+        assert((sg_field_match_name(&field, i, name) == SG_MATCH_EXACT)
+               == sg_str_eq(name, field.name[i]));
+    }
+
+    return 0;
+}
