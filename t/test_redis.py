@@ -119,7 +119,7 @@ def test_the_gate_comes_back_by_itself(start_node, redis):
 
 def test_a_closed_connection_costs_no_request(start_node, redis):
     gate = start_node(http=DENY, workers=1)
-    gate.expect("reconnecting to Redis")
+    gate.expect("needs reconnecting")
     gate.get()
 
     redis.client.client_kill_filter(_type="normal", skipme=True)

@@ -1,5 +1,7 @@
 #include "core/sg_ledger.h"
 
+#include "core/sg_line.h"
+
 #include <stdatomic.h>
 #include <string.h>
 
@@ -55,11 +57,14 @@ sg_ledger_repair(sg_ledger_t *ledger)
          record++)
     {
         if (record->owner == 0) {
-            record->next_free = ledger->free;
+            record->next = ledger->free;
             ledger->free = record;
 
         } else if (record->occupies) {
             record->occupies = sg_ledger_count(ledger, record, 1);
+
+        } else if (record->waits) {
+            (void) sg_line_join(ledger, record);
         }
     }
 }
@@ -73,7 +78,7 @@ sg_ledger_open(sg_ledger_t *ledger, const sg_workspace_t *workspace,
 
     if (ledger->free) {
         record = ledger->free;
-        ledger->free = record->next_free;
+        ledger->free = record->next;
 
     } else if (ledger->used < ledger->size) {
         record = &ledger->records[ledger->used++];
@@ -99,9 +104,10 @@ sg_ledger_close(sg_ledger_t *ledger, sg_record_t *record)
 {
     sg_ledger_vacate(ledger, record);
     sg_ledger_seal(ledger, record);
+    sg_line_leave(ledger, record);
 
     record->owner = 0;
-    record->next_free = ledger->free;
+    record->next = ledger->free;
     ledger->free = record;
 }
 

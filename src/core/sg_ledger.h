@@ -2,8 +2,8 @@
  * A node's record of its leases, in a fixed block of shared memory.
  *
  * Each record names the process that owns it, so what a dead worker held can
- * be freed.  Only the records are the truth: the free list and the slots in
- * use per workspace are derived from them, and sg_ledger_repair() derives them
+ * be freed.  Only the records are the truth: the free list, the lines and the
+ * slots in use are derived from them, and sg_ledger_repair() derives them
  * again after a process was killed in the middle of an update.
  *
  * The caller does the locking.
@@ -19,12 +19,15 @@
 typedef struct sg_record_s sg_record_t;
 
 struct sg_record_s {
-    sg_record_t *next_free;
+    sg_record_t *next; /* free, or in line */
+    sg_record_t *prev;
     uint64_t     serial; /* never repeats in one ledger */
     uint64_t     workspace_fingerprint;
     int32_t      owner;  /* a pid; 0 when the record is free */
     int64_t      cost;   /* credits reserved */
     int64_t      charge; /* credits to charge, once that is known */
+    bool         waits;  /* in line for a slot, and no lease */
+    bool         ended;
     bool         is_slot;
     bool         occupies;
     bool         metered;

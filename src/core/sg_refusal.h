@@ -46,6 +46,8 @@
       "The target's response is too large.")                                   \
     X(UPSTREAM_UNAVAILABLE, 502, NULL,                                         \
       "The scraper is unavailable.")                                           \
+    X(CAPACITY_EXCEEDED, 503, NULL,                                            \
+      "All scrapers are busy. Retry shortly.")                                 \
     X(GATE_UNAVAILABLE, 503, NULL,                                             \
       "Limits cannot be checked right now. Retry shortly.")                    \
     X(UPSTREAM_TIMEOUT, 504, NULL,                                             \

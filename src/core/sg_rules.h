@@ -25,11 +25,11 @@ typedef enum {
 } sg_rule_e;
 
 typedef struct {
-    sg_rule_e  kind;
     sg_field_t field;
     double     min; /* infinite when there is none */
     double     max;
     double     fallback; /* what the backend assumes; NaN when not known */
+    sg_rule_e  kind;
     bool       required;
     bool       plan; /* the maximum is the plan's batch size */
 } sg_rule_t;

@@ -13,6 +13,7 @@
 #include "http/sg_route_conf.h"
 #include "http/sg_rule_conf.h"
 #include "http/sg_scrub.h"
+#include "http/sg_slots.h"
 #include "http/sg_variables.h"
 
 
@@ -57,6 +58,8 @@ static ngx_conf_enum_t  ngx_http_scrapegate_dry_run[] = {
 
 static ngx_conf_enum_t  ngx_http_scrapegate_concurrency[] = {
     { ngx_string("reject"), SG_CONCURRENCY_REJECT },
+    { ngx_string("queue"), SG_CONCURRENCY_QUEUE },
+    { ngx_string("drop"), SG_CONCURRENCY_DROP },
     { ngx_string("off"), SG_CONCURRENCY_OFF },
     { ngx_null_string, 0 }
 };
@@ -133,8 +136,11 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
     SG_ROUTE("scrapegate_scope", NGX_CONF_TAKE1,
              sg_set_scope, scope, NULL),
 
-    SG_ROUTE("scrapegate_concurrency", NGX_CONF_TAKE1,
-             sg_set_choice, concurrency, ngx_http_scrapegate_concurrency),
+    SG_ROUTE("scrapegate_concurrency", NGX_CONF_TAKE123,
+             sg_set_concurrency, concurrency, ngx_http_scrapegate_concurrency),
+
+    SG_ROUTE("scrapegate_capacity", NGX_CONF_TAKE12,
+             sg_set_capacity, pool, NULL),
 
     SG_ROUTE("scrapegate_response_limit", NGX_CONF_TAKE12,
              sg_set_response_limit, cap, NULL),

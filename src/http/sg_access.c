@@ -7,7 +7,9 @@
 #include "http/sg_cors.h"
 #include "http/sg_deadline.h"
 #include "http/sg_inspect.h"
+#include "http/sg_intake.h"
 #include "http/sg_keys.h"
+#include "http/sg_settle.h"
 #include "os/sg_clock.h"
 
 
@@ -17,6 +19,8 @@ static ngx_int_t sg_access_judge(sg_request_t *req);
 static ngx_int_t sg_access_authorize(sg_request_t *req);
 static ngx_int_t sg_access_apply_rules(sg_request_t *req);
 static ngx_int_t sg_access_admit_scrape(sg_request_t *req);
+static ngx_int_t sg_access_admit_pool(sg_request_t *req);
+static ngx_int_t sg_access_judge_pool(sg_request_t *req);
 static ngx_int_t sg_access_pass(sg_request_t *req);
 static ngx_int_t sg_access_count_refusal(sg_request_t *req);
 static ngx_int_t sg_access_answer(sg_request_t *req);
@@ -36,6 +40,8 @@ static const sg_step_pt sg_decision[] = {
     sg_access_apply_rules,
     sg_access_admit_scrape, /* paused domain, credits, slot */
     sg_access_judge,
+    sg_access_admit_pool, /* capacity */
+    sg_access_judge_pool,
     sg_access_pass,
 };
 
@@ -120,6 +126,26 @@ sg_access_admit(sg_request_t *req)
 }
 
 
+static bool
+sg_access_enqueue(sg_request_t *req)
+{
+    sg_route_conf_t *route = req->route;
+
+    if (route->concurrency != SG_CONCURRENCY_QUEUE
+        || route->dry_run != SG_DRY_RUN_OFF
+        || sg_store_wait(&req->admission, route->queue.timeout,
+                         route->queue.size)
+               != NGX_AGAIN)
+    {
+        return false;
+    }
+
+    req->queued = sg_now();
+
+    return true;
+}
+
+
 static ngx_int_t
 sg_access_judge(sg_request_t *req)
 {
@@ -127,6 +153,15 @@ sg_access_judge(sg_request_t *req)
 
     if (sg_claim_collect(req) != NGX_OK) {
         return NGX_ERROR;
+    }
+
+    if (req->admission.claim.turn == SG_TURN_HEAD) {
+        req->queue_time = sg_now() - req->queued;
+
+    } else if (code == SG_CONCURRENCY_LIMIT_EXCEEDED && sg_access_enqueue(req))
+    {
+        req->step--;
+        return NGX_AGAIN;
     }
 
     /* What is wrong with a key is so whether or not the store is there. */
@@ -180,6 +215,50 @@ sg_access_admit_scrape(sg_request_t *req)
 
 
 static ngx_int_t
+sg_access_admit_pool(sg_request_t *req)
+{
+    sg_claim_t     *claim = &req->admission.claim;
+    const sg_key_t *pool = req->route->pool;
+
+    if (pool == NULL || req->balked || req->route->mode != SG_MODE_ON
+        || (req->pool
+            && req->pool->workspace->fingerprint
+                   == pool->workspace->fingerprint))
+    {
+        req->step++;
+        return NGX_OK;
+    }
+
+    *claim = (sg_claim_t){ .network = claim->network,
+                           .key = pool,
+                           .slot = true };
+
+    return sg_store_admit(&req->admission);
+}
+
+
+/* A refusal gives back the slot and the credits, as any answer does. */
+static ngx_int_t
+sg_access_judge_pool(sg_request_t *req)
+{
+    sg_verdict_t *verdict = &req->admission.verdict;
+
+    if (verdict->lease == NULL) {
+        return sg_access_refuse(req,
+                                verdict->code == SG_GATE_UNAVAILABLE
+                                    ? verdict->code
+                                    : SG_CAPACITY_EXCEEDED,
+                                false);
+    }
+
+    req->pool = req->route->pool;
+    sg_settle_hold(req, verdict->lease, true);
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
 sg_access_pass(sg_request_t *req)
 {
     sg_inspect_close(req);
@@ -208,6 +287,13 @@ static ngx_int_t
 sg_access_answer(sg_request_t *req)
 {
     sg_inspect_close(req);
+
+    if (req->status == SG_CONCURRENCY_LIMIT_EXCEEDED
+        && req->route->concurrency == SG_CONCURRENCY_DROP)
+    {
+        sg_intake_break_off(req->r);
+        return NGX_HTTP_CLOSE;
+    }
 
     ngx_http_finalize_request(req->r, sg_answer_send(req));
 

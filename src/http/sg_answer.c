@@ -281,11 +281,15 @@ sg_answer_add_cost(sg_request_t *req)
 static bool
 sg_answer_add_timing(sg_request_t *req)
 {
-    return req->admitted == 0
-           || sg_header_printf(req->r, "Server-Timing",
-                               "queue;dur=0, backend;dur=%uL",
-                               sg_now() - req->admitted)
-                  == NGX_OK;
+    if (req->admitted == 0 && req->queued == 0) {
+        return true;
+    }
+
+    return sg_header_printf(req->r, "Server-Timing",
+                            req->admitted ? "queue;dur=%uL, backend;dur=%uL"
+                                          : "queue;dur=%uL",
+                            req->queue_time, sg_now() - req->admitted)
+           == NGX_OK;
 }
 
 

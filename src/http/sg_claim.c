@@ -139,6 +139,9 @@ sg_claim_scrape(sg_request_t *req)
     claim->key = req->key;
     claim->slot = route->concurrency != SG_CONCURRENCY_OFF && !req->has_slot;
 
+    claim->turn = route->concurrency == SG_CONCURRENCY_QUEUE ? SG_TURN_BEHIND
+                                                             : SG_TURN_ANY;
+
     if (req->order && req->order->hosts.n
         && sg_gate_conf(req->r)->store.pause.rate.count)
     {
@@ -171,7 +174,8 @@ sg_claim_offence(sg_request_t *req)
     /* A lockout's 429 comes before the caller is known, and has no window. */
 
     return req->bannable && sg_request_is_verified(req)
-           && (req->status == SG_CONCURRENCY_LIMIT_EXCEEDED
+           && ((req->status == SG_CONCURRENCY_LIMIT_EXCEEDED
+                && req->route->concurrency != SG_CONCURRENCY_DROP)
                || (req->status == SG_RATE_LIMIT_EXCEEDED
                    && req->admission.verdict.quota.limit));
 }
@@ -185,7 +189,7 @@ sg_claim_collect(sg_request_t *req)
     sg_verdict_t *verdict = &req->admission.verdict;
 
     if (verdict->lease) {
-        sg_settle_hold(req, verdict->lease);
+        sg_settle_hold(req, verdict->lease, false);
         req->has_slot |= claim->slot;
         req->paid_credits |= claim->reserve;
     }

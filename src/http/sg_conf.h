@@ -34,7 +34,9 @@ typedef enum {
 
 typedef enum {
     SG_CONCURRENCY_OFF,
-    SG_CONCURRENCY_REJECT
+    SG_CONCURRENCY_REJECT,
+    SG_CONCURRENCY_QUEUE,
+    SG_CONCURRENCY_DROP
 } sg_concurrency_e;
 
 typedef enum {
@@ -56,6 +58,11 @@ typedef struct {
     off_t size; /* 0: off */
     bool  error;
 } sg_cap_conf_t;
+
+typedef struct {
+    uint64_t  timeout;
+    ngx_int_t size;
+} sg_queue_conf_t;
 
 /* Where a directive stands, for mistakes that show only once all is read. */
 typedef struct {
@@ -84,6 +91,7 @@ typedef struct {
     sg_accounts_t  *accounts;
     sg_place_t      accounts_place;
     sg_place_t      ban_place;
+    sg_place_t      redis_place;
     sg_store_conf_t store;
     sg_rates_t      address_rates;
     ngx_array_t     exempt;  /* of sg_cidr_t */
@@ -92,19 +100,21 @@ typedef struct {
 } sg_gate_conf_t;
 
 typedef struct {
-    ngx_uint_t     mode;
-    sg_place_t     mode_place;
-    ngx_uint_t     dry_run;
-    ngx_array_t   *sources; /* of sg_source_t */
-    ngx_flag_t     key_pass;
-    ngx_str_t      scope;
-    ngx_uint_t     concurrency;
-    sg_cap_conf_t *cap;
-    ngx_uint_t     headers;
-    ngx_uint_t     flat_errors;
-    ngx_int_t      paused_status;
-    ngx_array_t   *cors; /* of ngx_str_t */
-    sg_budget_t   *budget;
+    ngx_uint_t      mode;
+    sg_place_t      mode_place;
+    ngx_uint_t      dry_run;
+    ngx_array_t    *sources; /* of sg_source_t */
+    ngx_flag_t      key_pass;
+    ngx_str_t       scope;
+    ngx_uint_t      concurrency;
+    sg_queue_conf_t queue;
+    sg_key_t       *pool; /* stands for the backend's capacity */
+    sg_cap_conf_t  *cap;
+    ngx_uint_t      headers;
+    ngx_uint_t      flat_errors;
+    ngx_int_t       paused_status;
+    ngx_array_t    *cors; /* of ngx_str_t */
+    sg_budget_t    *budget;
 
     ngx_http_complex_value_t *user;
     ngx_http_complex_value_t *user_workspace;

@@ -38,17 +38,11 @@ sg_gate_conf_create(ngx_conf_t *cf)
 
 
 static char *
-sg_gate_check_durable(ngx_conf_t *cf, sg_gate_conf_t *gate)
+sg_gate_check_alone(ngx_conf_t *cf, sg_gate_conf_t *gate)
 {
     u_char                cause[256];
     const sg_workspace_t *metered = gate->accounts ? gate->accounts->metered
                                                    : NULL;
-
-    gate->store.durable = metered != NULL;
-
-    if (gate->store.redis) {
-        return NGX_CONF_OK;
-    }
 
     if (metered) {
         ngx_sprintf(
@@ -67,6 +61,33 @@ sg_gate_check_durable(ngx_conf_t *cf, sg_gate_conf_t *gate)
 }
 
 
+static char *
+sg_gate_find_resolver(ngx_conf_t *cf, sg_gate_conf_t *gate)
+{
+    u_char                    cause[384];
+    const char               *name;
+    ngx_http_core_loc_conf_t *core;
+
+    core = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
+
+    if (core->resolver && core->resolver->connections.nelts) {
+        gate->store.redis->resolver = core->resolver;
+        return NGX_CONF_OK;
+    }
+
+    name = sg_redis_conf_unresolved(gate->store.redis);
+    if (name == NULL) {
+        return NGX_CONF_OK;
+    }
+
+    ngx_sprintf(
+        cause, "Redis host \"%s\" is not found, and there is no \"resolver\"%Z",
+        name);
+
+    return sg_place_fail(cf, gate->redis_place, (char *) cause);
+}
+
+
 char *
 sg_gate_conf_init(ngx_conf_t *cf, void *conf)
 {
@@ -75,6 +96,8 @@ sg_gate_conf_init(ngx_conf_t *cf, void *conf)
     ngx_conf_init_size_value(gate->store.memory, (size_t) 32 * 1024 * 1024);
     ngx_conf_init_uint_value(gate->store.failure, SG_FAILURE_LOCAL);
     ngx_conf_init_msec_value(gate->store.lease_ttl, 10000);
+
+    gate->store.durable = gate->accounts && gate->accounts->metered;
 
     if (gate->address_rates.n == 0) {
         gate->address_rates = sg_default_rates;
@@ -88,7 +111,8 @@ sg_gate_conf_init(ngx_conf_t *cf, void *conf)
         gate->store.pause = (sg_penalty_t){ { 3, SG_HOUR }, SG_HOUR };
     }
 
-    return sg_gate_check_durable(cf, gate);
+    return gate->store.redis ? sg_gate_find_resolver(cf, gate)
+                             : sg_gate_check_alone(cf, gate);
 }
 
 
@@ -173,6 +197,7 @@ sg_set_redis(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return "is duplicate";
     }
 
+    gate->redis_place = sg_place_of(cf);
     gate->store.redis = sg_redis_conf(cf);
 
     return gate->store.redis ? NGX_CONF_OK : NGX_CONF_ERROR;

@@ -9,7 +9,7 @@ sg_request_cleanup(void *data)
 {
     sg_request_t *req = data;
 
-    sg_waiter_cancel(&req->admission.waiter);
+    sg_store_cancel(&req->admission);
     sg_inspect_close(req);
     sg_settle_close(req);
 }

@@ -26,6 +26,7 @@ typedef struct {
     sg_waiter_t   release;
     sg_lease_t   *lease;
     sg_request_t *req;
+    bool          of_pool;
 } sg_hold_t;
 
 struct sg_request_s {
@@ -73,6 +74,9 @@ struct sg_request_s {
     int64_t          credits; /* left before this request */
     int64_t          cost;
     sg_route_conf_t *priced_by;
+    uint64_t         queued; /* when; 0 if it was not */
+    uint64_t         queue_time;
+    const sg_key_t  *pool;     /* that it has a slot of */
     uint64_t         admitted; /* when; 0 if it was not */
     sg_hold_t        hold[SG_MAX_HOLDS];
     ngx_uint_t       nholds;

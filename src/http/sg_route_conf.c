@@ -39,6 +39,7 @@ sg_route_conf_create(ngx_conf_t *cf)
     route->cap = NGX_CONF_UNSET_PTR;
     route->flat_errors = NGX_CONF_UNSET_UINT;
     route->paused_status = NGX_CONF_UNSET;
+    route->pool = NGX_CONF_UNSET_PTR;
     route->cors = NGX_CONF_UNSET_PTR;
     route->budget = NGX_CONF_UNSET_PTR;
     route->user = NGX_CONF_UNSET_PTR;
@@ -104,6 +105,7 @@ sg_route_join_gate(ngx_conf_t *cf, sg_route_conf_t *route)
     }
 
     gate->used = true;
+    gate->store.queues |= route->concurrency == SG_CONCURRENCY_QUEUE;
 
     return NGX_CONF_OK;
 }
@@ -116,6 +118,10 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
 
     if (route->mode == NGX_CONF_UNSET_UINT) {
         route->mode_place = prev->mode_place;
+    }
+
+    if (route->concurrency == NGX_CONF_UNSET_UINT) {
+        route->queue = prev->queue;
     }
 
     if (route->user == NGX_CONF_UNSET_PTR) {
@@ -136,6 +142,7 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
     ngx_conf_merge_uint_value(route->flat_errors, prev->flat_errors, 0);
     ngx_conf_merge_value(route->paused_status, prev->paused_status,
                          NGX_HTTP_BAD_GATEWAY);
+    ngx_conf_merge_ptr_value(route->pool, prev->pool, NULL);
     ngx_conf_merge_ptr_value(route->cors, prev->cors, NULL);
     ngx_conf_merge_ptr_value(route->budget, prev->budget, NULL);
     ngx_conf_merge_ptr_value(route->user, prev->user, NULL);

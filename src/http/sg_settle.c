@@ -25,11 +25,20 @@ sg_settle_confirmed(sg_waiter_t *waiter)
 
 
 void
-sg_settle_hold(sg_request_t *req, sg_lease_t *lease)
+sg_settle_hold(sg_request_t *req, sg_lease_t *lease, bool of_pool)
 {
-    req->hold[req->nholds++] = (sg_hold_t){ { sg_settle_confirmed, NULL },
-                                            lease,
-                                            req };
+    sg_hold_t *hold;
+
+    for (hold = req->hold; hold < req->hold + req->nholds; hold++) {
+        if (of_pool && hold->of_pool) {
+            (void) sg_store_release(hold->lease, 0, NULL);
+            hold->lease = lease;
+            return;
+        }
+    }
+
+    req->hold[req->nholds++] =
+        (sg_hold_t){ { sg_settle_confirmed, NULL }, lease, req, of_pool };
 }
 
 

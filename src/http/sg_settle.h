@@ -11,7 +11,8 @@
 #include "http/sg_request.h"
 
 
-void sg_settle_hold(sg_request_t *req, sg_lease_t *lease);
+/* A slot of a pool replaces that of another, which a redirect has left. */
+void sg_settle_hold(sg_request_t *req, sg_lease_t *lease, bool of_pool);
 
 /* Notes that the answer is over the cap.  May be repeated. */
 void sg_settle_cut(sg_request_t *req);

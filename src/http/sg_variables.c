@@ -1,6 +1,7 @@
 #include "http/sg_variables.h"
 
 #include "http/sg_price.h"
+#include "os/sg_clock.h"
 
 
 /* A value with NULL data is not known.  "buf" has room for a number. */
@@ -48,7 +49,12 @@ sg_variable_plan(sg_request_t *req, u_char *buf)
 static sg_str_t
 sg_variable_queue_time(sg_request_t *req, u_char *buf)
 {
-    return req->admitted ? sg_literal("0.000") : SG_NO_VALUE;
+    uint64_t ms = req->admission.ticket ? sg_now() - req->queued
+                                        : req->queue_time;
+
+    return req->admitted || req->queued
+               ? sg_printed(buf, "%uL.%03uL", ms / 1000, ms % 1000)
+               : SG_NO_VALUE;
 }
 
 

@@ -3,46 +3,78 @@
 #include <ngx_sha1.h>
 
 
-static bool
-sg_call_time(sg_output_t *out)
+/* The write changes nothing, but a replica or a full Redis refuses it. */
+void
+sg_call_probe(sg_redis_conf_t *conf, sg_role_e role, sg_command_t *cmd)
 {
-    sg_command_t cmd;
+    if (role != SG_ROLE_DATA) {
+        sg_command_init(cmd, sg_literal("PING"));
+        return;
+    }
 
-    sg_command_init(&cmd, sg_literal("TIME"));
+    sg_command_init(cmd, sg_literal("EVAL"));
+    sg_command_add(
+        cmd, sg_literal("local set = redis.pcall('SET', ARGV[1], '', 'XX') "
+                        "local time = redis.call('TIME') "
+                        "return { time[1], time[2], set and set.err or '' }"));
+    sg_command_number(cmd, 0);
+    sg_command_printf(cmd, "%V:{~}:v1:probe", &conf->prefix);
+}
 
-    return sg_command_append(&cmd, out) == NGX_OK;
+
+bool
+sg_error_is_outage(const char *error)
+{
+    static const char *const signs[] = {
+        "READONLY ",    "LOADING ",        "OOM ",        "MISCONF ",
+        "BUSY ",        "MASTERDOWN ",     "NOREPLICAS ", "NOAUTH ",
+        "CLUSTERDOWN ", "cluster is down",
+    };
+
+    size_t i;
+
+    for (i = 0; i < sg_countof(signs); i++) {
+        if (ngx_strstr(error, signs[i])) {
+            return true;
+        }
+    }
+
+    return false;
 }
 
 
 /* If memory runs out, a reply stays away and the link tries again. */
 ngx_uint_t
-sg_call_greet(sg_redis_conf_t *conf, sg_output_t *out)
+sg_call_greet(sg_redis_conf_t *conf, sg_role_e role, sg_output_t *out)
 {
+    bool         own = role == SG_ROLE_SENTINEL && conf->sentinel_password.len;
     ngx_uint_t   n;
     sg_command_t cmd;
 
     n = 1;
 
-    if (conf->password.len) {
+    if (own || conf->password.len) {
         sg_command_init(&cmd, sg_literal("AUTH"));
 
-        if (conf->user.len) {
+        if (!own && conf->user.len) {
             sg_command_add(&cmd, sg_view(conf->user));
         }
 
-        sg_command_add(&cmd, sg_view(conf->password));
+        sg_command_add(&cmd, own ? sg_view(conf->sentinel_password)
+                                 : sg_view(conf->password));
         (void) sg_command_append(&cmd, out);
         n++;
     }
 
-    if (conf->db) {
+    if (conf->db && role == SG_ROLE_DATA) {
         sg_command_init(&cmd, sg_literal("SELECT"));
         sg_command_number(&cmd, conf->db);
         (void) sg_command_append(&cmd, out);
         n++;
     }
 
-    (void) sg_call_time(out);
+    sg_call_probe(conf, role, &cmd);
+    (void) sg_command_append(&cmd, out);
 
     return n;
 }
@@ -65,48 +97,84 @@ sg_script_sha1(sg_script_t *script)
 }
 
 
+static bool
+sg_script_is_loaded(sg_script_t *script, sg_socket_t *s)
+{
+    static uint64_t next = 1;
+
+    if (script->bit == 0) {
+        script->bit = next;
+        next <<= 1;
+    }
+
+    return s->scripts & script->bit;
+}
+
+
+static bool
+sg_call_encode_script(sg_redis_call_t *call, bool loaded, uint64_t deadline,
+                      sg_command_t *cmd)
+{
+    static char nkeys;
+
+    if (loaded && !call->ordered) {
+        sg_command_init(cmd, sg_literal("EVALSHA"));
+        sg_command_add(cmd, sg_script_sha1(call->script));
+
+    } else {
+        sg_command_init(cmd, sg_literal("EVAL"));
+        sg_command_add(cmd, sg_cstr(call->script->source));
+    }
+
+    sg_command_add(cmd, sg_str(&nkeys, 1));
+
+    if (!call->encode(call, cmd)) {
+        return false;
+    }
+
+    nkeys = (char) ('0' + cmd->nkeys);
+    sg_command_number(cmd, deadline);
+
+    return cmd->nkeys <= 9;
+}
+
+
 bool
 sg_call_write(sg_redis_call_t *call, sg_socket_t *s, uint64_t deadline)
 {
-    u_char       nkeys[NGX_INT_T_LEN];
-    sg_script_t *script = call->script;
+    size_t       start = s->out.len;
     sg_command_t cmd;
 
-    if (script == NULL) {
-        return sg_call_time(&s->out);
-    }
+    sg_command_init(&cmd, sg_literal("ASKING"));
 
-    if (call->ordered || script->loaded_on != s->id) {
-        sg_command_init(&cmd, sg_literal("EVAL"));
-        sg_command_add(&cmd, sg_cstr(script->source));
-
-    } else {
-        sg_command_init(&cmd, sg_literal("EVALSHA"));
-        sg_command_add(&cmd, sg_script_sha1(script));
-    }
-
-    sg_command_add(&cmd, sg_str(nkeys, 1));
-
-    if (!call->encode(call, &cmd)) {
+    if ((call->asking && sg_command_append(&cmd, &s->out) != NGX_OK)
+        || !(call->script ? sg_call_encode_script(
+                 call, sg_script_is_loaded(call->script, s), deadline, &cmd)
+                          : call->encode(call, &cmd))
+        || sg_command_append(&cmd, &s->out) != NGX_OK)
+    {
+        s->out.len = start;
         return false;
     }
 
-    cmd.argvlen[2] = ngx_sprintf(nkeys, "%ui", cmd.nkeys) - nkeys;
-    sg_command_number(&cmd, deadline);
+    s->scripts |= call->script ? call->script->bit : 0;
 
-    if (sg_command_append(&cmd, &s->out) != NGX_OK) {
-        return false;
-    }
-
-    script->loaded_on = s->id;
     call->sent = true;
+    call->replies = 1 + call->asking;
 
     return true;
 }
 
 
-bool
-sg_reply_has_integers(const redisReply *reply, size_t n)
+void
+sg_call_free(sg_redis_call_t *call, redisReply *reply)
+{
+    ngx_free(call);
+}
+
+
+static bool
+sg_reply_has(const redisReply *reply, size_t n, int type)
 {
     size_t i;
 
@@ -116,10 +184,49 @@ sg_reply_has_integers(const redisReply *reply, size_t n)
     }
 
     for (i = 0; i < n; i++) {
-        if (reply->element[i]->type != REDIS_REPLY_INTEGER) {
+        if (reply->element[i]->type != type) {
             return false;
         }
     }
 
     return true;
+}
+
+
+bool
+sg_reply_has_integers(const redisReply *reply, size_t n)
+{
+    return sg_reply_has(reply, n, REDIS_REPLY_INTEGER);
+}
+
+
+bool
+sg_reply_has_strings(const redisReply *reply, size_t n)
+{
+    return sg_reply_has(reply, n, REDIS_REPLY_STRING);
+}
+
+
+bool
+sg_reply_endpoint(const redisReply *reply, const sg_endpoint_t *from,
+                  sg_endpoint_t *endpoint)
+{
+    sg_str_t    name;
+    redisReply *host, *port;
+
+    if (reply->type != REDIS_REPLY_ARRAY || reply->elements < 2) {
+        return false;
+    }
+
+    host = reply->element[0];
+    port = reply->element[1];
+    name = host->type == REDIS_REPLY_STRING ? sg_str(host->str, host->len)
+                                            : sg_literal("");
+
+    return sg_endpoint_set(
+               endpoint, name.len || from == NULL ? name : sg_cstr(from->host),
+               port->type == REDIS_REPLY_STRING
+                   ? ngx_atoi((u_char *) port->str, port->len)
+                   : port->integer)
+           && endpoint->port;
 }

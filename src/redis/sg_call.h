@@ -9,17 +9,24 @@
 #include "redis/sg_socket.h"
 
 
+typedef enum {
+    SG_ROLE_DATA, /* must be a primary that takes writes */
+    SG_ROLE_LISTENER,
+    SG_ROLE_SCOUT,
+    SG_ROLE_SENTINEL
+} sg_role_e;
+
 typedef struct sg_redis_call_s sg_redis_call_t;
 
 typedef struct {
     const char *source;
     u_char      sha1[40];
-    ngx_uint_t  loaded_on; /* the connection that last carried the source */
+    uint64_t    bit; /* in the sockets' sets */
 } sg_script_t;
 
 /* The owner keeps a call in place from sg_redis_submit() until "done". */
 struct sg_redis_call_s {
-    sg_script_t *script; /* NULL asks for the time */
+    sg_script_t *script; /* NULL: "encode" makes the whole command */
 
     /*
      * Adds the script's keys, then its arguments, each time that the call is
@@ -30,22 +37,45 @@ struct sg_redis_call_s {
     /* Without a reply, the script may still have run if "sent" is set. */
     void (*done)(sg_redis_call_t *call, redisReply *reply);
 
-    /* Carries its source, and so is never sent again behind later calls. */
+    /* Carries its source, so that a Redis without it does not make it late. */
     bool ordered;
 
     bool        sent;
-    uint64_t    started;
+    bool        asking;  /* a cluster has sent it on with ASK */
+    uint8_t     replies; /* that it waits for */
+    uint16_t    slot;
+    uint64_t    submitted;
+    uint64_t    started; /* on this link */
     ngx_queue_t queue;
 };
 
 
-/* Logs in and asks for the time.  Returns the number of replies to expect. */
-ngx_uint_t sg_call_greet(sg_redis_conf_t *conf, sg_output_t *out);
+#define sg_call_of(q) sg_container(q, sg_redis_call_t, queue)
+
+/* A "done" for a call that begins a block from ngx_alloc(). */
+void sg_call_free(sg_redis_call_t *call, redisReply *reply);
+
+/* Logs in, and probes.  Returns the number of replies to expect. */
+ngx_uint_t sg_call_greet(sg_redis_conf_t *conf, sg_role_e role,
+                         sg_output_t *out);
+
+/* For data it gives seconds, microseconds and the error of a write, if any. */
+void sg_call_probe(sg_redis_conf_t *conf, sg_role_e role, sg_command_t *cmd);
+
+/* Whether an error means that the server is of no use as it is. */
+bool sg_error_is_outage(const char *error);
 
 /* "deadline", on Redis's clock, becomes the script's last argument. */
 bool sg_call_write(sg_redis_call_t *call, sg_socket_t *s, uint64_t deadline);
 
 /* Whether there is a reply, and it is an array that starts with n integers. */
 bool sg_reply_has_integers(const redisReply *reply, size_t n);
+
+/* Whether it is an array that starts with n strings. */
+bool sg_reply_has_strings(const redisReply *reply, size_t n);
+
+/* Reads [host, port, ...].  An empty host is that of "from". */
+bool sg_reply_endpoint(const redisReply *reply, const sg_endpoint_t *from,
+                       sg_endpoint_t *endpoint);
 
 #endif

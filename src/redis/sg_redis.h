@@ -1,13 +1,7 @@
 /*
- * A worker's link to Redis: one ordered, pipelined connection that runs Lua
- * scripts, written once per pass of the event loop.
- *
- * Every call ends within the timeout.  When one does not get its reply in
- * time, all calls fail and the link refuses new ones at once, so a frozen
- * Redis costs one timeout.  The connection is kept, and the late replies are
- * counted off: whatever is sent afterwards runs after what timed out.  If they
- * never come the connection is dropped, and the deadline that each script gets
- * as its last argument keeps what was left on it from running later.
+ * Redis as the store sees it, whether that is one server, the primary that
+ * sentinels name, or a cluster.  A call belongs to a hash tag, and the calls of
+ * one tag run in the order of their submission unless Redis redirects them.
  */
 
 #ifndef SG_REDIS_H
@@ -18,16 +12,29 @@
 
 typedef struct sg_redis_s sg_redis_t;
 
+typedef struct {
+    /* Whenever a server begins to work, before any call is sent to it. */
+    void (*on_ready)(void);
 
-/* "on_ready" runs whenever the link begins to work, before any call is sent. */
-sg_redis_t *sg_redis_open(sg_redis_conf_t *conf, void (*on_ready)(void));
+    /* If it is set: for each message that a script publishes. */
+    void (*on_message)(sg_str_t message);
+} sg_redis_events_t;
+
+
+sg_redis_t *sg_redis_open(sg_redis_conf_t *conf, sg_redis_events_t events);
 
 /* Sends what is waiting, if that can be done at once, and hangs up. */
 void sg_redis_close(sg_redis_t *redis);
 
-bool sg_redis_available(sg_redis_t *redis);
+bool sg_redis_available(sg_redis_t *redis, sg_str_t tag);
 
-/* False if the link is not available or is full; "done" is then not called. */
-bool sg_redis_submit(sg_redis_t *redis, sg_redis_call_t *call);
+/* Whether other nodes may not have asserted their leases to its server yet. */
+bool sg_redis_recovering(sg_redis_t *redis, sg_str_t tag);
+
+/* False if it cannot be asked now; "done" is then not called. */
+bool sg_redis_submit(sg_redis_t *redis, sg_str_t tag, sg_redis_call_t *call);
+
+/* Adds the name of the channel to publish on. */
+void sg_redis_add_channel(sg_redis_conf_t *conf, sg_command_t *cmd);
 
 #endif

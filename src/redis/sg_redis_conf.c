@@ -7,6 +7,7 @@
 #include "core/sg_accounts.h"
 #include "core/sg_query.h"
 #include "os/sg_file.h"
+#include "redis/sg_tls.h"
 
 
 #define SG_REDIS_MAX_TIMEOUT  60000
@@ -65,25 +66,38 @@ sg_redis_set_db(sg_redis_conf_t *conf, sg_str_t text)
 static const char *
 sg_redis_add_address(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t address)
 {
-    ngx_url_t   u;
-    ngx_addr_t *addrs;
-
-    ngx_memzero(&u, sizeof(ngx_url_t));
-
-    u.url.data = (u_char *) address.data;
-    u.url.len = address.len;
-    u.default_port = 6379;
+    sg_str_t       host;
+    ngx_uint_t     i;
+    sg_endpoint_t *seed;
+    ngx_url_t      u = { .url = { address.len, (u_char *) address.data },
+                         .default_port = 6379,
+                         .no_resolve = 1 };
 
     if (ngx_parse_url(cf->pool, &u) != NGX_OK) {
         return u.err ? u.err : "invalid address";
     }
 
-    addrs = ngx_array_push_n(&conf->addrs, u.naddrs);
-    if (addrs == NULL) {
-        return "out of memory";
+    host = u.family == AF_UNIX ? address : sg_view(u.host);
+
+    if (sg_str_skip(&host, sg_literal("["))) {
+        host.len--;
     }
 
-    ngx_memcpy(addrs, u.addrs, u.naddrs * sizeof(ngx_addr_t));
+    seed = ngx_array_push(&conf->seeds);
+
+    if (seed == NULL || !sg_endpoint_set(seed, host, u.port)) {
+        return "invalid host";
+    }
+
+    /* A name that is not found now may be found by the resolver. */
+
+    if (seed->naddrs == 0
+        && (!seed->is_name || ngx_inet_resolve_host(cf->pool, &u) == NGX_OK))
+    {
+        for (i = 0; i < u.naddrs; i++) {
+            sg_endpoint_add(seed, u.addrs[i].sockaddr, u.addrs[i].socklen);
+        }
+    }
 
     return NULL;
 }
@@ -92,6 +106,7 @@ sg_redis_add_address(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t address)
 static const char *
 sg_redis_url(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t url)
 {
+    bool        tls;
     sg_str_t    address;
     const char *error;
 
@@ -101,9 +116,17 @@ sg_redis_url(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t url)
         return sg_redis_add_address(cf, conf, address);
     }
 
-    if (!sg_str_skip(&url, sg_literal("redis://"))) {
-        return "it must start with \"redis://\" or \"unix:\"";
+    tls = sg_str_skip(&url, sg_literal("rediss://"));
+
+    if (!tls && !sg_str_skip(&url, sg_literal("redis://"))) {
+        return "it must start with \"redis://\", \"rediss://\" or \"unix:\"";
     }
+
+    if (conf->seeds.nelts && tls != conf->tls) {
+        return "all must have the same scheme";
+    }
+
+    conf->tls = tls;
 
     error = sg_redis_take_login(cf, conf, &url);
     if (error) {
@@ -118,7 +141,7 @@ sg_redis_url(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t url)
 
 
 static const char *
-sg_redis_password_file(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t name)
+sg_redis_password_file(ngx_conf_t *cf, ngx_str_t *password, sg_str_t name)
 {
     static sg_error_t error;
 
@@ -138,17 +161,17 @@ sg_redis_password_file(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t name)
 
     text = sg_str_trim(sg_str_without_bom(text));
 
-    conf->password = (ngx_str_t){ text.len, (u_char *) text.data };
-    conf->password.data = ngx_pstrdup(cf->pool, &conf->password);
+    *password = (ngx_str_t){ text.len, (u_char *) text.data };
+    password->data = ngx_pstrdup(cf->pool, password);
 
     ngx_free(data);
 
-    if (conf->password.data == NULL) {
+    if (password->data == NULL) {
         return "out of memory";
     }
 
-    if (text.len == 0 || memchr(conf->password.data, '\0', text.len)
-        || memchr(conf->password.data, '\n', text.len))
+    if (text.len == 0 || memchr(password->data, '\0', text.len)
+        || memchr(password->data, '\n', text.len))
     {
         return "the file must hold the password alone, on one line of UTF-8";
     }
@@ -161,6 +184,16 @@ static const char *
 sg_redis_option(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t name,
                 sg_str_t value)
 {
+    struct {
+        const char *name;
+        ngx_str_t  *value;
+    } texts[] = {
+        { "user", &conf->user }, { "sentinel", &conf->sentinel },
+        { "ca", &conf->ca },     { "cert", &conf->cert },
+        { "key", &conf->key },
+    };
+
+    size_t    i;
     ngx_str_t text = { value.len, (u_char *) value.data };
 
     if (sg_str_eq(name, sg_literal("prefix"))) {
@@ -177,12 +210,23 @@ sg_redis_option(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t name,
     }
 
     if (sg_str_eq(name, sg_literal("password_file"))) {
-        return sg_redis_password_file(cf, conf, value);
+        return sg_redis_password_file(cf, &conf->password, value);
     }
 
-    if (sg_str_eq(name, sg_literal("user"))) {
-        conf->user = text;
+    if (sg_str_eq(name, sg_literal("sentinel_password_file"))) {
+        return sg_redis_password_file(cf, &conf->sentinel_password, value);
+    }
+
+    if (sg_str_eq(name, sg_literal("cluster")) && value.len == 0) {
+        conf->cluster = true;
         return NULL;
+    }
+
+    for (i = 0; i < sg_countof(texts); i++) {
+        if (sg_str_eq(name, sg_cstr(texts[i].name))) {
+            *texts[i].value = text;
+            return value.len ? NULL : "it needs a value";
+        }
     }
 
     if (sg_str_eq(name, sg_literal("db"))) {
@@ -204,8 +248,7 @@ sg_redis_argument(ngx_conf_t *cf, sg_redis_conf_t *conf, ngx_str_t *arg,
     name = sg_str_cut(&value, '=');
 
     if (first || memchr(name.data, ':', name.len)) {
-        error = first ? sg_redis_url(cf, conf, sg_view(*arg))
-                      : "only one may be given";
+        error = sg_redis_url(cf, conf, sg_view(*arg));
         if (error) {
             ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "invalid Redis URL: %s",
                                error);
@@ -233,17 +276,43 @@ sg_redis_argument(ngx_conf_t *cf, sg_redis_conf_t *conf, ngx_str_t *arg,
 }
 
 
+static const char *
+sg_redis_conflict(sg_redis_conf_t *conf)
+{
+    if (conf->user.len && conf->password.len == 0) {
+        return "the Redis user has no password: write \"redis://user:password@\" "
+               "or \"redis://:password@\", or use \"password_file=\"";
+    }
+
+    if (conf->seeds.nelts > 1 && !conf->cluster && conf->sentinel.len == 0) {
+        return "several Redis URLs need \"sentinel=NAME\" or \"cluster\"";
+    }
+
+    if (conf->cluster && (conf->sentinel.len || conf->db)) {
+        return "a Redis cluster has no sentinels and only database 0";
+    }
+
+    if (!conf->tls && (conf->ca.len || conf->cert.len || conf->key.len)) {
+        return "\"ca=\", \"cert=\" and \"key=\" need a \"rediss://\" URL";
+    }
+
+    return conf->key.len && conf->cert.len == 0 ? "\"key=\" needs \"cert=\""
+                                                : NULL;
+}
+
+
 sg_redis_conf_t *
 sg_redis_conf(ngx_conf_t *cf)
 {
     ngx_str_t       *args;
     ngx_uint_t       i;
+    const char      *error;
     sg_redis_conf_t *conf;
 
     conf = ngx_pcalloc(cf->pool, sizeof(sg_redis_conf_t));
 
     if (conf == NULL
-        || ngx_array_init(&conf->addrs, cf->pool, 2, sizeof(ngx_addr_t))
+        || ngx_array_init(&conf->seeds, cf->pool, 1, sizeof(sg_endpoint_t))
                != NGX_OK)
     {
         return NULL;
@@ -260,14 +329,27 @@ sg_redis_conf(ngx_conf_t *cf)
         }
     }
 
-    if (conf->user.len && conf->password.len == 0) {
-        ngx_conf_log_error(
-            NGX_LOG_EMERG, cf, 0,
-            "the Redis user has no password: write "
-            "\"redis://user:password@\" or \"redis://:password@\", "
-            "or use \"password_file=\"");
+    error = sg_redis_conflict(conf);
+    if (error) {
+        ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "%s", error);
         return NULL;
     }
 
-    return conf;
+    return !conf->tls || sg_tls_configure(cf, conf) == NGX_OK ? conf : NULL;
+}
+
+
+const char *
+sg_redis_conf_unresolved(sg_redis_conf_t *conf)
+{
+    ngx_uint_t     i;
+    sg_endpoint_t *seed = conf->seeds.elts;
+
+    for (i = 0; i < conf->seeds.nelts; i++) {
+        if (seed[i].naddrs == 0) {
+            return seed[i].host;
+        }
+    }
+
+    return NULL;
 }

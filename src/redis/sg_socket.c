@@ -1,5 +1,7 @@
 #include "redis/sg_socket.h"
 
+#include "redis/sg_tls.h"
+
 
 /* What one turn may read, so that a torrent of replies starves nobody. */
 #define SG_SOCKET_READS 64
@@ -19,9 +21,50 @@ sg_socket_event(ngx_event_t *ev)
 }
 
 
-ngx_int_t
-sg_socket_open(sg_socket_t *s, ngx_addr_t *addr)
+#if (NGX_SSL)
+
+static void
+sg_socket_secured(ngx_connection_t *c)
 {
+    sg_socket_t *s = c->data;
+    const char  *cause = sg_tls_check(c, s->conf, s->endpoint);
+
+    if (cause) {
+        s->on_error(s, 0, cause);
+        return;
+    }
+
+    s->securing = false;
+    c->read->handler = sg_socket_event;
+    c->write->handler = sg_socket_event;
+
+    sg_socket_write(s);
+}
+
+
+static void
+sg_socket_connected(ngx_event_t *ev)
+{
+    int               err = 0;
+    socklen_t         len = sizeof(err);
+    ngx_connection_t *c = ev->data;
+    sg_socket_t      *s = c->data;
+
+    if (getsockopt(c->fd, SOL_SOCKET, SO_ERROR, &err, &len) == 0 && err) {
+        s->on_error(s, err, "connect() failed");
+        return;
+    }
+
+    sg_tls_start(c, s->conf, s->endpoint, sg_socket_secured);
+}
+
+#endif
+
+
+ngx_int_t
+sg_socket_open(sg_socket_t *s, sg_sockaddr_t *addr)
+{
+    static ngx_str_t  name = ngx_string("Redis");
     static ngx_uint_t opened;
 
     ngx_int_t         rc;
@@ -32,9 +75,9 @@ sg_socket_open(sg_socket_t *s, ngx_addr_t *addr)
     s->log = *ngx_cycle->log;
     s->log.log_level = NGX_LOG_ALERT;
 
-    s->peer = (ngx_peer_connection_t){ .sockaddr = addr->sockaddr,
-                                       .socklen = addr->socklen,
-                                       .name = &addr->name,
+    s->peer = (ngx_peer_connection_t){ .sockaddr = &addr->sa.sockaddr,
+                                       .socklen = addr->len,
+                                       .name = &name,
                                        .get = ngx_event_get_peer,
                                        .log = &s->log,
                                        .log_error = NGX_ERROR_ERR };
@@ -47,8 +90,18 @@ sg_socket_open(sg_socket_t *s, ngx_addr_t *addr)
     c = s->peer.connection;
     c->data = s;
     s->id = ++opened;
+    s->scripts = 0;
     c->read->handler = sg_socket_event;
     c->write->handler = sg_socket_event;
+
+#if (NGX_SSL)
+    s->securing = s->conf->tls;
+
+    if (s->securing) {
+        c->read->handler = sg_socket_connected;
+        c->write->handler = sg_socket_connected;
+    }
+#endif
 
     s->reader = redisReaderCreate();
 
@@ -60,6 +113,9 @@ void
 sg_socket_close(sg_socket_t *s)
 {
     if (s->peer.connection) {
+#if (NGX_SSL)
+        sg_tls_close(s->peer.connection);
+#endif
         ngx_close_connection(s->peer.connection);
         s->peer.connection = NULL;
     }
@@ -81,6 +137,10 @@ sg_socket_write(sg_socket_t *s)
     ngx_connection_t *c;
 
     c = s->peer.connection;
+
+    if (s->securing) {
+        return;
+    }
 
     while (s->out.sent < s->out.len && c->write->ready) {
         n = c->send(c, s->out.data + s->out.sent, s->out.len - s->out.sent);
@@ -147,6 +207,10 @@ sg_socket_read(sg_socket_t *s)
 
     c = s->peer.connection;
 
+    if (s->securing) {
+        return;
+    }
+
     for (i = 0; i < SG_SOCKET_READS && c->read->ready; i++) {
         n = c->recv(c, buf, sizeof(buf));
 
@@ -155,7 +219,10 @@ sg_socket_read(sg_socket_t *s)
         }
 
         if (n == NGX_ERROR) {
-            s->on_error(s, ngx_socket_errno, "cannot receive");
+            s->on_error(s, ngx_socket_errno,
+                        s->conf->tls && c->sent && !s->conf->cert.len
+                            ? "cannot receive; it may want a client certificate"
+                            : "cannot receive");
             return;
         }
 

@@ -7,6 +7,7 @@
 #define SG_SOCKET_H
 
 #include "redis/sg_command.h"
+#include "redis/sg_redis_conf.h"
 
 #include <ngx_event.h>
 #include <ngx_event_connect.h>
@@ -23,6 +24,11 @@ struct sg_socket_s {
     /* The handler must close the socket. */
     void (*on_error)(sg_socket_t *s, ngx_err_t err, const char *cause);
 
+    sg_redis_conf_t     *conf;
+    const sg_endpoint_t *endpoint;
+
+    bool                  securing; /* nothing may be sent yet */
+    uint64_t              scripts;  /* whose source it has carried */
     sg_output_t           out;
     ngx_peer_connection_t peer;
     redisReader          *reader;
@@ -32,7 +38,7 @@ struct sg_socket_s {
 
 
 /* On failure, errno says why. */
-ngx_int_t sg_socket_open(sg_socket_t *s, ngx_addr_t *addr);
+ngx_int_t sg_socket_open(sg_socket_t *s, sg_sockaddr_t *addr);
 void      sg_socket_close(sg_socket_t *s);
 
 /* Each does what it can without waiting, and may call the handlers. */

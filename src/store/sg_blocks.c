@@ -201,7 +201,8 @@ sg_blocks_poll(void)
                                       .encode = sg_feed_encode,
                                       .done = sg_feed_done };
 
-    sg_feed.busy = sg_redis_submit(sg_node.redis, &sg_feed.call);
+    sg_feed.busy = sg_redis_submit(sg_node.redis, SG_ADDRESS_TAG,
+                                   &sg_feed.call);
 }
 
 

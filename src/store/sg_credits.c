@@ -115,7 +115,7 @@ sg_credits_check_redis(void)
                                        .encode = sg_durability_encode,
                                        .done = sg_durability_done };
 
-    if (!sg_redis_submit(sg_node.redis, &sg_durability)) {
+    if (!sg_redis_submit(sg_node.redis, SG_ADDRESS_TAG, &sg_durability)) {
         sg_durability.script = NULL;
     }
 }

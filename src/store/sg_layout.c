@@ -35,6 +35,13 @@ sg_layout_rates(sg_command_t *cmd, const sg_rate_t *rates, size_t n)
 
 
 void
+sg_layout_node_id(sg_command_t *cmd)
+{
+    sg_command_printf(cmd, "%016xL", sg_node.zone->id);
+}
+
+
+void
 sg_layout_lease_id(sg_command_t *cmd, uint64_t serial)
 {
     sg_command_printf(cmd, "%016xL-%uL", sg_node.zone->id, serial);

@@ -27,6 +27,8 @@ void sg_layout_credit_keys(sg_command_t *cmd, sg_str_t tag);
 /* Adds "COUNT LENGTH ..." as one argument, which is empty for no rates. */
 void sg_layout_rates(sg_command_t *cmd, const sg_rate_t *rates, size_t n);
 
+/* A lease's id begins with its node's. */
+void sg_layout_node_id(sg_command_t *cmd);
 void sg_layout_lease_id(sg_command_t *cmd, uint64_t serial);
 
 #endif

@@ -1,7 +1,9 @@
 #include "store/sg_lease.h"
 
+#include "core/sg_line.h"
 #include "store/sg_credits.h"
 #include "store/sg_layout.h"
+#include "store/sg_queue.h"
 #include "store/sg_renewal.h"
 
 #include <sg_scripts.h>
@@ -13,7 +15,7 @@
 
 static sg_script_t sg_release_script = { .source = SG_LUA_RELEASE };
 static sg_script_t sg_settle_script = {
-    .source = SG_LUA_CREDITS SG_LUA_SETTLE
+    .source = SG_LUA_RELEASE SG_LUA_CREDITS SG_LUA_SETTLE
 };
 
 static ngx_queue_t sg_owed;
@@ -86,12 +88,22 @@ sg_release_encode(sg_redis_call_t *call, sg_command_t *cmd)
     sg_record_t *record = ((sg_lease_t *) call)->record;
 
     sg_layout_plain_key(cmd, sg_record_workspace(record), "leases");
+    sg_layout_plain_key(cmd, sg_record_workspace(record), "line");
 
     if (record->metered) {
         sg_layout_credit_keys(cmd, sg_record_workspace(record));
     }
 
     sg_layout_lease_id(cmd, record->serial);
+
+    if (sg_node.conf->queues) {
+        sg_redis_add_channel(sg_node.conf->redis, cmd);
+
+    } else {
+        sg_command_add(cmd, sg_literal(""));
+    }
+
+    sg_command_add(cmd, sg_record_workspace(record));
 
     if (record->metered) {
         sg_command_number(cmd, record->cost);
@@ -106,11 +118,21 @@ sg_release_encode(sg_redis_call_t *call, sg_command_t *cmd)
 static void
 sg_release_done(sg_redis_call_t *call, redisReply *reply)
 {
+    bool        settled = reply != NULL;
     sg_lease_t *lease = (sg_lease_t *) call;
 
     sg_waiter_wake(lease->waiter);
+    sg_queue_call(lease->record->workspace_fingerprint);
 
-    if (reply) {
+    lease->in_redis |= call->sent;
+
+    if (!settled && !lease->in_redis) {
+        (void) sg_zone_lock(sg_node.zone);
+        settled = sg_ledger_defer(&sg_node.zone->ledger, lease->record);
+        sg_zone_unlock(sg_node.zone);
+    }
+
+    if (settled) {
         sg_lease_close(lease);
 
     } else {
@@ -129,7 +151,9 @@ sg_release_send(sg_lease_t *lease)
         .done = sg_release_done,
     };
 
-    if (!sg_redis_submit(sg_node.redis, &lease->release)) {
+    if (!sg_redis_submit(sg_node.redis, sg_record_workspace(lease->record),
+                         &lease->release))
+    {
         ngx_queue_insert_tail(&sg_owed, &lease->queue);
         return false;
     }
@@ -152,6 +176,8 @@ sg_lease_end(sg_lease_t *lease, int64_t charge, uint64_t now)
     sg_ledger_t *ledger = &sg_node.zone->ledger;
 
     sg_ledger_vacate(ledger, record);
+    sg_line_leave(ledger, record);
+    record->ended = true;
 
     if (lease->held && record->metered) {
         record->charge = charge;
@@ -170,7 +196,8 @@ sg_lease_end(sg_lease_t *lease, int64_t charge, uint64_t now)
 
     return lease->in_redis
            || (record->charge
-               && (sg_redis_available(sg_node.redis)
+               && (sg_redis_available(sg_node.redis,
+                                      sg_record_workspace(record))
                    || !sg_ledger_defer(ledger, record)));
 }
 
@@ -178,7 +205,8 @@ sg_lease_end(sg_lease_t *lease, int64_t charge, uint64_t now)
 ngx_int_t
 sg_store_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
 {
-    bool remote;
+    bool     remote, frees = lease->record->occupies || lease->record->waits;
+    uint64_t workspace = lease->record->workspace_fingerprint;
 
     remote = sg_lease_end(lease, charge, sg_zone_lock(sg_node.zone));
 
@@ -192,16 +220,17 @@ sg_store_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
 
     if (!remote) {
         ngx_free(lease);
-        return NGX_OK;
+
+    } else if (sg_release_send(lease)) {
+        sg_waiter_attach(waiter, &lease->waiter);
+        return NGX_AGAIN;
     }
 
-    if (!sg_release_send(lease)) {
-        return NGX_OK;
+    if (frees) {
+        sg_queue_call(workspace);
     }
 
-    sg_waiter_attach(waiter, &lease->waiter);
-
-    return NGX_AGAIN;
+    return NGX_OK;
 }
 
 

@@ -1,5 +1,6 @@
 #include "store/sg_local.h"
 
+#include "core/sg_line.h"
 #include "store/sg_blocks.h"
 #include "store/sg_credits.h"
 #include "store/sg_lease.h"
@@ -10,7 +11,11 @@
 static sg_table_t *
 sg_local_table(const sg_claim_t *claim)
 {
-    return claim->key ? &sg_node.zone->callers : &sg_node.zone->addresses;
+    /* Anyone can become a user without a workspace, which has no plan. */
+
+    return claim->key && claim->key->workspace->plan.len
+               ? &sg_node.zone->callers
+               : &sg_node.zone->addresses;
 }
 
 
@@ -110,6 +115,15 @@ sg_local_charge(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
 }
 
 
+bool
+sg_local_must_wait(const sg_claim_t *claim)
+{
+    return claim->turn == SG_TURN_BEHIND
+           && sg_line_head(&sg_node.zone->ledger,
+                           claim->key->workspace->fingerprint);
+}
+
+
 static sg_code_e
 sg_local_occupy(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
                 sg_verdict_t *verdict)
@@ -120,7 +134,10 @@ sg_local_occupy(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
 
     in_use = (int64_t) sg_ledger_in_use(ledger, workspace->fingerprint);
 
-    if (limited && in_use >= workspace->limits.concurrency) {
+    if (limited
+        && (in_use >= workspace->limits.concurrency
+            || sg_local_must_wait(claim)))
+    {
         verdict->in_use = in_use;
         return SG_CONCURRENCY_LIMIT_EXCEEDED;
     }
@@ -259,8 +276,8 @@ sg_local_refuses(const sg_claim_t *claim, sg_verdict_t *verdict)
     bool     refused, lifted;
     uint64_t now;
 
-    lifted = sg_node.conf->failure == SG_FAILURE_ALLOW
-             && !sg_redis_available(sg_node.redis);
+    lifted = sg_node.conf->failure == SG_FAILURE_ALLOW && sg_node.redis
+             && !sg_redis_available(sg_node.redis, sg_claim_tag(claim));
 
     now = sg_zone_lock(sg_node.zone);
 

@@ -17,6 +17,9 @@ void sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
 /* Fills in the verdict if it is certain that Redis would refuse. */
 bool sg_local_refuses(const sg_claim_t *claim, sg_verdict_t *verdict);
 
+/* Whether others of this node are in line before it.  The zone is locked. */
+bool sg_local_must_wait(const sg_claim_t *claim);
+
 /* Notes the claim's windows as Redis reported them.  The zone is locked. */
 void sg_local_remember(const sg_claim_t *claim, const sg_window_t *reports,
                        uint64_t now);

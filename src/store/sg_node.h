@@ -7,6 +7,7 @@
 
 #include "os/sg_clock.h"
 #include "redis/sg_redis.h"
+#include "store/sg_layout.h"
 #include "store/sg_store.h"
 #include "store/sg_zone.h"
 
@@ -20,6 +21,9 @@ typedef struct {
 
 extern sg_node_t sg_node;
 
+
+#define sg_claim_tag(claim)                                                    \
+    ((claim)->key ? (claim)->key->workspace->id : SG_ADDRESS_TAG)
 
 /* Makes *slot point at the waiter, which may be NULL, until it cancels. */
 void sg_waiter_attach(sg_waiter_t *waiter, sg_waiter_t **slot);

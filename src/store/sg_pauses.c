@@ -94,13 +94,6 @@ sg_cut_encode(sg_redis_call_t *call, sg_command_t *cmd)
 }
 
 
-static void
-sg_cut_done(sg_redis_call_t *call, redisReply *reply)
-{
-    ngx_free(call);
-}
-
-
 void
 sg_store_cut(const sg_workspace_t *workspace, sg_str_t name)
 {
@@ -126,10 +119,12 @@ sg_store_cut(const sg_workspace_t *workspace, sg_str_t name)
 
     cut->call = (sg_redis_call_t){ .script = &sg_cut_script,
                                    .encode = sg_cut_encode,
-                                   .done = sg_cut_done,
+                                   .done = sg_call_free,
                                    .ordered = true };
 
-    if (sg_node.redis == NULL || !sg_redis_submit(sg_node.redis, &cut->call)) {
+    if (sg_node.redis == NULL
+        || !sg_redis_submit(sg_node.redis, workspace->id, &cut->call))
+    {
         ngx_free(cut);
     }
 }

@@ -10,6 +10,9 @@
 #include <sg_scripts.h>
 
 
+#define SG_MAX_STRANGERS 1024 /* calls at a time */
+
+
 /* As the scripts number them. */
 typedef enum {
     SG_OUTCOME_PASSED,
@@ -39,12 +42,16 @@ typedef struct {
 
 
 static sg_script_t sg_admit_script = {
-    .source = SG_LUA_CLOCK SG_LUA_WINDOWS SG_LUA_CREDITS SG_LUA_ADMIT
+    .source =
+        SG_LUA_CLOCK SG_LUA_WINDOWS SG_LUA_CREDITS SG_LUA_LINE SG_LUA_ADMIT
 };
 
 static sg_script_t sg_stranger_script = {
     .source = SG_LUA_CLOCK SG_LUA_WINDOWS SG_LUA_BOUNDED SG_LUA_STRANGER
 };
+
+
+static ngx_uint_t sg_strangers;
 
 
 static void
@@ -87,14 +94,17 @@ sg_remote_add_slot(const sg_claim_t *claim, sg_command_t *cmd)
 
     if (claim->slot) {
         (void) sg_zone_lock(sg_node.zone);
-        in_use = sg_ledger_in_use(&sg_node.zone->ledger,
-                                  workspace->fingerprint);
+        in_use = sg_local_must_wait(claim)
+                     ? (uint64_t) workspace->limits.concurrency
+                     : sg_ledger_in_use(&sg_node.zone->ledger,
+                                        workspace->fingerprint);
         sg_zone_unlock(sg_node.zone);
     }
 
     sg_command_printf(cmd, claim->slot ? "%L" : "",
                       workspace->limits.concurrency);
     sg_command_number(cmd, in_use);
+    sg_command_number(cmd, claim->turn);
 }
 
 
@@ -112,7 +122,8 @@ sg_remote_encode_caller(sg_question_t *question, const sg_claim_t *claim,
                   sg_str(id, end - id));
     sg_layout_plain_key(cmd, workspace->id, "leases");
 
-    if (claim->hosts || claim->priced) {
+    if (claim->turn || claim->hosts || claim->priced) {
+        sg_layout_plain_key(cmd, workspace->id, "line");
         sg_layout_plain_key(cmd, workspace->id, "pauses");
         sg_layout_credit_keys(cmd, workspace->id);
     }
@@ -264,7 +275,7 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease, redisReply *reply,
         sg_credits_remember(claim->key->workspace, verdict->credits, now);
     }
 
-    if (outcome == SG_OUTCOME_PASSED && claim->slot) {
+    if (outcome == SG_OUTCOME_PASSED && lease && claim->slot) {
         (void) sg_ledger_occupy(&sg_node.zone->ledger, lease->record);
     }
 
@@ -285,6 +296,8 @@ sg_remote_done(sg_redis_call_t *call, redisReply *reply)
     sg_question_t  *question = (sg_question_t *) call;
     sg_admission_t *admission = (sg_admission_t *) question->waiter;
     sg_lease_t     *lease = question->lease;
+
+    sg_strangers -= call->script == &sg_stranger_script;
 
     if (lease) {
         lease->in_redis = sg_reply_has_integers(reply, 1)
@@ -312,10 +325,30 @@ sg_remote_done(sg_redis_call_t *call, redisReply *reply)
 }
 
 
+static bool
+sg_remote_declines(const sg_claim_t *claim)
+{
+    /* A flood of strangers must not keep customers waiting on the same link. */
+
+    if (claim->key == NULL) {
+        return sg_strangers >= SG_MAX_STRANGERS;
+    }
+
+    return (claim->slot || claim->reserve)
+           && sg_node.conf->failure == SG_FAILURE_DENY
+           && sg_redis_recovering(sg_node.redis, sg_claim_tag(claim));
+}
+
+
 bool
 sg_remote_admit(sg_admission_t *admission, sg_lease_t *lease)
 {
+    sg_claim_t    *claim = &admission->claim;
     sg_question_t *question;
+
+    if (sg_remote_declines(claim)) {
+        return false;
+    }
 
     question = ngx_alloc(sizeof(sg_question_t), ngx_cycle->log);
     if (question == NULL) {
@@ -325,15 +358,17 @@ sg_remote_admit(sg_admission_t *admission, sg_lease_t *lease)
     question->lease = lease;
     question->hosts = NULL;
     question->call = (sg_redis_call_t){
-        .script = admission->claim.key ? &sg_admit_script : &sg_stranger_script,
+        .script = claim->key ? &sg_admit_script : &sg_stranger_script,
         .encode = sg_remote_encode,
         .done = sg_remote_done,
     };
 
-    if (!sg_redis_submit(sg_node.redis, &question->call)) {
+    if (!sg_redis_submit(sg_node.redis, sg_claim_tag(claim), &question->call)) {
         ngx_free(question);
         return false;
     }
+
+    sg_strangers += claim->key == NULL;
 
     sg_waiter_attach(&admission->waiter, &question->waiter);
 

@@ -8,11 +8,16 @@
 #define SG_RENEWAL_BATCH 100
 
 
-/* With copies of the records, which may be closed before it is sent. */
+/* A lease may end, and its record be reused, before the call is sent. */
 typedef struct {
     sg_redis_call_t call;
+    sg_record_t     first; /* a copy, for the workspace */
     size_t          n;
-    sg_record_t     record[];
+
+    struct {
+        sg_record_t *record;
+        uint64_t     serial;
+    } lease[];
 } sg_renewal_t;
 
 
@@ -69,18 +74,29 @@ sg_renewal_any(void)
 static bool
 sg_renewal_encode(sg_redis_call_t *call, sg_command_t *cmd)
 {
+    size_t        i;
+    sg_record_t  *record;
     sg_renewal_t *renewal = (sg_renewal_t *) call;
-    sg_record_t  *record = renewal->record;
 
-    sg_layout_plain_key(cmd, sg_record_workspace(record), "leases");
-    sg_layout_credit_keys(cmd, sg_record_workspace(record));
+    sg_layout_plain_key(cmd, sg_record_workspace(&renewal->first), "leases");
+    sg_layout_credit_keys(cmd, sg_record_workspace(&renewal->first));
     sg_command_number(cmd, sg_node.conf->lease_ttl);
 
-    for (; record < renewal->record + renewal->n; record++) {
-        sg_layout_lease_id(cmd, record->serial);
-        sg_command_number(cmd, record->is_slot);
-        sg_command_printf(cmd, record->metered ? "%L" : "", record->cost);
+    (void) sg_zone_lock(sg_node.zone);
+
+    for (i = 0; i < renewal->n; i++) {
+        record = renewal->lease[i].record;
+
+        /* Behind its release, a renewal would bring a lease back. */
+
+        if (record->serial == renewal->lease[i].serial && !record->ended) {
+            sg_layout_lease_id(cmd, record->serial);
+            sg_command_number(cmd, record->is_slot);
+            sg_command_printf(cmd, record->metered ? "%L" : "", record->cost);
+        }
     }
+
+    sg_zone_unlock(sg_node.zone);
 
     return true;
 }
@@ -112,28 +128,33 @@ sg_renewal_send(sg_lease_t **leases, size_t n)
 
     n = i;
 
-    renewal = ngx_alloc(sizeof(sg_renewal_t) + n * sizeof(sg_record_t),
+    renewal = ngx_alloc(sizeof(sg_renewal_t) + n * sizeof(renewal->lease[0]),
                         ngx_cycle->log);
     if (renewal == NULL) {
         sg_renew_all = true;
         return n;
     }
 
-    /* Sent again behind a release, it would bring the lease back. */
-
     renewal->call = (sg_redis_call_t){ .script = &sg_renew_script,
                                        .encode = sg_renewal_encode,
-                                       .done = sg_renewal_done,
-                                       .ordered = true };
+                                       .done = sg_renewal_done };
+    renewal->first = *leases[0]->record;
     renewal->n = n;
 
     for (i = 0; i < n; i++) {
-        renewal->record[i] = *leases[i]->record;
-        leases[i]->in_redis = true;
+        renewal->lease[i].record = leases[i]->record;
+        renewal->lease[i].serial = leases[i]->record->serial;
     }
 
-    if (!sg_redis_submit(sg_node.redis, &renewal->call)) {
+    if (!sg_redis_submit(sg_node.redis, sg_record_workspace(&renewal->first),
+                         &renewal->call))
+    {
         sg_renewal_done(&renewal->call, NULL);
+        return n;
+    }
+
+    for (i = 0; i < n; i++) {
+        leases[i]->in_redis = true;
     }
 
     return n;

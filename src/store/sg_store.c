@@ -1,9 +1,11 @@
 #include "store/sg_node.h"
 
+#include "store/sg_bell.h"
 #include "store/sg_blocks.h"
 #include "store/sg_credits.h"
 #include "store/sg_lease.h"
 #include "store/sg_local.h"
+#include "store/sg_queue.h"
 #include "store/sg_remote.h"
 #include "store/sg_renewal.h"
 
@@ -39,7 +41,7 @@ sg_store_tick(ngx_event_t *ev)
         sg_leases_adopt();
     }
 
-    if (sg_node.redis && sg_redis_available(sg_node.redis)) {
+    if (sg_node.redis) {
         sg_leases_pay();
         sg_renewal_run(false);
 
@@ -73,8 +75,15 @@ sg_store_start(sg_store_conf_t *conf)
     sg_leases_init();
     sg_renewal_init();
 
+    if (conf->queues && sg_queue_start() != NGX_OK) {
+        return NGX_ERROR;
+    }
+
     if (conf->redis) {
-        sg_node.redis = sg_redis_open(conf->redis, sg_store_connected);
+        sg_node.redis = sg_redis_open(
+            conf->redis,
+            (sg_redis_events_t){ sg_store_connected,
+                                 conf->queues ? sg_queue_hear : NULL });
         if (sg_node.redis == NULL) {
             return NGX_ERROR;
         }
@@ -97,6 +106,8 @@ sg_store_stop(void)
         sg_leases_abandon();
         sg_redis_close(sg_node.redis);
     }
+
+    sg_bell_close();
 }
 
 

@@ -46,6 +46,7 @@ typedef struct {
     sg_penalty_t     lockout;
     sg_penalty_t     ban;
     sg_penalty_t     pause;
+    bool             queues;  /* any route does */
     bool             durable; /* Redis holds what must not be lost */
 } sg_store_conf_t;
 
@@ -54,6 +55,13 @@ typedef enum {
     SG_BLOCK_LOCKOUT,
     SG_BLOCK_BAN
 } sg_block_e;
+
+/* How a claim for a slot treats those who wait.  admit.lua has the numbers. */
+typedef enum {
+    SG_TURN_ANY, /* it will not wait, and takes no notice */
+    SG_TURN_BEHIND,
+    SG_TURN_HEAD
+} sg_turn_e;
 
 /* A route's own windows, in place of the caller's general ones. */
 typedef struct {
@@ -76,6 +84,7 @@ typedef struct {
 
     /* of the key's workspace; all are taken or none */
     bool              slot;
+    sg_turn_e         turn;
     bool              priced; /* there must be credits for the cost */
     bool              reserve;
     int64_t           cost;
@@ -96,6 +105,7 @@ typedef struct {
 } sg_verdict_t;
 
 typedef struct sg_waiter_s sg_waiter_t;
+typedef struct sg_ticket_s sg_ticket_t;
 
 struct sg_waiter_s {
     void (*wake)(sg_waiter_t *waiter);
@@ -106,6 +116,7 @@ typedef struct {
     sg_waiter_t  waiter;
     sg_claim_t   claim;
     sg_verdict_t verdict;
+    sg_ticket_t *ticket; /* while it is in line */
 } sg_admission_t;
 
 
@@ -123,12 +134,20 @@ ngx_int_t sg_store_admit(sg_admission_t *admission);
 ngx_int_t sg_store_release(sg_lease_t *lease, int64_t charge,
                            sg_waiter_t *waiter);
 
+/*
+ * After a refusal for want of a slot: NGX_AGAIN if the admission is now in
+ * line, and is woken with a new verdict; NGX_OK if the refusal stands.
+ */
+ngx_int_t sg_store_wait(sg_admission_t *admission, uint64_t timeout,
+                        size_t size);
+
 /* Counts a cut answer toward the pause of its host. */
 void sg_store_cut(const sg_workspace_t *workspace, sg_str_t name);
 
 sg_period_t sg_store_period(const sg_workspace_t *workspace);
 
-/* Stops waiting.  A lease that still arrives is released. */
+/* Both stop waiting.  A lease that still arrives is released. */
+void sg_store_cancel(sg_admission_t *admission);
 void sg_waiter_cancel(sg_waiter_t *waiter);
 
 #endif

@@ -1,22 +1,22 @@
 -- Admits a verified caller: its windows, and then all or none of what a scrape
 -- needs of its workspace.
 --
--- Needs   clock.lua, windows.lua, credits.lua
+-- Needs   clock.lua, windows.lua, credits.lua, line.lua
 -- Keys    the caller's budget; leases, scored by expiry; and if they are
---         needed, paused hosts, scored by the pause's end, and those of
---         credits.lua
+--         needed, the line, paused hosts, scored by the pause's end, and those
+--         of credits.lua
 -- Args    rates, or ''; lease id; lease TTL; concurrency, or '' for no slot;
---         slots that the node itself holds; the hosts' sorted fingerprints in
---         hexadecimal; the host, if it is the only one; monthly credits, or '';
---         the period; the cost; whether to reserve it
+--         slots that the node itself holds; its turn, as sg_turn_e; the hosts'
+--         sorted fingerprints in hexadecimal; the host, if it is the only one;
+--         monthly credits, or ''; the period; the cost; whether to reserve it
 -- Reply   outcome; slots in use or -1; credits left or -1; ms to wait; then
 --         count and time left of each window
 
 local PASSED, SPENT, BUSY, PAUSED, EXHAUSTED = 0, 1, 2, 4, 5
 
-local budget, leases, pauses, credits, reservations = unpack(KEYS)
-local rates, lease, ttl, concurrency, held, hosts, host, monthly, period, cost,
-      reserving = unpack(ARGV)
+local budget, leases, line, pauses, credits, reservations = unpack(KEYS)
+local rates, lease, ttl, concurrency, held, turn, hosts, host, monthly, period,
+      cost, reserving = unpack(ARGV)
 local reply = { PASSED, -1, -1, 0 }
 
 local function is_wanted(paused)
@@ -51,6 +51,25 @@ local function pause_end()
     end
 end
 
+-- A slot is kept for each node that is ahead in the line.
+local function has_turn(free)
+    if turn == '0' then
+        return free > 0
+    end
+
+    local node = string.sub(lease, 1, 16)
+    local ahead, behind = split(line, node)
+    local granted = free > #ahead / 24
+
+    if granted and behind then
+        stand(line, ahead, nil, behind)
+    elseif not granted and turn == '2' then
+        stand(line, ahead, node, behind)
+    end
+
+    return granted
+end
+
 local function decide()
     if rates ~= '' then
         local charged, expires = charge(redis.call('GET', budget), rates, reply)
@@ -80,7 +99,7 @@ local function decide()
 
         -- A Redis that has lost its data knows less than the node does.
         reply[2] = math.max(redis.call('ZCARD', leases), held)
-        if reply[2] >= tonumber(concurrency) then
+        if not has_turn(concurrency - reply[2]) then
             return BUSY
         end
 

@@ -1,17 +1,14 @@
--- Frees a slot and settles its reservation.  Safe to repeat, and to run late.
+-- Settles a reservation.  Safe to repeat, and to run late.
 --
--- Needs   credits.lua
--- Keys    the workspace's leases; those of credits.lua
--- Args    lease id; the credits reserved; those to charge; whether a node
---         granted the lease alone
+-- Needs   release.lua, credits.lua
+-- Keys    those of release.lua, then those of credits.lua
+-- Args    those of release.lua; the credits reserved; those to charge; whether
+--         a node granted the lease alone
 -- Reply   1
 
-local leases, credits, reservations = unpack(KEYS)
-local lease, cost, charge, alone = unpack(ARGV)
+local credits, reservations = KEYS[3], KEYS[4]
+local lease, cost, charge, alone = ARGV[1], unpack(ARGV, 4)
 local name = lease .. ' ' .. cost
-
-redis.call('ZREM', leases, lease)
-
 local unsettled = redis.call('ZSCORE', reservations, name)
 
 if unsettled then

@@ -1,0 +1,337 @@
+#include "redis/sg_cluster.h"
+
+#include "os/sg_clock.h"
+
+
+#define SG_SLOTS      16384
+#define SG_MAX_SHARDS 256 /* with the first for nowhere */
+#define SG_TRY_AGAIN  5   /* ms */
+
+
+struct sg_cluster_s {
+    sg_link_t  *link[SG_MAX_SHARDS];
+    ngx_uint_t  nlinks;
+    bool        stale;
+    ngx_queue_t later; /* calls to a slot whose keys are being moved */
+    ngx_event_t retry;
+    uint8_t     shard[SG_SLOTS];
+};
+
+
+static void
+sg_cluster_route(sg_cluster_t *cluster, sg_redis_call_t *call)
+{
+    call->asking = false;
+
+    if (!sg_link_submit(sg_cluster_link(cluster, call->slot), call)) {
+        call->done(call, NULL);
+    }
+}
+
+
+static void
+sg_cluster_retry(ngx_event_t *ev)
+{
+    ngx_queue_t  *q;
+    sg_cluster_t *cluster = ev->data;
+
+    while (!ngx_queue_empty(&cluster->later)) {
+        q = ngx_queue_head(&cluster->later);
+        ngx_queue_remove(q);
+        sg_cluster_route(cluster, sg_call_of(q));
+    }
+}
+
+
+sg_cluster_t *
+sg_cluster_create(sg_link_t *nowhere)
+{
+    sg_cluster_t *cluster;
+
+    cluster = ngx_pcalloc(ngx_cycle->pool, sizeof(sg_cluster_t));
+    if (cluster == NULL) {
+        return NULL;
+    }
+
+    cluster->link[cluster->nlinks++] = nowhere;
+    cluster->stale = true;
+    cluster->retry = (ngx_event_t){ .handler = sg_cluster_retry,
+                                    .data = cluster,
+                                    .log = ngx_cycle->log };
+
+    ngx_queue_init(&cluster->later);
+
+    return cluster;
+}
+
+
+void
+sg_cluster_close(sg_cluster_t *cluster)
+{
+    ngx_uint_t i;
+
+    for (i = 1; i < cluster->nlinks; i++) {
+        sg_link_close(cluster->link[i]);
+    }
+}
+
+
+/* CRC-16/XMODEM, a byte at a time. */
+uint16_t
+sg_cluster_slot(sg_str_t tag)
+{
+    size_t   i;
+    uint8_t  x;
+    uint16_t crc = 0;
+
+    for (i = 0; i < tag.len; i++) {
+        x = crc >> 8 ^ tag.data[i];
+        x ^= x >> 4;
+        crc = crc << 8 ^ x << 12 ^ x << 5 ^ x;
+    }
+
+    return crc % SG_SLOTS;
+}
+
+
+sg_link_t *
+sg_cluster_link(sg_cluster_t *cluster, uint16_t slot)
+{
+    return cluster->link[cluster->shard[slot]];
+}
+
+
+sg_link_t *
+sg_cluster_any(sg_cluster_t *cluster)
+{
+    ngx_uint_t i;
+
+    for (i = 1; i < cluster->nlinks; i++) {
+        if (cluster->link[i]->state == SG_LINK_READY) {
+            return cluster->link[i];
+        }
+    }
+
+    return NULL;
+}
+
+
+bool
+sg_cluster_in_trouble(sg_cluster_t *cluster)
+{
+    ngx_uint_t i;
+
+    for (i = 1; i < cluster->nlinks; i++) {
+        if (!cluster->link[i]->available
+            && sg_link_endpoint(cluster->link[i])->port) {
+            return true;
+        }
+    }
+
+    return cluster->stale;
+}
+
+
+/* The number of the link to that server, which is made if need be; or 0. */
+static uint8_t
+sg_cluster_shard(sg_cluster_t *cluster, const sg_endpoint_t *endpoint)
+{
+    ngx_uint_t i, unused = 0;
+    sg_link_t *link, *model = cluster->link[0];
+
+    for (i = 1; i < cluster->nlinks; i++) {
+        link = cluster->link[i];
+
+        if (sg_endpoint_eq(sg_link_endpoint(link), endpoint)) {
+            return i;
+        }
+
+        if (sg_link_endpoint(link)->port == 0 && link->ncalls == 0) {
+            unused = i;
+        }
+    }
+
+    if (unused == 0) {
+        link = i < SG_MAX_SHARDS
+                   ? ngx_palloc(ngx_cycle->pool, sizeof(sg_link_t))
+                   : NULL;
+        if (link == NULL) {
+            return 0;
+        }
+
+        *link = (sg_link_t){ model->conf, model->role, model->owner,
+                             .on_ready = model->on_ready,
+                             .on_refusal = model->on_refusal };
+        sg_link_init(link);
+
+        unused = cluster->nlinks++;
+        cluster->link[unused] = link;
+    }
+
+    cluster->link[unused]->available = true;
+    sg_link_point(cluster->link[unused], endpoint);
+
+    return unused;
+}
+
+
+/* A server that had no slots, and gets some, may be a replica that lags. */
+static void
+sg_cluster_assign(sg_cluster_t *cluster, ngx_uint_t slot, uint8_t shard)
+{
+    sg_link_t *old = sg_cluster_link(cluster, slot),
+              *link = cluster->link[shard];
+
+    if (old != link && (old->doubtful || !old->available)
+        && link->state != SG_LINK_READY)
+    {
+        link->doubtful = true;
+    }
+
+    cluster->shard[slot] = shard;
+}
+
+
+/* Calls that have not been sent go where they now belong. */
+static void
+sg_cluster_retire(sg_cluster_t *cluster, sg_link_t *link)
+{
+    sg_redis_call_t *call;
+
+    link->available = false;
+
+    while ((call = sg_link_withdraw(link))) {
+        if (call == &link->heartbeat) {
+            call->done(call, NULL);
+
+        } else {
+            sg_cluster_route(cluster, call);
+        }
+    }
+
+    if (ngx_queue_empty(&link->sent)) {
+        sg_link_point(link, NULL);
+
+    } else {
+        link->available = true;
+    }
+}
+
+
+bool
+sg_cluster_learn(sg_cluster_t *cluster, redisReply *reply,
+                 const sg_endpoint_t *from)
+{
+    bool          used[SG_MAX_SHARDS] = { false };
+    size_t        i;
+    uint8_t       shard;
+    long long     slot;
+    redisReply   *range;
+    sg_endpoint_t endpoint;
+
+    if (reply->type != REDIS_REPLY_ARRAY || reply->elements == 0) {
+        return false;
+    }
+
+    for (i = 0; i < reply->elements; i++) {
+        range = reply->element[i];
+
+        if (!sg_reply_has_integers(range, 2) || range->elements < 3
+            || !sg_reply_endpoint(range->element[2], from, &endpoint))
+        {
+            return false;
+        }
+
+        shard = sg_cluster_shard(cluster, &endpoint);
+
+        for (slot = ngx_max(range->element[0]->integer, 0);
+             slot <= range->element[1]->integer && slot < SG_SLOTS; slot++)
+        {
+            sg_cluster_assign(cluster, slot, shard);
+        }
+    }
+
+    for (i = 0; i < SG_SLOTS; i++) {
+        used[cluster->shard[i]] = true;
+    }
+
+    for (i = 0; i < cluster->nlinks; i++) {
+        if (!used[i] || i == 0) {
+            sg_cluster_retire(cluster, cluster->link[i]);
+        }
+    }
+
+    cluster->stale = used[0];
+
+    return true;
+}
+
+
+/* "SLOT HOST:PORT", where an empty host is that of the server that said so. */
+static uint8_t
+sg_cluster_target(sg_cluster_t *cluster, sg_link_t *from, sg_str_t text)
+{
+    size_t        colon;
+    sg_endpoint_t endpoint;
+
+    (void) sg_str_cut(&text, ' ');
+
+    for (colon = text.len; colon && text.data[colon - 1] != ':'; colon--) {
+        /* void */
+    }
+
+    if (colon == 0
+        || !sg_endpoint_set(
+            &endpoint,
+            colon > 1 ? sg_str(text.data, colon - 1)
+                      : sg_cstr(sg_link_endpoint(from)->host),
+            ngx_atoi((u_char *) text.data + colon, text.len - colon)))
+    {
+        return 0;
+    }
+
+    return sg_cluster_shard(cluster, &endpoint);
+}
+
+
+bool
+sg_cluster_redirect(sg_cluster_t *cluster, sg_link_t *from,
+                    sg_redis_call_t *call, sg_str_t error)
+{
+    bool    moved;
+    uint8_t shard;
+
+    if (sg_now() >= call->submitted + from->conf->timeout) {
+        return false;
+    }
+
+    /* A script cannot run while only some of its keys have been moved. */
+
+    if (sg_str_skip(&error, sg_literal("TRYAGAIN"))) {
+        ngx_queue_insert_tail(&cluster->later, &call->queue);
+
+        if (!cluster->retry.timer_set) {
+            ngx_add_timer(&cluster->retry, SG_TRY_AGAIN);
+        }
+
+        return true;
+    }
+
+    moved = sg_str_skip(&error, sg_literal("MOVED "));
+
+    shard = moved || sg_str_skip(&error, sg_literal("ASK "))
+                ? sg_cluster_target(cluster, from, error)
+                : 0;
+    if (shard == 0) {
+        return false;
+    }
+
+    if (moved) {
+        cluster->stale = true;
+        sg_cluster_assign(cluster, call->slot, shard);
+    }
+
+    call->asking = !moved;
+
+    return sg_link_submit(cluster->link[shard], call);
+}

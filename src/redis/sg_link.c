@@ -1,0 +1,560 @@
+#include "redis/sg_link.h"
+
+#include "os/sg_clock.h"
+
+
+#define SG_LINK_MAX_CALLS 65536
+#define SG_LINK_PATIENCE  2000 /* for a connection, after its timeout */
+#define SG_LINK_RETRY     250
+#define SG_LINK_HEARTBEAT 1000
+#define SG_LINK_QUIET     10000 /* between complaints about error replies */
+
+
+#define sg_link_log(link, level, err, format, ...)                             \
+    ngx_log_error(((link)->role == SG_ROLE_LISTENER ? NGX_LOG_INFO : (level)), \
+                  ngx_cycle->log, err, "scrapegate: Redis at %s:%d " format,   \
+                  sg_link_endpoint(link)->host,                                \
+                  (int) sg_link_endpoint(link)->port, __VA_ARGS__)
+
+
+/* ngx_add_timer() alone would ignore a small change. */
+static void
+sg_link_arm(ngx_event_t *ev, ngx_msec_t delay)
+{
+    if (ev->timer_set) {
+        ngx_del_timer(ev);
+    }
+
+    ngx_add_timer(ev, delay);
+}
+
+
+static void
+sg_link_forget(sg_link_t *link)
+{
+    if (--link->ncalls == 0 && link->deadline.timer_set) {
+        ngx_del_timer(&link->deadline);
+    }
+}
+
+
+static void
+sg_link_finish(sg_link_t *link, sg_redis_call_t *call, redisReply *reply)
+{
+    sg_link_forget(link);
+    call->done(call, reply);
+}
+
+
+static void
+sg_queue_move(ngx_queue_t *to, ngx_queue_t *from)
+{
+    if (!ngx_queue_empty(from)) {
+        ngx_queue_add(to, from);
+        ngx_queue_init(from);
+    }
+}
+
+
+/* The handlers may submit more calls, so the queue is set aside first. */
+static void
+sg_link_fail_calls(sg_link_t *link, ngx_queue_t *calls)
+{
+    ngx_queue_t failed, *q;
+
+    ngx_queue_init(&failed);
+    sg_queue_move(&failed, calls);
+
+    while (!ngx_queue_empty(&failed)) {
+        q = ngx_queue_head(&failed);
+        ngx_queue_remove(q);
+        sg_link_finish(link, sg_call_of(q), NULL);
+    }
+}
+
+
+static void
+sg_link_unavailable(sg_link_t *link, ngx_err_t err, const char *cause)
+{
+    if (link->available && sg_link_endpoint(link)->host[0]) {
+        sg_link_log(link, NGX_LOG_ERR, err, "is unavailable: %s", cause);
+    }
+
+    link->available = false;
+    link->doubtful = true;
+
+    sg_link_fail_calls(link, &link->sent);
+    sg_link_fail_calls(link, &link->waiting);
+}
+
+
+/* What is waiting stays for the next connection. */
+static void
+sg_link_hang_up(sg_link_t *link, ngx_msec_t pause)
+{
+    link->state = SG_LINK_DOWN;
+
+    sg_socket_close(&link->socket);
+    sg_link_arm(&link->pulse, pause);
+    sg_link_fail_calls(link, &link->sent);
+}
+
+
+/*
+ * A link that was working gets one try at every address before its callers
+ * are told: Redis may only have closed this one connection.
+ */
+static void
+sg_link_broken(sg_socket_t *s, ngx_err_t err, const char *cause)
+{
+    sg_link_t *link = sg_container(s, sg_link_t, socket);
+    bool       again = link->available
+                 && link->attempts < sg_link_endpoint(link)->naddrs;
+
+    if (again && link->state == SG_LINK_READY) {
+        sg_link_log(link, NGX_LOG_WARN, err, "needs reconnecting: %s", cause);
+    }
+
+    if (!again) {
+        link->state = SG_LINK_DOWN;
+        sg_link_unavailable(link, err, cause);
+    }
+
+    sg_link_hang_up(link, again ? 0 : SG_LINK_RETRY);
+
+    if (!again && link->on_lost) {
+        link->on_lost(link);
+    }
+}
+
+
+static void
+sg_link_ready(sg_link_t *link)
+{
+    ngx_queue_t earlier;
+
+    if (!link->available) {
+        sg_link_log(link, NGX_LOG_WARN, 0, "is %s", "available");
+    }
+
+    if (link->doubtful) {
+        link->doubtful = false;
+        link->recovered = sg_now();
+    }
+
+    link->state = SG_LINK_READY;
+    link->available = true;
+
+    ngx_queue_init(&earlier);
+    sg_queue_move(&earlier, &link->waiting);
+    link->on_ready(link);
+    sg_queue_move(&link->waiting, &earlier);
+
+    ngx_post_event(&link->flush, &ngx_posted_events);
+    sg_link_arm(&link->pulse, SG_LINK_HEARTBEAT);
+}
+
+
+/*
+ * Returns NULL if the probe shows a server that can be used.  It read its
+ * clock after "asked", which makes the offset an upper bound.
+ */
+static const char *
+sg_link_read_probe(sg_link_t *link, redisReply *probe, uint64_t asked)
+{
+    if (probe->type == REDIS_REPLY_ERROR) {
+        return probe->str;
+    }
+
+    if (link->role != SG_ROLE_DATA) {
+        return NULL;
+    }
+
+    if (!sg_reply_has_strings(probe, 3)) {
+        return "an unexpected reply";
+    }
+
+    link->clock_offset = strtoull(probe->element[0]->str, NULL, 10) * 1000
+                         + strtoull(probe->element[1]->str, NULL, 10) / 1000 + 1
+                         - asked;
+
+    return sg_error_is_outage(probe->element[2]->str) ? probe->element[2]->str
+                                                      : NULL;
+}
+
+
+static void
+sg_link_greeted(sg_link_t *link, redisReply *reply)
+{
+    const char *cause = NULL;
+
+    /* A sentinel may well need no password; if it does, the probe fails. */
+
+    if (--link->unclaimed == 0) {
+        cause = sg_link_read_probe(link, reply, link->greeted);
+
+    } else if (reply->type == REDIS_REPLY_ERROR
+               && link->role != SG_ROLE_SENTINEL) {
+        cause = reply->str;
+    }
+
+    if (cause) {
+        sg_link_broken(&link->socket, 0, cause);
+
+    } else if (link->unclaimed == 0) {
+        sg_link_ready(link);
+    }
+}
+
+
+static void
+sg_link_refused(sg_link_t *link, sg_redis_call_t *call, const char *error)
+{
+    /* Redis refuses a script before its first write, or not at all. */
+
+    call->sent = false;
+
+    sg_link_forget(link);
+
+    if (call->script && ngx_strncmp(error, "NOSCRIPT", 8) == 0) {
+        link->socket.scripts &= ~call->script->bit;
+
+        if (sg_link_submit(link, call)) {
+            return;
+        }
+    }
+
+    if (link->on_refusal && link->on_refusal(link, call, sg_cstr(error))) {
+        return;
+    }
+
+    if (sg_error_is_outage(error)) {
+        sg_link_broken(&link->socket, 0, error);
+
+    } else if (sg_now() >= link->quiet_until) {
+        link->quiet_until = sg_now() + SG_LINK_QUIET;
+        sg_link_log(link, NGX_LOG_ERR, 0, "refused a call: %s", error);
+    }
+
+    call->done(call, NULL);
+}
+
+
+static void
+sg_link_reply(sg_socket_t *s, redisReply *reply)
+{
+    sg_link_t   *link = sg_container(s, sg_link_t, socket);
+    ngx_queue_t *q;
+
+    if (link->state == SG_LINK_GREETING) {
+        sg_link_greeted(link, reply);
+        return;
+    }
+
+    if (link->on_message && sg_reply_has_strings(reply, 3)) {
+        link->on_message(
+            link, sg_str(reply->element[2]->str, reply->element[2]->len));
+        return;
+    }
+
+    if (link->state == SG_LINK_STALLED) {
+        if (--link->unclaimed == 0) {
+            sg_link_ready(link);
+        }
+
+        return;
+    }
+
+    if (ngx_queue_empty(&link->sent)) {
+        sg_link_broken(s, 0, "a reply that nothing asked for");
+        return;
+    }
+
+    q = ngx_queue_head(&link->sent);
+
+    if (--sg_call_of(q)->replies) {
+        return;
+    }
+
+    ngx_queue_remove(q);
+
+    if (reply->type == REDIS_REPLY_ERROR) {
+        sg_link_refused(link, sg_call_of(q), reply->str);
+        return;
+    }
+
+    link->attempts = 0;
+
+    sg_link_finish(link, sg_call_of(q), reply);
+}
+
+
+static void
+sg_link_connect(sg_link_t *link)
+{
+    sg_endpoint_t *endpoint = sg_link_endpoint(link);
+
+    sg_lookup_start(&link->lookup, link->conf->resolver);
+
+    if (endpoint->naddrs == 0) {
+        if (endpoint->is_name
+            && (link->attempts++ || link->lookup.pending == NULL)) {
+            sg_link_unavailable(link, 0,
+                                link->conf->resolver
+                                    ? "its name is not found"
+                                    : "its name needs \"resolver\"");
+        }
+
+        sg_link_arm(&link->pulse, SG_LINK_RETRY);
+        return;
+    }
+
+    if (link->attempts++ || !sg_lookup_has(&link->lookup, &link->address)) {
+        link->address = endpoint->addr[link->turn++ % endpoint->naddrs];
+    }
+
+    link->state = SG_LINK_GREETING;
+    link->greeted = sg_now();
+
+    sg_link_arm(&link->pulse, link->conf->timeout + SG_LINK_PATIENCE);
+
+    if (sg_socket_open(&link->socket, &link->address) != NGX_OK) {
+        sg_link_broken(&link->socket, ngx_socket_errno, "connect() failed");
+        return;
+    }
+
+    link->unclaimed = sg_call_greet(link->conf, link->role, &link->socket.out);
+
+    sg_socket_write(&link->socket);
+}
+
+
+/* Leaves an address that the name no longer has, even if it still answers. */
+static void
+sg_link_found(sg_lookup_t *lookup)
+{
+    sg_link_t *link = sg_container(lookup, sg_link_t, lookup);
+
+    if (!sg_lookup_has(lookup, &link->address)) {
+        link->doubtful |= link->state != SG_LINK_DOWN;
+        link->attempts = 0;
+        sg_link_hang_up(link, 0);
+    }
+}
+
+
+static void
+sg_link_flush(ngx_event_t *ev)
+{
+    sg_link_t       *link = ev->data;
+    sg_redis_call_t *call;
+
+    while (link->state == SG_LINK_READY && !ngx_queue_empty(&link->waiting)) {
+        call = sg_call_of(ngx_queue_head(&link->waiting));
+        ngx_queue_remove(&call->queue);
+
+        if (sg_call_write(call, &link->socket,
+                          call->started + link->conf->timeout
+                              + link->clock_offset))
+        {
+            ngx_queue_insert_tail(&link->sent, &call->queue);
+
+        } else {
+            sg_link_finish(link, call, NULL);
+        }
+    }
+
+    if (link->state == SG_LINK_READY) {
+        sg_socket_write(&link->socket);
+    }
+}
+
+
+static void
+sg_link_deadline(ngx_event_t *ev)
+{
+    uint64_t     due, now;
+    sg_link_t   *link = ev->data;
+    ngx_queue_t *q;
+
+    /* It may be this worker that was late, and the replies are there. */
+
+    if (link->state != SG_LINK_DOWN) {
+        link->socket.peer.connection->read->ready = 1;
+        sg_socket_read(&link->socket);
+    }
+
+    if (link->ncalls == 0) {
+        return;
+    }
+
+    q = ngx_queue_empty(&link->sent) ? &link->waiting : &link->sent;
+    due = sg_call_of(ngx_queue_head(q))->started + link->conf->timeout;
+    now = sg_now();
+
+    if (due > now) {
+        sg_link_arm(ev, due - now);
+        return;
+    }
+
+    if (link->state == SG_LINK_READY) {
+        link->unclaimed = 0;
+
+        for (q = link->sent.next; q != &link->sent; q = q->next) {
+            link->unclaimed += sg_call_of(q)->replies;
+        }
+
+        if (link->unclaimed == 0) {
+            sg_link_fail_calls(link, &link->waiting);
+            return;
+        }
+
+        link->state = SG_LINK_STALLED;
+        sg_link_arm(&link->pulse, SG_LINK_PATIENCE);
+    }
+
+    sg_link_unavailable(link, 0, "no reply within the timeout");
+}
+
+
+static bool
+sg_link_heartbeat_encode(sg_redis_call_t *call, sg_command_t *cmd)
+{
+    sg_link_t *link = sg_container(call, sg_link_t, heartbeat);
+
+    sg_call_probe(link->conf, link->role, cmd);
+
+    return true;
+}
+
+
+static void
+sg_link_heartbeat_done(sg_redis_call_t *call, redisReply *reply)
+{
+    sg_link_t  *link = sg_container(call, sg_link_t, heartbeat);
+    const char *cause = reply ? sg_link_read_probe(link, reply, call->started)
+                              : NULL;
+
+    link->beating = false;
+
+    if (cause) {
+        sg_link_broken(&link->socket, 0, cause);
+    }
+}
+
+
+static void
+sg_link_pulse(ngx_event_t *ev)
+{
+    sg_link_t *link = ev->data;
+
+    if (link->state == SG_LINK_DOWN) {
+        sg_link_connect(link);
+
+    } else if (link->state != SG_LINK_READY) {
+        sg_link_broken(&link->socket, 0, "no reply within the timeout");
+
+    } else {
+        link->beating = link->beating || sg_link_submit(link, &link->heartbeat);
+        sg_link_arm(ev, SG_LINK_HEARTBEAT);
+
+        sg_lookup_start(&link->lookup, link->conf->resolver);
+        sg_link_found(&link->lookup);
+    }
+}
+
+
+void
+sg_link_init(sg_link_t *link)
+{
+    ngx_event_t event = { .data = link, .log = ngx_cycle->log };
+
+    link->available = true;
+    link->lookup.on_found = sg_link_found;
+    link->socket = (sg_socket_t){ sg_link_reply, sg_link_broken,
+                                  .conf = link->conf,
+                                  .endpoint = sg_link_endpoint(link) };
+    link->heartbeat = (sg_redis_call_t){ .encode = sg_link_heartbeat_encode,
+                                         .done = sg_link_heartbeat_done };
+
+    ngx_queue_init(&link->waiting);
+    ngx_queue_init(&link->sent);
+
+    link->flush = link->deadline = link->pulse = event;
+    link->flush.handler = sg_link_flush;
+    link->deadline.handler = sg_link_deadline;
+    link->pulse.handler = sg_link_pulse;
+    link->pulse.cancelable = 1;
+}
+
+
+void
+sg_link_point(sg_link_t *link, const sg_endpoint_t *endpoint)
+{
+    static const sg_endpoint_t none;
+
+    endpoint = endpoint ? endpoint : &none;
+
+    if (sg_endpoint_eq(sg_link_endpoint(link), endpoint)) {
+        return;
+    }
+
+    sg_lookup_stop(&link->lookup);
+
+    link->doubtful |= sg_link_endpoint(link)->host[0] != '\0';
+    link->lookup.endpoint = *endpoint;
+    link->attempts = 0;
+
+    sg_link_hang_up(link, 0);
+}
+
+
+void
+sg_link_close(sg_link_t *link)
+{
+    sg_link_flush(&link->flush);
+    sg_socket_close(&link->socket);
+    sg_lookup_stop(&link->lookup);
+
+    link->state = SG_LINK_DOWN;
+    link->available = false;
+}
+
+
+sg_redis_call_t *
+sg_link_withdraw(sg_link_t *link)
+{
+    ngx_queue_t *q = ngx_queue_head(&link->waiting);
+
+    if (q == &link->waiting) {
+        return NULL;
+    }
+
+    ngx_queue_remove(q);
+    sg_link_forget(link);
+
+    return sg_call_of(q);
+}
+
+
+bool
+sg_link_submit(sg_link_t *link, sg_redis_call_t *call)
+{
+    if (!link->available || link->ncalls == SG_LINK_MAX_CALLS) {
+        return false;
+    }
+
+    call->sent = false;
+    call->started = sg_now();
+
+    ngx_queue_insert_tail(&link->waiting, &call->queue);
+    ngx_post_event(&link->flush, &ngx_posted_events);
+
+    link->ncalls++;
+
+    if (!link->deadline.timer_set) {
+        sg_link_arm(&link->deadline, link->conf->timeout);
+    }
+
+    return true;
+}
