@@ -59,7 +59,13 @@ def test_what_is_charged_and_what_is_free(start_node, backend, redis):
             location /lookup { scrapegate lookup; proxy_pass http://scrapers; }
             location /twice { try_files /none /; }
             location /sorry { error_page 502 =200 /page; proxy_pass http://scrapers; }
-            location /page { return 200; }""",
+            location /page { return 200; }
+            location /masked {
+                proxy_intercept_errors on;
+                error_page 500 /fetched;
+                proxy_pass http://scrapers;
+            }
+            location /fetched { scrapegate off; proxy_pass http://scrapers/page?; }""",
     )
     gate.expect("upstream prematurely closed", "connect.. failed")
 
@@ -73,7 +79,7 @@ def test_what_is_charged_and_what_is_free(start_node, backend, redis):
     charged += ["/?size=9001", "/?size=9001&framing=chunked", "/picky?status=500", "/twice"]
     free = [f"/?status={status}" for status in (400, 403, 429, 500, 503)]
     free += ["/?x=1", "/strict?size=10", "/late?hold", "/picky?status=404", "/lookup"]
-    free += ["/?abort&size=5000"]
+    free += ["/?abort&size=5000", "/masked?status=500"]
 
     assert [charge(path) for path in charged] == [1] * len(charged)
     assert [charge(path) for path in free] == [0] * len(free)

@@ -92,6 +92,7 @@ def test_a_decoy_host_does_not_spread_the_blame(start_either):
     gate.post({"url": "big.test", "URL": "b.test"}, "/?size=101&url=a.test")
 
     assert [code(gate), code(gate, "a.test"), code(gate, "b.test")] == [PAUSED, 200, 200]
+    assert gate.post({"url": "a.test", "URL": "big.test"}).code == PAUSED
 
 
 @pytest.mark.parametrize("setting", ["scrapegate_domain_pause off;", "scrapegate_dry_run limits;"])

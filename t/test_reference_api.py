@@ -110,6 +110,8 @@ def test_prices(start_node):
     assert cost("crawl", url=URL, limit=40) == "40"
     assert cost("crawl?limit=1", url=URL) == "10000"
     assert cost("crawl/17") is None
+    assert cost("crawl?status=404", url=URL) == "0"
+    assert gate.get("/api/v1/crawl").status == 405
     for spelling in ("Crawl", "crawl/", "crawl.json", "crawl;a", "/%63rawl"):
         assert cost(spelling, url=URL, limit=3) == "3", spelling
 

@@ -84,7 +84,7 @@ def test_decoys_and_disguises(start):
         assert verdict(gate.post(big, headers={"Content-Type": kind})) == BAD, kind
     assert verdict(gate.post(big, method="GET")) == BAD
     assert verdict(gate.post(polyglot)) == 1
-    assert verdict(gate.post(polyglot, headers=FORM)) == BAD
+    assert verdict(gate.post(polyglot, headers=FORM)) == UNREADABLE
 
     compressed = gate.post(gzip.compress(b"{}"), headers={"Content-Encoding": "gzip"})
     assert compressed.code == UNREADABLE and "compressed" in compressed.json["error"]["message"]
@@ -121,7 +121,11 @@ def test_the_query(start):
         "li%6Dit=%37": 7,
         "limit=1&limit=90&limit=2": 90,
         "Limit=1": 50,
-        "limit]=1": 50,
+        "limit]=1": BAD,
+        "[limit]=90": BAD,
+        "a&" * 999 + "limit=1": 1,
+        "&" * 1000 + "limit=1": BAD,
+        "limit=1&a=#&limit=999": BAD,
         "url=http://a.test/%3Blimit=999": 50,
         "limit=101": BAD,
         "limit": BAD,
@@ -171,6 +175,8 @@ def test_precedence_and_one_field_elsewhere(start):
     assert verdict(gate.post("limit=3", "/?t=1", FORM)) == 3
     assert gate.post({"t": 1}).json["error"]["message"] == "t is required."
     assert verdict(gate.post({"limit": 1}, "/?t=1", {"Content-Type": "text/plain"})) == UNREADABLE
+    assert verdict(gate.post({"limit": 1}, "/?t=1", method="GET")) == UNREADABLE
+    assert verdict(gate.post(b'{"a": "\xff&limit=1&", "limit": 999}', "/?t=1", FORM)) == UNREADABLE
 
 
 def test_lists(start):
@@ -196,12 +202,15 @@ def test_lists_in_forms(start):
             scrapegate_fields_in form;
             scrapegate_check_count urls max=3;
             scrapegate_check_number options.wait max=5;
+            scrapegate_check_number max_depth max=5;
             scrapegate_cost 1 per=urls;
             add_header X-Cost $scrapegate_cost;"""
     )
 
     assert verdict(gate.post("urls=a&urls[]=b&urls%5B2%5D=c&options[wait]=5", headers=FORM)) == 3
     assert verdict(gate.post("urls=a&urls=b&urls=c&URLS=d", headers=FORM)) == BAD
+    assert verdict(gate.post("urls[0][a]=1&urls[0][b]=1&urls[1][a]=1", headers=FORM)) == 2
+    assert verdict(gate.post("max.depth=6", headers=FORM)) == BAD
     assert verdict(gate.post("options[wait]=6", headers=FORM)) == BAD
 
 
@@ -238,6 +247,28 @@ def test_a_variable_as_the_target(start):
     codes = [gate.get(headers={"X-Url": url}).code for url in ("https://a.test", "127.1", "")]
 
     assert codes == [200, BAD, 200]
+
+    gate.reload(location="scrapegate_target $arg_url;")
+    assert gate.get("/?url=https%3A%2F%2Fa.test%2F").code == 200
+    assert gate.get("/?url=http://10.0.0.1%2F@a.test").code == BAD
+
+
+def test_a_path_that_a_backend_might_route_elsewhere(start, backend):
+    gate = start(mode="public")
+
+    for path in ("/a/..\\b", "/a/../b", "/a/%2e%2E%2fb", "/a/..;/b", "/a/.", "/a#b"):
+        assert gate.get(path, key=None).code == BAD, path
+    assert gate.get("/http://a.test/.../.b?c=/../\\", key=None).status == 200
+
+
+def test_a_fallback_has_a_deadline_too(start):
+    gate = start(
+        location="error_page 504 = @spare;",
+        server="scrapegate on; location @spare { proxy_pass http://scrapers; }",
+        http="scrapegate_deadline 50ms;",
+    )
+
+    assert gate.get("/?hold").code == "UPSTREAM_TIMEOUT"
 
 
 def test_the_windows_come_before_the_body(start_either):

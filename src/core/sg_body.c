@@ -25,7 +25,8 @@ sg_body_query(sg_body_t *body, sg_str_t query)
 
 
 bool
-sg_body_begin(sg_body_t *body, sg_str_t content_type, const char *obstacle)
+sg_body_begin(sg_body_t *body, sg_str_t content_type, bool on_get,
+              const char *obstacle)
 {
     bool     is_form, one_site;
     unsigned sites = body->in.rules->sites;
@@ -43,17 +44,16 @@ sg_body_begin(sg_body_t *body, sg_str_t content_type, const char *obstacle)
     }
 
     /*
-     * A backend may ignore a body with the wrong Content-Type.  If all fields
-     * are in it, there is then nothing to scrape; otherwise it could be a decoy.
+     * A backend may ignore a body on a GET, or with the wrong Content-Type.  If
+     * all fields are in it there is then nothing to scrape; else it may be a decoy.
      */
 
     is_form = sg_is_multipart(content_type) || sg_is_urlencoded(content_type);
     one_site = (sites & (sites - 1)) == 0;
 
-    body->in.unsure[SG_IN_JSON] = !one_site
-                                  && !sg_media_is(content_type,
-                                                  "application/json");
-    body->in.unsure[SG_IN_FORM] = !one_site && !is_form;
+    body->in.unsure[SG_IN_JSON] =
+        !one_site && (on_get || !sg_media_is(content_type, "application/json"));
+    body->in.unsure[SG_IN_FORM] = !one_site && (on_get || !is_form);
 
     body->content_type = content_type;
     body->reading = SG_READ_JSON;
@@ -77,7 +77,12 @@ sg_body_stopped(sg_body_t *body)
 
     body->given_up = true;
 
-    if (!body->needed) {
+    /* What began as JSON may be read on by a more lenient backend. */
+
+    if (!body->needed
+        && !(body->reading == SG_READ_JSON && body->scan.json.depth
+             && sg_body_reads(body, SG_IN_JSON)))
+    {
         return true;
     }
 
@@ -137,6 +142,7 @@ sg_body_next(sg_body_t *body)
         return true;
     }
 
+    body->finder.contested = body->needed;
     body->needed = sg_body_reads(body, SG_IN_FORM);
     body->given_up = false;
 

@@ -41,7 +41,7 @@ typedef struct {
  * All return false once there is a violation.
  */
 bool sg_body_query(sg_body_t *body, sg_str_t query);
-bool sg_body_begin(sg_body_t *body, sg_str_t content_type,
+bool sg_body_begin(sg_body_t *body, sg_str_t content_type, bool on_get,
                    const char *obstacle);
 bool sg_body_feed(sg_body_t *body, sg_str_t piece);
 bool sg_body_next(sg_body_t *body);

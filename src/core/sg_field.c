@@ -154,10 +154,10 @@ sg_field_match_name(const sg_field_t *field, unsigned i, sg_str_t name)
 
 /* Skips punctuation and indexes; returns whether there was an index or "[]". */
 static bool
-sg_form_skip_gap(sg_str_t *name)
+sg_form_skip_gap(sg_str_t *name, uint64_t *index)
 {
     bool     list = false;
-    uint64_t index;
+    uint64_t n;
     sg_str_t rest;
 
     while (name->len && name->data[0] && strchr(".[]", name->data[0])) {
@@ -165,13 +165,14 @@ sg_form_skip_gap(sg_str_t *name)
 
         if (name->data[0] == '[') {
             *name = rest;
-            (void) sg_str_take_number(&rest, UINT64_MAX, &index);
+            n = sg_str_take_number(&rest, UINT32_MAX, &n) ? n + 1 : 0;
 
             if (!sg_str_skip(&rest, sg_literal("]"))) {
                 continue;
             }
 
             list = true;
+            *index = n;
         }
 
         *name = rest;
@@ -181,50 +182,70 @@ sg_form_skip_gap(sg_str_t *name)
 }
 
 
-/* Whether the name is the field's as forms write it: not "[a]" or "a]". */
+/* PHP turns dots, spaces and a lone bracket in a name into underscores. */
 static bool
-sg_form_is_tidy(const sg_field_t *field, sg_str_t name)
+sg_form_is_mangled(sg_str_t wanted, sg_str_t name)
 {
-    if (!sg_field_list_at(field, 0) && !sg_str_skip(&name, field->name[0])) {
-        return false;
+    size_t i;
+
+    for (i = 0; i < wanted.len && wanted.len == name.len; i++) {
+        if (wanted.data[i] != name.data[i]
+            && !(wanted.data[i] == '_'
+                 && sg_str_has(sg_literal(". ["), name.data[i])))
+        {
+            return false;
+        }
     }
 
-    return field->n > 1 || field->lists || name.len == 0 || name.data[0] == '[';
+    return wanted.len == name.len && !sg_str_eq(wanted, name);
 }
 
 
-sg_match_e
-sg_field_match_form(const sg_field_t *field, sg_str_t name, char *rest)
+sg_form_name_t
+sg_field_match_form(const sg_field_t *field, sg_str_t name)
 {
-    bool       list;
-    unsigned   i;
-    sg_match_e match, worst;
+    bool           list, odd;
+    unsigned       i;
+    sg_str_t       given = name;
+    sg_match_e     match;
+    sg_form_name_t result = { .match = field->n ? SG_MATCH_EXACT
+                                                : SG_MATCH_NONE };
 
-    if (field->n == 0) {
-        return SG_MATCH_NONE;
-    }
-
-    worst = sg_form_is_tidy(field, name) ? SG_MATCH_EXACT : SG_MATCH_LOOSE;
     name = sg_str_trim(sg_str_without_bom(name));
 
-    for (i = 0; i < field->n && worst != SG_MATCH_NONE; i++) {
-        list = sg_form_skip_gap(&name);
+    if (field->n == 1 && sg_form_is_mangled(field->name[0], name)) {
+        return (sg_form_name_t){ .match = SG_MATCH_ODD };
+    }
+
+    /* Such as " a" and "[a]"; and below, "a]". */
+
+    odd = name.len != given.len
+          || (name.len && !sg_field_list_at(field, 0)
+              && sg_str_has(sg_literal(".[]"), name.data[0]));
+
+    for (i = 0; i < field->n && result.match != SG_MATCH_NONE; i++) {
+        list = sg_form_skip_gap(&name, &result.index);
         match = sg_field_match_name(field, i, sg_field_take_name(&name));
 
         if (match == SG_MATCH_EXACT && list && !sg_field_list_at(field, i)) {
             match = SG_MATCH_LOOSE;
         }
 
-        worst = match < worst ? match : worst;
+        result.match = match < result.match ? match : result.match;
     }
 
-    if (worst == SG_MATCH_NONE) {
-        return worst;
+    given = name;
+
+    result.index = 0;
+    result.in_list = sg_form_skip_gap(&name, &result.index);
+    result.has_member = name.len != 0;
+
+    odd |= given.len && field->n == 1 && !field->lists && !result.in_list
+           && !result.has_member;
+
+    if (odd && result.match != SG_MATCH_NONE) {
+        result.match = SG_MATCH_ODD;
     }
 
-    match = name.len && field->n == 1 ? SG_MATCH_LOOSE : worst;
-    list = sg_form_skip_gap(&name);
-    *rest = (char) (name.len ? '{' : list ? '[' : 0);
-
-    return *rest ? worst : match;
+    return result;
 }

@@ -36,9 +36,18 @@ typedef struct {
 
 typedef enum {
     SG_MATCH_NONE,
-    SG_MATCH_LOOSE, /* as some backends would match it */
+    SG_MATCH_ODD,   /* as some backends would repair it */
+    SG_MATCH_LOOSE, /* in another letter case or shape */
     SG_MATCH_EXACT
 } sg_match_e;
+
+/* What a name in a form is to a field. */
+typedef struct {
+    sg_match_e match;
+    bool       in_list;    /* "a[]" or "a[0]" */
+    bool       has_member; /* "a[b]" or "a[0][b]" */
+    uint64_t   index;      /* plus one; 0 when there is none */
+} sg_form_name_t;
 
 
 #define sg_field_list_at(field, i) ((field)->lists >> (i) &1)
@@ -55,11 +64,7 @@ bool sg_field_eq(const sg_field_t *a, const sg_field_t *b);
 sg_match_e sg_field_match_name(const sg_field_t *field, unsigned i,
                                sg_str_t name);
 
-/*
- * Matches the name in a form, such as "a.b", "a[b]" or "a[0]".  *rest becomes
- * 0 if it names the field itself, '[' for an element and '{' for a member.
- */
-sg_match_e sg_field_match_form(const sg_field_t *field, sg_str_t name,
-                               char *rest);
+/* Matches a name such as "a.b", "a[b]" or "a[0]". */
+sg_form_name_t sg_field_match_form(const sg_field_t *field, sg_str_t name);
 
 #endif

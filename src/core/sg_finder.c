@@ -1,5 +1,9 @@
 #include "core/sg_finder.h"
 
+#include <string.h>
+
+
+#define SG_SURE_PAIRS 1000 /* Express and PHP ignore the rest */
 
 #define sg_bit(i) ((uint64_t) 1 << (i))
 
@@ -23,8 +27,11 @@ sg_finder_init(sg_finder_t *finder, sg_inspection_t *in, sg_site_e site)
 
     finder->in = in;
     finder->site = site;
+    finder->contested = false;
     finder->npairs = 0;
     finder->depth = 0;
+    memset(finder->last_index, 0, in->rules->n * sizeof(uint64_t));
+
     finder->next = (sg_position_t){ .rules = all, .exact = all };
 }
 
@@ -134,16 +141,57 @@ const sg_json_sink_t sg_finder_json = { sg_finder_name, sg_finder_value,
                                         sg_finder_close };
 
 
-bool
-sg_finder_pair(void *data, sg_str_t name, const sg_value_t *value)
+static bool
+sg_finder_form_copy(sg_finder_t *finder, size_t i, sg_form_name_t *name,
+                    const sg_value_t *value)
 {
-    char              rest;
-    size_t            i;
-    sg_match_e        match;
-    sg_value_t        shape = { SG_OBJECT, { 0 }, false };
-    sg_finder_t      *finder = data;
-    const sg_field_t *field;
-    const sg_value_t *seen;
+    static const sg_value_t shape = { SG_OBJECT, { 0 }, false };
+
+    const sg_rule_t *rule = &finder->in->rules->rule[i];
+    bool counts = rule->kind == SG_RULE_COUNT || rule->kind == SG_RULE_ELEMENTS;
+    sg_copy_t copy = { finder->site, name->match == SG_MATCH_EXACT, 0 };
+
+    if (finder->contested) {
+        return sg_inspection_fail(finder->in, SG_INVALID_BODY, rule,
+                                  SG_MISLABELLED);
+    }
+
+    /* "a[0][b]" and "a[0][c]" are one element. */
+
+    if (counts && name->has_member && name->index
+        && name->index == finder->last_index[i])
+    {
+        return true;
+    }
+
+    finder->last_index[i] = name->index;
+
+    /* "a[]=1" makes a list of a, and "a[b]=1" an object. */
+
+    if (value
+        && (name->has_member
+            || (name->in_list
+                && !sg_field_list_at(&rule->field, rule->field.n))))
+    {
+        value = &shape;
+    }
+
+    if (!sg_inspection_copy(finder->in, i, copy, value)) {
+        return false;
+    }
+
+    return (name->match != SG_MATCH_ODD
+            && (finder->npairs <= SG_SURE_PAIRS || counts || rule->field.lists))
+           || sg_inspection_copy(finder->in, i, copy, NULL);
+}
+
+
+bool
+sg_finder_pair(void *data, sg_str_t text, const sg_value_t *value)
+{
+    size_t         i;
+    sg_finder_t   *finder = data;
+    sg_form_name_t name;
 
     if (++finder->npairs > SG_MAX_VALUES) {
         return sg_inspection_fail(
@@ -151,26 +199,11 @@ sg_finder_pair(void *data, sg_str_t name, const sg_value_t *value)
             "The request body cannot be checked: " SG_TOO_MANY_VALUES ".");
     }
 
-    for (i = 0; i < finder->in->rules->n; i++) {
-        field = &finder->in->rules->rule[i].field;
-        match = sg_field_match_form(field, name, &rest);
+    for (i = 0; text.len && i < finder->in->rules->n; i++) {
+        name = sg_field_match_form(&finder->in->rules->rule[i].field, text);
 
-        if (match == SG_MATCH_NONE) {
-            continue;
-        }
-
-        /* "a[]=1" makes a list of a, and "a[b]=1" an object. */
-
-        seen = value
-                       && (rest == '{'
-                           || (rest == '['
-                               && !sg_field_list_at(field, field->n)))
-                   ? &shape
-                   : value;
-
-        if (!sg_inspection_copy(
-                finder->in, i,
-                (sg_copy_t){ finder->site, match == SG_MATCH_EXACT, 0 }, seen))
+        if (name.match != SG_MATCH_NONE
+            && !sg_finder_form_copy(finder, i, &name, value))
         {
             return false;
         }

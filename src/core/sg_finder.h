@@ -21,8 +21,10 @@ typedef struct {
 
 typedef struct {
     sg_inspection_t *in;
-    sg_site_e        site; /* of a form */
+    sg_site_e        site;      /* of a form */
+    bool             contested; /* the form is also the JSON that counts */
     size_t           npairs;
+    uint64_t         last_index[SG_RULES_MAX];
     unsigned         depth;
     sg_position_t    next;
     sg_position_t    open[SG_JSON_MAX_DEPTH];
@@ -31,7 +33,7 @@ typedef struct {
 
 /* Their data is the finder. */
 extern const sg_json_sink_t sg_finder_json;
-bool sg_finder_pair(void *data, sg_str_t name, const sg_value_t *value);
+bool sg_finder_pair(void *data, sg_str_t text, const sg_value_t *value);
 
 void sg_finder_init(sg_finder_t *finder, sg_inspection_t *in, sg_site_e site);
 

@@ -59,9 +59,8 @@ sg_form_report(sg_form_scan_t *scan)
     bool       ok;
     sg_value_t value = sg_token_value(&scan->value, SG_TEXT);
 
-    ok = scan->name.len == 0
-         || scan->pair(scan->data, sg_token_value(&scan->name, SG_TEXT).text,
-                       &value);
+    ok = scan->pair(scan->data, sg_token_value(&scan->name, SG_TEXT).text,
+                    &value);
 
     sg_form_scan_init(scan, scan->pair, scan->data);
 

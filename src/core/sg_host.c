@@ -97,8 +97,12 @@ sg_host_spell(sg_str_t raw, sg_host_t *host)
         ascii &= buf[i] < 0x80;
     }
 
+    /* Browsers take symbols too, which only the transitional rules allow. */
+
     if (!ascii
-        && idn2_to_ascii_8z(name, &mapped, IDN2_NONTRANSITIONAL) == IDN2_OK) {
+        && (idn2_to_ascii_8z(name, &mapped, IDN2_NONTRANSITIONAL) == IDN2_OK
+            || idn2_to_ascii_8z(name, &mapped, IDN2_TRANSITIONAL) == IDN2_OK))
+    {
         name = mapped;
     }
 

@@ -195,16 +195,18 @@ sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
         return sg_invalid(in, rule, " must not be a local or private address.");
     }
 
-    if (!own || host.len == 0
-        || sg_str_eq(sg_host_text(&host), sg_host_text(first)))
+    if (host.len == 0 || sg_str_eq(sg_host_text(&host), sg_host_text(first))
+        || !(own || sg_sites_have(&rule->field.sites, site)))
     {
         return true;
     }
 
-    if (first->len) {
+    /* A copy in another letter case takes no blame, but must not be paused. */
+
+    if (own && first->len) {
         in->other_hosts[site] = true;
 
-    } else {
+    } else if (own) {
         *first = host;
     }
 
@@ -239,7 +241,7 @@ sg_value_is_set(const sg_value_t *value)
         return number != 0;
     }
 
-    return value->type == SG_TEXT ? !sg_str_eq(value->text, sg_literal("false"))
+    return value->type == SG_TEXT ? !sg_str_among(value->text, "false")
                                   : value->type != SG_FALSE;
 }
 
@@ -282,13 +284,12 @@ sg_inspection_copy(sg_inspection_t *in, size_t i, sg_copy_t copy,
         if (value == NULL) {
             return sg_invalid(
                 in, rule,
-                " must be a field of its own, not a file or after a semicolon.");
+                " must be a plainly named field among the first 1000, not a file or after a semicolon.");
         }
 
         if (copy.exact && in->unsure[copy.site]) {
-            return sg_inspection_fail(
-                in, SG_INVALID_BODY, rule,
-                " is in a body that is not what its Content-Type says.");
+            return sg_inspection_fail(in, SG_INVALID_BODY, rule,
+                                      SG_MISLABELLED);
         }
 
         own = copy.exact ? &tally->own[copy.site] : NULL;

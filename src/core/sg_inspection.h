@@ -16,6 +16,10 @@
 #include "core/sg_value.h"
 
 
+#define SG_MISLABELLED                                                         \
+    " is in a body that does not fit its Content-Type or method."
+
+
 typedef struct {
     sg_code_e        code;
     const sg_rule_t *rule; /* NULL when it is about no field */

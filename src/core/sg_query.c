@@ -113,3 +113,34 @@ sg_query_mask(uint8_t *line, size_t len, sg_str_t name)
         }
     }
 }
+
+
+bool
+sg_query_target_is_plain(sg_str_t target)
+{
+    int      dots = 0; /* all that the segment has so far, or -1 */
+    uint8_t  ch;
+    sg_str_t path;
+
+    if (sg_str_has(target, '#')) {
+        return false;
+    }
+
+    path = sg_str_cut(&target, '?');
+
+    if (sg_str_has(path, '\\')) {
+        return false;
+    }
+
+    while (path.len) {
+        ch = sg_query_take(&path);
+
+        if ((ch == '/' || ch == ';') && (dots == 1 || dots == 2)) {
+            return false;
+        }
+
+        dots = ch == '/' ? 0 : ch == '.' && dots >= 0 ? dots + 1 : -1;
+    }
+
+    return dots != 1 && dots != 2;
+}

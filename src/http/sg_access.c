@@ -9,6 +9,7 @@
 #include "http/sg_inspect.h"
 #include "http/sg_intake.h"
 #include "http/sg_keys.h"
+#include "http/sg_price.h"
 #include "http/sg_settle.h"
 #include "os/sg_clock.h"
 
@@ -263,6 +264,8 @@ sg_access_pass(sg_request_t *req)
 {
     sg_inspect_close(req);
 
+    req->backend_failed &= req->route->mode != SG_MODE_ON;
+
     if (req->admitted == 0) {
         req->admitted = sg_now();
     }
@@ -391,6 +394,10 @@ sg_rewrite_handler(ngx_http_request_t *r)
 
         req = sg_request_find(r);
         rc = req ? sg_keys_take(req) : NGX_OK;
+    }
+
+    if (req) {
+        sg_price_redirect(req);
     }
 
     return rc == NGX_OK ? NGX_DECLINED : NGX_HTTP_INTERNAL_SERVER_ERROR;

@@ -55,7 +55,9 @@ sg_deadline_start(sg_request_t *req)
 {
     double ms = (double) req->route->deadline.amount;
 
-    if (ms == 0 || req->deadline || req->route->dry_run != SG_DRY_RUN_OFF) {
+    if (ms == 0 || (req->deadline && req->deadline->timer_set)
+        || req->route->dry_run != SG_DRY_RUN_OFF)
+    {
         return NGX_OK;
     }
 

@@ -1,6 +1,7 @@
 #include "http/sg_inspect.h"
 
 #include "core/sg_body.h"
+#include "core/sg_query.h"
 #include "http/sg_access.h"
 #include "http/sg_header.h"
 #include "os/sg_clock.h"
@@ -20,6 +21,12 @@ struct sg_scan_s {
     sg_body_t    *body;   /* NULL until its first turn */
 };
 
+
+static sg_violation_t sg_odd_target = {
+    .code = SG_VALIDATION_FAILED,
+    .message =
+        "The request's path must not have a dot segment, a backslash or a fragment.",
+};
 
 static ngx_queue_t sg_scans = { &sg_scans, &sg_scans };
 static ngx_event_t sg_turn;
@@ -129,8 +136,9 @@ sg_scan_begin_body(sg_scan_t *scan)
 
     scan->link = obstacle ? NULL : r->request_body->bufs;
 
-    return sg_body_begin(
-        scan->body, type ? sg_view(type->value) : sg_literal(""), obstacle);
+    return sg_body_begin(scan->body,
+                         type ? sg_view(type->value) : sg_literal(""),
+                         r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD), obstacle);
 }
 
 
@@ -336,6 +344,13 @@ sg_inspect(sg_request_t *req)
     }
 
     req->inspected = 1;
+
+    /* nginx has chosen the location by its reading, and passes on the original. */
+
+    if (!sg_query_target_is_plain(sg_view(req->r->unparsed_uri))) {
+        req->violation = &sg_odd_target;
+        return NGX_OK;
+    }
 
     if (req->route->rules.n == 0 && req->route->target.variable == NULL) {
         return NGX_OK;

@@ -213,6 +213,16 @@ sg_price_charges(const u_char *charge_on, ngx_uint_t status)
 
 
 void
+sg_price_redirect(sg_request_t *req)
+{
+    if (req->priced_by && req->r->upstream) {
+        req->backend_failed |= !sg_price_charges(req->priced_by->charge_on,
+                                                 sg_price_status(req->r));
+    }
+}
+
+
+void
 sg_price_answer(sg_request_t *req)
 {
     ngx_table_elt_t *h = NULL;
@@ -220,7 +230,7 @@ sg_price_answer(sg_request_t *req)
     req->answered = 1;
     req->charge = 0;
 
-    if (req->priced_by == NULL || req->refused
+    if (req->priced_by == NULL || req->refused || req->backend_failed
         || !sg_price_charges(req->priced_by->charge_on,
                              sg_price_status(req->r)))
     {
@@ -245,5 +255,8 @@ sg_price_charge(sg_request_t *req)
         return req->charge;
     }
 
-    return req->r->upstream && req->r->upstream->request_sent ? req->cost : 0;
+    return !req->backend_failed && req->r->upstream
+                   && req->r->upstream->request_sent
+               ? req->cost
+               : 0;
 }

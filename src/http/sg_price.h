@@ -16,6 +16,9 @@ char *sg_price_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
 /* The cost of a request that has been inspected, or NGX_ERROR. */
 int64_t sg_price_quote(sg_request_t *req);
 
+/* On a redirect: notes a failure before another upstream takes its place. */
+void sg_price_redirect(sg_request_t *req);
+
 /* Sets req->charge from the answer whose header is on its way. */
 void sg_price_answer(sg_request_t *req);
 

@@ -82,8 +82,9 @@ struct sg_request_s {
     ngx_uint_t       nholds;
 
     /* the answer */
-    unsigned refused:1;  /* it is the gate's own */
-    unsigned answered:1; /* "charge" is known */
+    unsigned refused:1;        /* it is the gate's own */
+    unsigned answered:1;       /* "charge" is known */
+    unsigned backend_failed:1; /* and an error_page stands in */
     unsigned truncated:1;
     unsigned holding:2; /* releases that its end waits for */
     unsigned header_deferred:1;

@@ -34,7 +34,9 @@ sg_rules_compile(ngx_conf_t *cf, sg_route_conf_t *route)
 
     *rules = (sg_rules_t){ .rule = room,
                            .per = SG_NO_RULE,
-                           .private_targets = route->private_targets };
+                           .private_targets = route->private_targets,
+                           .sites = route->target.variable ? 1 << SG_IN_QUERY
+                                                           : 0 };
 
     if (sg_rules_add_all(cf, route, route->checks) != NGX_CONF_OK
         || sg_rules_add_all(cf, route, route->target.rules) != NGX_CONF_OK
@@ -309,6 +311,8 @@ sg_set_check_absent(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 char *
 sg_set_target(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
+    ngx_str_t     name;
+    sg_rule_t    *rule;
     sg_setting_t *target = &((sg_route_conf_t *) conf)->target;
 
     if (target->set) {
@@ -318,6 +322,21 @@ sg_set_target(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     target->set = true;
 
     if (sg_args_are_off(cf)) {
+        return NGX_CONF_OK;
+    }
+
+    /* The variable would still be escaped, and show one copy only. */
+
+    if (cf->args->nelts == 2 && sg_arg_option(&sg_args(cf)[1], "$arg_", &name)
+        && sg_id_valid(sg_view(name)))
+    {
+        rule = sg_rule_push(cf, &target->rules, SG_RULE_TARGET, &name);
+        if (rule == NULL) {
+            return NGX_CONF_ERROR;
+        }
+
+        rule->field.sites = (sg_sites_t){ 1, { SG_IN_QUERY } };
+
         return NGX_CONF_OK;
     }
 

@@ -49,7 +49,7 @@ inspect(sg_sites_t sites, sg_str_t type, sg_str_t text, size_t piece)
 
     sg_inspection_init(&body.in, &rules, 0, &order);
     ok = sg_body_query(&body, sg_literal(""))
-         && sg_body_begin(&body, type, NULL);
+         && sg_body_begin(&body, type, false, NULL);
 
     while (ok && body.reading != SG_READ_NO_MORE) {
         for (size_t at = 0; ok && at < text.len; at += piece) {

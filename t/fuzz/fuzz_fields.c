@@ -7,7 +7,6 @@
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    char       rest;
     sg_str_t   name = sg_str(data, size);
     sg_field_t field, again;
 
@@ -18,9 +17,9 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     assert(sg_field_parse(field.text, &again) && sg_field_eq(&field, &again));
     assert(!sg_str_has(field.text, '"') && !sg_str_has(field.text, '\\'));
     assert(field.n == 0
-           || sg_field_match_form(&field, field.text, &rest) == SG_MATCH_EXACT);
+           || sg_field_match_form(&field, field.text).match == SG_MATCH_EXACT);
 
-    (void) sg_field_match_form(&field, name, &rest);
+    (void) sg_field_match_form(&field, name);
 
     for (unsigned i = 0; i < field.n; i++) {
         assert((sg_field_match_name(&field, i, name) == SG_MATCH_EXACT)
