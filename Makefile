@@ -2,6 +2,10 @@
 # make run        a gate in front of a demo scraper; PORT=, UPSTREAM=host:port
 # make test       unit tests, and tests against real nginx and Redis
 # make test-real  tests with a real scraper and real clients
+# make test-sanitized  the suite under ASan and UBSan
+# make test-valkey     the tests about Redis, against Valkey
+# make soak       floods and memory use, a million requests at a time
+# make chaos      two nodes under load and faults; DURATION=, SEED=, POLICY=
 # make fuzz       the parsers under libFuzzer; RUNS=, SEED=
 # make lint       formatters and linters
 
@@ -12,6 +16,8 @@ CFLAGS    ?= -O2 -g
 PORT      ?= 8080
 RUNS      ?= 200000
 SEED      ?= 1
+DURATION  ?= 60
+POLICY    ?= deny
 JOBS      ?= $(shell nproc)
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Werror
@@ -24,11 +30,15 @@ HEADERS := $(wildcard src/*/*.h)
 CORE    := $(wildcard src/core/*.c src/os/*.c)
 FUZZERS := $(patsubst t/fuzz/fuzz_%.c,$(BUILD)/fuzz/%,$(wildcard t/fuzz/*.c))
 LIBS    := -ljansson -lcrypto -lidn2 -lm
+SUITE   := t --ignore t/real --ignore t/soak
+PYTEST  := $(PYTHON) -m pytest -n 3
+ASAN    := $(BUILD)/sanitized
 UNIT    := $(wildcard t/unit/*.c)
 
 export SCRAPEGATE_BUILD := $(abspath $(BUILD))
 
-.PHONY: all module run test test-real fuzz lint format clean
+.PHONY: all module run test test-real test-sanitized test-valkey
+.PHONY: soak chaos fuzz lint format clean
 .NOTPARALLEL:
 
 all: need-build module $(BUILD)/scrapegate
@@ -64,11 +74,34 @@ run: need-run all
 
 test: need-test all $(BUILD)/unit
 	$(BUILD)/unit
-	$(PYTHON) -m pytest -n 3 t --ignore t/real
+	$(PYTEST) $(SUITE)
 
 test-real: need-real all
 	cd t/real && npm ci --silent --ignore-scripts --no-audit --no-fund
 	$(PYTHON) -m pytest t/real
+
+$(ASAN)/source/objs/nginx: tools/sanitized-nginx
+	tools/sanitized-nginx $(ASAN)/source
+
+# nginx never frees some of its configuration, so leaks are left to "soak".
+test-sanitized: need-test $(ASAN)/source/objs/nginx
+	$(MAKE) all BUILD=$(ASAN) NGINX_SRC=$(ASAN)/source CFLAGS="-O1 -g $(SANITIZE)"
+	SCRAPEGATE_BUILD=$(abspath $(ASAN)) \
+	SCRAPEGATE_NGINX=$(abspath $(ASAN))/source/objs/nginx \
+	ASAN_OPTIONS=detect_leaks=0:detect_odr_violation=0:quarantine_size_mb=32 \
+	    $(PYTEST) $(SUITE) --ignore t/test_demo.py
+
+test-valkey: need-test all
+	server=$$(tools/conda-program $(BUILD) valkey-server valkey-server) && \
+	SCRAPEGATE_REDIS=$$server $(PYTEST) \
+	    $(patsubst %,t/test_%.py,redis redis_setups credits pause queue windows)
+
+soak: need-soak all
+	$(PYTHON) -m pytest -s t/soak
+
+chaos: need-test all
+	PYTHONPATH=t $(PYTHON) t/chaos/run.py \
+	    --seconds $(DURATION) --seed $(SEED) --policy $(POLICY)
 
 fuzz: need-fuzz $(FUZZERS)
 	tools/fuzz $(BUILD) $(RUNS) $(SEED)

@@ -1,10 +1,12 @@
 import itertools
 import resource
+import uuid
 
 import pytest
 
 from harness.backend import Backend
 from harness.gate import Gate
+from harness.redis_groups import Cluster
 from harness.redis_server import Redis, Relay
 
 _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -74,7 +76,22 @@ def start_node(start, redis):
     return lambda **settings: start(**{"redis": f"{redis.url} timeout=10s", **settings})
 
 
-@pytest.fixture(params=["memory", "redis"])
+@pytest.fixture(scope="session")
+def shared_cluster(tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("cluster") / "shards")
+    yield cluster
+    cluster.stop()
+
+
+@pytest.fixture
+def start_on_cluster(start, shared_cluster):
+    url = f"{shared_cluster.url} timeout=10s prefix={uuid.uuid4().hex}"
+    return lambda **settings: start(redis=url, **settings)
+
+
+@pytest.fixture(
+    params=["start", "start_node", "start_on_cluster"], ids=["memory", "redis", "cluster"]
+)
 def start_either(request):
-    """Runs the test once with each store."""
-    return request.getfixturevalue("start" if request.param == "memory" else "start_node")
+    """Runs the test with shared memory, with one Redis and with three shards."""
+    return request.getfixturevalue(request.param)

@@ -17,14 +17,6 @@ DENY = "scrapegate_redis_failure deny;"
 WINDOW = "sg:{acme}:v1:key:one"
 
 
-def wait_until_all_workers_are_back(gate):
-    def connected():
-        log = gate.log()
-        return log.count("is available") == log.count("is unavailable")
-
-    wait_for(connected, "every worker to reconnect")
-
-
 def test_a_password_a_database_and_a_prefix(start, start_redis):
     server = start_redis("--requirepass", f"{SECRET}@/:")
     url = f"redis://:{SECRET}%40%2F%3A@127.0.0.1:{server.port}/3 prefix=edge timeout=10s"
@@ -113,8 +105,8 @@ def test_the_gate_comes_back_by_itself(start_node, redis):
 
     redis.start()
 
-    wait_until_all_workers_are_back(gate)
-    assert gate.codes(10) == [200] * 10
+    gate.wait_for_redis()
+    wait_for(lambda: gate.codes(10) == [200] * 10, "the other nodes' time to assert their leases")
 
 
 def test_a_closed_connection_costs_no_request(start_node, redis):
@@ -142,7 +134,7 @@ def test_held_slots_are_asserted_to_a_redis_that_comes_back_empty(start_node, re
     redis.start()
 
     wait_for(lambda: redis.leases() == 3, "the leases", within=5)
-    wait_until_all_workers_are_back(two)
+    two.wait_for_redis()
     assert two.get().code == BUSY
     backend.release()
     assert [client.answer().status for client in held] == [200] * 3
@@ -164,7 +156,7 @@ def test_calls_that_timed_out_leave_no_ghosts(start, redis, seconds):
     time.sleep(seconds)
     redis.thaw()
 
-    wait_until_all_workers_are_back(gate)
+    gate.wait_for_redis()
     wait_for(lambda: redis.leases() == 0, "every slot", within=5)
     assert not redis.client.exists(WINDOW)
 
@@ -228,7 +220,7 @@ def test_every_key_expires_and_none_holds_a_secret(start, redis, relay, backend)
         return {}
 
     load([gate], 10, 40, key=KEY, headers=cut_now_and_then)
-    wait_until_all_workers_are_back(gate)
+    gate.wait_for_redis()
     gate.codes(21, key=WRONG_KEY, source="127.0.0.2")
     gate.send("/?hold", key=SECOND_KEY)
     backend.wait_active(1)
@@ -266,6 +258,23 @@ def test_a_redis_that_refuses_writes_fills_no_memory(start_node, redis, start_re
     gate.expect(OUTAGE)
     gate.get()
 
-    redis.client.execute_command("REPLICAOF", "127.0.0.1", start_redis().port)
+    redis.follow(start_redis())
 
     assert load([gate], 4, 750, key=KEY) == {200: 3000}
+
+
+def test_under_deny_no_node_overtakes_anothers_leases_after_a_restart(start, redis, relay, backend):
+    settings = {"accounts": accounts(concurrency=1, rate="99999/1s"), "http": DENY, "workers": 1}
+    slow = start(redis=f"{relay.url} timeout=10s", **settings)
+    fast = start(redis=f"{redis.url} timeout=10s", **settings)
+    for gate in (slow, fast):
+        gate.expect(OUTAGE)
+    slow.send("/?hold")
+    backend.wait_active(1)
+
+    redis.stop()
+    wait_for(lambda: "is unavailable" in fast.log())
+    relay.delay = 0.1
+    redis.start()
+
+    assert wait_for(lambda: (code := fast.get().code) != AWAY and code) == BUSY

@@ -1,6 +1,9 @@
 """A reload applies changes at once and keeps every count."""
 
+import os
 import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from harness.gate import SECOND_KEY, WRONG_KEY, accounts
 from harness.system import wait_for
@@ -67,3 +70,33 @@ def test_a_failed_reload_leaves_the_old_gate_running(start_either):
 
     gate.kill_workers()
     assert gate.codes(2) == [200, SPENT]
+
+
+def test_a_binary_upgrade_and_reloads_under_load_lose_nothing(new_gate, redis, backend):
+    data = accounts(concurrency=4, rate="1000000/1h", monthly_credits=1000000)
+    gate = new_gate(accounts=data, redis=f"{redis.url} timeout=10s").start(orphaned=True)
+    pid_file = gate.directory / "nginx.pid"
+    done = threading.Event()
+
+    def client():
+        return [gate.get("/?delay=20").code for _ in iter(done.is_set, True)]
+
+    with ThreadPoolExecutor(4) as pool:
+        runs = [pool.submit(client) for _ in range(4)]
+        try:
+            old = int(pid_file.read_text())
+            os.kill(old, signal.SIGHUP)
+            wait_for(lambda: gate.log().count("exited with code 0") == 2, "the reload")
+            os.kill(old, signal.SIGUSR2)
+            wait_for(lambda: gate.log().count("start worker process ") == 6, "the new binary")
+            os.kill(old, signal.SIGQUIT)
+            wait_for(lambda: not pid_file.with_suffix(".pid.oldbin").exists(), "the old binary")
+            served = len(backend.seen)
+            wait_for(lambda: len(backend.seen) > served + 20, "the new binary to serve")
+        finally:
+            done.set()
+
+    codes = [code for run in runs for code in run.result()]
+    assert int(pid_file.read_text()) != old
+    assert (set(codes), backend.peak) == ({200}, 4)
+    assert (redis.credits(), redis.leases()) == ((len(codes), 0), 0)

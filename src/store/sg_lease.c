@@ -88,7 +88,11 @@ sg_release_encode(sg_redis_call_t *call, sg_command_t *cmd)
     sg_record_t *record = ((sg_lease_t *) call)->record;
 
     sg_layout_plain_key(cmd, sg_record_workspace(record), "leases");
-    sg_layout_plain_key(cmd, sg_record_workspace(record), "line");
+
+    /* A key that does not exist holds a call up while its slot is being moved. */
+
+    sg_layout_plain_key(cmd, sg_record_workspace(record),
+                        sg_node.conf->queues ? "line" : "leases");
 
     if (record->metered) {
         sg_layout_credit_keys(cmd, sg_record_workspace(record));

@@ -40,6 +40,9 @@ class Backend(Server):
         self._releases = 0
         super().__init__()
 
+    def began(self):
+        self.peak = max(self.peak, self.active)
+
     def release(self):
         self._releases += 1
 
@@ -53,7 +56,7 @@ class Backend(Server):
             releases = self._releases
             self.seen.append(seen)
             self.active += 1
-            self.peak = max(self.peak, self.active)
+            self.began()
             try:
                 end = await self._answer(seen, query, releases, reader, writer)
             except OSError:
@@ -79,6 +82,12 @@ class Backend(Server):
                 break
         return Seen(head, line.split(" ")[1], headers, body)
 
+    async def _work(self, seconds, reader):
+        """Stops at once if the gate hangs up."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(reader.read(1), seconds)
+            raise ConnectionResetError
+
     async def _await_release(self, releases, reader):
         while self._releases == releases:
             if reader.at_eof() or reader.exception():
@@ -92,7 +101,7 @@ class Backend(Server):
             return query.get(name, [default])[0]
 
         if "delay" in query:
-            await asyncio.sleep(int(option("delay", 0)) / 1000)
+            await self._work(int(option("delay", 0)) / 1000, reader)
         if "hold" in query:
             await self._await_release(releases, reader)
 

@@ -60,6 +60,9 @@ http {{
 }}
 """
 
+# The outer shell stays, and with it the process group.
+ORPHAN = '("$@" & until [ -s nginx.pid ]; do sleep 0.01; done); touch orphaned; exec sleep 600'
+
 HARMLESS = [
     r"\[(notice|info)\]",
     "buffered to a temporary file",
@@ -120,6 +123,13 @@ class Gate:
         }
         (self.directory / "nginx.conf").write_text(TEMPLATE.format(**{**given, **derived}))
 
+    def wait_for_redis(self):
+        """Until every worker that has lost Redis has it again."""
+        wait_for(
+            lambda: (log := self.log()).count("is available") == log.count("is unavailable"),
+            "Redis",
+        )
+
     def _command(self):
         return [NGINX, "-p", f"{self.directory}/", "-c", "nginx.conf"]
 
@@ -130,9 +140,16 @@ class Gate:
         assert result.returncode in (0, 1), result.stderr
         return result.stderr if result.returncode else None
 
-    def start(self):
+    def start(self, orphaned=False):
+        """nginx upgrades its binary only if its parent has gone; its pid is then in nginx.pid."""
+        wrapper = ["sh", "-c", ORPHAN, "sh"] if orphaned else []
         with (self.directory / "stderr.log").open("a") as stderr:
-            self.process = spawn(*self._command(), "-e", "error.log", stderr=stderr)
+            self.process = spawn(
+                *wrapper, *self._command(), "-e", "error.log", stderr=stderr, cwd=self.directory
+            )
+        if orphaned:
+            wait_for((self.directory / "orphaned").exists, "nginx to start")
+            return self
         wait_for(lambda: self.process.poll() is not None or self._all_serve(), "nginx to start")
         assert self.process.poll() is None, self.log()
         return self
@@ -171,7 +188,7 @@ class Gate:
         for client in self.clients:
             client.close()
         if self.process and self.process.poll() is None:
-            self.process.terminate()
+            os.killpg(self.process.pid, signal.SIGTERM)
             try:
                 self.process.wait(PATIENCE)
             finally:
@@ -216,6 +233,7 @@ class Gate:
 
     def get(self, *args, **options):
         client = self.send(*args, **options)
+        self.clients.remove(client)
         with contextlib.closing(client):
             return client.answer()
 

@@ -1,31 +1,44 @@
 """A private Redis, and a relay that makes the way to it bad."""
 
 import asyncio
+import os
 import signal
 import subprocess
 
 import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 from .system import Server, free_port, kill_group, listening, spawn, wait_for
 
+SERVER = os.environ.get("SCRAPEGATE_REDIS", "redis-server")
+
+# A sentinel closes the connections of the servers that it reconfigures.
+RECONNECT = {"retry": Retry(NoBackoff(), 1), "retry_on_error": [redis.ConnectionError]}
+
 
 class Redis:
-    def __init__(self, directory, *options):
+    def __init__(self, directory, *options, host="127.0.0.1", port=None):
         directory.mkdir()
         self.directory, self.options = directory, options
-        self.port = free_port()
-        self.url = f"redis://127.0.0.1:{self.port}"
-        self.client = redis.Redis(port=self.port, host="127.0.0.1", decode_responses=True)
+        self.host, self.port = host, port or free_port()
+        self.url = f"redis://{host}:{self.port}"
+        self.client = redis.Redis(host, self.port, decode_responses=True, **RECONNECT)
         self.start()
 
+    def _leading_arguments(self):
+        return ["--save", "", "--repl-diskless-sync-delay", 0]
+
     def start(self):
-        self.process = spawn(
-            "redis-server",
-            *("--bind", "127.0.0.1", "--port", self.port, "--dir", self.directory, "--save", ""),
-            *self.options,
-            stdout=subprocess.DEVNULL,
-        )
-        wait_for(lambda: listening(self.port), "Redis to listen")
+        where = ["--bind", self.host, "--port", self.port, "--dir", self.directory]
+        command = [SERVER, *self._leading_arguments(), *where, *self.options]
+        self.process = spawn(*command, stdout=subprocess.DEVNULL)
+        wait_for(lambda: listening(self.port, self.host), "Redis to listen")
+
+    def follow(self, primary):
+        """Becomes a replica, or with None a primary."""
+        address = (primary.host, primary.port) if primary else ("NO", "ONE")
+        self.client.execute_command("REPLICAOF", *address)
 
     def stop(self):
         kill_group(self.process)

@@ -45,9 +45,9 @@ def wait_for(condition, what="a condition", within=PATIENCE):
     return result
 
 
-def listening(port):
+def listening(port, host="127.0.0.1"):
     with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+        return probe.connect_ex((host, port)) == 0
 
 
 def spawn(*command, **options):

@@ -1,0 +1,100 @@
+"""A million requests at a time: floods stay within their bounds, and memory stays flat."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.gate import KEY, SECOND_KEY, WRONG_KEY, accounts
+from harness.system import free_port
+
+BEHIND_PROXY = "set_real_ip_from 127.0.0.1; real_ip_header X-Forwarded-For; scrapegate_memory 4m;"
+
+# wrk ends by the clock only, so the script counts the answers and leaves by itself.
+SCRIPT = """
+local sent, answered, statuses = 0, 0, {{}}
+function request()
+    sent = sent + 1
+    return {request}
+end
+function response(status)
+    answered, statuses[status] = answered + 1, (statuses[status] or 0) + 1
+    if answered == {count} then
+        for code, n in pairs(statuses) do print("status", code, n) end
+        os.exit(0)
+    end
+end
+"""
+STRANGERS = """wrk.format(nil, nil, {
+    ["X-Api-Key"] = "sk_made_up_" .. sent,
+    ["X-Forwarded-For"] = ("2001:db8:%x:%x::1"):format(sent / 65536, sent % 65536) })"""
+CUSTOMER = f"""wrk.format("POST", ({{"/", "/queue", "/cut", "/"}})[sent % 4 + 1],
+    {{ ["X-Api-Key"] = sent % 50 == 0 and "{WRONG_KEY}" or "{KEY}" }},
+    ('{{"url": "h%d.test", "n": %d}}'):format(sent, sent % 11))"""
+
+
+def flood(gate, request, count):
+    script = gate.directory / "flood.lua"
+    script.write_text(SCRIPT.format(request=request, count=count))
+    command = ["wrk", "-t1", "-c64", "-d10m", "--timeout=30s", "-s", script]
+    output = subprocess.check_output([*command, f"http://127.0.0.1:{gate.port}"], text=True)
+    return {int(code): int(n) for code, n in re.findall(r"status\t(\d+)\t(\d+)", output)}
+
+
+def private_kib(gate):
+    texts = [Path(f"/proc/{pid}/status").read_text() for pid in gate.workers()]
+    return sum(int(re.search(r"RssAnon:\s*(\d+)", text)[1]) for text in texts)
+
+
+@pytest.mark.parametrize("store", ["memory", "redis"])
+def test_a_million_strangers_evict_nothing_of_a_customers(start, redis, backend, store):
+    gate = start(
+        accounts=accounts(rate="2/1h", concurrency=1),
+        redis=f"{redis.url} timeout=10s" if store == "redis" else "",
+        http=BEHIND_PROXY + "scrapegate_address_rate 9/1h; scrapegate_lockout 1/1h;",
+        location="access_log off; proxy_read_timeout 10m;",
+    )
+    gate.get()
+    gate.send("/?hold")
+    backend.wait_active(1)
+
+    assert flood(gate, STRANGERS, 1000000) == {401: 1000000}
+
+    assert gate.get().code == "RATE_LIMIT_EXCEEDED"
+    assert gate.get(key=SECOND_KEY).code == "CONCURRENCY_LIMIT_EXCEEDED"
+    used = redis.client.info("memory")["used_memory"] >> 20
+    print(f"\n{store}: Redis has {used} MiB, the workers {private_kib(gate)} KiB")
+    if store == "redis":
+        sizes = [redis.client.zcard(f"sg:{{~}}:v1:{name}") for name in ("budgets:ends", "blocks")]
+        assert sizes == [100000, 100000] and redis.client.dbsize() < 10 and used < 80
+
+
+def test_worker_memory_is_flat_over_a_million_requests(start_node):
+    port = free_port()
+    gate = start_node(
+        backend=port,
+        upstream="keepalive 64;",
+        accounts=accounts(rate="9999999/1h", concurrency=32, monthly_credits=10**9),
+        http=f"""
+            server {{ listen 127.0.0.1:{port}; access_log off; return 200 0123456789; }}
+            scrapegate_lockout off;
+            scrapegate_address_rate 9999999/1h;""",
+        server="""
+            access_log off;
+            proxy_set_header Connection "";
+            scrapegate on;
+            scrapegate_target url;
+            scrapegate_deadline 1m;
+            scrapegate_check_number n max=9;
+            location /queue { scrapegate_concurrency queue; proxy_pass http://scrapers; }
+            location /cut { scrapegate_response_limit 5; proxy_pass http://scrapers; }""",
+    )
+    flood(gate, CUSTOMER, 50000)
+    before = private_kib(gate)
+
+    statuses = flood(gate, CUSTOMER, 1000000)
+
+    print(f"\n{statuses}: the workers had {before} KiB, and have {private_kib(gate)} KiB")
+    assert statuses[200] > 300000 and set(statuses) <= {200, 400, 401, 429}
+    assert private_kib(gate) - before < 1024
