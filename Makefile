@@ -46,7 +46,8 @@ all: need-build module $(BUILD)/scrapegate
 need-%:
 	@tools/packages $*
 
-$(OBJS)/Makefile: config config.make $(wildcard $(NGINX_SRC)/src/core/nginx.h)
+$(OBJS)/Makefile: config config.make tools/configure-module \
+		$(wildcard $(NGINX_SRC)/src/core/nginx.h)
 	tools/configure-module $(NGINX_SRC) $(BUILD) "$(CFLAGS) $(WARNINGS)"
 
 # A running nginx has the old file mapped, so it is replaced, not overwritten.

@@ -204,6 +204,21 @@ def test_a_charge_whose_reply_was_lost_is_made_once(start, relay, redis, backend
     assert redis.credits() == (2, 0)
 
 
+def test_a_request_that_ends_in_an_outage_is_charged_to_an_empty_redis(start_node, redis, backend):
+    gate = start_node(accounts=metered(), workers=1)
+    gate.expect(OUTAGE)
+    client = gate.send("/?hold")
+    backend.wait_active(1)
+    redis.stop()
+    wait_for(lambda: "is unavailable" in gate.log())
+
+    backend.release()
+    assert client.answer().status == 200
+    redis.start()
+
+    wait_for(lambda: redis.credits() == (1, 0), "the charge")
+
+
 def test_a_node_alone_goes_on_from_the_last_balance_and_settles_later(start, relay, redis):
     gate = start(
         accounts=metered(3000, concurrency=10, rate="100000/1s"),

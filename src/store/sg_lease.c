@@ -209,7 +209,7 @@ sg_lease_end(sg_lease_t *lease, int64_t charge, uint64_t now)
 ngx_int_t
 sg_store_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
 {
-    bool     remote, frees = lease->record->occupies || lease->record->waits;
+    bool first, remote, frees = lease->record->occupies || lease->record->waits;
     uint64_t workspace = lease->record->workspace_fingerprint;
 
     remote = sg_lease_end(lease, charge, sg_zone_lock(sg_node.zone));
@@ -220,6 +220,7 @@ sg_store_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
 
     sg_zone_unlock(sg_node.zone);
 
+    first = lease->held;
     sg_renewal_remove(lease);
 
     if (!remote) {
@@ -228,6 +229,12 @@ sg_store_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
     } else if (sg_release_send(lease)) {
         sg_waiter_attach(waiter, &lease->waiter);
         return NGX_AGAIN;
+
+    } else {
+
+        /* Never sent, so it is due even if Redis comes back without the lease. */
+
+        lease->record->alone |= first;
     }
 
     if (frees) {

@@ -15,6 +15,8 @@ import threading
 import time
 from pathlib import Path
 
+from h2.exceptions import ProtocolError
+
 from harness.backend import Backend
 from harness.gate import Gate, accounts
 from harness.redis_groups import wait_for_sync
@@ -186,7 +188,7 @@ def client(world, seed, stop, answers):
         try:
             answer = rng.choice(world.gates).get(path, protocol=rng.choice(["1.1", "1.1", "2"]))
             answers.append(answer.status == 200 and answer.complete)
-        except (OSError, ValueError):
+        except (OSError, ValueError, ProtocolError):
             answers.append(False)
         if not answers[-1]:
             time.sleep(0.01)
