@@ -20,12 +20,15 @@ sg_id_valid(sg_str_t id)
         }
     }
 
-    return id.len > 0 && id.len <= SG_ID_MAX;
+    /* Those two could not be part of a URL's path. */
+
+    return id.len > 0 && id.len <= SG_ID_MAX && !sg_str_among(id, ". ..");
 }
 
 
 bool
-sg_accounts_reserve(sg_accounts_t *accounts, size_t nworkspaces, size_t nkeys)
+sg_accounts_reserve(sg_accounts_t *accounts, size_t nplans, size_t nworkspaces,
+                    size_t nkeys)
 {
     size_t size;
 
@@ -37,8 +40,13 @@ sg_accounts_reserve(sg_accounts_t *accounts, size_t nworkspaces, size_t nkeys)
     accounts->index = sg_arena_alloc(&accounts->arena, size * sizeof(void *));
     accounts->workspaces = sg_arena_alloc(&accounts->arena,
                                           nworkspaces * sizeof(sg_workspace_t));
+    accounts->by_id = sg_arena_alloc(&accounts->arena,
+                                     nworkspaces * sizeof(void *));
+    accounts->plans = sg_arena_alloc(&accounts->arena,
+                                     nplans * sizeof(sg_plan_t));
 
-    return accounts->index && accounts->workspaces;
+    return accounts->index && accounts->workspaces && accounts->by_id
+           && accounts->plans;
 }
 
 
@@ -86,26 +94,25 @@ sg_accounts_add_key(sg_accounts_t *accounts, const sg_key_t *key)
 
 
 static int
-sg_workspace_compare(const void *one, const void *two)
+sg_plan_compare(const void *one, const void *two)
 {
-    sg_str_t a = (*(const sg_workspace_t *const *) one)->id;
-    sg_str_t b = (*(const sg_workspace_t *const *) two)->id;
-    int      order = memcmp(a.data, b.data, a.len < b.len ? a.len : b.len);
-
-    return order ? order : (a.len > b.len) - (a.len < b.len);
+    return sg_str_compare(((const sg_plan_t *) one)->id,
+                          ((const sg_plan_t *) two)->id);
 }
 
 
-bool
-sg_accounts_finish(sg_accounts_t *accounts)
+static int
+sg_workspace_compare(const void *one, const void *two)
+{
+    return sg_str_compare((*(const sg_workspace_t *const *) one)->id,
+                          (*(const sg_workspace_t *const *) two)->id);
+}
+
+
+void
+sg_accounts_sort(sg_accounts_t *accounts)
 {
     size_t i;
-
-    accounts->by_id = sg_arena_alloc(&accounts->arena,
-                                     accounts->nworkspaces * sizeof(void *));
-    if (accounts->by_id == NULL) {
-        return false;
-    }
 
     for (i = 0; i < accounts->nworkspaces; i++) {
         accounts->by_id[i] = &accounts->workspaces[i];
@@ -115,25 +122,49 @@ sg_accounts_finish(sg_accounts_t *accounts)
         }
     }
 
+    qsort(accounts->plans, accounts->nplans, sizeof(sg_plan_t),
+          sg_plan_compare);
     qsort(accounts->by_id, accounts->nworkspaces, sizeof(void *),
           sg_workspace_compare);
+}
 
-    return true;
+
+const sg_plan_t *
+sg_accounts_plan(const sg_accounts_t *accounts, sg_str_t id)
+{
+    return bsearch(&(sg_plan_t){ .id = id }, accounts->plans, accounts->nplans,
+                   sizeof(sg_plan_t), sg_plan_compare);
+}
+
+
+size_t
+sg_accounts_after(const sg_accounts_t *accounts, sg_str_t id)
+{
+    size_t low = 0, high = accounts->nworkspaces, middle;
+
+    while (low < high) {
+        middle = (low + high) / 2;
+
+        if (sg_str_compare(accounts->by_id[middle]->id, id) > 0) {
+            high = middle;
+
+        } else {
+            low = middle + 1;
+        }
+    }
+
+    return low;
 }
 
 
 const sg_workspace_t *
 sg_accounts_workspace(const sg_accounts_t *accounts, sg_str_t id)
 {
-    const sg_workspace_t   wanted = { .id = id }, *key = &wanted;
-    const sg_workspace_t **found = NULL;
+    size_t next = sg_accounts_after(accounts, id);
 
-    if (id.len) {
-        found = bsearch(&key, accounts->by_id, accounts->nworkspaces,
-                        sizeof(void *), sg_workspace_compare);
-    }
-
-    return found ? *found : NULL;
+    return next && sg_str_eq(accounts->by_id[next - 1]->id, id)
+               ? accounts->by_id[next - 1]
+               : NULL;
 }
 
 
@@ -153,15 +184,10 @@ sg_accounts_find(const sg_accounts_t *accounts, const sg_digest_t *digest)
 }
 
 
-const sg_key_t *
-sg_accounts_verify(const sg_accounts_t *accounts, const sg_digest_t *digest,
-                   int64_t now)
+bool
+sg_key_valid(const sg_key_t *key, int64_t now)
 {
-    const sg_key_t *key;
-
-    key = sg_accounts_find(accounts, digest);
-
-    return key && !key->revoked && now < key->expires ? key : NULL;
+    return key && !key->revoked && now < key->expires;
 }
 
 

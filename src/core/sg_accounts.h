@@ -31,13 +31,26 @@ typedef struct {
     int64_t           running_jobs;
 } sg_limits_t;
 
+typedef struct sg_key_s sg_key_t;
+
+/* "text" and "keys" are set only for what the accounts file defines. */
+
 typedef struct {
     sg_str_t    id;
-    sg_str_t    plan;
-    uint64_t    fingerprint;
-    sg_limits_t limits; /* the plan's, with the workspace's overrides */
-    int64_t     billing_day;
-    bool        suspended;
+    sg_str_t    text; /* its fields as JSON */
+    sg_limits_t limits;
+} sg_plan_t;
+
+typedef struct {
+    sg_str_t        id;
+    sg_str_t        text;
+    sg_str_t        plan;
+    uint64_t        fingerprint;
+    sg_limits_t     limits; /* the plan's, with the workspace's overrides */
+    int64_t         billing_day;
+    bool            suspended;
+    const sg_key_t *keys;
+    size_t          nkeys;
 } sg_workspace_t;
 
 typedef struct {
@@ -45,9 +58,10 @@ typedef struct {
     sg_str_t *name;
 } sg_scopes_t;
 
-typedef struct {
+struct sg_key_s {
     sg_digest_t           digest;
     sg_str_t              id;
+    sg_str_t              text;
     uint64_t              fingerprint;
     const sg_workspace_t *workspace;
     const sg_rates_t     *rates;
@@ -56,11 +70,13 @@ typedef struct {
     int64_t               expires;
     bool                  revoked;
     bool                  is_user; /* it stands for a dashboard user */
-} sg_key_t;
+};
 
 /* Starts as all zeroes. */
 typedef struct {
     sg_arena_t       arena;
+    sg_plan_t       *plans; /* sorted */
+    size_t           nplans;
     sg_workspace_t  *workspaces;
     size_t           nworkspaces;
     const sg_key_t **index; /* open addressing by digest, at most half full */
@@ -73,15 +89,20 @@ typedef struct {
 /* Ids go into logs, headers, JSON and Redis keys as they are. */
 bool sg_id_valid(sg_str_t id);
 
-bool sg_accounts_reserve(sg_accounts_t *accounts, size_t nworkspaces,
-                         size_t nkeys);
+bool sg_accounts_reserve(sg_accounts_t *accounts, size_t nplans,
+                         size_t nworkspaces, size_t nkeys);
 
 /* Returns the key that already has this digest, or NULL once it is added. */
 const sg_key_t *sg_accounts_add_key(sg_accounts_t  *accounts,
                                     const sg_key_t *key);
 
-/* Once all workspaces are there. */
-bool sg_accounts_finish(sg_accounts_t *accounts);
+/* Once all plans are there, and again once all workspaces are. */
+void sg_accounts_sort(sg_accounts_t *accounts);
+
+const sg_plan_t *sg_accounts_plan(const sg_accounts_t *accounts, sg_str_t id);
+
+/* The position in "by_id" of the first workspace that sorts after the id. */
+size_t sg_accounts_after(const sg_accounts_t *accounts, sg_str_t id);
 
 const sg_workspace_t *sg_accounts_workspace(const sg_accounts_t *accounts,
                                             sg_str_t             id);
@@ -91,9 +112,8 @@ void sg_accounts_free(sg_accounts_t *accounts);
 const sg_key_t *sg_accounts_find(const sg_accounts_t *accounts,
                                  const sg_digest_t   *digest);
 
-/* NULL when the key is unknown, expired or revoked.  "now" is in seconds. */
-const sg_key_t *sg_accounts_verify(const sg_accounts_t *accounts,
-                                   const sg_digest_t *digest, int64_t now);
+/* False when it is NULL, expired or revoked.  "now" is in seconds. */
+bool sg_key_valid(const sg_key_t *key, int64_t now);
 
 /* Whether a verified key may call from there, with a scope that may be empty. */
 sg_code_e sg_key_authorize(const sg_key_t *key, const sg_address_t *address,

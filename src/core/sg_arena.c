@@ -4,7 +4,8 @@
 #include <string.h>
 
 
-#define SG_ARENA_BLOCK_SIZE ((size_t) 256 * 1024)
+#define SG_ARENA_FIRST_BLOCK 128
+#define SG_ARENA_LARGE_BLOCK ((size_t) 256 * 1024)
 
 
 struct sg_arena_block_s {
@@ -23,7 +24,10 @@ sg_arena_alloc(sg_arena_t *arena, size_t size)
     size = (size + 7) & ~(size_t) 7;
 
     if (arena->pos == NULL || size > arena->room) {
-        room = size > SG_ARENA_BLOCK_SIZE ? size : SG_ARENA_BLOCK_SIZE;
+        room = arena->total < SG_ARENA_LARGE_BLOCK
+                   ? arena->total + SG_ARENA_FIRST_BLOCK
+                   : SG_ARENA_LARGE_BLOCK;
+        room = size > room ? size : room;
 
         block = calloc(1, sizeof(sg_arena_block_t) + room);
         if (block == NULL) {
@@ -34,6 +38,7 @@ sg_arena_alloc(sg_arena_t *arena, size_t size)
         arena->blocks = block;
         arena->pos = (uint8_t *) block->data;
         arena->room = room;
+        arena->total += room;
     }
 
     piece = arena->pos;

@@ -1,7 +1,8 @@
 /*
  * Memory that is handed out in pieces and freed as a whole.  The pieces lie
- * in large blocks of their own, so pages that a master process fills stay
- * shared with its workers.
+ * in blocks of their own, which grow with the arena: a small one is cheap, and
+ * the pages of a large one that a master process fills stay shared with its
+ * workers.
  */
 
 #ifndef SG_ARENA_H
@@ -17,6 +18,7 @@ typedef struct {
     sg_arena_block_t *blocks;
     uint8_t          *pos;
     size_t            room;
+    size_t            total;
 } sg_arena_t;
 
 

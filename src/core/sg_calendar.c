@@ -162,3 +162,16 @@ sg_billing_period(int64_t now, int day)
     return (sg_period_t){ sg_billing_day(year, month, day),
                           sg_billing_day(year, month + 1, day) };
 }
+
+
+const char *
+sg_time_text(int64_t seconds, char buf[SG_TIME_TEXT_SIZE])
+{
+    time_t    moment = seconds;
+    struct tm tm = { 0 };
+
+    (void) gmtime_r(&moment, &tm);
+    (void) strftime(buf, SG_TIME_TEXT_SIZE, "%Y-%m-%dT%H:%M:%SZ", &tm);
+
+    return buf;
+}

@@ -8,6 +8,9 @@
 #include "core/sg_str.h"
 
 
+#define SG_TIME_TEXT_SIZE 32
+
+
 typedef struct {
     int64_t start;
     int64_t end;
@@ -19,5 +22,8 @@ sg_period_t sg_billing_period(int64_t now, int day);
 
 /* An RFC 3339 time, or a date, which means its first second. */
 bool sg_time_parse(sg_str_t text, int64_t *seconds);
+
+/* "2030-01-31T12:00:00Z" */
+const char *sg_time_text(int64_t seconds, char buf[SG_TIME_TEXT_SIZE]);
 
 #endif

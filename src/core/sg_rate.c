@@ -1,9 +1,7 @@
 #include "core/sg_rate.h"
 
 
-#define SG_DAY             (UINT64_C(24) * 3600 * 1000)
-#define SG_RATE_MAX_COUNT  1000000000
-#define SG_RATE_MAX_LENGTH (366 * SG_DAY)
+#define SG_RATE_MAX_COUNT 1000000000
 
 
 const sg_rates_t sg_default_rates = { 1, { { 500, 10000 } } };
@@ -44,14 +42,14 @@ sg_time_length(sg_str_t text)
         return text.len == 0 ? unit : 0;
     }
 
-    for (total = 0; text.len && total <= SG_RATE_MAX_LENGTH;) {
-        if (!sg_str_take_number(&text, SG_RATE_MAX_LENGTH, &n)) {
+    for (total = 0; text.len && total <= SG_MAX_TIME;) {
+        if (!sg_str_take_number(&text, SG_MAX_TIME, &n)) {
             return 0;
         }
 
         unit = sg_rate_take_unit(&text);
 
-        if (unit == 0 || n > SG_RATE_MAX_LENGTH / unit) {
+        if (unit == 0 || n > SG_MAX_TIME / unit) {
             return 0;
         }
 
@@ -59,7 +57,7 @@ sg_time_length(sg_str_t text)
         text = sg_str_trim(text);
     }
 
-    return total <= SG_RATE_MAX_LENGTH ? total : 0;
+    return total <= SG_MAX_TIME ? total : 0;
 }
 
 

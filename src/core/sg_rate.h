@@ -10,6 +10,9 @@
 
 #define SG_RATES_MAX 8
 
+#define SG_DAY      (UINT64_C(24) * 3600 * 1000)
+#define SG_MAX_TIME (366 * SG_DAY)
+
 
 typedef struct {
     uint64_t count;

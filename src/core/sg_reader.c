@@ -1,5 +1,8 @@
 #include "core/sg_reader.h"
 
+#include "core/sg_calendar.h"
+#include "core/sg_rate.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -28,11 +31,21 @@ sg_json_parse(sg_str_t text, sg_error_t *error)
         *quote = '\0';
     }
 
+    error->path_len = 0;
     (void) snprintf(error->text, sizeof(error->text),
                     "line %d, column %d: not valid JSON in UTF-8: %s",
                     cause.line, cause.column, cause.text);
 
     return NULL;
+}
+
+
+sg_str_t
+sg_json_text(const json_t *value)
+{
+    return json_is_string(value)
+               ? sg_str(json_string_value(value), json_string_length(value))
+               : sg_literal("");
 }
 
 
@@ -42,6 +55,12 @@ sg_reader_append(sg_reader_t *reader, const char *text)
     for (; *text && reader->len < sizeof(reader->path) - 1; text++) {
         reader->path[reader->len++] = (char) ((uint8_t) *text < ' ' ? '?'
                                                                     : *text);
+    }
+
+    /* A path that is too long ends between two characters. */
+
+    for (; (*text & 0xc0) == 0x80; text--) {
+        reader->len--;
     }
 }
 
@@ -92,6 +111,8 @@ sg_reader_fail(sg_reader_t *reader, const char *field, const char *format, ...)
         (void) sg_reader_enter(reader, field);
     }
 
+    reader->error->path_len = reader->len;
+
     if (reader->len == 0) {
         sg_reader_append(reader, "the document");
     }
@@ -141,6 +162,17 @@ sg_reader_object(sg_reader_t *reader, json_t *value, const char *fields)
     }
 
     return true;
+}
+
+
+bool
+sg_reader_version(sg_reader_t *reader, json_t *root)
+{
+    return !json_is_object(root)
+           || json_number_value(json_object_get(root, "version")) == 1
+           || sg_reader_fail(reader, "version",
+                             "must be the number 1, the only version that this "
+                             "release reads");
 }
 
 
@@ -218,7 +250,7 @@ static bool
 sg_reader_text(sg_reader_t *reader, json_t *value, const char *field,
                sg_str_t *result)
 {
-    *result = sg_str(json_string_value(value), json_string_length(value));
+    *result = sg_json_text(value);
 
     return json_is_string(value)
            || sg_reader_fail(reader, field, "must be a string");
@@ -234,6 +266,51 @@ sg_reader_string(sg_reader_t *reader, json_t *object, const char *field,
     value = sg_reader_get(object, field);
 
     return value == NULL || sg_reader_text(reader, value, field, result);
+}
+
+
+bool
+sg_reader_time(sg_reader_t *reader, json_t *object, const char *field,
+               int64_t *result)
+{
+    sg_str_t text = { 0 };
+
+    return sg_reader_string(reader, object, field, &text)
+           && (text.data == NULL || sg_time_parse(text, result)
+               || sg_reader_fail(reader, field,
+                                 "must be a date such as 2030-01-31, or a time "
+                                 "with its zone such as 2030-01-31T12:00:00Z"));
+}
+
+
+bool
+sg_reader_duration(sg_reader_t *reader, json_t *object, const char *field,
+                   uint64_t *result)
+{
+    bool     valid;
+    double   ms;
+    json_t  *value = sg_reader_get(object, field);
+    sg_str_t text = sg_json_text(value);
+
+    if (value == NULL) {
+        return true;
+    }
+
+    if (json_is_number(value)) {
+        ms = json_number_value(value) * 1000;
+        valid = ms >= 0 && ms <= (double) SG_MAX_TIME;
+
+    } else {
+        ms = (double) sg_time_length(text);
+        valid = ms > 0 || sg_str_among(text, "0 0s");
+    }
+
+    *result = valid ? (uint64_t) ms : 0;
+
+    return valid
+           || sg_reader_fail(
+               reader, field,
+               "must be a time such as \"10m\", or a number of seconds; 366 days at most");
 }
 
 

@@ -18,7 +18,8 @@
 
 
 typedef struct {
-    char text[SG_ERROR_SIZE];
+    char   text[SG_ERROR_SIZE];
+    size_t path_len; /* of the field that the text begins with; may be 0 */
 } sg_error_t;
 
 typedef struct {
@@ -30,6 +31,9 @@ typedef struct {
 
 /* UTF-8, with or without a byte order mark.  A mistake names its line. */
 json_t *sg_json_parse(sg_str_t text, sg_error_t *error);
+
+/* A string's text; empty for any other value. */
+sg_str_t sg_json_text(const json_t *value);
 
 /* Both return the mark that sg_reader_leave() goes back to. */
 size_t sg_reader_enter(sg_reader_t *reader, const char *name);
@@ -43,6 +47,9 @@ bool sg_reader_fail(sg_reader_t *reader, const char *field, const char *format,
 /* Requires an object with no other fields than the space-separated ones. */
 bool sg_reader_object(sg_reader_t *reader, json_t *value, const char *fields);
 
+/* Comes first: a later version may well have fields unknown here. */
+bool sg_reader_version(sg_reader_t *reader, json_t *root);
+
 json_t *sg_reader_get(json_t *object, const char *field);
 bool sg_reader_require(sg_reader_t *reader, json_t *object, const char *field);
 
@@ -52,6 +59,14 @@ bool sg_reader_boolean(sg_reader_t *reader, json_t *object, const char *field,
                        bool *result);
 bool sg_reader_string(sg_reader_t *reader, json_t *object, const char *field,
                       sg_str_t *result);
+
+/* An RFC 3339 time or a date, in seconds. */
+bool sg_reader_time(sg_reader_t *reader, json_t *object, const char *field,
+                    int64_t *result);
+
+/* A TIME such as "10m", or a number of seconds; in ms. */
+bool sg_reader_duration(sg_reader_t *reader, json_t *object, const char *field,
+                        uint64_t *result);
 
 /*
  * Gives each string of a list, or a single string, to "take", which returns

@@ -53,14 +53,31 @@
     X(UPSTREAM_TIMEOUT, 504, NULL,                                             \
       "The scraper did not answer in time.")
 
+/* Those that only the admin API and the metrics give. */
+#define SG_ADMIN_REFUSALS(X)                                                   \
+    X(TOKEN_INVALID, 401, "",                                                  \
+      "The token is missing or wrong.")                                        \
+    X(TOKEN_INSUFFICIENT, 403, NULL,                                           \
+      "The runner's token does not open this route.")                          \
+    X(NOT_FOUND, 404, NULL,                                                    \
+      "There is no such route.")                                               \
+    X(METHOD_NOT_ALLOWED, 405, NULL,                                           \
+      "The route does not take this method.")                                  \
+    X(DEFINED_IN_FILE, 409, NULL,                                              \
+      "The accounts file defines this; change it there.")                      \
+    X(STATE_CONFLICT, 409, NULL,                                               \
+      "It was changed meanwhile. Try again.")
+
 typedef enum {
     SG_PASSED = 0,
 #define SG_CODE(code, status, challenge, message) SG_##code,
     SG_REFUSALS(SG_CODE)
-#undef SG_CODE
 
     /* Has the code of TARGET_RESPONSE_TOO_LARGE. */
-    SG_DOMAIN_PAUSED
+    SG_DOMAIN_PAUSED,
+
+    SG_ADMIN_REFUSALS(SG_CODE)
+#undef SG_CODE
 } sg_code_e;
 
 /* clang-format on */

@@ -36,6 +36,16 @@ sg_str_eq_nocase(sg_str_t a, sg_str_t b)
 }
 
 
+int
+sg_str_compare(sg_str_t a, sg_str_t b)
+{
+    size_t common = a.len < b.len ? a.len : b.len;
+    int    order = common ? memcmp(a.data, b.data, common) : 0;
+
+    return order ? order : (a.len > b.len) - (a.len < b.len);
+}
+
+
 bool
 sg_str_has(sg_str_t s, int byte)
 {

@@ -33,6 +33,9 @@ sg_str_t sg_cstr(const char *text);
 bool sg_str_eq(sg_str_t a, sg_str_t b);
 bool sg_str_eq_nocase(sg_str_t a, sg_str_t b);
 
+/* Orders by bytes, as Redis does. */
+int sg_str_compare(sg_str_t a, sg_str_t b);
+
 bool sg_str_has(sg_str_t s, int byte);
 
 /* Whether it is one of the space-separated words, in any letter case. */

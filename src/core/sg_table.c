@@ -4,7 +4,7 @@
 #include <string.h>
 
 
-#define SG_WAYS 8
+#define SG_SAMPLE 16384
 
 
 typedef struct {
@@ -26,7 +26,7 @@ sg_table_init(sg_table_t *table, void *memory, size_t size, uint64_t seed,
 void
 sg_table_clear(sg_table_t *table)
 {
-    memset(table->entries, 0, table->buckets * SG_WAYS * sizeof(sg_entry_t));
+    memset(table->entries, 0, sg_table_size(table) * sizeof(sg_entry_t));
 }
 
 
@@ -167,4 +167,17 @@ sg_table_put(sg_table_t *table, sg_name_t name, sg_window_t window,
     e->window.expires = window.expires;
 
     return true;
+}
+
+
+size_t
+sg_table_used(const sg_table_t *table, uint64_t now)
+{
+    size_t i, used = 0, size = sg_table_size(table);
+
+    for (i = 0; i < size && i < SG_SAMPLE; i++) {
+        used += table->entries[i].window.expires > now;
+    }
+
+    return i ? used * size / i : 0;
 }

@@ -17,6 +17,7 @@
 
 
 #define SG_NEVER UINT64_MAX
+#define SG_WAYS  8
 
 
 typedef struct {
@@ -53,5 +54,10 @@ sg_window_t sg_table_get(const sg_table_t *table, sg_name_t name, uint64_t now);
 /* Storing a window that has expired removes the name. */
 bool sg_table_put(sg_table_t *table, sg_name_t name, sg_window_t window,
                   uint64_t now);
+
+#define sg_table_size(table) ((table)->buckets * SG_WAYS)
+
+/* How many entries are taken; of a large table, estimated from its start. */
+size_t sg_table_used(const sg_table_t *table, uint64_t now);
 
 #endif

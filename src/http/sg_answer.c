@@ -75,7 +75,7 @@ sg_answer_bound(ngx_buf_t *b, const char *name, double bound)
 static void
 sg_answer_details(sg_request_t *req, sg_violation_t *violation, ngx_buf_t *b)
 {
-    ngx_tm_t tm;
+    char resets[SG_TIME_TEXT_SIZE];
 
     if (violation && violation->rule) {
         sg_append(b, ",\"details\":{\"field\":\"%V\"",
@@ -90,11 +90,10 @@ sg_answer_details(sg_request_t *req, sg_violation_t *violation, ngx_buf_t *b)
         sg_append(b, ",\"details\":{\"retry_after_ms\":%uL}", req->retry_after);
 
     } else if (req->status == SG_CREDITS_EXHAUSTED) {
-        ngx_gmtime(sg_store_period(req->key->workspace).end, &tm);
         sg_append(
-            b,
-            ",\"details\":{\"resets_at\":\"%d-%02d-%02dT00:00:00Z\",\"cost\":%L}",
-            tm.ngx_tm_year, tm.ngx_tm_mon, tm.ngx_tm_mday, req->cost);
+            b, ",\"details\":{\"resets_at\":\"%s\",\"cost\":%L}",
+            sg_time_text(sg_store_period(req->key->workspace).end, resets),
+            req->cost);
     }
 }
 

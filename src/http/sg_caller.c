@@ -140,8 +140,9 @@ sg_caller_verify(sg_request_t *req, const sg_address_t *address)
     }
 
     if (req->has_digest) {
-        req->key = sg_accounts_verify(sg_gate_conf(req->r)->accounts,
-                                      &req->digest, ngx_time());
+        req->key = sg_accounts_find(sg_gate_conf(req->r)->accounts,
+                                    &req->digest);
+        req->key = sg_key_valid(req->key, ngx_time()) ? req->key : NULL;
     }
 
     if (req->key == NULL) {

@@ -44,7 +44,9 @@ verify(const char *key, int64_t now)
 {
     sg_digest_t digest = sg_digest(sg_cstr(key));
 
-    return sg_accounts_verify(&accounts, &digest, now);
+    const sg_key_t *found = sg_accounts_find(&accounts, &digest);
+
+    return sg_key_valid(found, now) ? found : NULL;
 }
 
 
