@@ -14,6 +14,7 @@ from harness.system import ROOT
     [
         ("--limit=7", "concurrency passed the limit"),
         ("--cost=2", "more was charged than was scraped"),
+        ("--leak", "a slot or a reservation is still taken"),
         ("--cost=0", "too much went uncharged"),
     ],
 )

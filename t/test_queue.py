@@ -236,3 +236,59 @@ def test_capacity_holds_over_nodes_and_its_refusal_is_free(start_node, backend, 
 
     assert (set(codes), backend.peak) == ({200, "CAPACITY_EXCEEDED"}, 3)
     assert (redis.credits(), redis.leases(), redis.leases("~pool:pool")) == ((codes[200], 0), 0, 0)
+
+
+def test_a_raised_limit_reaches_those_who_wait(start_either, backend):
+    gate = start_either(accounts=accounts(concurrency=1), location="scrapegate_concurrency queue;")
+    gate.send("/?hold")
+    backend.wait_active(1)
+    old = gate.send()
+    time.sleep(0.1)
+
+    gate.reload(accounts=accounts(concurrency=50))
+
+    assert (gate.get().status, old.answer().status) == (200, 200)
+
+
+def test_a_long_queue_leaves_room_for_other_workspaces(start, backend):
+    gate = start(
+        accounts=accounts(concurrency=1, rate="9999/1m"),
+        http="scrapegate_memory 1m;",
+        workers=1,
+        location="scrapegate_concurrency queue size=2000;",
+    )
+    gate.send("/?hold")
+    backend.wait_active(1)
+    clients = [gate.send() for _ in range(1500)]
+
+    assert clients[-1].answer().code == "CONCURRENCY_LIMIT_EXCEEDED"
+    assert gate.get(key=OTHER_KEY).status == 200
+
+
+def test_the_waiters_of_a_killed_worker_give_up_their_place(start_node, redis, backend):
+    gate = start_node(accounts=accounts(concurrency=1), location="scrapegate_concurrency queue;")
+    gate.send("/?hold")
+    backend.wait_active(1)
+    gate.send()
+    wait_for(lambda: redis.client.strlen("sg:{acme}:v1:line"))
+    redis.client.persist("sg:{acme}:v1:line")
+
+    gate.kill_workers()
+
+    wait_for(lambda: not redis.client.strlen("sg:{acme}:v1:line"), "the node to leave the line")
+
+
+def test_a_client_with_a_large_body_leaves_the_queue(start, backend):
+    gate = start(
+        accounts=accounts(concurrency=1),
+        location="scrapegate_concurrency queue; proxy_ignore_client_abort on;",
+    )
+    gate.send("/?hold")
+    backend.wait_active(1)
+
+    gate.send("/gone", body=b"x" * 500000).close()
+
+    assert gate.logged(1)[0]["status"] == "499"
+    backend.release()
+    assert gate.get("/stays", body=b"y" * 500000).status == 200
+    assert [(seen.target, len(seen.body)) for seen in backend.seen[1:]] == [("/stays", 500000)]

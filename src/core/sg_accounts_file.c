@@ -22,7 +22,7 @@ sg_file_load_plan(sg_loader_t *ld, sg_accounts_t *accounts, sg_str_t id,
 /* "ids" is the set of those that the workspace has so far. */
 static bool
 sg_file_index_key(sg_loader_t *ld, sg_accounts_t *accounts, json_t *ids,
-                  const sg_key_t *key)
+                  json_t *object, sg_key_t *key)
 {
     const char     *id = (const char *) key->id.data;
     const sg_key_t *twin;
@@ -35,6 +35,10 @@ sg_file_index_key(sg_loader_t *ld, sg_accounts_t *accounts, json_t *ids,
 
     if (json_object_setn_new(ids, id, key->id.len, json_true()) != 0) {
         return sg_load_allocated(ld, NULL);
+    }
+
+    if (!sg_load_digest(ld, object, &key->digest)) {
+        return false;
     }
 
     twin = sg_accounts_add_key(accounts, key);
@@ -74,9 +78,8 @@ sg_file_load_keys(sg_loader_t *ld, sg_accounts_t *accounts, json_t *list,
 
         ok = sg_reader_object(&ld->reader, object, SG_KEY_FIELDS)
              && sg_load_key(ld, object, workspace, key)
-             && sg_load_digest(ld, object, &key->digest)
              && sg_load_text(ld, object, &key->text)
-             && sg_file_index_key(ld, accounts, ids, key);
+             && sg_file_index_key(ld, accounts, ids, object, key);
 
         sg_reader_leave(&ld->reader, mark);
     }

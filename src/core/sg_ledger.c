@@ -21,6 +21,7 @@ sg_ledger_init(sg_ledger_t *ledger, void *memory, size_t size, uint64_t seed)
     ledger->records = (sg_record_t *) ((uint8_t *) memory + table_size);
     ledger->free = NULL;
     ledger->used = 0;
+    ledger->waiting = 0;
     ledger->serial = 0;
 }
 
@@ -51,6 +52,7 @@ sg_ledger_repair(sg_ledger_t *ledger)
     sg_record_t *record;
 
     sg_table_clear(&ledger->slots);
+    ledger->waiting = 0;
     ledger->free = NULL;
 
     for (record = ledger->records; record < ledger->records + ledger->used;
@@ -136,9 +138,10 @@ sg_ledger_vacate(sg_ledger_t *ledger, sg_record_t *record)
 bool
 sg_ledger_defer(sg_ledger_t *ledger, sg_record_t *record)
 {
-    int64_t     charge = record->charge;
-    sg_name_t   name = { record->workspace_fingerprint, 1 };
-    sg_window_t place;
+    int64_t      charge = record->charge;
+    sg_name_t    name = { record->workspace_fingerprint, 1 };
+    sg_window_t  place;
+    sg_record_t *gatherer;
 
     place = sg_table_get(&ledger->slots, name, 0);
 
@@ -151,9 +154,14 @@ sg_ledger_defer(sg_ledger_t *ledger, sg_record_t *record)
 
     /* A kill in between loses the charge rather than doubling it. */
 
+    gatherer = &ledger->records[place.count];
     record->charge = 0;
     atomic_signal_fence(memory_order_seq_cst);
-    ledger->records[place.count].charge += charge;
+    gatherer->charge += charge;
+
+    if (gatherer->period < record->period) {
+        gatherer->period = record->period;
+    }
 
     return true;
 }

@@ -26,15 +26,17 @@ struct sg_record_s {
     int32_t      owner;  /* a pid; 0 when the record is free */
     int64_t      cost;   /* credits reserved */
     int64_t      charge; /* credits to charge, once that is known */
-    bool         waits;  /* in line for a slot, and no lease */
-    bool         ended;
-    bool         is_slot;
-    bool         occupies;
-    bool         metered;
-    bool         alone;   /* granted without Redis */
-    bool         gathers; /* other charges may still be added to it */
-    uint8_t      workspace_len;
-    uint8_t      workspace[SG_ID_MAX];
+    int64_t      period; /* the start of the billing period that it began in */
+    int64_t limit; /* of one that waits: the concurrency that it knows of */
+    bool    waits; /* in line for a slot, and no lease */
+    bool    ended;
+    bool    is_slot;
+    bool    occupies;
+    bool    metered;
+    bool    alone;   /* granted without Redis */
+    bool    gathers; /* other charges may still be added to it */
+    uint8_t workspace_len;
+    uint8_t workspace[SG_ID_MAX];
 };
 
 typedef struct {
@@ -43,6 +45,7 @@ typedef struct {
     sg_record_t *free;
     size_t       size;
     size_t       used; /* no record from here on has ever been opened */
+    size_t       waiting;
     uint64_t     serial;
 } sg_ledger_t;
 

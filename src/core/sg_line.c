@@ -28,11 +28,17 @@ sg_line_set(sg_ledger_t *ledger, sg_record_t *head, int change)
     uint64_t length = sg_line_length(ledger, head->workspace_fingerprint)
                       + change;
 
-    return sg_table_put(&ledger->slots,
-                        sg_line_name(head->workspace_fingerprint),
-                        (sg_window_t){ length << 32 | (head - ledger->records),
-                                       length ? SG_NEVER : 0 },
-                        0);
+    if (!sg_table_put(&ledger->slots, sg_line_name(head->workspace_fingerprint),
+                      (sg_window_t){ length << 32 | (head - ledger->records),
+                                     length ? SG_NEVER : 0 },
+                      0))
+    {
+        return false;
+    }
+
+    ledger->waiting += change;
+
+    return true;
 }
 
 

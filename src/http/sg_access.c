@@ -113,7 +113,7 @@ sg_access_admit(sg_request_t *req)
     /* With no body to wait for, one round trip decides all. */
 
     if (req->identity == SG_PASSED && req->admission.claim.key
-        && !sg_inspect_needs_body(req)
+        && !sg_inspect_awaits_body(req)
         && (sg_inspect(req) != NGX_OK
             || (sg_access_scrape_is_due(req)
                 && sg_claim_scrape(req) != NGX_OK)))
@@ -130,6 +130,7 @@ sg_access_admit(sg_request_t *req)
 static bool
 sg_access_enqueue(sg_request_t *req)
 {
+    ngx_event_t     *rev = req->r->connection->read;
     sg_route_conf_t *route = req->route;
 
     if (route->concurrency != SG_CONCURRENCY_QUEUE
@@ -142,6 +143,12 @@ sg_access_enqueue(sg_request_t *req)
     }
 
     req->queued = sg_now();
+
+    /* A hang-up that came with the end of the body brings no further event. */
+
+    if (rev->pending_eof) {
+        ngx_post_event(rev, &ngx_posted_events);
+    }
 
     return true;
 }
@@ -232,7 +239,8 @@ sg_access_admit_pool(sg_request_t *req)
 
     *claim = (sg_claim_t){ .network = claim->network,
                            .key = pool,
-                           .slot = true };
+                           .slot = true,
+                           .concurrency = pool->workspace->limits.concurrency };
 
     return sg_store_admit(&req->admission);
 }

@@ -138,7 +138,7 @@ sg_claim_scrape(sg_request_t *req)
 
     claim->key = req->key;
     claim->slot = route->concurrency != SG_CONCURRENCY_OFF && !req->has_slot;
-
+    claim->concurrency = req->key->workspace->limits.concurrency;
     claim->turn = route->concurrency == SG_CONCURRENCY_QUEUE ? SG_TURN_BEHIND
                                                              : SG_TURN_ANY;
 

@@ -32,13 +32,25 @@ static ngx_queue_t sg_scans = { &sg_scans, &sg_scans };
 static ngx_event_t sg_turn;
 
 
+/* Behind a body that is not read, a waiting client's hang-up goes unseen. */
 bool
-sg_inspect_needs_body(sg_request_t *req)
+sg_inspect_awaits_body(sg_request_t *req)
 {
+    sg_route_conf_t       *route = req->route;
     ngx_http_headers_in_t *in = &req->r->headers_in;
 
-    return req->route->rules.n && !req->r->discard_body
+    return (route->rules.n
+            || (route->mode == SG_MODE_ON
+                && route->concurrency == SG_CONCURRENCY_QUEUE))
+           && !req->r->discard_body
            && (in->content_length_n > 0 || in->chunked);
+}
+
+
+static bool
+sg_inspect_needs_body(sg_request_t *req)
+{
+    return req->route->rules.n && sg_inspect_awaits_body(req);
 }
 
 
@@ -63,7 +75,7 @@ sg_inspect_read_body(sg_request_t *req)
     ngx_int_t           rc;
     ngx_http_request_t *r = req->r;
 
-    if (req->balked || !sg_inspect_needs_body(req)) {
+    if (req->balked || !sg_inspect_awaits_body(req)) {
         return NGX_OK;
     }
 

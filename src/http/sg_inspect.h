@@ -12,7 +12,7 @@
 #include "http/sg_request.h"
 
 
-bool sg_inspect_needs_body(sg_request_t *req);
+bool sg_inspect_awaits_body(sg_request_t *req);
 
 /*
  * Steps of the access phase.  The second leaves req->order, and req->violation

@@ -14,9 +14,12 @@ sg_call_probe(sg_redis_conf_t *conf, sg_role_e role, sg_command_t *cmd)
 
     sg_command_init(cmd, sg_literal("EVAL"));
     sg_command_add(
-        cmd, sg_literal("local set = redis.pcall('SET', ARGV[1], '', 'XX') "
-                        "local time = redis.call('TIME') "
-                        "return { time[1], time[2], set and set.err or '' }"));
+        cmd,
+        sg_literal("local set = redis.pcall('SET', ARGV[1], '', 'XX') "
+                   "local time = redis.call('TIME') "
+                   "local info = redis.pcall('INFO', 'server') "
+                   "return { time[1], time[2], set and set.err or '', "
+                   "info.err and '' or info:match('run_id:(%x+)') or '' }"));
     sg_command_number(cmd, 0);
     sg_command_printf(cmd, "%V:{~}:v1:probe", &conf->prefix);
 }

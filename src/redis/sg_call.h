@@ -59,7 +59,10 @@ void sg_call_free(sg_redis_call_t *call, redisReply *reply);
 ngx_uint_t sg_call_greet(sg_redis_conf_t *conf, sg_role_e role,
                          sg_output_t *out);
 
-/* For data it gives seconds, microseconds and the error of a write, if any. */
+/*
+ * For data it gives seconds, microseconds, the error of a write if there is
+ * one, and the id of the server's process if that may be read.
+ */
 void sg_call_probe(sg_redis_conf_t *conf, sg_role_e role, sg_command_t *cmd);
 
 /* Whether an error means that the server is of no use as it is. */

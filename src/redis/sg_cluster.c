@@ -4,8 +4,10 @@
 
 
 #define SG_SLOTS      16384
-#define SG_MAX_SHARDS 256 /* with the first for nowhere */
-#define SG_TRY_AGAIN  5   /* ms */
+#define SG_MAX_SHARDS 256  /* with the first for nowhere */
+#define SG_TRY_AGAIN  5    /* ms */
+#define SG_STUCK      5000 /* ms */
+#define SG_STUCK_SETS 64
 
 
 struct sg_cluster_s {
@@ -14,6 +16,7 @@ struct sg_cluster_s {
     bool        stale;
     ngx_queue_t later; /* calls to a slot whose keys are being moved */
     ngx_event_t retry;
+    uint64_t    stuck_until[SG_STUCK_SETS]; /* by slot */
     uint8_t     shard[SG_SLOTS];
 };
 
@@ -168,8 +171,12 @@ sg_cluster_shard(sg_cluster_t *cluster, const sg_endpoint_t *endpoint)
         cluster->link[unused] = link;
     }
 
-    cluster->link[unused]->available = true;
-    sg_link_point(cluster->link[unused], endpoint);
+    link = cluster->link[unused];
+    link->available = true;
+    link->doubtful = false;
+    link->server = 0;
+
+    sg_link_point(link, endpoint);
 
     return unused;
 }
@@ -294,27 +301,45 @@ sg_cluster_target(sg_cluster_t *cluster, sg_link_t *from, sg_str_t text)
 }
 
 
+/*
+ * A script cannot run while only some of its keys have been moved.  Once that
+ * has lasted a timeout, calls to the slot fail without waiting.
+ */
+static bool
+sg_cluster_postpone(sg_cluster_t *cluster, sg_redis_call_t *call, bool late)
+{
+    uint64_t *stuck_until = &cluster->stuck_until[call->slot % SG_STUCK_SETS];
+
+    if (late || sg_now() < *stuck_until) {
+        *stuck_until = sg_now() + SG_STUCK;
+        return false;
+    }
+
+    ngx_queue_insert_tail(&cluster->later, &call->queue);
+
+    if (!cluster->retry.timer_set) {
+        ngx_add_timer(&cluster->retry, SG_TRY_AGAIN);
+    }
+
+    return true;
+}
+
+
 bool
 sg_cluster_redirect(sg_cluster_t *cluster, sg_link_t *from,
                     sg_redis_call_t *call, sg_str_t error)
 {
-    bool    moved;
+    bool    moved, late = sg_now() >= call->submitted + from->conf->timeout;
     uint8_t shard;
 
-    if (sg_now() >= call->submitted + from->conf->timeout) {
-        return false;
+    if (sg_str_skip(&error, sg_literal("TRYAGAIN"))
+        || (late && sg_str_skip(&error, sg_literal("ASK "))))
+    {
+        return sg_cluster_postpone(cluster, call, late);
     }
 
-    /* A script cannot run while only some of its keys have been moved. */
-
-    if (sg_str_skip(&error, sg_literal("TRYAGAIN"))) {
-        ngx_queue_insert_tail(&cluster->later, &call->queue);
-
-        if (!cluster->retry.timer_set) {
-            ngx_add_timer(&cluster->retry, SG_TRY_AGAIN);
-        }
-
-        return true;
+    if (late) {
+        return false;
     }
 
     moved = sg_str_skip(&error, sg_literal("MOVED "));

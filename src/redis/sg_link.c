@@ -1,5 +1,6 @@
 #include "redis/sg_link.h"
 
+#include "core/sg_digest.h"
 #include "os/sg_clock.h"
 
 
@@ -170,7 +171,7 @@ sg_link_read_probe(sg_link_t *link, redisReply *probe, uint64_t asked)
         return NULL;
     }
 
-    if (!sg_reply_has_strings(probe, 3)) {
+    if (!sg_reply_has_strings(probe, 4)) {
         return "an unexpected reply";
     }
 
@@ -180,6 +181,17 @@ sg_link_read_probe(sg_link_t *link, redisReply *probe, uint64_t asked)
 
     return sg_error_is_outage(probe->element[2]->str) ? probe->element[2]->str
                                                       : NULL;
+}
+
+
+/* Behind a proxy or a shared address, another server may have taken over. */
+static void
+sg_link_recognize(sg_link_t *link, const redisReply *id)
+{
+    uint64_t server = sg_fingerprint(0, sg_str(id->str, id->len));
+
+    link->doubtful |= link->server && (server != link->server || id->len == 0);
+    link->server = server;
 }
 
 
@@ -202,6 +214,10 @@ sg_link_greeted(sg_link_t *link, redisReply *reply)
         sg_link_broken(&link->socket, 0, cause);
 
     } else if (link->unclaimed == 0) {
+        if (link->role == SG_ROLE_DATA) {
+            sg_link_recognize(link, reply->element[3]);
+        }
+
         sg_link_ready(link);
     }
 }
@@ -381,6 +397,7 @@ sg_link_deadline(ngx_event_t *ev)
 
     if (link->state != SG_LINK_DOWN) {
         link->socket.peer.connection->read->ready = 1;
+        link->socket.peer.connection->read->available = -1;
         sg_socket_read(&link->socket);
     }
 

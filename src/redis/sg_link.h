@@ -54,6 +54,7 @@ struct sg_link_s {
     ngx_uint_t    turn;      /* among the addresses */
     ngx_uint_t    attempts;  /* since the link last worked */
     ngx_uint_t    unclaimed; /* replies to the greeting or to failed calls */
+    uint64_t      server; /* its run_id in short; 0 before the first greeting */
     uint64_t      greeted;
     uint64_t      clock_offset; /* Redis's clock less ours; never too low */
     uint64_t      quiet_until;

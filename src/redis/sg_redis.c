@@ -54,18 +54,21 @@ static bool
 sg_redis_scouted(sg_scout_t *scout, redisReply *reply)
 {
     sg_redis_t   *redis = sg_container(scout, sg_redis_t, scout);
+    sg_link_t    *link = redis->cluster ? &scout->link : &redis->primary;
     sg_endpoint_t primary;
 
-    if (redis->cluster) {
-        return sg_cluster_learn(redis->cluster, reply,
-                                sg_link_endpoint(&scout->link));
-    }
-
-    if (!sg_reply_endpoint(reply, NULL, &primary)) {
+    if (redis->cluster
+            ? !sg_cluster_learn(redis->cluster, reply, sg_link_endpoint(link))
+            : !sg_reply_endpoint(reply, NULL, &primary))
+    {
         return false;
     }
 
-    sg_link_point(&redis->primary, &primary);
+    if (redis->cluster == NULL) {
+        sg_link_point(link, &primary);
+    }
+
+    redis->events.on_found(sg_link_endpoint(link));
 
     return true;
 }
@@ -150,7 +153,8 @@ sg_redis_tick(ngx_event_t *ev)
 
 
 sg_redis_t *
-sg_redis_open(sg_redis_conf_t *conf, sg_redis_events_t events)
+sg_redis_open(sg_redis_conf_t *conf, sg_redis_events_t events,
+              const sg_endpoint_t *found)
 {
     sg_redis_t *redis;
 
@@ -173,7 +177,8 @@ sg_redis_open(sg_redis_conf_t *conf, sg_redis_events_t events)
 
     sg_link_init(&redis->primary);
     sg_link_init(&redis->listener);
-    sg_scout_init(&redis->scout, conf, sg_redis_scouted);
+    sg_scout_init(&redis->scout, conf, sg_redis_scouted,
+                  conf->cluster ? found : NULL);
 
     if (conf->cluster) {
         redis->cluster = sg_cluster_create(&redis->primary);
@@ -181,8 +186,9 @@ sg_redis_open(sg_redis_conf_t *conf, sg_redis_events_t events)
             return NULL;
         }
 
-    } else if (conf->sentinel.len == 0) {
-        sg_link_point(&redis->primary, conf->seeds.elts);
+    } else {
+        sg_link_point(&redis->primary,
+                      conf->sentinel.len ? found : conf->seeds.elts);
     }
 
     redis->tick = (ngx_event_t){ .handler = sg_redis_tick,

@@ -18,10 +18,15 @@ typedef struct {
 
     /* If it is set: for each message that a script publishes. */
     void (*on_message)(sg_str_t message);
+
+    /* With the primary that sentinels name, or a cluster node that answers. */
+    void (*on_found)(const sg_endpoint_t *server);
 } sg_redis_events_t;
 
 
-sg_redis_t *sg_redis_open(sg_redis_conf_t *conf, sg_redis_events_t events);
+/* "found" is what on_found() last gave any worker, or NULL. */
+sg_redis_t *sg_redis_open(sg_redis_conf_t *conf, sg_redis_events_t events,
+                          const sg_endpoint_t *found);
 
 /* Sends what is waiting, if that can be done at once, and hangs up. */
 void sg_redis_close(sg_redis_t *redis);

@@ -83,7 +83,8 @@ sg_scout_lost(sg_link_t *link)
 
 
 void
-sg_scout_init(sg_scout_t *scout, sg_redis_conf_t *conf, sg_scouted_pt on_reply)
+sg_scout_init(sg_scout_t *scout, sg_redis_conf_t *conf, sg_scouted_pt on_reply,
+              const sg_endpoint_t *first)
 {
     scout->link = (sg_link_t){ conf,
                                conf->cluster ? SG_ROLE_SCOUT : SG_ROLE_SENTINEL,
@@ -92,9 +93,10 @@ sg_scout_init(sg_scout_t *scout, sg_redis_conf_t *conf, sg_scouted_pt on_reply)
     scout->call = (sg_redis_call_t){ .encode = sg_scout_encode,
                                      .done = sg_scout_done };
     scout->on_reply = on_reply;
-    scout->failed = true;
+    scout->failed = first == NULL;
 
     sg_link_init(&scout->link);
+    sg_link_point(&scout->link, first);
 }
 
 

@@ -27,8 +27,9 @@ struct sg_scout_s {
 };
 
 
+/* "first" is a server to try before the seeds, or NULL. */
 void sg_scout_init(sg_scout_t *scout, sg_redis_conf_t *conf,
-                   sg_scouted_pt on_reply);
+                   sg_scouted_pt on_reply, const sg_endpoint_t *first);
 
 /* On every tick.  "known" is a server to try besides the seeds, or NULL. */
 void sg_scout_run(sg_scout_t *scout, bool trouble, const sg_endpoint_t *known);

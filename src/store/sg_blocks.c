@@ -51,7 +51,16 @@ void
 sg_blocks_set(sg_block_e kind, sg_network_t network, uint64_t left,
               uint64_t now)
 {
+    uint64_t   known = sg_blocks_left(kind, network, now);
     sg_zone_t *zone = sg_node.zone;
+
+    /* A report that was slower must not move the end that clients were told. */
+
+    if (sg_node.redis && known && left > known
+        && left - known <= sg_node.conf->redis->timeout)
+    {
+        return;
+    }
 
     zone->blocks_until = ngx_max(zone->blocks_until, now + left);
 
@@ -126,6 +135,12 @@ sg_blocks_learn(const redisReply *name, const redisReply *left)
     sg_cidr_t cidr;
 
     if (name->type != REDIS_REPLY_STRING || left->type != REDIS_REPLY_INTEGER) {
+        return;
+    }
+
+    /* It may have ended while the reply was on its way. */
+
+    if (left->integer && sg_feed.call.started + left->integer <= sg_now() + 1) {
         return;
     }
 

@@ -10,7 +10,9 @@
 
 
 /* How long credits.lua can tell a second attempt at a charge from the first. */
-#define SG_CHARGE_PATIENCE (UINT64_C(7) * 24 * 3600 * 1000)
+#define SG_CHARGE_PATIENCE (7 * SG_DAY)
+
+#define SG_LINGER 2000
 
 
 static sg_script_t sg_release_script = { .source = SG_LUA_RELEASE };
@@ -19,12 +21,35 @@ static sg_script_t sg_settle_script = {
 };
 
 static ngx_queue_t sg_owed;
+static ngx_event_t sg_linger;
+
+
+static void
+sg_leases_lingered(ngx_event_t *ev)
+{
+}
 
 
 void
 sg_leases_init(void)
 {
     ngx_queue_init(&sg_owed);
+
+    sg_linger.handler = sg_leases_lingered;
+    sg_linger.log = ngx_cycle->log;
+}
+
+
+/* The timer keeps a stopping worker for a few more attempts. */
+static void
+sg_lease_owe(sg_lease_t *lease)
+{
+    if (!lease->owed) {
+        lease->owed = true;
+        ngx_add_timer(&sg_linger, SG_LINGER);
+    }
+
+    ngx_queue_insert_tail(&sg_owed, &lease->queue);
 }
 
 
@@ -51,7 +76,11 @@ sg_lease_open(const sg_claim_t *claim)
 
     lease->record->is_slot = claim->slot;
     lease->record->metered = claim->reserve;
-    lease->record->cost = claim->reserve ? claim->cost : 0;
+
+    if (claim->reserve) {
+        lease->record->cost = claim->cost;
+        lease->record->period = sg_store_period(claim->key->workspace).start;
+    }
 
     return lease;
 }
@@ -113,6 +142,7 @@ sg_release_encode(sg_redis_call_t *call, sg_command_t *cmd)
         sg_command_number(cmd, record->cost);
         sg_command_number(cmd, record->charge);
         sg_command_number(cmd, record->alone);
+        sg_command_number(cmd, record->period);
     }
 
     return true;
@@ -140,7 +170,7 @@ sg_release_done(sg_redis_call_t *call, redisReply *reply)
         sg_lease_close(lease);
 
     } else {
-        ngx_queue_insert_tail(&sg_owed, &lease->queue);
+        sg_lease_owe(lease);
     }
 }
 
@@ -158,7 +188,7 @@ sg_release_send(sg_lease_t *lease)
     if (!sg_redis_submit(sg_node.redis, sg_record_workspace(lease->record),
                          &lease->release))
     {
-        ngx_queue_insert_tail(&sg_owed, &lease->queue);
+        sg_lease_owe(lease);
         return false;
     }
 
@@ -293,6 +323,7 @@ sg_leases_adopt(void)
     size_t       i;
     int32_t      owner, alive[256] = { 0 };
     sg_lease_t  *lease;
+    sg_record_t  record;
     sg_ledger_t *ledger = &sg_node.zone->ledger;
 
     /* The owners are read without the lock, and checked again under it. */
@@ -321,8 +352,13 @@ sg_leases_adopt(void)
             continue;
         }
 
+        record = *lease->record;
         lease->in_redis = true;
         (void) sg_store_release(lease, 0, NULL);
+
+        if (record.waits) {
+            sg_queue_depart(&record);
+        }
     }
 }
 

@@ -20,6 +20,7 @@ struct sg_lease_s {
     sg_record_t    *record;
     bool            in_redis; /* Redis may know it */
     bool            held;     /* by a request */
+    bool            owed;     /* a release has failed */
     uint64_t        due;      /* held: its renewal; owed: its expiry */
     ngx_queue_t     queue;    /* held or owed */
 };

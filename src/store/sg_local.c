@@ -134,9 +134,7 @@ sg_local_occupy(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
 
     in_use = (int64_t) sg_ledger_in_use(ledger, workspace->fingerprint);
 
-    if (limited
-        && (in_use >= workspace->limits.concurrency
-            || sg_local_must_wait(claim)))
+    if (limited && (in_use >= claim->concurrency || sg_local_must_wait(claim)))
     {
         verdict->in_use = in_use;
         return SG_CONCURRENCY_LIMIT_EXCEEDED;

@@ -127,11 +127,17 @@ sg_departure_encode(sg_redis_call_t *call, sg_command_t *cmd)
 }
 
 
-/* Or other nodes would keep a slot for this one until its place expires. */
-static void
+void
 sg_queue_depart(const sg_record_t *record)
 {
+    ngx_pid_t       owner;
     sg_departure_t *departure;
+
+    if (sg_node.redis == NULL
+        || sg_queue_head(record->workspace_fingerprint, &owner))
+    {
+        return;
+    }
 
     departure = ngx_alloc(sizeof(sg_departure_t), ngx_cycle->log);
     if (departure == NULL) {
@@ -163,16 +169,15 @@ sg_ticket_close(sg_ticket_t *ticket)
 
     first = sg_line_head(ledger, record.workspace_fingerprint)
             == ticket->record;
-    record.waits = sg_line_length(ledger, record.workspace_fingerprint) > 1;
     sg_ledger_close(ledger, ticket->record);
 
     sg_zone_unlock(sg_node.zone);
 
-    if (record.waits && first) {
+    if (first) {
         sg_queue_call(record.workspace_fingerprint);
+    }
 
-    } else if (!record.waits && sg_node.redis
-               && admission->verdict.lease == NULL) {
+    if (first && admission->verdict.lease == NULL) {
         sg_queue_depart(&record);
     }
 
@@ -218,10 +223,31 @@ sg_ticket_tried(sg_waiter_t *waiter)
 }
 
 
+/* The last to arrive knows the limit that a reload may have changed. */
+static bool
+sg_ticket_is_first(sg_ticket_t *ticket)
+{
+    bool         first;
+    sg_record_t *record = ticket->record;
+
+    (void) sg_zone_lock(sg_node.zone);
+
+    first = sg_line_head(&sg_node.zone->ledger, record->workspace_fingerprint)
+            == record;
+
+    if (first) {
+        ticket->admission->claim.concurrency = record->prev->limit;
+    }
+
+    sg_zone_unlock(sg_node.zone);
+
+    return first;
+}
+
+
 static void
 sg_ticket_try(ngx_event_t *ev)
 {
-    ngx_pid_t    owner;
     sg_ticket_t *ticket = ev->data;
 
     ticket->called = ticket->trying;
@@ -230,9 +256,7 @@ sg_ticket_try(ngx_event_t *ev)
         return;
     }
 
-    if (sg_queue_head(ticket->record->workspace_fingerprint, &owner)
-        == ticket->record)
-    {
+    if (sg_ticket_is_first(ticket)) {
         ticket->trying = sg_store_admit(ticket->admission) == NGX_AGAIN;
     }
 
@@ -245,21 +269,34 @@ sg_ticket_try(ngx_event_t *ev)
 static sg_record_t *
 sg_queue_join(const sg_workspace_t *workspace, size_t size)
 {
+    bool         raised = false;
     sg_record_t *record = NULL;
     sg_ledger_t *ledger = &sg_node.zone->ledger;
 
     (void) sg_zone_lock(sg_node.zone);
 
-    if (sg_line_length(ledger, workspace->fingerprint) < size) {
+    /* Half of the records are kept for those who have a slot to take. */
+
+    if (sg_line_length(ledger, workspace->fingerprint) < size
+        && ledger->waiting < ledger->size / 2)
+    {
         record = sg_ledger_open(ledger, workspace, ngx_pid);
     }
 
-    if (record && !sg_line_join(ledger, record)) {
+    if (record && sg_line_join(ledger, record)) {
+        record->limit = workspace->limits.concurrency;
+        raised = record->limit > record->prev->limit;
+
+    } else if (record) {
         sg_ledger_close(ledger, record);
         record = NULL;
     }
 
     sg_zone_unlock(sg_node.zone);
+
+    if (raised) {
+        sg_queue_call(workspace->fingerprint);
+    }
 
     return record;
 }

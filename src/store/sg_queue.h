@@ -11,6 +11,7 @@
 #ifndef SG_QUEUE_H
 #define SG_QUEUE_H
 
+#include "core/sg_ledger.h"
 #include "store/sg_store.h"
 
 
@@ -21,5 +22,11 @@ void sg_queue_call(uint64_t workspace);
 
 /* The same on news from Redis, which every worker gets. */
 void sg_queue_hear(sg_str_t workspace);
+
+/*
+ * After a record has left the line without a slot.  If it was the last, other
+ * nodes need not keep a slot for this one until its place expires.
+ */
+void sg_queue_depart(const sg_record_t *record);
 
 #endif

@@ -95,14 +95,13 @@ sg_remote_add_slot(const sg_claim_t *claim, sg_command_t *cmd)
     if (claim->slot) {
         (void) sg_zone_lock(sg_node.zone);
         in_use = sg_local_must_wait(claim)
-                     ? (uint64_t) workspace->limits.concurrency
+                     ? (uint64_t) claim->concurrency
                      : sg_ledger_in_use(&sg_node.zone->ledger,
                                         workspace->fingerprint);
         sg_zone_unlock(sg_node.zone);
     }
 
-    sg_command_printf(cmd, claim->slot ? "%L" : "",
-                      workspace->limits.concurrency);
+    sg_command_printf(cmd, claim->slot ? "%L" : "", claim->concurrency);
     sg_command_number(cmd, in_use);
     sg_command_number(cmd, claim->turn);
 }
@@ -194,7 +193,11 @@ sg_remote_encode(sg_redis_call_t *call, sg_command_t *cmd)
     sg_question_t  *question = (sg_question_t *) call;
     sg_admission_t *admission = (sg_admission_t *) question->waiter;
 
-    if (admission == NULL) {
+    if (admission == NULL
+        || (question->lease && sg_node.conf->failure == SG_FAILURE_DENY
+            && sg_redis_recovering(sg_node.redis,
+                                   sg_claim_tag(&admission->claim))))
+    {
         return false;
     }
 
@@ -325,28 +328,15 @@ sg_remote_done(sg_redis_call_t *call, redisReply *reply)
 }
 
 
-static bool
-sg_remote_declines(const sg_claim_t *claim)
-{
-    /* A flood of strangers must not keep customers waiting on the same link. */
-
-    if (claim->key == NULL) {
-        return sg_strangers >= SG_MAX_STRANGERS;
-    }
-
-    return (claim->slot || claim->reserve)
-           && sg_node.conf->failure == SG_FAILURE_DENY
-           && sg_redis_recovering(sg_node.redis, sg_claim_tag(claim));
-}
-
-
 bool
 sg_remote_admit(sg_admission_t *admission, sg_lease_t *lease)
 {
     sg_claim_t    *claim = &admission->claim;
     sg_question_t *question;
 
-    if (sg_remote_declines(claim)) {
+    /* A flood of strangers must not keep customers waiting on the same link. */
+
+    if (claim->key == NULL && sg_strangers >= SG_MAX_STRANGERS) {
         return false;
     }
 

@@ -66,6 +66,58 @@ sg_store_connected(void)
 }
 
 
+static uint64_t
+sg_store_seeds(void)
+{
+    ngx_uint_t       i;
+    sg_redis_conf_t *conf = sg_node.conf->redis;
+    sg_endpoint_t   *seed = conf->seeds.elts;
+    uint64_t         name = sg_fingerprint(0, sg_view(conf->sentinel));
+
+    for (i = 0; i < conf->seeds.nelts; i++) {
+        name = sg_fingerprint(name + seed[i].port, sg_cstr(seed[i].host));
+    }
+
+    return name;
+}
+
+
+static void
+sg_store_found(const sg_endpoint_t *server)
+{
+    uint64_t seeds = sg_store_seeds();
+
+    (void) sg_zone_lock(sg_node.zone);
+
+    sg_node.zone->found_for = 0;
+    ngx_memory_barrier();
+    sg_node.zone->found = *server;
+    ngx_memory_barrier();
+    sg_node.zone->found_for = seeds;
+
+    sg_zone_unlock(sg_node.zone);
+}
+
+
+static sg_redis_t *
+sg_store_open_redis(void)
+{
+    uint64_t          seeds;
+    sg_endpoint_t     found;
+    sg_redis_events_t events = { sg_store_connected,
+                                 sg_node.conf->queues ? sg_queue_hear : NULL,
+                                 sg_store_found };
+
+    (void) sg_zone_lock(sg_node.zone);
+    found = sg_node.zone->found;
+    seeds = sg_node.zone->found_for;
+    sg_zone_unlock(sg_node.zone);
+
+    return sg_redis_open(sg_node.conf->redis, events,
+                         seeds == sg_store_seeds() ? &found : NULL);
+}
+
+
 ngx_int_t
 sg_store_start(sg_store_conf_t *conf)
 {
@@ -80,10 +132,7 @@ sg_store_start(sg_store_conf_t *conf)
     }
 
     if (conf->redis) {
-        sg_node.redis = sg_redis_open(
-            conf->redis,
-            (sg_redis_events_t){ sg_store_connected,
-                                 conf->queues ? sg_queue_hear : NULL });
+        sg_node.redis = sg_store_open_redis();
         if (sg_node.redis == NULL) {
             return NGX_ERROR;
         }

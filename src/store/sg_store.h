@@ -84,6 +84,7 @@ typedef struct {
 
     /* of the key's workspace; all are taken or none */
     bool              slot;
+    int64_t           concurrency;
     sg_turn_e         turn;
     bool              priced; /* there must be credits for the cost */
     bool              reserve;

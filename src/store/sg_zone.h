@@ -11,6 +11,7 @@
 #include <ngx_core.h>
 
 #include "core/sg_ledger.h"
+#include "redis/sg_endpoint.h"
 
 
 typedef struct {
@@ -27,6 +28,10 @@ typedef struct {
     uint64_t blocks_until; /* no block lasts longer */
     uint64_t blocks_cursor;
     uint64_t pauses_until;
+
+    /* so that new workers need not look for Redis; "found_for" names its seeds */
+    sg_endpoint_t found;
+    uint64_t      found_for;
 
     ngx_atomic_t sweep_at;
     ngx_atomic_t poll_at;

@@ -23,7 +23,7 @@ from harness.redis_groups import wait_for_sync
 from harness.redis_server import Redis, Relay
 from harness.system import wait_for
 
-LIMIT, CLIENTS, NODES, LEASE_TTL = 6, 12, 2, 4
+LIMIT, CLIENTS, NODES, LEASE_TTL = 6, 12, 2, 8
 LONGEST_REQUEST = 1.5
 # From a fault's end until every node has asserted its leases and admits by Redis again.
 RECOVERY = 1.0
@@ -31,6 +31,7 @@ RECOVERY = 1.0
 ROUTES = """
     scrapegate on;
     scrapegate_response_limit 20000;
+    location /pool { scrapegate_capacity pool 4; proxy_pass http://scrapers; }
     location /queue { scrapegate_concurrency queue timeout=500ms; proxy_pass http://scrapers; }
 """
 REQUESTS = [
@@ -56,6 +57,7 @@ class Recorder(Backend):
 class World:
     def __init__(self, stack, directory, options):
         self.stack, self.random, self.policy = stack, random.Random(options.seed), options.policy
+        self.leak = options.leak
         self.paths = (directory / str(n) for n in itertools.count())
         self.backend = self.keep(Recorder())
         self.redis = self.new_redis()
@@ -184,7 +186,7 @@ def client(world, seed, stop, answers):
     rng = random.Random(seed)
     queries, weights = zip(*REQUESTS, strict=True)
     while not stop.is_set():
-        path = f"{rng.choice(['/', '/queue'])}?{rng.choices(queries, weights)[0]}"
+        path = f"{rng.choice(['/', '/queue', '/pool'])}?{rng.choices(queries, weights)[0]}"
         try:
             answer = rng.choice(world.gates).get(path, protocol=rng.choice(["1.1", "1.1", "2"]))
             answers.append(answer.status == 200 and answer.complete)
@@ -224,17 +226,19 @@ def attempt(world, fault):
         world.broken.append(f"{fault} went wrong: {error!r}")
 
 
-def settle(world):
-    """Whether every slot and reservation is free within the lease TTL."""
+def settle(world, faults):
+    """Whether every slot and reservation is freed. Few faults may leave that to the lease TTL."""
+    expiring = {"kill_node", "fail_over"} & set(faults)
 
     def is_idle():
         now = time.time() * 1000
         keys = [f"sg:{{acme}}:v1:{name}" for name in ("leases", "reservations")]
+        keys.append("sg:{~pool:pool}:v1:leases")
         return not any(world.redis.client.zcount(key, now, "+inf") for key in keys)
 
     time.sleep(0.6)
     try:
-        return wait_for(is_idle, within=LEASE_TTL + 1)
+        return wait_for(is_idle, within=LEASE_TTL + 1 if expiring else 1)
     except AssertionError:
         return False
 
@@ -245,7 +249,9 @@ def check_round(world, faults):
     before = world.used()
 
     whole = play(world, faults)
-    idle = settle(world)
+    if world.leak:
+        world.redis.client.zadd("sg:{acme}:v1:leases", {"leaked": (time.time() + LEASE_TTL) * 1000})
+    idle = settle(world, faults)
 
     def allowed(moment):
         alone = world.policy == "local" and any(a <= moment <= b for a, b in world.outages)
@@ -277,6 +283,7 @@ def main():
     parser.add_argument("--policy", choices=["deny", "local"], default="deny")
     parser.add_argument("--limit", type=int, default=LIMIT, help="a wrong one, to test the checks")
     parser.add_argument("--cost", type=int, default=1, help="likewise")
+    parser.add_argument("--leak", action="store_true", help="likewise: leave a lease behind")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as directory, contextlib.ExitStack() as stack:

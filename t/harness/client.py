@@ -12,6 +12,8 @@ import h2.events
 
 from .system import PATIENCE
 
+IP_BIND_ADDRESS_NO_PORT = 24
+
 
 @dataclass
 class Answer:
@@ -47,8 +49,17 @@ def _fields(lines):
 
 
 def connect(port, source="127.0.0.1"):
-    sock = socket.create_connection(("127.0.0.1", port), PATIENCE, (source, 0))
+    sock = socket.socket()
+    sock.settimeout(PATIENCE)
     sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # Or bind() would need a port that no connection to anywhere has used lately.
+    sock.setsockopt(socket.IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1)
+    try:
+        sock.bind((source, 0))
+        sock.connect(("127.0.0.1", port))
+    except OSError:
+        sock.close()
+        raise
     return sock
 
 

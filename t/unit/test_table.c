@@ -1,6 +1,7 @@
 #include "unit.h"
 
-#include "core/sg_ledger.h"
+#include "core/sg_line.h"
+#include "core/sg_shelf.h"
 
 
 #define CAPACITY 4096
@@ -125,4 +126,68 @@ TEST(a_ledger_counts_right_through_repairs)
         assert_int_equal(sg_ledger_in_use(&ledger, workspace.fingerprint),
                          in_use[workspace.fingerprint]);
     }
+}
+
+
+TEST(a_line_keeps_its_order_through_repairs)
+{
+    size_t         n = 0;
+    sg_ledger_t    ledger;
+    sg_record_t   *line[64];
+    sg_workspace_t workspace = { .id = sg_literal("acme"), .fingerprint = 1 };
+
+    memset(memory, 0, sizeof(memory));
+    sg_ledger_init(&ledger, memory, sizeof(memory), 1);
+
+    for (int step = 0; step < 20000; step++) {
+        if (unit_random(50) == 0) {
+            spoil_and_repair(&ledger);
+
+        } else if (n == sg_countof(line) || (n && unit_random(2))) {
+            size_t i = unit_random(n--);
+
+            sg_ledger_close(&ledger, line[i]);
+            memmove(line + i, line + i + 1, (n - i) * sizeof(void *));
+
+        } else {
+            line[n] = sg_ledger_open(&ledger, &workspace, 7);
+            assert_true(sg_line_join(&ledger, line[n++]));
+        }
+
+        assert_ptr_equal(sg_line_head(&ledger, 1), n ? line[0] : NULL);
+        assert_int_equal(sg_line_length(&ledger, 1), n);
+        assert_int_equal(ledger.waiting, n);
+    }
+}
+
+
+TEST(a_shelf_has_the_last_text_of_a_name_or_none)
+{
+    char       text[600];
+    size_t     len[300] = { 0 }, found = 0;
+    sg_shelf_t shelf;
+
+    memset(memory, 0, sizeof(memory));
+    sg_shelf_init(&shelf, memory, sizeof(memory), 1);
+
+    for (int step = 0; step < 50000; step++) {
+        size_t           i = unit_random(sg_countof(len));
+        const sg_item_t *item = sg_shelf_get(&shelf, (sg_name_t){ i, 0 });
+
+        memset(text, (int) i, sizeof(text));
+
+        if (item) {
+            found++;
+            assert_int_equal(item->len, 1 + len[i]);
+            assert_memory_equal(item->data + 1, text, len[i]);
+        }
+
+        len[i] = unit_random(sizeof(text));
+        assert_true(sg_shelf_put(&shelf, (sg_name_t){ i, 0 }, sg_literal("h"),
+                                 sg_str(text, len[i])));
+    }
+
+    assert_in_range(found, 20000, 45000);
+    assert_false(sg_shelf_put(&shelf, (sg_name_t){ 0, 0 }, sg_literal(""),
+                              sg_str(memory, shelf.size / 2)));
 }

@@ -1,5 +1,6 @@
--- A workspace's credits: a hash of "period" (its start, in seconds), "used" and
--- "reserved", and a sorted set of reservations, "LEASE COST".
+-- A workspace's credits: a hash of "period" (its start, in seconds), "used",
+-- "reserved", "added" (by top-ups) and "monthly" (as last seen), and a sorted
+-- set of reservations, "LEASE COST".
 --
 -- A live reservation is scored by its expiry, and is part of "reserved".  One
 -- that expired is given back but stays, scored by minus that time, so that a
@@ -28,16 +29,31 @@ local function reserve(credits, reservations, lease, cost, expires)
     redis.call('PEXPIRE', reservations, REMEMBERED)
 end
 
--- Gives back what has expired, begins a new period if it is due, and returns
--- the credits that are neither used nor reserved.
-local function balance(credits, reservations, limit, period, moment)
-    local stored = redis.call('HMGET', credits, 'period', 'used', 'reserved')
-    local used, reserved = tonumber(stored[2] or 0), tonumber(stored[3] or 0)
-    local changed = period > tonumber(stored[1] or 0)
+-- Returns the hash as numbers, after beginning the period if that is due.  The
+-- monthly credits are spent first; what is left of those added carries over.
+local function account(credits, period)
+    local stored = redis.call('HMGET', credits, 'period', 'used', 'reserved',
+                              'added', 'monthly')
+    local used, added = tonumber(stored[2] or 0), tonumber(stored[4] or 0)
 
-    if changed and stored[1] then
-        used = 0
+    if period > tonumber(stored[1] or 0) then
+        if stored[1] then
+            added = math.max(added - math.max(used - (stored[5] or 0), 0), 0)
+            used = 0
+        end
+
+        redis.call('HSET', credits, 'period', period, 'used', used,
+                   'added', added)
     end
+
+    return used, tonumber(stored[3] or 0), added, stored[5]
+end
+
+-- Gives back what has expired.  Returns the credits that are neither used nor
+-- reserved; then those used, reserved and added.
+local function balance(credits, reservations, monthly, period, moment)
+    local used, reserved, added, seen = account(credits, period)
+    local changed = seen ~= monthly
 
     for _ = 1, reserved ~= 0 and 1000 or 0 do
         local first = redis.call('ZRANGEBYSCORE', reservations, 1, '+inf',
@@ -58,9 +74,8 @@ local function balance(credits, reservations, limit, period, moment)
     end
 
     if changed then
-        redis.call('HSET', credits, 'used', used, 'reserved', reserved,
-                   'period', math.max(period, stored[1] or 0))
+        redis.call('HSET', credits, 'reserved', reserved, 'monthly', monthly)
     end
 
-    return math.max(limit - used - reserved, 0)
+    return math.max(monthly + added - used - reserved, 0), used, reserved, added
 end

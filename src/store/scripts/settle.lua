@@ -3,11 +3,11 @@
 -- Needs   release.lua, credits.lua
 -- Keys    those of release.lua, then those of credits.lua
 -- Args    those of release.lua; the credits reserved; those to charge; whether
---         a node granted the lease alone
+--         a node granted the lease alone; the period that it began in
 -- Reply   1
 
 local credits, reservations = KEYS[3], KEYS[4]
-local lease, cost, charge, alone = ARGV[1], unpack(ARGV, 4)
+local lease, cost, charge, alone, period = ARGV[1], unpack(ARGV, 4)
 local name = lease .. ' ' .. cost
 local unsettled = redis.call('ZSCORE', reservations, name)
 
@@ -25,6 +25,10 @@ if alone == '1' and charge ~= '0' then
 end
 
 if unsettled and charge ~= '0' then
+    if alone == '1' then
+        account(credits, tonumber(period))
+    end
+
     redis.call('HINCRBY', credits, 'used', charge)
 end
 
