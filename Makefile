@@ -56,7 +56,8 @@ module: $(OBJS)/Makefile
 	@install -C -m 644 $(OBJS)/$(notdir $(MODULE)) $(MODULE)
 
 $(BUILD)/scrapegate: $(wildcard src/cli/*.c) $(CORE) $(HEADERS)
-	@$(COMPILE) -o $@ $(filter %.c,$^) $(LIBS)
+	@$(COMPILE) -D_GNU_SOURCE \
+	    -o $@ $(filter %.c,$^) $(LIBS) -lcurl
 
 $(BUILD)/unit: $(UNIT) $(CORE) $(HEADERS) $(wildcard t/unit/*.h)
 	@$(CC) -O1 -g $(SANITIZE) -Isrc -o $@ $(filter %.c,$^) -lcmocka $(LIBS)

@@ -5,31 +5,50 @@
 #ifndef SG_CLI_H
 #define SG_CLI_H
 
-#include <jansson.h>
-#include <stdbool.h>
+#include "core/sg_reader.h"
 
 
 typedef enum {
     SG_EXIT_OK,
     SG_EXIT_FAILED,
-    SG_EXIT_USAGE
+    SG_EXIT_USAGE,
+    SG_EXIT_NOT_FOUND,
+    SG_EXIT_CONFLICT,
+    SG_EXIT_DENIED,
+    SG_EXIT_UNAVAILABLE
 } sg_exit_e;
 
-typedef struct {
-    const char *name; /* "key new" */
-    const char *summary;
+typedef struct sg_subcommand_s sg_subcommand_t;
 
-    /* "name" takes a value; "name!" is required; "name*" may be repeated. */
+/* The options are strings, numbers, lists or true, by their names. */
+typedef sg_exit_e (*sg_run_pt)(const sg_subcommand_t *sub, json_t *options);
+
+struct sg_subcommand_s {
+    const char *name; /* "key new" */
+
+    /*
+     * Both are names with spaces between them.  Arguments are required, and may
+     * be written as options too.  "name!" is required, "name*" may be repeated,
+     * "name#" is a number, and "name?" takes no value.
+     */
+    const char *arguments;
     const char *options;
 
+    const char *summary;
     const char *help;
+    const char *example; /* what follows the name */
 
-    /* The options are strings, or lists of them, by their names. */
-    sg_exit_e (*run)(json_t *options);
-} sg_subcommand_t;
+    sg_run_pt   run;
+    const char *method;
+    const char *path;    /* with arguments as "{name}" */
+    const char *body;    /* JSON that the other options are added to */
+    const char *list;    /* the answer's field that is a table */
+    const char *columns; /* as dotted paths */
+};
 
 
-extern const sg_subcommand_t sg_key_new;
+/* Ends with one that has no name. */
+extern const sg_subcommand_t sg_subcommands[];
 
 
 #define sg_option(options, name)                                               \

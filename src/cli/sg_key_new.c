@@ -1,51 +1,20 @@
-/*
- * scrapegate key new: adds a key to the accounts file.
- */
+#include "cli/sg_key_new.h"
 
-#include "cli/sg_cli.h"
-
+#include "cli/sg_print.h"
+#include "cli/sg_remote_run.h"
 #include "core/sg_accounts_file.h"
-#include "core/sg_credential.h"
 #include "os/sg_file.h"
+#include "os/sg_random.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <openssl/rand.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
-
-
-typedef struct {
-    char text[sizeof(SG_KEY_PREFIX) + SG_DIGEST_HEX_LEN];
-    char sha256[SG_DIGEST_HEX_LEN + 1];
-    char id[sizeof("key-12345678")];
-} sg_new_key_t;
-
-
-static bool
-sg_key_generate(sg_new_key_t *key)
-{
-    sg_digest_t bytes;
-
-    if (RAND_bytes(bytes.byte, sizeof(bytes.byte)) != 1) {
-        return false;
-    }
-
-    memcpy(key->text, SG_KEY_PREFIX, sizeof(SG_KEY_PREFIX));
-    sg_digest_hex(&bytes, key->text + sizeof(SG_KEY_PREFIX) - 1);
-
-    bytes = sg_digest(sg_cstr(key->text));
-    sg_digest_hex(&bytes, key->sha256);
-
-    (void) snprintf(key->id, sizeof(key->id), "key-%.8s", key->sha256);
-
-    return true;
-}
 
 
 static bool
@@ -54,7 +23,7 @@ sg_accounts_valid(json_t *root, sg_error_t *error)
     bool          valid;
     sg_accounts_t accounts = { 0 };
 
-    valid = sg_accounts_read(&accounts, root, error);
+    valid = sg_accounts_read(&accounts, root, SG_ACCOUNTS_MAX_KEYS, error);
     sg_accounts_free(&accounts);
 
     return valid;
@@ -80,10 +49,9 @@ static bool
 sg_key_add(json_t *root, json_t *options, sg_new_key_t *key, sg_error_t *error)
 {
     json_t     *workspace, *plan, *entry;
-    const char *name, *id;
+    const char *name;
 
     name = sg_option(options, "workspace");
-    id = sg_option(options, "id");
     plan = json_object_get(options, "plan");
 
     workspace = sg_member(sg_member(root, "workspaces", json_object()), name,
@@ -100,11 +68,12 @@ sg_key_add(json_t *root, json_t *options, sg_new_key_t *key, sg_error_t *error)
         return false;
     }
 
-    entry = json_pack(
-        "{so ss sO* sO* sO*}", "id", json_string_nocheck(id ? id : key->id),
-        "sha256", key->sha256, "expires", json_object_get(options, "expires"),
-        "scopes", json_object_get(options, "scope"), "allow",
-        json_object_get(options, "allow"));
+    entry = json_pack("{sO ss sO* sO* sO* sO*}", "id",
+                      json_object_get(options, "id"), "sha256", key->sha256,
+                      "expires", json_object_get(options, "expires"), "scopes",
+                      json_object_get(options, "scope"), "allow",
+                      json_object_get(options, "allow"), "rate",
+                      json_object_get(options, "rate"));
 
     if (json_array_append_new(sg_member(workspace, "keys", json_array()), entry)
         != 0)
@@ -167,18 +136,24 @@ sg_accounts_change(int dir, const char *path, json_t *options,
 
 
 static sg_exit_e
-sg_key_new_run(json_t *options)
+sg_key_new_in_file(json_t *options)
 {
     int          dir = -1;
     bool         changed;
     char         path[PATH_MAX], copy[PATH_MAX];
     sg_error_t   error;
     const char  *file = sg_option(options, "accounts");
-    const char  *id = sg_option(options, "id");
+    const char  *id;
+    json_t      *shown;
     sg_new_key_t key;
 
-    if (!sg_key_generate(&key)) {
+    if (!sg_random_key(&key)) {
         return sg_fail(SG_EXIT_FAILED, "no random bytes are to be had");
+    }
+
+    if (sg_option(options, "id") == NULL) {
+        (void) json_object_set_new(options, "id",
+                                   json_sprintf(SG_KEY_ID_FORMAT, key.sha256));
     }
 
     /* The lock is on the directory, since the file itself is replaced. */
@@ -200,9 +175,18 @@ sg_key_new_run(json_t *options)
         return sg_fail(SG_EXIT_FAILED, "%s is unchanged: %s", file, error.text);
     }
 
-    id = id ? id : key.id;
+    id = sg_option(options, "id");
 
-    if (puts(key.text) == EOF || fflush(stdout) == EOF) {
+    if (json_object_get(options, "json")) {
+        shown = json_pack("{ss ss}", "id", id, "key", key.text);
+        sg_print_json(shown);
+        json_decref(shown);
+
+    } else {
+        (void) puts(key.text);
+    }
+
+    if (fflush(stdout) == EOF) {
         return sg_fail(SG_EXIT_FAILED,
                        "key \"%s\" was added but cannot be shown: %s", id,
                        strerror(errno));
@@ -215,22 +199,18 @@ sg_key_new_run(json_t *options)
 }
 
 
-const sg_subcommand_t sg_key_new = {
-    .name = "key new",
-    .summary = "add a key to the accounts file and print it",
-    .options = "accounts! workspace! id plan expires scope* allow*",
-    .run = sg_key_new_run,
-    .help =
-        "usage: scrapegate key new --accounts FILE --workspace ID [OPTION...]\n"
-        "\n"
-        "Makes a key, adds its SHA-256 digest to the file and prints the key.\n"
-        "\n"
-        "  --id ID          the key's name in logs; made up if left out\n"
-        "  --plan PLAN      create the workspace on this plan if it is new\n"
-        "  --expires TIME   2030-01-31, or 2030-01-31T12:00:00Z\n"
-        "  --scope NAME     a scope that the key has; may be repeated\n"
-        "  --allow CIDR     where it may call from; may be repeated\n"
-        "\n"
-        "example:\n"
-        "  scrapegate key new --accounts accounts.json --workspace acme --id ci\n",
-};
+sg_exit_e
+sg_run_key_new(const sg_subcommand_t *sub, json_t *options)
+{
+    bool in_file = sg_option(options, "accounts");
+
+    if (json_object_get(options, in_file ? "sha256" : "plan")) {
+        return sg_fail(
+            SG_EXIT_USAGE,
+            in_file
+                ? "--sha256 is for the admin API; in the file, write the key's entry"
+                : "--plan needs --accounts; see \"scrapegate workspace create\"");
+    }
+
+    return in_file ? sg_key_new_in_file(options) : sg_run_key(sub, options);
+}

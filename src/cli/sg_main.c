@@ -1,17 +1,21 @@
 /*
- * Finds the subcommand and reads its options.
+ * Finds the subcommand and runs it, or shows its help.
  */
 
-#include "cli/sg_cli.h"
+#include "cli/sg_options.h"
 
-#include "core/sg_str.h"
-
+#include <ctype.h>
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 
-static const sg_subcommand_t *const sg_subcommands[] = { &sg_key_new };
+static const char sg_common_help[] =
+    "  --admin URL           the admin API; or SCRAPEGATE_ADMIN\n"
+    "  --token-file FILE     or SCRAPEGATE_TOKEN_FILE, or SCRAPEGATE_TOKEN\n"
+    "  --ca FILE             authorities for https; or SCRAPEGATE_CA\n"
+    "  --json                print JSON, for scripts\n";
 
 
 sg_exit_e
@@ -31,24 +35,62 @@ sg_fail(sg_exit_e code, const char *format, ...)
 }
 
 
+/* Returns its length. */
+static int
+sg_synopsis(FILE *out, const sg_subcommand_t *sub)
+{
+    int         len = fprintf(out, *sub->arguments ? "%s " : "%s", sub->name);
+    const char *p;
+
+    for (p = sub->arguments; *p; p++) {
+        len += *p != '#' && fputc(toupper(*p), out) != EOF;
+    }
+
+    return len;
+}
+
+
 static sg_exit_e
 sg_usage(FILE *out)
 {
-    size_t i;
+    const sg_subcommand_t *sub;
 
-    (void) fputs("usage: scrapegate COMMAND [OPTION...]\n\n", out);
+    (void) fputs("usage: scrapegate COMMAND [ARGUMENT...] [OPTION...]\n\n",
+                 out);
 
-    for (i = 0; i < sg_countof(sg_subcommands); i++) {
-        (void) fprintf(out, "  %-12s %s\n", sg_subcommands[i]->name,
-                       sg_subcommands[i]->summary);
+    for (sub = sg_subcommands; sub->name; sub++) {
+        (void) fputs("  ", out);
+        (void) fprintf(out, "%*s%s\n", 32 - sg_synopsis(out, sub), "",
+                       sub->summary);
     }
 
-    (void) fputs(
-        "\n\"scrapegate COMMAND --help\" describes one. The exit code is 0\n"
-        "on success, 1 on failure and 2 for a mistake in the arguments.\n",
-        out);
+    (void) fprintf(
+        out,
+        "\n%s\n"
+        "example:\n"
+        "  export SCRAPEGATE_ADMIN=http://127.0.0.1:8080/scrapegate/admin\n"
+        "  export SCRAPEGATE_TOKEN_FILE=/etc/nginx/admin.token\n"
+        "  scrapegate workspace create acme --plan starter\n"
+        "  scrapegate key new acme\n\n"
+        "\"scrapegate COMMAND --help\" describes one. Exit codes: 0 done, 1 failed,\n"
+        "2 bad input, 3 not found, 4 in conflict, 5 token refused, 6 unavailable.\n",
+        sg_common_help);
 
     return out == stdout ? SG_EXIT_OK : SG_EXIT_USAGE;
+}
+
+
+static sg_exit_e
+sg_help(const sg_subcommand_t *sub)
+{
+    (void) fputs("usage: scrapegate ", stdout);
+    (void) sg_synopsis(stdout, sub);
+    (void) printf(
+        " [OPTION...]\n\n%c%s.\n%s\n%s\nexample:\n  scrapegate %s %s\n",
+        toupper(*sub->summary), sub->summary + 1, sub->help ? sub->help : "",
+        sg_common_help, sub->name, sub->example);
+
+    return SG_EXIT_OK;
 }
 
 
@@ -72,104 +114,6 @@ sg_subcommand_matches(const sg_subcommand_t *sub, char ***argv)
 }
 
 
-/* Takes the next option from a list of them; *mark is "!", "*" or zero. */
-static sg_str_t
-sg_option_next(sg_str_t *list, char *mark)
-{
-    sg_str_t name;
-
-    name = sg_str_cut(list, ' ');
-    *mark = '\0';
-
-    if (strchr("!*", name.data[name.len - 1])) {
-        *mark = (char) name.data[--name.len];
-    }
-
-    return name;
-}
-
-
-static sg_exit_e
-sg_option_set(const sg_subcommand_t *sub, json_t *options, sg_str_t name,
-              const char *value)
-{
-    char     mark = '\0';
-    bool     known = false;
-    json_t  *given, *text;
-    sg_str_t list = sg_cstr(sub->options);
-
-    while (list.len && !known) {
-        known = sg_str_eq(sg_option_next(&list, &mark), name);
-    }
-
-    given = json_object_getn(options, (const char *) name.data, name.len);
-
-    if (!known || value == NULL || (given && mark != '*')) {
-        return sg_fail(SG_EXIT_USAGE, "--%.*s %s; see \"scrapegate %s --help\"",
-                       (int) name.len, name.data,
-                       !known  ? "is not an option"
-                       : value ? "is given twice"
-                               : "needs a value",
-                       sub->name);
-    }
-
-    /* As it is: a path need not be UTF-8. */
-
-    text = json_string_nocheck(value);
-
-    if (given) {
-        (void) json_array_append_new(given, text);
-
-    } else {
-        (void) json_object_setn_new(options, (const char *) name.data, name.len,
-                                    mark == '*' ? json_pack("[o]", text)
-                                                : text);
-    }
-
-    return SG_EXIT_OK;
-}
-
-
-static sg_exit_e
-sg_options_read(const sg_subcommand_t *sub, char **argv, json_t *options)
-{
-    char        mark;
-    sg_str_t    arg, name, list;
-    const char *value;
-
-    while (*argv) {
-        arg = sg_cstr(*argv);
-
-        if (!sg_str_skip(&arg, sg_literal("--"))) {
-            return sg_fail(SG_EXIT_USAGE, "unexpected argument \"%s\"", *argv);
-        }
-
-        name = sg_str_cut(&arg, '=');
-        value = strchr(*argv++, '=') ? (const char *) arg.data
-                : *argv              ? *argv++
-                                     : NULL;
-
-        if (sg_option_set(sub, options, name, value) != SG_EXIT_OK) {
-            return SG_EXIT_USAGE;
-        }
-    }
-
-    for (list = sg_cstr(sub->options); list.len;) {
-        name = sg_option_next(&list, &mark);
-
-        if (mark == '!'
-            && !json_object_getn(options, (const char *) name.data, name.len))
-        {
-            return sg_fail(SG_EXIT_USAGE,
-                           "--%.*s is required; see \"scrapegate %s --help\"",
-                           (int) name.len, name.data, sub->name);
-        }
-    }
-
-    return SG_EXIT_OK;
-}
-
-
 static bool
 sg_asks_for_help(char **argv)
 {
@@ -186,20 +130,19 @@ sg_asks_for_help(char **argv)
 static sg_exit_e
 sg_subcommand_run(const sg_subcommand_t *sub, char **argv)
 {
-    json_t   *options;
+    json_t   *options = json_object();
     sg_exit_e code;
 
-    if (sg_asks_for_help(argv)) {
-        (void) fputs(sub->help, stdout);
-        return SG_EXIT_OK;
-    }
-
-    options = json_object();
-
     code = sg_options_read(sub, argv, options);
-    code = code == SG_EXIT_OK ? sub->run(options) : code;
+    code = code == SG_EXIT_OK ? sub->run(sub, options) : code;
 
     json_decref(options);
+
+    if (code == SG_EXIT_OK && (fflush(stdout) == EOF || ferror(stdout))) {
+        return sg_fail(SG_EXIT_FAILED,
+                       "it is done, but the result cannot be written: %s",
+                       strerror(errno));
+    }
 
     return code;
 }
@@ -208,13 +151,14 @@ sg_subcommand_run(const sg_subcommand_t *sub, char **argv)
 int
 main(int argc, char **argv)
 {
-    size_t i;
+    const sg_subcommand_t *sub;
 
     argv += argc > 0;
 
-    for (i = 0; i < sg_countof(sg_subcommands); i++) {
-        if (sg_subcommand_matches(sg_subcommands[i], &argv)) {
-            return sg_subcommand_run(sg_subcommands[i], argv);
+    for (sub = sg_subcommands; sub->name; sub++) {
+        if (sg_subcommand_matches(sub, &argv)) {
+            return sg_asks_for_help(argv) ? sg_help(sub)
+                                          : sg_subcommand_run(sub, argv);
         }
     }
 

@@ -19,6 +19,9 @@
 #define SG_MAX_BATCH   50000
 #define SG_MAX_CREDITS INT64_C(1000000000000)
 
+/* Redis's scripts count exactly up to 2^53. */
+#define SG_MAX_BALANCE (1000 * SG_MAX_CREDITS)
+
 #define sg_is_metered(workspace)                                               \
     ((workspace)->limits.monthly_credits != SG_UNMETERED)
 
@@ -33,11 +36,10 @@ typedef struct {
 
 typedef struct sg_key_s sg_key_t;
 
-/* "text" and "keys" are set only for what the accounts file defines. */
+/* "text", the fields as JSON, and "keys" are set only for what the file has. */
 
 typedef struct {
     sg_str_t    id;
-    sg_str_t    text; /* its fields as JSON */
     sg_limits_t limits;
 } sg_plan_t;
 

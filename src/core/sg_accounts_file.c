@@ -14,8 +14,7 @@ sg_file_load_plan(sg_loader_t *ld, sg_accounts_t *accounts, sg_str_t id,
     sg_plan_t *plan = &accounts->plans[accounts->nplans++];
 
     return sg_reader_object(&ld->reader, object, SG_PLAN_FIELDS)
-           && sg_load_plan(ld, id, object, plan)
-           && sg_load_text(ld, object, &plan->text);
+           && sg_load_plan(ld, id, object, plan);
 }
 
 
@@ -137,7 +136,8 @@ sg_file_load_members(sg_loader_t *ld, sg_accounts_t *accounts, json_t *root,
 
 
 static bool
-sg_file_reserve(sg_loader_t *ld, sg_accounts_t *accounts, json_t *root)
+sg_file_reserve(sg_loader_t *ld, sg_accounts_t *accounts, json_t *root,
+                size_t max_keys)
 {
     size_t      nkeys = 0;
     json_t     *workspaces, *workspace;
@@ -150,10 +150,10 @@ sg_file_reserve(sg_loader_t *ld, sg_accounts_t *accounts, json_t *root)
         nkeys += json_array_size(json_object_get(workspace, "keys"));
     }
 
-    if (nkeys > SG_ACCOUNTS_MAX_KEYS) {
+    if (nkeys > max_keys) {
         return sg_reader_fail(&ld->reader, "workspaces",
-                              "%zu keys are more than the limit of %d", nkeys,
-                              SG_ACCOUNTS_MAX_KEYS);
+                              "%zu keys are more than the limit of %zu", nkeys,
+                              max_keys);
     }
 
     return sg_accounts_reserve(accounts,
@@ -164,14 +164,15 @@ sg_file_reserve(sg_loader_t *ld, sg_accounts_t *accounts, json_t *root)
 
 
 bool
-sg_accounts_read(sg_accounts_t *accounts, json_t *root, sg_error_t *error)
+sg_accounts_read(sg_accounts_t *accounts, json_t *root, size_t max_keys,
+                 sg_error_t *error)
 {
     bool        ok;
     sg_loader_t ld = { { .error = error }, &accounts->arena, accounts };
 
     ok = sg_reader_version(&ld.reader, root)
          && sg_reader_object(&ld.reader, root, "version plans workspaces")
-         && sg_file_reserve(&ld, accounts, root)
+         && sg_file_reserve(&ld, accounts, root, max_keys)
          && sg_file_load_members(&ld, accounts, root, "plans",
                                  sg_file_load_plan)
          && sg_file_load_members(&ld, accounts, root, "workspaces",
@@ -192,7 +193,7 @@ sg_accounts_parse(sg_accounts_t *accounts, sg_str_t text, sg_error_t *error)
     json_t *root;
 
     root = sg_json_parse(text, error);
-    ok = root && sg_accounts_read(accounts, root, error);
+    ok = root && sg_accounts_read(accounts, root, SG_ACCOUNTS_MAX_KEYS, error);
 
     json_decref(root);
 

@@ -14,7 +14,8 @@
 
 
 /* Both leave the accounts empty when they fail. */
-bool sg_accounts_read(sg_accounts_t *accounts, json_t *root, sg_error_t *error);
+bool sg_accounts_read(sg_accounts_t *accounts, json_t *root, size_t max_keys,
+                      sg_error_t *error);
 bool sg_accounts_parse(sg_accounts_t *accounts, sg_str_t text,
                        sg_error_t *error);
 

@@ -120,3 +120,18 @@ sg_credential_mask(uint8_t *line, size_t len, sg_str_t header)
         }
     }
 }
+
+
+bool
+sg_credential_is_token(sg_str_t text)
+{
+    size_t i;
+
+    for (i = 0; i < text.len; i++) {
+        if (text.data[i] <= ' ' || text.data[i] > '~') {
+            return false;
+        }
+    }
+
+    return text.len >= 32;
+}

@@ -11,6 +11,12 @@
 /* What new keys start with.  Imported keys may have any form. */
 #define SG_KEY_PREFIX "sk_"
 
+#define SG_TOKEN_RULE                                                          \
+    "a token has 32 or more printable ASCII characters, and no spaces"
+
+
+/* Whether it will do for the admin API or the metrics. */
+bool sg_credential_is_token(sg_str_t text);
 
 /* The token of "Authorization: SCHEME token"; empty under another scheme. */
 sg_str_t sg_credential_token(sg_str_t authorization, sg_str_t scheme);

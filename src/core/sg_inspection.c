@@ -15,7 +15,8 @@ sg_inspection_init(sg_inspection_t *in, const sg_rules_t *rules,
                    int64_t batch_size, sg_order_t *order)
 {
     memset(in, 0,
-           offsetof(sg_inspection_t, tally) + rules->n * sizeof(sg_tally_t));
+           offsetof(sg_inspection_t, findings)
+               + rules->n * sizeof(sg_findings_t));
 
     in->rules = rules;
     in->batch_size = batch_size;
@@ -97,7 +98,7 @@ static bool
 sg_inspect_count(sg_inspection_t *in, size_t i, sg_copy_t copy, sg_type_e type,
                  sg_sum_t *own)
 {
-    size_t          *count = &in->tally[i].copies[copy.site];
+    size_t          *count = &in->findings[i].copies[copy.site];
     const sg_rule_t *rule = &in->rules->rule[i];
 
     if (copy.site == SG_IN_JSON && copy.lists == 0) {
@@ -131,7 +132,7 @@ sg_inspection_list_end(sg_inspection_t *in, size_t i)
     const sg_rule_t *rule = &in->rules->rule[i];
 
     return rule->kind != SG_RULE_COUNT
-           || (double) in->tally[i].copies[SG_IN_JSON] >= rule->min
+           || (double) in->findings[i].copies[SG_IN_JSON] >= rule->min
            || sg_out_of_bounds(in, rule, true);
 }
 
@@ -159,7 +160,7 @@ sg_inspect_number(sg_inspection_t *in, size_t i, const sg_value_t *value,
         return sg_out_of_bounds(in, rule, number < rule->min);
     }
 
-    in->tally[i].widest = fmax(in->tally[i].widest, fabs(number));
+    in->findings[i].widest = fmax(in->findings[i].widest, fabs(number));
     sg_sum_add(own, number);
 
     return true;
@@ -276,7 +277,7 @@ sg_inspection_copy(sg_inspection_t *in, size_t i, sg_copy_t copy,
                    const sg_value_t *value)
 {
     sg_sum_t        *own = NULL;
-    sg_tally_t      *tally = &in->tally[i];
+    sg_findings_t   *findings = &in->findings[i];
     const sg_rule_t *rule = &in->rules->rule[i];
     unsigned         lists = sg_field_list_at(&rule->field, rule->field.n);
 
@@ -292,7 +293,7 @@ sg_inspection_copy(sg_inspection_t *in, size_t i, sg_copy_t copy,
                                       SG_MISLABELLED);
         }
 
-        own = copy.exact ? &tally->own[copy.site] : NULL;
+        own = copy.exact ? &findings->own[copy.site] : NULL;
     }
 
     if (value
@@ -308,11 +309,12 @@ sg_inspection_copy(sg_inspection_t *in, size_t i, sg_copy_t copy,
 
     if (value->type != SG_NULL
         && !sg_inspect_value(in, i, copy.site, value, own)) {
-        in->violation.index = lists ? (int64_t) tally->copies[copy.site] : -1;
+        in->violation.index = lists ? (int64_t) findings->copies[copy.site]
+                                    : -1;
         return false;
     }
 
-    tally->copies[copy.site]++;
+    findings->copies[copy.site]++;
 
     return true;
 }
@@ -325,7 +327,7 @@ sg_inspection_site(sg_inspection_t *in, size_t i)
     size_t            k;
     const sg_sites_t *sites = &in->rules->rule[i].field.sites;
 
-    for (k = 0; k + 1 < sites->n && in->tally[i].own[sites->site[k]].n == 0;
+    for (k = 0; k + 1 < sites->n && in->findings[i].own[sites->site[k]].n == 0;
          k++) {
         /* void */
     }
@@ -337,7 +339,7 @@ sg_inspection_site(sg_inspection_t *in, size_t i)
 static const sg_sum_t *
 sg_inspection_own(sg_inspection_t *in, size_t i)
 {
-    return &in->tally[i].own[sg_inspection_site(in, i)];
+    return &in->findings[i].own[sg_inspection_site(in, i)];
 }
 
 
@@ -358,7 +360,7 @@ sg_inspection_missing(sg_inspection_t *in, size_t i)
 static double
 sg_inspection_factor(sg_inspection_t *in, size_t i)
 {
-    return fmax(in->tally[i].widest,
+    return fmax(in->findings[i].widest,
                 sg_inspection_own(in, i)->n ? 0 : in->rules->rule[i].fallback);
 }
 
@@ -373,7 +375,7 @@ sg_finish_product(sg_inspection_t *in, size_t i)
         return true;
     }
 
-    (void) sg_invalid(in, in->tally[i - 1].widest ? a : b,
+    (void) sg_invalid(in, in->findings[i - 1].widest ? a : b,
                       "%.*s times %.*s must be at most %.15g.",
                       (int) a->field.text.len, a->field.text.data,
                       (int) b->field.text.len, b->field.text.data, b->max);
@@ -447,7 +449,8 @@ sg_finish_host(sg_inspection_t *in)
         first = &in->first_host[site];
 
         if (in->rules->rule[i].kind != SG_RULE_TARGET
-            || in->tally[i].own[site].n == 0) {
+            || in->findings[i].own[site].n == 0)
+        {
             continue;
         }
 

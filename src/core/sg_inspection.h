@@ -55,7 +55,7 @@ typedef struct {
     sg_sum_t own[SG_SITES];
     size_t   copies[SG_SITES]; /* for a count, elements of the current list */
     double   widest;           /* over all copies */
-} sg_tally_t;
+} sg_findings_t;
 
 typedef struct {
     const sg_rules_t *rules;
@@ -65,7 +65,7 @@ typedef struct {
     sg_violation_t    violation;
     sg_host_t         first_host[SG_SITES];
     bool              other_hosts[SG_SITES];
-    sg_tally_t        tally[SG_RULES_MAX];
+    sg_findings_t     findings[SG_RULES_MAX];
 } sg_inspection_t;
 
 

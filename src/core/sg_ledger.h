@@ -16,6 +16,10 @@
 #include "core/sg_table.h"
 
 
+/* The owner of a slot that is lent to a backend for some time. */
+#define SG_LENT (-1)
+
+
 typedef struct sg_record_s sg_record_t;
 
 struct sg_record_s {
@@ -27,16 +31,17 @@ struct sg_record_s {
     int64_t      cost;   /* credits reserved */
     int64_t      charge; /* credits to charge, once that is known */
     int64_t      period; /* the start of the billing period that it began in */
-    int64_t limit; /* of one that waits: the concurrency that it knows of */
-    bool    waits; /* in line for a slot, and no lease */
-    bool    ended;
-    bool    is_slot;
-    bool    occupies;
-    bool    metered;
-    bool    alone;   /* granted without Redis */
-    bool    gathers; /* other charges may still be added to it */
-    uint8_t workspace_len;
-    uint8_t workspace[SG_ID_MAX];
+    int64_t  limit; /* of one that waits: the concurrency that it knows of */
+    uint64_t lent_until;
+    bool     waits; /* in line for a slot, and no lease */
+    bool     ended;
+    bool     is_slot;
+    bool     occupies;
+    bool     metered;
+    bool     alone;   /* granted without Redis */
+    bool     gathers; /* other charges may still be added to it */
+    uint8_t  workspace_len;
+    uint8_t  workspace[SG_ID_MAX];
 };
 
 typedef struct {
@@ -49,6 +54,9 @@ typedef struct {
     uint64_t     serial;
 } sg_ledger_t;
 
+
+#define sg_record_has_lapsed(record, now)                                      \
+    ((record)->owner == SG_LENT && (record)->lent_until <= (now))
 
 #define sg_record_workspace(record)                                            \
     sg_str((record)->workspace, (record)->workspace_len)

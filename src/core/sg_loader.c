@@ -15,7 +15,7 @@ sg_load_allocated(sg_loader_t *ld, const void *piece)
 }
 
 
-static bool
+bool
 sg_load_id(sg_loader_t *ld, const char *field, sg_str_t text, sg_str_t *id)
 {
     if (!sg_id_valid(text)) {

@@ -26,6 +26,9 @@ typedef struct {
 /* Reports that memory has run out, if the piece is NULL. */
 bool sg_load_allocated(sg_loader_t *ld, const void *piece);
 
+bool sg_load_id(sg_loader_t *ld, const char *field, sg_str_t text,
+                sg_str_t *id);
+
 /* The caller has checked that the object has no unknown fields. */
 bool sg_load_plan(sg_loader_t *ld, sg_str_t id, json_t *object,
                   sg_plan_t *plan);

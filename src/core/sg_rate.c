@@ -1,5 +1,8 @@
 #include "core/sg_rate.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 
 #define SG_RATE_MAX_COUNT 1000000000
 
@@ -114,4 +117,22 @@ sg_rates_add(sg_rates_t *rates, sg_str_t text)
     rates->rate[rates->n++] = rate;
 
     return NULL;
+}
+
+
+const char *
+sg_rate_text(sg_rate_t rate, char buf[SG_RATE_TEXT_SIZE])
+{
+    uint64_t ms;
+    sg_str_t unit, units = sg_literal("d h m s ms");
+
+    do {
+        unit = sg_str_cut(&units, ' ');
+        ms = sg_time_length(unit);
+    } while (rate.length % ms);
+
+    (void) snprintf(buf, SG_RATE_TEXT_SIZE, "%" PRIu64 "/%" PRIu64 "%.*s",
+                    rate.count, rate.length / ms, (int) unit.len, unit.data);
+
+    return buf;
 }

@@ -8,7 +8,8 @@
 #include "core/sg_str.h"
 
 
-#define SG_RATES_MAX 8
+#define SG_RATES_MAX      8
+#define SG_RATE_TEXT_SIZE 48
 
 #define SG_DAY      (UINT64_C(24) * 3600 * 1000)
 #define SG_MAX_TIME (366 * SG_DAY)
@@ -35,5 +36,8 @@ uint64_t sg_time_length(sg_str_t text);
 /* Both return NULL, or else what is wrong with the text. */
 const char *sg_rate_parse(sg_str_t text, sg_rate_t *rate);
 const char *sg_rates_add(sg_rates_t *rates, sg_str_t text);
+
+/* In the largest unit that leaves a whole number. */
+const char *sg_rate_text(sg_rate_t rate, char buf[SG_RATE_TEXT_SIZE]);
 
 #endif

@@ -156,8 +156,11 @@ sg_reader_object(sg_reader_t *reader, json_t *value, const char *fields)
     json_object_foreach(value, name, member)
     {
         if (!sg_is_listed(name, fields)) {
-            return sg_reader_fail(
-                reader, name, "unknown field; the fields here are: %s", fields);
+            return sg_reader_fail(reader, name,
+                                  *fields
+                                      ? "unknown field; the fields here are: %s"
+                                      : "unknown field; there are none here%s",
+                                  fields);
         }
     }
 

@@ -2,6 +2,7 @@
  * The module as nginx sees it: its directives and its life cycle.
  */
 
+#include "admin/sg_service.h"
 #include "http/sg_access.h"
 #include "http/sg_caller.h"
 #include "http/sg_claim.h"
@@ -10,6 +11,7 @@
 #include "http/sg_filter.h"
 #include "http/sg_gate_conf.h"
 #include "http/sg_price.h"
+#include "http/sg_report.h"
 #include "http/sg_route_conf.h"
 #include "http/sg_rule_conf.h"
 #include "http/sg_scrub.h"
@@ -32,6 +34,10 @@ static void      ngx_http_scrapegate_exit_process(ngx_cycle_t *cycle);
     { ngx_string(name),                                                        \
       NGX_HTTP_MAIN_CONF|NGX_HTTP_SRV_CONF|NGX_HTTP_LOC_CONF|(args), set,      \
       NGX_HTTP_LOC_CONF_OFFSET, offsetof(sg_route_conf_t, field), post }
+
+#define SG_SERVICE(name, args, kind)                                           \
+    { ngx_string(name), NGX_HTTP_LOC_CONF|(args), sg_set_service,              \
+      NGX_HTTP_LOC_CONF_OFFSET, kind, NULL }
 
 
 static ngx_conf_enum_t  ngx_http_scrapegate_failure[] = {
@@ -91,8 +97,8 @@ static ngx_conf_num_bounds_t  ngx_http_scrapegate_statuses = {
 
 static ngx_command_t  ngx_http_scrapegate_commands[] = {
 
-    SG_GATE("scrapegate_accounts", NGX_CONF_TAKE1,
-            sg_set_accounts, accounts, NULL),
+    SG_GATE("scrapegate_accounts", NGX_CONF_TAKE123,
+            sg_set_accounts, store.accounts, NULL),
 
     SG_GATE("scrapegate_memory", NGX_CONF_TAKE1,
             sg_set_memory, store.memory, NULL),
@@ -196,6 +202,10 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
     SG_ROUTE("scrapegate_charge_on", NGX_CONF_1MORE,
              sg_set_charge_on, charge_on, NULL),
 
+    SG_SERVICE("scrapegate_usage", NGX_CONF_NOARGS, SG_SERVICE_USAGE),
+    SG_SERVICE("scrapegate_metrics", NGX_CONF_TAKE1, SG_SERVICE_METRICS),
+    SG_SERVICE("scrapegate_admin", NGX_CONF_TAKE12, SG_SERVICE_ADMIN),
+
     ngx_null_command
 };
 
@@ -273,6 +283,7 @@ ngx_http_scrapegate_init(ngx_conf_t *cf)
         { sg_rewrite_handler, NGX_HTTP_REWRITE_PHASE, false },
         { sg_access_handler, NGX_HTTP_ACCESS_PHASE, true },
         { sg_scrub_access_log, NGX_HTTP_LOG_PHASE, true },
+        { sg_report, NGX_HTTP_LOG_PHASE, false },
     };
 
     size_t          i;

@@ -15,6 +15,7 @@
 
 
 static ngx_int_t sg_access_preflight(sg_request_t *req);
+static ngx_int_t sg_access_identify(sg_request_t *req);
 static ngx_int_t sg_access_admit(sg_request_t *req);
 static ngx_int_t sg_access_judge(sg_request_t *req);
 static ngx_int_t sg_access_authorize(sg_request_t *req);
@@ -33,6 +34,7 @@ static ngx_int_t sg_access_answer(sg_request_t *req);
  */
 static const sg_step_pt sg_decision[] = {
     sg_access_preflight,
+    sg_access_identify,
     sg_access_admit, /* address, caller, windows; the scrape if it has no body */
     sg_access_judge,
     sg_access_authorize,
@@ -100,15 +102,23 @@ sg_access_scrape_is_due(sg_request_t *req)
 
 
 static ngx_int_t
-sg_access_admit(sg_request_t *req)
+sg_access_identify(sg_request_t *req)
 {
-    sg_address_t address = sg_address_of(req->r->connection->sockaddr);
-
-    if (sg_caller_identify(req, &address) != NGX_OK) {
+    if (sg_keys_take(req) != NGX_OK) {
         return NGX_ERROR;
     }
 
-    sg_claim_windows(req, &address);
+    sg_claim_address(req);
+
+    return sg_caller_search(req);
+}
+
+
+static ngx_int_t
+sg_access_admit(sg_request_t *req)
+{
+    sg_caller_verify(req);
+    sg_claim_windows(req);
 
     /* With no body to wait for, one round trip decides all. */
 

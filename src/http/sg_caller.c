@@ -2,7 +2,6 @@
 
 #include "http/sg_cors.h"
 #include "http/sg_directive.h"
-#include "http/sg_keys.h"
 
 
 typedef struct {
@@ -57,51 +56,6 @@ sg_set_user(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 }
 
 
-/* A user's name may be any text, so only its fingerprint is kept. */
-static ngx_int_t
-sg_caller_find_user(sg_request_t *req)
-{
-    sg_user_t            *user;
-    ngx_str_t             name, id = ngx_null_string;
-    sg_route_conf_t      *route = req->route;
-    const sg_workspace_t *workspace;
-
-    if (ngx_http_complex_value(req->r, route->user, &name) != NGX_OK
-        || (route->user_workspace
-            && ngx_http_complex_value(req->r, route->user_workspace, &id)
-                   != NGX_OK))
-    {
-        return NGX_ERROR;
-    }
-
-    if (name.len == 0) {
-        return NGX_OK;
-    }
-
-    user = ngx_palloc(req->r->pool, sizeof(sg_user_t));
-    if (user == NULL) {
-        return NGX_ERROR;
-    }
-
-    workspace = sg_accounts_workspace(sg_gate_conf(req->r)->accounts,
-                                      sg_view(id));
-    workspace = workspace ? workspace : &sg_no_workspace;
-
-    user->key = (sg_key_t){ .id = sg_str(user->id, sizeof(user->id)),
-                            .fingerprint = sg_fingerprint(
-                                ~workspace->fingerprint, sg_view(name)),
-                            .workspace = workspace,
-                            .rates = workspace->limits.rates,
-                            .is_user = true };
-
-    ngx_sprintf(user->id, "%016xL", user->key.fingerprint);
-
-    req->key = &user->key;
-
-    return NGX_OK;
-}
-
-
 /*
  * Any page can make its visitors' browsers send a key in a URL, and so lock
  * them out, or send their cookies.  Only a preflight asks the gate first.
@@ -118,41 +72,112 @@ sg_caller_origin_allowed(sg_request_t *req)
     origin = sg_cors_origin(req);
 
     if (origin == SG_ORIGIN_LISTED
-        || (origin == SG_ORIGIN_ANY && req->key == NULL)) {
+        || (origin == SG_ORIGIN_ANY && req->user.len == 0))
+    {
         return true;
     }
 
-    req->key = NULL;
+    req->user.len = 0;
 
     return req->route->mode == SG_MODE_PUBLIC && !req->has_digest;
 }
 
 
-static sg_code_e
-sg_caller_verify(sg_request_t *req, const sg_address_t *address)
+ngx_int_t
+sg_caller_search(sg_request_t *req)
 {
-    if (!sg_caller_origin_allowed(req)) {
-        return SG_ORIGIN_NOT_ALLOWED;
+    ngx_str_t        id = ngx_null_string;
+    sg_route_conf_t *route = req->route;
+
+    req->key = NULL;
+    req->search = NULL;
+    req->user.len = 0;
+
+    if (!req->has_digest && route->user
+        && (ngx_http_complex_value(req->r, route->user, &req->user) != NGX_OK
+            || (route->user_workspace
+                && ngx_http_complex_value(req->r, route->user_workspace, &id)
+                       != NGX_OK)))
+    {
+        return NGX_ERROR;
     }
 
-    if (req->conflict) {
-        return SG_CREDENTIALS_CONFLICT;
+    req->identity = !sg_caller_origin_allowed(req) ? SG_ORIGIN_NOT_ALLOWED
+                    : req->conflict                ? SG_CREDENTIALS_CONFLICT
+                                                   : SG_PASSED;
+
+    if (req->identity != SG_PASSED || !(req->has_digest || req->user.len)) {
+        return NGX_OK;
     }
 
-    if (req->has_digest) {
-        req->key = sg_accounts_find(sg_gate_conf(req->r)->accounts,
-                                    &req->digest);
-        req->key = sg_key_valid(req->key, ngx_time()) ? req->key : NULL;
+    req->search = sg_search_create(req->r->pool, &req->admission.waiter);
+    if (req->search == NULL) {
+        return NGX_ERROR;
     }
+
+    return req->has_digest ? sg_directory_find_key(req->search, &req->digest,
+                                                   &req->admission.claim)
+                           : sg_directory_find_workspace(
+                               req->search, sg_view(id), &req->admission.claim);
+}
+
+
+/* A user's name may be any text, so only its fingerprint is kept. */
+static const sg_key_t *
+sg_caller_user(sg_request_t *req)
+{
+    sg_user_t            *user;
+    const sg_workspace_t *workspace = req->search->workspace;
+
+    user = ngx_palloc(req->r->pool, sizeof(sg_user_t));
+    if (user == NULL) {
+        return NULL;
+    }
+
+    workspace = workspace ? workspace : &sg_no_workspace;
+
+    user->key = (sg_key_t){ .id = sg_str(user->id, sizeof(user->id)),
+                            .fingerprint = sg_fingerprint(
+                                ~workspace->fingerprint, sg_view(req->user)),
+                            .workspace = workspace,
+                            .rates = workspace->limits.rates,
+                            .is_user = true };
+
+    ngx_sprintf(user->id, "%016xL", user->key.fingerprint);
+
+    return &user->key;
+}
+
+
+static sg_code_e
+sg_caller_judge(sg_request_t *req, const sg_address_t *address)
+{
+    sg_search_t *search = req->search;
+
+    if (search == NULL) {
+        return req->route->mode == SG_MODE_PUBLIC ? SG_PASSED
+                                                  : SG_API_KEY_MISSING;
+    }
+
+    if (search->outcome != SG_SEARCH_DONE) {
+        req->guessed = req->has_digest && search->outcome == SG_SEARCH_UNASKED;
+        return SG_GATE_UNAVAILABLE;
+    }
+
+    if (req->has_digest && !sg_key_valid(search->key, ngx_time())) {
+        req->guessed = 1;
+        return SG_API_KEY_INVALID;
+    }
+
+    req->key = req->has_digest ? search->key : sg_caller_user(req);
 
     if (req->key == NULL) {
-        return req->has_digest                      ? SG_API_KEY_INVALID
-               : req->route->mode == SG_MODE_PUBLIC ? SG_PASSED
-                                                    : SG_API_KEY_MISSING;
+        return SG_GATE_UNAVAILABLE;
     }
 
     if (req->key->workspace == &sg_no_workspace
-        && req->route->mode == SG_MODE_ON) {
+        && (req->route->mode == SG_MODE_ON || req->route->service))
+    {
         return SG_WORKSPACE_REQUIRED;
     }
 
@@ -160,19 +185,14 @@ sg_caller_verify(sg_request_t *req, const sg_address_t *address)
 }
 
 
-ngx_int_t
-sg_caller_identify(sg_request_t *req, const sg_address_t *address)
+void
+sg_caller_verify(sg_request_t *req)
 {
-    req->key = NULL;
+    sg_address_t address = sg_address_of(req->r->connection->sockaddr);
 
-    if (sg_keys_take(req) != NGX_OK
-        || (!req->has_digest && req->route->user
-            && sg_caller_find_user(req) != NGX_OK))
-    {
-        return NGX_ERROR;
+    req->guessed = 0;
+
+    if (req->identity == SG_PASSED) {
+        req->identity = sg_caller_judge(req, &address);
     }
-
-    req->identity = sg_caller_verify(req, address);
-
-    return NGX_OK;
 }

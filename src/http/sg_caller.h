@@ -10,7 +10,10 @@
 
 char *sg_set_user(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
-/* Sets req->key, and in req->identity whether the caller may use the route. */
-ngx_int_t sg_caller_identify(sg_request_t *req, const sg_address_t *address);
+/* Looks for the key or the user's workspace.  NGX_AGAIN: it is resumed later. */
+ngx_int_t sg_caller_search(sg_request_t *req);
+
+/* Then sets the request's "key" and "identity". */
+void sg_caller_verify(sg_request_t *req);
 
 #endif

@@ -87,34 +87,38 @@ sg_claim_is_paid(sg_request_t *req, const sg_claim_t *claim)
 
 
 void
-sg_claim_windows(sg_request_t *req, const sg_address_t *address)
+sg_claim_address(sg_request_t *req)
 {
     bool            exempt;
-    sg_claim_t     *claim = &req->admission.claim;
-    sg_budget_t    *budget = req->route->budget;
+    sg_address_t    address = sg_address_of(req->r->connection->sockaddr);
     sg_gate_conf_t *gate = sg_gate_conf(req->r);
 
-    exempt = sg_cidrs_contain(
-        &(sg_cidrs_t){ gate->exempt.nelts, gate->exempt.elts }, address);
+    exempt = sg_gate_exempts(gate, &address);
+    req->bannable = !exempt && gate->store.ban.rate.count;
 
     /* Whoever shares an address with a guesser can still sign in. */
 
-    *claim = (sg_claim_t){
-        .network = sg_network_of(address),
-        .bannable = !exempt && gate->store.ban.rate.count,
+    req->admission.claim = (sg_claim_t){
+        .network = sg_network_of(&address),
+        .bannable = req->bannable,
         .lockable = !exempt && gate->store.lockout.rate.count
-                    && (req->has_digest || budget == NULL),
-        .key = sg_request_is_verified(req) && !(budget && budget->per_address)
-                   ? req->key
-                   : NULL,
-        .budget = budget,
+                    && (req->has_digest || req->route->budget == NULL),
     };
+}
 
-    req->bannable = claim->bannable;
 
-    if (claim->lockable && req->identity == SG_API_KEY_INVALID
-        && !req->guess_counted)
-    {
+void
+sg_claim_windows(sg_request_t *req)
+{
+    sg_claim_t  *claim = &req->admission.claim;
+    sg_budget_t *budget = req->route->budget;
+
+    claim->budget = budget;
+    claim->key = sg_request_is_verified(req) && !(budget && budget->per_address)
+                     ? req->key
+                     : NULL;
+
+    if (claim->lockable && req->guessed && !req->guess_counted) {
         claim->offence = SG_BLOCK_LOCKOUT;
         req->guess_counted = 1;
     }
@@ -123,7 +127,7 @@ sg_claim_windows(sg_request_t *req, const sg_address_t *address)
     {
         claim->rates = budget       ? &budget->rates
                        : claim->key ? claim->key->rates
-                                    : &gate->address_rates;
+                                    : &sg_gate_conf(req->r)->address_rates;
     }
 }
 

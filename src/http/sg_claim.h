@@ -11,8 +11,11 @@
 
 char *sg_set_rate(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
-/* Begins a claim with the address's blocks and the caller's windows. */
-void sg_claim_windows(sg_request_t *req, const sg_address_t *address);
+/* Begins a claim with the address's blocks. */
+void sg_claim_address(sg_request_t *req);
+
+/* Adds the windows of the caller, once that is known. */
+void sg_claim_windows(sg_request_t *req);
 
 /* Adds what a scrape takes of its workspace, for a request that is inspected. */
 ngx_int_t sg_claim_scrape(sg_request_t *req);

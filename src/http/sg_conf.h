@@ -87,8 +87,22 @@ typedef struct {
     sg_place_t                place;
 } sg_cost_conf_t;
 
+typedef enum {
+    SG_SERVICE_USAGE,
+    SG_SERVICE_METRICS,
+    SG_SERVICE_ADMIN
+} sg_service_e;
+
+/* A location that the gate answers itself. */
 typedef struct {
-    sg_accounts_t  *accounts;
+    sg_service_e kind;
+    ngx_str_t    prefix;
+    sg_digest_t *token; /* NULL: none is needed */
+    sg_digest_t *runner_token;
+    sg_place_t   place;
+} sg_service_t;
+
+typedef struct {
     sg_place_t      accounts_place;
     sg_place_t      ban_place;
     sg_place_t      redis_place;
@@ -96,7 +110,7 @@ typedef struct {
     sg_rates_t      address_rates;
     ngx_array_t     exempt;  /* of sg_cidr_t */
     ngx_array_t     sources; /* of sg_source_t: those of all gated routes */
-    bool            used;    /* whether any route is gated */
+    bool            used;    /* whether any route is gated, or a service */
 } sg_gate_conf_t;
 
 typedef struct {
@@ -115,6 +129,7 @@ typedef struct {
     ngx_int_t       paused_status;
     ngx_array_t    *cors; /* of ngx_str_t */
     sg_budget_t    *budget;
+    sg_service_t   *service;
 
     ngx_http_complex_value_t *user;
     ngx_http_complex_value_t *user_workspace;
@@ -139,6 +154,11 @@ typedef struct {
 #define sg_route_conf(r)                                                       \
     ((sg_route_conf_t *) ngx_http_get_module_loc_conf(                         \
         r, ngx_http_scrapegate_module))
+
+
+#define sg_gate_exempts(gate, address)                                         \
+    sg_cidrs_contain(                                                          \
+        &(sg_cidrs_t){ (gate)->exempt.nelts, (gate)->exempt.elts }, address)
 
 
 extern ngx_module_t ngx_http_scrapegate_module;

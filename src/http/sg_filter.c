@@ -32,7 +32,8 @@ sg_filter_nginx_error(ngx_http_request_t *r, sg_request_t *req)
 {
     sg_route_conf_t *route = sg_route_conf(r);
 
-    if (r->err_status == 0 || r != r->main || route->mode == SG_MODE_OFF
+    if (r->err_status == 0 || r != r->main
+        || (route->mode == SG_MODE_OFF && route->service == NULL)
         || route->dry_run == SG_DRY_RUN_ALL || sg_request_upstream_live(r)
         || r->headers_out.last_modified_time != -1)
     {

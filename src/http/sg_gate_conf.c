@@ -7,6 +7,7 @@
 
 #define SG_MIN_LEASE_TTL 1000
 #define SG_MAX_CUTS      100
+#define SG_DEFAULT_STALE 300000
 #define SG_HOUR          3600000
 
 /* A penalty that is not set yet; "off" has a length but no count. */
@@ -41,8 +42,15 @@ static char *
 sg_gate_check_alone(ngx_conf_t *cf, sg_gate_conf_t *gate)
 {
     u_char                cause[256];
-    const sg_workspace_t *metered = gate->accounts ? gate->accounts->metered
-                                                   : NULL;
+    const sg_workspace_t *metered = gate->store.accounts
+                                        ? gate->store.accounts->metered
+                                        : NULL;
+
+    if (gate->store.registry) {
+        return sg_place_fail(
+            cf, gate->accounts_place,
+            "the \"redis\" of \"scrapegate_accounts\" needs \"scrapegate_redis\"");
+    }
 
     if (metered) {
         ngx_sprintf(
@@ -97,7 +105,9 @@ sg_gate_conf_init(ngx_conf_t *cf, void *conf)
     ngx_conf_init_uint_value(gate->store.failure, SG_FAILURE_LOCAL);
     ngx_conf_init_msec_value(gate->store.lease_ttl, 10000);
 
-    gate->store.durable = gate->accounts && gate->accounts->metered;
+    gate->store.durable = gate->store.registry
+                          || (gate->store.accounts
+                              && gate->store.accounts->metered);
 
     if (gate->address_rates.n == 0) {
         gate->address_rates = sg_default_rates;
@@ -123,6 +133,32 @@ sg_accounts_cleanup(void *accounts)
 }
 
 
+static char *
+sg_accounts_options(ngx_conf_t *cf, sg_store_conf_t *store)
+{
+    ngx_str_t *arg, value;
+
+    store->stale = SG_DEFAULT_STALE;
+
+    for (arg = &sg_args(cf)[2]; arg < sg_args(cf) + cf->args->nelts; arg++) {
+        if (sg_arg_is(*arg, "redis")) {
+            store->registry = true;
+
+        } else if (!sg_arg_option(arg, "stale=", &value)
+                   || !(sg_arg_time(&value, &store->stale)
+                        || sg_str_among(sg_view(value), "0 0s")))
+        {
+            return sg_arg_invalid(cf, arg,
+                                  "it must be \"redis\" or stale=TIME");
+        }
+    }
+
+    return cf->args->nelts > 2 && !store->registry
+               ? "needs \"redis\" for \"stale=\""
+               : NGX_CONF_OK;
+}
+
+
 char *
 sg_set_accounts(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
@@ -134,7 +170,7 @@ sg_set_accounts(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     sg_gate_conf_t     *gate = conf;
     ngx_pool_cleanup_t *cleanup;
 
-    if (gate->accounts) {
+    if (gate->store.accounts) {
         return "is duplicate";
     }
 
@@ -145,13 +181,13 @@ sg_set_accounts(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     }
 
     gate->accounts_place = sg_place_of(cf);
-    gate->accounts = cleanup->data;
-    *gate->accounts = (sg_accounts_t){ 0 };
+    gate->store.accounts = cleanup->data;
+    *gate->store.accounts = (sg_accounts_t){ 0 };
     cleanup->handler = sg_accounts_cleanup;
 
     data = sg_file_read((char *) path.data, SG_ACCOUNTS_MAX_SIZE, &text,
                         &error);
-    loaded = data && sg_accounts_parse(gate->accounts, text, &error);
+    loaded = data && sg_accounts_parse(gate->store.accounts, text, &error);
 
     ngx_free(data);
 
@@ -161,7 +197,7 @@ sg_set_accounts(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return NGX_CONF_ERROR;
     }
 
-    return NGX_CONF_OK;
+    return sg_accounts_options(cf, &gate->store);
 }
 
 

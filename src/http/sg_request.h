@@ -8,6 +8,7 @@
 
 #include "core/sg_inspection.h"
 #include "http/sg_conf.h"
+#include "store/sg_directory.h"
 
 
 #define SG_MAX_HOLDS 3
@@ -53,8 +54,11 @@ struct sg_request_s {
     unsigned conflict:1;
     unsigned key_needs_preflight:1;
     unsigned bannable:1;
+    unsigned guessed:1; /* its key is not known to exist */
 
-    sg_digest_t     digest;
+    sg_digest_t  digest;
+    ngx_str_t    user;
+    sg_search_t *search; /* for the key, or the user's workspace; may be NULL */
     const sg_key_t *key;
     sg_code_e       identity;
     ngx_str_t       subprotocol; /* the key, if it came as one */
@@ -78,6 +82,7 @@ struct sg_request_s {
     uint64_t         queue_time;
     const sg_key_t  *pool;     /* that it has a slot of */
     uint64_t         admitted; /* when; 0 if it was not */
+    uint64_t         settled;  /* when */
     sg_hold_t        hold[SG_MAX_HOLDS];
     ngx_uint_t       nholds;
 
@@ -108,6 +113,9 @@ extern const sg_workspace_t sg_no_workspace;
 /* A key that is used from the wrong address may be stolen: it pays nothing. */
 #define sg_request_is_verified(req)                                            \
     ((req)->key && (req)->identity != SG_IP_NOT_ALLOWED)
+
+#define sg_request_has_workspace(req)                                          \
+    ((req)->key && (req)->key->workspace != &sg_no_workspace)
 
 /* NULL for subrequests, and for a request that has met no gated route. */
 sg_request_t *sg_request_find(ngx_http_request_t *r);

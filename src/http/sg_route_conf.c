@@ -86,7 +86,7 @@ sg_route_join_gate(ngx_conf_t *cf, sg_route_conf_t *route)
     gate = ngx_http_conf_get_module_main_conf(cf, ngx_http_scrapegate_module);
     core = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
 
-    if (gate->accounts == NULL) {
+    if (gate->store.accounts == NULL) {
         return sg_place_fail(
             cf, route->mode_place,
             "\"scrapegate\" needs \"scrapegate_accounts\" at the http level");
@@ -111,10 +111,54 @@ sg_route_join_gate(ngx_conf_t *cf, sg_route_conf_t *route)
 }
 
 
+/* A service has its own mode, whatever is inherited. */
+static char *
+sg_route_serve(ngx_conf_t *cf, sg_route_conf_t *route)
+{
+    ngx_uint_t      mode;
+    sg_gate_conf_t *gate;
+
+    gate = ngx_http_conf_get_module_main_conf(cf, ngx_http_scrapegate_module);
+    mode = route->service->kind == SG_SERVICE_USAGE ? SG_MODE_LOOKUP
+                                                    : SG_MODE_OFF;
+
+    if (route->mode != NGX_CONF_UNSET_UINT && route->mode != mode) {
+        return sg_place_fail(
+            cf, route->mode_place,
+            "the gate answers this location itself, so it takes no \"scrapegate\"");
+    }
+
+    if (gate->store.accounts == NULL) {
+        return sg_place_fail(
+            cf, route->service->place,
+            "this needs \"scrapegate_accounts\" at the http level");
+    }
+
+    route->mode = mode;
+    route->mode_place = route->service->place;
+    route->dry_run = SG_DRY_RUN_OFF;
+    gate->used = true;
+
+    return NGX_CONF_OK;
+}
+
+
 char *
 sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
 {
-    sg_route_conf_t *prev = parent, *route = child;
+    sg_route_conf_t          *prev = parent, *route = child;
+    ngx_http_core_loc_conf_t *core = ngx_http_conf_get_module_loc_conf(
+        cf, ngx_http_core_module);
+
+    /* An "if" keeps the handler of its location. */
+
+    if (core->noname) {
+        route->service = prev->service;
+    }
+
+    if (route->service && sg_route_serve(cf, route) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
 
     if (route->mode == NGX_CONF_UNSET_UINT) {
         route->mode_place = prev->mode_place;

@@ -107,8 +107,9 @@ sg_rule_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
         return NGX_CONF_ERROR;
     }
 
-    return route->mode == SG_MODE_OFF ? NGX_CONF_OK
-                                      : sg_rules_compile(cf, route);
+    return route->mode == SG_MODE_OFF || route->service
+               ? NGX_CONF_OK
+               : sg_rules_compile(cf, route);
 }
 
 

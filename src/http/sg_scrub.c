@@ -118,14 +118,15 @@ sg_scrub_is_secret(ngx_http_request_t *r, sg_source_t *source, sg_str_t key)
 {
     sg_digest_t digest;
 
-    if (source->kind != SG_SOURCE_BASIC
-        || sg_route_conf(r)->mode != SG_MODE_OFF) {
+    if (source->kind != SG_SOURCE_BASIC || sg_gate_conf(r)->store.registry
+        || sg_route_conf(r)->mode != SG_MODE_OFF)
+    {
         return true;
     }
 
     digest = sg_digest(key);
 
-    return sg_accounts_find(sg_gate_conf(r)->accounts, &digest) != NULL;
+    return sg_accounts_find(sg_gate_conf(r)->store.accounts, &digest) != NULL;
 }
 
 
@@ -169,6 +170,9 @@ sg_scrub_args(ngx_http_request_t *r, sg_str_t name)
 ngx_int_t
 sg_scrub_access_log(ngx_http_request_t *r)
 {
+    static sg_source_t token = { SG_SOURCE_HEADER, ngx_string("authorization"),
+                                 ngx_null_string };
+
     ngx_uint_t       i;
     sg_request_t    *req = sg_request_find(r);
     sg_gate_conf_t  *gate = sg_gate_conf(r);
@@ -188,6 +192,10 @@ sg_scrub_access_log(ngx_http_request_t *r)
         } else {
             sg_scrub_headers(r, &source[i]);
         }
+    }
+
+    if (sg_route_conf(r)->service) {
+        sg_scrub_headers(r, &token);
     }
 
     /* $request finds the line of a malformed request only when it is asked. */

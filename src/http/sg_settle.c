@@ -2,6 +2,7 @@
 
 #include "http/sg_deadline.h"
 #include "http/sg_price.h"
+#include "os/sg_clock.h"
 
 
 static void
@@ -62,6 +63,10 @@ sg_settle(sg_request_t *req, bool wait)
     bool         holds = false;
     sg_hold_t   *hold;
     ngx_event_t *wev = req->r->connection->write;
+
+    if (req->nholds) {
+        req->settled = sg_now();
+    }
 
     while (req->nholds) {
         hold = &req->hold[--req->nholds];

@@ -10,9 +10,6 @@ typedef sg_str_t (*sg_variable_pt)(sg_request_t *req, u_char *buf);
 
 #define SG_NO_VALUE sg_str(NULL, 0)
 
-#define sg_has_workspace(req)                                                  \
-    ((req)->key && (req)->key->workspace != &sg_no_workspace)
-
 #define sg_printed(buf, ...) sg_str(buf, ngx_sprintf(buf, __VA_ARGS__) - (buf))
 
 
@@ -28,7 +25,8 @@ sg_variable_status(sg_request_t *req, u_char *buf)
 static sg_str_t
 sg_variable_workspace(sg_request_t *req, u_char *buf)
 {
-    return sg_has_workspace(req) ? req->key->workspace->id : SG_NO_VALUE;
+    return sg_request_has_workspace(req) ? req->key->workspace->id
+                                         : SG_NO_VALUE;
 }
 
 
@@ -42,7 +40,8 @@ sg_variable_key_id(sg_request_t *req, u_char *buf)
 static sg_str_t
 sg_variable_plan(sg_request_t *req, u_char *buf)
 {
-    return sg_has_workspace(req) ? req->key->workspace->plan : SG_NO_VALUE;
+    return sg_request_has_workspace(req) ? req->key->workspace->plan
+                                         : SG_NO_VALUE;
 }
 
 

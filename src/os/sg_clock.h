@@ -11,13 +11,20 @@
 
 
 static inline uint64_t
-sg_now(void)
+sg_now_us(void)
 {
     struct timespec ts;
 
     clock_gettime(CLOCK_MONOTONIC, &ts);
 
-    return (uint64_t) ts.tv_sec * 1000 + ts.tv_nsec / 1000000;
+    return (uint64_t) ts.tv_sec * 1000000 + ts.tv_nsec / 1000;
+}
+
+
+static inline uint64_t
+sg_now(void)
+{
+    return sg_now_us() / 1000;
 }
 
 

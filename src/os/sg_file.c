@@ -97,3 +97,32 @@ sg_file_replace(int dir, const char *path, sg_str_t text, sg_error_t *error)
 
     return ok;
 }
+
+
+bool
+sg_file_secret(const char *path, const char *what, char secret[SG_SECRET_SIZE],
+               sg_error_t *error)
+{
+    bool     alone;
+    void    *data;
+    sg_str_t text;
+
+    data = sg_file_read(path, SG_SECRET_SIZE - 1, &text, error);
+    if (data == NULL) {
+        return false;
+    }
+
+    text = sg_str_trim(sg_str_without_bom(text));
+    alone = text.len && !sg_str_has(text, '\0') && !sg_str_has(text, '\n')
+            && !sg_str_has(text, '\r');
+
+    memcpy(secret, text.data, text.len);
+    secret[text.len] = '\0';
+    free(data);
+
+    (void) snprintf(error->text, sizeof(error->text),
+                    "the file must hold the %s alone, on one line of UTF-8",
+                    what);
+
+    return alone;
+}

@@ -120,6 +120,21 @@ sg_cluster_any(sg_cluster_t *cluster)
 
 
 bool
+sg_cluster_is_up(sg_cluster_t *cluster)
+{
+    ngx_uint_t slot;
+
+    for (slot = 0; slot < SG_SLOTS; slot++) {
+        if (sg_cluster_link(cluster, slot)->state != SG_LINK_READY) {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
+bool
 sg_cluster_in_trouble(sg_cluster_t *cluster)
 {
     ngx_uint_t i;

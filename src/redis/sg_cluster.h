@@ -21,6 +21,9 @@ sg_link_t *sg_cluster_link(sg_cluster_t *cluster, uint16_t slot);
 /* A link that works, or NULL. */
 sg_link_t *sg_cluster_any(sg_cluster_t *cluster);
 
+/* Whether every slot has a link that works. */
+bool sg_cluster_is_up(sg_cluster_t *cluster);
+
 /* Whether the map is in doubt. */
 bool sg_cluster_in_trouble(sg_cluster_t *cluster);
 

@@ -74,19 +74,13 @@ sg_redis_scouted(sg_scout_t *scout, redisReply *reply)
 }
 
 
-void
-sg_redis_add_channel(sg_redis_conf_t *conf, sg_command_t *cmd)
-{
-    sg_command_printf(cmd, "%V:v1:news", &conf->prefix);
-}
-
-
 static bool
 sg_subscription_encode(sg_redis_call_t *call, sg_command_t *cmd)
 {
     sg_command_init(cmd, sg_literal("SUBSCRIBE"));
-    sg_redis_add_channel(sg_container(call, sg_redis_t, subscription)->conf,
-                         cmd);
+    sg_command_add(
+        cmd,
+        sg_view(sg_container(call, sg_redis_t, subscription)->conf->channel));
 
     return true;
 }
@@ -218,6 +212,14 @@ bool
 sg_redis_available(sg_redis_t *redis, sg_str_t tag)
 {
     return sg_redis_link(redis, tag)->available;
+}
+
+
+bool
+sg_redis_is_up(sg_redis_t *redis)
+{
+    return redis->cluster ? sg_cluster_is_up(redis->cluster)
+                          : redis->primary.state == SG_LINK_READY;
 }
 
 

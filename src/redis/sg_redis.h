@@ -33,13 +33,13 @@ void sg_redis_close(sg_redis_t *redis);
 
 bool sg_redis_available(sg_redis_t *redis, sg_str_t tag);
 
+/* Whether all of its servers answer. */
+bool sg_redis_is_up(sg_redis_t *redis);
+
 /* Whether other nodes may not have asserted their leases to its server yet. */
 bool sg_redis_recovering(sg_redis_t *redis, sg_str_t tag);
 
 /* False if it cannot be asked now; "done" is then not called. */
 bool sg_redis_submit(sg_redis_t *redis, sg_str_t tag, sg_redis_call_t *call);
-
-/* Adds the name of the channel to publish on. */
-void sg_redis_add_channel(sg_redis_conf_t *conf, sg_command_t *cmd);
 
 #endif

@@ -10,8 +10,8 @@
 #include "redis/sg_tls.h"
 
 
-#define SG_REDIS_MAX_TIMEOUT  60000
-#define SG_REDIS_MAX_PASSWORD 4096
+#define SG_REDIS_MAX_TIMEOUT 60000
+#define SG_REDIS_CHANNEL     "%V:v1:news"
 
 
 static const char *
@@ -145,38 +145,21 @@ sg_redis_password_file(ngx_conf_t *cf, ngx_str_t *password, sg_str_t name)
 {
     static sg_error_t error;
 
-    void     *data;
-    sg_str_t  text;
+    char      secret[SG_SECRET_SIZE];
     ngx_str_t path = { name.len, (u_char *) name.data };
 
     if (ngx_conf_full_name(cf->cycle, &path, 1) != NGX_OK) {
         return "out of memory";
     }
 
-    data = sg_file_read((char *) path.data, SG_REDIS_MAX_PASSWORD, &text,
-                        &error);
-    if (data == NULL) {
+    if (!sg_file_secret((char *) path.data, "password", secret, &error)) {
         return error.text;
     }
 
-    text = sg_str_trim(sg_str_without_bom(text));
-
-    *password = (ngx_str_t){ text.len, (u_char *) text.data };
+    *password = (ngx_str_t){ ngx_strlen(secret), (u_char *) secret };
     password->data = ngx_pstrdup(cf->pool, password);
 
-    ngx_free(data);
-
-    if (password->data == NULL) {
-        return "out of memory";
-    }
-
-    if (text.len == 0 || memchr(password->data, '\0', text.len)
-        || memchr(password->data, '\n', text.len))
-    {
-        return "the file must hold the password alone, on one line of UTF-8";
-    }
-
-    return NULL;
+    return password->data ? NULL : "out of memory";
 }
 
 
@@ -334,6 +317,16 @@ sg_redis_conf(ngx_conf_t *cf)
         ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "%s", error);
         return NULL;
     }
+
+    conf->channel.data = ngx_pnalloc(cf->pool, conf->prefix.len
+                                                   + sizeof(SG_REDIS_CHANNEL));
+    if (conf->channel.data == NULL) {
+        return NULL;
+    }
+
+    conf->channel.len = ngx_sprintf(conf->channel.data, SG_REDIS_CHANNEL,
+                                    &conf->prefix)
+                        - conf->channel.data;
 
     return !conf->tls || sg_tls_configure(cf, conf) == NGX_OK ? conf : NULL;
 }

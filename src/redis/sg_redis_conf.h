@@ -19,6 +19,7 @@ typedef struct {
     ngx_str_t  sentinel_password;
     ngx_int_t  db;
     ngx_str_t  prefix;
+    ngx_str_t  channel; /* that scripts publish on */
     ngx_msec_t timeout;
 
     bool       tls;

@@ -6,7 +6,9 @@
 #include <sg_scripts.h>
 
 
-#define SG_FEED_PAGE 500
+#define SG_FEED_PAGE       500
+#define SG_BLOCK_KEYS      "blocks blocks:changes"
+#define SG_BLOCK_NAME_SIZE (sizeof("lockout ") + SG_NETWORK_TEXT_SIZE)
 
 /* Sets a count of offences apart from the address's windows. */
 #define SG_OFFENCES(kind) ((uint64_t) (kind) << 56)
@@ -16,6 +18,10 @@ static const char *const sg_block_kinds
     [] = { [SG_BLOCK_LOCKOUT] = "lockout", [SG_BLOCK_BAN] = "ban" };
 
 static sg_script_t sg_feed_script = { .source = SG_LUA_CLOCK SG_LUA_FEED };
+
+static sg_script_t sg_blocks_script = {
+    .source = SG_LUA_CLOCK SG_LUA_BOUNDED SG_LUA_IMPOSE SG_LUA_BLOCKS
+};
 
 static struct {
     sg_redis_call_t call;
@@ -114,15 +120,103 @@ sg_blocks_add_keys(sg_command_t *cmd)
 }
 
 
+static sg_str_t
+sg_block_name(sg_block_e kind, sg_network_t network,
+              u_char buf[SG_BLOCK_NAME_SIZE])
+{
+    char     address[SG_NETWORK_TEXT_SIZE];
+    sg_str_t text = sg_network_text(network, address);
+
+    return sg_str(buf,
+                  ngx_sprintf(buf, "%s %V", sg_block_kinds[kind], &text) - buf);
+}
+
+
 void
 sg_blocks_add_name(sg_command_t *cmd, sg_block_e kind, sg_network_t network)
 {
-    char     buf[SG_NETWORK_TEXT_SIZE];
-    sg_str_t text;
+    u_char   buf[SG_BLOCK_NAME_SIZE];
+    sg_str_t name = sg_block_name(kind, network, buf);
 
-    text = sg_network_text(network, buf);
+    sg_command_printf(cmd, "%V", &name);
+}
 
-    sg_command_printf(cmd, "%s %V", sg_block_kinds[kind], &text);
+
+ngx_int_t
+sg_blocks_list(sg_errand_t *errand, uint64_t cursor, size_t limit)
+{
+    u_char      buf[SG_BLOCK_NAME_SIZE];
+    json_t     *result;
+    uint64_t    now;
+    sg_entry_t *entry;
+    sg_table_t *table = &sg_node.zone->blocks;
+
+    if (sg_node.redis) {
+        return sg_errand_send(errand, &sg_blocks_script, SG_ADDRESS_TAG,
+                              SG_BLOCK_KEYS,
+                              json_pack("[sII]", "list", (json_int_t) cursor,
+                                        (json_int_t) limit));
+    }
+
+    result = json_array();
+    now = sg_zone_lock(sg_node.zone);
+
+    for (; cursor < sg_table_size(table) && limit; cursor++) {
+        entry = &table->entries[cursor];
+
+        if (entry->window.expires > now) {
+            sg_result_add(result,
+                          sg_block_name(entry->name.what, entry->name.who, buf),
+                          entry->window.expires - now);
+            limit--;
+        }
+    }
+
+    sg_zone_unlock(sg_node.zone);
+
+    (void) json_array_insert_new(
+        result, 0,
+        json_integer(cursor < sg_table_size(table) ? (json_int_t) cursor : 0));
+
+    return sg_errand_finish(errand, result);
+}
+
+
+ngx_int_t
+sg_blocks_change(sg_errand_t *errand, sg_network_t network, uint64_t left)
+{
+    u_char   buf[2][SG_BLOCK_NAME_SIZE];
+    sg_str_t ban = sg_block_name(SG_BLOCK_BAN, network, buf[0]);
+    sg_str_t lockout = sg_block_name(SG_BLOCK_LOCKOUT, network, buf[1]);
+
+    if (sg_node.redis == NULL) {
+        return sg_errand_finish(errand, json_pack("[i]", 0));
+    }
+
+    return sg_errand_send(
+        errand, &sg_blocks_script, SG_ADDRESS_TAG, SG_BLOCK_KEYS,
+        json_pack(left ? "[sIs%]" : "[sIs%s%]", "set", (json_int_t) left,
+                  sg_packed(ban), sg_packed(lockout)));
+}
+
+
+size_t
+sg_blocks_changed(sg_network_t network, uint64_t left)
+{
+    size_t     n = 0;
+    uint64_t   now = sg_zone_lock(sg_node.zone);
+    sg_block_e kind;
+
+    for (kind = left ? SG_BLOCK_BAN : SG_BLOCK_LOCKOUT; kind <= SG_BLOCK_BAN;
+         kind++)
+    {
+        n += sg_blocks_left(kind, network, now) != 0;
+        sg_blocks_set(kind, network, left, now);
+    }
+
+    sg_zone_unlock(sg_node.zone);
+
+    return n;
 }
 
 

@@ -7,8 +7,7 @@
 #ifndef SG_BLOCKS_H
 #define SG_BLOCKS_H
 
-#include "redis/sg_command.h"
-#include "store/sg_store.h"
+#include "store/sg_errand.h"
 
 
 const sg_penalty_t *sg_blocks_penalty(sg_block_e kind);
@@ -25,6 +24,19 @@ uint64_t sg_blocks_offend(sg_block_e kind, sg_network_t network, uint64_t now);
 void sg_blocks_add_keys(sg_command_t *cmd);
 void sg_blocks_add_name(sg_command_t *cmd, sg_block_e kind,
                         sg_network_t network);
+
+/*
+ * Gives the next cursor, which is 0 at both ends; then "KIND ADDRESS" and the
+ * time left of about "limit" blocks.
+ */
+ngx_int_t sg_blocks_list(sg_errand_t *errand, uint64_t cursor, size_t limit);
+
+/* Bans an address, or with no time lifts all of its blocks.  Gives how many there were. */
+ngx_int_t sg_blocks_change(sg_errand_t *errand, sg_network_t network,
+                           uint64_t left);
+
+/* Once that has its result: applies it to this node, and counts likewise. */
+size_t sg_blocks_changed(sg_network_t network, uint64_t left);
 
 void sg_blocks_poll(void);
 void sg_blocks_reread(void);

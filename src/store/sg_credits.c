@@ -8,11 +8,22 @@
 
 #define SG_CHECK_PERIOD 60000
 
+#define SG_CREDIT_KEYS "credits reservations"
+
+/* What balance.lua begins with, for "II". */
+#define sg_balance_args(workspace)                                             \
+    (json_int_t)(workspace)->limits.monthly_credits,                           \
+        (json_int_t) sg_store_period(workspace).start
+
 #define sg_balance_name(workspace) ((sg_name_t){ (workspace), UINT64_MAX })
 
 
 static sg_script_t     sg_durability_script = { .source = SG_LUA_DURABILITY };
 static sg_redis_call_t sg_durability;
+
+static sg_script_t sg_balance_script = {
+    .source = SG_LUA_CLOCK SG_LUA_CREDITS SG_LUA_BALANCE
+};
 
 
 sg_period_t
@@ -67,6 +78,53 @@ sg_credits_adjust(uint64_t workspace, int64_t change, uint64_t now)
 
     (void) sg_table_put(&sg_node.zone->callers, sg_balance_name(workspace),
                         balance, now);
+}
+
+
+ngx_int_t
+sg_credits_show(sg_errand_t *errand, const sg_workspace_t *workspace)
+{
+    return sg_errand_send(
+        errand, &sg_balance_script, workspace->id, SG_CREDIT_KEYS,
+        json_pack("[IIs]", sg_balance_args(workspace), "show"));
+}
+
+
+ngx_int_t
+sg_credits_add(sg_errand_t *errand, const sg_workspace_t *workspace,
+               int64_t credits, sg_str_t receipt)
+{
+    char        keys[128], hex[SG_DIGEST_HEX_LEN + 1];
+    sg_digest_t digest = sg_digest(receipt);
+
+    sg_digest_hex(&digest, hex);
+    ngx_sprintf((u_char *) keys,
+                receipt.len ? SG_CREDIT_KEYS " receipt:%s%Z"
+                            : SG_CREDIT_KEYS "%Z",
+                hex);
+
+    return sg_errand_send(errand, &sg_balance_script, workspace->id, keys,
+                          json_pack("[IIsI]", sg_balance_args(workspace), "add",
+                                    (json_int_t) credits));
+}
+
+
+ngx_int_t
+sg_credits_set(sg_errand_t *errand, const sg_workspace_t *workspace,
+               int64_t period, int64_t used, int64_t added)
+{
+    return sg_errand_send(
+        errand, &sg_balance_script, workspace->id, SG_CREDIT_KEYS,
+        json_pack("[IIsIII]", sg_balance_args(workspace), "set",
+                  (json_int_t) period, (json_int_t) used, (json_int_t) added));
+}
+
+
+ngx_int_t
+sg_credits_forget(sg_errand_t *errand, sg_str_t workspace)
+{
+    return sg_errand_send(errand, &sg_balance_script, workspace, SG_CREDIT_KEYS,
+                          json_pack("[iis]", 0, 0, "forget"));
 }
 
 

@@ -7,7 +7,7 @@ void
 sg_layout_key(sg_command_t *cmd, sg_str_t tag, const char *name, sg_str_t id)
 {
     sg_command_printf(cmd, "%V:{%V}:v1:%s%s%V", &sg_node.conf->redis->prefix,
-                      &tag, name, id.len ? ":" : "", &id);
+                      &tag, name, *name && id.len ? ":" : "", &id);
     cmd->nkeys++;
 }
 
@@ -44,5 +44,5 @@ sg_layout_node_id(sg_command_t *cmd)
 void
 sg_layout_lease_id(sg_command_t *cmd, uint64_t serial)
 {
-    sg_command_printf(cmd, "%016xL-%uL", sg_node.zone->id, serial);
+    sg_command_printf(cmd, SG_LEASE_ID, sg_node.zone->id, serial);
 }

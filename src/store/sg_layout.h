@@ -1,7 +1,7 @@
 /*
  * The names and encodings of what is stored in Redis, version 1.  A key is
  * PREFIX:{TAG}:v1:NAME, and a script touches the keys of one tag only: a
- * workspace's id, or "~" for client addresses.  docs/redis.md lists them.
+ * workspace's id, or one that begins with "~".  docs/redis.md lists them.
  */
 
 #ifndef SG_LAYOUT_H
@@ -11,10 +11,14 @@
 #include "redis/sg_command.h"
 
 
-#define SG_ADDRESS_TAG sg_literal("~")
+#define SG_ADDRESS_TAG  sg_literal("~")
+#define SG_ACCOUNTS_TAG sg_literal("~accounts")
+
+/* Of a node and a serial number. */
+#define SG_LEASE_ID "%016xL-%uL"
 
 
-/* Adds the key NAME, or NAME:ID when the id is not empty. */
+/* Adds the key NAME:ID, or the one of the two that is not empty. */
 void sg_layout_key(sg_command_t *cmd, sg_str_t tag, const char *name,
                    sg_str_t id);
 

@@ -128,14 +128,9 @@ sg_release_encode(sg_redis_call_t *call, sg_command_t *cmd)
     }
 
     sg_layout_lease_id(cmd, record->serial);
-
-    if (sg_node.conf->queues) {
-        sg_redis_add_channel(sg_node.conf->redis, cmd);
-
-    } else {
-        sg_command_add(cmd, sg_literal(""));
-    }
-
+    sg_command_add(cmd, sg_node.conf->queues
+                            ? sg_view(sg_node.conf->redis->channel)
+                            : sg_literal(""));
     sg_command_add(cmd, sg_record_workspace(record));
 
     if (record->metered) {
@@ -303,7 +298,7 @@ sg_leases_pay(void)
 static bool
 sg_owner_is_dead(int32_t pid, int32_t alive[256])
 {
-    if (pid == 0 || alive[pid & 0xff] == pid) {
+    if (pid <= 0 || alive[pid & 0xff] == pid) {
         return false;
     }
 
@@ -323,6 +318,7 @@ sg_leases_adopt(void)
     size_t       i;
     int32_t      owner, alive[256] = { 0 };
     sg_lease_t  *lease;
+    uint64_t     now = sg_now();
     sg_record_t  record;
     sg_ledger_t *ledger = &sg_node.zone->ledger;
 
@@ -332,6 +328,7 @@ sg_leases_adopt(void)
         owner = ledger->records[i].owner;
 
         lease = sg_owner_is_dead(owner, alive)
+                        || sg_record_has_lapsed(&ledger->records[i], now)
                     ? ngx_calloc(sizeof(sg_lease_t), ngx_cycle->log)
                     : NULL;
         if (lease == NULL) {
@@ -340,7 +337,10 @@ sg_leases_adopt(void)
 
         (void) sg_zone_lock(sg_node.zone);
 
-        if (ledger->records[i].owner == owner) {
+        if (ledger->records[i].owner == owner
+            && (owner != SG_LENT
+                || sg_record_has_lapsed(&ledger->records[i], now)))
+        {
             lease->record = &ledger->records[i];
             lease->record->owner = ngx_pid;
         }

@@ -43,8 +43,10 @@ void sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed);
 /* Repeats the releases that are owed. */
 void sg_leases_pay(void);
 
-/* Releases what dead workers held, and at its exit what this one holds. */
+/* Releases what dead workers held, and loans that have lapsed. */
 void sg_leases_adopt(void);
+
+/* At its exit: releases what this worker holds. */
 void sg_leases_abandon(void);
 
 #endif

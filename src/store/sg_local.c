@@ -2,6 +2,7 @@
 
 #include "core/sg_line.h"
 #include "store/sg_blocks.h"
+#include "store/sg_counters.h"
 #include "store/sg_credits.h"
 #include "store/sg_lease.h"
 #include "store/sg_node.h"
@@ -85,6 +86,19 @@ sg_local_blocked(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
     }
 
     return verdict->code != SG_PASSED;
+}
+
+
+bool
+sg_local_is_blocked(const sg_claim_t *claim)
+{
+    bool         blocked;
+    sg_verdict_t verdict = { 0 };
+
+    blocked = sg_local_blocked(claim, &verdict, sg_zone_lock(sg_node.zone));
+    sg_zone_unlock(sg_node.zone);
+
+    return blocked;
 }
 
 
@@ -220,6 +234,10 @@ sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
     ngx_uint_t policy;
 
     policy = sg_node.redis ? sg_node.conf->failure : SG_FAILURE_LOCAL;
+
+    if (sg_node.redis) {
+        sg_count(fallbacks, 1);
+    }
 
     if (policy == SG_FAILURE_DENY && !claim->offence) {
         verdict->code = SG_GATE_UNAVAILABLE;

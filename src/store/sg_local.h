@@ -14,6 +14,8 @@
 void sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
                     sg_verdict_t *verdict);
 
+bool sg_local_is_blocked(const sg_claim_t *claim);
+
 /* Fills in the verdict if it is certain that Redis would refuse. */
 bool sg_local_refuses(const sg_claim_t *claim, sg_verdict_t *verdict);
 

@@ -6,6 +6,12 @@
 #include <sg_scripts.h>
 
 
+#define SG_PAUSE_KEYS "cuts cuts:ends pauses"
+
+/* The hosts whose names a node keeps for each workspace, when it has no Redis. */
+#define SG_NAMES_KEPT 100
+
+
 typedef struct {
     sg_redis_call_t call;
     sg_host_t       host;
@@ -22,6 +28,8 @@ typedef struct {
 static sg_script_t sg_cut_script = {
     .source = SG_LUA_CLOCK SG_LUA_BOUNDED SG_LUA_CUT
 };
+
+static sg_script_t sg_pauses_script = { .source = SG_LUA_CLOCK SG_LUA_PAUSES };
 
 
 uint64_t
@@ -43,7 +51,39 @@ sg_pauses_left(const sg_workspace_t *workspace, const sg_hosts_t *hosts,
 }
 
 
+/* The zone is locked for this and the next two. */
+static sg_str_t
+sg_pauses_names(const sg_workspace_t *workspace)
+{
+    const sg_item_t *item = sg_shelf_get(&sg_node.zone->shelf,
+                                         sg_pause_name(workspace, 0, 0));
+
+    return item ? sg_str(item->data, item->len) : sg_literal("");
+}
+
+
 static void
+sg_pauses_add_name(const sg_workspace_t *workspace, sg_str_t name)
+{
+    size_t   n;
+    u_char   buf[SG_NAMES_KEPT * sizeof(sg_host_t)], *p = buf;
+    sg_str_t other, names = sg_pauses_names(workspace);
+
+    for (n = 1; names.len && n < SG_NAMES_KEPT; n++) {
+        other = sg_str_cut(&names, ' ');
+
+        if (!sg_str_eq(other, name)) {
+            p = ngx_sprintf(p, " %V", &other);
+        }
+    }
+
+    (void) sg_shelf_put(&sg_node.zone->shelf, sg_pause_name(workspace, 0, 0),
+                        name, sg_str(buf, p - buf));
+}
+
+
+/* Returns whether the host is now paused. */
+static bool
 sg_pauses_count(const sg_workspace_t *workspace, uint64_t host, uint64_t now)
 {
     uint64_t      i, expires, earliest = UINT64_MAX, oldest = 1, recent = 0;
@@ -71,6 +111,8 @@ sg_pauses_count(const sg_workspace_t *workspace, uint64_t host, uint64_t now)
         (void) sg_table_put(&zone->pauses, sg_pause_name(workspace, host, 0),
                             (sg_window_t){ 2, now + pause->duration }, now);
     }
+
+    return recent + 1 >= pause->rate.count;
 }
 
 
@@ -111,8 +153,13 @@ sg_store_cut(const sg_workspace_t *workspace, sg_str_t name)
     ngx_memcpy(cut->host.text, name.data, name.len);
     ngx_memcpy(cut->workspace, workspace->id.data, workspace->id.len);
 
-    sg_pauses_count(workspace, sg_host_fingerprint(&cut->host),
-                    sg_zone_lock(sg_node.zone));
+    if (sg_pauses_count(workspace, sg_host_fingerprint(&cut->host),
+                        sg_zone_lock(sg_node.zone))
+        && sg_node.redis == NULL)
+    {
+        sg_pauses_add_name(workspace, name);
+    }
+
     sg_zone_unlock(sg_node.zone);
 
     /* Ahead of the release, so that the client's next request meets the pause. */
@@ -127,4 +174,79 @@ sg_store_cut(const sg_workspace_t *workspace, sg_str_t name)
     {
         ngx_free(cut);
     }
+}
+
+
+/* The zone is locked. */
+static void
+sg_pauses_report(json_t *result, const sg_workspace_t *workspace,
+                 const sg_host_t *host, uint64_t now)
+{
+    uint64_t fingerprint = sg_host_fingerprint(host);
+    uint64_t left = sg_pauses_left(workspace,
+                                   &(sg_hosts_t){ &fingerprint, 1, 1 }, now);
+
+    if (left) {
+        sg_result_add(result, sg_host_text(host), left);
+    }
+}
+
+
+ngx_int_t
+sg_pauses_list(sg_errand_t *errand, const sg_workspace_t *workspace)
+{
+    json_t   *result;
+    uint64_t  now;
+    sg_str_t  name, names;
+    sg_host_t host;
+
+    if (sg_node.redis) {
+        return sg_errand_send(errand, &sg_pauses_script, workspace->id,
+                              SG_PAUSE_KEYS, json_pack("[s]", ""));
+    }
+
+    result = json_array();
+    now = sg_zone_lock(sg_node.zone);
+
+    for (names = sg_pauses_names(workspace); names.len;) {
+        name = sg_str_cut(&names, ' ');
+        host.len = ngx_min(name.len, sizeof(host.text));
+        ngx_memcpy(host.text, name.data, host.len);
+
+        sg_pauses_report(result, workspace, &host, now);
+    }
+
+    sg_zone_unlock(sg_node.zone);
+
+    return sg_errand_finish(errand, result);
+}
+
+
+ngx_int_t
+sg_pauses_clear(sg_errand_t *errand, const sg_workspace_t *workspace,
+                const sg_host_t *host)
+{
+    json_t  *result = json_array();
+    uint64_t i, now, fingerprint = sg_host_fingerprint(host);
+
+    now = sg_zone_lock(sg_node.zone);
+
+    sg_pauses_report(result, workspace, host, now);
+
+    for (i = 0; json_array_size(result) && i <= sg_node.conf->pause.rate.count;
+         i++) {
+        (void) sg_table_put(&sg_node.zone->pauses,
+                            sg_pause_name(workspace, fingerprint, i),
+                            (sg_window_t){ 0, 0 }, now);
+    }
+
+    sg_zone_unlock(sg_node.zone);
+
+    (void) sg_errand_finish(errand, result);
+
+    return sg_node.redis
+               ? sg_errand_send(errand, &sg_pauses_script, workspace->id,
+                                SG_PAUSE_KEYS,
+                                json_pack("[s%]", host->text, host->len))
+               : NGX_OK;
 }

@@ -6,11 +6,18 @@
 #ifndef SG_PAUSES_H
 #define SG_PAUSES_H
 
-#include "store/sg_store.h"
+#include "store/sg_errand.h"
 
 
 /* The longest pause that this node knows of, in ms.  The zone is locked. */
 uint64_t sg_pauses_left(const sg_workspace_t *workspace,
                         const sg_hosts_t *hosts, uint64_t now);
+
+/* Gives each paused host and its time left. */
+ngx_int_t sg_pauses_list(sg_errand_t *errand, const sg_workspace_t *workspace);
+
+/* Ends a pause, and forgets the cuts that led to it.  Gives it, if there was one. */
+ngx_int_t sg_pauses_clear(sg_errand_t *errand, const sg_workspace_t *workspace,
+                          const sg_host_t *host);
 
 #endif

@@ -120,7 +120,7 @@ sg_departure_encode(sg_redis_call_t *call, sg_command_t *cmd)
 
     sg_layout_plain_key(cmd, workspace, "line");
     sg_layout_node_id(cmd);
-    sg_redis_add_channel(sg_node.conf->redis, cmd);
+    sg_command_add(cmd, sg_view(sg_node.conf->redis->channel));
     sg_command_add(cmd, workspace);
 
     return true;

@@ -1,6 +1,7 @@
 #include "store/sg_remote.h"
 
 #include "store/sg_blocks.h"
+#include "store/sg_counters.h"
 #include "store/sg_credits.h"
 #include "store/sg_layout.h"
 #include "store/sg_lease.h"
@@ -37,6 +38,7 @@ typedef struct {
     sg_redis_call_t call;
     sg_waiter_t    *waiter;
     sg_lease_t     *lease;
+    uint64_t        asked; /* in microseconds */
     u_char         *hosts; /* as the script takes them */
 } sg_question_t;
 
@@ -47,7 +49,8 @@ static sg_script_t sg_admit_script = {
 };
 
 static sg_script_t sg_stranger_script = {
-    .source = SG_LUA_CLOCK SG_LUA_WINDOWS SG_LUA_BOUNDED SG_LUA_STRANGER
+    .source =
+        SG_LUA_CLOCK SG_LUA_WINDOWS SG_LUA_BOUNDED SG_LUA_IMPOSE SG_LUA_STRANGER
 };
 
 
@@ -302,6 +305,10 @@ sg_remote_done(sg_redis_call_t *call, redisReply *reply)
 
     sg_strangers -= call->script == &sg_stranger_script;
 
+    if (reply) {
+        sg_counters_observe(SG_TIME_REDIS, sg_now_us() - question->asked);
+    }
+
     if (lease) {
         lease->in_redis = sg_reply_has_integers(reply, 1)
                               ? reply->element[0]->integer == SG_OUTCOME_PASSED
@@ -347,6 +354,7 @@ sg_remote_admit(sg_admission_t *admission, sg_lease_t *lease)
 
     question->lease = lease;
     question->hosts = NULL;
+    question->asked = sg_now_us();
     question->call = (sg_redis_call_t){
         .script = claim->key ? &sg_admit_script : &sg_stranger_script,
         .encode = sg_remote_encode,

@@ -2,12 +2,14 @@
 
 #include "store/sg_bell.h"
 #include "store/sg_blocks.h"
+#include "store/sg_cache.h"
 #include "store/sg_credits.h"
 #include "store/sg_lease.h"
 #include "store/sg_local.h"
 #include "store/sg_queue.h"
 #include "store/sg_remote.h"
 #include "store/sg_renewal.h"
+#include "store/sg_tallies.h"
 
 
 #define SG_TICK 250
@@ -48,8 +50,14 @@ sg_store_tick(ngx_event_t *ev)
         if (!ngx_exiting && sg_zone_take_turn(&sg_node.zone->poll_at, SG_TICK))
         {
             sg_blocks_poll();
+
+            if (sg_node.conf->registry) {
+                sg_cache_poll();
+            }
         }
     }
+
+    sg_tallies_flush(false);
 
     ngx_add_timer(ev, SG_TICK);
 }
@@ -124,6 +132,9 @@ sg_store_start(sg_store_conf_t *conf)
     sg_node.conf = conf;
     sg_node.zone = conf->zone->data;
 
+    sg_counters = &sg_node.zone->counters[ngx_worker % SG_STRIPES];
+
+    sg_tallies_init();
     sg_leases_init();
     sg_renewal_init();
 
@@ -151,12 +162,21 @@ sg_store_start(sg_store_conf_t *conf)
 void
 sg_store_stop(void)
 {
+    sg_tallies_flush(true);
+
     if (sg_node.redis) {
         sg_leases_abandon();
         sg_redis_close(sg_node.redis);
     }
 
     sg_bell_close();
+}
+
+
+bool
+sg_store_is_up(void)
+{
+    return sg_node.redis == NULL || sg_redis_is_up(sg_node.redis);
 }
 
 

@@ -38,6 +38,9 @@ typedef struct {
 } sg_penalty_t;
 
 typedef struct {
+    sg_accounts_t   *accounts; /* of the file */
+    bool             registry; /* Redis has more */
+    uint64_t         stale;
     size_t           memory;
     ngx_shm_zone_t  *zone;
     sg_redis_conf_t *redis;
@@ -144,6 +147,9 @@ ngx_int_t sg_store_wait(sg_admission_t *admission, uint64_t timeout,
 
 /* Counts a cut answer toward the pause of its host. */
 void sg_store_cut(const sg_workspace_t *workspace, sg_str_t name);
+
+/* False while any server of Redis does not answer this worker. */
+bool sg_store_is_up(void);
 
 sg_period_t sg_store_period(const sg_workspace_t *workspace);
 

@@ -13,21 +13,30 @@ sg_zone_divide(sg_zone_t *zone, u_char *p, size_t size, uint64_t seed)
 {
     size_t part;
 
-    part = size / 16 & ~(size_t) 0xff;
+    part = size / 32 & ~(size_t) 0xff;
 
-    sg_table_init(&zone->callers, p, 6 * part, seed, SG_TABLE_REFUSE);
+    sg_table_init(&zone->callers, p, 8 * part, seed, SG_TABLE_REFUSE);
+    p += 8 * part;
+
+    sg_table_init(&zone->addresses, p, 6 * part, seed, SG_TABLE_EVICT);
     p += 6 * part;
 
-    sg_table_init(&zone->addresses, p, 4 * part, seed, SG_TABLE_EVICT);
-    p += 4 * part;
+    sg_table_init(&zone->blocks, p, 2 * part, seed, SG_TABLE_EVICT);
+    p += 2 * part;
 
-    sg_table_init(&zone->blocks, p, part, seed, SG_TABLE_EVICT);
+    sg_table_init(&zone->pauses, p, 2 * part, seed, SG_TABLE_EVICT);
+    p += 2 * part;
+
+    sg_shelf_init(&zone->shelf, p, 5 * part, seed);
+    p += 5 * part;
+
+    sg_table_init(&zone->versions, p, part, seed, SG_TABLE_EVICT);
     p += part;
 
-    sg_table_init(&zone->pauses, p, part, seed, SG_TABLE_EVICT);
-    p += part;
+    sg_table_init(&zone->tallies, p, 2 * part, seed, SG_TABLE_EVICT);
+    p += 2 * part;
 
-    sg_ledger_init(&zone->ledger, p, 4 * part, seed);
+    sg_ledger_init(&zone->ledger, p, 6 * part, seed);
 }
 
 

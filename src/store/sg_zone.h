@@ -11,7 +11,9 @@
 #include <ngx_core.h>
 
 #include "core/sg_ledger.h"
+#include "core/sg_shelf.h"
 #include "redis/sg_endpoint.h"
+#include "store/sg_counters.h"
 
 
 typedef struct {
@@ -24,10 +26,16 @@ typedef struct {
     sg_table_t  blocks;
     sg_table_t  pauses; /* and the cuts that lead to them */
     sg_ledger_t ledger;
+    sg_shelf_t
+        shelf; /* accounts from Redis; without it, names of paused hosts */
+    sg_table_t versions; /* of the workspaces on the shelf */
+    sg_table_t tallies;
 
     uint64_t blocks_until; /* no block lasts longer */
     uint64_t blocks_cursor;
     uint64_t pauses_until;
+    uint64_t changes_cursor;    /* 0 while no account is on the shelf */
+    uint64_t changes_confirmed; /* all before then are applied */
 
     /* so that new workers need not look for Redis; "found_for" names its seeds */
     sg_endpoint_t found;
@@ -36,6 +44,8 @@ typedef struct {
     ngx_atomic_t sweep_at;
     ngx_atomic_t poll_at;
     ngx_atomic_t check_at;
+
+    sg_counters_t counters[SG_STRIPES];
 } sg_zone_t;
 
 

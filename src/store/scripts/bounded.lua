@@ -6,7 +6,7 @@
 -- Drops two expired names at most, or else one if there are "most".  "remove"
 -- is the command that takes them out of the companion key, if there is one.
 local function make_room(ends, most, companion, remove)
-    local gone = redis.call('ZRANGEBYSCORE', ends, '-inf', now, 'LIMIT', 0, 2)
+    local gone = redis.call('ZRANGEBYSCORE', ends, 0, now, 'LIMIT', 0, 2)
 
     if #gone == 0 and redis.call('ZCARD', ends) >= most then
         gone = redis.call('ZRANGE', ends, 0, 0)

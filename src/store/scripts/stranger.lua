@@ -1,9 +1,8 @@
 -- Decides about a client address: a block and an offence, then its windows.
 --
--- Needs   clock.lua, windows.lua, bounded.lua
+-- Needs   clock.lua, windows.lua, bounded.lua, impose.lua
 -- Keys    budgets, a hash by name; their names, scored by expiry;
---         blocks ("KIND ADDRESS"), scored by their end;
---         the same blocks, scored by the microsecond of their last change
+--         those of impose.lua
 -- Args    name of the budget; rates, or ''; name of the block, or '' if none
 --         applies; its rate if this is an offence, else ''; its duration, or 0
 -- Reply   as admit.lua; the wait is what is left of the block
@@ -14,17 +13,6 @@ local MOST = 100000
 local budgets, budget_ends, blocks, changes = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 local name, rates, block = ARGV[1], ARGV[2], ARGV[3]
 local reply = { PASSED, -1, -1, 0 }
-
-local function impose(expires)
-    local last = redis.call('ZRANGE', changes, -1, -1, 'WITHSCORES')[2] or 0
-
-    make_room(blocks, MOST, changes, 'ZREM')
-
-    redis.call('ZADD', blocks, expires, block)
-    redis.call('ZADD', changes, math.max(last + 1, now * 1000), block)
-    keep(blocks, expires)
-    keep(changes, expires)
-end
 
 -- The last offence allowed blocks the address for "duration", or else until
 -- its window resets; that time is then returned.
@@ -42,7 +30,7 @@ local function offend(rate, duration)
     redis.call('ZREM', budget_ends, block)
 
     duration = duration > 0 and duration or window[2]
-    impose(now + duration)
+    impose(blocks, changes, block, now + duration)
 
     return duration
 end

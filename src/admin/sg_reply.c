@@ -1,0 +1,147 @@
+#include "admin/sg_reply.h"
+
+#include "http/sg_header.h"
+
+
+#define SG_JSON (JSON_COMPACT | JSON_REAL_PRECISION(15))
+
+
+ngx_int_t
+sg_api_reply(sg_api_t *api, ngx_uint_t status, json_t *answer)
+{
+    if (answer != api->answer) {
+        json_decref(api->answer);
+    }
+
+    api->status = status;
+    api->answer = answer;
+
+    return NGX_DONE;
+}
+
+
+ngx_int_t
+sg_api_page(sg_api_t *api, const char *name, json_t *items, json_t *next)
+{
+    return sg_api_reply(api, NGX_HTTP_OK,
+                        json_pack("{so so?}", name, items, "next", next));
+}
+
+
+ngx_int_t
+sg_api_fail(sg_api_t *api, sg_code_e code, const char *format, ...)
+{
+    u_char  message[SG_ERROR_SIZE], *end;
+    va_list args;
+
+    va_start(args, format);
+    end = ngx_vslprintf(message, message + sizeof(message),
+                        format ? format : sg_refusals[code].message, args);
+    va_end(args);
+
+    api->code = code;
+
+    return sg_api_reply(api, sg_refusals[code].status,
+                        json_pack("{s{ss ss%}}", "error", "code",
+                                  sg_refusals[code].code, "message", message,
+                                  (size_t) (end - message)));
+}
+
+
+ngx_int_t
+sg_api_invalid(sg_api_t *api)
+{
+    (void) sg_api_fail(api, SG_VALIDATION_FAILED, "%s", api->error.text);
+    (void) json_object_set_new(
+        json_object_get(api->answer, "error"), "details",
+        json_pack("{ss%}", "field", api->error.text, api->error.path_len));
+
+    return NGX_DONE;
+}
+
+
+json_t *
+sg_api_time(uint64_t left)
+{
+    char text[SG_TIME_TEXT_SIZE];
+
+    return left > SG_FOREVER / 2
+               ? json_null()
+               : json_string(sg_time_text(
+                   ngx_time()
+                       + (int64_t) (ngx_timeofday()->msec + left + 500) / 1000,
+                   text));
+}
+
+
+static ngx_buf_t *
+sg_api_dump(sg_api_t *api)
+{
+    size_t     len = json_dumpb(api->answer, NULL, 0, SG_JSON);
+    ngx_buf_t *b = len ? ngx_create_temp_buf(api->r->pool, len + 1) : NULL;
+
+    if (b) {
+        b->last += json_dumpb(api->answer, (char *) b->pos, len, SG_JSON);
+        *b->last++ = '\n';
+    }
+
+    return b;
+}
+
+
+static bool
+sg_api_add_headers(sg_api_t *api)
+{
+    ngx_http_request_t *r = api->r;
+
+    return sg_header_printf(r, "Cache-Control", "no-store") == NGX_OK
+           && sg_header_printf(r, "X-Content-Type-Options", "nosniff") == NGX_OK
+           && (api->status != NGX_HTTP_UNAUTHORIZED
+               || sg_header_printf(r, "WWW-Authenticate",
+                                   "Bearer realm=\"admin\"")
+                      == NGX_OK)
+           && (api->status != NGX_HTTP_NOT_ALLOWED
+               || sg_header_printf(r, "Allow", "%s", api->allowed) == NGX_OK)
+           && ((api->status != NGX_HTTP_TOO_MANY_REQUESTS
+                && api->status != NGX_HTTP_SERVICE_UNAVAILABLE)
+               || sg_header_printf(r, "Retry-After", "1") == NGX_OK);
+}
+
+
+ngx_int_t
+sg_api_send(sg_api_t *api)
+{
+    sg_str_t            type;
+    ngx_int_t           rc;
+    ngx_chain_t         out = { 0 };
+    ngx_http_request_t *r = api->r;
+
+    if (!sg_api_add_headers(api)) {
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    }
+
+    r->headers_out.status = api->status;
+
+    if (api->status == NGX_HTTP_NO_CONTENT) {
+        return ngx_http_send_header(r);
+    }
+
+    out.buf = api->text ? api->text : sg_api_dump(api);
+    if (out.buf == NULL) {
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    }
+
+    type = sg_cstr(api->text ? "text/plain; version=0.0.4"
+                             : "application/json");
+
+    out.buf->last_buf = 1;
+    r->headers_out.content_length_n = ngx_buf_size(out.buf);
+    r->headers_out.content_type = (ngx_str_t){ type.len, (u_char *) type.data };
+    r->headers_out.content_type_len = type.len;
+
+    rc = ngx_http_send_header(r);
+
+    return rc == NGX_ERROR || rc > NGX_OK || r->header_only
+               ? rc
+               : ngx_http_output_filter(r, &out);
+}

@@ -1,0 +1,144 @@
+#include "admin/sg_usage.h"
+
+#include "admin/sg_admin_credits.h"
+#include "admin/sg_admin_workspaces.h"
+#include "http/sg_request.h"
+#include "store/sg_loans.h"
+#include "store/sg_pauses.h"
+#include "store/sg_tallies.h"
+
+#include <math.h>
+
+
+ngx_int_t
+sg_usage_of_caller(sg_api_t *api)
+{
+    sg_request_t *req = sg_request_find(api->r);
+
+    if (req == NULL || req->admitted == 0 || !sg_request_has_workspace(req)) {
+        return sg_api_fail(api, SG_WORKSPACE_REQUIRED, NULL);
+    }
+
+    api->workspace = req->key->workspace;
+    api->answer = json_pack("{so}", "rate", sg_rates_json(req->key->rates));
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+sg_usage_begin(sg_api_t *api)
+{
+    json_t               *usage;
+    const sg_workspace_t *ws = api->workspace;
+
+    usage = json_pack("{ss% ss% sb so sI s{sI si}}", "workspace",
+                      sg_packed(ws->id), "plan", sg_packed(ws->plan),
+                      "suspended", ws->suspended, "rate",
+                      sg_rates_json(ws->limits.rates), "max_batch_size",
+                      (json_int_t) ws->limits.max_batch_size, "jobs", "limit",
+                      (json_int_t) ws->limits.running_jobs, "running", 0);
+
+    (void) json_object_update_new(usage, api->answer);
+    api->answer = usage;
+
+    return sg_loans_list(sg_api_errand(api), ws, 0, 0);
+}
+
+
+ngx_int_t
+sg_usage_slots(sg_api_t *api)
+{
+    (void) json_object_set_new(
+        api->answer, "concurrency",
+        json_pack("{sI sI}", "limit",
+                  (json_int_t) api->workspace->limits.concurrency, "in_use",
+                  sg_api_number(api, 0)));
+
+    return sg_is_metered(api->workspace) ? sg_balance_show(api) : NGX_OK;
+}
+
+
+ngx_int_t
+sg_usage_credits(sg_api_t *api)
+{
+    (void) json_object_set_new(
+        api->answer, "credits",
+        sg_is_metered(api->workspace) ? sg_balance_json(api) : json_null());
+
+    return sg_pauses_list(sg_api_errand(api), api->workspace);
+}
+
+
+ngx_int_t
+sg_usage_pauses(sg_api_t *api)
+{
+    size_t  i;
+    json_t *paused = json_array();
+
+    for (i = 0; i < sg_api_results(api); i += 2) {
+        (void) json_array_append_new(
+            paused,
+            json_pack("{sO so}", "host", json_array_get(api->errand.result, i),
+                      "until", sg_api_time(sg_api_number(api, i + 1))));
+    }
+
+    (void) json_object_set_new(api->answer, "paused_domains", paused);
+
+    return sg_tallies_read(sg_api_errand(api), api->workspace);
+}
+
+
+/* To three decimals. */
+static json_t *
+sg_figure(double value)
+{
+    value = round(value * 1000) / 1000;
+
+    return isnan(value)            ? json_null()
+           : value == floor(value) ? json_integer((json_int_t) value)
+                                   : json_real(value);
+}
+
+
+ngx_int_t
+sg_usage_load(sg_api_t *api)
+{
+    json_t      *left;
+    sg_tally_t   tally;
+    sg_summary_t s = sg_tallies_sum(&api->errand, api->workspace, &tally);
+
+    left = json_object_get(json_object_get(api->answer, "credits"),
+                           "remaining");
+
+    if (left && json_integer_value(left) == 0) {
+        s.diagnosis = "out_of_credits";
+    }
+
+    /* clang-format off */
+
+    (void) json_object_update_new(api->answer, json_pack(
+        "{s{so so sI sI sI sI sI} s{so so so so} s{so so} ss}",
+        "requests",
+            "seconds", sg_figure(s.seconds),
+            "per_second", sg_figure(s.load),
+            "scraped", (json_int_t) tally.count[SG_TALLY_SCRAPES],
+            "queued", (json_int_t) tally.count[SG_TALLY_QUEUED],
+            "over_rate", (json_int_t) tally.count[SG_TALLY_OVER_RATE],
+            "over_concurrency",
+                (json_int_t) tally.count[SG_TALLY_OVER_CONCURRENCY],
+            "over_credits", (json_int_t) tally.count[SG_TALLY_OVER_CREDITS],
+        "latency_ms",
+            "mean", sg_figure(round(s.mean)),
+            "p95", sg_figure(s.p95),
+            "queue_mean", sg_figure(round(s.queue_mean)),
+            "queue_p95", sg_figure(s.queue_p95),
+        "sizing",
+            "max_requests_per_second", sg_figure(s.max_rate),
+            "slots_needed_at_p95", sg_figure(s.slots_needed),
+        "diagnosis", s.diagnosis));
+
+    /* clang-format on */
+
+    return sg_api_reply(api, NGX_HTTP_OK, api->answer);
+}

@@ -1,0 +1,301 @@
+#include "cli/sg_client.h"
+
+#include "core/sg_accounts.h"
+#include "core/sg_credential.h"
+#include "os/sg_file.h"
+
+#include <curl/curl.h>
+#include <stdlib.h>
+#include <string.h>
+
+
+#define SG_CONNECT_TIMEOUT 10L /* s */
+#define SG_TIMEOUT         120L
+#define SG_MAX_ANSWER      (256L * 1024 * 1024)
+
+
+static const char *
+sg_setting(json_t *options, const char *name, const char *variable)
+{
+    const char *value = name ? sg_option(options, name) : NULL;
+
+    value = value ? value : getenv(variable);
+
+    return value && *value ? value : NULL;
+}
+
+
+static sg_exit_e
+sg_client_token(sg_client_t *client, json_t *options)
+{
+    char        secret[SG_SECRET_SIZE];
+    sg_str_t    token;
+    sg_error_t  error;
+    const char *file = sg_setting(options, "token-file",
+                                  "SCRAPEGATE_TOKEN_FILE");
+    const char *text = file ? secret
+                            : sg_setting(options, NULL, "SCRAPEGATE_TOKEN");
+
+    if (text == NULL) {
+        return sg_fail(
+            SG_EXIT_USAGE,
+            "the token is missing: give --token-file, or set SCRAPEGATE_TOKEN_FILE or SCRAPEGATE_TOKEN");
+    }
+
+    if (file && !sg_file_secret(file, "token", secret, &error)) {
+        return sg_fail(SG_EXIT_USAGE, "the token's file: %s", error.text);
+    }
+
+    token = sg_str_trim(sg_cstr(text));
+
+    if (!sg_credential_is_token(token)) {
+        return sg_fail(SG_EXIT_USAGE, SG_TOKEN_RULE);
+    }
+
+    return asprintf(&client->authorization, "Authorization: Bearer %.*s",
+                    (int) token.len, token.data)
+                   < 0
+               ? sg_fail(SG_EXIT_FAILED, "out of memory")
+               : SG_EXIT_OK;
+}
+
+
+static size_t
+sg_client_receive(char *data, size_t size, size_t n, void *stream)
+{
+    return ftell(stream) < SG_MAX_ANSWER ? fwrite(data, size, n, stream) : 0;
+}
+
+
+sg_exit_e
+sg_client_open(sg_client_t *client, json_t *options, bool needs_token)
+{
+    const char *ca = sg_setting(options, "ca", "SCRAPEGATE_CA");
+
+    *client = (sg_client_t){ .url = sg_setting(options, "admin",
+                                               "SCRAPEGATE_ADMIN") };
+
+    if (client->url == NULL) {
+        return sg_fail(
+            SG_EXIT_USAGE,
+            "the admin API's address is missing: give --admin URL, or set SCRAPEGATE_ADMIN");
+    }
+
+    client->url_len = (int) strlen(client->url);
+    client->url_len -= client->url[client->url_len - 1] == '/';
+
+    /* No proxy that the environment names gets to see the token. */
+
+    client->curl = curl_easy_init();
+
+    if (client->curl == NULL
+        || curl_easy_setopt(client->curl, CURLOPT_PROTOCOLS_STR, "http,https")
+        || curl_easy_setopt(client->curl, CURLOPT_PROXY, "")
+        || curl_easy_setopt(client->curl, CURLOPT_PATH_AS_IS, 1L)
+        || curl_easy_setopt(client->curl, CURLOPT_CONNECTTIMEOUT,
+                            SG_CONNECT_TIMEOUT)
+        || curl_easy_setopt(client->curl, CURLOPT_TIMEOUT, SG_TIMEOUT)
+        || curl_easy_setopt(client->curl, CURLOPT_WRITEFUNCTION,
+                            sg_client_receive)
+        || (ca && curl_easy_setopt(client->curl, CURLOPT_CAINFO, ca)))
+    {
+        return sg_fail(SG_EXIT_FAILED, "libcurl cannot be set up");
+    }
+
+    return needs_token ? sg_client_token(client, options) : SG_EXIT_OK;
+}
+
+
+void
+sg_client_close(sg_client_t *client)
+{
+    curl_easy_cleanup(client->curl);
+    free(client->authorization);
+    free(client->idempotency);
+}
+
+
+static CURLcode
+sg_client_send(sg_client_t *client, const char *method, const char *url,
+               const char *body, FILE *stream)
+{
+    size_t             i;
+    CURL              *curl = client->curl;
+    CURLcode           rc;
+    struct curl_slist *headers = NULL;
+    const char        *lines[] = { "Content-Type: application/json",
+                                   "Expect:", client->authorization,
+                                   client->idempotency };
+
+    for (i = 0; i < sg_countof(lines); i++) {
+        headers = lines[i] ? curl_slist_append(headers, lines[i]) : headers;
+    }
+
+    rc = body ? curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body)
+              : curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
+    rc = rc ? rc : curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
+    rc = rc ? rc : curl_easy_setopt(curl, CURLOPT_URL, url);
+    rc = rc ? rc : curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    rc = rc ? rc : curl_easy_setopt(curl, CURLOPT_WRITEDATA, stream);
+    rc = rc ? rc : curl_easy_perform(curl);
+
+    curl_slist_free_all(headers);
+
+    return rc;
+}
+
+
+static sg_exit_e
+sg_client_judge(sg_client_t *client, json_t *answer)
+{
+    long        status = 0;
+    sg_exit_e   code;
+    const char *message;
+
+    (void) curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
+
+    if (status == 204 || (status / 100 == 2 && json_is_object(answer))) {
+        return SG_EXIT_OK;
+    }
+
+    message = sg_option(json_object_get(answer, "error"), "message");
+
+    if (message == NULL && status == 503 && json_object_get(answer, "store")) {
+        message = "Redis does not answer.";
+    }
+
+    if (message == NULL) {
+        return sg_fail(status >= 502 ? SG_EXIT_UNAVAILABLE : SG_EXIT_FAILED,
+                       "%s gave status %ld, and no answer of the admin API",
+                       client->url, status);
+    }
+
+    code = status == 400 || status == 413   ? SG_EXIT_USAGE
+           : status == 404                  ? SG_EXIT_NOT_FOUND
+           : status == 401 || status == 403 ? SG_EXIT_DENIED
+           : status == 409 || status == 429 ? SG_EXIT_CONFLICT
+           : status == 503                  ? SG_EXIT_UNAVAILABLE
+                                            : SG_EXIT_FAILED;
+
+    return sg_fail(code, "%s%s%s", client->subject ? client->subject : "",
+                   client->subject ? ": " : "", message);
+}
+
+
+sg_exit_e
+sg_client_call(sg_client_t *client, const char *method, const char *path,
+               json_t *body, json_t **answer)
+{
+    char     *url = NULL, *sent, *got = NULL;
+    FILE     *stream;
+    size_t    len = 0;
+    json_t   *parsed;
+    CURLcode  rc = CURLE_OUT_OF_MEMORY;
+    sg_exit_e code;
+
+    sent = body ? json_dumps(body, JSON_COMPACT) : NULL;
+
+    if (body && sent == NULL) {
+        return sg_fail(SG_EXIT_USAGE, "an option is not valid UTF-8");
+    }
+
+    stream = open_memstream(&got, &len);
+
+    if (stream
+        && asprintf(&url, "%.*s/%s", client->url_len, client->url, path) >= 0)
+    {
+        rc = sg_client_send(client, method, url, sent, stream);
+        free(url);
+    }
+
+    parsed = stream && fclose(stream) == 0 ? json_loadb(got, len, 0, NULL)
+                                           : NULL;
+
+    code = rc == CURLE_OK
+               ? sg_client_judge(client, parsed)
+               : sg_fail(rc == CURLE_URL_MALFORMAT
+                                 || rc == CURLE_UNSUPPORTED_PROTOCOL
+                             ? SG_EXIT_USAGE
+                             : SG_EXIT_UNAVAILABLE,
+                         "%s: %s", client->url, curl_easy_strerror(rc));
+
+    if (answer) {
+        *answer = json_incref(parsed);
+    }
+
+    json_decref(parsed);
+    free(got);
+    free(sent);
+
+    return code;
+}
+
+
+sg_exit_e
+sg_client_list(sg_client_t *client, const char *path, const char *field,
+               json_t **items)
+{
+    char        page[2 * SG_PATH_SIZE];
+    json_t     *answer = NULL;
+    sg_exit_e   code;
+    const char *next = "";
+
+    *items = json_array();
+
+    do {
+        (void) snprintf(page, sizeof(page), "%s?limit=1000&cursor=%s", path,
+                        next);
+
+        json_decref(answer);
+        answer = NULL;
+        code = sg_client_call(client, "GET", page, NULL, &answer);
+
+        if (code == SG_EXIT_OK
+            && json_array_extend(*items, json_object_get(answer, field)) != 0)
+        {
+            code = sg_fail(SG_EXIT_FAILED, "%s gave no \"%s\"", client->url,
+                           field);
+        }
+
+        next = sg_option(answer, "next");
+    } while (code == SG_EXIT_OK && next);
+
+    json_decref(answer);
+
+    return code;
+}
+
+
+sg_exit_e
+sg_client_path(char path[SG_PATH_SIZE], const char *pattern, json_t *values)
+{
+    int      len = 0;
+    char    *escaped;
+    sg_str_t text, name, value, rest = sg_cstr(pattern);
+
+    while (rest.len && len < SG_PATH_SIZE) {
+        text = sg_str_cut(&rest, '{');
+        name = sg_str_cut(&rest, '}');
+        value = sg_str_trim(sg_json_text(
+            json_object_getn(values, (const char *) name.data, name.len)));
+
+        /* nginx decodes "%2F", so an id with a slash would name something else. */
+
+        if (name.len && !sg_str_among(name, "address host")
+            && !sg_id_valid(value)) {
+            return sg_fail(SG_EXIT_USAGE, "%.*s: an id is " SG_ID_RULE,
+                           (int) name.len, name.data);
+        }
+
+        escaped = value.len ? curl_easy_escape(NULL, (const char *) value.data,
+                                               (int) value.len)
+                            : NULL;
+        len += snprintf(path + len, SG_PATH_SIZE - len, "%.*s%s",
+                        (int) text.len, text.data, escaped ? escaped : "");
+        curl_free(escaped);
+    }
+
+    return len < SG_PATH_SIZE
+               ? SG_EXIT_OK
+               : sg_fail(SG_EXIT_USAGE, "an argument is too long");
+}

@@ -1,0 +1,151 @@
+#include "cli/sg_backup.h"
+
+#include "cli/sg_client.h"
+#include "cli/sg_print.h"
+
+#include <stdio.h>
+#include <string.h>
+
+
+/* A copy with only these fields, or with all others. */
+static json_t *
+sg_pick(json_t *object, const char *fields, bool wanted)
+{
+    json_t     *value, *copy = json_object();
+    const char *name;
+
+    json_object_foreach(object, name, value)
+    {
+        if (sg_str_among(sg_cstr(name), fields) == wanted) {
+            (void) json_object_set(copy, name, value);
+        }
+    }
+
+    return copy;
+}
+
+
+static sg_exit_e
+sg_export_workspace(sg_client_t *client, json_t *workspace, json_t *to)
+{
+    char      path[SG_PATH_SIZE];
+    size_t    i;
+    json_t   *keys = NULL, *key, *fields;
+    sg_exit_e code;
+
+    code = sg_client_path(path, "workspaces/{id}/keys", workspace);
+    code = code ? code : sg_client_list(client, path, "keys", &keys);
+
+    json_array_foreach(keys, i, key)
+    {
+        (void) json_object_del(key, "valid");
+    }
+
+    fields = sg_pick(workspace, "id source limits", false);
+
+    (void) json_object_set_new(fields, "keys", keys);
+    (void) json_object_set_new(to, client->subject, fields);
+
+    return code;
+}
+
+
+static sg_exit_e
+sg_export_credits(sg_client_t *client, json_t *workspace, json_t *to)
+{
+    char      path[SG_PATH_SIZE];
+    json_t   *balance = NULL;
+    sg_exit_e code;
+
+    code = sg_client_path(path, "workspaces/{id}/credits", workspace);
+    code = code ? code : sg_client_call(client, "GET", path, NULL, &balance);
+
+    (void) json_object_set_new(
+        to, client->subject, sg_pick(balance, "period_start used added", true));
+    json_decref(balance);
+
+    return code;
+}
+
+
+static sg_exit_e
+sg_export_workspaces(sg_client_t *client, json_t *root)
+{
+    size_t    i;
+    json_t   *list, *workspace, *limits;
+    sg_exit_e code = sg_client_list(client, "workspaces", "workspaces", &list);
+
+    for (i = 0; code == SG_EXIT_OK && i < json_array_size(list); i++) {
+        workspace = json_array_get(list, i);
+        limits = sg_reader_get(workspace, "limits");
+        client->subject = sg_option(workspace, "id");
+
+        if (sg_str_eq(sg_json_text(json_object_get(workspace, "source")),
+                      sg_literal("redis")))
+        {
+            code = sg_export_workspace(client, workspace,
+                                       json_object_get(root, "workspaces"));
+        }
+
+        /* One whose plan is gone may be metered: the gate then says what to mend. */
+
+        if (code == SG_EXIT_OK
+            && (limits == NULL || sg_reader_get(limits, "monthly_credits")))
+        {
+            code = sg_export_credits(client, workspace,
+                                     json_object_get(root, "credits"));
+        }
+    }
+
+    client->subject = NULL;
+    json_decref(list);
+
+    return code;
+}
+
+
+static sg_exit_e
+sg_export_bans(sg_client_t *client, json_t *bans)
+{
+    size_t    i;
+    json_t   *blocks, *block;
+    sg_exit_e code = sg_client_list(client, "blocks", "blocks", &blocks);
+
+    json_array_foreach(blocks, i, block)
+    {
+        if (sg_str_eq(sg_json_text(json_object_get(block, "kind")),
+                      sg_literal("ban"))) {
+            (void) json_object_set_new(bans, sg_option(block, "address"),
+                                       sg_pick(block, "until", true));
+        }
+    }
+
+    json_decref(blocks);
+
+    return code;
+}
+
+
+sg_exit_e
+sg_run_export(const sg_subcommand_t *sub, json_t *options)
+{
+    json_t     *root;
+    sg_exit_e   code;
+    sg_client_t client;
+
+    root = json_pack("{si s{} s{} s{}}", "version", 1, "workspaces", "credits",
+                     "bans");
+
+    code = sg_client_open(&client, options, true);
+    code = code ? code : sg_export_workspaces(&client, root);
+    code = code ? code : sg_export_bans(&client, json_object_get(root, "bans"));
+
+    if (code == SG_EXIT_OK) {
+        sg_print_json(root);
+    }
+
+    sg_client_close(&client);
+    json_decref(root);
+
+    return code;
+}

@@ -1,0 +1,338 @@
+#include "cli/sg_backup.h"
+
+#include "cli/sg_client.h"
+#include "cli/sg_print.h"
+#include "core/sg_accounts_file.h"
+#include "os/sg_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+
+#define SG_EXPORT_MAX_SIZE ((size_t) 1024 * 1024 * 1024)
+
+
+typedef struct {
+    sg_client_t   client;
+    sg_reader_t   reader;
+    sg_error_t    error;
+    bool          overwrite;
+    json_t       *root;
+    json_t       *present; /* the gate's workspaces by id */
+    sg_accounts_t accounts;
+    json_int_t    keys;
+} sg_import_t;
+
+/* For each member of a section.  The reader is at that member. */
+typedef sg_exit_e (*sg_member_pt)(sg_import_t *import, const char *id,
+                                  json_t *member);
+
+
+static sg_exit_e
+sg_import_mistake(sg_import_t *import)
+{
+    return sg_fail(SG_EXIT_USAGE, "%s", import->error.text);
+}
+
+
+static sg_exit_e
+sg_import_each(sg_import_t *import, const char *section, sg_member_pt each)
+{
+    size_t      mark;
+    json_t     *members = sg_reader_get(import->root, section), *member;
+    sg_exit_e   code;
+    const char *id;
+
+    if (members && !json_is_object(members)) {
+        (void) sg_reader_fail(&import->reader, section, "must be an object");
+        return sg_import_mistake(import);
+    }
+
+    json_object_foreach(members, id, member)
+    {
+        mark = sg_reader_enter(&import->reader, section);
+        (void) sg_reader_enter(&import->reader, id);
+        import->client.subject = id;
+
+        code = each(import, id, member);
+        if (code != SG_EXIT_OK) {
+            return code;
+        }
+
+        sg_reader_leave(&import->reader, mark);
+    }
+
+    return SG_EXIT_OK;
+}
+
+
+static sg_exit_e
+sg_import_call(sg_import_t *import, const char *method, const char *pattern,
+               json_t *body, json_t **answer)
+{
+    char      path[SG_PATH_SIZE];
+    json_t   *values;
+    sg_exit_e code;
+
+    values = json_pack("{ss ss}", "id", import->client.subject, "address",
+                       import->client.subject);
+
+    code = sg_client_path(path, pattern, values);
+    code = code ? code
+                : sg_client_call(&import->client, method, path, body, answer);
+
+    json_decref(values);
+
+    return code;
+}
+
+
+/* A list of the gate's as an object, by the ids that it takes out. */
+static sg_exit_e
+sg_import_fetch(sg_import_t *import, const char *name, json_t **by_id)
+{
+    size_t    i;
+    json_t   *list, *item;
+    sg_exit_e code = sg_client_list(&import->client, name, name, &list);
+
+    *by_id = json_object();
+
+    json_array_foreach(list, i, item)
+    {
+        (void) json_object_set(*by_id, sg_option(item, "id"), item);
+        (void) json_object_del(item, "id");
+    }
+
+    json_decref(list);
+
+    return code;
+}
+
+
+/* With the gate's plans, the workspaces are an accounts file. */
+static sg_exit_e
+sg_import_check_accounts(sg_import_t *import)
+{
+    bool      valid;
+    json_t   *plans, *file;
+    sg_exit_e code = sg_import_fetch(import, "plans", &plans);
+
+    file = json_pack("{si so sO?}", "version", 1, "plans", plans, "workspaces",
+                     json_object_get(import->root, "workspaces"));
+
+    valid = code
+            || (sg_reader_version(&import->reader, import->root)
+                && sg_reader_object(&import->reader, import->root,
+                                    "version workspaces credits bans")
+                && sg_accounts_read(&import->accounts, file, SIZE_MAX,
+                                    &import->error));
+
+    json_decref(file);
+
+    return valid ? code : sg_import_mistake(import);
+}
+
+
+static sg_exit_e
+sg_import_check_workspace(sg_import_t *import, const char *id, json_t *fields)
+{
+    const char *source = sg_option(json_object_get(import->present, id),
+                                   "source");
+
+    if (source && strcmp(source, "file") == 0) {
+        return sg_fail(SG_EXIT_CONFLICT,
+                       "%s: the gate's accounts file has this workspace", id);
+    }
+
+    return source && !import->overwrite ? sg_fail(
+               SG_EXIT_CONFLICT,
+               "%s exists; --overwrite replaces its fields and credits, and brings back its keys",
+               id)
+                                        : SG_EXIT_OK;
+}
+
+
+static sg_exit_e
+sg_import_check_credits(sg_import_t *import, const char *id, json_t *fields)
+{
+    int64_t               n;
+    json_t               *now = NULL;
+    sg_exit_e             code;
+    sg_reader_t          *reader = &import->reader;
+    const sg_workspace_t *own = sg_accounts_workspace(&import->accounts,
+                                                      sg_cstr(id));
+
+    if (!sg_reader_object(reader, fields, "period_start used added")
+        || !sg_reader_time(reader, fields, "period_start", &n)
+        || !sg_reader_require(reader, fields, "used")
+        || !sg_reader_require(reader, fields, "added")
+        || !sg_reader_integer(reader, fields, "used", 0, SG_MAX_BALANCE, &n)
+        || !sg_reader_integer(reader, fields, "added", 0, SG_MAX_BALANCE, &n)
+        || (own && !sg_is_metered(own)
+            && !sg_reader_fail(reader, NULL,
+                               "the workspace is not metered on this gate")))
+    {
+        return sg_import_mistake(import);
+    }
+
+    code = own ? SG_EXIT_OK
+               : sg_import_call(import, "GET", "workspaces/{id}/credits", NULL,
+                                &now);
+
+    if (code == SG_EXIT_OK && !import->overwrite
+        && (json_integer_value(json_object_get(now, "used"))
+            || json_integer_value(json_object_get(now, "added"))))
+    {
+        code = sg_fail(
+            SG_EXIT_CONFLICT,
+            "%s has used or added credits; --overwrite replaces them", id);
+    }
+
+    json_decref(now);
+
+    return code;
+}
+
+
+static sg_exit_e
+sg_import_check_ban(sg_import_t *import, const char *address, json_t *fields)
+{
+    int64_t     until;
+    sg_cidr_t   cidr;
+    const char *cause = sg_cidr_parse(sg_cstr(address), &cidr);
+
+    return (cause == NULL || sg_reader_fail(&import->reader, NULL, "%s", cause))
+                   && sg_reader_object(&import->reader, fields, "until")
+                   && sg_reader_time(&import->reader, fields, "until", &until)
+               ? SG_EXIT_OK
+               : sg_import_mistake(import);
+}
+
+
+static sg_exit_e
+sg_import_workspace(sg_import_t *import, const char *id, json_t *fields)
+{
+    json_t   *own = json_copy(fields);
+    sg_exit_e code;
+
+    (void) json_object_del(own, "keys");
+    code = sg_import_call(import, "PUT", "workspaces/{id}", own, NULL);
+    json_decref(own);
+
+    return code;
+}
+
+
+static sg_exit_e
+sg_import_credits(sg_import_t *import, const char *id, json_t *fields)
+{
+    return sg_import_call(import, "PUT", "workspaces/{id}/credits", fields,
+                          NULL);
+}
+
+
+static sg_exit_e
+sg_import_keys(sg_import_t *import, const char *id, json_t *fields)
+{
+    size_t    i;
+    json_t   *keys = json_object_get(fields, "keys");
+    sg_exit_e code = SG_EXIT_OK;
+
+    for (i = 0; code == SG_EXIT_OK && i < json_array_size(keys); i++) {
+        code = sg_import_call(import, "POST", "workspaces/{id}/keys",
+                              json_array_get(keys, i), NULL);
+        import->keys++;
+    }
+
+    return code;
+}
+
+
+static sg_exit_e
+sg_import_ban(sg_import_t *import, const char *address, json_t *fields)
+{
+    int64_t until = INT64_MAX;
+
+    (void) sg_reader_time(&import->reader, fields, "until", &until);
+
+    return until > time(NULL) + 1
+               ? sg_import_call(import, "PUT", "blocks/{address}", fields, NULL)
+               : SG_EXIT_OK;
+}
+
+
+/* Keys come after credits, so that no scrape is charged to a balance that is then replaced. */
+static sg_exit_e
+sg_import_all(sg_import_t *import)
+{
+    sg_exit_e code;
+
+    code = sg_import_check_accounts(import);
+    code = code ? code
+                : sg_import_fetch(import, "workspaces", &import->present);
+    code = code ? code
+                : sg_import_each(import, "workspaces",
+                                 sg_import_check_workspace);
+    code = code ? code
+                : sg_import_each(import, "credits", sg_import_check_credits);
+    code = code ? code : sg_import_each(import, "bans", sg_import_check_ban);
+
+    if (code != SG_EXIT_OK) {
+        return sg_fail(code, "nothing was imported");
+    }
+
+    code = sg_import_each(import, "workspaces", sg_import_workspace);
+    code = code ? code : sg_import_each(import, "credits", sg_import_credits);
+    code = code ? code : sg_import_each(import, "workspaces", sg_import_keys);
+    code = code ? code : sg_import_each(import, "bans", sg_import_ban);
+
+    return code ? sg_fail(
+               code,
+               "the import is incomplete; mend the cause and repeat it with --overwrite")
+                : code;
+}
+
+
+sg_exit_e
+sg_run_import(const sg_subcommand_t *sub, json_t *options)
+{
+    void       *data;
+    json_t     *counts;
+    sg_str_t    text;
+    sg_exit_e   code;
+    sg_import_t import = { .reader.error = &import.error,
+                           .overwrite = json_object_get(options, "overwrite") };
+    const char *file = sg_option(options, "file");
+
+    data = sg_file_read(file, SG_EXPORT_MAX_SIZE, &text, &import.error);
+    import.root = data ? sg_json_parse(text, &import.error) : NULL;
+    free(data);
+
+    if (import.root == NULL) {
+        return sg_fail(SG_EXIT_USAGE, "%s: %s", file, import.error.text);
+    }
+
+    code = sg_client_open(&import.client, options, true);
+    code = code ? code : sg_import_all(&import);
+
+    counts = json_pack(
+        "{sI sI sI sI}", "workspaces", (json_int_t) import.accounts.nworkspaces,
+        "keys", import.keys, "credits",
+        (json_int_t) json_object_size(json_object_get(import.root, "credits")),
+        "bans",
+        (json_int_t) json_object_size(json_object_get(import.root, "bans")));
+
+    if (code == SG_EXIT_OK) {
+        (json_object_get(options, "json") ? sg_print_json
+                                          : sg_print_record)(counts);
+    }
+
+    sg_client_close(&import.client);
+    sg_accounts_free(&import.accounts);
+    json_decref(import.present);
+    json_decref(import.root);
+    json_decref(counts);
+
+    return code;
+}

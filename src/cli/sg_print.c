@@ -1,0 +1,156 @@
+#include "cli/sg_print.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+
+#define SG_CELL_SIZE   512
+#define SG_MAX_COLUMNS 12
+
+
+/* Appends a value that is not a list.  Nothing in it can steer a terminal. */
+static void
+sg_cell_add(char *cell, json_t *value)
+{
+    char       *p = cell + strlen(cell), dump[SG_CELL_SIZE] = "";
+    const char *text = json_string_value(value);
+
+    if (json_is_boolean(value)) {
+        text = json_is_true(value) ? "yes" : "no";
+
+    } else if (value == NULL || json_is_null(value)) {
+        text = "-";
+
+    } else if (text == NULL) {
+        (void) json_dumpb(value, dump, sizeof(dump) - 1,
+                          JSON_ENCODE_ANY | JSON_COMPACT
+                              | JSON_REAL_PRECISION(15));
+        text = dump;
+    }
+
+    (void) snprintf(p, SG_CELL_SIZE - (p - cell), p == cell ? "%s" : ",%s",
+                    text);
+
+    for (; *p; p++) {
+        *p = isprint((unsigned char) *p) ? *p : '?';
+    }
+}
+
+
+static const char *
+sg_cell(char cell[SG_CELL_SIZE], json_t *value)
+{
+    size_t i;
+
+    *cell = '\0';
+
+    for (i = 0; i < json_array_size(value); i++) {
+        sg_cell_add(cell, json_array_get(value, i));
+    }
+
+    if (i == 0) {
+        sg_cell_add(cell, json_is_array(value) ? NULL : value);
+    }
+
+    return cell;
+}
+
+
+/* Without an item, the column's heading. */
+static const char *
+sg_table_cell(char cell[SG_CELL_SIZE], json_t *item, sg_str_t path)
+{
+    size_t   i;
+    json_t  *value = item;
+    sg_str_t name = path;
+
+    while (path.len) {
+        name = sg_str_cut(&path, '.');
+        value = json_object_getn(value, (const char *) name.data, name.len);
+    }
+
+    for (i = 0; i < name.len; i++) {
+        cell[i] = (char) toupper(name.data[i]);
+    }
+
+    cell[i] = '\0';
+
+    return item ? sg_cell(cell, value) : cell;
+}
+
+
+/* Widens the columns to the row, or prints it. */
+static void
+sg_table_row(json_t *item, const char *columns, int *width, bool print)
+{
+    char     cell[SG_CELL_SIZE];
+    int      len;
+    sg_str_t rest = sg_cstr(columns);
+
+    for (; rest.len; width++) {
+        len = (int) strlen(sg_table_cell(cell, item, sg_str_cut(&rest, ' ')));
+        *width = len > *width ? len : *width;
+
+        if (print) {
+            (void) printf(rest.len ? "%-*s  " : "%.*s\n", *width, cell);
+        }
+    }
+}
+
+
+void
+sg_print_table(json_t *items, const char *columns)
+{
+    int     pass, width[SG_MAX_COLUMNS] = { 0 };
+    size_t  i;
+    json_t *item;
+
+    for (pass = 0; pass < 2; pass++) {
+        sg_table_row(NULL, columns, width, pass);
+
+        json_array_foreach(items, i, item)
+        {
+            sg_table_row(item, columns, width, pass);
+        }
+    }
+}
+
+
+static void
+sg_print_line(const char *outer, const char *name, json_t *value)
+{
+    char path[SG_CELL_SIZE], cell[SG_CELL_SIZE];
+
+    (void) snprintf(path, sizeof(path), "%s%s%s", outer, *outer ? "." : "",
+                    name);
+    (void) printf("%-32s %s\n", path, sg_cell(cell, value));
+}
+
+
+void
+sg_print_record(json_t *record)
+{
+    json_t     *value, *inner;
+    const char *name, *inner_name;
+
+    json_object_foreach(record, name, value)
+    {
+        json_object_foreach(value, inner_name, inner)
+        {
+            sg_print_line(name, inner_name, inner);
+        }
+
+        if (!json_is_object(value)) {
+            sg_print_line("", name, value);
+        }
+    }
+}
+
+
+void
+sg_print_json(json_t *value)
+{
+    (void) json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    (void) putchar('\n');
+}

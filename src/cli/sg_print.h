@@ -1,0 +1,19 @@
+/*
+ * Answers as text for people.
+ */
+
+#ifndef SG_PRINT_H
+#define SG_PRINT_H
+
+#include "cli/sg_cli.h"
+
+
+/* "columns" are dotted paths with spaces between them. */
+void sg_print_table(json_t *items, const char *columns);
+
+/* A line for each value, with its dotted path. */
+void sg_print_record(json_t *record);
+
+void sg_print_json(json_t *value);
+
+#endif

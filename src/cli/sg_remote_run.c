@@ -1,0 +1,184 @@
+#include "cli/sg_remote_run.h"
+
+#include "cli/sg_client.h"
+#include "cli/sg_print.h"
+#include "core/sg_accounts.h"
+#include "os/sg_random.h"
+
+#include <stdio.h>
+#include <string.h>
+
+
+/* Options whose field has another name than theirs with "_" for "-". */
+static const char *const sg_fields[][2] = {
+    { "workspace", "id" },
+    { "scope", "scopes" },
+    { "credits", "add" },
+};
+
+
+static void
+sg_body_set(json_t *body, const char *option, json_t *value)
+{
+    char   field[SG_ID_MAX + 1], *p;
+    size_t i;
+
+    for (i = 0; i < sg_countof(sg_fields); i++) {
+        option = strcmp(option, sg_fields[i][0]) == 0 ? sg_fields[i][1]
+                                                      : option;
+    }
+
+    (void) snprintf(field, sizeof(field), "%s", option);
+
+    while ((p = strchr(field, '-'))) {
+        *p = '_';
+    }
+
+    (void) json_object_set_nocheck(body, field, value);
+}
+
+
+static json_t *
+sg_body_of(const sg_subcommand_t *sub, json_t *options)
+{
+    char        mark[SG_ID_MAX];
+    size_t      i;
+    json_t     *body, *value;
+    const char *name;
+
+    body = sub->body ? json_loads(sub->body, 0, NULL) : NULL;
+
+    json_array_foreach(json_object_get(options, "unset"), i, value)
+    {
+        sg_body_set(body, json_string_value(value), json_null());
+    }
+
+    json_object_foreach(options, name, value)
+    {
+        (void) snprintf(mark, sizeof(mark), "{%s}", name);
+
+        if (strstr(sub->path, mark) == NULL
+            && !sg_str_among(sg_cstr(name),
+                             "admin token-file ca json unset idempotency-key"))
+        {
+            sg_body_set(body, name, value);
+        }
+    }
+
+    return body;
+}
+
+
+static sg_exit_e
+sg_ask(const sg_subcommand_t *sub, json_t *options, json_t **answer)
+{
+    char        path[SG_PATH_SIZE];
+    json_t     *items = NULL, *body = sg_body_of(sub, options);
+    sg_exit_e   code;
+    sg_client_t client;
+    const char *repeat = sg_option(options, "idempotency-key");
+
+    code = sg_client_open(&client, options, strcmp(sub->path, "health") != 0);
+    code = code ? code : sg_client_path(path, sub->path, options);
+
+    if (repeat
+        && asprintf(&client.idempotency, "Idempotency-Key: %s", repeat) < 0) {
+        client.idempotency = NULL;
+        code = sg_fail(SG_EXIT_FAILED, "out of memory");
+    }
+
+    if (code == SG_EXIT_OK && sub->list) {
+        code = sg_client_list(&client, path, sub->list, &items);
+        *answer = code ? NULL : json_pack("{sO}", sub->list, items);
+
+    } else if (code == SG_EXIT_OK) {
+        code = sg_client_call(&client, sub->method, path, body, answer);
+    }
+
+    sg_client_close(&client);
+    json_decref(items);
+    json_decref(body);
+
+    return code;
+}
+
+
+static sg_exit_e
+sg_show(const sg_subcommand_t *sub, json_t *options, sg_exit_e code,
+        json_t *answer)
+{
+    if (json_object_get(options, "json") && (answer || code == SG_EXIT_OK)) {
+        answer = answer ? answer : json_object();
+        sg_print_json(answer);
+
+    } else if (code == SG_EXIT_OK && sub->list) {
+        sg_print_table(json_object_get(answer, sub->list), sub->columns);
+
+    } else if (code == SG_EXIT_OK) {
+        sg_print_record(answer);
+    }
+
+    json_decref(answer);
+
+    return code;
+}
+
+
+sg_exit_e
+sg_run_call(const sg_subcommand_t *sub, json_t *options)
+{
+    json_t   *answer = NULL;
+    sg_exit_e code = sg_ask(sub, options, &answer);
+
+    return sg_show(sub, options, code, answer);
+}
+
+
+sg_exit_e
+sg_run_key(const sg_subcommand_t *sub, json_t *options)
+{
+    json_t   *answer = NULL;
+    sg_exit_e code = sg_ask(sub, options, &answer);
+
+    if (sg_option(answer, "key") == NULL || json_object_get(options, "json")) {
+        return sg_show(sub, options, code, answer);
+    }
+
+    (void) puts(sg_option(answer, "key"));
+    (void) sg_fail(code, "added key \"%s\". It is shown only this once.",
+                   sg_option(answer, "id"));
+
+    json_decref(answer);
+
+    return code;
+}
+
+
+sg_exit_e
+sg_run_top_up(const sg_subcommand_t *sub, json_t *options)
+{
+    char        made[SG_DIGEST_HEX_LEN + 1];
+    sg_exit_e   code;
+    const char *key = sg_option(options, "idempotency-key");
+
+    if (key && !sg_id_valid(sg_cstr(key))) {
+        return sg_fail(SG_EXIT_USAGE, "--idempotency-key is " SG_ID_RULE);
+    }
+
+    if (key == NULL
+        && (!sg_random_hex(made)
+            || json_object_set_new(options, "idempotency-key",
+                                   json_stringn(made, 16))
+                   != 0))
+    {
+        return sg_fail(SG_EXIT_FAILED, "no random bytes are to be had");
+    }
+
+    code = sg_run_call(sub, options);
+
+    return code == SG_EXIT_UNAVAILABLE ? sg_fail(
+               code,
+               "to add them once at most, repeat this with --idempotency-key %s",
+               sg_option(options, "idempotency-key"))
+                                       : code;
+}

@@ -1,0 +1,19 @@
+/*
+ * Subcommands that are one call of the admin API, or one list.
+ */
+
+#ifndef SG_REMOTE_RUN_H
+#define SG_REMOTE_RUN_H
+
+#include "cli/sg_cli.h"
+
+
+sg_exit_e sg_run_call(const sg_subcommand_t *sub, json_t *options);
+
+/* Prints nothing but the key, unless JSON is asked for. */
+sg_exit_e sg_run_key(const sg_subcommand_t *sub, json_t *options);
+
+/* Makes the call safe to repeat. */
+sg_exit_e sg_run_top_up(const sg_subcommand_t *sub, json_t *options);
+
+#endif

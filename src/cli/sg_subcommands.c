@@ -1,0 +1,180 @@
+/*
+ * The subcommands.  docs/scrapegate.1 has each of them too.
+ */
+
+#include "cli/sg_backup.h"
+#include "cli/sg_key_new.h"
+#include "cli/sg_remote_run.h"
+
+
+/* clang-format off */
+
+#define SG_LIMITS                                                              \
+    "concurrency# rate* monthly-credits# max-batch-size# running-jobs# "       \
+    "billing-day#"
+
+#define SG_LIMITS_HELP                                                         \
+    "\n"                                                                       \
+    "  --plan PLAN           one of \"scrapegate plan list\"\n"                \
+    "  --concurrency N       this and the next four override the plan\n"       \
+    "  --rate RATE           such as 500/10s; may be repeated\n"               \
+    "  --monthly-credits N\n"                                                  \
+    "  --max-batch-size N\n"                                                   \
+    "  --running-jobs N\n"                                                     \
+    "  --billing-day DAY     1 to 31\n"
+
+#define SG_TTL_HELP                                                            \
+    "\n"                                                                       \
+    "  --ttl TIME            1s to 1d; scrapegate_lease_ttl if left out\n"
+
+#define SG_WORKSPACE "workspaces/{workspace}"
+
+#define SG_GET(path)          .run = sg_run_call, "GET", path
+#define SG_LIST(path, ...)    .run = sg_run_call, "GET", path, NULL, __VA_ARGS__
+#define SG_SEND(method, path) .run = sg_run_call, method, path, "{}"
+#define SG_DELETE(path)       .run = sg_run_call, "DELETE", path
+
+
+const sg_subcommand_t  sg_subcommands[] = {
+
+    { "health", "", "", "show whether the gate has its store",
+      "This needs no token.\n",
+      "--json", SG_GET("health") },
+
+    { "usage", "workspace", "", "show slots, credits, latency and sizing",
+      NULL,
+      "acme", SG_GET(SG_WORKSPACE "/usage") },
+
+    { "plan list", "", "", "list the plans of the accounts file",
+      NULL,
+      "--json", SG_LIST("plans", "plans",
+          "id concurrency rate monthly_credits max_batch_size") },
+
+    { "workspace list", "", "", "list the workspaces",
+      NULL,
+      "--json", SG_LIST("workspaces", "workspaces",
+          "id source plan limits.concurrency limits.monthly_credits suspended") },
+
+    { "workspace show", "workspace", "", "show a workspace and its limits",
+      NULL,
+      "acme", SG_GET(SG_WORKSPACE) },
+
+    { "workspace create", "workspace", "plan! " SG_LIMITS, "create a workspace",
+      SG_LIMITS_HELP,
+      "acme --plan starter", SG_SEND("POST", "workspaces") },
+
+    { "workspace set", "workspace", "plan unset* " SG_LIMITS,
+      "change some of a workspace's fields",
+      SG_LIMITS_HELP
+      "  --unset FIELD         go back to the plan's; may be repeated\n",
+      "acme --concurrency 20 --unset rate", SG_SEND("PATCH", SG_WORKSPACE) },
+
+    { "workspace suspend", "workspace", "", "refuse all of its keys",
+      NULL,
+      "acme", .run = sg_run_call, "PATCH", SG_WORKSPACE, "{\"suspended\":true}" },
+
+    { "workspace resume", "workspace", "", "accept its keys again",
+      NULL,
+      "acme", .run = sg_run_call, "PATCH", SG_WORKSPACE, "{\"suspended\":null}" },
+
+    { "workspace delete", "workspace", "", "delete it with its keys and credits",
+      NULL,
+      "acme", SG_DELETE(SG_WORKSPACE) },
+
+    { "key list", "workspace", "", "list a workspace's keys",
+      NULL,
+      "acme", SG_LIST(SG_WORKSPACE "/keys", "keys",
+          "id valid expires scopes allow rate") },
+
+    { "key new", "workspace",
+      "id expires scope* allow* rate* sha256 accounts plan",
+      "make a key and print it",
+      "Only its SHA-256 digest is stored.\n"
+      "\n"
+      "  --id ID               the key's name in logs; made up if left out\n"
+      "  --expires TIME        2030-01-31, or 2030-01-31T12:00:00Z\n"
+      "  --scope NAME          a scope that the key has; may be repeated\n"
+      "  --allow CIDR          where it may call from; may be repeated\n"
+      "  --rate RATE           its own window; may be repeated\n"
+      "  --sha256 DIGEST       import an existing key\n"
+      "  --accounts FILE       add it to this file, and not through the API\n"
+      "  --plan PLAN           with a file: create the workspace if it is new\n",
+      "acme --id ci", .run = sg_run_key_new, "POST", SG_WORKSPACE "/keys", "{}" },
+
+    { "key rotate", "workspace key-id", "grace id expires",
+      "replace a key, and print the new one",
+      "It has the old one's scopes, addresses, rates and expiry.\n"
+      "\n"
+      "  --grace TIME          the old key works for this long; none if left out\n"
+      "  --id ID               the new key's name; made up if left out\n"
+      "  --expires TIME        another expiry for the new key\n",
+      "acme ci --grace 1h",
+      .run = sg_run_key, "POST", SG_WORKSPACE "/keys/{key-id}/rotate", "{}" },
+
+    { "key revoke", "workspace key-id", "", "revoke a key on all nodes",
+      NULL,
+      "acme ci", SG_DELETE(SG_WORKSPACE "/keys/{key-id}") },
+
+    { "credits show", "workspace", "", "show a workspace's credits",
+      NULL,
+      "acme", SG_GET(SG_WORKSPACE "/credits") },
+
+    { "credits add", "workspace credits#", "idempotency-key",
+      "top up; these credits last until they are used",
+      "\n"
+      "  --idempotency-key ID  add nothing if this was given in the last week\n",
+      "acme 5000 --idempotency-key invoice-1042",
+      .run = sg_run_top_up, "POST", SG_WORKSPACE "/credits", "{}" },
+
+    { "block list", "", "", "list lockouts and bans",
+      NULL,
+      "--json", SG_LIST("blocks", "blocks", "address kind until") },
+
+    { "block add", "address", "for", "ban an address",
+      "\n"
+      "  --for TIME            how long; until it is lifted if left out\n",
+      "192.0.2.7 --for 1d", SG_SEND("PUT", "blocks/{address}") },
+
+    { "block lift", "address", "", "end an address's lockout and ban",
+      NULL,
+      "192.0.2.7", SG_DELETE("blocks/{address}") },
+
+    { "pause list", "workspace", "", "list a workspace's paused domains",
+      NULL,
+      "acme", SG_LIST(SG_WORKSPACE "/usage", "paused_domains", "host until") },
+
+    { "pause lift", "workspace host", "", "end a domain's pause",
+      NULL,
+      "acme example.com", SG_DELETE(SG_WORKSPACE "/pauses/{host}") },
+
+    { "lease list", "workspace", "", "list the slots that are in use",
+      NULL,
+      "acme", SG_LIST(SG_WORKSPACE "/leases", "leases",
+          "id holder expires_in_ms") },
+
+    { "lease take", "workspace", "ttl", "take a slot",
+      SG_TTL_HELP,
+      "acme --ttl 5m", SG_SEND("POST", SG_WORKSPACE "/leases") },
+
+    { "lease renew", "workspace lease", "ttl", "keep such a slot for longer",
+      SG_TTL_HELP,
+      "acme api-5be07a9c31d2f684-17 --ttl 5m",
+      SG_SEND("PUT", SG_WORKSPACE "/leases/{lease}") },
+
+    { "lease free", "workspace lease", "", "give such a slot back",
+      NULL,
+      "acme api-5be07a9c31d2f684-17", SG_DELETE(SG_WORKSPACE "/leases/{lease}") },
+
+    { "export", "", "", "print workspaces, keys, credits and bans",
+      "The JSON has the digests of keys, and nothing of the accounts file but\n"
+      "the credits of its workspaces.\n",
+      "> backup.json", .run = sg_run_export },
+
+    { "import", "file", "overwrite?", "load an export",
+      "All of it is checked before anything is changed.\n"
+      "\n"
+      "  --overwrite           go on if a workspace or its credits exist\n",
+      "backup.json", .run = sg_run_import },
+
+    { .name = NULL }
+};

@@ -1,0 +1,37 @@
+-- Shows a workspace's credits, after a change if there is one.
+--
+-- Needs   clock.lua, credits.lua
+-- Keys    those of credits.lua; and for a top-up, its receipt if it has one
+-- Args    monthly credits; the period; then "show"; or "add" and the credits;
+--         or "set", the period that these are of, and those used and added;
+--         or "forget"
+-- Reply   credits left, used, reserved and added; and what the receipt already
+--         stood for, or 0
+
+local credits, reservations, receipt = unpack(KEYS)
+local monthly, period, operation = ARGV[1], tonumber(ARGV[2]), ARGV[3]
+local earlier = receipt and redis.call('GET', receipt)
+
+if operation == 'forget' then
+    redis.call('DEL', credits, reservations)
+    return {}
+end
+
+if operation == 'set' then
+    redis.call('HSET', credits, 'monthly', monthly, 'period', ARGV[4],
+               'used', ARGV[5], 'added', ARGV[6])
+
+elseif operation == 'add' and not earlier then
+    account(credits, period)
+    redis.call('HINCRBY', credits, 'added', ARGV[4])
+
+    if receipt then
+        redis.call('SET', receipt, ARGV[4], 'PX', REMEMBERED)
+    end
+end
+
+local reply = { balance(credits, reservations, monthly, period, now) }
+
+reply[5] = tonumber(earlier or 0)
+
+return reply

@@ -1,0 +1,26 @@
+-- Lists a workspace's paused hosts, or ends the pause of one.
+--
+-- Needs   clock.lua
+-- Keys    those of cut.lua
+-- Args    the host, or '' for the list
+-- Reply   each host and its time left; for one host, only if it was paused
+
+local cuts, cut_ends, pauses = unpack(KEYS)
+local host = ARGV[1]
+local paused = redis.call('ZRANGEBYSCORE', pauses, now + 1, '+inf', 'WITHSCORES')
+local reply = {}
+
+for i = 1, #paused, 2 do
+    if host == '' or host == paused[i] then
+        reply[#reply + 1] = paused[i]
+        reply[#reply + 1] = paused[i + 1] - now
+    end
+end
+
+if host ~= '' and #reply > 0 then
+    redis.call('HDEL', cuts, host)
+    redis.call('ZREM', cut_ends, host)
+    redis.call('ZREM', pauses, host)
+end
+
+return reply

@@ -1,0 +1,175 @@
+-- The workspaces and keys of the admin API.
+--
+-- Needs   clock.lua
+-- Keys    workspaces, a hash of JSON by id; their ids, in order;
+--         keys, a hash of "WORKSPACE JSON" by digest; their names, in order, as
+--         "WORKSPACE ID DIGEST"; the last changes, "WORKSPACE VERSION", scored
+--         by the version
+-- Args    one of the operations below; a workspace's id; the operation's own
+-- Reply   an outcome, as sg_registry_e; the version of the change, or 0; then
+--         what the operation says
+
+local DONE, CREATED, MORE, NO_WORKSPACE, NO_KEY = 0, 1, 2, 3, 4
+local CHANGED, ID_TAKEN, DIGEST_TAKEN = 5, 6, 7
+local CHANGES_KEPT, KEYS_AT_ONCE = 10000, 1000
+
+local workspaces, ids, keys, names, changes = unpack(KEYS)
+local id = ARGV[2]
+local stored = redis.call('HGET', workspaces, id)
+local operations = {}
+
+local function announce(outcome)
+    local last = redis.call('ZRANGE', changes, -1, -1, 'WITHSCORES')[2] or 0
+    local version = math.max(last + 1, time[1] * 1000000 + time[2])
+
+    redis.call('ZADD', changes, version, string.format('%s %.0f', id, version))
+    redis.call('ZREMRANGEBYRANK', changes, 0, -CHANGES_KEPT - 1)
+
+    return { outcome, version }
+end
+
+-- "!" sorts right after the space, and before all that an id may have.
+local function names_between(from, to, most)
+    return redis.call('ZRANGEBYLEX', names, '[' .. id .. from,
+                      '(' .. id .. to, 'LIMIT', 0, most)
+end
+
+local function name_of(key)
+    return names_between(' ' .. key .. ' ', ' ' .. key .. '!', 1)[1]
+end
+
+local function digest_of(name)
+    return string.sub(name, -64)
+end
+
+local function text_of(name)
+    return string.sub(redis.call('HGET', keys, digest_of(name)), #id + 2)
+end
+
+local function remove(name)
+    redis.call('HDEL', keys, digest_of(name))
+    redis.call('ZREM', names, name)
+end
+
+-- Says the id and the text of those after this one.
+function operations.list_workspaces(most)
+    local reply = { DONE, 0 }
+
+    for _, found in ipairs(redis.call('ZRANGEBYLEX', ids, '(' .. id, '+',
+                                      'LIMIT', 0, most)) do
+        reply[#reply + 1] = found
+        reply[#reply + 1] = redis.call('HGET', workspaces, found)
+    end
+
+    return reply
+end
+
+-- "expected" is the text that is there, '' for none, or '*' for either.
+function operations.put_workspace(text, expected)
+    if expected ~= '*' and expected ~= (stored or '') then
+        return { expected == '' and ID_TAKEN or CHANGED, 0 }
+    end
+
+    redis.call('HSET', workspaces, id, text)
+    redis.call('ZADD', ids, 0, id)
+
+    return announce(stored and DONE or CREATED)
+end
+
+function operations.get_workspace()
+    return { DONE, 0, stored }
+end
+
+-- The workspace goes last, so that one of the same id inherits no key.
+function operations.remove_keys(and_workspace)
+    local some = names_between(' ', '!', KEYS_AT_ONCE)
+
+    for _, name in ipairs(some) do
+        remove(name)
+    end
+
+    if #some < KEYS_AT_ONCE and and_workspace == '1' then
+        redis.call('HDEL', workspaces, id)
+        redis.call('ZREM', ids, id)
+    end
+
+    return announce(#some < KEYS_AT_ONCE and DONE or MORE)
+end
+
+-- Says the digest and the text of each.
+function operations.list_keys(after, most)
+    local reply = { DONE, 0 }
+
+    for _, name in ipairs(names_between(' ' .. after .. '!', '!', most)) do
+        reply[#reply + 1] = digest_of(name)
+        reply[#reply + 1] = text_of(name)
+    end
+
+    return reply
+end
+
+function operations.get_key(key)
+    local name = name_of(key)
+
+    return name and { DONE, 0, digest_of(name), text_of(name) } or { NO_KEY, 0 }
+end
+
+-- No node has a copy of a key that does not exist, so none is told.
+function operations.add_key(key, digest, text)
+    local twin = redis.call('HGET', keys, digest)
+
+    if twin then
+        return { twin == id .. ' ' .. text and DONE or DIGEST_TAKEN, 0 }
+    end
+
+    if name_of(key) then
+        return { ID_TAKEN, 0 }
+    end
+
+    redis.call('HSET', keys, digest, id .. ' ' .. text)
+    redis.call('ZADD', names, 0, id .. ' ' .. key .. ' ' .. digest)
+
+    return { CREATED, 0 }
+end
+
+function operations.remove_key(key)
+    local name = name_of(key)
+
+    if not name then
+        return { NO_KEY, 0 }
+    end
+
+    remove(name)
+
+    return announce(DONE)
+end
+
+-- Adds a key.  The old one, if its text is as expected, gets that of "becomes"
+-- or else is removed.
+function operations.rotate_key(key, digest, text, old, expected, becomes)
+    local name = name_of(old)
+
+    if not name or text_of(name) ~= expected then
+        return { CHANGED, 0 }
+    end
+
+    local added = operations.add_key(key, digest, text)
+
+    if added[1] ~= CREATED then
+        return added
+    end
+
+    if becomes == '' then
+        remove(name)
+    else
+        redis.call('HSET', keys, digest_of(name), id .. ' ' .. becomes)
+    end
+
+    return announce(CREATED)
+end
+
+if not stored and ARGV[1] ~= 'list_workspaces' and ARGV[1] ~= 'put_workspace' then
+    return { NO_WORKSPACE, 0 }
+end
+
+return operations[ARGV[1]](unpack(ARGV, 3))

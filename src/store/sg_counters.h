@@ -1,0 +1,71 @@
+/*
+ * What a node counts for its metrics.  Workers add to stripes of their own, so
+ * that they take no lock and share no cache line.
+ */
+
+#ifndef SG_COUNTERS_H
+#define SG_COUNTERS_H
+
+#include <ngx_config.h>
+#include <ngx_core.h>
+
+#include "core/sg_refusal.h"
+#include "core/sg_str.h"
+
+
+#define SG_STRIPES 16
+#define SG_BOUNDS  13
+
+
+typedef enum {
+    SG_TIME_QUEUE,
+    SG_TIME_BACKEND,
+    SG_TIME_REDIS,
+    SG_TIMES
+} sg_time_e;
+
+typedef struct {
+    ngx_atomic_t bucket[SG_BOUNDS + 1];
+    ngx_atomic_t sum;
+} sg_histogram_t;
+
+/* Has nothing but ngx_atomic_t. */
+typedef struct {
+    ngx_atomic_t   decisions[SG_DOMAIN_PAUSED + 1];
+    ngx_atomic_t   cuts;
+    ngx_atomic_t   credits;
+    ngx_atomic_t   lookups;
+    ngx_atomic_t   fallbacks;
+    ngx_atomic_t   changes;
+    ngx_atomic_t   bad_tokens;
+    sg_histogram_t time[SG_TIMES];
+} __attribute__((aligned(64))) sg_counters_t;
+
+typedef struct {
+    const char *name;
+    size_t      used;
+    size_t      size;
+} sg_part_t;
+
+typedef struct {
+    sg_counters_t counters;
+    size_t        slots; /* of workspaces */
+    size_t        waiting;
+    sg_part_t     part[7]; /* of shared memory */
+} sg_reading_t;
+
+
+/* The upper bounds of the buckets.  All times here are in microseconds. */
+extern const uint64_t sg_bounds[SG_TIMES][SG_BOUNDS];
+
+/* This worker's stripe. */
+extern sg_counters_t *sg_counters;
+
+
+#define sg_count(field, n) ((void) ngx_atomic_fetch_add(&sg_counters->field, n))
+
+void sg_counters_observe(sg_time_e which, uint64_t time);
+
+void sg_counters_read(sg_reading_t *reading);
+
+#endif

@@ -1,0 +1,181 @@
+#include "store/sg_loans.h"
+
+#include "store/sg_node.h"
+#include "store/sg_queue.h"
+
+#include <sg_scripts.h>
+
+
+#define SG_LEASE_ID_SIZE 64
+
+
+static sg_script_t sg_loans_script = { .source = SG_LUA_CLOCK SG_LUA_LOANS };
+
+
+static sg_str_t
+sg_loan_id(bool lent, uint64_t serial, u_char buf[SG_LEASE_ID_SIZE])
+{
+    return sg_str(buf,
+                  ngx_sprintf(buf, "%s" SG_LEASE_ID, lent ? SG_LOAN_PREFIX : "",
+                              sg_node.zone->id, serial)
+                      - buf);
+}
+
+
+/* The next record from *i on that has a slot of the workspace.  The zone is locked. */
+static sg_record_t *
+sg_loans_next(const sg_workspace_t *workspace, size_t *i, uint64_t now)
+{
+    sg_record_t *record;
+
+    while (*i < sg_node.zone->ledger.used) {
+        record = &sg_node.zone->ledger.records[(*i)++];
+
+        if (record->owner && record->occupies
+            && record->workspace_fingerprint == workspace->fingerprint
+            && !sg_record_has_lapsed(record, now))
+        {
+            return record;
+        }
+    }
+
+    return NULL;
+}
+
+
+ngx_int_t
+sg_loans_list(sg_errand_t *errand, const sg_workspace_t *workspace,
+              size_t offset, size_t limit)
+{
+    bool         lent;
+    size_t       i = 0, n = 0;
+    u_char       buf[SG_LEASE_ID_SIZE];
+    json_t      *result;
+    uint64_t     now;
+    sg_record_t *record;
+
+    if (sg_node.redis) {
+        return sg_errand_send(errand, &sg_loans_script, workspace->id, "leases",
+                              json_pack("[sII]", "list", (json_int_t) offset,
+                                        (json_int_t) limit));
+    }
+
+    result = json_array();
+    now = sg_zone_lock(sg_node.zone);
+
+    for (; (record = sg_loans_next(workspace, &i, now)); n++) {
+        lent = record->owner == SG_LENT;
+
+        if (n >= offset && n - offset < limit) {
+            sg_result_add(result, sg_loan_id(lent, record->serial, buf),
+                          lent ? record->lent_until - now
+                               : sg_node.conf->lease_ttl);
+        }
+    }
+
+    sg_zone_unlock(sg_node.zone);
+
+    (void) json_array_insert_new(result, 0, json_integer((json_int_t) n));
+
+    return sg_errand_finish(errand, result);
+}
+
+
+/* Returns its serial, or 0.  The zone is locked. */
+static uint64_t
+sg_loans_open(const sg_workspace_t *workspace, uint64_t until)
+{
+    sg_record_t *record = NULL;
+    sg_ledger_t *ledger = &sg_node.zone->ledger;
+
+    if ((int64_t) sg_ledger_in_use(ledger, workspace->fingerprint)
+        < workspace->limits.concurrency)
+    {
+        record = sg_ledger_open(ledger, workspace, SG_LENT);
+    }
+
+    if (record == NULL || !sg_ledger_occupy(ledger, record)) {
+        return 0;
+    }
+
+    record->lent_until = until;
+
+    return record->serial;
+}
+
+
+ngx_int_t
+sg_loans_take(sg_errand_t *errand, const sg_workspace_t *workspace,
+              uint64_t ttl)
+{
+    u_char   buf[SG_LEASE_ID_SIZE];
+    uint64_t now, serial;
+    sg_str_t id;
+
+    now = sg_zone_lock(sg_node.zone);
+    serial = sg_node.redis ? ++sg_node.zone->ledger.serial
+                           : sg_loans_open(workspace, now + ttl);
+    sg_zone_unlock(sg_node.zone);
+
+    id = sg_loan_id(true, serial, buf);
+
+    if (sg_node.redis == NULL) {
+        return sg_errand_finish(errand,
+                                json_pack("[is%]", serial != 0, sg_packed(id)));
+    }
+
+    if (sg_node.conf->failure == SG_FAILURE_DENY
+        && sg_redis_recovering(sg_node.redis, workspace->id))
+    {
+        return sg_errand_finish(errand, NULL);
+    }
+
+    return sg_errand_send(
+        errand, &sg_loans_script, workspace->id, "leases",
+        json_pack("[ss%II]", "take", sg_packed(id), (json_int_t) ttl,
+                  (json_int_t) workspace->limits.concurrency));
+}
+
+
+ngx_int_t
+sg_loans_renew(sg_errand_t *errand, const sg_workspace_t *workspace,
+               sg_str_t id, uint64_t ttl)
+{
+    size_t       i = 0;
+    u_char       buf[SG_LEASE_ID_SIZE];
+    uint64_t     now;
+    sg_record_t *record;
+
+    if (sg_node.redis) {
+        return sg_errand_send(
+            errand, &sg_loans_script, workspace->id, "leases",
+            ttl ? json_pack("[ss%I]", "renew", sg_packed(id), (json_int_t) ttl)
+                : json_pack("[ss%s%s%]", "free", sg_packed(id),
+                            sg_packed(sg_node.conf->redis->channel),
+                            sg_packed(workspace->id)));
+    }
+
+    now = sg_zone_lock(sg_node.zone);
+
+    do {
+        record = sg_loans_next(workspace, &i, now);
+    } while (record
+             && !(record->owner == SG_LENT
+                  && sg_str_eq(id, sg_loan_id(true, record->serial, buf))));
+
+    if (record && ttl) {
+        record->lent_until = now + ttl;
+
+    } else if (record) {
+        sg_ledger_close(&sg_node.zone->ledger, record);
+    }
+
+    sg_zone_unlock(sg_node.zone);
+
+    if (ttl == 0) {
+        sg_queue_call(workspace->fingerprint);
+    }
+
+    return sg_errand_finish(errand,
+                            json_pack("[is%]", record != NULL, sg_packed(id)));
+}
