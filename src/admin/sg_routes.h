@@ -1,5 +1,5 @@
 /*
- * The routes of the services.  docs/openapi.json describes them.
+ * The routes of the services.  docs/openapi.yaml describes them.
  */
 
 #ifndef SG_ROUTES_H

@@ -1,0 +1,471 @@
+openapi: 3.1.0
+info:
+  title: scrapegate admin API
+  version: "1"
+  description: >-
+    Paths are relative to the location that has `scrapegate_admin`. A body is a JSON object of
+    64 KiB at most, whatever its Content-Type; none is the same as `{}`, and a field that is
+    `null` is absent. Later releases may add fields to any answer.
+servers:
+  - url: /scrapegate/admin
+security:
+  - admin: []
+
+paths:
+  /health:
+    get:
+      summary: Whether this node has its store
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Health"}
+        "503": {$ref: "#/components/responses/Health"}
+
+  /plans:
+    get:
+      summary: The plans of the accounts file
+      responses:
+        "200": {$ref: "#/components/responses/Plans"}
+        default: &error {$ref: "#/components/responses/Error"}
+
+  /workspaces:
+    get:
+      summary: The workspaces of the file and of Redis, by id
+      parameters: &paged
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {$ref: "#/components/responses/Workspaces"}
+        default: *error
+    post:
+      summary: Create a workspace; 409 if it exists
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/WorkspaceFields", required: [id, plan]}
+      responses:
+        "201": &workspace {$ref: "#/components/responses/Workspace"}
+        default: *error
+
+  /workspaces/{id}:
+    parameters:
+      - &id {$ref: "#/components/parameters/id"}
+    get:
+      summary: A workspace
+      responses: {"200": *workspace, default: *error}
+    put:
+      summary: Create a workspace, or replace its fields; its keys and credits stay
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/WorkspaceFields", required: [plan]}
+      responses: {"200": *workspace, "201": *workspace, default: *error}
+    patch:
+      summary: Change some fields; `null` removes one
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/WorkspaceFields"}
+      responses: {"200": *workspace, default: *error}
+    delete:
+      summary: Delete a workspace with its keys and credits
+      responses:
+        "204": &done {description: Done}
+        default: *error
+
+  /workspaces/{id}/keys:
+    parameters: [*id]
+    get:
+      summary: A workspace's keys
+      parameters: *paged
+      responses:
+        "200": {$ref: "#/components/responses/Keys"}
+        default: *error
+    post:
+      summary: Make a key, or import one by its `sha256`; 200 if it was imported before
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/KeyFields"}
+      responses:
+        "200": &key {$ref: "#/components/responses/Key"}
+        "201": *key
+        default: *error
+
+  /workspaces/{id}/keys/{key_id}:
+    parameters:
+      - *id
+      - &key_id {name: key_id, in: path, required: true, schema: {$ref: "#/components/schemas/Id"}}
+    delete:
+      summary: Revoke a key, on every node within 1 s
+      responses: {"204": *done, default: *error}
+
+  /workspaces/{id}/keys/{key_id}/rotate:
+    parameters: [*id, *key_id]
+    post:
+      summary: Replace a key with a new one that has its fields
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                grace: {$ref: "#/components/schemas/Duration", description: The old key works for this long}
+                id: {$ref: "#/components/schemas/Id"}
+                expires: {type: [string, "null"]}
+      responses: {"201": *key, default: *error}
+
+  /workspaces/{id}/usage:
+    parameters: [*id]
+    get:
+      summary: What `scrapegate_usage` shows the customer
+      responses:
+        "200": {$ref: "#/components/responses/Usage"}
+        default: *error
+
+  /workspaces/{id}/credits:
+    parameters: [*id]
+    get:
+      summary: The balance; 409 if the workspace is unmetered
+      responses:
+        "200": &credits {$ref: "#/components/responses/Credits"}
+        default: *error
+    post:
+      summary: Top up
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: A repeat within a week adds nothing, and gets 409 if its amount differs
+          schema: {type: string}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [add]
+              properties: {add: {type: integer, minimum: 1, maximum: 1000000000000}}
+      responses: {"200": *credits, default: *error}
+    put:
+      summary: Set the balance, as of the period that begins at `period_start` or else this one
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [used, added]
+              properties:
+                used: &count {type: integer, minimum: 0}
+                added: *count
+                period_start: &time {type: string, format: date-time}
+      responses: {"200": *credits, default: *error}
+
+  /workspaces/{id}/pauses/{host}:
+    parameters:
+      - *id
+      - {name: host, in: path, required: true, schema: {type: string}}
+    delete:
+      summary: End a domain's pause, and forget its cuts
+      responses: {"204": *done, default: *error}
+
+  /workspaces/{id}/leases:
+    parameters: [*id]
+    get:
+      summary: The slots in use
+      security: &either [{admin: []}, {runner: []}]
+      parameters: *paged
+      responses:
+        "200": {$ref: "#/components/responses/Leases"}
+        default: *error
+    post:
+      summary: Take a slot; 429 if there is none
+      security: *either
+      requestBody: &ttl
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                ttl: {$ref: "#/components/schemas/Duration", description: 1s to 1d; scrapegate_lease_ttl if absent}
+      responses:
+        "201": &lease {$ref: "#/components/responses/Lease"}
+        default: *error
+
+  /workspaces/{id}/leases/{lease}:
+    parameters:
+      - *id
+      - {name: lease, in: path, required: true, schema: {type: string}}
+    put:
+      summary: Renew a slot that was taken here; 404 once it has expired
+      security: *either
+      requestBody: *ttl
+      responses: {"200": *lease, default: *error}
+    delete:
+      summary: Free a slot that was taken here
+      security: *either
+      responses: {"204": *done, default: *error}
+
+  /blocks:
+    get:
+      summary: Lockouts and bans, in no order; a page has about `limit` of them
+      parameters: *paged
+      responses:
+        "200": {$ref: "#/components/responses/Blocks"}
+        default: *error
+
+  /blocks/{address}:
+    parameters:
+      - {name: address, in: path, required: true, description: An address or an IPv6 /64, schema: {type: string}}
+    put:
+      summary: Ban an address; with neither field, until the ban is lifted
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                for: {$ref: "#/components/schemas/Duration"}
+                until: {type: [string, "null"], format: date-time}
+      responses:
+        "200": {$ref: "#/components/responses/Block"}
+        default: *error
+    delete:
+      summary: Lift an address's lockout and ban
+      responses: {"204": *done, default: *error}
+
+components:
+  securitySchemes:
+    admin: {type: http, scheme: bearer, description: The token of token_file}
+    runner: {type: http, scheme: bearer, description: The token of runner_token_file}
+
+  parameters:
+    id: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/Id"}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    cursor: {name: cursor, in: query, description: The `next` of the page before, schema: {type: string}}
+
+  responses:
+    Error:
+      description: A refusal, which has changed nothing; but after a 503 the change may have been made
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Health:
+      description: The state of the store
+      content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
+    Workspace:
+      description: The workspace
+      content: {application/json: {schema: {$ref: "#/components/schemas/Workspace"}}}
+    Key:
+      description: The key. `key` is shown only this once, and not for one that is imported
+      content: {application/json: {schema: {$ref: "#/components/schemas/Key"}}}
+    Usage:
+      description: The usage
+      content: {application/json: {schema: {$ref: "#/components/schemas/Usage"}}}
+    Credits:
+      description: The balance
+      content: {application/json: {schema: {$ref: "#/components/schemas/Credits"}}}
+    Lease:
+      description: The lease
+      content: {application/json: {schema: {$ref: "#/components/schemas/Lease"}}}
+    Block:
+      description: The ban
+      content: {application/json: {schema: {$ref: "#/components/schemas/Block"}}}
+    Plans:
+      description: A page
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [plans, next]
+            properties:
+              plans: {type: array, items: {$ref: "#/components/schemas/Plan"}}
+              next: &next {type: [string, "null"], description: The cursor of the next page; null on the last}
+    Workspaces:
+      description: A page
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [workspaces, next]
+            properties:
+              workspaces: {type: array, items: {$ref: "#/components/schemas/Workspace"}}
+              next: *next
+    Keys:
+      description: A page
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [keys, next]
+            properties:
+              keys: {type: array, items: {$ref: "#/components/schemas/Key"}}
+              next: *next
+    Leases:
+      description: A page
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [leases, next]
+            properties:
+              leases: {type: array, items: {$ref: "#/components/schemas/Lease"}}
+              next: *next
+    Blocks:
+      description: A page
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [blocks, next]
+            properties:
+              blocks: {type: array, items: {$ref: "#/components/schemas/Block"}}
+              next: *next
+
+  schemas:
+    Id: {type: string, pattern: "^[A-Za-z0-9._@+:-]{1,64}$"}
+    Duration: {type: [string, integer], description: "A time such as 90s or 1h, or a number of seconds"}
+    Rates: {type: [string, array, "null"], items: {type: string}, description: One or several such as 500/10s}
+
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error:
+          type: object
+          required: [code, message]
+          properties:
+            code:
+              enum: [INVALID_BODY, VALIDATION_FAILED, TOKEN_INVALID, TOKEN_INSUFFICIENT,
+                     WORKSPACE_SUSPENDED, NOT_FOUND, METHOD_NOT_ALLOWED, DEFINED_IN_FILE, STATE_CONFLICT,
+                     REQUEST_TOO_LARGE, CONCURRENCY_LIMIT_EXCEEDED, GATE_UNAVAILABLE]
+            message: {type: string}
+            details: {type: object, required: [field], properties: {field: {type: string}}}
+
+    Health:
+      type: object
+      required: [status, store]
+      properties:
+        status: {enum: [ok, unavailable]}
+        store: {enum: [redis, memory]}
+
+    Limits:
+      type: object
+      required: [concurrency, rate, monthly_credits, max_batch_size, running_jobs]
+      properties:
+        concurrency: *count
+        rate: &rates {type: array, items: {type: string}}
+        monthly_credits: &optional {type: [integer, "null"], minimum: 0}
+        max_batch_size: *count
+        running_jobs: *count
+
+    Plan:
+      $ref: "#/components/schemas/Limits"
+      required: [id]
+      properties:
+        id: {$ref: "#/components/schemas/Id"}
+
+    WorkspaceFields:
+      type: object
+      description: As in the accounts file, without `keys`
+      properties:
+        id: {$ref: "#/components/schemas/Id"}
+        plan: {$ref: "#/components/schemas/Id"}
+        concurrency: *optional
+        rate: {$ref: "#/components/schemas/Rates"}
+        monthly_credits: *optional
+        max_batch_size: *optional
+        running_jobs: *optional
+        billing_day: {type: [integer, "null"], minimum: 1, maximum: 31}
+        suspended: {type: [boolean, "null"]}
+
+    Workspace:
+      $ref: "#/components/schemas/WorkspaceFields"
+      required: [id, source, plan, limits]
+      properties:
+        source: {enum: [file, redis]}
+        limits:
+          description: What the plan and the fields come to; null if the file no longer has the plan
+          oneOf: [{$ref: "#/components/schemas/Limits"}, {type: "null"}]
+
+    KeyFields:
+      type: object
+      description: As in the accounts file
+      properties:
+        id: {$ref: "#/components/schemas/Id"}
+        sha256: {type: string, pattern: "^[0-9a-fA-F]{64}$"}
+        expires: {type: [string, "null"], description: An RFC 3339 time or date}
+        revoked: {type: [boolean, "null"]}
+        scopes: &names {type: [array, "null"], items: {type: string}}
+        allow: *names
+        rate: {$ref: "#/components/schemas/Rates"}
+
+    Key:
+      $ref: "#/components/schemas/KeyFields"
+      required: [id, sha256, valid]
+      properties:
+        valid: {type: boolean, description: Neither expired nor revoked}
+        key: {type: string, pattern: ^sk_}
+
+    Credits:
+      type: object
+      required: [limit, monthly, added, used, reserved, remaining, period_start, resets_at]
+      properties:
+        limit: {type: integer, description: monthly + added}
+        monthly: *count
+        added: *count
+        used: *count
+        reserved: *count
+        remaining: *count
+        period_start: *time
+        resets_at: *time
+
+    Lease:
+      type: object
+      required: [id, holder, expires_in_ms]
+      properties:
+        id: {type: string}
+        holder: {enum: [request, api]}
+        expires_in_ms: *count
+
+    Block:
+      type: object
+      required: [address, kind, until]
+      properties:
+        address: {type: string}
+        kind: {enum: [lockout, ban]}
+        until: {type: [string, "null"], format: date-time}
+
+    Usage:
+      type: object
+      required: [workspace, plan, suspended, rate, max_batch_size, jobs, concurrency, credits,
+                 paused_domains, requests, latency_ms, sizing, diagnosis]
+      properties:
+        workspace: {type: string}
+        plan: {type: string}
+        suspended: {type: boolean}
+        rate: *rates
+        max_batch_size: *count
+        jobs: {type: object, required: [limit, running], properties: {limit: *count, running: *count}}
+        concurrency: {type: object, required: [limit, in_use], properties: {limit: *count, in_use: *count}}
+        credits: {oneOf: [{$ref: "#/components/schemas/Credits"}, {type: "null"}]}
+        paused_domains:
+          type: array
+          items: {type: object, required: [host, until], properties: {host: {type: string}, until: *time}}
+        requests:
+          type: object
+          required: [seconds, per_second, scraped, queued, over_rate, over_concurrency, over_credits]
+          properties:
+            seconds: {type: number}
+            per_second: {type: number}
+            scraped: *count
+            queued: *count
+            over_rate: *count
+            over_concurrency: *count
+            over_credits: *count
+        latency_ms:
+          type: object
+          required: [mean, p95, queue_mean, queue_p95]
+          properties: {mean: *optional, p95: *optional, queue_mean: *optional, queue_p95: *optional}
+        sizing:
+          type: object
+          required: [max_requests_per_second, slots_needed_at_p95]
+          properties:
+            max_requests_per_second: {type: [number, "null"]}
+            slots_needed_at_p95: *optional
+        diagnosis: {enum: [idle, unhindered, queued, throttled, out_of_credits]}
