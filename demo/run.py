@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import secrets
 import shutil
 import signal
 import socket
@@ -51,6 +52,15 @@ curl -i {gate}/ {auth}
 curl -i {gate}/
 """
 
+OPERATING_LINES = """\
+The status page, which takes your key, is at {gate}/scrapegate/
+To sign up a customer:
+
+export SCRAPEGATE_ADMIN={gate}/scrapegate/admin SCRAPEGATE_TOKEN_FILE={directory}/admin.token
+{build}/scrapegate workspace create shop --plan starter
+{build}/scrapegate key new shop
+"""
+
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
@@ -90,6 +100,9 @@ def configure(directory: Path, port: int, upstream: str) -> str:
     # As root, workers would become "nobody", who cannot enter the private directory.
     (directory / "nginx.conf").write_text(text + ("user root;\n" if os.geteuid() == 0 else ""))
 
+    (directory / "scrapegate").symlink_to(DEMO.parent / "www")
+    for name in ("admin.token", "metrics.token"):
+        (directory / name).write_text(secrets.token_hex(32) + "\n")
     accounts = shutil.copy(DEMO / "accounts.json", directory)
     command = [BUILD / "scrapegate", "key", "new", "--accounts", accounts, "--workspace", "demo"]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
@@ -124,6 +137,7 @@ def run(stack: ExitStack, port: int, upstream: str) -> None:
         upstream=upstream,
     )
     print(f"\nscrapegate is running at {url}\nYour key: {key}\n{lines}")
+    print(OPERATING_LINES.format(gate=url, directory=directory, build=BUILD))
     print(f"The configuration and the access log are in {directory}")
     print("Ctrl-C stops everything.", flush=True)
 

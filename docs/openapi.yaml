@@ -319,7 +319,7 @@ components:
 
   schemas:
     Id: {type: string, pattern: "^[A-Za-z0-9._@+:-]{1,64}$"}
-    Duration: {type: [string, integer], description: "A time such as 90s or 1h, or a number of seconds"}
+    Duration: {type: [string, number], description: "A time such as 90s or 1h, or a number of seconds"}
     Rates: {type: [string, array, "null"], items: {type: string}, description: One or several such as 500/10s}
 
     Error:
@@ -393,6 +393,7 @@ components:
         revoked: {type: [boolean, "null"]}
         scopes: &names {type: [array, "null"], items: {type: string}}
         allow: *names
+        replaced_by: {$ref: "#/components/schemas/Id", description: Set by a rotation with grace}
         rate: {$ref: "#/components/schemas/Rates"}
 
     Key:
@@ -449,12 +450,13 @@ components:
           items: {type: object, required: [host, until], properties: {host: {type: string}, until: *time}}
         requests:
           type: object
-          required: [seconds, per_second, scraped, queued, over_rate, over_concurrency, over_credits]
+          required: [seconds, per_second, scraped, queued, gave_up, over_rate, over_concurrency, over_credits]
           properties:
             seconds: {type: number}
             per_second: {type: number}
             scraped: *count
             queued: *count
+            gave_up: *count
             over_rate: *count
             over_concurrency: *count
             over_credits: *count

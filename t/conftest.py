@@ -4,6 +4,7 @@ import uuid
 
 import pytest
 
+from harness.admin import OPERATING, Admin
 from harness.backend import Backend
 from harness.gate import Gate
 from harness.redis_groups import Cluster
@@ -74,6 +75,17 @@ def start(new_gate):
 def start_node(start, redis):
     """Starts one more gate on the test's Redis. A busy machine must not look like an outage."""
     return lambda **settings: start(**{"redis": f"{redis.url} timeout=10s", **settings})
+
+
+@pytest.fixture
+def start_operated(start_node):
+    """Starts one more gate that has conf/operating.conf, and accounts in the test's Redis."""
+    return lambda **settings: start_node(**{"server": OPERATING, "registry": "redis", **settings})
+
+
+@pytest.fixture
+def admin(start_operated):
+    return Admin(start_operated())
 
 
 @pytest.fixture(scope="session")

@@ -67,3 +67,12 @@ def test_a_port_in_use_is_named(backend):
     result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
 
     assert result.returncode == 1 and "make run PORT=" in result.stderr
+
+
+def test_the_status_page_and_the_lines_that_sign_up_a_customer(running):
+    demo = running(Demo())
+    page = re.search(r"status page.* (http\S+)", demo.text)[1]
+    lines = re.search(r"^export .*\n.*\n.*", demo.text, re.M)[0]
+
+    assert b"<title>scrapegate" in subprocess.check_output(["curl", "-sf", page])
+    assert re.search(rb"^sk_\w+$", subprocess.check_output(["sh", "-ec", lines]), re.M)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.admin import OPERATING, Admin
 from harness.client import load
 from harness.dns import Dns
 from harness.gate import KEY, OTHER_KEY, WRONG_KEY, accounts, key_entry
@@ -78,8 +79,14 @@ def test_the_least_permissions_of_the_manual_are_enough(start, redis, backend):
             scrapegate_redis_failure deny;  scrapegate_lease_ttl 1s;  scrapegate_lockout 2/1m;
             scrapegate_domain_pause 1/1m;   scrapegate_target urls[]; scrapegate_response_limit 9;
             scrapegate_concurrency queue;""",
+        server=OPERATING,
+        registry="redis",
     )
+    admin = Admin(gate)
 
+    assert gate.get(key=admin.customer()).status == 200
+    assert {admin.get(path).status for path in ("/workspaces/new/usage", "/blocks")} == {200}
+    assert admin.delete("/workspaces/new").status == 204
     assert load([gate], 3, path="/?delay=700", key=KEY) == {200: 3}
     assert gate.post({"urls": ["a.test"]}, "/?size=10").status == 200
     assert gate.post({"urls": ["a.test", "b.test"]}).status == 502

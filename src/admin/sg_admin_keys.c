@@ -196,6 +196,23 @@ sg_key_get(sg_api_t *api)
 }
 
 
+/* With its digest in the file too, it would go on working. */
+ngx_int_t
+sg_key_editable(sg_api_t *api)
+{
+    sg_digest_t digest;
+
+    if (sg_registry_refused(api)) {
+        return NGX_DONE;
+    }
+
+    return sg_digest_parse(sg_api_text(api, SG_REGISTRY_DATA), &digest)
+                   && sg_accounts_find(api->conf->accounts, &digest)
+               ? sg_api_fail(api, SG_DEFINED_IN_FILE, NULL)
+               : NGX_OK;
+}
+
+
 ngx_int_t
 sg_key_remove(sg_api_t *api)
 {
@@ -215,7 +232,10 @@ sg_key_retire(sg_api_t *api, json_t *old, uint64_t grace, sg_str_t *text)
         return true;
     }
 
-    return sg_reader_time(&api->ld.reader, old, "expires", &expires)
+    return json_object_set(old, "replaced_by",
+                           json_object_get(api->answer, "id"))
+               == 0
+           && sg_reader_time(&api->ld.reader, old, "expires", &expires)
            && (expires <= ngx_time() + (int64_t) (grace / 1000)
                || json_object_set_new(old, "expires", sg_api_time(grace + 499))
                       == 0)
@@ -224,6 +244,24 @@ sg_key_retire(sg_api_t *api, json_t *old, uint64_t grace, sg_str_t *text)
 
 
 /* The new key has the old one's fields, but for its id and those that are given. */
+static ngx_int_t
+sg_key_inherit(sg_api_t *api, json_t *old, sg_str_t *text)
+{
+    sg_str_t heir = sg_json_text(json_object_get(old, "replaced_by"));
+
+    /* Its expiry is now the end of its grace. */
+    if (heir.len) {
+        return sg_api_fail(api, SG_STATE_CONFLICT,
+                           "Key \"%V\" has replaced it; rotate that one.",
+                           &heir);
+    }
+
+    return json_object_update_missing(api->body, old) == 0
+               ? sg_key_prepare(api, text)
+               : NGX_ERROR;
+}
+
+
 ngx_int_t
 sg_key_rotate(sg_api_t *api)
 {
@@ -231,10 +269,6 @@ sg_key_rotate(sg_api_t *api)
     uint64_t  grace = 0;
     sg_str_t  text, becomes, stored = sg_api_text(api, SG_REGISTRY_DATA + 1);
     ngx_int_t rc;
-
-    if (sg_registry_refused(api)) {
-        return NGX_DONE;
-    }
 
     if (!sg_reader_object(&api->ld.reader, api->body, "grace id expires")
         || !sg_reader_duration(&api->ld.reader, api->body, "grace", &grace))
@@ -250,10 +284,11 @@ sg_key_rotate(sg_api_t *api)
 
     old = sg_json_parse(stored, &api->error);
 
-    rc = json_object_update_missing(api->body, old) == 0
-                 && sg_key_retire(api, old, grace, &becomes)
-             ? sg_key_prepare(api, &text)
-             : NGX_ERROR;
+    rc = sg_key_inherit(api, old, &text);
+
+    if (rc == NGX_OK && !sg_key_retire(api, old, grace, &becomes)) {
+        rc = NGX_ERROR;
+    }
 
     json_decref(old);
 

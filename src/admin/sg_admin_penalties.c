@@ -47,30 +47,26 @@ sg_block_listed(sg_api_t *api)
 ngx_int_t
 sg_block_read_address(sg_api_t *api)
 {
-    char     *text = ngx_pnalloc(api->r->pool, SG_NETWORK_TEXT_SIZE);
-    sg_cidr_t cidr;
+    char        *text = ngx_pnalloc(api->r->pool, SG_NETWORK_TEXT_SIZE);
+    sg_address_t address;
 
     if (text == NULL) {
         return NGX_ERROR;
     }
 
-    if (sg_cidr_parse(api->name, &cidr)
-        || (cidr.bits != 128
-            && (cidr.bits != 64 || sg_address_is_ipv4(&cidr.address))))
-    {
-        (void) sg_reader_fail(&api->ld.reader, "address",
-                              "must be one IP address, or an IPv6 /64");
+    if (!sg_network_parse(api->name, &address)) {
+        (void) sg_reader_fail(&api->ld.reader, "address", SG_NETWORK_RULE);
         return sg_api_invalid(api);
     }
 
     if (api->r->method == NGX_HTTP_PUT
-        && sg_gate_exempts(sg_gate_conf(api->r), &cidr.address))
+        && sg_gate_exempts(sg_gate_conf(api->r), &address))
     {
         return sg_api_fail(api, SG_STATE_CONFLICT,
                            "\"scrapegate_exempt\" covers that address.");
     }
 
-    api->network = sg_network_of(&cidr.address);
+    api->network = sg_network_of(&address);
     api->name = sg_network_text(api->network, text);
 
     return NGX_OK;
@@ -93,7 +89,7 @@ sg_block_read_ban(sg_api_t *api)
     }
 
     api->amount = dated ? ngx_min((until - ngx_time()) * 1000
-                                      - (int64_t) ngx_timeofday()->msec,
+                                      - (int64_t) ngx_cached_time->msec,
                                   (int64_t) SG_FOREVER)
                         : (int64_t) left;
 

@@ -69,7 +69,7 @@ sg_api_time(uint64_t left)
                ? json_null()
                : json_string(sg_time_text(
                    ngx_time()
-                       + (int64_t) (ngx_timeofday()->msec + left + 500) / 1000,
+                       + (int64_t) (ngx_cached_time->msec + left + 500) / 1000,
                    text));
 }
 

@@ -60,11 +60,12 @@ static const sg_api_route_t  sg_admin_routes[] = {
       { sg_workspace_editable, sg_key_add, sg_registry_written } },
 
     { "DELETE", "workspaces/*/keys/*", SG_ADMIN, "revoked a key",
-      { sg_api_no_fields, sg_workspace_editable, sg_key_remove,
-        sg_registry_removed } },
+      { sg_api_no_fields, sg_workspace_editable, sg_key_get, sg_key_editable,
+        sg_key_remove, sg_registry_removed } },
 
     { "POST", "workspaces/*/keys/*/rotate", SG_ADMIN, "rotated a key",
-      { sg_workspace_editable, sg_key_get, sg_key_rotate, sg_registry_written } },
+      { sg_workspace_editable, sg_key_get, sg_key_editable, sg_key_rotate,
+        sg_registry_written } },
 
     { "GET", "workspaces/*/usage", SG_ADMIN, NULL,
       { SG_FIND, SG_USAGE } },

@@ -118,12 +118,13 @@ sg_usage_load(sg_api_t *api)
     /* clang-format off */
 
     (void) json_object_update_new(api->answer, json_pack(
-        "{s{so so sI sI sI sI sI} s{so so so so} s{so so} ss}",
+        "{s{so so sI sI sI sI sI sI} s{so so so so} s{so so} ss}",
         "requests",
             "seconds", sg_figure(s.seconds),
             "per_second", sg_figure(s.load),
             "scraped", (json_int_t) tally.count[SG_TALLY_SCRAPES],
             "queued", (json_int_t) tally.count[SG_TALLY_QUEUED],
+            "gave_up", (json_int_t) tally.count[SG_TALLY_GAVE_UP],
             "over_rate", (json_int_t) tally.count[SG_TALLY_OVER_RATE],
             "over_concurrency",
                 (json_int_t) tally.count[SG_TALLY_OVER_CONCURRENCY],

@@ -60,8 +60,11 @@ sg_export_credits(sg_client_t *client, json_t *workspace, json_t *to)
     code = sg_client_path(path, "workspaces/{id}/credits", workspace);
     code = code ? code : sg_client_call(client, "GET", path, NULL, &balance);
 
-    (void) json_object_set_new(
-        to, client->subject, sg_pick(balance, "period_start used added", true));
+    if (code == SG_EXIT_OK) {
+        (void) json_object_set_new(
+            to, client->subject,
+            sg_pick(balance, "period_start used added", true));
+    }
     json_decref(balance);
 
     return code;
@@ -69,7 +72,7 @@ sg_export_credits(sg_client_t *client, json_t *workspace, json_t *to)
 
 
 static sg_exit_e
-sg_export_workspaces(sg_client_t *client, json_t *root)
+sg_export_workspaces(sg_client_t *client, json_t *root, bool *whole)
 {
     size_t    i;
     json_t   *list, *workspace, *limits;
@@ -94,6 +97,8 @@ sg_export_workspaces(sg_client_t *client, json_t *root)
         {
             code = sg_export_credits(client, workspace,
                                      json_object_get(root, "credits"));
+            *whole &= code != SG_EXIT_CONFLICT;
+            code = code == SG_EXIT_CONFLICT ? SG_EXIT_OK : code;
         }
     }
 
@@ -129,6 +134,7 @@ sg_export_bans(sg_client_t *client, json_t *bans)
 sg_exit_e
 sg_run_export(const sg_subcommand_t *sub, json_t *options)
 {
+    bool        whole = true;
     json_t     *root;
     sg_exit_e   code;
     sg_client_t client;
@@ -137,7 +143,7 @@ sg_run_export(const sg_subcommand_t *sub, json_t *options)
                      "bans");
 
     code = sg_client_open(&client, options, true);
-    code = code ? code : sg_export_workspaces(&client, root);
+    code = code ? code : sg_export_workspaces(&client, root, &whole);
     code = code ? code : sg_export_bans(&client, json_object_get(root, "bans"));
 
     if (code == SG_EXIT_OK) {
@@ -147,5 +153,9 @@ sg_run_export(const sg_subcommand_t *sub, json_t *options)
     sg_client_close(&client);
     json_decref(root);
 
-    return code;
+    return code || whole
+               ? code
+               : sg_fail(
+                   SG_EXIT_CONFLICT,
+                   "the export lacks the credits of the workspaces above");
 }

@@ -22,6 +22,7 @@ typedef struct {
     json_t       *present; /* the gate's workspaces by id */
     sg_accounts_t accounts;
     json_int_t    keys;
+    size_t        refused; /* keys and bans */
 } sg_import_t;
 
 /* For each member of a section.  The reader is at that member. */
@@ -198,11 +199,11 @@ sg_import_check_credits(sg_import_t *import, const char *id, json_t *fields)
 static sg_exit_e
 sg_import_check_ban(sg_import_t *import, const char *address, json_t *fields)
 {
-    int64_t     until;
-    sg_cidr_t   cidr;
-    const char *cause = sg_cidr_parse(sg_cstr(address), &cidr);
+    int64_t      until;
+    sg_address_t parsed;
 
-    return (cause == NULL || sg_reader_fail(&import->reader, NULL, "%s", cause))
+    return (sg_network_parse(sg_cstr(address), &parsed)
+            || sg_reader_fail(&import->reader, NULL, SG_NETWORK_RULE))
                    && sg_reader_object(&import->reader, fields, "until")
                    && sg_reader_time(&import->reader, fields, "until", &until)
                ? SG_EXIT_OK
@@ -232,6 +233,19 @@ sg_import_credits(sg_import_t *import, const char *id, json_t *fields)
 }
 
 
+/* Only the gate can tell that one is in conflict, and that holds up no other. */
+static sg_exit_e
+sg_import_item(sg_import_t *import, const char *method, const char *pattern,
+               json_t *fields)
+{
+    sg_exit_e code = sg_import_call(import, method, pattern, fields, NULL);
+
+    import->refused += code == SG_EXIT_CONFLICT;
+
+    return code == SG_EXIT_CONFLICT ? SG_EXIT_OK : code;
+}
+
+
 static sg_exit_e
 sg_import_keys(sg_import_t *import, const char *id, json_t *fields)
 {
@@ -240,8 +254,8 @@ sg_import_keys(sg_import_t *import, const char *id, json_t *fields)
     sg_exit_e code = SG_EXIT_OK;
 
     for (i = 0; code == SG_EXIT_OK && i < json_array_size(keys); i++) {
-        code = sg_import_call(import, "POST", "workspaces/{id}/keys",
-                              json_array_get(keys, i), NULL);
+        code = sg_import_item(import, "POST", "workspaces/{id}/keys",
+                              json_array_get(keys, i));
         import->keys++;
     }
 
@@ -257,7 +271,7 @@ sg_import_ban(sg_import_t *import, const char *address, json_t *fields)
     (void) sg_reader_time(&import->reader, fields, "until", &until);
 
     return until > time(NULL) + 1
-               ? sg_import_call(import, "PUT", "blocks/{address}", fields, NULL)
+               ? sg_import_item(import, "PUT", "blocks/{address}", fields)
                : SG_EXIT_OK;
 }
 
@@ -286,6 +300,12 @@ sg_import_all(sg_import_t *import)
     code = code ? code : sg_import_each(import, "credits", sg_import_credits);
     code = code ? code : sg_import_each(import, "workspaces", sg_import_keys);
     code = code ? code : sg_import_each(import, "bans", sg_import_ban);
+
+    if (code == SG_EXIT_OK && import->refused) {
+        return sg_fail(SG_EXIT_CONFLICT,
+                       "all was imported but for the %zu keys or bans above",
+                       import->refused);
+    }
 
     return code ? sg_fail(
                code,

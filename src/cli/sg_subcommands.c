@@ -171,7 +171,7 @@ const sg_subcommand_t  sg_subcommands[] = {
       "> backup.json", .run = sg_run_export },
 
     { "import", "file", "overwrite?", "load an export",
-      "All of it is checked before anything is changed.\n"
+      "The file is checked before anything is changed.\n"
       "\n"
       "  --overwrite           go on if a workspace or its credits exist\n",
       "backup.json", .run = sg_run_import },

@@ -174,3 +174,19 @@ sg_network_text(sg_network_t network, char buf[SG_NETWORK_TEXT_SIZE])
 
     return sg_cstr(buf);
 }
+
+
+bool
+sg_network_parse(sg_str_t text, sg_address_t *address)
+{
+    sg_cidr_t cidr;
+
+    if (sg_cidr_parse(text, &cidr)) {
+        return false;
+    }
+
+    *address = cidr.address;
+
+    return cidr.bits == 128
+           || (cidr.bits == 64 && !sg_address_is_ipv4(address));
+}

@@ -44,6 +44,10 @@ bool sg_address_is_ipv4(const sg_address_t *address);
 
 sg_network_t sg_network_of(const sg_address_t *address);
 
+/* One address, or an IPv6 /64. */
+#define SG_NETWORK_RULE "must be one IP address, or an IPv6 /64"
+bool sg_network_parse(sg_str_t text, sg_address_t *address);
+
 /* "192.0.2.1" or "2001:db8::/64", which sg_cidr_parse() reads back. */
 sg_str_t sg_network_text(sg_network_t network, char buf[SG_NETWORK_TEXT_SIZE]);
 

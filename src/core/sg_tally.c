@@ -84,7 +84,7 @@ sg_tally_diagnosis(const uint64_t *count)
         return "throttled";
     }
 
-    if (count[SG_TALLY_QUEUED] * 20 > all) {
+    if ((count[SG_TALLY_QUEUED] + count[SG_TALLY_GAVE_UP]) * 20 > all) {
         return "queued";
     }
 
@@ -104,7 +104,8 @@ sg_tally_summary(const sg_tally_t *tally, int64_t slots, uint64_t now)
 
     s.seconds = since && since + 1000 < now ? (double) (now - since) / 1000 : 1;
     s.load = (double) (count[SG_TALLY_SCRAPES]
-                       + count[SG_TALLY_OVER_CONCURRENCY])
+                       + count[SG_TALLY_OVER_CONCURRENCY]
+                       + count[SG_TALLY_GAVE_UP])
              / s.seconds;
     s.mean = (double) count[SG_TALLY_BACKEND_MS] / scrapes;
     s.p95 = sg_tally_p95(count + SG_TALLY_BACKEND);

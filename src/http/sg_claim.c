@@ -120,6 +120,7 @@ sg_claim_windows(sg_request_t *req)
 
     if (claim->lockable && req->guessed && !req->guess_counted) {
         claim->offence = SG_BLOCK_LOCKOUT;
+        claim->alone = req->identity == SG_GATE_UNAVAILABLE;
         req->guess_counted = 1;
     }
 

@@ -42,6 +42,11 @@ sg_report_refusal(sg_request_t *req)
 
     switch (req->status) {
 
+    case SG_PASSED:
+        number = SG_TALLY_GAVE_UP;
+        break;
+
+
     case SG_RATE_LIMIT_EXCEEDED:
         number = SG_TALLY_OVER_RATE;
         break;
@@ -71,11 +76,13 @@ sg_report(ngx_http_request_t *r)
 {
     sg_request_t *req = r == r->main ? sg_request_find(r) : NULL;
 
-    if (req == NULL || (req->admitted == 0 && req->status == SG_PASSED)) {
+    if (req == NULL
+        || (req->admitted == 0 && req->status == SG_PASSED && req->queued == 0))
+    {
         return NGX_OK;
     }
 
-    sg_count(decisions[req->status], 1);
+    sg_count(decisions[req->status], req->admitted || req->status != SG_PASSED);
 
     if (req->capped_by) {
         sg_report_scrape(req);

@@ -207,7 +207,7 @@ sg_store_admit(sg_admission_t *admission)
         }
     }
 
-    if (sg_node.redis && sg_remote_admit(admission, lease)) {
+    if (sg_node.redis && !claim->alone && sg_remote_admit(admission, lease)) {
         return NGX_AGAIN;
     }
 

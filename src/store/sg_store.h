@@ -80,6 +80,7 @@ typedef struct {
     bool         bannable; /* bans apply to it */
     bool         lockable;
     sg_block_e   offence; /* the block that it counts toward */
+    bool         alone;   /* for this node to decide */
 
     const sg_key_t    *key;    /* NULL: the caller is the address */
     const sg_budget_t *budget; /* NULL: the general one */

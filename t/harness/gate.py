@@ -20,6 +20,7 @@ KEY = f"sk_{SECRET}_one"
 SECOND_KEY = f"sk_{SECRET}_two"
 OTHER_KEY = f"sk_{SECRET}_other"
 WRONG_KEY = f"sk_{SECRET}_wrong"
+TOKENS = {name: f"{SECRET}-{name}-".ljust(40, "0") for name in ("admin", "runner", "metrics")}
 
 TEMPLATE = """\
 load_module {module};
@@ -91,6 +92,8 @@ def accounts(key=None, workspace=None, **plan):
 class Gate:
     def __init__(self, directory, **settings):
         directory.mkdir()
+        for name, token in TOKENS.items():
+            (directory / f"{name}.token").write_text(token + "\n")
         self.directory = directory
         self.port, self.port2 = free_port(), free_port()
         self.process = None
@@ -100,22 +103,27 @@ class Gate:
             "accounts": accounts(),
             "mode": "on",
             "workers": 2,
+            "registry": "",
             **dict.fromkeys(("redis", "http", "server", "location", "upstream"), ""),
         }
         self.configure(**settings)
 
     def configure(self, **settings):
-        """`location` goes into "location /", which `mode=None` leaves out."""
+        """`location` goes into "location /", which `mode=None` leaves out.
+
+        `registry` has the options of scrapegate_accounts.
+        """
         self.settings.update(settings)
         given = self.settings
         if (data := given["accounts"]) is not None:
             text = data if isinstance(data, bytes) else json.dumps(data).encode()
             (self.directory / "accounts.json").write_bytes(text)
         root = "location / {{ scrapegate {mode}; {location} proxy_pass http://scrapers; }}"
+        accounts_directive = f"scrapegate_accounts accounts.json {given['registry']};"
         derived = {
             "module": BUILD / "ngx_http_scrapegate_module.so",
             "user": "user root;" if os.geteuid() == 0 else "",
-            "accounts": "" if data is None else "scrapegate_accounts accounts.json;",
+            "accounts": "" if data is None else accounts_directive,
             "redis": given["redis"] and f"scrapegate_redis {given['redis']};",
             "root": root.format(**given) if given["mode"] else "",
             "port": self.port,
@@ -180,6 +188,12 @@ class Gate:
         for pid in old:
             os.kill(pid, signal.SIGKILL)
         wait_for(lambda: self._all_serve(old), "new workers")
+
+    def freeze(self):
+        os.killpg(self.process.pid, signal.SIGSTOP)
+
+    def thaw(self):
+        os.killpg(self.process.pid, signal.SIGCONT)
 
     def kill(self):
         kill_group(self.process)

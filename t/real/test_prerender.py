@@ -1,14 +1,13 @@
 """Real prerender and Chromium behind the gate; curl and Scrapy in front of it."""
 
 import json
-import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from harness.chromium import CHROMIUM, flags
 from harness.gate import KEY, accounts
 from harness.system import Server, free_port, kill_group, spawn, wait_for
 
@@ -28,17 +27,10 @@ class Site(Server):
 @pytest.fixture(scope="module")
 def prerender(tmp_path_factory):
     directory, port = tmp_path_factory.mktemp("prerender"), free_port()
-    flags = [
-        *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-        *("--disable-background-networking", "--disable-component-update"),
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        f"--user-data-dir={directory}/profile",
-        f"--remote-debugging-port={free_port()}",
-        *(["--no-sandbox"] if os.geteuid() == 0 else []),
-    ]
+    options = [*flags(directory), f"--remote-debugging-port={free_port()}"]
     log = directory / "log"
     with log.open("w") as out:
-        command = ["node", HERE / "prerender.js", port, shutil.which("chromium"), *flags]
+        command = ["node", HERE / "prerender.js", port, CHROMIUM, *options]
         process = spawn(*command, stdout=out, stderr=out)
     try:
         wait_for(lambda: "Started Chrome" in log.read_text(), "Chromium", within=60)

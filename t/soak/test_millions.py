@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.admin import metrics
+from harness.client import load
 from harness.gate import KEY, SECOND_KEY, WRONG_KEY, accounts
 from harness.system import free_port
 
@@ -98,3 +100,28 @@ def test_worker_memory_is_flat_over_a_million_requests(start_node):
     print(f"\n{statuses}: the workers had {before} KiB, and have {private_kib(gate)} KiB")
     assert statuses[200] > 300000 and set(statuses) <= {200, 400, 401, 429}
     assert private_kib(gate) - before < 1024
+
+
+FILL = """
+for n = ARGV[1], ARGV[1] + 99999 do
+    local digest = redis.sha1hex(n) .. ('0'):rep(24)
+    redis.call('HSET', KEYS[1], digest, 'new {"id":"k' .. n .. '"}')
+    redis.call('ZADD', KEYS[2], 0, 'new k' .. n .. ' ' .. digest)
+end"""
+
+
+def test_a_million_keys_in_redis_add_no_work_to_a_request(admin, redis):
+    def commands(key):
+        """What Redis runs for each request of a key that no node has seen yet."""
+        redis.client.config_resetstat()
+        assert load([admin.gate], 1, 2000, key=key) == {200: 2000}
+        return redis.client.info("stats")["total_commands_processed"] / 2000
+
+    few = commands(admin.customer(rate="9999/1s"))
+    for start in range(0, 1000000, 100000):
+        redis.client.eval(FILL, 2, "sg:{~accounts}:v1:keys", "sg:{~accounts}:v1:keys:ids", start)
+    many = commands(admin.post("/workspaces/new/keys").json["key"])
+
+    print(f"\nRedis commands per request: {few:.2f} with one key, {many:.2f} with a million")
+    assert many < few * 1.1 and metrics(admin.gate)["redis_lookups_total"] < 9
+    assert len(admin.get("/workspaces/new/keys?cursor=k5").json["keys"]) == 100

@@ -10,24 +10,37 @@
 
 local credits, reservations, receipt = unpack(KEYS)
 local monthly, period, operation = ARGV[1], tonumber(ARGV[2]), ARGV[3]
-local earlier = receipt and redis.call('GET', receipt)
+local earlier
 
 if operation == 'forget' then
     redis.call('DEL', credits, reservations)
     return {}
 end
 
+-- A receipt names the account's first top-up, and so ends with the account.
+local function add(amount)
+    account(credits, period)
+    redis.call('HSETNX', credits, 'since', time[1] .. '.' .. time[2])
+
+    local since = redis.call('HGET', credits, 'since') .. ' '
+    local noted = receipt and redis.call('GET', receipt) or ''
+
+    if string.sub(noted, 1, #since) == since then
+        return string.sub(noted, #since + 1)
+    end
+
+    redis.call('HINCRBY', credits, 'added', amount)
+
+    if receipt then
+        redis.call('SET', receipt, since .. amount, 'PX', REMEMBERED)
+    end
+end
+
 if operation == 'set' then
     redis.call('HSET', credits, 'monthly', monthly, 'period', ARGV[4],
                'used', ARGV[5], 'added', ARGV[6])
-
-elseif operation == 'add' and not earlier then
-    account(credits, period)
-    redis.call('HINCRBY', credits, 'added', ARGV[4])
-
-    if receipt then
-        redis.call('SET', receipt, ARGV[4], 'PX', REMEMBERED)
-    end
+elseif operation == 'add' then
+    earlier = add(ARGV[4])
 end
 
 local reply = { balance(credits, reservations, monthly, period, now) }

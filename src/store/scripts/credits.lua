@@ -1,5 +1,6 @@
 -- A workspace's credits: a hash of "period" (its start, in seconds), "used",
--- "reserved", "added" (by top-ups) and "monthly" (as last seen), and a sorted
+-- "reserved", "added" (by top-ups) and "monthly" (how much of "used" is not taken
+-- from those, at most), and a sorted
 -- set of reservations, "LEASE COST".
 --
 -- A live reservation is scored by its expiry, and is part of "reserved".  One
@@ -53,7 +54,8 @@ end
 -- reserved; then those used, reserved and added.
 local function balance(credits, reservations, monthly, period, moment)
     local used, reserved, added, seen = account(credits, period)
-    local changed = seen ~= monthly
+    local covered = math.max(monthly, math.min(seen or 0, used))
+    local changed = tonumber(seen) ~= covered
 
     for _ = 1, reserved ~= 0 and 1000 or 0 do
         local first = redis.call('ZRANGEBYSCORE', reservations, 1, '+inf',
@@ -74,7 +76,7 @@ local function balance(credits, reservations, monthly, period, moment)
     end
 
     if changed then
-        redis.call('HSET', credits, 'reserved', reserved, 'monthly', monthly)
+        redis.call('HSET', credits, 'reserved', reserved, 'monthly', covered)
     end
 
     return math.max(monthly + added - used - reserved, 0), used, reserved, added
