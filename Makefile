@@ -5,6 +5,7 @@
 # make test-sanitized  the suite under ASan and UBSan
 # make test-valkey     the tests about Redis, against Valkey
 # make soak       floods and memory use, a million requests at a time
+# make bench      CPU and memory beside plain nginx and peers; ROUNDS=, ONLY=
 # make chaos      two nodes under load and faults; DURATION=, SEED=, POLICY=
 # make fuzz       the parsers under libFuzzer; RUNS=, SEED=
 # make lint       formatters and linters
@@ -18,6 +19,7 @@ RUNS      ?= 200000
 SEED      ?= 1
 DURATION  ?= 60
 POLICY    ?= deny
+ROUNDS    ?= 7
 JOBS      ?= $(shell nproc)
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Werror
@@ -38,7 +40,7 @@ UNIT    := $(wildcard t/unit/*.c)
 export SCRAPEGATE_BUILD := $(abspath $(BUILD))
 
 .PHONY: all module run test test-real test-sanitized test-valkey
-.PHONY: soak chaos fuzz lint format clean
+.PHONY: bench soak chaos fuzz lint format clean
 .NOTPARALLEL:
 
 all: need-build module $(BUILD)/scrapegate
@@ -100,6 +102,9 @@ test-valkey: need-test all
 
 soak: need-soak all
 	$(PYTHON) -m pytest -s t/soak
+
+bench: need-bench all
+	PYTHONPATH=t $(PYTHON) t/bench/run.py --rounds $(ROUNDS) --only "$(ONLY)"
 
 chaos: need-test all
 	PYTHONPATH=t $(PYTHON) t/chaos/run.py \
