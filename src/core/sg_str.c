@@ -185,3 +185,21 @@ sg_hex_digit(int ch)
 
     return ch >= 'a' && ch <= 'f' ? ch - 'a' + 10 : -1;
 }
+
+
+uint8_t *
+sg_put_number(uint8_t *p, uint64_t n)
+{
+    uint8_t *end = p + 1;
+    uint64_t rest;
+
+    for (rest = n; rest >= 10; rest /= 10) {
+        end++;
+    }
+
+    for (p = end; p == end || n; n /= 10) {
+        *--p = '0' + n % 10;
+    }
+
+    return end;
+}

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 
 typedef struct {
@@ -56,8 +57,20 @@ sg_str_t sg_str_without_bom(sg_str_t s);
 /* Takes leading decimal digits; fails without any, or above max. */
 bool sg_str_take_number(sg_str_t *s, uint64_t max, uint64_t *value);
 
+/* Writes decimal digits, and returns their end. */
+#define SG_NUMBER_SIZE 20
+uint8_t *sg_put_number(uint8_t *p, uint64_t n);
+
 /* The value of a hexadecimal digit, or -1. */
 int sg_hex_digit(int ch);
+
+
+/* Copies the string, and returns the end of the copy. */
+static inline uint8_t *
+sg_put(uint8_t *p, sg_str_t s)
+{
+    return s.len ? (uint8_t *) memcpy(p, s.data, s.len) + s.len : p;
+}
 
 
 static inline uint8_t

@@ -3,6 +3,9 @@
 #include <ngx_sha1.h>
 
 
+#define SG_MAX_BATCHED 64
+
+
 /* The write changes nothing, but a replica or a full Redis refuses it. */
 void
 sg_call_probe(sg_redis_conf_t *conf, sg_role_e role, sg_command_t *cmd)
@@ -115,57 +118,82 @@ sg_script_is_loaded(sg_script_t *script, sg_socket_t *s)
 
 
 static bool
-sg_call_encode_script(sg_redis_call_t *call, bool loaded, uint64_t deadline,
-                      sg_command_t *cmd)
+sg_call_joins(const sg_redis_call_t *call, const sg_redis_call_t *before)
 {
-    static char nkeys;
-
-    if (loaded && !call->ordered) {
-        sg_command_init(cmd, sg_literal("EVALSHA"));
-        sg_command_add(cmd, sg_script_sha1(call->script));
-
-    } else {
-        sg_command_init(cmd, sg_literal("EVAL"));
-        sg_command_add(cmd, sg_cstr(call->script->source));
-    }
-
-    sg_command_add(cmd, sg_str(&nkeys, 1));
-
-    if (!call->encode(call, cmd)) {
-        return false;
-    }
-
-    nkeys = (char) ('0' + cmd->nkeys);
-    sg_command_number(cmd, deadline);
-
-    return cmd->nkeys <= 9;
+    return call->script && call->script->batched
+           && call->script == before->script && call->slot == before->slot
+           && !call->asking && !before->asking;
 }
 
 
-bool
-sg_call_write(sg_redis_call_t *call, sg_socket_t *s, uint64_t deadline)
+static bool
+sg_call_write(sg_redis_call_t *first, sg_command_t *cmd, sg_socket_t *s)
 {
+    static const char asking[] = "*1" CRLF "$6" CRLF "ASKING" CRLF;
+
+    bool         loaded;
     size_t       start = s->out.len;
-    sg_command_t cmd;
+    sg_script_t *script = first->script;
 
-    sg_command_init(&cmd, sg_literal("ASKING"));
+    if (script == NULL) {
+        return sg_command_append(cmd, &s->out) == NGX_OK;
+    }
 
-    if ((call->asking && sg_command_append(&cmd, &s->out) != NGX_OK)
-        || !(call->script ? sg_call_encode_script(
-                 call, sg_script_is_loaded(call->script, s), deadline, &cmd)
-                          : call->encode(call, &cmd))
-        || sg_command_append(&cmd, &s->out) != NGX_OK)
+    loaded = sg_script_is_loaded(script, s) && !first->ordered;
+
+    sg_command_printf(cmd, script->batched ? "" : "%uL", first->deadline);
+
+    if ((first->asking && !sg_output_add(&s->out, sg_literal(asking)))
+        || sg_command_append_script(cmd, sg_cstr(loaded ? "EVALSHA" : "EVAL"),
+                                    loaded ? sg_script_sha1(script)
+                                           : sg_cstr(script->source),
+                                    &s->out)
+               != NGX_OK)
     {
         s->out.len = start;
         return false;
     }
 
-    s->scripts |= call->script ? call->script->bit : 0;
-
-    call->sent = true;
-    call->replies = 1 + call->asking;
+    s->scripts |= script->bit;
 
     return true;
+}
+
+
+void
+sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t patience,
+               ngx_queue_t *sent, ngx_queue_t *unsent)
+{
+    bool             written;
+    size_t           i, n = 0;
+    sg_command_t     cmd;
+    sg_redis_call_t *call, *batch[SG_MAX_BATCHED];
+
+    sg_command_init(&cmd, sg_literal(""));
+
+    do {
+        call = sg_call_of(ngx_queue_head(waiting));
+        ngx_queue_remove(&call->queue);
+        call->deadline = call->started + patience;
+
+        if (call->encode(call, &cmd)) {
+            batch[n++] = call;
+
+        } else {
+            ngx_queue_insert_tail(unsent, &call->queue);
+        }
+
+    } while (n < SG_MAX_BATCHED && !ngx_queue_empty(waiting)
+             && sg_call_joins(sg_call_of(ngx_queue_head(waiting)), call));
+
+    written = n && sg_call_write(batch[0], &cmd, s);
+
+    for (i = 0; i < n; i++) {
+        batch[i]->sent = written;
+        batch[i]->calls = n - i;
+        batch[i]->replies = i ? 0 : 1 + batch[0]->asking;
+        ngx_queue_insert_tail((written ? sent : unsent), &batch[i]->queue);
+    }
 }
 
 

@@ -18,8 +18,14 @@ typedef enum {
 
 typedef struct sg_redis_call_s sg_redis_call_t;
 
+/*
+ * A script's last argument is its deadline.  Calls of one that is "batched" are
+ * sent as one command when they follow each other; the last argument is then
+ * empty, and the reply is a list with one element for each call.
+ */
 typedef struct {
     const char *source;
+    bool        batched;
     u_char      sha1[40];
     uint64_t    bit; /* in the sockets' sets */
 } sg_script_t;
@@ -29,8 +35,8 @@ struct sg_redis_call_s {
     sg_script_t *script; /* NULL: "encode" makes the whole command */
 
     /*
-     * Adds the script's keys, then its arguments, each time that the call is
-     * sent.  False means that it is no longer wanted.
+     * Adds the script's keys and arguments, each time that the call is sent.
+     * Adds nothing and returns false if the call is no longer wanted.
      */
     bool (*encode)(sg_redis_call_t *call, sg_command_t *cmd);
 
@@ -42,10 +48,12 @@ struct sg_redis_call_s {
 
     bool        sent;
     bool        asking;  /* a cluster has sent it on with ASK */
-    uint8_t     replies; /* that it waits for */
+    uint8_t     replies; /* that it waits for; 0 behind the first of a batch */
+    uint8_t     calls;   /* in the batch that it is the first of */
     uint16_t    slot;
     uint64_t    submitted;
-    uint64_t    started; /* on this link */
+    uint64_t    started;  /* on this link */
+    uint64_t    deadline; /* on Redis's clock, for "encode" */
     ngx_queue_t queue;
 };
 
@@ -68,8 +76,12 @@ void sg_call_probe(sg_redis_conf_t *conf, sg_role_e role, sg_command_t *cmd);
 /* Whether an error means that the server is of no use as it is. */
 bool sg_error_is_outage(const char *error);
 
-/* "deadline", on Redis's clock, becomes the script's last argument. */
-bool sg_call_write(sg_redis_call_t *call, sg_socket_t *s, uint64_t deadline);
+/*
+ * Writes one command for the first calls that are waiting, and moves each to
+ * one of the other queues.  Its start plus "patience" is a call's deadline.
+ */
+void sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t patience,
+                    ngx_queue_t *sent, ngx_queue_t *unsent);
 
 /* Whether there is a reply, and it is an array that starts with n integers. */
 bool sg_reply_has_integers(const redisReply *reply, size_t n);

@@ -1,65 +1,20 @@
+/*
+ * hiredis would allocate for each command and call sprintf() for each argument,
+ * which takes longer than all the rest of an admission.
+ */
+
 #include "redis/sg_command.h"
 
-#include <hiredis/hiredis.h>
-
-
 #define SG_OUTPUT_KEPT ((size_t) 256 * 1024)
+#define SG_FRAME_SIZE  (sizeof("$" CRLF CRLF) + SG_NUMBER_SIZE)
+
+static sg_output_t sg_keys;
+static sg_output_t sg_args;
 
 
-void
-sg_command_init(sg_command_t *cmd, sg_str_t name)
-{
-    cmd->argc = 0;
-    cmd->overflow = false;
-    cmd->nkeys = 0;
-    cmd->used = 0;
-
-    sg_command_add(cmd, name);
-}
-
-
-void
-sg_command_add(sg_command_t *cmd, sg_str_t arg)
-{
-    if (cmd->argc == SG_COMMAND_MAX_ARGS) {
-        cmd->overflow = true;
-        return;
-    }
-
-    cmd->argv[cmd->argc] = arg.len ? (const char *) arg.data : "";
-    cmd->argvlen[cmd->argc++] = arg.len;
-}
-
-
-void
-sg_command_number(sg_command_t *cmd, uint64_t n)
-{
-    sg_command_printf(cmd, "%uL", n);
-}
-
-
-void
-sg_command_printf(sg_command_t *cmd, const char *format, ...)
-{
-    u_char *start, *last, *end;
-    va_list args;
-
-    start = cmd->scratch + cmd->used;
-    end = cmd->scratch + SG_COMMAND_SCRATCH;
-
-    va_start(args, format);
-    last = ngx_vslprintf(start, end, format, args);
-    va_end(args);
-
-    cmd->overflow |= last == end;
-    cmd->used += last - start;
-
-    sg_command_add(cmd, sg_str(start, last - start));
-}
-
-
-static ngx_int_t
-sg_output_add(sg_output_t *out, const char *text, size_t len)
+/* Returns where so many more bytes can go, or NULL. */
+static u_char *
+sg_output_room(sg_output_t *out, size_t len)
 {
     size_t  size;
     u_char *data;
@@ -69,15 +24,139 @@ sg_output_add(sg_output_t *out, const char *text, size_t len)
 
         data = realloc(out->data, size);
         if (data == NULL) {
-            return NGX_ERROR;
+            return NULL;
         }
 
         out->data = data;
         out->size = size;
     }
 
-    ngx_memcpy(out->data + out->len, text, len);
-    out->len += len;
+    return out->data + out->len;
+}
+
+
+static u_char *
+sg_write_count(u_char *p, u_char type, size_t n)
+{
+    *p++ = type;
+
+    return ngx_cpymem(sg_put_number(p, n), CRLF, 2);
+}
+
+
+static bool
+sg_output_string(sg_output_t *out, const sg_str_t *parts, size_t n)
+{
+    size_t  i, len = 0;
+    u_char *p;
+
+    for (i = 0; i < n; i++) {
+        len += parts[i].len;
+    }
+
+    p = sg_output_room(out, len + SG_FRAME_SIZE);
+    if (p == NULL) {
+        return false;
+    }
+
+    p = sg_write_count(p, '$', len);
+
+    for (i = 0; i < n; i++) {
+        p = sg_put(p, parts[i]);
+    }
+
+    out->len = ngx_cpymem(p, CRLF, 2) - out->data;
+
+    return true;
+}
+
+
+void
+sg_command_init(sg_command_t *cmd, sg_str_t name)
+{
+    *cmd = (sg_command_t){ 0 };
+
+    sg_output_reset(&sg_keys);
+    sg_output_reset(&sg_args);
+
+    if (name.len) {
+        sg_command_add(cmd, name);
+    }
+}
+
+
+void
+sg_command_key(sg_command_t *cmd, const sg_str_t *parts, size_t n)
+{
+    cmd->failed |= !sg_output_string(&sg_keys, parts, n);
+    cmd->nkeys++;
+}
+
+
+void
+sg_command_join(sg_command_t *cmd, const sg_str_t *parts, size_t n)
+{
+    cmd->failed |= !sg_output_string(&sg_args, parts, n);
+    cmd->nargs++;
+}
+
+
+void
+sg_command_add(sg_command_t *cmd, sg_str_t arg)
+{
+    sg_command_join(cmd, &arg, 1);
+}
+
+
+void
+sg_command_number(sg_command_t *cmd, uint64_t n)
+{
+    u_char text[SG_NUMBER_SIZE];
+
+    sg_command_add(cmd, sg_str(text, sg_put_number(text, n) - text));
+}
+
+
+void
+sg_command_printf(sg_command_t *cmd, const char *format, ...)
+{
+    u_char  text[1024], *last;
+    va_list args;
+
+    va_start(args, format);
+    last = ngx_vslprintf(text, text + sizeof(text), format, args);
+    va_end(args);
+
+    cmd->failed |= last == text + sizeof(text);
+    sg_command_add(cmd, sg_str(text, last - text));
+}
+
+
+/* Adds all of it or nothing. */
+static ngx_int_t
+sg_command_write(sg_command_t *cmd, const sg_str_t *head, size_t n,
+                 sg_output_t *out)
+{
+    size_t  i, size = SG_FRAME_SIZE + sg_keys.len + sg_args.len;
+    u_char *p;
+
+    for (i = 0; i < n; i++) {
+        size += head[i].len + SG_FRAME_SIZE;
+    }
+
+    p = cmd->failed ? NULL : sg_output_room(out, size);
+    if (p == NULL) {
+        return NGX_ERROR;
+    }
+
+    out->len = sg_write_count(p, '*', n + cmd->nkeys + cmd->nargs) - out->data;
+
+    for (i = 0; i < n; i++) {
+        (void) sg_output_string(out, &head[i], 1);
+    }
+
+    p = sg_put(out->data + out->len, sg_view(sg_keys));
+    out->len = sg_put(p, sg_view(sg_args)) - out->data;
 
     return NGX_OK;
 }
@@ -86,24 +165,32 @@ sg_output_add(sg_output_t *out, const char *text, size_t len)
 ngx_int_t
 sg_command_append(sg_command_t *cmd, sg_output_t *out)
 {
-    char     *text;
-    ngx_int_t rc;
-    long long len;
+    return sg_command_write(cmd, NULL, 0, out);
+}
 
-    if (cmd->overflow) {
-        return NGX_ERROR;
+
+ngx_int_t
+sg_command_append_script(sg_command_t *cmd, sg_str_t verb, sg_str_t script,
+                         sg_output_t *out)
+{
+    u_char   text[SG_NUMBER_SIZE];
+    sg_str_t head[] = { verb, script,
+                        sg_str(text, sg_put_number(text, cmd->nkeys) - text) };
+
+    return sg_command_write(cmd, head, sg_countof(head), out);
+}
+
+
+bool
+sg_output_add(sg_output_t *out, sg_str_t bytes)
+{
+    u_char *p = sg_output_room(out, bytes.len);
+
+    if (p) {
+        out->len = sg_put(p, bytes) - out->data;
     }
 
-    len = redisFormatCommandArgv(&text, cmd->argc, cmd->argv, cmd->argvlen);
-    if (len < 0) {
-        return NGX_ERROR;
-    }
-
-    rc = sg_output_add(out, text, len);
-
-    redisFreeCommand(text);
-
-    return rc;
+    return p != NULL;
 }
 
 

@@ -1,6 +1,6 @@
 /*
- * The arguments of one Redis command while it is put together.  Strings are
- * not copied: they must last until the command is formatted.
+ * One Redis command while it is put together.  All share the same buffers, so
+ * there is one at a time.
  */
 
 #ifndef SG_COMMAND_H
@@ -11,21 +11,6 @@
 
 #include "core/sg_str.h"
 
-
-#define SG_COMMAND_MAX_ARGS 320
-#define SG_COMMAND_SCRATCH  8192
-
-
-typedef struct {
-    int         argc;
-    const char *argv[SG_COMMAND_MAX_ARGS];
-    size_t      argvlen[SG_COMMAND_MAX_ARGS];
-    ngx_uint_t  nkeys; /* of a script; counted by whoever adds them */
-    bool        overflow;
-    size_t      used;
-    u_char      scratch[SG_COMMAND_SCRATCH];
-} sg_command_t;
-
 /* Bytes on their way to a socket.  Starts as all zeroes. */
 typedef struct {
     u_char *data;
@@ -34,15 +19,31 @@ typedef struct {
     size_t  sent;
 } sg_output_t;
 
+typedef struct {
+    ngx_uint_t nkeys;
+    ngx_uint_t nargs;
+    bool       failed; /* for want of memory */
+} sg_command_t;
 
+/* A script's call has an empty name, and gets its keys and arguments in any order. */
 void sg_command_init(sg_command_t *cmd, sg_str_t name);
 void sg_command_add(sg_command_t *cmd, sg_str_t arg);
 void sg_command_number(sg_command_t *cmd, uint64_t n);
 
-/* With the formats of ngx_sprintf(). */
+/* With the formats of ngx_sprintf(), and 1 KiB at most. */
 void sg_command_printf(sg_command_t *cmd, const char *format, ...);
 
+/* Each joins the parts to one key or one argument. */
+void sg_command_key(sg_command_t *cmd, const sg_str_t *parts, size_t n);
+void sg_command_join(sg_command_t *cmd, const sg_str_t *parts, size_t n);
+
 ngx_int_t sg_command_append(sg_command_t *cmd, sg_output_t *out);
+
+/* The verb is EVAL or EVALSHA. */
+ngx_int_t sg_command_append_script(sg_command_t *cmd, sg_str_t verb,
+                                   sg_str_t script, sg_output_t *out);
+
+bool sg_output_add(sg_output_t *out, sg_str_t bytes);
 
 /* Forgets what is in it; memory that a burst has needed is given back. */
 void sg_output_reset(sg_output_t *out);

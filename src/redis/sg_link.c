@@ -256,6 +256,39 @@ sg_link_refused(sg_link_t *link, sg_redis_call_t *call, const char *error)
 }
 
 
+/* An error in place of a batch's list is the reply to each of its calls. */
+static void
+sg_link_deliver(sg_link_t *link, redisReply *reply)
+{
+    sg_redis_call_t *call = sg_call_of(ngx_queue_head(&link->sent));
+
+    bool split = call->script && call->script->batched
+                 && reply->type != REDIS_REPLY_ERROR;
+    size_t      i, n = call->calls;
+    ngx_uint_t  socket = link->socket.id;
+    redisReply *own;
+
+    if (split && (reply->type != REDIS_REPLY_ARRAY || reply->elements != n)) {
+        sg_link_broken(&link->socket, 0, "an unexpected reply");
+        return;
+    }
+
+    for (i = 0; i < n && link->socket.id == socket; i++) {
+        own = split ? reply->element[i] : reply;
+        call = sg_call_of(ngx_queue_head(&link->sent));
+        ngx_queue_remove(&call->queue);
+
+        if (own->type == REDIS_REPLY_ERROR) {
+            sg_link_refused(link, call, own->str);
+
+        } else {
+            link->attempts = 0;
+            sg_link_finish(link, call, own);
+        }
+    }
+}
+
+
 static void
 sg_link_reply(sg_socket_t *s, redisReply *reply)
 {
@@ -292,16 +325,7 @@ sg_link_reply(sg_socket_t *s, redisReply *reply)
         return;
     }
 
-    ngx_queue_remove(q);
-
-    if (reply->type == REDIS_REPLY_ERROR) {
-        sg_link_refused(link, sg_call_of(q), reply->str);
-        return;
-    }
-
-    link->attempts = 0;
-
-    sg_link_finish(link, sg_call_of(q), reply);
+    sg_link_deliver(link, reply);
 }
 
 
@@ -362,22 +386,16 @@ sg_link_found(sg_lookup_t *lookup)
 static void
 sg_link_flush(ngx_event_t *ev)
 {
-    sg_link_t       *link = ev->data;
-    sg_redis_call_t *call;
+    sg_link_t  *link = ev->data;
+    ngx_queue_t unsent;
+
+    ngx_queue_init(&unsent);
 
     while (link->state == SG_LINK_READY && !ngx_queue_empty(&link->waiting)) {
-        call = sg_call_of(ngx_queue_head(&link->waiting));
-        ngx_queue_remove(&call->queue);
-
-        if (sg_call_write(call, &link->socket,
-                          call->started + link->conf->timeout
-                              + link->clock_offset))
-        {
-            ngx_queue_insert_tail(&link->sent, &call->queue);
-
-        } else {
-            sg_link_finish(link, call, NULL);
-        }
+        sg_calls_write(&link->waiting, &link->socket,
+                       link->conf->timeout + link->clock_offset, &link->sent,
+                       &unsent);
+        sg_link_fail_calls(link, &unsent);
     }
 
     if (link->state == SG_LINK_READY) {

@@ -1,6 +1,5 @@
 /*
- * One connection to a Redis server: commands out, replies in.  hiredis formats
- * and parses; the socket is nginx's, and so is the event loop.
+ * One connection to a Redis server: commands out, replies in.  hiredis parses; the socket is nginx's, and so is the event loop.
  */
 
 #ifndef SG_SOCKET_H

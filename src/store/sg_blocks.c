@@ -285,7 +285,7 @@ sg_feed_done(sg_redis_call_t *call, redisReply *reply)
         sg_blocks_learn(reply->element[i], reply->element[i + 1]);
     }
 
-    (void) sg_zone_lock(sg_node.zone);
+    sg_zone_enter(sg_node.zone);
 
     if (sg_node.zone->blocks_cursor == sg_feed.cursor) {
         sg_node.zone->blocks_cursor = reply->element[0]->integer;
@@ -318,7 +318,7 @@ sg_blocks_poll(void)
 void
 sg_blocks_reread(void)
 {
-    (void) sg_zone_lock(sg_node.zone);
+    sg_zone_enter(sg_node.zone);
     sg_node.zone->blocks_cursor = 0;
     sg_zone_unlock(sg_node.zone);
 

@@ -214,7 +214,7 @@ sg_cache_put(const sg_wanted_t *wanted, sg_str_t text, uint64_t version,
     sg_label_t label = { *wanted, sg_fingerprint(0, sg_str_cut(&rest, '\n')),
                          version, asked };
 
-    (void) sg_zone_lock(zone);
+    sg_zone_enter(zone);
 
     /* Behind the cursor, it may have missed a change that will not come again. */
 
@@ -261,7 +261,7 @@ sg_cache_note(sg_str_t workspace, uint64_t version)
 void
 sg_cache_change(sg_str_t workspace, uint64_t version)
 {
-    (void) sg_zone_lock(sg_node.zone);
+    sg_zone_enter(sg_node.zone);
     sg_cache_note(workspace, version);
     sg_zone_unlock(sg_node.zone);
 }
@@ -271,12 +271,15 @@ static bool
 sg_changes_encode(sg_redis_call_t *call, sg_command_t *cmd)
 {
     sg_changes.cursor = sg_node.zone->changes_cursor;
+    if (sg_changes.cursor == 0) {
+        return false;
+    }
 
     sg_layout_plain_key(cmd, SG_ACCOUNTS_TAG, "changes");
     sg_command_number(cmd, sg_changes.cursor);
     sg_command_number(cmd, SG_CHANGES_PAGE);
 
-    return sg_changes.cursor != 0;
+    return true;
 }
 
 
@@ -314,7 +317,7 @@ sg_changes_done(sg_redis_call_t *call, redisReply *reply)
         return;
     }
 
-    (void) sg_zone_lock(sg_node.zone);
+    sg_zone_enter(sg_node.zone);
 
     if (sg_node.zone->changes_cursor == sg_changes.cursor) {
         sg_changes_apply(reply, call->submitted);

@@ -15,11 +15,6 @@
 #define SG_LINGER 2000
 
 
-static sg_script_t sg_release_script = { .source = SG_LUA_RELEASE };
-static sg_script_t sg_settle_script = {
-    .source = SG_LUA_RELEASE SG_LUA_CREDITS SG_LUA_SETTLE
-};
-
 static ngx_queue_t sg_owed;
 static ngx_event_t sg_linger;
 
@@ -63,7 +58,7 @@ sg_lease_open(const sg_claim_t *claim)
         return NULL;
     }
 
-    (void) sg_zone_lock(sg_node.zone);
+    sg_zone_enter(sg_node.zone);
     lease->record = sg_ledger_open(&sg_node.zone->ledger, claim->key->workspace,
                                    ngx_pid);
     sg_zone_unlock(sg_node.zone);
@@ -89,7 +84,7 @@ sg_lease_open(const sg_claim_t *claim)
 static void
 sg_lease_close(sg_lease_t *lease)
 {
-    (void) sg_zone_lock(sg_node.zone);
+    sg_zone_enter(sg_node.zone);
     sg_ledger_close(&sg_node.zone->ledger, lease->record);
     sg_zone_unlock(sg_node.zone);
 
@@ -114,31 +109,31 @@ sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed)
 static bool
 sg_release_encode(sg_redis_call_t *call, sg_command_t *cmd)
 {
+    u_char       operation[SG_OPERATION_SIZE], *p;
+    ngx_uint_t   before = cmd->nkeys;
     sg_record_t *record = ((sg_lease_t *) call)->record;
+    sg_str_t     tag = sg_record_workspace(record);
 
-    sg_layout_plain_key(cmd, sg_record_workspace(record), "leases");
-
-    /* A key that does not exist holds a call up while its slot is being moved. */
-
-    sg_layout_plain_key(cmd, sg_record_workspace(record),
-                        sg_node.conf->queues ? "line" : "leases");
+    sg_layout_plain_key(cmd, tag, "leases");
+    p = sg_pack_lease_id(operation + 2, record->serial);
 
     if (record->metered) {
-        sg_layout_credit_keys(cmd, sg_record_workspace(record));
+        sg_layout_credit_keys(cmd, tag);
+        p = sg_pack_digits(p, record->cost);
+        p = sg_pack_digits(p, record->charge);
+        p = sg_pack_number(p, record->alone ? record->period : -1);
     }
 
-    sg_layout_lease_id(cmd, record->serial);
-    sg_command_add(cmd, sg_node.conf->queues
-                            ? sg_view(sg_node.conf->redis->channel)
-                            : sg_literal(""));
-    sg_command_add(cmd, sg_record_workspace(record));
-
-    if (record->metered) {
-        sg_command_number(cmd, record->cost);
-        sg_command_number(cmd, record->charge);
-        sg_command_number(cmd, record->alone);
-        sg_command_number(cmd, record->period);
+    if (sg_node.conf->queues) {
+        sg_layout_plain_key(cmd, tag, "line");
+        p = sg_pack_text(p, sg_view(sg_node.conf->redis->channel));
+        p = sg_pack_text(p, tag);
     }
+
+    operation[0] = record->metered ? SG_OPERATION_SETTLE : SG_OPERATION_RELEASE;
+    operation[1] = cmd->nkeys - before;
+
+    sg_command_add(cmd, sg_str(operation, p - operation));
 
     return true;
 }
@@ -156,7 +151,7 @@ sg_release_done(sg_redis_call_t *call, redisReply *reply)
     lease->in_redis |= call->sent;
 
     if (!settled && !lease->in_redis) {
-        (void) sg_zone_lock(sg_node.zone);
+        sg_zone_enter(sg_node.zone);
         settled = sg_ledger_defer(&sg_node.zone->ledger, lease->record);
         sg_zone_unlock(sg_node.zone);
     }
@@ -174,8 +169,7 @@ static bool
 sg_release_send(sg_lease_t *lease)
 {
     lease->release = (sg_redis_call_t){
-        .script = lease->record->metered ? &sg_settle_script
-                                         : &sg_release_script,
+        .script = &sg_batch_script,
         .encode = sg_release_encode,
         .done = sg_release_done,
     };
@@ -188,7 +182,7 @@ sg_release_send(sg_lease_t *lease)
     }
 
     if (lease->record->gathers) {
-        (void) sg_zone_lock(sg_node.zone);
+        sg_zone_enter(sg_node.zone);
         sg_ledger_seal(&sg_node.zone->ledger, lease->record);
         sg_zone_unlock(sg_node.zone);
     }
@@ -335,7 +329,7 @@ sg_leases_adopt(void)
             continue;
         }
 
-        (void) sg_zone_lock(sg_node.zone);
+        sg_zone_enter(sg_node.zone);
 
         if (ledger->records[i].owner == owner
             && (owner != SG_LENT

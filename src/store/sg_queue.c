@@ -41,7 +41,7 @@ sg_queue_head(uint64_t workspace, ngx_pid_t *owner)
 {
     sg_record_t *head;
 
-    (void) sg_zone_lock(sg_node.zone);
+    sg_zone_enter(sg_node.zone);
 
     head = sg_line_head(&sg_node.zone->ledger, workspace);
     *owner = head ? head->owner : 0;
@@ -165,7 +165,7 @@ sg_ticket_close(sg_ticket_t *ticket)
     sg_ledger_t    *ledger = &sg_node.zone->ledger;
     sg_admission_t *admission = ticket->admission;
 
-    (void) sg_zone_lock(sg_node.zone);
+    sg_zone_enter(sg_node.zone);
 
     first = sg_line_head(ledger, record.workspace_fingerprint)
             == ticket->record;
@@ -230,7 +230,7 @@ sg_ticket_is_first(sg_ticket_t *ticket)
     bool         first;
     sg_record_t *record = ticket->record;
 
-    (void) sg_zone_lock(sg_node.zone);
+    sg_zone_enter(sg_node.zone);
 
     first = sg_line_head(&sg_node.zone->ledger, record->workspace_fingerprint)
             == record;
@@ -273,7 +273,7 @@ sg_queue_join(const sg_workspace_t *workspace, size_t size)
     sg_record_t *record = NULL;
     sg_ledger_t *ledger = &sg_node.zone->ledger;
 
-    (void) sg_zone_lock(sg_node.zone);
+    sg_zone_enter(sg_node.zone);
 
     /* Half of the records are kept for those who have a slot to take. */
 

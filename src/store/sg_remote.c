@@ -39,14 +39,9 @@ typedef struct {
     sg_waiter_t    *waiter;
     sg_lease_t     *lease;
     uint64_t        asked; /* in microseconds */
-    u_char         *hosts; /* as the script takes them */
+    ngx_str_t       hosts; /* as the script takes them */
 } sg_question_t;
 
-
-static sg_script_t sg_admit_script = {
-    .source =
-        SG_LUA_CLOCK SG_LUA_WINDOWS SG_LUA_CREDITS SG_LUA_LINE SG_LUA_ADMIT
-};
 
 static sg_script_t sg_stranger_script = {
     .source =
@@ -57,99 +52,109 @@ static sg_script_t sg_stranger_script = {
 static ngx_uint_t sg_strangers;
 
 
-static void
-sg_remote_add_rates(sg_command_t *cmd, const sg_rates_t *rates)
-{
-    sg_layout_rates(cmd, rates ? rates->rate : NULL, rates ? rates->n : 0);
-}
-
-
+/* Their fingerprints in hexadecimal, which are kept for another attempt. */
 static bool
-sg_remote_add_hosts(sg_question_t *question, const sg_claim_t *claim,
-                    sg_command_t *cmd)
+sg_remote_list_hosts(sg_question_t *question, const sg_hosts_t *hosts)
 {
-    size_t  i, n = claim->hosts ? claim->hosts->n : 0;
+    size_t  i;
     u_char *p;
 
-    if (n && question->hosts == NULL) {
-        p = question->hosts = ngx_alloc(16 * n, ngx_cycle->log);
-        if (p == NULL) {
-            return false;
-        }
-
-        for (i = 0; i < n; i++) {
-            p = ngx_sprintf(p, "%016xL", claim->hosts->fingerprint[i]);
-        }
+    if (hosts == NULL || question->hosts.data) {
+        return true;
     }
 
-    sg_command_add(cmd, sg_str(question->hosts, 16 * n));
-    sg_command_add(cmd, n == 1 ? claim->host : sg_literal(""));
-
-    return true;
-}
-
-
-static void
-sg_remote_add_slot(const sg_claim_t *claim, sg_command_t *cmd)
-{
-    uint64_t              in_use = 0;
-    const sg_workspace_t *workspace = claim->key->workspace;
-
-    if (claim->slot) {
-        (void) sg_zone_lock(sg_node.zone);
-        in_use = sg_local_must_wait(claim)
-                     ? (uint64_t) claim->concurrency
-                     : sg_ledger_in_use(&sg_node.zone->ledger,
-                                        workspace->fingerprint);
-        sg_zone_unlock(sg_node.zone);
-    }
-
-    sg_command_printf(cmd, claim->slot ? "%L" : "", claim->concurrency);
-    sg_command_number(cmd, in_use);
-    sg_command_number(cmd, claim->turn);
-}
-
-
-static bool
-sg_remote_encode_caller(sg_question_t *question, const sg_claim_t *claim,
-                        sg_command_t *cmd)
-{
-    u_char                id[2 * SG_ID_MAX + 2], *end;
-    const sg_workspace_t *workspace = claim->key->workspace;
-
-    end = ngx_sprintf(id, claim->budget ? "%V/%V" : "%V", &claim->key->id,
-                      claim->budget ? &claim->budget->name : NULL);
-
-    sg_layout_key(cmd, workspace->id, claim->key->is_user ? "user" : "key",
-                  sg_str(id, end - id));
-    sg_layout_plain_key(cmd, workspace->id, "leases");
-
-    if (claim->turn || claim->hosts || claim->priced) {
-        sg_layout_plain_key(cmd, workspace->id, "line");
-        sg_layout_plain_key(cmd, workspace->id, "pauses");
-        sg_layout_credit_keys(cmd, workspace->id);
-    }
-
-    sg_remote_add_rates(cmd, claim->rates);
-    sg_layout_lease_id(cmd,
-                       question->lease ? question->lease->record->serial : 0);
-    sg_command_number(cmd, sg_node.conf->lease_ttl);
-    sg_remote_add_slot(claim, cmd);
-
-    if (!sg_remote_add_hosts(question, claim, cmd)) {
+    p = ngx_alloc(16 * hosts->n, ngx_cycle->log);
+    if (p == NULL) {
         return false;
     }
 
-    sg_command_printf(cmd, claim->priced ? "%L" : "",
-                      workspace->limits.monthly_credits);
+    question->hosts = (ngx_str_t){ 16 * hosts->n, p };
 
-    if (claim->priced) {
-        sg_command_number(cmd, sg_store_period(workspace).start);
-        sg_command_number(cmd, claim->cost);
-        sg_command_number(cmd, claim->reserve);
+    for (i = 0; i < hosts->n; i++) {
+        p = ngx_sprintf(p, "%016xL", hosts->fingerprint[i]);
     }
 
     return true;
+}
+
+
+/* The slots that this node knows to be taken, or kept for those in line. */
+static int64_t
+sg_remote_slots_held(const sg_claim_t *claim)
+{
+    int64_t held;
+
+    sg_zone_enter(sg_node.zone);
+    held = sg_local_must_wait(claim)
+               ? claim->concurrency
+               : (int64_t) sg_ledger_in_use(&sg_node.zone->ledger,
+                                            claim->key->workspace->fingerprint);
+    sg_zone_unlock(sg_node.zone);
+
+    return held;
+}
+
+
+static void
+sg_remote_add_keys(const sg_claim_t *claim, sg_command_t *cmd)
+{
+    u_char   id[2 * SG_ID_MAX + 1], *end = sg_put(id, claim->key->id);
+    sg_str_t tag = claim->key->workspace->id;
+
+    if (claim->budget) {
+        end = ngx_sprintf(end, "/%V", &claim->budget->name);
+    }
+
+    sg_layout_key(cmd, tag, claim->key->is_user ? "user" : "key",
+                  sg_str(id, end - id));
+    sg_layout_plain_key(cmd, tag, "leases");
+
+    if (claim->priced) {
+        sg_layout_credit_keys(cmd, tag);
+    }
+
+    if (claim->turn || claim->hosts) {
+        sg_layout_plain_key(cmd, tag, "line");
+        sg_layout_plain_key(cmd, tag, "pauses");
+    }
+}
+
+
+static void
+sg_remote_encode_caller(sg_question_t *question, const sg_claim_t *claim,
+                        sg_command_t *cmd)
+{
+    size_t                nrates = claim->rates ? claim->rates->n : 0;
+    u_char                operation[SG_OPERATION_SIZE], *p = operation;
+    ngx_uint_t            before = cmd->nkeys;
+    const sg_workspace_t *workspace = claim->key->workspace;
+
+    sg_remote_add_keys(claim, cmd);
+
+    *p++ = SG_OPERATION_ADMIT;
+    *p++ = cmd->nkeys - before;
+    p = sg_pack_number(p, (int64_t) question->call.deadline);
+    p = sg_pack_number(p, (int64_t) sg_node.conf->lease_ttl);
+    p = sg_pack_number(p, claim->slot ? claim->concurrency : -1);
+    p = sg_pack_number(p, claim->slot ? sg_remote_slots_held(claim) : 0);
+    p = sg_pack_number(p, claim->turn);
+    p = sg_pack_number(p,
+                       claim->priced ? workspace->limits.monthly_credits : -1);
+    p = sg_pack_number(p, claim->priced ? sg_store_period(workspace).start : 0);
+    p = sg_pack_number(p, claim->cost);
+    p = claim->reserve ? sg_pack_digits(p, claim->cost)
+                       : sg_pack_text(p, sg_literal(""));
+    p = sg_pack_lease_id(p,
+                         question->lease ? question->lease->record->serial : 0);
+    p = sg_pack_text(p,
+                     question->hosts.len == 16 ? claim->host : sg_literal(""));
+    *p++ = nrates * SG_PACKED_RATE;
+    p = sg_pack_rates(p, nrates ? claim->rates->rate : NULL, nrates);
+
+    sg_command_join(cmd,
+                    (sg_str_t[]){ sg_str(operation, p - operation),
+                                  sg_view(question->hosts) },
+                    2);
 }
 
 
@@ -177,7 +182,8 @@ sg_remote_encode_stranger(const sg_claim_t *claim, sg_command_t *cmd)
 
     sg_command_printf(cmd, claim->budget ? "%V /%V" : "%V", &network,
                       claim->budget ? &claim->budget->name : NULL);
-    sg_remote_add_rates(cmd, claim->rates);
+    sg_layout_rates(cmd, claim->rates ? claim->rates->rate : NULL,
+                    claim->rates ? claim->rates->n : 0);
 
     if (block == SG_BLOCK_NONE) {
         sg_command_add(cmd, sg_literal(""));
@@ -197,6 +203,7 @@ sg_remote_encode(sg_redis_call_t *call, sg_command_t *cmd)
     sg_admission_t *admission = (sg_admission_t *) question->waiter;
 
     if (admission == NULL
+        || !sg_remote_list_hosts(question, admission->claim.hosts)
         || (question->lease && sg_node.conf->failure == SG_FAILURE_DENY
             && sg_redis_recovering(sg_node.redis,
                                    sg_claim_tag(&admission->claim))))
@@ -205,25 +212,33 @@ sg_remote_encode(sg_redis_call_t *call, sg_command_t *cmd)
     }
 
     if (admission->claim.key) {
-        return sg_remote_encode_caller(question, &admission->claim, cmd);
-    }
+        sg_remote_encode_caller(question, &admission->claim, cmd);
 
-    sg_remote_encode_stranger(&admission->claim, cmd);
+    } else {
+        sg_remote_encode_stranger(&admission->claim, cmd);
+    }
 
     return true;
 }
 
 
 static void
-sg_remote_read_windows(const sg_claim_t *claim, redisReply **element,
+sg_remote_read_windows(const sg_claim_t *claim, sg_str_t reply,
                        sg_verdict_t *verdict, uint64_t now)
 {
     size_t      i;
     sg_window_t windows[SG_RATES_MAX];
 
     for (i = 0; i < claim->rates->n; i++) {
-        windows[i].count = element[2 * i]->integer;
-        windows[i].expires = now + element[2 * i + 1]->integer;
+        windows[i].count = sg_unpack_number(reply, SG_REPLY_WINDOWS + 2 * i);
+        windows[i].expires = now
+                             + sg_unpack_number(reply,
+                                                SG_REPLY_WINDOWS + 2 * i + 1);
+    }
+
+    /* They are as they were before. */
+    if (verdict->charged) {
+        (void) sg_windows_charge(windows, claim->rates, now);
     }
 
     verdict->quota = sg_windows_quota(windows, claim->rates, now);
@@ -232,8 +247,17 @@ sg_remote_read_windows(const sg_claim_t *claim, redisReply **element,
 }
 
 
+static uint64_t
+sg_remote_outcome(sg_str_t reply)
+{
+    return reply.len < sizeof(double)
+               ? SG_OUTCOMES
+               : sg_unpack_number(reply, SG_REPLY_OUTCOME);
+}
+
+
 static bool
-sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease, redisReply *reply,
+sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease, sg_str_t reply,
                sg_verdict_t *verdict)
 {
     static const sg_code_e codes[SG_OUTCOMES] = {
@@ -247,29 +271,26 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease, redisReply *reply,
     size_t   nwindows;
     uint64_t now, outcome;
 
-    outcome = sg_reply_has_integers(reply, 1)
-                  ? reply->element[SG_REPLY_OUTCOME]->integer
-                  : SG_OUTCOMES;
+    outcome = sg_remote_outcome(reply);
     nwindows = claim->rates && outcome != SG_OUTCOME_BLOCKED ? claim->rates->n
                                                              : 0;
 
     if (outcome >= SG_OUTCOMES
-        || !sg_reply_has_integers(reply, SG_REPLY_WINDOWS + 2 * nwindows))
+        || reply.len != (SG_REPLY_WINDOWS + 2 * nwindows) * sizeof(double))
     {
         return false;
     }
 
     verdict->code = codes[outcome];
     verdict->charged = nwindows && outcome != SG_OUTCOME_SPENT;
-    verdict->in_use = reply->element[SG_REPLY_IN_USE]->integer;
-    verdict->credits = reply->element[SG_REPLY_CREDITS]->integer;
-    verdict->retry_after = reply->element[SG_REPLY_WAIT]->integer;
+    verdict->in_use = sg_unpack_number(reply, SG_REPLY_IN_USE);
+    verdict->credits = sg_unpack_number(reply, SG_REPLY_CREDITS);
+    verdict->retry_after = sg_unpack_number(reply, SG_REPLY_WAIT);
 
     now = sg_zone_lock(sg_node.zone);
 
     if (nwindows) {
-        sg_remote_read_windows(claim, reply->element + SG_REPLY_WINDOWS,
-                               verdict, now);
+        sg_remote_read_windows(claim, reply, verdict, now);
     }
 
     if (claim->key == NULL && verdict->retry_after) {
@@ -303,6 +324,10 @@ sg_remote_done(sg_redis_call_t *call, redisReply *reply)
     sg_admission_t *admission = (sg_admission_t *) question->waiter;
     sg_lease_t     *lease = question->lease;
 
+    sg_str_t packed = reply && reply->type == REDIS_REPLY_STRING
+                          ? sg_str(reply->str, reply->len)
+                          : sg_literal("");
+
     sg_strangers -= call->script == &sg_stranger_script;
 
     if (reply) {
@@ -310,8 +335,8 @@ sg_remote_done(sg_redis_call_t *call, redisReply *reply)
     }
 
     if (lease) {
-        lease->in_redis = sg_reply_has_integers(reply, 1)
-                              ? reply->element[0]->integer == SG_OUTCOME_PASSED
+        lease->in_redis = packed.len
+                              ? sg_remote_outcome(packed) == SG_OUTCOME_PASSED
                               : call->sent;
     }
 
@@ -320,8 +345,9 @@ sg_remote_done(sg_redis_call_t *call, redisReply *reply)
             (void) sg_store_release(lease, 0, NULL);
         }
 
-    } else if (sg_remote_read(&admission->claim, lease, reply,
-                              &admission->verdict)) {
+    } else if (sg_remote_read(&admission->claim, lease, packed,
+                              &admission->verdict))
+    {
         sg_lease_decided(lease, &admission->verdict, true);
 
     } else {
@@ -330,7 +356,7 @@ sg_remote_done(sg_redis_call_t *call, redisReply *reply)
 
     sg_waiter_wake(question->waiter);
 
-    ngx_free(question->hosts);
+    ngx_free(question->hosts.data);
     ngx_free(question);
 }
 
@@ -353,10 +379,10 @@ sg_remote_admit(sg_admission_t *admission, sg_lease_t *lease)
     }
 
     question->lease = lease;
-    question->hosts = NULL;
+    ngx_str_null(&question->hosts);
     question->asked = sg_now_us();
     question->call = (sg_redis_call_t){
-        .script = claim->key ? &sg_admit_script : &sg_stranger_script,
+        .script = claim->key ? &sg_batch_script : &sg_stranger_script,
         .encode = sg_remote_encode,
         .done = sg_remote_done,
     };

@@ -1,5 +1,5 @@
 /*
- * Decisions from Redis: one script call for each.
+ * Decisions from Redis: each is one operation of a script.
  */
 
 #ifndef SG_REMOTE_H

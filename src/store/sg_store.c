@@ -95,7 +95,7 @@ sg_store_found(const sg_endpoint_t *server)
 {
     uint64_t seeds = sg_store_seeds();
 
-    (void) sg_zone_lock(sg_node.zone);
+    sg_zone_enter(sg_node.zone);
 
     sg_node.zone->found_for = 0;
     ngx_memory_barrier();
@@ -116,7 +116,7 @@ sg_store_open_redis(void)
                                  sg_node.conf->queues ? sg_queue_hear : NULL,
                                  sg_store_found };
 
-    (void) sg_zone_lock(sg_node.zone);
+    sg_zone_enter(sg_node.zone);
     found = sg_node.zone->found;
     seeds = sg_node.zone->found_for;
     sg_zone_unlock(sg_node.zone);

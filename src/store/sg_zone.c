@@ -84,8 +84,8 @@ sg_zone_init(ngx_shm_zone_t *shm_zone, void *previous)
 }
 
 
-uint64_t
-sg_zone_lock(sg_zone_t *zone)
+void
+sg_zone_enter(sg_zone_t *zone)
 {
     ngx_shmtx_lock(zone->mutex);
 
@@ -95,6 +95,13 @@ sg_zone_lock(sg_zone_t *zone)
 
     zone->dirty = true;
     ngx_memory_barrier();
+}
+
+
+uint64_t
+sg_zone_lock(sg_zone_t *zone)
+{
+    sg_zone_enter(zone);
 
     return sg_now();
 }

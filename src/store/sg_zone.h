@@ -51,7 +51,8 @@ typedef struct {
 
 ngx_int_t sg_zone_init(ngx_shm_zone_t *shm_zone, void *previous);
 
-/* Returns the time, which thus never goes back from one holder to the next. */
+/* The second returns the time, which thus never goes back between holders. */
+void     sg_zone_enter(sg_zone_t *zone);
 uint64_t sg_zone_lock(sg_zone_t *zone);
 void     sg_zone_unlock(sg_zone_t *zone);
 

@@ -2,24 +2,31 @@
 -- needs of its workspace.
 --
 -- Needs   clock.lua, windows.lua, credits.lua, line.lua
--- Keys    the caller's budget; leases, scored by expiry; and if they are
---         needed, the line, paused hosts, scored by the pause's end, and those
---         of credits.lua
--- Args    rates, or ''; lease id; lease TTL; concurrency, or '' for no slot;
---         slots that the node itself holds; its turn, as sg_turn_e; the hosts'
---         sorted fingerprints in hexadecimal; the host, if it is the only one;
---         monthly credits, or ''; the period; the cost; whether to reserve it
--- Reply   outcome; slots in use or -1; credits left or -1; ms to wait; then
---         count and time left of each window
+-- Keys    the caller's budget; leases, scored by expiry; if it is metered, those
+--         of credits.lua; if needed, the line and paused hosts, scored by the
+--         pause's end
+-- Values  the deadline; lease TTL; concurrency, or -1 for no slot; slots that
+--         the node itself holds; its turn, as sg_turn_e; monthly credits, or -1;
+--         the period; the cost; that as text if it is to be reserved; lease id;
+--         the host, if it is the only one; rates; the hosts' sorted
+--         fingerprints in hexadecimal
+-- Reply   doubles: outcome; slots in use or -1; credits left or -1; ms to wait;
+--         then the report of windows.lua
 
 local PASSED, SPENT, BUSY, PAUSED, EXHAUSTED = 0, 1, 2, 4, 5
+local ANY_TURN, HEAD = 0, 2
 
-local budget, leases, line, pauses, credits, reservations = unpack(KEYS)
-local rates, lease, ttl, concurrency, held, turn, hosts, host, monthly, period,
-      cost, reserving = unpack(ARGV)
-local reply = { PASSED, -1, -1, 0 }
+-- What this batch has read or written, by key: a budget, the slots in use or
+-- the credits left.  And the expiry that it has made a set of leases outlast.
+local known, outlasts = {}, {}
 
-local function is_wanted(paused)
+-- Numbers as text, which Redis takes faster.
+local digits = setmetatable({}, { __index = function(all, n)
+    all[n] = string.format('%d', n)
+    return all[n]
+end })
+
+local function is_wanted(paused, hosts)
     local fingerprint = string.sub(redis.sha1hex(paused), 1, 16)
     local low, high = 1, #hosts / 16
 
@@ -37,85 +44,124 @@ local function is_wanted(paused)
     end
 end
 
-local function pause_end()
+local function pause_end(pauses, host, hosts)
     if host ~= '' then
-        return redis.call('ZSCORE', pauses, host)
+        return call('ZSCORE', pauses, host)
     end
 
-    local paused = redis.call('ZREVRANGEBYSCORE', pauses, '+inf', now,
-                              'WITHSCORES')
+    local paused = call('ZREVRANGEBYSCORE', pauses, '+inf', now, 'WITHSCORES')
+
     for i = 1, #paused, 2 do
-        if is_wanted(paused[i]) then
+        if is_wanted(paused[i], hosts) then
             return paused[i + 1]
         end
     end
 end
 
 -- A slot is kept for each node that is ahead in the line.
-local function has_turn(free)
-    if turn == '0' then
-        return free > 0
-    end
-
+local function has_turn(line, lease, turn, free)
     local node = string.sub(lease, 1, 16)
     local ahead, behind = split(line, node)
     local granted = free > #ahead / 24
 
     if granted and behind then
         stand(line, ahead, nil, behind)
-    elseif not granted and turn == '2' then
+    elseif not granted and turn == HEAD then
         stand(line, ahead, node, behind)
     end
 
     return granted
 end
 
-local function decide()
-    if rates ~= '' then
-        local charged, expires = charge(redis.call('GET', budget), rates, reply)
-        if not charged then
-            return SPENT
-        end
-        redis.call('SET', budget, charged, 'PX', expires - now)
+local function spend(budget, rates)
+    local report, charged, expires = charge(known[budget] or call('GET', budget), rates)
+
+    if expires then
+        call('SET', budget, charged, 'PX', digits[expires - now])
+    elseif charged then
+        call('SET', budget, charged, 'KEEPTTL')
     end
 
-    if monthly ~= '' then
-        reply[3] = balance(credits, reservations, monthly, tonumber(period), now)
-    end
+    known[budget] = charged or known[budget]
 
-    if hosts ~= '' then
-        reply[4] = math.max((pause_end() or 0) - now, 0)
-        if reply[4] > 0 then
-            return PAUSED
-        end
-    end
-
-    if monthly ~= '' and reply[3] < tonumber(cost) then
-        return EXHAUSTED
-    end
-
-    if concurrency ~= '' then
-        redis.call('ZREMRANGEBYSCORE', leases, '-inf', now)
-
-        -- A Redis that has lost its data knows less than the node does.
-        reply[2] = math.max(redis.call('ZCARD', leases), held)
-        if not has_turn(concurrency - reply[2]) then
-            return BUSY
-        end
-
-        redis.call('ZADD', leases, now + ttl, lease)
-        keep(leases, now + ttl)
-        reply[2] = reply[2] + 1
-    end
-
-    if reserving == '1' then
-        reserve(credits, reservations, lease, cost, now + ttl)
-        reply[3] = reply[3] - cost
-    end
-
-    return PASSED
+    return report, charged
 end
 
-reply[1] = decide()
+local function count_slots(leases)
+    local count = call('ZCARD', leases)
 
-return reply
+    if count > 0 then
+        count = count - call('ZREMRANGEBYSCORE', leases, '-inf', digits[now])
+    end
+
+    known[leases] = count
+
+    return count
+end
+
+local function take_slot(leases, lease, expires)
+    local count = known[leases]
+
+    known[leases] = count + call('ZADD', leases, digits[expires], lease)
+
+    if count == 0 then
+        call('PEXPIREAT', leases, digits[expires])
+    elseif outlasts[leases] ~= expires then
+        keep(leases, expires)
+    end
+
+    outlasts[leases] = expires
+end
+
+local function admit(values, budget, leases, credits, reservations, line, pauses)
+    local deadline, ttl, concurrency, held, turn, monthly, period, cost, reserved,
+        lease, host, rates, at = unpack_from('<ddddddddsssBc0', values, 3)
+    local outcome, in_use, left, wait, report, charged = PASSED, -1, -1, 0, '', true
+
+    if now > deadline then
+        return redis.error_reply(LATE)
+    end
+
+    if rates ~= '' then
+        report, charged = spend(budget, rates)
+    end
+
+    if monthly < 0 then
+        line, pauses = credits, reservations
+    elseif charged then
+        left = known[credits] or balance(credits, reservations, monthly, period)
+        known[credits] = left
+    end
+
+    if charged and at <= #values then
+        wait = math.max((pause_end(pauses, host, string.sub(values, at)) or 0) - now, 0)
+    end
+
+    if not charged then
+        outcome = SPENT
+    elseif wait > 0 then
+        outcome = PAUSED
+    elseif monthly >= 0 and left < cost then
+        outcome = EXHAUSTED
+    elseif concurrency >= 0 then
+        -- A Redis that has lost its data knows less than the node does.
+        in_use = math.max(known[leases] or count_slots(leases), held)
+
+        if turn == ANY_TURN and in_use < concurrency
+            or turn ~= ANY_TURN and has_turn(line, lease, turn, concurrency - in_use)
+        then
+            take_slot(leases, lease, now + ttl)
+            in_use = in_use + 1
+        else
+            outcome = BUSY
+        end
+    end
+
+    if outcome == PASSED and reserved ~= '' then
+        reserve(credits, reservations, lease, reserved, digits[now + ttl])
+        left = left - cost
+        known[credits] = left
+    end
+
+    return pack('<dddd', outcome, in_use, left, wait) .. report
+end

@@ -13,37 +13,37 @@ local monthly, period, operation = ARGV[1], tonumber(ARGV[2]), ARGV[3]
 local earlier
 
 if operation == 'forget' then
-    redis.call('DEL', credits, reservations)
+    call('DEL', credits, reservations)
     return {}
 end
 
 -- A receipt names the account's first top-up, and so ends with the account.
 local function add(amount)
     account(credits, period)
-    redis.call('HSETNX', credits, 'since', time[1] .. '.' .. time[2])
+    call('HSETNX', credits, 'since', time[1] .. '.' .. time[2])
 
-    local since = redis.call('HGET', credits, 'since') .. ' '
-    local noted = receipt and redis.call('GET', receipt) or ''
+    local since = call('HGET', credits, 'since') .. ' '
+    local noted = receipt and call('GET', receipt) or ''
 
     if string.sub(noted, 1, #since) == since then
         return string.sub(noted, #since + 1)
     end
 
-    redis.call('HINCRBY', credits, 'added', amount)
+    call('HINCRBY', credits, 'added', amount)
 
     if receipt then
-        redis.call('SET', receipt, since .. amount, 'PX', REMEMBERED)
+        call('SET', receipt, since .. amount, 'PX', REMEMBERED)
     end
 end
 
 if operation == 'set' then
-    redis.call('HSET', credits, 'monthly', monthly, 'period', ARGV[4],
-               'used', ARGV[5], 'added', ARGV[6])
+    call('HSET', credits, 'monthly', monthly, 'period', ARGV[4],
+         'used', ARGV[5], 'added', ARGV[6])
 elseif operation == 'add' then
     earlier = add(ARGV[4])
 end
 
-local reply = { balance(credits, reservations, monthly, period, now) }
+local reply = { balance(credits, reservations, monthly, period) }
 
 reply[5] = tonumber(earlier or 0)
 

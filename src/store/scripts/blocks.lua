@@ -10,8 +10,8 @@
 local blocks, changes = KEYS[1], KEYS[2]
 
 if ARGV[1] == 'list' then
-    local cursor, found = unpack(redis.call('ZSCAN', blocks, ARGV[2],
-                                            'COUNT', ARGV[3]))
+    local cursor, found = unpack(call('ZSCAN', blocks, ARGV[2],
+                                      'COUNT', ARGV[3]))
     local reply = { tonumber(cursor) }
 
     for i = 1, #found, 2 do
@@ -27,7 +27,7 @@ end
 local in_force = 0
 
 for i = 3, #ARGV - 1 do
-    if tonumber(redis.call('ZSCORE', blocks, ARGV[i]) or 0) > now then
+    if tonumber(call('ZSCORE', blocks, ARGV[i]) or 0) > now then
         in_force = in_force + 1
     end
 

@@ -6,27 +6,27 @@
 -- Drops two expired names at most, or else one if there are "most".  "remove"
 -- is the command that takes them out of the companion key, if there is one.
 local function make_room(ends, most, companion, remove)
-    local gone = redis.call('ZRANGEBYSCORE', ends, 0, now, 'LIMIT', 0, 2)
+    local gone = call('ZRANGEBYSCORE', ends, 0, now, 'LIMIT', 0, 2)
 
-    if #gone == 0 and redis.call('ZCARD', ends) >= most then
-        gone = redis.call('ZRANGE', ends, 0, 0)
+    if #gone == 0 and call('ZCARD', ends) >= most then
+        gone = call('ZRANGE', ends, 0, 0)
     end
 
     if #gone > 0 then
-        redis.call('ZREM', ends, unpack(gone))
+        call('ZREM', ends, unpack(gone))
         if companion then
-            redis.call(remove, companion, unpack(gone))
+            call(remove, companion, unpack(gone))
         end
     end
 end
 
 local function save(hash, ends, most, name, value, expires)
-    if redis.call('HEXISTS', hash, name) == 0 then
+    if call('HEXISTS', hash, name) == 0 then
         make_room(ends, most, hash, 'HDEL')
     end
 
-    redis.call('HSET', hash, name, value)
-    redis.call('ZADD', ends, expires, name)
+    call('HSET', hash, name, value)
+    call('ZADD', ends, expires, name)
     keep(hash, expires)
     keep(ends, expires)
 end

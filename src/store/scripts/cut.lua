@@ -9,7 +9,7 @@
 local cuts, cut_ends, pauses = unpack(KEYS)
 local host, count, span = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
 
-local times = struct.pack('<d', now) .. (redis.call('HGET', cuts, host) or '')
+local times = struct.pack('<d', now) .. (call('HGET', cuts, host) or '')
 times = string.sub(times, 1, 8 * count)
 
 save(cuts, cut_ends, 10000, host, times, now + span)
@@ -18,11 +18,11 @@ if #times < 8 * count or struct.unpack('<d', times, #times - 7) <= now - span th
     return 0
 end
 
-if not redis.call('ZSCORE', pauses, host) then
+if not call('ZSCORE', pauses, host) then
     make_room(pauses, 1000)
 end
 
-redis.call('ZADD', pauses, now + ARGV[4], host)
+call('ZADD', pauses, now + ARGV[4], host)
 keep(pauses, now + ARGV[4])
 
 return 1

@@ -5,12 +5,12 @@
 -- Args    cursor; the most blocks to return
 -- Reply   the new cursor; then the name and the time left of each block
 
-local changed = redis.call('ZRANGEBYSCORE', KEYS[2], '(' .. ARGV[1], '+inf',
-                           'WITHSCORES', 'LIMIT', 0, ARGV[2])
+local changed = call('ZRANGEBYSCORE', KEYS[2], '(' .. ARGV[1], '+inf',
+                     'WITHSCORES', 'LIMIT', 0, ARGV[2])
 local reply = { tonumber(changed[#changed] or ARGV[1]) }
 
 for i = 1, #changed, 2 do
-    local expires = redis.call('ZSCORE', KEYS[1], changed[i]) or 0
+    local expires = call('ZSCORE', KEYS[1], changed[i]) or 0
 
     reply[i + 1] = changed[i]
     reply[i + 2] = math.max(expires - now, 0)

@@ -5,12 +5,12 @@
 -- Needs   clock.lua, bounded.lua
 
 local function impose(blocks, changes, block, expires)
-    local last = redis.call('ZRANGE', changes, -1, -1, 'WITHSCORES')[2] or 0
+    local last = call('ZRANGE', changes, -1, -1, 'WITHSCORES')[2] or 0
 
     make_room(blocks, 100000, changes, 'ZREM')
 
-    redis.call('ZADD', blocks, expires, block)
-    redis.call('ZADD', changes, math.max(last + 1, now * 1000), block)
+    call('ZADD', blocks, expires, block)
+    call('ZADD', changes, math.max(last + 1, now * 1000), block)
     keep(blocks, expires > 0 and expires or now + 3600000)
     keep(changes, expires > 0 and expires or now + 3600000)
 end

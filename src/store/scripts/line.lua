@@ -7,7 +7,7 @@ local PLACE_TTL = 2500
 
 -- Returns the places that are ahead of the node's, and those behind it.
 local function split(line, node)
-    local text = redis.call('GET', line) or ''
+    local text = call('GET', line) or ''
     local ahead, behind = '', nil
 
     for at = 1, #text, 24 do
@@ -29,5 +29,5 @@ end
 local function stand(line, ahead, node, behind)
     local place = node and struct.pack('<c16d', node, now + PLACE_TTL) or ''
 
-    redis.call('SET', line, ahead .. place .. (behind or ''), 'PX', PLACE_TTL)
+    call('SET', line, ahead .. place .. (behind or ''), 'PX', PLACE_TTL)
 end

@@ -10,35 +10,35 @@
 
 local leases, operation, lease = KEYS[1], ARGV[1], ARGV[2]
 
-redis.call('ZREMRANGEBYSCORE', leases, '-inf', now)
+call('ZREMRANGEBYSCORE', leases, '-inf', now)
 
 if operation == 'list' then
-    local reply = redis.call('ZRANGEBYSCORE', leases, '-inf', '+inf',
-                             'WITHSCORES', 'LIMIT', ARGV[2], ARGV[3])
+    local reply = call('ZRANGEBYSCORE', leases, '-inf', '+inf',
+                       'WITHSCORES', 'LIMIT', ARGV[2], ARGV[3])
 
     for i = 2, #reply, 2 do
         reply[i] = reply[i] - now
     end
 
-    table.insert(reply, 1, redis.call('ZCARD', leases))
+    table.insert(reply, 1, call('ZCARD', leases))
 
     return reply
 end
 
 if operation == 'take' then
-    if redis.call('ZCARD', leases) >= tonumber(ARGV[4]) then
+    if call('ZCARD', leases) >= tonumber(ARGV[4]) then
         return { 0 }
     end
 
-elseif not redis.call('ZSCORE', leases, lease) then
+elseif not call('ZSCORE', leases, lease) then
     return { 0 }
 end
 
 if operation == 'free' then
-    redis.call('ZREM', leases, lease)
+    call('ZREM', leases, lease)
     redis.pcall('PUBLISH', ARGV[3], ARGV[4])
 else
-    redis.call('ZADD', leases, now + ARGV[3], lease)
+    call('ZADD', leases, now + ARGV[3], lease)
     keep(leases, now + ARGV[3])
 end
 

@@ -7,7 +7,7 @@
 
 local cuts, cut_ends, pauses = unpack(KEYS)
 local host = ARGV[1]
-local paused = redis.call('ZRANGEBYSCORE', pauses, now + 1, '+inf', 'WITHSCORES')
+local paused = call('ZRANGEBYSCORE', pauses, now + 1, '+inf', 'WITHSCORES')
 local reply = {}
 
 for i = 1, #paused, 2 do
@@ -18,9 +18,9 @@ for i = 1, #paused, 2 do
 end
 
 if host ~= '' and #reply > 0 then
-    redis.call('HDEL', cuts, host)
-    redis.call('ZREM', cut_ends, host)
-    redis.call('ZREM', pauses, host)
+    call('HDEL', cuts, host)
+    call('ZREM', cut_ends, host)
+    call('ZREM', pauses, host)
 end
 
 return reply

@@ -15,23 +15,23 @@ local CHANGES_KEPT, KEYS_AT_ONCE = 10000, 1000
 
 local workspaces, ids, keys, names, changes = unpack(KEYS)
 local id = ARGV[2]
-local stored = redis.call('HGET', workspaces, id)
+local stored = call('HGET', workspaces, id)
 local operations = {}
 
 local function announce(outcome)
-    local last = redis.call('ZRANGE', changes, -1, -1, 'WITHSCORES')[2] or 0
+    local last = call('ZRANGE', changes, -1, -1, 'WITHSCORES')[2] or 0
     local version = math.max(last + 1, time[1] * 1000000 + time[2])
 
-    redis.call('ZADD', changes, version, string.format('%s %.0f', id, version))
-    redis.call('ZREMRANGEBYRANK', changes, 0, -CHANGES_KEPT - 1)
+    call('ZADD', changes, version, string.format('%s %.0f', id, version))
+    call('ZREMRANGEBYRANK', changes, 0, -CHANGES_KEPT - 1)
 
     return { outcome, version }
 end
 
 -- "!" sorts right after the space, and before all that an id may have.
 local function names_between(from, to, most)
-    return redis.call('ZRANGEBYLEX', names, '[' .. id .. from,
-                      '(' .. id .. to, 'LIMIT', 0, most)
+    return call('ZRANGEBYLEX', names, '[' .. id .. from,
+                '(' .. id .. to, 'LIMIT', 0, most)
 end
 
 local function name_of(key)
@@ -43,22 +43,22 @@ local function digest_of(name)
 end
 
 local function text_of(name)
-    return string.sub(redis.call('HGET', keys, digest_of(name)), #id + 2)
+    return string.sub(call('HGET', keys, digest_of(name)), #id + 2)
 end
 
 local function remove(name)
-    redis.call('HDEL', keys, digest_of(name))
-    redis.call('ZREM', names, name)
+    call('HDEL', keys, digest_of(name))
+    call('ZREM', names, name)
 end
 
 -- Says the id and the text of those after this one.
 function operations.list_workspaces(most)
     local reply = { DONE, 0 }
 
-    for _, found in ipairs(redis.call('ZRANGEBYLEX', ids, '(' .. id, '+',
-                                      'LIMIT', 0, most)) do
+    for _, found in ipairs(call('ZRANGEBYLEX', ids, '(' .. id, '+',
+                                'LIMIT', 0, most)) do
         reply[#reply + 1] = found
-        reply[#reply + 1] = redis.call('HGET', workspaces, found)
+        reply[#reply + 1] = call('HGET', workspaces, found)
     end
 
     return reply
@@ -70,8 +70,8 @@ function operations.put_workspace(text, expected)
         return { expected == '' and ID_TAKEN or CHANGED, 0 }
     end
 
-    redis.call('HSET', workspaces, id, text)
-    redis.call('ZADD', ids, 0, id)
+    call('HSET', workspaces, id, text)
+    call('ZADD', ids, 0, id)
 
     return announce(stored and DONE or CREATED)
 end
@@ -89,8 +89,8 @@ function operations.remove_keys(and_workspace)
     end
 
     if #some < KEYS_AT_ONCE and and_workspace == '1' then
-        redis.call('HDEL', workspaces, id)
-        redis.call('ZREM', ids, id)
+        call('HDEL', workspaces, id)
+        call('ZREM', ids, id)
     end
 
     return announce(#some < KEYS_AT_ONCE and DONE or MORE)
@@ -116,7 +116,7 @@ end
 
 -- No node has a copy of a key that does not exist, so none is told.
 function operations.add_key(key, digest, text)
-    local twin = redis.call('HGET', keys, digest)
+    local twin = call('HGET', keys, digest)
 
     if twin then
         return { twin == id .. ' ' .. text and DONE or DIGEST_TAKEN, 0 }
@@ -126,8 +126,8 @@ function operations.add_key(key, digest, text)
         return { ID_TAKEN, 0 }
     end
 
-    redis.call('HSET', keys, digest, id .. ' ' .. text)
-    redis.call('ZADD', names, 0, id .. ' ' .. key .. ' ' .. digest)
+    call('HSET', keys, digest, id .. ' ' .. text)
+    call('ZADD', names, 0, id .. ' ' .. key .. ' ' .. digest)
 
     return { CREATED, 0 }
 end
@@ -162,7 +162,7 @@ function operations.rotate_key(key, digest, text, old, expected, becomes)
     if becomes == '' then
         remove(name)
     else
-        redis.call('HSET', keys, digest_of(name), id .. ' ' .. becomes)
+        call('HSET', keys, digest_of(name), id .. ' ' .. becomes)
     end
 
     return announce(CREATED)

@@ -1,11 +1,63 @@
--- Frees a slot and tells the nodes that wait for one.  Safe to repeat, and to
--- run late.  On its own it has no reply.
+-- Frees a slot and tells the nodes that wait for one; and settles a
+-- reservation.  Both are safe to repeat, and to run late.
 --
--- Keys    the workspace's leases; its line
--- Args    lease id; the channel, or '' if nobody queues; the workspace
+-- Needs   clock.lua, credits.lua, admit.lua
+-- Keys    the workspace's leases; to settle, those of credits.lua; if anybody
+--         queues, the line
+-- Values  lease id; to settle, the credits reserved and those to charge, as
+--         text, and the period if a node granted the lease alone, or else -1;
+--         with the line, the channel and the workspace
+-- Reply   1
 
-if redis.call('ZREM', KEYS[1], ARGV[1]) == 1 and ARGV[2] ~= ''
-    and redis.call('EXISTS', KEYS[2]) == 1
-then
-    redis.pcall('PUBLISH', ARGV[2], ARGV[3])
+local function free(leases, lease, line, values, at)
+    if call('ZREM', leases, lease) == 0 then
+        return
+    end
+
+    known[leases] = known[leases] and known[leases] - 1
+
+    if line and call('EXISTS', line) == 1 then
+        local channel, workspace = unpack_from('ss', values, at)
+
+        redis.pcall('PUBLISH', channel, workspace)
+    end
+end
+
+local function release(values, leases, line)
+    local lease, at = unpack_from('s', values, 3)
+
+    free(leases, lease, line, values, at)
+
+    return 1
+end
+
+local function settle(values, leases, credits, reservations, line)
+    local lease, cost, charged, period, at = unpack_from('<sssd', values, 3)
+    local name = lease .. ' ' .. cost
+    local live = call('ZREM', reservations, name) == 1
+    local unsettled = live or call('ZREM', reservations, name .. LAPSED) == 1
+
+    free(leases, lease, line, values, at)
+
+    if live and cost ~= '0' then
+        call('HINCRBY', credits, 'reserved', '-' .. cost)
+    end
+
+    if period >= 0 and charged ~= '0' then
+        unsettled = remember(reservations, lease .. ' settled')
+
+        if unsettled then
+            account(credits, period)
+        end
+    end
+
+    if unsettled and charged ~= '0' then
+        call('HINCRBY', credits, 'used', charged)
+    end
+
+    if not live or charged ~= cost or period >= 0 then
+        known[credits] = nil
+    end
+
+    return 1
 end

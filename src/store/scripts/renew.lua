@@ -10,11 +10,11 @@ local expires = now + ARGV[1]
 
 for i = 2, #ARGV - 1, 3 do
     if ARGV[i + 1] == '1' then
-        redis.call('ZADD', KEYS[1], expires, ARGV[i])
+        call('ZADD', KEYS[1], expires, ARGV[i])
     end
 
-    if ARGV[i + 2] ~= '' then
-        reserve(KEYS[2], KEYS[3], ARGV[i], ARGV[i + 2], expires)
+    if ARGV[i + 2] ~= '' and reserve(KEYS[2], KEYS[3], ARGV[i], ARGV[i + 2], expires) then
+        call('ZREM', KEYS[3], ARGV[i] .. ' ' .. ARGV[i + 2] .. LAPSED)
     end
 end
 

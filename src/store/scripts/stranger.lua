@@ -12,48 +12,59 @@ local MOST = 100000
 
 local budgets, budget_ends, blocks, changes = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 local name, rates, block = ARGV[1], ARGV[2], ARGV[3]
-local reply = { PASSED, -1, -1, 0 }
+local outcome, wait, report = PASSED, 0, ''
+
+local function store(budget, charged, expires)
+    if expires then
+        save(budgets, budget_ends, MOST, budget, charged, expires)
+    else
+        call('HSET', budgets, budget, charged)
+    end
+end
 
 -- The last offence allowed blocks the address for "duration", or else until
 -- its window resets; that time is then returned.
 local function offend(rate, duration)
-    local window = {}
-    local charged, expires = charge(redis.call('HGET', budgets, block), rate,
-                                    window)
+    local before, charged, expires = charge(call('HGET', budgets, block), rate)
+    local limit, length = unpack_from('<dd', rate)
+    local count, left = unpack_from('<dd', before)
 
-    if charged and window[1] < tonumber(string.match(rate, '%d+')) then
-        save(budgets, budget_ends, MOST, block, charged, expires)
+    if count + 1 < limit then
+        store(block, charged, expires)
         return 0
     end
 
-    redis.call('HDEL', budgets, block)
-    redis.call('ZREM', budget_ends, block)
+    call('HDEL', budgets, block)
+    call('ZREM', budget_ends, block)
 
-    duration = duration > 0 and duration or window[2]
+    duration = duration > 0 and duration or count > 0 and left or length
     impose(blocks, changes, block, now + duration)
 
     return duration
 end
 
 if block ~= '' then
-    local left = (redis.call('ZSCORE', blocks, block) or 0) - now
+    local left = (call('ZSCORE', blocks, block) or 0) - now
+
     if left > 0 then
-        return { BLOCKED, -1, -1, left }
+        return pack('<dddd', BLOCKED, -1, -1, left)
     end
 
     if ARGV[4] ~= '' then
-        reply[4] = offend(ARGV[4], tonumber(ARGV[5]))
+        wait = offend(ARGV[4], tonumber(ARGV[5]))
     end
 end
 
 if rates ~= '' then
-    local charged, expires = charge(redis.call('HGET', budgets, name), rates,
-                                    reply)
+    local charged, expires
+
+    report, charged, expires = charge(call('HGET', budgets, name), rates)
+
     if charged then
-        save(budgets, budget_ends, MOST, name, charged, expires)
+        store(name, charged, expires)
     else
-        reply[1] = SPENT
+        outcome = SPENT
     end
 end
 
-return reply
+return pack('<dddd', outcome, -1, -1, wait) .. report

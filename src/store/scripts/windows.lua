@@ -1,46 +1,58 @@
--- The arithmetic of core/sg_window.c.  A budget is stored as one string of
--- little-endian doubles: length, count and expiry for each open window.
--- Windows of other lengths are kept, since nodes may differ during a reload.
+-- The arithmetic of core/sg_window.c.  All numbers are little-endian doubles in
+-- a string: rates have a count and a length each, and a stored budget has the
+-- length, count and expiry of each open window.  Windows of other lengths are
+-- kept, since nodes may differ during a reload.
+--
+-- Needs   clock.lua
 
--- Charges all windows or none; "rates" is COUNT LENGTH ... in one string.
--- Adds each window's count and time left to "reply".  Returns the budget to
--- store and its last expiry, or nothing when a window is spent.
-local function charge(budget, rates, reply)
-    local counts, expiries, lengths = {}, {}, {}
-    local spent = false
+-- Charges all windows or none.  Returns each one's count and time left as they
+-- were before; then, unless one is spent, the budget to store, and its last
+-- expiry if a window has opened.
+local function charge(budget, rates)
+    local report, charged, others = '', '', budget or ''
+    local spent, opened = false, false
 
-    for at = 1, budget and #budget or 0, 24 do
-        local length, count, expires = struct.unpack('<ddd', budget, at)
-        if expires > now then
-            counts[length], expiries[length] = count, expires
+    for at = 1, #rates, 16 do
+        local limit, length = unpack_from('<dd', rates, at)
+        local count, expires = 0, now
+
+        for place = 1, #others, 24 do
+            local its_length, its_count, its_end = unpack_from('<ddd', others, place)
+
+            if its_length == length then
+                if its_end > now then
+                    count, expires = its_count, its_end
+                end
+
+                others = #others == 24 and ''
+                    or string.sub(others, 1, place - 1) .. string.sub(others, place + 24)
+                break
+            end
         end
-    end
 
-    for limit, length in string.gmatch(rates, '(%d+) (%d+)') do
-        length = tonumber(length)
-        lengths[#lengths + 1] = length
-        spent = spent or (counts[length] or 0) >= tonumber(limit)
-    end
-
-    for _, length in ipairs(lengths) do
-        if not spent then
-            counts[length] = (counts[length] or 0) + 1
-            expiries[length] = expiries[length] or now + length
-        end
-        reply[#reply + 1] = counts[length] or 0
-        reply[#reply + 1] = (expiries[length] or now) - now
+        spent, opened = spent or count >= limit, opened or count == 0
+        report = report .. pack('<dd', count, expires - now)
+        charged = charged .. pack('<ddd', length, count + 1,
+                                  count == 0 and now + length or expires)
     end
 
     if spent then
-        return
+        return report
     end
 
-    local charged, last = '', now
-
-    for length, expires in pairs(expiries) do
-        charged = charged .. struct.pack('<ddd', length, counts[length], expires)
-        last = math.max(last, expires)
+    if not opened then
+        return report, charged .. others
     end
 
-    return charged, last
+    local all, kept, last = charged .. others, '', now
+
+    for place = 1, #all, 24 do
+        local expires = unpack_from('<d', all, place + 16)
+
+        if expires > now then
+            kept, last = kept .. string.sub(all, place, place + 23), math.max(last, expires)
+        end
+    end
+
+    return report, kept, last
 end
