@@ -19,7 +19,7 @@ RUNS      ?= 200000
 SEED      ?= 1
 DURATION  ?= 60
 POLICY    ?= deny
-ROUNDS    ?= 7
+ROUNDS    ?= 15
 JOBS      ?= $(shell nproc)
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Werror

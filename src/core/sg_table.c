@@ -4,7 +4,8 @@
 #include <string.h>
 
 
-#define SG_SAMPLE 16384
+#define SG_SAMPLE  16384
+#define SG_CROWDED 3
 
 
 typedef struct {
@@ -69,6 +70,12 @@ sg_home_find(const sg_home_t *home, sg_name_t name, uint64_t now)
             {
                 return e;
             }
+
+            /* Never used, so no name of this bucket has had to go further. */
+            if ((e->name.who | e->name.what) == 0
+                && e < home->bucket[b] + SG_CROWDED) {
+                return NULL;
+            }
         }
     }
 
@@ -76,7 +83,7 @@ sg_home_find(const sg_home_t *home, sg_name_t name, uint64_t now)
 }
 
 
-/* A free entry of the emptier bucket. */
+/* The first free entry of the first bucket; if that is crowded, of the emptier. */
 static sg_entry_t *
 sg_home_vacancy(const sg_home_t *home, uint64_t now)
 {
@@ -88,6 +95,10 @@ sg_home_vacancy(const sg_home_t *home, uint64_t now)
             if (e->window.expires <= now && room[b]++ == 0) {
                 first[b] = e;
             }
+        }
+
+        if (first[0] && first[0] < home->bucket[0] + SG_CROWDED) {
+            return first[0];
         }
     }
 

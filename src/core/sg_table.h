@@ -3,8 +3,9 @@
  *
  * It is made for memory that processes share and may be killed in: there are
  * no links to leave half made, and an entry becomes visible with one last
- * store.  A name has two buckets of eight entries and goes into the emptier
- * one, which lets the table fill to about 80% before any name finds no room.
+ * store.  A name has two buckets of eight entries.  It goes into the first until that is
+ * crowded, so a lookup in a sparse table reads one cache line; and then into the
+ * emptier, which lets the table fill to about 80% before any name finds no room.
  * An expired entry is a free one, so nothing ever has to be swept.
  *
  * The caller does the locking.
@@ -20,6 +21,7 @@
 #define SG_WAYS  8
 
 
+/* Never all zeroes. */
 typedef struct {
     uint64_t who;
     uint64_t what;

@@ -110,10 +110,15 @@ sg_caller_search(sg_request_t *req)
         return NGX_OK;
     }
 
-    req->search = sg_search_create(req->r->pool, &req->admission.waiter);
+    /* What an earlier one has found may still be in use. */
+    req->search = req->first_search.waiter
+                      ? sg_search_create(req->r->pool, &req->admission.waiter)
+                      : &req->first_search;
     if (req->search == NULL) {
         return NGX_ERROR;
     }
+
+    req->search->waiter = &req->admission.waiter;
 
     return req->has_digest ? sg_directory_find_key(req->search, &req->digest,
                                                    &req->admission.claim)

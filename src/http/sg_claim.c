@@ -6,13 +6,6 @@
 #include "os/sg_clock.h"
 
 
-struct sg_paid_s {
-    sg_paid_t *next;
-    uint64_t   caller;
-    uint64_t   budget;
-};
-
-
 char *
 sg_set_rate(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
@@ -216,7 +209,8 @@ sg_claim_collect(sg_request_t *req)
         return NGX_OK;
     }
 
-    paid = ngx_palloc(req->r->pool, sizeof(sg_paid_t));
+    paid = req->paid ? ngx_palloc(req->r->pool, sizeof(sg_paid_t))
+                     : &req->first_paid;
     if (paid == NULL) {
         return NGX_ERROR;
     }

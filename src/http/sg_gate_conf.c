@@ -1,5 +1,7 @@
 #include "http/sg_gate_conf.h"
 
+#include <malloc.h>
+
 #include "core/sg_accounts_file.h"
 #include "http/sg_directive.h"
 #include "os/sg_file.h"
@@ -190,6 +192,11 @@ sg_set_accounts(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     loaded = data && sg_accounts_parse(gate->store.accounts, text, &error);
 
     ngx_free(data);
+
+#ifdef __GLIBC__
+    /* Or each worker would inherit the parser's memory, and scatter its own in it. */
+    (void) malloc_trim(0);
+#endif
 
     if (!loaded) {
         ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "accounts file \"%V\": %s",

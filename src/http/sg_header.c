@@ -105,3 +105,19 @@ sg_header_remove(ngx_http_request_t *r, const char *name)
         h->hash = 0;
     }
 }
+
+
+ngx_int_t
+sg_header_set_number(ngx_http_request_t *r, const char *name, uint64_t n)
+{
+    u_char *text = ngx_pnalloc(r->pool, SG_NUMBER_SIZE);
+
+    if (text == NULL) {
+        return NGX_ERROR;
+    }
+
+    sg_header_remove(r, name);
+
+    return sg_header_add(&r->headers_out.headers, name,
+                         sg_str(text, sg_put_number(text, n) - text));
+}

@@ -39,7 +39,7 @@ void sg_header_remove(ngx_http_request_t *r, const char *name);
 #define sg_header_set(r, name, ...)                                            \
     (sg_header_remove(r, name), sg_header_printf(r, name, __VA_ARGS__))
 
-#define sg_header_set_number(r, name, n)                                       \
-    sg_header_set(r, name, "%L", (int64_t) (n))
+ngx_int_t sg_header_set_number(ngx_http_request_t *r, const char *name,
+                               uint64_t n);
 
 #endif

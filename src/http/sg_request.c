@@ -2,6 +2,10 @@
 
 #include "http/sg_inspect.h"
 #include "http/sg_settle.h"
+#include "os/sg_stock.h"
+
+
+static sg_stock_t sg_requests;
 
 
 static void
@@ -12,6 +16,10 @@ sg_request_cleanup(void *data)
     sg_store_cancel(&req->admission);
     sg_inspect_close(req);
     sg_settle_close(req);
+    sg_search_end(&req->first_search);
+
+    ngx_http_set_ctx(req->r, NULL, ngx_http_scrapegate_module);
+    sg_stock_give(&sg_requests, req);
 }
 
 
@@ -47,12 +55,14 @@ sg_request_enter(ngx_http_request_t *r)
     req = sg_request_find(r);
 
     if (req == NULL) {
-        cleanup = ngx_pool_cleanup_add(r->pool, sizeof(sg_request_t));
-        if (cleanup == NULL) {
+        cleanup = ngx_pool_cleanup_add(r->pool, 0);
+        req = cleanup ? sg_stock_take(&sg_requests, sizeof(sg_request_t))
+                      : NULL;
+        if (req == NULL) {
             return NULL;
         }
 
-        req = cleanup->data;
+        cleanup->data = req;
         *req = (sg_request_t){ .r = r,
                                .in_use = SG_UNKNOWN,
                                .credits = SG_UNKNOWN };

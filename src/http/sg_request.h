@@ -1,6 +1,7 @@
 /*
- * What the gate knows about a request.  It lives in a cleanup of the request's
- * pool, because an internal redirect wipes module contexts.
+ * What the gate knows about a request.  A cleanup of the request's pool has it,
+ * because an internal redirect wipes module contexts; in the pool itself, it
+ * would cost a plain request another block.
  */
 
 #ifndef SG_REQUEST_H
@@ -21,6 +22,13 @@ typedef struct sg_cap_s     sg_cap_t;
 typedef struct sg_intake_s  sg_intake_t;
 
 typedef ngx_int_t (*sg_step_pt)(sg_request_t *req);
+
+/* A budget that has been charged. */
+struct sg_paid_s {
+    sg_paid_t *next;
+    uint64_t   caller;
+    uint64_t   budget;
+};
 
 /* A lease, and later the wait for its release. */
 typedef struct {
@@ -59,6 +67,7 @@ struct sg_request_s {
     sg_digest_t  digest;
     ngx_str_t    user;
     sg_search_t *search; /* for the key, or the user's workspace; may be NULL */
+    sg_search_t  first_search;
     const sg_key_t *key;
     sg_code_e       identity;
     ngx_str_t       subprotocol; /* the key, if it came as one */
@@ -70,7 +79,8 @@ struct sg_request_s {
     unsigned is_scrape:1;
 
     sg_code_e        status;
-    sg_paid_t       *paid; /* budgets */
+    sg_paid_t       *paid;
+    sg_paid_t        first_paid;
     sg_quota_t       quota;
     uint64_t         quota_resets; /* when */
     uint64_t         retry_after;

@@ -29,7 +29,7 @@ static sg_inquiry_t *sg_inquiries[4 * SG_MAX_LOOKUPS];
 static size_t        sg_ninquiries;
 
 
-static void
+void
 sg_search_end(void *data)
 {
     sg_search_t *search = data;

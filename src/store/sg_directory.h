@@ -27,6 +27,9 @@ typedef struct {
 } sg_search_t;
 
 
+/* Ends a search that began as all zeroes, but for its waiter. */
+void sg_search_end(void *data);
+
 /* A search that ends with the pool, or NULL. */
 sg_search_t *sg_search_create(ngx_pool_t *pool, sg_waiter_t *waiter);
 

@@ -5,6 +5,7 @@
 #include "store/sg_layout.h"
 #include "store/sg_queue.h"
 #include "store/sg_renewal.h"
+#include "os/sg_stock.h"
 
 #include <sg_scripts.h>
 
@@ -15,6 +16,7 @@
 #define SG_LINGER 2000
 
 
+static sg_stock_t  sg_leases;
 static ngx_queue_t sg_owed;
 static ngx_event_t sg_linger;
 
@@ -48,12 +50,25 @@ sg_lease_owe(sg_lease_t *lease)
 }
 
 
+static sg_lease_t *
+sg_lease_create(void)
+{
+    sg_lease_t *lease = sg_stock_take(&sg_leases, sizeof(sg_lease_t));
+
+    if (lease) {
+        *lease = (sg_lease_t){ 0 };
+    }
+
+    return lease;
+}
+
+
 sg_lease_t *
 sg_lease_open(const sg_claim_t *claim)
 {
     sg_lease_t *lease;
 
-    lease = ngx_calloc(sizeof(sg_lease_t), ngx_cycle->log);
+    lease = sg_lease_create();
     if (lease == NULL) {
         return NULL;
     }
@@ -65,7 +80,7 @@ sg_lease_open(const sg_claim_t *claim)
 
     if (lease->record == NULL) {
         sg_zone_report_full("leases");
-        ngx_free(lease);
+        sg_stock_give(&sg_leases, lease);
         return NULL;
     }
 
@@ -88,7 +103,7 @@ sg_lease_close(sg_lease_t *lease)
     sg_ledger_close(&sg_node.zone->ledger, lease->record);
     sg_zone_unlock(sg_node.zone);
 
-    ngx_free(lease);
+    sg_stock_give(&sg_leases, lease);
 }
 
 
@@ -243,7 +258,7 @@ sg_store_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
     sg_renewal_remove(lease);
 
     if (!remote) {
-        ngx_free(lease);
+        sg_stock_give(&sg_leases, lease);
 
     } else if (sg_release_send(lease)) {
         sg_waiter_attach(waiter, &lease->waiter);
@@ -323,7 +338,7 @@ sg_leases_adopt(void)
 
         lease = sg_owner_is_dead(owner, alive)
                         || sg_record_has_lapsed(&ledger->records[i], now)
-                    ? ngx_calloc(sizeof(sg_lease_t), ngx_cycle->log)
+                    ? sg_lease_create()
                     : NULL;
         if (lease == NULL) {
             continue;
@@ -342,7 +357,7 @@ sg_leases_adopt(void)
         sg_zone_unlock(sg_node.zone);
 
         if (lease->record == NULL) {
-            ngx_free(lease);
+            sg_stock_give(&sg_leases, lease);
             continue;
         }
 

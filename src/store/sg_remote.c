@@ -7,6 +7,7 @@
 #include "store/sg_lease.h"
 #include "store/sg_local.h"
 #include "store/sg_node.h"
+#include "os/sg_stock.h"
 
 #include <sg_scripts.h>
 
@@ -49,6 +50,7 @@ static sg_script_t sg_stranger_script = {
 };
 
 
+static sg_stock_t sg_questions;
 static ngx_uint_t sg_strangers;
 
 
@@ -357,7 +359,7 @@ sg_remote_done(sg_redis_call_t *call, redisReply *reply)
     sg_waiter_wake(question->waiter);
 
     ngx_free(question->hosts.data);
-    ngx_free(question);
+    sg_stock_give(&sg_questions, question);
 }
 
 
@@ -373,7 +375,7 @@ sg_remote_admit(sg_admission_t *admission, sg_lease_t *lease)
         return false;
     }
 
-    question = ngx_alloc(sizeof(sg_question_t), ngx_cycle->log);
+    question = sg_stock_take(&sg_questions, sizeof(sg_question_t));
     if (question == NULL) {
         return false;
     }
@@ -388,7 +390,7 @@ sg_remote_admit(sg_admission_t *admission, sg_lease_t *lease)
     };
 
     if (!sg_redis_submit(sg_node.redis, sg_claim_tag(claim), &question->call)) {
-        ngx_free(question);
+        sg_stock_give(&sg_questions, question);
         return false;
     }
 

@@ -17,23 +17,24 @@
     ((sg_name_t){ (workspace), (minute) << 16 | (number) })
 
 
-typedef struct {
-    ngx_rbtree_node_t node; /* by the workspace's fingerprint */
-    ngx_queue_t       queue;
-    uint64_t          workspace;
-    size_t            id_len;
-    u_char            id[SG_ID_MAX];
-    sg_tally_t        tally;
-} sg_open_tally_t;
+typedef struct sg_open_tally_s sg_open_tally_t;
+
+struct sg_open_tally_s {
+    sg_open_tally_t *next; /* of the same hash, and younger */
+    ngx_queue_t      queue;
+    uint64_t         workspace;
+    size_t           id_len;
+    u_char           id[SG_ID_MAX];
+    sg_tally_t       tally;
+};
 
 
 static sg_script_t sg_tally_script = { .source = SG_LUA_TALLY };
 
 static struct {
-    ngx_rbtree_t      tree;
-    ngx_rbtree_node_t end;
-    ngx_queue_t       queue;
-    size_t            n;
+    sg_open_tally_t *chain[SG_MAX_OPEN];
+    ngx_queue_t      queue;
+    size_t           n;
 } sg_open;
 
 
@@ -49,7 +50,6 @@ sg_wall_clock(void)
 void
 sg_tallies_init(void)
 {
-    ngx_rbtree_init(&sg_open.tree, &sg_open.end, ngx_rbtree_insert_value);
     ngx_queue_init(&sg_open.queue);
 }
 
@@ -114,7 +114,7 @@ sg_tallies_close_oldest(void)
                    : sg_tally_keep)(open, sg_wall_clock() / SG_MINUTE);
 
     ngx_queue_remove(&open->queue);
-    ngx_rbtree_delete(&sg_open.tree, &open->node);
+    sg_open.chain[open->workspace % SG_MAX_OPEN] = open->next;
     sg_open.n--;
 
     ngx_free(open);
@@ -132,19 +132,27 @@ sg_tallies_flush(bool all)
 }
 
 
+/* Where it is, or would be added. */
+static sg_open_tally_t **
+sg_tallies_place(uint64_t workspace)
+{
+    sg_open_tally_t **place = &sg_open.chain[workspace % SG_MAX_OPEN];
+
+    while (*place && (*place)->workspace != workspace) {
+        place = &(*place)->next;
+    }
+
+    return place;
+}
+
+
 sg_tally_t *
 sg_tallies_open(const sg_workspace_t *workspace, uint64_t age)
 {
-    sg_open_tally_t   *open;
-    ngx_rbtree_key_t   key = workspace->fingerprint;
-    ngx_rbtree_node_t *node = sg_open.tree.root;
+    sg_open_tally_t *open = *sg_tallies_place(workspace->fingerprint);
 
-    while (node != &sg_open.end && node->key != key) {
-        node = key < node->key ? node->left : node->right;
-    }
-
-    if (node != &sg_open.end) {
-        return &((sg_open_tally_t *) node)->tally;
+    if (open) {
+        return &open->tally;
     }
 
     if (sg_open.n == SG_MAX_OPEN) {
@@ -156,7 +164,6 @@ sg_tallies_open(const sg_workspace_t *workspace, uint64_t age)
         return NULL;
     }
 
-    open->node.key = key;
     open->workspace = workspace->fingerprint;
     open->id_len = workspace->id.len;
     ngx_memcpy(open->id, workspace->id.data, workspace->id.len);
@@ -166,7 +173,7 @@ sg_tallies_open(const sg_workspace_t *workspace, uint64_t age)
     open->tally.count[SG_TALLY_SINCE] = sg_wall_clock()
                                         - ngx_min(age, SG_MINUTE);
 
-    ngx_rbtree_insert(&sg_open.tree, &open->node);
+    *sg_tallies_place(open->workspace) = open;
     ngx_queue_insert_tail(&sg_open.queue, &open->queue);
     sg_open.n++;
 

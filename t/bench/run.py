@@ -148,8 +148,8 @@ def report_memory(bench, cases):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--seconds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--seconds", type=int, default=1)
     parser.add_argument("--only", default="", help="a pattern of the cases to run")
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (12000, 12000))

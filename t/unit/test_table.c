@@ -30,7 +30,7 @@ TEST(a_table_agrees_with_an_array)
 
     for (uint64_t now = 1; now < 100000; now++) {
         size_t    i = unit_random(sg_countof(model));
-        sg_name_t name = { i / 2, i % 2 };
+        sg_name_t name = { i / 2, i % 2 + 1 };
 
         got = sg_table_get(&table, name, now);
         assert_int_equal(got.count,
@@ -47,7 +47,7 @@ TEST(a_full_table_refuses_and_loses_nothing)
     uint64_t   n = 0;
     sg_table_t table = new_table(SG_TABLE_REFUSE);
 
-    while (sg_table_put(&table, (sg_name_t){ n, 0 }, (sg_window_t){ n, 10 }, 1))
+    while (sg_table_put(&table, (sg_name_t){ n, 1 }, (sg_window_t){ n, 10 }, 1))
     {
         n++;
     }
@@ -55,11 +55,11 @@ TEST(a_full_table_refuses_and_loses_nothing)
     assert_in_range(n, CAPACITY * 7 / 10, CAPACITY);
 
     for (uint64_t i = 0; i < n; i++) {
-        assert_int_equal(sg_table_get(&table, (sg_name_t){ i, 0 }, 1).count, i);
+        assert_int_equal(sg_table_get(&table, (sg_name_t){ i, 1 }, 1).count, i);
     }
 
     assert_true(
-        sg_table_put(&table, (sg_name_t){ n, 0 }, (sg_window_t){ 1, 20 }, 10));
+        sg_table_put(&table, (sg_name_t){ n, 1 }, (sg_window_t){ 1, 20 }, 10));
 }
 
 

@@ -50,7 +50,7 @@ TEST(a_shelf_gives_the_last_text_of_a_name_or_none)
 
     for (int i = 0; i < 20000; i++) {
         uint64_t         n = unit_random(sg_countof(len));
-        const sg_item_t *item = sg_shelf_get(&shelf, (sg_name_t){ n, 0 });
+        const sg_item_t *item = sg_shelf_get(&shelf, (sg_name_t){ n, 1 });
 
         if (item) {
             memset(text, (int) (n + len[n]), len[n]);
@@ -61,7 +61,7 @@ TEST(a_shelf_gives_the_last_text_of_a_name_or_none)
 
         len[n] = unit_random(sizeof(text));
         memset(text, (int) (n + len[n]), len[n]);
-        assert_true(sg_shelf_put(&shelf, (sg_name_t){ n, 0 }, sg_literal(""),
+        assert_true(sg_shelf_put(&shelf, (sg_name_t){ n, 1 }, sg_literal(""),
                                  sg_str(text, len[n])));
     }
 

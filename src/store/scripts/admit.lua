@@ -20,12 +20,6 @@ local ANY_TURN, HEAD = 0, 2
 -- the credits left.  And the expiry that it has made a set of leases outlast.
 local known, outlasts = {}, {}
 
--- Numbers as text, which Redis takes faster.
-local digits = setmetatable({}, { __index = function(all, n)
-    all[n] = string.format('%d', n)
-    return all[n]
-end })
-
 local function is_wanted(paused, hosts)
     local fingerprint = string.sub(redis.sha1hex(paused), 1, 16)
     local low, high = 1, #hosts / 16

@@ -21,4 +21,6 @@ for i = 1, #ARGV - 1 do
     reply[i], key = result, key + keys
 end
 
+post()
+
 return reply

@@ -12,6 +12,12 @@ if now > (tonumber(ARGV[#ARGV]) or now) then
     return redis.error_reply(LATE)
 end
 
+-- Numbers as text, which Redis takes faster.
+local digits = setmetatable({}, { __index = function(all, n)
+    all[n] = string.format('%d', n)
+    return all[n]
+end })
+
 -- Makes a key last until then at least.
 local function keep(key, expires)
     if call('PTTL', key) < expires - now then

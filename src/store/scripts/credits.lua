@@ -14,6 +14,33 @@
 
 local REMEMBERED, LAPSED = 7 * 24 * 3600 * 1000, ' lapsed'
 
+-- Changes of one hash are added up until another is changed, or one is read.
+-- A script that makes any ends with post().
+local unposted, more_reserved, more_used = nil, 0, 0
+
+local function post()
+    local credits, reserved, used = unposted, more_reserved, more_used
+
+    unposted, more_reserved, more_used = nil, 0, 0
+
+    if reserved ~= 0 then
+        call('HINCRBY', credits, 'reserved', digits[reserved])
+    end
+
+    if used ~= 0 then
+        call('HINCRBY', credits, 'used', digits[used])
+    end
+end
+
+local function book(credits, reserved, used)
+    if credits ~= unposted then
+        post()
+    end
+
+    unposted = credits
+    more_reserved, more_used = more_reserved + reserved, more_used + used
+end
+
 local function remember(reservations, name)
     call('ZREMRANGEBYSCORE', reservations, REMEMBERED - now, 0)
 
@@ -22,7 +49,7 @@ end
 
 local function reserve(credits, reservations, lease, cost, expires)
     if call('ZADD', reservations, expires, lease .. ' ' .. cost) == 1 then
-        call('HINCRBY', credits, 'reserved', cost)
+        book(credits, cost, 0)
         return true
     end
 end
@@ -30,6 +57,8 @@ end
 -- Returns the hash as numbers, after beginning the period if that is due.  The
 -- monthly credits are spent first; what is left of those added carries over.
 local function account(credits, period)
+    post()
+
     local stored = call('HMGET', credits, 'period', 'used', 'reserved',
                         'added', 'monthly')
     local used, added = tonumber(stored[2] or 0), tonumber(stored[4] or 0)

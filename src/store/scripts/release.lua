@@ -39,10 +39,6 @@ local function settle(values, leases, credits, reservations, line)
 
     free(leases, lease, line, values, at)
 
-    if live and cost ~= '0' then
-        call('HINCRBY', credits, 'reserved', '-' .. cost)
-    end
-
     if period >= 0 and charged ~= '0' then
         unsettled = remember(reservations, lease .. ' settled')
 
@@ -51,9 +47,7 @@ local function settle(values, leases, credits, reservations, line)
         end
     end
 
-    if unsettled and charged ~= '0' then
-        call('HINCRBY', credits, 'used', charged)
-    end
+    book(credits, live and -cost or 0, unsettled and charged or 0)
 
     if not live or charged ~= cost or period >= 0 then
         known[credits] = nil

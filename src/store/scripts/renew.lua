@@ -18,6 +18,7 @@ for i = 2, #ARGV - 1, 3 do
     end
 end
 
+post()
 keep(KEYS[1], expires)
 
 return 1
