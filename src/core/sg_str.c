@@ -190,16 +190,16 @@ sg_hex_digit(int ch)
 uint8_t *
 sg_put_number(uint8_t *p, uint64_t n)
 {
-    uint8_t *end = p + 1;
-    uint64_t rest;
+    uint8_t digits[SG_NUMBER_SIZE], *first = digits + sizeof(digits);
 
-    for (rest = n; rest >= 10; rest /= 10) {
-        end++;
+    do {
+        *--first = '0' + n % 10;
+        n /= 10;
+    } while (n);
+
+    while (first < digits + sizeof(digits)) {
+        *p++ = *first++;
     }
 
-    for (p = end; p == end || n; n /= 10) {
-        *--p = '0' + n % 10;
-    }
-
-    return end;
+    return p;
 }
