@@ -27,21 +27,21 @@ struct sg_record_s {
     sg_record_t *prev;
     uint64_t     serial; /* never repeats in one ledger */
     uint64_t     workspace_fingerprint;
-    int32_t      owner;  /* a pid; 0 when the record is free */
     int64_t      cost;   /* credits reserved */
     int64_t      charge; /* credits to charge, once that is known */
     int64_t      period; /* the start of the billing period that it began in */
-    int64_t  limit; /* of one that waits: the concurrency that it knows of */
-    uint64_t lent_until;
-    bool     waits; /* in line for a slot, and no lease */
-    bool     ended;
-    bool     is_slot;
-    bool     occupies;
-    bool     metered;
-    bool     alone;   /* granted without Redis */
-    bool     gathers; /* other charges may still be added to it */
-    uint8_t  workspace_len;
-    uint8_t  workspace[SG_ID_MAX];
+    uint64_t     lent_until;
+    int32_t limit; /* of one that waits: the concurrency that it knows of */
+    int32_t owner; /* a pid; 0 when the record is free */
+    bool    waits; /* in line for a slot, and no lease */
+    bool    ended;
+    bool    is_slot;
+    bool    occupies;
+    bool    metered;
+    bool    alone;   /* granted without Redis */
+    bool    gathers; /* other charges may still be added to it */
+    uint8_t workspace_len;
+    uint8_t workspace[SG_ID_MAX];
 };
 
 typedef struct {

@@ -230,9 +230,8 @@ sg_answer_add_rate(sg_request_t *req)
                && sg_header_set_number(r, "X-RateLimit-Remaining",
                                        quota->remaining)
                       == NGX_OK
-               && sg_header_set_number(
-                      r, "X-RateLimit-Reset",
-                      sg_seconds(sg_ms_until(req->quota_resets)))
+               && sg_header_set_number(r, "X-RateLimit-Reset",
+                                       sg_seconds(sg_ms_until(quota->reset)))
                       == NGX_OK);
 }
 

@@ -69,7 +69,7 @@ sg_claim_is_paid(sg_request_t *req, const sg_claim_t *claim)
 {
     sg_paid_t *paid, wanted = sg_claim_payment(claim);
 
-    for (paid = req->paid; paid; paid = paid->next) {
+    for (paid = req->has_paid ? &req->paid : NULL; paid; paid = paid->next) {
         if (paid->caller == wanted.caller && paid->budget == wanted.budget) {
             return true;
         }
@@ -182,7 +182,7 @@ sg_claim_offence(sg_request_t *req)
 ngx_int_t
 sg_claim_collect(sg_request_t *req)
 {
-    sg_paid_t    *paid;
+    sg_paid_t    *earlier = NULL;
     sg_claim_t   *claim = &req->admission.claim;
     sg_verdict_t *verdict = &req->admission.verdict;
 
@@ -194,7 +194,7 @@ sg_claim_collect(sg_request_t *req)
 
     if (verdict->quota.limit) {
         req->quota = verdict->quota;
-        req->quota_resets = sg_now() + verdict->quota.reset;
+        req->quota.reset += sg_now();
     }
 
     req->in_use = verdict->in_use == SG_UNKNOWN ? req->in_use : verdict->in_use;
@@ -209,15 +209,18 @@ sg_claim_collect(sg_request_t *req)
         return NGX_OK;
     }
 
-    paid = req->paid ? ngx_palloc(req->r->pool, sizeof(sg_paid_t))
-                     : &req->first_paid;
-    if (paid == NULL) {
-        return NGX_ERROR;
+    if (req->has_paid) {
+        earlier = ngx_palloc(req->r->pool, sizeof(sg_paid_t));
+        if (earlier == NULL) {
+            return NGX_ERROR;
+        }
+
+        *earlier = req->paid;
     }
 
-    *paid = sg_claim_payment(claim);
-    paid->next = req->paid;
-    req->paid = paid;
+    req->paid = sg_claim_payment(claim);
+    req->paid.next = earlier;
+    req->has_paid = 1;
 
     return NGX_OK;
 }

@@ -35,7 +35,6 @@ typedef struct {
     sg_waiter_t   release;
     sg_lease_t   *lease;
     sg_request_t *req;
-    bool          of_pool;
 } sg_hold_t;
 
 struct sg_request_s {
@@ -44,12 +43,12 @@ struct sg_request_s {
     /* its way through the last gated location that it entered */
     sg_route_conf_t  *route;
     const sg_step_pt *step;
-    ngx_uint_t        uri_changes; /* of r at that time */
     sg_admission_t    admission;
     sg_scan_t        *scan;
     sg_order_t       *order; /* NULL when the route has no rules */
     sg_violation_t   *violation;
 
+    unsigned uri_changes:4; /* of r when it entered */
     unsigned resuming:1;
     unsigned reading_body:1;
     unsigned inspected:1;
@@ -69,20 +68,19 @@ struct sg_request_s {
     sg_search_t *search; /* for the key, or the user's workspace; may be NULL */
     sg_search_t  first_search;
     const sg_key_t *key;
-    sg_code_e       identity;
     ngx_str_t       subprotocol; /* the key, if it came as one */
+    sg_code_e       identity;
 
     /* what it has taken */
     unsigned guess_counted:1;
+    unsigned has_paid:1;
     unsigned has_slot:1;
     unsigned paid_credits:1;
     unsigned is_scrape:1;
 
     sg_code_e        status;
-    sg_paid_t       *paid;
-    sg_paid_t        first_paid;
-    sg_quota_t       quota;
-    uint64_t         quota_resets; /* when */
+    sg_paid_t        paid;  /* the last, if there is any */
+    sg_quota_t       quota; /* its reset is a moment */
     uint64_t         retry_after;
     int64_t          in_use;
     int64_t          credits; /* left before this request */
@@ -94,7 +92,8 @@ struct sg_request_s {
     uint64_t         admitted; /* when; 0 if it was not */
     uint64_t         settled;  /* when */
     sg_hold_t        hold[SG_MAX_HOLDS];
-    ngx_uint_t       nholds;
+    unsigned         nholds:2;
+    unsigned         pool_hold:2; /* which is the pool's, from 1; or 0 */
 
     /* the answer */
     unsigned refused:1;        /* it is the gate's own */
@@ -103,6 +102,7 @@ struct sg_request_s {
     unsigned truncated:1;
     unsigned holding:2; /* releases that its end waits for */
     unsigned header_deferred:1;
+    uint32_t rate_pause; /* what limit_rate had left when it was held */
 
     sg_route_conf_t *capped_by;
     off_t            limit; /* 0: none */
@@ -111,7 +111,6 @@ struct sg_request_s {
     ngx_event_t     *deadline;
     sg_cap_t        *cap;
     sg_intake_t     *intake;
-    ngx_msec_t       rate_pause; /* what limit_rate had left when it was held */
     void (*finalize_upstream)(ngx_http_request_t *r, ngx_int_t rc);
 };
 

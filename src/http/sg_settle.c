@@ -28,18 +28,19 @@ sg_settle_confirmed(sg_waiter_t *waiter)
 void
 sg_settle_hold(sg_request_t *req, sg_lease_t *lease, bool of_pool)
 {
-    sg_hold_t *hold;
-
-    for (hold = req->hold; hold < req->hold + req->nholds; hold++) {
-        if (of_pool && hold->of_pool) {
-            (void) sg_store_release(hold->lease, 0, NULL);
-            hold->lease = lease;
-            return;
-        }
+    if (of_pool && req->pool_hold) {
+        (void) sg_store_release(req->hold[req->pool_hold - 1].lease, 0, NULL);
+        req->hold[req->pool_hold - 1].lease = lease;
+        return;
     }
 
-    req->hold[req->nholds++] =
-        (sg_hold_t){ { sg_settle_confirmed, NULL }, lease, req, of_pool };
+    req->hold[req->nholds++] = (sg_hold_t){ { sg_settle_confirmed, NULL },
+                                            lease,
+                                            req };
+
+    if (of_pool) {
+        req->pool_hold = req->nholds;
+    }
 }
 
 
@@ -66,6 +67,7 @@ sg_settle(sg_request_t *req, bool wait)
 
     if (req->nholds) {
         req->settled = sg_now();
+        req->pool_hold = 0;
     }
 
     while (req->nholds) {

@@ -583,7 +583,9 @@ sg_link_submit(sg_link_t *link, sg_redis_call_t *call)
     call->started = sg_now();
 
     ngx_queue_insert_tail(&link->waiting, &call->queue);
-    ngx_post_event(&link->flush, &ngx_posted_events);
+
+    /* One more look for events, which does not wait, doubles a busy worker's batches. */
+    ngx_post_event(&link->flush, &ngx_posted_next_events);
 
     link->ncalls++;
 

@@ -1,6 +1,6 @@
 /*
  * A worker's link to one server: an ordered, pipelined connection that is
- * written once per pass of the event loop, and kept up.
+ * written in every other pass of the event loop at most, and kept up.
  *
  * Every call ends within the timeout.  When one does not get its reply in
  * time, all calls fail and the link refuses new ones at once, so a frozen

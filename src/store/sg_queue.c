@@ -284,7 +284,7 @@ sg_queue_join(const sg_workspace_t *workspace, size_t size)
     }
 
     if (record && sg_line_join(ledger, record)) {
-        record->limit = workspace->limits.concurrency;
+        record->limit = (int32_t) workspace->limits.concurrency;
         raised = record->limit > record->prev->limit;
 
     } else if (record) {

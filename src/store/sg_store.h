@@ -79,8 +79,8 @@ typedef struct {
     sg_network_t network;
     bool         bannable; /* bans apply to it */
     bool         lockable;
-    sg_block_e   offence; /* the block that it counts toward */
     bool         alone;   /* for this node to decide */
+    sg_block_e   offence; /* the block that it counts toward */
 
     const sg_key_t    *key;    /* NULL: the caller is the address */
     const sg_budget_t *budget; /* NULL: the general one */
@@ -88,10 +88,10 @@ typedef struct {
 
     /* of the key's workspace; all are taken or none */
     bool              slot;
-    int64_t           concurrency;
-    sg_turn_e         turn;
     bool              priced; /* there must be credits for the cost */
     bool              reserve;
+    sg_turn_e         turn;
+    int64_t           concurrency;
     int64_t           cost;
     const sg_hosts_t *hosts; /* NULL, or none of them may be paused */
     sg_str_t          host;  /* if it is the only one */
@@ -101,9 +101,9 @@ typedef struct sg_lease_s sg_lease_t;
 
 typedef struct {
     sg_code_e   code;
+    bool        charged;     /* the windows were */
     uint64_t    retry_after; /* ms */
     sg_quota_t  quota;
-    bool        charged; /* the windows were */
     int64_t     in_use;  /* slots of the workspace, or SG_UNKNOWN */
     int64_t     credits; /* left, or SG_UNKNOWN */
     sg_lease_t *lease;   /* for the caller to release */

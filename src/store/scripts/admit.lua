@@ -16,8 +16,8 @@
 local PASSED, SPENT, BUSY, PAUSED, EXHAUSTED = 0, 1, 2, 4, 5
 local ANY_TURN, HEAD = 0, 2
 
--- What this batch has read or written, by key: a budget, the slots in use or
--- the credits left.  And the expiry that it has made a set of leases outlast.
+-- What this batch has read or written, by key: the slots in use or the credits
+-- left.  And the expiry that it has made a set of leases outlast.
 local known, outlasts = {}, {}
 
 local function is_wanted(paused, hosts)
@@ -67,16 +67,33 @@ local function has_turn(line, lease, turn, free)
     return granted
 end
 
-local function spend(budget, rates)
-    local report, charged, expires = charge(known[budget] or call('GET', budget), rates)
+-- A budget whose windows were open is stored when another is charged, or last.
+local unstored, its_text
 
-    if expires then
-        call('SET', budget, charged, 'PX', digits[expires - now])
-    elseif charged then
-        call('SET', budget, charged, 'KEEPTTL')
+local function store_budget()
+    local budget = unstored
+
+    unstored = nil
+
+    if budget then
+        call('SET', budget, its_text, 'KEEPTTL')
+    end
+end
+
+local function spend(budget, rates)
+    if budget ~= unstored then
+        store_budget()
     end
 
-    known[budget] = charged or known[budget]
+    local report, charged, expires =
+        charge(unstored and its_text or call('GET', budget), rates)
+
+    if expires then
+        unstored = nil
+        call('SET', budget, charged, 'PX', digits[expires - now])
+    elseif charged then
+        unstored, its_text = budget, charged
+    end
 
     return report, charged
 end

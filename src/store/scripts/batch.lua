@@ -1,5 +1,5 @@
--- Runs the admissions and releases that one pass of a worker's event loop has
--- brought, in their order.  One that fails holds up no other.
+-- Runs the admissions and releases that a worker has gathered, in their
+-- order.  One that fails holds up no other.
 --
 -- Needs   admit.lua, release.lua
 -- Keys    those of all operations
@@ -21,6 +21,7 @@ for i = 1, #ARGV - 1 do
     reply[i], key = result, key + keys
 end
 
+store_budget()
 post()
 
 return reply
