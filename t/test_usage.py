@@ -108,11 +108,13 @@ def test_metrics_count_what_happened(start_operated, backend):
     Admin(gate).customer()
     gate.send("/?hold")
     backend.wait_active(1)
-    gate.send()
+    waiting = gate.send()
     wait_for(lambda: metrics(gate)["queued_requests"] == 1, "the queue")
     gate.reload()
 
     now = metrics(gate)
+    backend.release()
+    waiting.answer()
 
     expected = {
         'decisions_total{code="PASSED"}': 2,

@@ -117,12 +117,18 @@ sg_script_is_loaded(sg_script_t *script, sg_socket_t *s)
 }
 
 
+/*
+ * In a slot that is being moved, a script cannot make a key again that it has
+ * just emptied.  So a cluster gets only calls of one kind together.
+ */
 static bool
-sg_call_joins(const sg_redis_call_t *call, const sg_redis_call_t *before)
+sg_call_joins(const sg_redis_call_t *call, const sg_redis_call_t *before,
+              bool cluster)
 {
     return call->script && call->script->batched
            && call->script == before->script && call->slot == before->slot
-           && !call->asking && !before->asking;
+           && !call->asking && !before->asking
+           && (!cluster || call->encode == before->encode);
 }
 
 
@@ -184,7 +190,8 @@ sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t patience,
         }
 
     } while (n < SG_MAX_BATCHED && !ngx_queue_empty(waiting)
-             && sg_call_joins(sg_call_of(ngx_queue_head(waiting)), call));
+             && sg_call_joins(sg_call_of(ngx_queue_head(waiting)), call,
+                              s->conf->cluster));
 
     written = n && sg_call_write(batch[0], &cmd, s);
 
