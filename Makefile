@@ -1,5 +1,5 @@
 # make            the module and the command-line tool, in build/
-# make run        a gate in front of a demo scraper; PORT=, UPSTREAM=host:port
+# make run        a gate in front of a demo scraper; PORT=, UPSTREAM=, PRESET=
 # make test       unit tests, and tests against real nginx and Redis
 # make test-real  tests with a real scraper and real clients
 # make test-sanitized  the suite under ASan and UBSan
@@ -74,14 +74,15 @@ $(BUILD)/fuzz/%: t/fuzz/fuzz_%.c t/fuzz/fuzz.h $(BUILD)/fuzz/core.a
 	    $(filter-out %.h,$^) $(LIBS)
 
 run: need-run all
-	@exec $(PYTHON) demo/run.py --port "$(PORT)" --upstream "$(UPSTREAM)"
+	@exec $(PYTHON) demo/run.py --port "$(PORT)" --upstream "$(UPSTREAM)" \
+	    --preset "$(PRESET)"
 
 test: need-test all $(BUILD)/unit
 	$(BUILD)/unit
 	$(PYTEST) $(SUITE)
 
 test-real: need-real all
-	cd t/real && npm ci --silent --ignore-scripts --no-audit --no-fund
+	cd t/real && npm ci --silent --ignore-scripts --omit=optional --no-audit --no-fund
 	$(PYTHON) -m pytest t/real
 
 $(ASAN)/source/objs/nginx: tools/sanitized-nginx

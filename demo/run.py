@@ -21,6 +21,7 @@ from pages import Pages
 from scraper import Scraper
 
 DEMO = Path(__file__).resolve().parent
+PRESETS = DEMO.parent / "conf/presets"
 BUILD = Path(os.environ.get("SCRAPEGATE_BUILD", DEMO.parent / "build"))
 NGINX = shutil.which("nginx") or "/usr/sbin/nginx"
 
@@ -51,6 +52,25 @@ curl -i {gate}/ {auth}
 # No key: 401
 curl -i {gate}/
 """
+
+PRESET_LINES = """
+# A first call of your scraper at {upstream}
+curl -i {auth} {gate}{first}
+
+# A route that the preset keeps closed: 404
+curl -i {auth} {gate}/admin
+"""
+
+EXAMPLE = "https://example.com/"
+FIRST_CALLS = {
+    "browserless": f"""/content --json '{{"url":"{EXAMPLE}"}}'""",
+    "crawl4ai": f"""/md --json '{{"url":"{EXAMPLE}"}}'""",
+    "firecrawl": f"""/v2/scrape --json '{{"url":"{EXAMPLE}"}}'""",
+    "flaresolverr": f"""/v1 --json '{{"cmd":"request.get","url":"{EXAMPLE}"}}'""",
+    "prerender": f"/{EXAMPLE}",
+    "scrapyd": "/listprojects.json",
+    "splash": f"/render.html -G -d url={EXAMPLE}",
+}
 
 OPERATING_LINES = """\
 The status page, which takes your key, is at {gate}/scrapegate/
@@ -86,16 +106,22 @@ def start(
     return process
 
 
-def configure(directory: Path, port: int, upstream: str) -> str:
+def configure(directory: Path, port: int, upstream: str, preset: str) -> str:
     """Writes the configuration and returns a new key."""
     values = {
         "BUILD": BUILD,
         "CONF": DEMO.parent / "conf",
         "DIRECTORY": directory,
         "PORT": port,
+        "ROUTES": PRESETS / f"{preset}.conf" if preset else "routes.conf",
         "UPSTREAM": upstream,
     }
-    text = re.sub("@([A-Z]+)@", lambda m: str(values.get(m[1])), (DEMO / "nginx.conf").read_text())
+
+    def filled(name: str) -> str:
+        return re.sub("@([A-Z]+)@", lambda m: str(values.get(m[1])), (DEMO / name).read_text())
+
+    text = filled("nginx.conf")
+    (directory / "routes.conf").write_text(filled("routes.conf"))
 
     # As root, workers would become "nobody", who cannot enter the private directory.
     (directory / "nginx.conf").write_text(text + ("user root;\n" if os.geteuid() == 0 else ""))
@@ -115,10 +141,10 @@ def check_port(port: int) -> None:
         sys.exit(f"Cannot listen on port {port} ({error}). Choose another: make run PORT=8081")
 
 
-def run(stack: ExitStack, port: int, upstream: str) -> None:
+def run(stack: ExitStack, port: int, upstream: str, preset: str) -> None:
     check_port(port)
     directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="scrapegate-")))
-    key = configure(directory, port, upstream or serve(Scraper))
+    key = configure(directory, port, upstream or serve(Scraper), preset)
 
     redis = ["redis-server", "--port", "0", "--unixsocket", "redis.sock", "--logfile", "redis.log"]
     redis += ["--appendonly", "yes"]
@@ -128,7 +154,8 @@ def run(stack: ExitStack, port: int, upstream: str) -> None:
 
     url = f"http://127.0.0.1:{port}"
     site = "" if upstream else f"http://{serve(Pages)}"
-    lines = (OWN_LINES if upstream else DEMO_LINES).format(
+    lines = (PRESET_LINES if preset else OWN_LINES if upstream else DEMO_LINES).format(
+        first=FIRST_CALLS.get(preset),
         gate=url,
         scrape=f"{url}/api/v1/scrape",
         auth=f"-H 'X-Api-Key: {key}'",
@@ -155,13 +182,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, default=8080)
     parser.add_argument("--upstream", type=host_and_port, default="")
+    parser.add_argument("--preset", type=str.lower, choices=["", *FIRST_CALLS], default="")
     options = parser.parse_args()
+    if options.preset and not options.upstream:
+        parser.error("PRESET needs UPSTREAM=host:port, where that scraper listens")
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
 
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        run(stack, options.port, options.upstream)
+        run(stack, options.port, options.upstream, options.preset)
 
 
 if __name__ == "__main__":

@@ -76,3 +76,11 @@ def test_the_status_page_and_the_lines_that_sign_up_a_customer(running):
 
     assert b"<title>scrapegate" in subprocess.check_output(["curl", "-sf", page])
     assert re.search(rb"^sk_\w+$", subprocess.check_output(["sh", "-ec", lines]), re.M)
+
+
+@pytest.mark.parametrize("preset", sorted(path.stem for path in ROOT.glob("conf/presets/*")))
+def test_with_a_preset(running, backend, preset):
+    demo = running(Demo("--upstream", f"127.0.0.1:{backend.port}", "--preset", preset))
+
+    assert [output.split()[1] for output in demo.paste()] == ["200", "404"]
+    assert len(backend.seen) == 1

@@ -1,10 +1,16 @@
 """The manual's examples work, and it leaves nothing out."""
 
+import json
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 
-from harness.system import ROOT
+from harness.admin import OPERATING
+from harness.gate import KEY, accounts
+from harness.system import ROOT, free_port, wait_for
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -21,19 +27,42 @@ def names(path, pattern):
 @pytest.mark.parametrize("text", examples("nginx"), ids=lambda text: text.split()[0])
 def test_nginx_examples(new_gate, text):
     text = text.replace("redis.internal", "localhost")
+    text = text.replace("/usr/share/nginx/scrapegate/conf", f"{ROOT}/conf")
+    text = re.sub(r"listen +[\d.:]+", f"listen 127.0.0.1:{free_port()}", text)
+    text = text.replace("upstream scrapers", "upstream more")
     if "http {" in text:
-        inside = text.partition("http {")[2].rpartition("}")[0]
-        gate = new_gate(http="", accounts=None, mode=None)
-        inside = inside.replace("upstream scrapers", "upstream more").replace(
-            ":8080", f":{gate.port}"
-        )
-        gate.configure(http=inside)
-        (gate.directory / "accounts.json").write_text(examples("json")[0])
-    else:
-        gate = new_gate(**{"server" if "location " in text else "http": text})
+        text = text.partition("http {")[2].rpartition("}")[0]
+    level = "server" if "location " in text and "server {" not in text else "http"
+    gate = new_gate(**{level: text}, **{"accounts": None} if "scrapegate_accounts" in text else {})
+    (gate.directory / "accounts.json").write_text(examples("json")[0])
     (gate.directory / "redis.password").write_text("password\n")
+    if "ssl_certificate" in text:
+        request = (
+            "openssl req -x509 -newkey ed25519 -nodes -subj /CN=a -keyout api.key -out api.crt"
+        )
+        subprocess.run(request.split(), cwd=gate.directory, check=True, capture_output=True)
 
     assert gate.check() is None
+
+
+def test_the_examples_for_customers(start, backend):
+    gate = start(accounts=accounts(concurrency=3, rate="12/1s"), server=OPERATING)
+    page, base = (ROOT / "docs/clients.md").read_text(), f"http://127.0.0.1:{gate.port}"
+    settings = {"API_URL": f"{base}/", "API_USAGE_URL": f"{base}/scrapegate/usage"}
+    settings |= {"API_KEY": KEY, "API_SLOTS": "3", "no_proxy": "*"}
+
+    def run(*command):
+        return subprocess.check_output(command, env=os.environ | settings, text=True, timeout=60)
+
+    (program,) = re.findall(r"```python\n(.*?)```", page, re.S)
+    retrying, usage = re.findall(r"```sh\n(.*?)```", page, re.S)
+    urls = [f"https://a.test/{n}" for n in range(20)]
+
+    assert run(sys.executable, "-c", program, *urls).splitlines() == [f"200 {url}" for url in urls]
+    assert {entry["gate"] for entry in gate.logged(21)} == {"PASSED", "RATE_LIMIT_EXCEEDED"}
+    wait_for(lambda: gate.get().status == 429, "the window to be spent")
+    assert run("sh", "-c", retrying) == "!("
+    assert json.loads(run("sh", "-c", usage))["sizing"]["slots_needed_at_p95"] >= 1
 
 
 @pytest.mark.parametrize("text", [x for x in examples("json") if '"plans"' in x], ids=len)
@@ -45,10 +74,13 @@ def test_every_directive_variable_and_code_is_described():
     directives = names("src/http/ngx_http_scrapegate_module.c", r'SG_\w+\("(scrapegate\w*)"')
     variables = names("src/http/sg_variables.c", r'"(scrapegate_\w+)"')
     codes = names("src/core/sg_refusal.h", r"X\(([A-Z_]+), \d")
+    customers = (ROOT / "src/core/sg_refusal.h").read_text().partition("SG_ADMIN_REFUSALS")[0]
+    gates_codes = set(re.findall(r"X\(([A-Z_]+), \d", customers))
 
     assert directives == names("docs/directives.md", r"^### (\w+)") != set()
     assert variables == names("docs/directives.md", r"\$(scrapegate_\w+)") != set()
     assert codes == names("docs/answers.md", r"`([A-Z]+_[A-Z_]+)`") != set()
+    assert gates_codes <= names("docs/clients.md", r"`([A-Z]+_[A-Z_]+)`")
 
 
 def test_links_lead_somewhere():

@@ -248,6 +248,20 @@ sg_value_is_set(const sg_value_t *value)
 
 
 static bool
+sg_value_is_among(const sg_value_t *value, sg_str_t choices)
+{
+    while (choices.len && (value->type == SG_STRING || value->type == SG_TEXT))
+    {
+        if (sg_str_eq(sg_str_trim(sg_str_cut(&choices, ',')), value->text)) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+static bool
 sg_inspect_value(sg_inspection_t *in, size_t i, sg_site_e site,
                  const sg_value_t *value, sg_sum_t *own)
 {
@@ -257,6 +271,11 @@ sg_inspect_value(sg_inspection_t *in, size_t i, sg_site_e site,
 
     case SG_RULE_ABSENT:
         return sg_invalid(in, rule, " may not be set.");
+
+    case SG_RULE_TEXT:
+        return sg_value_is_among(value, rule->choices)
+               || sg_invalid(in, rule, " must be one of: %.*s.",
+                             (int) rule->choices.len, rule->choices.data);
 
     case SG_RULE_RENDERED:
         sg_sum_add(own, sg_value_is_set(value));

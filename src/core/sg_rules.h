@@ -19,6 +19,7 @@ typedef enum {
     SG_RULE_FACTOR,
     SG_RULE_PRODUCT, /* of itself and the factor before it */
     SG_RULE_ABSENT,
+    SG_RULE_TEXT,
     SG_RULE_TARGET,
     SG_RULE_RENDERED,
     SG_RULE_DEADLINE
@@ -29,6 +30,7 @@ typedef struct {
     double     min; /* infinite when there is none */
     double     max;
     double     fallback; /* what the backend assumes; NaN when not known */
+    sg_str_t   choices;  /* ids, with ", " between them */
     sg_rule_e  kind;
     bool       required;
     bool       plan; /* the maximum is the plan's batch size */

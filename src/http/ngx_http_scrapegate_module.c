@@ -184,6 +184,9 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
     SG_ROUTE("scrapegate_check_absent", NGX_CONF_1MORE,
              sg_set_check_absent, checks, NULL),
 
+    SG_ROUTE("scrapegate_check_text", NGX_CONF_2MORE,
+             sg_set_check_text, checks, NULL),
+
     SG_ROUTE("scrapegate_target", NGX_CONF_1MORE,
              sg_set_target, target, NULL),
 

@@ -4,6 +4,9 @@
 #include "http/sg_directive.h"
 
 
+#define SG_CHOICES_SIZE 1024
+
+
 static char *
 sg_rules_add_all(ngx_conf_t *cf, sg_route_conf_t *route, ngx_array_t *more)
 {
@@ -306,6 +309,33 @@ sg_set_check_absent(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
     return sg_set_fields(cf, &((sg_route_conf_t *) conf)->checks,
                          SG_RULE_ABSENT, 1, "");
+}
+
+
+char *
+sg_set_check_text(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    u_char    *p, *text = ngx_pnalloc(cf->pool, SG_CHOICES_SIZE);
+    ngx_str_t *arg = &sg_args(cf)[1];
+    sg_rule_t *rule = sg_rule_push(cf, &((sg_route_conf_t *) conf)->checks,
+                                   SG_RULE_TEXT, arg);
+
+    if (rule == NULL || text == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    for (p = text, arg++; arg < sg_args(cf) + cf->args->nelts; arg++) {
+        if (!sg_id_valid(sg_view(*arg))) {
+            return sg_arg_invalid(cf, arg, "a value is " SG_ID_RULE);
+        }
+
+        p = ngx_slprintf(p, text + SG_CHOICES_SIZE, p == text ? "%V" : ", %V",
+                         arg);
+    }
+
+    rule->choices = sg_str(text, p - text);
+
+    return p < text + SG_CHOICES_SIZE ? NGX_CONF_OK : "has too many values";
 }
 
 

@@ -1,8 +1,11 @@
--- For wrk: sends so many keys in turn, and prints its results on one line.
+-- For wrk: sends so many keys in turn, from a given one on, and prints its
+-- results on one line.
 
 local requests, turn = {}, 0
 
 function init(args)
+    turn = tonumber(args[2])
+
     for n = 1, tonumber(args[1]) do
         requests[n] = wrk.format(nil, nil, { ["X-Api-Key"] = ("sk_%064d"):format(n - 1) })
     end

@@ -1,6 +1,7 @@
 """One measurement: a load from wrk, or requests that are held open."""
 
 import contextlib
+import random
 import re
 import socket
 import subprocess
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gateways import HERE, Gateway, key
-from harness.client import Http2, connect
+from harness.client import Http1, Http2, connect
 from harness.redis_server import Redis
 
 
@@ -23,6 +24,7 @@ class Case:
     path: str = "/"
     connections: int = 64
     refused: bool = False
+    metered: bool = False
 
 
 def cpu_us(pid):
@@ -33,6 +35,16 @@ def cpu_us(pid):
 def kib(pid, *fields):
     text = Path(f"/proc/{pid}/status").read_text() + Path(f"/proc/{pid}/smaps_rollup").read_text()
     return sum(int(re.search(rf"{field}:\s*(\d+)", text)[1]) for field in fields)
+
+
+def _status(case):
+    with contextlib.closing(Http1(connect(case.gateway.port))) as client:
+        client.send("GET", "/", [("X-Api-Key", key(0))])
+        return client.answer().status
+
+
+def _charged(case):
+    return sum(case.redis.credits(f"w{n}")[0] for n in range(case.keys)) if case.metered else 0
 
 
 def _counts(case, backend):
@@ -53,8 +65,15 @@ def load(case, backend, seconds):
     """Per request: CPU times in µs and Redis's script calls. Latencies are in ms."""
     url = f"http://127.0.0.1:{case.gateway.port}{case.path}"
     command = ["wrk", "-t1", f"-c{case.connections}", f"-d{seconds}s", "--timeout=30s"]
-    command += ["-s", HERE / "keys.lua", url, "--", str(case.keys)]
-    before = _counts(case, backend)
+    command += [
+        "-s",
+        HERE / "keys.lua",
+        url,
+        "--",
+        str(case.keys),
+        str(random.randrange(case.keys)),
+    ]
+    balance, before = _charged(case), _counts(case, backend)
     last = subprocess.check_output(command, text=True).splitlines()[-1]
     served, cpu, redis_cpu, calls, leases = (
         after - was for after, was in zip(_counts(case, backend), before, strict=True)
@@ -64,9 +83,13 @@ def load(case, backend, seconds):
     assert broken == 0, f"{case.name}: {broken} connections failed"
     if case.refused:
         assert refused >= requests - 1 and served <= 2, f"{case.name}: requests were admitted"
+        assert _status(case) == 429 and calls < requests / 100, f"{case.name}: not refused locally"
     else:
         assert refused == 0 and served >= requests, f"{case.name}: requests were not admitted"
-        assert leases or not case.redis, f"{case.name}: Redis gave no lease"
+        assert leases >= requests or not case.redis, f"{case.name}: Redis gave too few leases"
+        assert _charged(case) - balance >= requests * case.metered, (
+            f"{case.name}: too little was charged"
+        )
     return {
         "cpu": cpu / requests,
         "redis": redis_cpu / requests,

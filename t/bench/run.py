@@ -72,8 +72,8 @@ class Bench:
             (LUA, self.on_redis(Lua)),
             (CREDITS, self.on_redis(Scrapegate, monthly_credits=10**12)),
         ):
-            yield Case(name, *pair)
-            yield Case(name + MANY, *pair, keys=1000)
+            yield Case(name, *pair, metered=name == CREDITS)
+            yield Case(name + MANY, *pair, keys=1000, metered=name == CREDITS)
         yield Case(MEMORY + MANY, memory, keys=1000)
         yield Case(MEMORY + KEYS, self.gateway(Scrapegate, keys=100000), keys=100000)
         yield Case(SPENT, *self.on_redis(Scrapegate, rate="1/1h"), refused=True)

@@ -9,6 +9,7 @@ abort      hang up after the body, before its end
 
 import asyncio
 import contextlib
+import json
 from dataclasses import dataclass
 from urllib.parse import parse_qs
 
@@ -30,6 +31,10 @@ class Seen:
     sent: int = 0
     ended: bool = False
     dropped: bool = False
+
+    @property
+    def json(self):
+        return json.loads(self.body)
 
 
 class Backend(Server):

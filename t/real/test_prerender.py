@@ -9,19 +9,10 @@ import pytest
 
 from harness.chromium import CHROMIUM, flags
 from harness.gate import KEY, accounts
-from harness.system import Server, free_port, kill_group, spawn, wait_for
+from harness.site import Site
+from harness.system import ROOT, free_port, kill_group, spawn, wait_for
 
 HERE = Path(__file__).parent
-
-
-class Site(Server):
-    """Pages whose text exists only once their script has run."""
-
-    async def serve(self, reader, writer):
-        path = (await reader.readuntil(b"\r\n\r\n")).split()[1].decode()
-        text = "'x'.repeat(12600000)" if path == "/huge" else "'made at ' + location.pathname"
-        page = f"<p id=rendered hidden></p><script>rendered.textContent = {text}</script>"
-        writer.write(f"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n{page}".encode())
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +35,8 @@ def urls(start_node, running, prerender):
     gate = start_node(
         backend=prerender,
         accounts=accounts(concurrency=2),
-        location="proxy_ignore_client_abort on;",
+        mode=None,
+        server=f"scrapegate_private_targets allow; include {ROOT}/conf/presets/prerender.conf;",
     )
     return f"http://127.0.0.1:{gate.port}", f"http://127.0.0.1:{running(Site()).port}"
 
@@ -61,6 +53,7 @@ def test_curl_gets_a_rendered_page_only_with_a_key(urls):
     head, body = curl(url, "-H", f"Authorization: Bearer {KEY}")
 
     assert head.startswith("HTTP/1.1 200") and b"made at /page</p>" in body
+    assert b"made at /a</p>" in curl("{}/{}/a".format(*urls), "-H", f"X-Api-Key: {KEY}")[1]
     assert json.loads(curl(url)[1])["error"]["code"] == "API_KEY_MISSING"
 
 

@@ -71,12 +71,9 @@ end
 local unstored, its_text
 
 local function store_budget()
-    local budget = unstored
-
-    unstored = nil
-
-    if budget then
-        call('SET', budget, its_text, 'KEEPTTL')
+    if unstored then
+        call('SET', unstored, its_text, 'KEEPTTL')
+        unstored = nil
     end
 end
 

@@ -98,8 +98,8 @@ local function balance(credits, reservations, monthly, period)
         end
 
         reserved = reserved - string.match(first[1], '%d+$')
-        call('ZREM', reservations, first[1])
         remember(reservations, first[1] .. LAPSED)
+        call('ZREM', reservations, first[1])
     end
 
     if changed then

@@ -33,11 +33,13 @@ end
 
 local function settle(values, leases, credits, reservations, line)
     local lease, cost, charged, period, at = unpack_from('<sssd', values, 3)
+
+    -- First, since it may fail: without its reservation, a retry charges nothing.
+    free(leases, lease, line, values, at)
+
     local name = lease .. ' ' .. cost
     local live = call('ZREM', reservations, name) == 1
     local unsettled = live or call('ZREM', reservations, name .. LAPSED) == 1
-
-    free(leases, lease, line, values, at)
 
     if period >= 0 and charged ~= '0' then
         unsettled = remember(reservations, lease .. ' settled')

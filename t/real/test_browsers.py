@@ -1,0 +1,116 @@
+"""Real Browserless and Chromium behind the gate; Puppeteer in front of it."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.chromium import CHROMIUM, flags
+from harness.gate import KEY, accounts
+from harness.site import Site
+from harness.system import BUILD, ROOT, free_port, kill_group, listening, spawn, wait_for
+
+HERE = Path(__file__).parent
+PACKAGE = HERE / "node_modules/@browserless.io/browserless"
+OWN_TOKEN = "the-backends-own"
+
+
+def output(*command, **options):
+    return subprocess.check_output(command, text=True, timeout=600, **options).strip()
+
+
+def pose_as_playwrights(directory, environment):
+    """Browserless starts the browser that Playwright would have downloaded."""
+    script = "console.log(require('playwright-core').chromium.executablePath())"
+    path = Path(output("node", "-e", script, cwd=PACKAGE, env=environment))
+    own = shlex.join(flag for flag in flags(directory) if "user-data-dir" not in flag)
+    path.parent.mkdir(parents=True)
+    path.write_text(f'#!/bin/sh\nexec {CHROMIUM} {own} "$@"\n')
+    path.chmod(0o755)
+
+
+@pytest.fixture(scope="module")
+def browserless(tmp_path_factory):
+    directory, port = tmp_path_factory.mktemp("browserless"), free_port()
+    node = output(ROOT / "tools/conda-program", BUILD, "node", "nodejs=24", "own")
+    environment = os.environ | {"PLAYWRIGHT_BROWSERS_PATH": str(directory), "TOKEN": OWN_TOKEN}
+    environment |= {"HOST": "127.0.0.1", "PORT": str(port), "TMPDIR": str(directory)}
+    pose_as_playwrights(directory, environment)
+    if not (nested := PACKAGE / "node_modules/playwright-core").exists():
+        nested.symlink_to(HERE / "node_modules/playwright-core")
+    for browser in ("chrome", "edge", "firefox", "webkit"):
+        shutil.rmtree(PACKAGE / "build/routes" / browser, ignore_errors=True)
+    with (directory / "log").open("w") as log:
+        process = spawn(
+            node, "build/index.js", cwd=PACKAGE, env=environment, stdout=log, stderr=log
+        )
+    try:
+        wait_for(lambda: listening(port) or process.poll() is not None, "Browserless", within=90)
+        assert process.poll() is None, (directory / "log").read_text()
+        yield port
+    finally:
+        # Its browsers are in groups of their own, and it stops them on this signal.
+        process.terminate()
+        process.wait(60)
+
+
+@pytest.fixture
+def gate(start_node, browserless):
+    return start_node(
+        backend=browserless,
+        accounts=accounts(concurrency=1),
+        mode=None,
+        server=f"""set $scraper_token {OWN_TOKEN}; scrapegate_private_targets allow;
+            include {ROOT}/conf/presets/browserless.conf;""",
+    )
+
+
+@pytest.fixture
+def page(running):
+    return f"http://127.0.0.1:{running(Site()).port}/page"
+
+
+def assert_one_session(endpoint, page):
+    text, second = output("node", HERE / "puppeteer.mjs", endpoint, page).splitlines()
+
+    assert text == "made at /page" and "429" in second
+
+
+def test_browserless_renders_for_a_customers_key(gate, page):
+    code = f"export default async ({{ page }}) => (await page.goto('{page}')).status()"
+    script = {"Content-Type": "application/javascript"}
+
+    assert b"made at /page</p>" in gate.post({"url": page}, f"/content?token={KEY}", key=None).body
+    assert gate.post({"url": page}, "/chromium/pdf").body.startswith(b"%PDF")
+    assert gate.post(code, "/function", script).body.strip() == b"200"
+    assert gate.post({"url": page}, f"/content?token={OWN_TOKEN}", key=None).status == 401
+    assert gate.get("/config").code == "NOT_FOUND"
+
+
+def test_puppeteer_through_browserless(gate, page, redis):
+    assert_one_session(f"ws://127.0.0.1:{gate.port}?token={KEY}", page)
+    wait_for(lambda: redis.leases() == 0, "the slot")
+
+
+def test_puppeteer_straight_to_chromium(start, page, tmp_path):
+    port = free_port()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    chromium = spawn(CHROMIUM, *flags(tmp_path), f"--remote-debugging-port={port}", **quiet)
+    try:
+        wait_for(lambda: listening(port), "Chromium", within=60)
+        version = json.loads(output("curl", "-s", f"http://127.0.0.1:{port}/json/version"))
+        gate = start(
+            backend=port,
+            accounts=accounts(concurrency=1),
+            location="""scrapegate_key_from query=token; proxy_set_header Host localhost;
+                proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection upgrade;""",
+        )
+        endpoint = version["webSocketDebuggerUrl"].replace(f":{port}/", f":{gate.port}/")
+
+        assert_one_session(f"{endpoint}?token={KEY}", page)
+    finally:
+        kill_group(chromium)
