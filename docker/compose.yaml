@@ -1,0 +1,71 @@
+# Two gates that share their limits through Redis, in front of the demo scraper.
+#
+#     export SCRAPEGATE_ADMIN_TOKEN=$(openssl rand -hex 32)
+#     docker compose -f docker/compose.yaml up --build
+
+name: scrapegate
+
+x-gate: &gate
+  build:
+    context: ..
+    dockerfile: docker/Dockerfile
+  environment:
+    SCRAPEGATE_UPSTREAM: scraper:3000
+    SCRAPEGATE_REDIS_URL: redis://redis:6379
+    SCRAPEGATE_ACCOUNTS_FILE: /etc/scrapegate/accounts.json
+    SCRAPEGATE_ADMIN_TOKEN: ${SCRAPEGATE_ADMIN_TOKEN:?make one with openssl rand -hex 32}
+    SCRAPEGATE_METRICS_TOKEN: ${SCRAPEGATE_METRICS_TOKEN:-}
+  volumes:
+    - ../demo/accounts.json:/etc/scrapegate/accounts.json:ro
+  networks: [default, store]
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  restart: unless-stopped
+  stop_grace_period: 190s
+  # A gate resolves these names when it starts.
+  depends_on:
+    redis: { condition: service_healthy, restart: true }
+    scraper: { condition: service_started, restart: true }
+
+services:
+  gate1:
+    <<: *gate
+    ports: ["127.0.0.1:8080:8080"]
+
+  gate2:
+    <<: *gate
+    ports: ["127.0.0.1:8081:8080"]
+
+  # The scraper fetches what customers name, so it shares no network with Redis.
+  redis:
+    image: redis:7
+    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction]
+    volumes: ["redis:/data"]
+    networks: [store]
+    restart: unless-stopped
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 2s
+
+  scraper:
+    image: python:3-slim
+    user: nobody
+    init: true
+    working_dir: /demo
+    volumes: ["../demo:/demo:ro"]
+    restart: unless-stopped
+    command:
+      - python3
+      - -c
+      - |
+        from http.server import ThreadingHTTPServer
+        from scraper import Scraper
+        ThreadingHTTPServer(("0.0.0.0", 3000), Scraper).serve_forever()
+
+networks:
+  store:
+    internal: true
+
+volumes:
+  redis:
