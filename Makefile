@@ -1,9 +1,13 @@
 # make            the module and the command-line tool, in build/
 # make run        a gate in front of a demo scraper; PORT=, UPSTREAM=, PRESET=
+# make install    the module, the tool, conf/ and the manual; PREFIX=, DESTDIR=
+# make deb        the Debian package, in build/deb/
 # make test       unit tests, and tests against real nginx and Redis
 # make test-real  tests with a real scraper and real clients
 # make test-sanitized  the suite under ASan and UBSan
 # make test-valkey     the tests about Redis, against Valkey
+# make test-newer      the suite on nginx 1.26, with hiredis 1.x
+# make test-package    the Debian package, the images and builds from source
 # make soak       floods and memory use, a million requests at a time
 # make bench      CPU and memory beside plain nginx and peers; ROUNDS=, ONLY=
 # make chaos      two nodes under load and faults; DURATION=, SEED=, POLICY=
@@ -22,6 +26,11 @@ POLICY    ?= deny
 ROUNDS    ?= 15
 JOBS      ?= $(shell nproc)
 
+PREFIX    ?= /usr/local
+MODULEDIR ?= $(PREFIX)/lib/nginx/modules
+DATADIR   ?= $(PREFIX)/share/nginx/scrapegate
+DOCDIR    ?= $(PREFIX)/share/doc/scrapegate
+
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Werror
 COMPILE  := $(CC) $(CFLAGS) $(WARNINGS) -Isrc
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -32,18 +41,27 @@ HEADERS := $(wildcard src/*/*.h)
 CORE    := $(wildcard src/core/*.c src/os/*.c)
 FUZZERS := $(patsubst t/fuzz/fuzz_%.c,$(BUILD)/fuzz/%,$(wildcard t/fuzz/*.c))
 LIBS    := -ljansson -lcrypto -lidn2 -lm
-SUITE   := t --ignore t/real --ignore t/soak
+SUITE   := t --ignore t/real --ignore t/soak --ignore t/package
 PYTEST  := $(PYTHON) -m pytest -n 3
 ASAN    := $(BUILD)/sanitized
 UNIT    := $(wildcard t/unit/*.c)
+FETCHED := $(BUILD)/fetched
+NEWER   := $(abspath $(FETCHED)/newer)
+
+# Whoever brings an nginx of their own does not want Debian's installed.
+NEEDS := $(if $(filter /usr/share/nginx/src,$(NGINX_SRC)),need-build,need-libraries)
 
 export SCRAPEGATE_BUILD := $(abspath $(BUILD))
 
+# CFLAGS from the command line must not replace those in nginx's own Makefile.
+MAKEOVERRIDES :=
+
 .PHONY: all module run test test-real test-sanitized test-valkey
+.PHONY: install deb test-newer test-package
 .PHONY: bench soak chaos fuzz lint format clean
 .NOTPARALLEL:
 
-all: need-build module $(BUILD)/scrapegate
+all: $(NEEDS) module $(BUILD)/scrapegate
 
 need-%:
 	@tools/packages $*
@@ -58,7 +76,8 @@ module: $(OBJS)/Makefile
 	@install -C -m 644 $(OBJS)/$(notdir $(MODULE)) $(MODULE)
 
 $(BUILD)/scrapegate: $(wildcard src/cli/*.c) $(CORE) $(HEADERS)
-	@$(COMPILE) -D_GNU_SOURCE \
+	@mkdir -p $(@D)
+	@$(COMPILE) -D_GNU_SOURCE $(CPPFLAGS) $(LDFLAGS) \
 	    -o $@ $(filter %.c,$^) $(LIBS) -lcurl
 
 $(BUILD)/unit: $(UNIT) $(CORE) $(HEADERS) $(wildcard t/unit/*.h)
@@ -72,6 +91,17 @@ $(BUILD)/fuzz/core.a: $(CORE) $(HEADERS)
 $(BUILD)/fuzz/%: t/fuzz/fuzz_%.c t/fuzz/fuzz.h $(BUILD)/fuzz/core.a
 	@clang -O1 -g $(SANITIZE) -fsanitize=fuzzer -Isrc -o $@ \
 	    $(filter-out %.h,$^) $(LIBS)
+
+install: all
+	install -D -m 644 -t "$(DESTDIR)$(MODULEDIR)" $(MODULE)
+	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/scrapegate
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" docs/scrapegate.1
+	install -D -m 644 -t "$(DESTDIR)$(DATADIR)" www/index.html
+	find conf -type f -exec install -D -m 644 {} "$(DESTDIR)$(DATADIR)/{}" \;
+	find README.md LICENSE docs -type f -exec install -D -m 644 {} "$(DESTDIR)$(DOCDIR)/{}" \;
+
+deb: need-deb
+	tools/build-deb $(BUILD)/deb
 
 run: need-run all
 	@exec $(PYTHON) demo/run.py --port "$(PORT)" --upstream "$(UPSTREAM)" \
@@ -100,6 +130,27 @@ test-valkey: need-test all
 	server=$$(tools/conda-program $(BUILD) valkey-server valkey-server) && \
 	SCRAPEGATE_REDIS=$$server $(PYTEST) \
 	    $(patsubst %,t/test_%.py,redis redis_setups credits pause queue windows)
+
+$(NEWER):
+	tools/debian-fetch binary trixie $@ nginx nginx-dev libhiredis-dev
+
+$(FETCHED)/source:
+	tools/debian-fetch source trixie $@ nginx
+
+$(FETCHED)/root-%:
+	tools/debian-fetch root $* $@
+
+# Only hiredis 1.x has hiredisSetAllocators, so the system's was not taken instead.
+test-newer: need-test $(NEWER)
+	$(MAKE) all BUILD=$(BUILD)/newer NGINX_SRC=$(NEWER)/usr/share/nginx/src \
+	    CFLAGS="$(CFLAGS) -I$(NEWER)/usr/include -L$(NEWER)/usr/lib/$$($(CC) -print-multiarch)"
+	nm $(BUILD)/newer/$(notdir $(MODULE)) | grep -w hiredisSetAllocators
+	SCRAPEGATE_BUILD=$(abspath $(BUILD)/newer) SCRAPEGATE_NGINX=$(NEWER)/usr/sbin/nginx \
+	    $(PYTEST) $(SUITE) --ignore t/test_demo.py
+
+test-package: need-package deb $(addprefix $(FETCHED)/,source root-bookworm root-trixie)
+	compose=$$(tools/conda-program $(BUILD) docker-compose docker-compose) && \
+	SCRAPEGATE_COMPOSE=$$compose $(PYTHON) -m pytest -n 2 --dist loadfile t/package
 
 soak: need-soak all
 	$(PYTHON) -m pytest -s t/soak
