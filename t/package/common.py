@@ -1,0 +1,47 @@
+"""What the tests of packages, images and other builds share."""
+
+import json
+import subprocess
+import uuid
+
+from harness.client import Http1, connect
+from harness.gate import KEY, accounts
+from harness.system import BUILD, listening, wait_for
+
+FETCHED = BUILD / "fetched"
+ACCOUNTS = json.dumps(accounts())
+
+
+def attempt(*command, **options):
+    words = [str(word) for word in command]
+    return subprocess.run(words, capture_output=True, text=True, timeout=900, **options)
+
+
+def run(*command, **options):
+    result = attempt(*command, **options)
+    assert result.returncode == 0, (result.stdout + result.stderr)[-4000:]
+    return result.stdout
+
+
+def files(directory):
+    """The content of each file by its relative path."""
+    paths = (path for path in directory.rglob("*") if path.is_file())
+    return {path.relative_to(directory): path.read_bytes() for path in paths}
+
+
+def get(port, path="/", key=KEY):
+    client = Http1(connect(port))
+    try:
+        client.send("GET", path, [("Authorization", f"Bearer {key}")] if key else [])
+        return client.answer()
+    finally:
+        client.close()
+
+
+def check_main_job(port, backend, key=KEY):
+    wait_for(lambda: listening(port), "the gate to listen")
+    path = f"/{uuid.uuid4().hex}"
+
+    assert get(port, f"{path}/keyless", key=None).status == 401
+    assert get(port, f"{path}/keyed", key).status == 200
+    assert [x.target for x in backend.seen if x.target.startswith(path)] == [f"{path}/keyed"]

@@ -1,0 +1,76 @@
+"""Builds from a clone of the last commit, away from this checkout."""
+
+import os
+
+import pytest
+from common import FETCHED, check_main_job, files, run
+
+from harness import gate as harness
+from harness.system import ROOT
+
+MODULE = "ngx_http_scrapegate_module.so"
+
+# Nothing that an outer make has set may help.
+ENVIRONMENT = {"PATH": os.environ["PATH"]}
+
+
+@pytest.fixture
+def clone(tmp_path):
+    run("git", "clone", "--depth", 1, ROOT.as_uri(), tmp_path / "clone")
+    return tmp_path / "clone"
+
+
+def build_nginx(directory, *options):
+    directory.mkdir()
+    run("tar", "-xf", FETCHED / "source/source.tar.gz", "--strip-components=1", cwd=directory)
+    run("./configure", *options, cwd=directory, env=ENVIRONMENT)
+    run("make", f"-j{os.cpu_count()}", cwd=directory, env=ENVIRONMENT)
+    return directory / "objs"
+
+
+@pytest.fixture
+def check(monkeypatch, start_node, backend, redis):
+    """Runs the main job with Redis. Without `modules`, nginx has the module built in."""
+
+    def check(nginx, modules=None):
+        monkeypatch.setattr(harness, "NGINX", nginx)
+        if modules:
+            monkeypatch.setattr(harness, "BUILD", modules)
+        else:
+            template = harness.TEMPLATE.replace("load_module {module};", "")
+            monkeypatch.setattr(harness, "TEMPLATE", template)
+        gate = start_node(location="scrapegate_response_limit 1k;")
+
+        check_main_job(gate.port, backend)
+        assert len(gate.get("/?size=5000").body) == 1024
+        assert redis.client.keys("sg:{acme}:*")
+
+    return check
+
+
+def test_make_install(clone, tmp_path, check):
+    staged = tmp_path / "staged files"
+    run("make", "install", f"DESTDIR={staged}", "PREFIX=/opt/gate", cwd=clone, env=ENVIRONMENT)
+    prefix = staged / "opt/gate"
+
+    assert run("git", "status", "--porcelain", cwd=clone) == ""
+    assert files(prefix / "share/nginx/scrapegate/conf") == files(clone / "conf")
+    assert files(prefix / "share/doc/scrapegate/docs") == files(clone / "docs")
+    assert (prefix / "share/nginx/scrapegate/index.html").is_file()
+    assert (prefix / "share/man/man1/scrapegate.1").is_file()
+    assert "key new" in run(prefix / "bin/scrapegate", "--help")
+    check(harness.NGINX, prefix / "lib/nginx/modules")
+
+
+def test_add_dynamic_module(clone, tmp_path, check):
+    options = ["--with-http_ssl_module", "--with-http_v2_module", f"--add-dynamic-module={clone}"]
+    objs = build_nginx(tmp_path / "nginx", *options)
+
+    check(objs / "nginx", objs)
+
+
+def test_add_module_to_an_nginx_without_tls(clone, tmp_path, check):
+    objs = build_nginx(tmp_path / "nginx", "--with-http_v2_module", f"--add-module={clone}")
+
+    assert not (objs / MODULE).exists()
+    check(objs / "nginx")
