@@ -1,6 +1,7 @@
 """One nginx with the module, from a few lines of configuration."""
 
 import contextlib
+import functools
 import hashlib
 import json
 import os
@@ -54,7 +55,7 @@ http {{
     {http}
     server {{
         listen 127.0.0.1:{port} reuseport backlog=4096;
-        listen 127.0.0.1:{port2} http2 reuseport;
+        listen 127.0.0.1:{port2} reuseport{http2};
         {server}
         {root}
     }}
@@ -68,8 +69,15 @@ HARMLESS = [
     r"\[(notice|info)\]",
     "buffered to a temporary file",
     "a restart of Redis would lose credits",
-    r'"listen \.\.\. http2" directive is deprecated',
 ]
+
+
+@functools.cache
+def http2(nginx):
+    """How a "listen" line ends to serve HTTP/2; nginx 1.25.1 warns of the older way."""
+    said = subprocess.run([nginx, "-v"], capture_output=True, text=True).stderr
+    version = [int(number) for number in re.search(r"(\d+)\.(\d+)\.(\d+)", said).groups()]
+    return "; http2 on" if version >= [1, 25, 1] else " http2"
 
 
 def key_entry(key, name, **fields):
@@ -128,6 +136,7 @@ class Gate:
             "root": root.format(**given) if given["mode"] else "",
             "port": self.port,
             "port2": self.port2,
+            "http2": http2(NGINX),
         }
         (self.directory / "nginx.conf").write_text(TEMPLATE.format(**{**given, **derived}))
 
