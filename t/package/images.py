@@ -74,10 +74,8 @@ class Container:
         return self.execute("sh", "-c", command).returncode == 0
 
     def start(self):
-        # nginx opens /dev/stdout again, as a user who does not own this file.
         self.log = self.directory / "log"
         with self.log.open("a") as log:
-            self.log.chmod(0o666)
             command = self._command(*self.image.config["Cmd"])
             self.process = spawn(*command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         wait_for(lambda: self.process.poll() is not None or self._serves(), "the container")
