@@ -57,7 +57,6 @@ class Container:
         self.settings = {"LISTEN": f"127.0.0.1:{self.port}", **settings}
 
     def _command(self, *words):
-        # buildah's own --env would split a value at its commas.
         variables = [f"SCRAPEGATE_{name}={value}" for name, value in self.settings.items()]
         return [
             *(*self.image.store.command, "run", "--isolation", "chroot"),

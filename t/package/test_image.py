@@ -48,7 +48,7 @@ def test_main_job_without_root(new, backend):
     assert gate.healthy()
     assert gate.uid() == 10001
     assert get(gate.port, "/api/v1/scrape?url=http://127.0.0.1/").status == 400
-    assert get(gate.port, "/scrapegate/admin/workspaces", TOKENS["admin"]).status == 401
+    assert get(gate.port, "/scrapegate/", key=None).status == 401, "no status page without a token"
 
     gate.stop()
     assert gate.process.returncode == 0

@@ -51,7 +51,7 @@ def check(monkeypatch, start_node, backend, redis):
 def test_make_install(clone, tmp_path, check):
     staged = tmp_path / "staged files"
     run("make", "install", f"DESTDIR={staged}", "PREFIX=/opt/gate", cwd=clone, env=ENVIRONMENT)
-    prefix = staged / "opt/gate"
+    prefix = (staged / "opt/gate").rename(tmp_path / "gate")
 
     assert run("git", "status", "--porcelain", cwd=clone) == ""
     assert files(prefix / "share/nginx/scrapegate/conf") == files(clone / "conf")
