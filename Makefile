@@ -38,9 +38,9 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 MODULE  := $(BUILD)/ngx_http_scrapegate_module.so
 OBJS    := $(BUILD)/nginx/objs
 HEADERS := $(wildcard src/*/*.h)
-CORE    := $(wildcard src/core/*.c src/os/*.c)
+CORE    := $(wildcard src/core/*.c src/jobs/*.c src/os/*.c)
 FUZZERS := $(patsubst t/fuzz/fuzz_%.c,$(BUILD)/fuzz/%,$(wildcard t/fuzz/*.c))
-LIBS    := -ljansson -lcrypto -lidn2 -lm
+LIBS    := -ljansson -lcrypto -lidn2 -lz -lm
 SUITE   := t --ignore t/real --ignore t/soak --ignore t/package
 PYTEST  := $(PYTHON) -m pytest -n 3
 ASAN    := $(BUILD)/sanitized
@@ -75,9 +75,9 @@ module: $(OBJS)/Makefile
 	@$(MAKE) -s -j$(JOBS) -C $(BUILD)/nginx -f objs/Makefile modules
 	@install -C -m 644 $(OBJS)/$(notdir $(MODULE)) $(MODULE)
 
-$(BUILD)/scrapegate: $(wildcard src/cli/*.c) $(CORE) $(HEADERS)
+$(BUILD)/scrapegate: $(wildcard src/cli/*.c src/runner/*.c) $(CORE) $(HEADERS)
 	@mkdir -p $(@D)
-	@$(COMPILE) -D_GNU_SOURCE $(CPPFLAGS) $(LDFLAGS) \
+	@$(COMPILE) -D_GNU_SOURCE -pthread $(CPPFLAGS) $(LDFLAGS) \
 	    -o $@ $(filter %.c,$^) $(LIBS) -lcurl
 
 $(BUILD)/unit: $(UNIT) $(CORE) $(HEADERS) $(wildcard t/unit/*.h)

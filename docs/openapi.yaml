@@ -14,7 +14,7 @@ security:
 paths:
   /health:
     get:
-      summary: Whether this node has its store
+      summary: Whether this node has its store, and its jobs a runner
       security: []
       responses:
         "200": {$ref: "#/components/responses/Health"}
@@ -67,7 +67,7 @@ paths:
             schema: {$ref: "#/components/schemas/WorkspaceFields"}
       responses: {"200": *workspace, default: *error}
     delete:
-      summary: Delete a workspace with its keys and credits
+      summary: Delete a workspace with its keys, credits and jobs
       responses:
         "204": &done {description: Done}
         default: *error
@@ -203,6 +203,59 @@ paths:
       security: *either
       responses: {"204": *done, default: *error}
 
+  /workspaces/{id}/webhook_secret:
+    parameters: [*id]
+    get:
+      summary: The secret that signs a workspace's webhooks; it is made on first use
+      responses:
+        "200": &secret {$ref: "#/components/responses/Secret"}
+        default: *error
+    post:
+      summary: Replace it, with this one or a new one
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties: {secret: {type: string, pattern: ^whsec_}}
+      responses: {"200": *secret, default: *error}
+
+  /work:
+    post:
+      summary: For `scrapegate runner`; begin turns of some tasks. 409 if the gate has no route for jobs
+      security: *either
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties: {most: {type: integer, minimum: 0, maximum: 64}}
+      responses:
+        "200": {$ref: "#/components/responses/Turns"}
+        default: *error
+
+  /work/{task}:
+    parameters:
+      - {name: task, in: path, required: true, schema: {type: string}}
+    put:
+      summary: For `scrapegate runner`; store a task's state and keep its turn. 409 if the turn has ended
+      security: *either
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [turn, state]
+              properties:
+                turn: *count
+                state: {type: object}
+                again_ms: {type: integer, minimum: 0, description: Ends the turn; the next is due then}
+                end: {enum: [ready, failed], description: Ends the task}
+                charge: {type: integer, minimum: 0, description: What a backend's job has cost}
+      responses:
+        "200": {$ref: "#/components/responses/Turn"}
+        default: *error
+
   /blocks:
     get:
       summary: Lockouts and bans, in no order; a page has about `limit` of them
@@ -266,6 +319,40 @@ components:
     Block:
       description: The ban
       content: {application/json: {schema: {$ref: "#/components/schemas/Block"}}}
+    Secret:
+      description: The secret
+      content:
+        application/json:
+          schema: {type: object, required: [secret], properties: {secret: {type: string}}}
+    Turns:
+      description: Each lasts until its runner has been silent for `ttl_ms`
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [turns, ttl_ms]
+            properties:
+              turns:
+                type: array
+                items:
+                  type: object
+                  required: [task, signing]
+                  properties:
+                    task: {type: object}
+                    batch: {type: object, description: The task whose results it delivers}
+                    signing: {type: string, description: The webhook secret of a delivery}
+              ttl_ms: *count
+    Turn:
+      description: How to go on
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [slots, cancelled, yield]
+            properties:
+              slots: *count
+              cancelled: {type: boolean}
+              yield: {type: boolean, description: Others of the workspace wait for a turn}
     Plans:
       description: A page
       content:
@@ -341,8 +428,9 @@ components:
       type: object
       required: [status, store]
       properties:
-        status: {enum: [ok, unavailable]}
+        status: {enum: [ok, no_runner, unavailable]}
         store: {enum: [redis, memory]}
+        runner: {type: boolean, description: Whether one is alive; only if the gate has a route for jobs}
 
     Limits:
       type: object
@@ -421,7 +509,7 @@ components:
       required: [id, holder, expires_in_ms]
       properties:
         id: {type: string}
-        holder: {enum: [request, api]}
+        holder: {enum: [request, api, job]}
         expires_in_ms: *count
 
     Block:

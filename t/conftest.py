@@ -6,7 +6,9 @@ import pytest
 
 from harness.admin import OPERATING, Admin
 from harness.backend import Backend
-from harness.gate import Gate
+from harness.gate import Gate, accounts
+from harness.jobs import Customer, Runner, routes
+from harness.json_backend import JsonBackend
 from harness.redis_groups import Cluster
 from harness.redis_server import Redis, Relay
 
@@ -86,6 +88,35 @@ def start_operated(start_node):
 @pytest.fixture
 def admin(start_operated):
     return Admin(start_operated())
+
+
+@pytest.fixture
+def scraper(running):
+    """Answers with the URL that it was given."""
+    server = running(JsonBackend())
+    server.answer = lambda seen: {"page": seen.json["url"]}
+    return server
+
+
+@pytest.fixture
+def start_jobs(new_gate, redis, scraper, running):
+    """Starts a gate with the `routes` for jobs and a runner, and gives the customer acme."""
+
+    def start(plan=None, settings=None, runner=True, **options):
+        defaults = {
+            "redis": f"{redis.url} timeout=10s",
+            "registry": "redis",
+            "backend": scraper.port,
+            "accounts": accounts(**{"monthly_credits": 10**6, **(plan or {})}),
+            "location": "scrapegate_cost 1;",
+        }
+        gate = new_gate(**defaults | (settings or {}))
+        gate.configure(server=routes(gate, **options))
+        gate.start()
+        gate.runner = running(Runner(gate)) if runner else None
+        return Customer(gate)
+
+    return start
 
 
 @pytest.fixture(scope="session")

@@ -73,7 +73,8 @@ def test_no_charge_is_lost_in_a_slot_that_is_being_moved(start, moving, backend)
     gate = start(
         accounts=accounts(monthly_credits=9),
         redis=f"{cluster.url} timeout=10s",
-        server="location /free { scrapegate on; scrapegate_concurrency off; proxy_pass http://scrapers; }",
+        http="scrapegate on;",
+        server="location /free { scrapegate_concurrency off; proxy_pass http://scrapers; }",
         workers=1,
     )
     gate.expect("non local key")

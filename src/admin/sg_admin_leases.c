@@ -17,8 +17,10 @@ static json_t *
 sg_lease_json(sg_str_t id, json_int_t left)
 {
     return json_pack("{ss% ss sI}", "id", sg_packed(id), "holder",
-                     sg_lease_is_loan(id) ? "api" : "request", "expires_in_ms",
-                     left);
+                     sg_lease_is_loan(id)          ? "api"
+                     : id.len && id.data[0] == 'j' ? "job"
+                                                   : "request",
+                     "expires_in_ms", left);
 }
 
 

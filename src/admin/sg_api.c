@@ -1,7 +1,9 @@
 #include "admin/sg_api.h"
 
+#include "admin/sg_chore.h"
 #include "admin/sg_reply.h"
 #include "core/sg_query.h"
+#include "http/sg_request.h"
 #include "store/sg_counters.h"
 
 
@@ -18,6 +20,14 @@ sg_api_cleanup(void *data)
     sg_arena_free(&api->arena);
     json_decref(api->body);
     json_decref(api->answer);
+    json_decref(api->task);
+    json_decref(api->options);
+    json_decref(api->more);
+    sg_chore_drop(api);
+
+    if (api->timer.timer_set) {
+        ngx_del_timer(&api->timer);
+    }
 }
 
 
@@ -39,6 +49,8 @@ sg_api_audit(sg_api_t *api)
     {
         return;
     }
+
+    (void) json_object_del(api->body, "secret");
 
     if (!unsure && json_object_size(api->body)) {
         (void) sg_load_text(&api->ld, api->body, &fields);
@@ -75,7 +87,8 @@ sg_api_run(sg_api_t *api)
     }
 
     if (rc != NGX_AGAIN) {
-        ngx_http_finalize_request(api->r, rc == NGX_DONE
+        ngx_http_finalize_request(api->r, api->r->header_sent ? NGX_ERROR
+                                          : rc == NGX_DONE
                                               ? sg_api_send(api)
                                               : NGX_HTTP_INTERNAL_SERVER_ERROR);
     }
@@ -92,6 +105,41 @@ sg_api_wake(sg_waiter_t *waiter)
 
     sg_api_run(api);
     ngx_http_run_posted_requests(c);
+}
+
+
+static void
+sg_api_alarm(ngx_event_t *ev)
+{
+    sg_api_wake(ev->data);
+}
+
+
+ngx_int_t
+sg_api_sleep(sg_api_t *api, ngx_msec_t time)
+{
+    api->r->read_event_handler = ngx_http_test_reading;
+    api->timer = (ngx_event_t){ .handler = sg_api_alarm,
+                                .data = api,
+                                .log = api->r->connection->log };
+    ngx_add_timer(&api->timer, time);
+
+    return NGX_AGAIN;
+}
+
+
+ngx_int_t
+sg_api_caller(sg_api_t *api)
+{
+    sg_request_t *req = sg_request_find(api->r);
+
+    if (req == NULL || req->admitted == 0 || !sg_request_has_workspace(req)) {
+        return sg_api_fail(api, SG_WORKSPACE_REQUIRED, NULL);
+    }
+
+    api->workspace = req->key->workspace;
+
+    return NGX_OK;
 }
 
 
@@ -174,25 +222,33 @@ sg_api_begin(sg_api_t *api)
         return sg_api_invalid(api);
     }
 
-    return sg_api_read_body(api);
+    return sg_api_is_upload(api) ? NGX_OK : sg_api_read_body(api);
 }
 
 
 /* The module's context is the gate's, so the call is found by its cleanup. */
-void
-sg_api_start(ngx_http_request_t *r)
+sg_api_t *
+sg_api_find(ngx_http_request_t *r)
 {
-    static const sg_api_step_pt begin = sg_api_begin;
-
     ngx_pool_cleanup_t *cleanup = r->pool->cleanup;
 
     while (cleanup->handler != sg_api_cleanup) {
         cleanup = cleanup->next;
     }
 
-    ((sg_api_t *) cleanup->data)->step = &begin;
+    return cleanup->data;
+}
 
-    sg_api_run(cleanup->data);
+
+void
+sg_api_start(ngx_http_request_t *r)
+{
+    static const sg_api_step_pt begin = sg_api_begin;
+
+    sg_api_t *api = sg_api_find(r);
+
+    api->step = &begin;
+    sg_api_run(api);
 }
 
 
@@ -255,4 +311,16 @@ sg_api_no_fields(sg_api_t *api)
     return sg_reader_object(&api->ld.reader, api->body, "")
                ? NGX_OK
                : sg_api_invalid(api);
+}
+
+
+/* The body of a request that was redirected here may have been read before. */
+ngx_int_t
+sg_api_upload(sg_api_t *api)
+{
+    ngx_http_request_body_t *body = api->r->request_body;
+
+    return body && body->bufs && body->temp_file == NULL ? sg_api_fail(
+               api, SG_INVALID_BODY, "Send the inputs to this route itself.")
+                                                         : NGX_OK;
 }

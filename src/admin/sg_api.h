@@ -14,10 +14,11 @@
 
 
 #define SG_API_MAX_BODY  65536
-#define SG_API_MAX_STEPS 10
+#define SG_API_MAX_STEPS 16
 
 
-typedef struct sg_api_s sg_api_t;
+typedef struct sg_api_s   sg_api_t;
+typedef struct sg_chore_s sg_chore_t;
 
 typedef ngx_int_t (*sg_api_step_pt)(sg_api_t *api);
 
@@ -61,6 +62,12 @@ struct sg_api_s {
     const sg_workspace_t *workspace;
     int64_t               amount;
     sg_network_t          network;
+    json_t               *task;
+    json_t               *options; /* of the query */
+    json_t               *more;    /* tasks that go with it */
+    sg_chore_t           *chore;
+    ngx_event_t           timer;
+    uint64_t              until;
 
     ngx_uint_t status;
     sg_code_e  code;
@@ -69,17 +76,31 @@ struct sg_api_s {
 };
 
 
+/* A route that begins with this step leaves its body, which may be large, in a file. */
+ngx_int_t sg_api_upload(sg_api_t *api);
+
+#define sg_api_is_upload(api) ((api)->route->step[0] == sg_api_upload)
+
 /* For a step to pass to the store. */
 #define sg_api_errand(api) ((api)->asked = true, &(api)->errand)
 
 #define sg_api_number(api, i) sg_result_number(&(api)->errand, i)
 #define sg_api_text(api, i)   sg_result_text(&(api)->errand, i)
+#define sg_api_jobs(api)      (sg_route_conf((api)->r)->service->jobs)
 #define sg_api_results(api)   json_array_size((api)->errand.result)
 
 sg_api_t *sg_api_create(ngx_http_request_t *r);
 
+sg_api_t *sg_api_find(ngx_http_request_t *r);
+
 /* Runs the steps of the request's call, once its body is there. */
 void sg_api_start(ngx_http_request_t *r);
+
+/* For a step to return: goes on after that time, unless the client has left. */
+ngx_int_t sg_api_sleep(sg_api_t *api, ngx_msec_t time);
+
+/* Sets the call's workspace, which is the verified caller's. */
+ngx_int_t sg_api_caller(sg_api_t *api);
 
 /* Steps: the first reads "limit" and "cursor"; the second needs an empty body. */
 ngx_int_t sg_api_paged(sg_api_t *api);

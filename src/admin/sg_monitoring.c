@@ -2,6 +2,7 @@
 
 #include "store/sg_blocks.h"
 #include "store/sg_counters.h"
+#include "store/sg_tasks.h"
 
 
 #define SG_METRICS_SIZE 16384
@@ -14,6 +15,10 @@
 ngx_int_t
 sg_health_await(sg_api_t *api)
 {
+    if (api->conf->jobs) {
+        return sg_tasks_call(&api->errand, "[ss]", "status", SG_NOBODYS);
+    }
+
     return sg_store_is_up() ? NGX_OK : sg_blocks_list(&api->errand, 0, 1);
 }
 
@@ -22,11 +27,16 @@ ngx_int_t
 sg_health_answer(sg_api_t *api)
 {
     bool up = sg_store_is_up();
+    bool idle = api->conf->jobs && sg_api_number(api, 1) == 0;
 
-    return sg_api_reply(api, up ? NGX_HTTP_OK : NGX_HTTP_SERVICE_UNAVAILABLE,
-                        json_pack("{ss ss}", "status",
-                                  up ? "ok" : "unavailable", "store",
-                                  api->conf->redis ? "redis" : "memory"));
+    return sg_api_reply(
+        api, up ? NGX_HTTP_OK : NGX_HTTP_SERVICE_UNAVAILABLE,
+        json_pack("{ss ss so*}", "status",
+                  !up    ? "unavailable"
+                  : idle ? "no_runner"
+                         : "ok",
+                  "store", api->conf->redis ? "redis" : "memory", "runner",
+                  api->conf->jobs ? json_boolean(!idle) : NULL));
 }
 
 

@@ -1,6 +1,7 @@
 #include "admin/sg_reply.h"
 
 #include "http/sg_header.h"
+#include "http/sg_request.h"
 
 
 #define SG_JSON (JSON_COMPACT | JSON_REAL_PRECISION(15))
@@ -41,6 +42,15 @@ sg_api_fail(sg_api_t *api, sg_code_e code, const char *format, ...)
 
     api->code = code;
 
+    if (sg_route_conf(api->r)->flat_errors
+        && sg_route_conf(api->r)->mode != SG_MODE_OFF)
+    {
+        return sg_api_reply(api, sg_refusals[code].status,
+                            json_pack("{sb ss% ss}", "success", 0, "error",
+                                      message, (size_t) (end - message), "code",
+                                      sg_refusals[code].code));
+    }
+
     return sg_api_reply(api, sg_refusals[code].status,
                         json_pack("{s{ss ss%}}", "error", "code",
                                   sg_refusals[code].code, "message", message,
@@ -54,7 +64,9 @@ sg_api_invalid(sg_api_t *api)
     (void) sg_api_fail(api, SG_VALIDATION_FAILED, "%s", api->error.text);
     (void) json_object_set_new(
         json_object_get(api->answer, "error"), "details",
-        json_pack("{ss%}", "field", api->error.text, api->error.path_len));
+        api->error.path_len
+            ? json_pack("{ss%}", "field", api->error.text, api->error.path_len)
+            : NULL);
 
     return NGX_DONE;
 }
@@ -104,26 +116,46 @@ sg_api_add_headers(sg_api_t *api)
                || sg_header_printf(r, "Allow", "%s", api->allowed) == NGX_OK)
            && ((api->status != NGX_HTTP_TOO_MANY_REQUESTS
                 && api->status != NGX_HTTP_SERVICE_UNAVAILABLE)
-               || sg_header_printf(r, "Retry-After", "1") == NGX_OK);
+               || sg_header_printf(r, "Retry-After",
+                                   api->code == SG_TOO_MANY_RUNNING_JOBS ? "10"
+                                                                         : "1")
+                      == NGX_OK)
+           && (api->status != NGX_HTTP_ACCEPTED
+               || sg_header_printf(r, "Retry-After", "10") == NGX_OK);
+}
+
+
+ngx_int_t
+sg_api_send_header(sg_api_t *api, sg_str_t type, off_t length)
+{
+    ngx_http_request_t *r = api->r;
+    sg_request_t       *req = sg_request_find(r);
+
+    if (!sg_api_add_headers(api)) {
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    }
+
+    if (req && api->code && api->code < SG_DOMAIN_PAUSED) {
+        req->status = api->code;
+    }
+
+    r->headers_out.status = api->status;
+    r->headers_out.content_length_n = length;
+    r->headers_out.content_type = (ngx_str_t){ type.len, (u_char *) type.data };
+    r->headers_out.content_type_len = type.len;
+
+    return ngx_http_send_header(r);
 }
 
 
 ngx_int_t
 sg_api_send(sg_api_t *api)
 {
-    sg_str_t            type;
-    ngx_int_t           rc;
-    ngx_chain_t         out = { 0 };
-    ngx_http_request_t *r = api->r;
-
-    if (!sg_api_add_headers(api)) {
-        return NGX_HTTP_INTERNAL_SERVER_ERROR;
-    }
-
-    r->headers_out.status = api->status;
+    ngx_int_t   rc;
+    ngx_chain_t out = { 0 };
 
     if (api->status == NGX_HTTP_NO_CONTENT) {
-        return ngx_http_send_header(r);
+        return sg_api_send_header(api, sg_literal(""), -1);
     }
 
     out.buf = api->text ? api->text : sg_api_dump(api);
@@ -131,17 +163,13 @@ sg_api_send(sg_api_t *api)
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
     }
 
-    type = sg_cstr(api->text ? "text/plain; version=0.0.4"
-                             : "application/json");
-
     out.buf->last_buf = 1;
-    r->headers_out.content_length_n = ngx_buf_size(out.buf);
-    r->headers_out.content_type = (ngx_str_t){ type.len, (u_char *) type.data };
-    r->headers_out.content_type_len = type.len;
+    rc = sg_api_send_header(
+        api,
+        sg_cstr(api->text ? "text/plain; version=0.0.4" : "application/json"),
+        ngx_buf_size(out.buf));
 
-    rc = ngx_http_send_header(r);
-
-    return rc == NGX_ERROR || rc > NGX_OK || r->header_only
+    return rc == NGX_ERROR || rc > NGX_OK || api->r->header_only
                ? rc
-               : ngx_http_output_filter(r, &out);
+               : ngx_http_output_filter(api->r, &out);
 }

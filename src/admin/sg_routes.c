@@ -4,8 +4,13 @@
 #include "admin/sg_admin_keys.h"
 #include "admin/sg_admin_leases.h"
 #include "admin/sg_admin_penalties.h"
+#include "admin/sg_admin_work.h"
 #include "admin/sg_admin_workspaces.h"
+#include "admin/sg_batches.h"
+#include "admin/sg_deliveries.h"
+#include "admin/sg_download.h"
 #include "admin/sg_monitoring.h"
+#include "admin/sg_trigger.h"
 #include "admin/sg_usage.h"
 
 
@@ -19,8 +24,8 @@
 #define SG_FIND    sg_workspace_search, sg_workspace_found
 
 #define SG_USAGE                                                               \
-    sg_usage_begin, sg_usage_slots, sg_usage_credits, sg_usage_pauses,         \
-    sg_usage_load
+    sg_usage_begin, sg_usage_jobs, sg_usage_slots, sg_usage_credits,          \
+    sg_usage_pauses, sg_usage_load
 
 
 static const sg_api_route_t  sg_admin_routes[] = {
@@ -50,7 +55,8 @@ static const sg_api_route_t  sg_admin_routes[] = {
 
     { "DELETE", "workspaces/*", SG_ADMIN, "deleted a workspace",
       { sg_api_no_fields, sg_workspace_editable, sg_workspace_revoke,
-        sg_workspace_again, sg_balance_forget, sg_workspace_remove,
+        sg_workspace_again, sg_work_forget, sg_work_forgotten,
+        sg_balance_forget, sg_workspace_remove,
         sg_workspace_again, sg_registry_removed } },
 
     { "GET", "workspaces/*/keys", SG_ADMIN, NULL,
@@ -94,6 +100,18 @@ static const sg_api_route_t  sg_admin_routes[] = {
     { "DELETE", "workspaces/*/leases/*", SG_RUNNER, "freed a lease",
       { sg_api_no_fields, SG_FIND, sg_lease_renew, sg_lease_renewed } },
 
+    { "GET", "workspaces/*/webhook_secret", SG_ADMIN, NULL,
+      { SG_FIND, sg_secret_ask, sg_secret_show } },
+
+    { "POST", "workspaces/*/webhook_secret", SG_ADMIN, "set a webhook secret",
+      { SG_FIND, sg_secret_ask, sg_secret_show } },
+
+    { "POST", "work", SG_RUNNER, NULL, { sg_work_claim, sg_work_claimed } },
+
+    { "PUT", "work/*", SG_RUNNER, NULL,
+      { sg_task_ask, sg_work_check, sg_work_hold, sg_work_report,
+        sg_work_reported } },
+
     { "GET", "blocks", SG_ADMIN, NULL,
       { sg_api_paged, sg_block_list, sg_block_listed } },
 
@@ -106,10 +124,57 @@ static const sg_api_route_t  sg_admin_routes[] = {
         sg_block_changed } },
 };
 
-static const sg_api_route_t  sg_other_routes[] = {
+#define SG_BATCH  sg_api_caller, sg_batch_options, sg_task_ask, sg_batch_found
+
+#define SG_TRIGGER                                                            \
+    sg_api_upload, sg_api_caller, sg_batch_options, sg_trigger_open,          \
+    sg_trigger_store, sg_trigger_start
+
+#define SG_DOWNLOAD                                                           \
+    sg_download_prepare, sg_download_begin, sg_download_fill, sg_download_send
+
+/* The gate has verified the caller's key. */
+static const sg_api_route_t sg_job_routes[] = {
+
+    { "POST", "trigger", SG_ANYONE, NULL,
+      { SG_TRIGGER, sg_trigger_answer } },
+
+    { "POST", "scrape", SG_ANYONE, NULL,
+      { SG_TRIGGER, sg_trigger_started, sg_trigger_look, sg_trigger_await,
+        SG_DOWNLOAD } },
+
+    { "GET", "progress/*", SG_ANYONE, NULL, { SG_BATCH, sg_batch_progress } },
+
+    { "GET", "snapshots", SG_ANYONE, NULL,
+      { sg_api_caller, sg_api_paged, sg_batches_list, sg_batches_listed } },
+
+    { "GET", "snapshot/*", SG_ANYONE, NULL,
+      { SG_BATCH, sg_batch_finished, SG_DOWNLOAD } },
+
+    { "GET", "snapshot/*/parts", SG_ANYONE, NULL,
+      { SG_BATCH, sg_batch_finished, sg_batch_parts } },
+
+    { "POST", "snapshot/*/cancel", SG_ANYONE, NULL,
+      { SG_BATCH, sg_batch_cancel, sg_batch_found, sg_batch_progress } },
+
+    { "POST", "deliver/*", SG_ANYONE, NULL,
+      { SG_BATCH, sg_delivery_order, sg_download_measure, sg_download_measured,
+        sg_delivery_open, sg_delivery_opened } },
+
+    { "GET", "delivery/*", SG_ANYONE, NULL,
+      { sg_api_caller, sg_task_ask, sg_delivery_found, sg_delivery_show } },
+
+    { "GET", "webhook_secret", SG_ANYONE, NULL,
+      { sg_api_caller, sg_secret_ask, sg_secret_show } },
+
+    { "POST", "webhook_secret", SG_ANYONE, NULL,
+      { sg_api_caller, sg_secret_ask, sg_secret_show } },
+};
+
+static const sg_api_route_t sg_other_routes[] = {
 
     [SG_SERVICE_USAGE] =
-    { "GET", "", SG_ANYONE, NULL, { sg_usage_of_caller, SG_USAGE } },
+    { "GET", "", SG_ANYONE, NULL, { sg_api_caller, sg_usage_of_caller, SG_USAGE } },
 
     [SG_SERVICE_METRICS] =
     { "GET", "", SG_ADMIN, NULL, { sg_metrics_answer } },
@@ -155,6 +220,7 @@ const sg_api_route_t *
 sg_route_find(sg_api_t *api, sg_service_e service, sg_str_t path)
 {
     bool                  admin = service == SG_SERVICE_ADMIN;
+    bool                  several = admin || service == SG_SERVICE_JOBS;
     u_char               *p = api->allowed;
     sg_str_t              method;
     const sg_api_route_t *route, *end;
@@ -162,12 +228,17 @@ sg_route_find(sg_api_t *api, sg_service_e service, sg_str_t path)
     method = api->r->method == NGX_HTTP_HEAD ? sg_literal("GET")
                                              : sg_view(api->r->method_name);
 
-    route = admin ? sg_admin_routes : &sg_other_routes[service];
-    end = route + (admin ? sg_countof(sg_admin_routes) : 1);
+    route = admin     ? sg_admin_routes
+            : several ? sg_job_routes
+                      : &sg_other_routes[service];
+    end = route
+          + (admin     ? sg_countof(sg_admin_routes)
+             : several ? sg_countof(sg_job_routes)
+                       : 1);
 
     for (; route < end; route++) {
-        if (admin && !sg_route_matches(route->path, path, &api->id, &api->name))
-        {
+        if (several
+            && !sg_route_matches(route->path, path, &api->id, &api->name)) {
             continue;
         }
 

@@ -65,7 +65,11 @@ sg_service_admit(sg_api_t *api, const sg_service_t *service)
             api, *api->allowed ? SG_METHOD_NOT_ALLOWED : SG_NOT_FOUND, NULL);
     }
 
-    return r->headers_in.content_length_n > SG_API_MAX_BODY
+    /* Threads read such a body. */
+    r->request_body_in_file_only = sg_api_is_upload(api);
+
+    return !sg_api_is_upload(api)
+                   && r->headers_in.content_length_n > SG_API_MAX_BODY
                ? sg_api_fail(api, SG_REQUEST_TOO_LARGE, NULL)
                : NGX_OK;
 }
@@ -157,9 +161,12 @@ sg_service_option(ngx_conf_t *cf, sg_service_t *service, ngx_str_t *arg)
 
 
 static char *
-sg_service_check_admin(const sg_service_t       *service,
-                       ngx_http_core_loc_conf_t *core)
+sg_service_check_admin(ngx_conf_t *cf, const sg_service_t *service)
 {
+    sg_digest_t    *signer;
+    sg_gate_conf_t *gate = ngx_http_conf_get_module_main_conf(
+        cf, ngx_http_scrapegate_module);
+
     if (service->token == NULL) {
         return "needs token_file=FILE";
     }
@@ -170,47 +177,63 @@ sg_service_check_admin(const sg_service_t       *service,
         return "needs another token for the runner than for the admin";
     }
 
-#if (NGX_PCRE)
-    if (core->regex) {
-        return "needs a location with a prefix, such as /admin/";
+    signer = ngx_array_push_n(&gate->signers, 2);
+    if (signer == NULL) {
+        return NGX_CONF_ERROR;
     }
+
+    signer[0] = service->runner_token ? *service->runner_token
+                                      : *service->token;
+    signer[1] = *service->token;
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+sg_service_create(ngx_conf_t *cf, sg_service_e kind, sg_route_conf_t *route)
+{
+    ngx_http_core_loc_conf_t *core = ngx_http_conf_get_module_loc_conf(
+        cf, ngx_http_core_module);
+    bool whole = core->exact_match || core->named;
+
+#if (NGX_PCRE)
+    whole |= core->regex != NULL;
 #endif
 
-    return core->exact_match || core->named
-               ? "needs a location with a prefix, such as /admin/"
-               : NGX_CONF_OK;
+    if (core->handler) {
+        return "needs a location of its own";
+    }
+
+    if (whole && (kind == SG_SERVICE_ADMIN || kind == SG_SERVICE_JOBS)) {
+        return "needs a location with a prefix, such as /admin/";
+    }
+
+    route->service = ngx_palloc(cf->pool, sizeof(sg_service_t));
+    if (route->service == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    *route->service = (sg_service_t){ kind, core->name,
+                                      .place = sg_place_of(cf) };
+    core->handler = sg_service_handler;
+
+    return NGX_CONF_OK;
 }
 
 
 char *
 sg_set_service(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    char                     *rc = NGX_CONF_OK;
-    ngx_uint_t                i;
-    sg_service_t             *service;
-    sg_route_conf_t          *route = conf;
-    ngx_http_core_loc_conf_t *core;
-
-    core = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
-
-    if (core->handler) {
-        return "needs a location of its own";
-    }
-
-    service = route->service = ngx_palloc(cf->pool, sizeof(sg_service_t));
-    if (service == NULL) {
-        return NGX_CONF_ERROR;
-    }
-
-    *service = (sg_service_t){ cmd->offset, core->name,
-                               .place = sg_place_of(cf) };
-    core->handler = sg_service_handler;
+    ngx_uint_t       i;
+    sg_route_conf_t *route = conf;
+    char            *rc = sg_service_create(cf, cmd->offset, route);
 
     for (i = 1; rc == NGX_CONF_OK && i < cf->args->nelts; i++) {
-        rc = sg_service_option(cf, service, &sg_args(cf)[i]);
+        rc = sg_service_option(cf, route->service, &sg_args(cf)[i]);
     }
 
-    return rc == NGX_CONF_OK && service->kind == SG_SERVICE_ADMIN
-               ? sg_service_check_admin(service, core)
+    return rc == NGX_CONF_OK && cmd->offset == SG_SERVICE_ADMIN
+               ? sg_service_check_admin(cf, route->service)
                : rc;
 }

@@ -6,6 +6,7 @@
 #include "store/sg_loans.h"
 #include "store/sg_pauses.h"
 #include "store/sg_tallies.h"
+#include "store/sg_tasks.h"
 
 #include <math.h>
 
@@ -13,14 +14,8 @@
 ngx_int_t
 sg_usage_of_caller(sg_api_t *api)
 {
-    sg_request_t *req = sg_request_find(api->r);
-
-    if (req == NULL || req->admitted == 0 || !sg_request_has_workspace(req)) {
-        return sg_api_fail(api, SG_WORKSPACE_REQUIRED, NULL);
-    }
-
-    api->workspace = req->key->workspace;
-    api->answer = json_pack("{so}", "rate", sg_rates_json(req->key->rates));
+    api->answer = json_pack("{so}", "rate",
+                            sg_rates_json(sg_request_find(api->r)->key->rates));
 
     return NGX_OK;
 }
@@ -42,7 +37,21 @@ sg_usage_begin(sg_api_t *api)
     (void) json_object_update_new(usage, api->answer);
     api->answer = usage;
 
-    return sg_loans_list(sg_api_errand(api), ws, 0, 0);
+    return api->conf->jobs ? sg_tasks_call(sg_api_errand(api), "[ss%]",
+                                           "status", sg_packed(ws->id))
+                           : NGX_OK;
+}
+
+
+ngx_int_t
+sg_usage_jobs(sg_api_t *api)
+{
+    if (api->conf->jobs) {
+        (void) json_object_set(json_object_get(api->answer, "jobs"), "running",
+                               json_array_get(api->errand.result, 2));
+    }
+
+    return sg_loans_list(sg_api_errand(api), api->workspace, 0, 0);
 }
 
 

@@ -10,6 +10,7 @@
 
 ngx_int_t sg_usage_of_caller(sg_api_t *api);
 ngx_int_t sg_usage_begin(sg_api_t *api);
+ngx_int_t sg_usage_jobs(sg_api_t *api);
 ngx_int_t sg_usage_slots(sg_api_t *api);
 ngx_int_t sg_usage_credits(sg_api_t *api);
 ngx_int_t sg_usage_pauses(sg_api_t *api);

@@ -1,6 +1,7 @@
 #include "cli/sg_client.h"
 
 #include "core/sg_accounts.h"
+#include "core/sg_buffer.h"
 #include "core/sg_credential.h"
 #include "os/sg_file.h"
 
@@ -11,7 +12,42 @@
 
 #define SG_CONNECT_TIMEOUT 10L /* s */
 #define SG_TIMEOUT         120L
-#define SG_MAX_ANSWER      (256L * 1024 * 1024)
+#define SG_SILENCE         600L
+#define SG_MAX_ANSWER      ((size_t) 256 * 1024 * 1024)
+
+
+typedef struct {
+    CURL       *curl;
+    FILE       *file;
+    sg_buffer_t text;
+} sg_sink_t;
+
+
+/* Where a client's address and its secret come from. */
+typedef struct {
+    const char *api;
+    const char *url_option;
+    const char *url_variable;
+    const char *secret;
+    const char *file_option;
+    const char *file_variable;
+    const char *variable;
+} sg_sources_t;
+
+
+static const sg_sources_t sg_operator = {
+    "the admin API",    "admin",
+    "SCRAPEGATE_ADMIN", "token",
+    "token-file",       "SCRAPEGATE_TOKEN_FILE",
+    "SCRAPEGATE_TOKEN",
+};
+
+static const sg_sources_t sg_customer = {
+    "the jobs API",   "url",
+    "SCRAPEGATE_URL", "key",
+    "key-file",       "SCRAPEGATE_KEY_FILE",
+    "SCRAPEGATE_KEY",
+};
 
 
 static const char *
@@ -25,60 +61,98 @@ sg_setting(json_t *options, const char *name, const char *variable)
 }
 
 
+static bool
+sg_client_authorize(sg_client_t *client, sg_str_t token)
+{
+    int len = asprintf(&client->authorization, "Authorization: Bearer %.*s",
+                       (int) token.len, token.data);
+
+    if (len < 0) {
+        client->authorization = NULL;
+        return false;
+    }
+
+    client->token = sg_str(client->authorization + len - token.len, token.len);
+
+    return true;
+}
+
+
 static sg_exit_e
-sg_client_token(sg_client_t *client, json_t *options)
+sg_client_token(sg_client_t *client, json_t *options, const sg_sources_t *from)
 {
     char        secret[SG_SECRET_SIZE];
     sg_str_t    token;
     sg_error_t  error;
-    const char *file = sg_setting(options, "token-file",
-                                  "SCRAPEGATE_TOKEN_FILE");
+    const char *file = sg_setting(options, from->file_option,
+                                  from->file_variable);
     const char *text = file ? secret
-                            : sg_setting(options, NULL, "SCRAPEGATE_TOKEN");
+                            : sg_setting(options, NULL, from->variable);
 
     if (text == NULL) {
-        return sg_fail(
-            SG_EXIT_USAGE,
-            "the token is missing: give --token-file, or set SCRAPEGATE_TOKEN_FILE or SCRAPEGATE_TOKEN");
+        return sg_fail(SG_EXIT_USAGE,
+                       "the %s is missing: give --%s, or set %s or %s",
+                       from->secret, from->file_option, from->file_variable,
+                       from->variable);
     }
 
-    if (file && !sg_file_secret(file, "token", secret, &error)) {
-        return sg_fail(SG_EXIT_USAGE, "the token's file: %s", error.text);
+    if (file && !sg_file_secret(file, from->secret, secret, &error)) {
+        return sg_fail(SG_EXIT_USAGE, "the %s's file: %s", from->secret,
+                       error.text);
     }
 
     token = sg_str_trim(sg_cstr(text));
 
-    if (!sg_credential_is_token(token)) {
+    if (from == &sg_operator && !sg_credential_is_token(token)) {
         return sg_fail(SG_EXIT_USAGE, SG_TOKEN_RULE);
     }
 
-    return asprintf(&client->authorization, "Authorization: Bearer %.*s",
-                    (int) token.len, token.data)
-                   < 0
-               ? sg_fail(SG_EXIT_FAILED, "out of memory")
-               : SG_EXIT_OK;
+    if (sg_str_has(token, '\n') || sg_str_has(token, '\r')) {
+        return sg_fail(SG_EXIT_USAGE, "the %s has more than one line",
+                       from->secret);
+    }
+
+    return sg_client_authorize(client, token)
+               ? SG_EXIT_OK
+               : sg_fail(SG_EXIT_FAILED, "out of memory");
 }
 
 
+/* A download's body goes to its file, and any other to memory. */
 static size_t
-sg_client_receive(char *data, size_t size, size_t n, void *stream)
+sg_client_receive(char *data, size_t size, size_t n, void *to)
 {
-    return ftell(stream) < SG_MAX_ANSWER ? fwrite(data, size, n, stream) : 0;
+    long       status = 0;
+    sg_sink_t *sink = to;
+
+    (void) curl_easy_getinfo(sink->curl, CURLINFO_RESPONSE_CODE, &status);
+
+    if (sink->file && status == 200) {
+        return fwrite(data, size, n, sink->file);
+    }
+
+    sg_buffer_add(&sink->text, sg_str(data, n));
+
+    return sink->text.failed || sink->text.len > SG_MAX_ANSWER ? 0 : n;
 }
 
 
-sg_exit_e
-sg_client_open(sg_client_t *client, json_t *options, bool needs_token)
+static sg_exit_e
+sg_client_prepare(sg_client_t *client, json_t *options,
+                  const sg_sources_t *from)
 {
     const char *ca = sg_setting(options, "ca", "SCRAPEGATE_CA");
 
-    *client = (sg_client_t){ .url = sg_setting(options, "admin",
-                                               "SCRAPEGATE_ADMIN") };
+    *client = (sg_client_t){
+        .url = sg_setting(options, from->url_option, from->url_variable),
+        .authorities = ca,
+        .api = from->api,
+    };
 
     if (client->url == NULL) {
-        return sg_fail(
-            SG_EXIT_USAGE,
-            "the admin API's address is missing: give --admin URL, or set SCRAPEGATE_ADMIN");
+        return sg_fail(SG_EXIT_USAGE,
+                       "%s's address is missing: give --%s URL, or set %s",
+                       from->api, from->url_option, from->url_variable);
     }
 
     client->url_len = (int) strlen(client->url);
@@ -92,9 +166,12 @@ sg_client_open(sg_client_t *client, json_t *options, bool needs_token)
         || curl_easy_setopt(client->curl, CURLOPT_PROTOCOLS_STR, "http,https")
         || curl_easy_setopt(client->curl, CURLOPT_PROXY, "")
         || curl_easy_setopt(client->curl, CURLOPT_PATH_AS_IS, 1L)
+        || curl_easy_setopt(client->curl, CURLOPT_NOSIGNAL, 1L)
         || curl_easy_setopt(client->curl, CURLOPT_CONNECTTIMEOUT,
                             SG_CONNECT_TIMEOUT)
         || curl_easy_setopt(client->curl, CURLOPT_TIMEOUT, SG_TIMEOUT)
+        || curl_easy_setopt(client->curl, CURLOPT_LOW_SPEED_LIMIT, 1L)
+        || curl_easy_setopt(client->curl, CURLOPT_LOW_SPEED_TIME, SG_SILENCE)
         || curl_easy_setopt(client->curl, CURLOPT_WRITEFUNCTION,
                             sg_client_receive)
         || (ca && curl_easy_setopt(client->curl, CURLOPT_CAINFO, ca)))
@@ -102,7 +179,60 @@ sg_client_open(sg_client_t *client, json_t *options, bool needs_token)
         return sg_fail(SG_EXIT_FAILED, "libcurl cannot be set up");
     }
 
-    return needs_token ? sg_client_token(client, options) : SG_EXIT_OK;
+    return SG_EXIT_OK;
+}
+
+
+sg_exit_e
+sg_client_open(sg_client_t *client, json_t *options, bool needs_token)
+{
+    sg_exit_e code = sg_client_prepare(client, options, &sg_operator);
+
+    return code == SG_EXIT_OK && needs_token
+               ? sg_client_token(client, options, &sg_operator)
+               : code;
+}
+
+
+/* Its calls may move gigabytes, so only silence ends them. */
+sg_exit_e
+sg_client_open_jobs(sg_client_t *client, json_t *options)
+{
+    sg_exit_e code = sg_client_prepare(client, options, &sg_customer);
+
+    if (code != SG_EXIT_OK) {
+        return code;
+    }
+
+    sg_client_patience(client, 0);
+
+    return sg_client_token(client, options, &sg_customer);
+}
+
+
+bool
+sg_client_copy(sg_client_t *copy, const sg_client_t *client)
+{
+    sg_client_t made = *client;
+
+    made.curl = curl_easy_duphandle(client->curl);
+    made.authorization = made.idempotency = NULL;
+
+    if (made.curl == NULL || !sg_client_authorize(&made, client->token)) {
+        sg_client_close(&made);
+        return false;
+    }
+
+    *copy = made;
+
+    return true;
+}
+
+
+void
+sg_client_patience(sg_client_t *client, int64_t ms)
+{
+    (void) curl_easy_setopt(client->curl, CURLOPT_TIMEOUT_MS, (long) ms);
 }
 
 
@@ -117,7 +247,7 @@ sg_client_close(sg_client_t *client)
 
 static CURLcode
 sg_client_send(sg_client_t *client, const char *method, const char *url,
-               const char *body, FILE *stream)
+               const char *body, sg_sink_t *sink)
 {
     size_t             i;
     CURL              *curl = client->curl;
@@ -136,7 +266,7 @@ sg_client_send(sg_client_t *client, const char *method, const char *url,
     rc = rc ? rc : curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
     rc = rc ? rc : curl_easy_setopt(curl, CURLOPT_URL, url);
     rc = rc ? rc : curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    rc = rc ? rc : curl_easy_setopt(curl, CURLOPT_WRITEDATA, stream);
+    rc = rc ? rc : curl_easy_setopt(curl, CURLOPT_WRITEDATA, sink);
     rc = rc ? rc : curl_easy_perform(curl);
 
     curl_slist_free_all(headers);
@@ -146,7 +276,7 @@ sg_client_send(sg_client_t *client, const char *method, const char *url,
 
 
 static sg_exit_e
-sg_client_judge(sg_client_t *client, json_t *answer)
+sg_client_judge(sg_client_t *client, json_t *answer, bool download)
 {
     long        status = 0;
     sg_exit_e   code;
@@ -154,7 +284,14 @@ sg_client_judge(sg_client_t *client, json_t *answer)
 
     (void) curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
 
-    if (status == 204 || (status / 100 == 2 && json_is_object(answer))) {
+    if (download && status == 202) {
+        return sg_fail(SG_EXIT_CONFLICT, "The job is still running.");
+    }
+
+    if (download
+            ? status == 200
+            : status == 204 || (status / 100 == 2 && json_is_object(answer)))
+    {
         return SG_EXIT_OK;
     }
 
@@ -166,8 +303,8 @@ sg_client_judge(sg_client_t *client, json_t *answer)
 
     if (message == NULL) {
         return sg_fail(status >= 502 ? SG_EXIT_UNAVAILABLE : SG_EXIT_FAILED,
-                       "%s gave status %ld, and no answer of the admin API",
-                       client->url, status);
+                       "%s gave status %ld, and no answer of %s", client->url,
+                       status, client->api);
     }
 
     code = status == 400 || status == 413   ? SG_EXIT_USAGE
@@ -182,50 +319,70 @@ sg_client_judge(sg_client_t *client, json_t *answer)
 }
 
 
+static sg_exit_e
+sg_client_exchange(sg_client_t *client, const char *method, const char *path,
+                   const char *body, FILE *file, json_t **answer)
+{
+    char     *url = NULL;
+    CURLcode  rc = CURLE_OUT_OF_MEMORY;
+    sg_sink_t sink = { .curl = client->curl, .file = file };
+
+    if (asprintf(&url, "%.*s/%s", client->url_len, client->url, path) >= 0) {
+        rc = sg_client_send(client, method, url, body, &sink);
+        free(url);
+    }
+
+    *answer = json_loadb((char *) sink.text.data, sink.text.len, 0, NULL);
+    sg_buffer_free(&sink.text);
+
+    if (rc == CURLE_OK) {
+        return sg_client_judge(client, *answer, file != NULL);
+    }
+
+    if (file && ferror(file)) {
+        return sg_fail(SG_EXIT_FAILED, "the results cannot be written");
+    }
+
+    return sg_fail(rc == CURLE_URL_MALFORMAT || rc == CURLE_UNSUPPORTED_PROTOCOL
+                       ? SG_EXIT_USAGE
+                       : SG_EXIT_UNAVAILABLE,
+                   "%s: %s", client->url, curl_easy_strerror(rc));
+}
+
+
 sg_exit_e
 sg_client_call(sg_client_t *client, const char *method, const char *path,
                json_t *body, json_t **answer)
 {
-    char     *url = NULL, *sent, *got = NULL;
-    FILE     *stream;
-    size_t    len = 0;
+    char     *sent = body ? json_dumps(body, JSON_COMPACT) : NULL;
     json_t   *parsed;
-    CURLcode  rc = CURLE_OUT_OF_MEMORY;
     sg_exit_e code;
-
-    sent = body ? json_dumps(body, JSON_COMPACT) : NULL;
 
     if (body && sent == NULL) {
         return sg_fail(SG_EXIT_USAGE, "an option is not valid UTF-8");
     }
 
-    stream = open_memstream(&got, &len);
-
-    if (stream
-        && asprintf(&url, "%.*s/%s", client->url_len, client->url, path) >= 0)
-    {
-        rc = sg_client_send(client, method, url, sent, stream);
-        free(url);
-    }
-
-    parsed = stream && fclose(stream) == 0 ? json_loadb(got, len, 0, NULL)
-                                           : NULL;
-
-    code = rc == CURLE_OK
-               ? sg_client_judge(client, parsed)
-               : sg_fail(rc == CURLE_URL_MALFORMAT
-                                 || rc == CURLE_UNSUPPORTED_PROTOCOL
-                             ? SG_EXIT_USAGE
-                             : SG_EXIT_UNAVAILABLE,
-                         "%s: %s", client->url, curl_easy_strerror(rc));
+    code = sg_client_exchange(client, method, path, sent, NULL, &parsed);
 
     if (answer) {
         *answer = json_incref(parsed);
     }
 
     json_decref(parsed);
-    free(got);
     free(sent);
+
+    return code;
+}
+
+
+sg_exit_e
+sg_client_download(sg_client_t *client, const char *path, FILE *out)
+{
+    json_t   *answer;
+    sg_exit_e code = sg_client_exchange(client, "GET", path, NULL, out,
+                                        &answer);
+
+    json_decref(answer);
 
     return code;
 }

@@ -23,6 +23,7 @@ sg_fail(sg_exit_e code, const char *format, ...)
 {
     va_list args;
 
+    flockfile(stderr);
     (void) fputs("scrapegate: ", stderr);
 
     va_start(args, format);
@@ -30,6 +31,7 @@ sg_fail(sg_exit_e code, const char *format, ...)
     va_end(args);
 
     (void) fputc('\n', stderr);
+    funlockfile(stderr);
 
     return code;
 }

@@ -3,8 +3,10 @@
  */
 
 #include "cli/sg_backup.h"
+#include "cli/sg_job_run.h"
 #include "cli/sg_key_new.h"
 #include "cli/sg_remote_run.h"
+#include "runner/sg_runner.h"
 
 
 /* clang-format off */
@@ -26,6 +28,14 @@
 #define SG_TTL_HELP                                                            \
     "\n"                                                                       \
     "  --ttl TIME            1s to 1d; scrapegate_lease_ttl if left out\n"
+
+#define SG_JOB_HELP                                                            \
+    "  --url URL             the routes for jobs; or SCRAPEGATE_URL\n"         \
+    "  --key-file FILE       or SCRAPEGATE_KEY_FILE, or SCRAPEGATE_KEY\n"
+
+#define SG_RESULTS_HELP                                                        \
+    "  --output FILE         for the results; else standard output\n"          \
+    "  --format FORMAT       json, ndjson or csv; else as the file is named\n"
 
 #define SG_WORKSPACE "workspaces/{workspace}"
 
@@ -175,6 +185,38 @@ const sg_subcommand_t  sg_subcommands[] = {
       "\n"
       "  --overwrite           go on if a workspace or its credits exist\n",
       "backup.json", .run = sg_run_import },
+
+    { "runner", "", "parallel#", "work on jobs and deliveries",
+      "It runs until it gets SIGTERM or SIGINT, and then finishes what it has\n"
+      "begun. It needs the spool, at the same path as nginx.\n"
+      "\n"
+      "  --parallel N          most inputs of all batches at once; 256\n",
+      "--token-file /etc/nginx/runner.token", .run = sg_run_runner },
+
+    { "job submit", "file", "url key-file dataset wait? output format",
+      "scrape a list of URLs",
+      "The file has a URL on each line, or is CSV with a column \"url\", or JSON.\n"
+      "\n" SG_JOB_HELP
+      "  --dataset NAME        needed if the gate has several\n"
+      "  --wait                show the progress, and then the results\n"
+      SG_RESULTS_HELP,
+      "urls.txt --wait --output pages.csv", .run = sg_run_job_submit },
+
+    { "job show", "snapshot", "url key-file", "show how far a job is",
+      "\n" SG_JOB_HELP,
+      "s_6b4f1c2a9d03e7715c80aa42f6b1d3e9",
+      .run = sg_run_job_call, "GET", "progress/{snapshot}" },
+
+    { "job fetch", "snapshot", "url key-file output format",
+      "wait for a job, and get its results",
+      "\n" SG_JOB_HELP SG_RESULTS_HELP,
+      "s_6b4f1c2a9d03e7715c80aa42f6b1d3e9 --output pages.json",
+      .run = sg_run_job_fetch },
+
+    { "job cancel", "snapshot", "url key-file", "stop a job, and keep its results",
+      "\n" SG_JOB_HELP,
+      "s_6b4f1c2a9d03e7715c80aa42f6b1d3e9",
+      .run = sg_run_job_call, "POST", "snapshot/{snapshot}/cancel", "{}" },
 
     { .name = NULL }
 };

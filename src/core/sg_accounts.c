@@ -210,7 +210,7 @@ sg_code_e
 sg_key_authorize(const sg_key_t *key, const sg_address_t *address,
                  sg_str_t scope)
 {
-    if (key->allow && !sg_cidrs_contain(key->allow, address)) {
+    if (address && key->allow && !sg_cidrs_contain(key->allow, address)) {
         return SG_IP_NOT_ALLOWED;
     }
 

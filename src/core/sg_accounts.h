@@ -117,7 +117,8 @@ const sg_key_t *sg_accounts_find(const sg_accounts_t *accounts,
 /* False when it is NULL, expired or revoked.  "now" is in seconds. */
 bool sg_key_valid(const sg_key_t *key, int64_t now);
 
-/* Whether a verified key may call from there, with a scope that may be empty. */
+/* Whether a verified key may call from there, which is NULL for anywhere, with a
+ * scope that may be empty. */
 sg_code_e sg_key_authorize(const sg_key_t *key, const sg_address_t *address,
                            sg_str_t scope);
 

@@ -261,6 +261,26 @@ sg_value_is_among(const sg_value_t *value, sg_str_t choices)
 }
 
 
+/* Whichever copy the backend takes, it is the job whose owner is checked. */
+static bool
+sg_inspect_job(sg_inspection_t *in, const sg_rule_t *rule,
+               const sg_value_t *value)
+{
+    sg_order_t *order = in->order;
+
+    if (value->text.len == 0 || value->text.len > SG_JOB_NAME_MAX
+        || (order->job_len
+            && !sg_str_eq(value->text, sg_str(order->job, order->job_len))))
+    {
+        return sg_invalid(in, rule, " must be the id of one job.");
+    }
+
+    order->job_len = sg_put(order->job, value->text) - order->job;
+
+    return true;
+}
+
+
 static bool
 sg_inspect_value(sg_inspection_t *in, size_t i, sg_site_e site,
                  const sg_value_t *value, sg_sum_t *own)
@@ -271,6 +291,9 @@ sg_inspect_value(sg_inspection_t *in, size_t i, sg_site_e site,
 
     case SG_RULE_ABSENT:
         return sg_invalid(in, rule, " may not be set.");
+
+    case SG_RULE_JOB:
+        return sg_inspect_job(in, rule, value);
 
     case SG_RULE_TEXT:
         return sg_value_is_among(value, rule->choices)
@@ -499,6 +522,10 @@ sg_inspection_finish(sg_inspection_t *in)
 
     if (in->rules->per != SG_NO_RULE) {
         in->order->units = fmax(sg_inspection_units(in, in->rules->per), 1);
+    }
+
+    if (in->rules->slots != SG_NO_RULE) {
+        in->order->slots = fmax(sg_inspection_units(in, in->rules->slots), 1);
     }
 
     sg_finish_host(in);

@@ -16,6 +16,8 @@
 #include "core/sg_value.h"
 
 
+#define SG_JOB_NAME_MAX 64
+
 #define SG_MISLABELLED                                                         \
     " is in a body that does not fit its Content-Type or method."
 
@@ -32,10 +34,13 @@ typedef struct {
 /* What a request asks the backend for. */
 typedef struct {
     double     units; /* what the cost is multiplied by */
+    double     slots;
     bool       rendered;
     double     deadline; /* ms; 0 if none is asked for */
     sg_host_t  host;     /* empty unless there is exactly one */
     sg_hosts_t hosts;    /* sorted; for the owner to free */
+    size_t     job_len;
+    uint8_t    job[SG_JOB_NAME_MAX];
 } sg_order_t;
 
 /* One occurrence of a rule's field. */

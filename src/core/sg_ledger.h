@@ -30,7 +30,10 @@ struct sg_record_s {
     int64_t      cost;   /* credits reserved */
     int64_t      charge; /* credits to charge, once that is known */
     int64_t      period; /* the start of the billing period that it began in */
-    uint64_t     lent_until;
+    union {
+        uint64_t lent_until;
+        uint64_t item; /* of a request's lease: its input of a batch, or 0 */
+    };
     int32_t limit; /* of one that waits: the concurrency that it knows of */
     int32_t owner; /* a pid; 0 when the record is free */
     bool    waits; /* in line for a slot, and no lease */

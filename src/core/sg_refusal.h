@@ -35,6 +35,8 @@
       "This route needs a workspace.")                                         \
     X(WORKSPACE_SUSPENDED, 403, NULL,                                          \
       "The workspace is suspended.")                                           \
+    X(JOB_NOT_FOUND, 404, NULL,                                               \
+      "The workspace has no such job.")                                       \
     X(REQUEST_TOO_LARGE, 413, NULL,                                            \
       "The request body is too large.")                                        \
     X(RATE_LIMIT_EXCEEDED, 429, NULL,                                          \
@@ -42,6 +44,8 @@
       "Retry after the number of seconds in Retry-After.")                     \
     X(CONCURRENCY_LIMIT_EXCEEDED, 429, NULL,                                   \
       "Concurrency limit exceeded for the current subscription.")              \
+    X(TOO_MANY_RUNNING_JOBS, 429, NULL,                                       \
+      "You have too many running jobs for this dataset")                      \
     X(TARGET_RESPONSE_TOO_LARGE, 502, NULL,                                    \
       "The target's response is too large.")                                   \
     X(UPSTREAM_UNAVAILABLE, 502, NULL,                                         \

@@ -72,15 +72,16 @@ sg_rules_add(sg_rules_t *rules, sg_rule_t rule, sg_sites_t sites)
 
 
 const char *
-sg_rules_price_per(sg_rules_t *rules, const sg_field_t *field, sg_sites_t sites)
+sg_rules_measure(sg_rules_t *rules, const sg_field_t *field, sg_sites_t sites,
+                 int *found)
 {
     sg_rule_t *rule, count = sg_rule(SG_RULE_COUNT);
     sg_field_t list = sg_field_as_list(*field);
 
     /* From the end, since the innermost check knows the backend best. */
 
-    for (rules->per = (int) rules->n - 1; rules->per >= 0; rules->per--) {
-        rule = &rules->rule[rules->per];
+    for (*found = (int) rules->n - 1; *found >= 0; --*found) {
+        rule = &rules->rule[*found];
 
         if (field->sites.n
             && !(rule->field.sites.n == 1
@@ -100,12 +101,12 @@ sg_rules_price_per(sg_rules_t *rules, const sg_field_t *field, sg_sites_t sites)
     }
 
     if (field->n && !sg_field_list_at(field, field->n)) {
-        return "the field of \"per=\" needs \"scrapegate_check_count\", or "
+        return "the field of \"per=\" or \"slots=\" needs \"scrapegate_check_count\", or "
                "\"scrapegate_check_number\" with \"required\" or \"default=\"";
     }
 
     count.field = *field;
-    rules->per = (int) rules->n;
+    *found = (int) rules->n;
 
     return sg_rules_add(rules, count, sites);
 }

@@ -20,6 +20,7 @@ typedef enum {
     SG_RULE_PRODUCT, /* of itself and the factor before it */
     SG_RULE_ABSENT,
     SG_RULE_TEXT,
+    SG_RULE_JOB,
     SG_RULE_TARGET,
     SG_RULE_RENDERED,
     SG_RULE_DEADLINE
@@ -36,12 +37,13 @@ typedef struct {
     bool       plan; /* the maximum is the plan's batch size */
 } sg_rule_t;
 
-/* Starts as all zeroes, but for "per". */
+/* Starts as all zeroes, but for "per" and "slots". */
 typedef struct {
     size_t     n;
     sg_rule_t *rule;  /* room for SG_RULES_MAX */
     unsigned   sites; /* a bit for each that any field is read from */
     int        per;   /* the rule whose field multiplies the cost */
+    int        slots; /* the rule whose field is a job's slots */
     bool       private_targets;
 } sg_rules_t;
 
@@ -51,7 +53,7 @@ sg_rule_t sg_rule(sg_rule_e kind);
 
 /* Both return NULL, or else what is wrong.  "sites" is the route's default. */
 const char *sg_rules_add(sg_rules_t *rules, sg_rule_t rule, sg_sites_t sites);
-const char *sg_rules_price_per(sg_rules_t *rules, const sg_field_t *field,
-                               sg_sites_t sites);
+const char *sg_rules_measure(sg_rules_t *rules, const sg_field_t *field,
+                             sg_sites_t sites, int *found);
 
 #endif

@@ -2,6 +2,7 @@
  * The module as nginx sees it: its directives and its life cycle.
  */
 
+#include "admin/sg_jobs_conf.h"
 #include "admin/sg_service.h"
 #include "http/sg_access.h"
 #include "http/sg_caller.h"
@@ -16,6 +17,7 @@
 #include "http/sg_rule_conf.h"
 #include "http/sg_scrub.h"
 #include "http/sg_slots.h"
+#include "http/sg_start_conf.h"
 #include "http/sg_variables.h"
 
 
@@ -35,8 +37,8 @@ static void      ngx_http_scrapegate_exit_process(ngx_cycle_t *cycle);
       NGX_HTTP_MAIN_CONF|NGX_HTTP_SRV_CONF|NGX_HTTP_LOC_CONF|(args), set,      \
       NGX_HTTP_LOC_CONF_OFFSET, offsetof(sg_route_conf_t, field), post }
 
-#define SG_SERVICE(name, args, kind)                                           \
-    { ngx_string(name), NGX_HTTP_LOC_CONF|(args), sg_set_service,              \
+#define SG_LOCATION(name, args, set, kind)                                    \
+    { ngx_string(name), NGX_HTTP_LOC_CONF|(args), set,                        \
       NGX_HTTP_LOC_CONF_OFFSET, kind, NULL }
 
 
@@ -205,9 +207,22 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
     SG_ROUTE("scrapegate_charge_on", NGX_CONF_1MORE,
              sg_set_charge_on, charge_on, NULL),
 
-    SG_SERVICE("scrapegate_usage", NGX_CONF_NOARGS, SG_SERVICE_USAGE),
-    SG_SERVICE("scrapegate_metrics", NGX_CONF_TAKE1, SG_SERVICE_METRICS),
-    SG_SERVICE("scrapegate_admin", NGX_CONF_TAKE12, SG_SERVICE_ADMIN),
+    SG_ROUTE("scrapegate_job_owner", NGX_CONF_TAKE1,
+             sg_set_job_owner, job_owner, NULL),
+
+    SG_LOCATION("scrapegate_job_start", NGX_CONF_1MORE, sg_set_job_start, 0),
+
+    SG_LOCATION("scrapegate_jobs", NGX_CONF_1MORE,
+                sg_set_jobs, SG_SERVICE_JOBS),
+
+    SG_LOCATION("scrapegate_dataset", NGX_CONF_TAKE23, sg_set_dataset, 0),
+
+    SG_LOCATION("scrapegate_usage", NGX_CONF_NOARGS,
+                sg_set_service, SG_SERVICE_USAGE),
+    SG_LOCATION("scrapegate_metrics", NGX_CONF_TAKE1,
+                sg_set_service, SG_SERVICE_METRICS),
+    SG_LOCATION("scrapegate_admin", NGX_CONF_TAKE12,
+                sg_set_service, SG_SERVICE_ADMIN),
 
     ngx_null_command
 };

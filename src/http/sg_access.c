@@ -8,6 +8,7 @@
 #include "http/sg_deadline.h"
 #include "http/sg_inspect.h"
 #include "http/sg_intake.h"
+#include "http/sg_job.h"
 #include "http/sg_keys.h"
 #include "http/sg_price.h"
 #include "http/sg_settle.h"
@@ -20,9 +21,13 @@ static ngx_int_t sg_access_admit(sg_request_t *req);
 static ngx_int_t sg_access_judge(sg_request_t *req);
 static ngx_int_t sg_access_authorize(sg_request_t *req);
 static ngx_int_t sg_access_apply_rules(sg_request_t *req);
+static ngx_int_t sg_access_ask_owner(sg_request_t *req);
+static ngx_int_t sg_access_judge_owner(sg_request_t *req);
 static ngx_int_t sg_access_admit_scrape(sg_request_t *req);
 static ngx_int_t sg_access_admit_pool(sg_request_t *req);
 static ngx_int_t sg_access_judge_pool(sg_request_t *req);
+static ngx_int_t sg_access_open_job(sg_request_t *req);
+static ngx_int_t sg_access_judge_job(sg_request_t *req);
 static ngx_int_t sg_access_pass(sg_request_t *req);
 static ngx_int_t sg_access_count_refusal(sg_request_t *req);
 static ngx_int_t sg_access_answer(sg_request_t *req);
@@ -41,10 +46,15 @@ static const sg_step_pt sg_decision[] = {
     sg_inspect_read_body,
     sg_inspect,
     sg_access_apply_rules,
+    sg_access_ask_owner, /* of a job that it names */
+    sg_access_judge_owner,
     sg_access_admit_scrape, /* paused domain, credits, slot */
     sg_access_judge,
     sg_access_admit_pool, /* capacity */
     sg_access_judge_pool,
+    sg_access_open_job, /* running jobs */
+    sg_job_hold,        /* the job's credits and slots */
+    sg_access_judge_job,
     sg_access_pass,
 };
 
@@ -104,7 +114,10 @@ sg_access_scrape_is_due(sg_request_t *req)
 static ngx_int_t
 sg_access_identify(sg_request_t *req)
 {
-    if (sg_keys_take(req) != NGX_OK) {
+    if (sg_keys_take(req) != NGX_OK
+        || (sg_gate_conf(req->r)->store.batches
+            && sg_job_take_ticket(req) != NGX_OK))
+    {
         return NGX_ERROR;
     }
 
@@ -137,28 +150,31 @@ sg_access_admit(sg_request_t *req)
 }
 
 
+/*
+ * Inputs of batches wait for their slots; and so does any request while a batch
+ * may have them, or it would never get one.
+ */
 static bool
 sg_access_enqueue(sg_request_t *req)
 {
-    ngx_event_t     *rev = req->r->connection->read;
     sg_route_conf_t *route = req->route;
+    bool             own = route->concurrency == SG_CONCURRENCY_QUEUE;
+    bool             batch = req->admission.verdict.batch;
+    size_t           size = own ? route->queue.size : SG_QUEUE_SIZE;
 
-    if (route->concurrency != SG_CONCURRENCY_QUEUE
-        || route->dry_run != SG_DRY_RUN_OFF
-        || sg_store_wait(&req->admission, route->queue.timeout,
-                         route->queue.size)
+    size += batch ? req->admission.claim.concurrency + SG_MAX_BATCH_WIDTH : 0;
+
+    if ((!own && !req->is_item && !batch) || route->dry_run != SG_DRY_RUN_OFF
+        || sg_store_wait(&req->admission,
+                         own && !req->is_item ? route->queue.timeout
+                                              : SG_QUEUE_TIMEOUT,
+                         req->is_item ? SIZE_MAX : size)
                != NGX_AGAIN)
     {
         return false;
     }
 
     req->queued = sg_now();
-
-    /* A hang-up that came with the end of the body brings no further event. */
-
-    if (rev->pending_eof) {
-        ngx_post_event(rev, &ngx_posted_events);
-    }
 
     return true;
 }
@@ -190,7 +206,12 @@ sg_access_judge(sg_request_t *req)
         return NGX_OK;
     }
 
-    return sg_access_refuse(req, code, false);
+    return sg_access_refuse(req,
+                            code == SG_CONCURRENCY_LIMIT_EXCEEDED
+                                    && req->is_item
+                                ? SG_CAPACITY_EXCEEDED
+                                : code,
+                            false);
 }
 
 
@@ -212,6 +233,29 @@ sg_access_apply_rules(sg_request_t *req)
 
     return req->violation ? sg_access_refuse(req, req->violation->code, false)
                           : NGX_OK;
+}
+
+
+static ngx_int_t
+sg_access_ask_owner(sg_request_t *req)
+{
+    sg_setting_t *owner = &req->route->job_owner;
+
+    if (req->balked || (owner->variable == NULL && owner->rules == NULL)) {
+        req->step++;
+        return NGX_OK;
+    }
+
+    return sg_job_ask_owner(req);
+}
+
+
+static ngx_int_t
+sg_access_judge_owner(sg_request_t *req)
+{
+    sg_code_e code = sg_job_judge_owner(req);
+
+    return code == SG_PASSED ? NGX_OK : sg_access_refuse(req, code, true);
 }
 
 
@@ -274,6 +318,27 @@ sg_access_judge_pool(sg_request_t *req)
     sg_settle_hold(req, verdict->lease, true);
 
     return NGX_OK;
+}
+
+
+static ngx_int_t
+sg_access_open_job(sg_request_t *req)
+{
+    if (!sg_route_starts_job(req->route)) {
+        req->step += 2;
+        return NGX_OK;
+    }
+
+    return sg_job_open(req);
+}
+
+
+static ngx_int_t
+sg_access_judge_job(sg_request_t *req)
+{
+    sg_code_e code = sg_job_judge(req);
+
+    return code == SG_PASSED ? NGX_OK : sg_access_refuse(req, code, false);
 }
 
 
@@ -390,6 +455,12 @@ sg_access_handler(ngx_http_request_t *r)
     if (rc == NGX_AGAIN) {
         r->read_event_handler = ngx_http_test_reading;
         r->write_event_handler = ngx_http_request_empty_handler;
+
+        /* A hang-up that came with the request brings no further event. */
+
+        if (r->connection->read->pending_eof) {
+            ngx_post_event(r->connection->read, &ngx_posted_events);
+        }
     }
 
     return rc == NGX_ERROR ? NGX_HTTP_INTERNAL_SERVER_ERROR : rc;

@@ -1,6 +1,7 @@
 #include "http/sg_answer.h"
 
 #include "http/sg_header.h"
+#include "jobs/sg_job_ticket.h"
 #include "os/sg_clock.h"
 
 #include <math.h>
@@ -317,6 +318,12 @@ sg_answer_add_headers(sg_request_t *req)
                    && (!(kinds & SG_HEADERS_COST) || sg_answer_add_cost(req))
                    && (!(kinds & SG_HEADERS_TIMING)
                        || sg_answer_add_timing(req))
+                   && (!req->from_runner
+                       || sg_header_set(req->r, SG_JOB_STATUS_HEADER, "%s",
+                                        sg_refusals[req->refused ? req->status
+                                                                 : SG_PASSED]
+                                            .code)
+                              == NGX_OK)
                    && sg_answer_add_subprotocol(req)
                ? NGX_OK
                : NGX_ERROR;

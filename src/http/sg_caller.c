@@ -2,6 +2,7 @@
 
 #include "http/sg_cors.h"
 #include "http/sg_directive.h"
+#include "http/sg_job.h"
 
 
 typedef struct {
@@ -169,7 +170,12 @@ sg_caller_judge(sg_request_t *req, const sg_address_t *address)
         return SG_GATE_UNAVAILABLE;
     }
 
-    if (req->has_digest && !sg_key_valid(search->key, ngx_time())) {
+    if (req->has_digest
+        && (!sg_key_valid(search->key, ngx_time())
+            || (req->is_item
+                && search->key->workspace->fingerprint
+                       != req->job->ticket.workspace)))
+    {
         req->guessed = 1;
         return SG_API_KEY_INVALID;
     }
@@ -186,7 +192,9 @@ sg_caller_judge(sg_request_t *req, const sg_address_t *address)
         return SG_WORKSPACE_REQUIRED;
     }
 
-    return sg_key_authorize(req->key, address, sg_view(req->route->scope));
+    /* A runner calls from anywhere; the key's address was checked with the batch. */
+    return sg_key_authorize(req->key, req->is_item ? NULL : address,
+                            sg_view(req->route->scope));
 }
 
 

@@ -1,6 +1,7 @@
 #include "http/sg_claim.h"
 
 #include "http/sg_directive.h"
+#include "http/sg_job.h"
 #include "http/sg_price.h"
 #include "http/sg_settle.h"
 #include "os/sg_clock.h"
@@ -86,7 +87,7 @@ sg_claim_address(sg_request_t *req)
     sg_address_t    address = sg_address_of(req->r->connection->sockaddr);
     sg_gate_conf_t *gate = sg_gate_conf(req->r);
 
-    exempt = sg_gate_exempts(gate, &address);
+    exempt = req->is_item || sg_gate_exempts(gate, &address);
     req->bannable = !exempt && gate->store.ban.rate.count;
 
     /* Whoever shares an address with a guesser can still sign in. */
@@ -94,6 +95,7 @@ sg_claim_address(sg_request_t *req)
     req->admission.claim = (sg_claim_t){
         .network = sg_network_of(&address),
         .bannable = req->bannable,
+        .item = req->is_item,
         .lockable = !exempt && gate->store.lockout.rate.count
                     && (req->has_digest || req->route->budget == NULL),
     };
@@ -117,7 +119,8 @@ sg_claim_windows(sg_request_t *req)
         req->guess_counted = 1;
     }
 
-    if (req->identity != SG_ORIGIN_NOT_ALLOWED && !sg_claim_is_paid(req, claim))
+    if (req->identity != SG_ORIGIN_NOT_ALLOWED && !req->is_item
+        && !sg_claim_is_paid(req, claim))
     {
         claim->rates = budget       ? &budget->rates
                        : claim->key ? claim->key->rates
@@ -132,13 +135,19 @@ sg_claim_scrape(sg_request_t *req)
     sg_claim_t      *claim = &req->admission.claim;
     sg_route_conf_t *route = req->route;
 
+    /* A job has slots and credits of its own. */
+    bool job = sg_route_starts_job(route);
+
     req->claimed = 1;
 
     claim->key = req->key;
-    claim->slot = route->concurrency != SG_CONCURRENCY_OFF && !req->has_slot;
+    claim->item = req->is_item;
+    claim->slot = route->concurrency != SG_CONCURRENCY_OFF && !req->has_slot
+                  && !(job && route->job_start->slots);
     claim->concurrency = req->key->workspace->limits.concurrency;
-    claim->turn = route->concurrency == SG_CONCURRENCY_QUEUE ? SG_TURN_BEHIND
-                                                             : SG_TURN_ANY;
+    claim->turn = route->concurrency == SG_CONCURRENCY_QUEUE || req->is_item
+                      ? SG_TURN_BEHIND
+                      : SG_TURN_ANY;
 
     if (req->order && req->order->hosts.n
         && sg_gate_conf(req->r)->store.pause.rate.count)
@@ -154,7 +163,7 @@ sg_claim_scrape(sg_request_t *req)
     req->cost = claim->cost = sg_price_quote(req);
     req->priced_by = route;
 
-    claim->priced = sg_is_metered(req->key->workspace);
+    claim->priced = sg_is_metered(req->key->workspace) && !job;
     claim->reserve = claim->priced && route->dry_run == SG_DRY_RUN_OFF
                      && (claim->cost || route->cost->header);
 
@@ -187,6 +196,8 @@ sg_claim_collect(sg_request_t *req)
     sg_verdict_t *verdict = &req->admission.verdict;
 
     if (verdict->lease) {
+        sg_store_mark_item(verdict->lease,
+                           req->is_item ? req->job->ticket.item : 0);
         sg_settle_hold(req, verdict->lease, false);
         req->has_slot |= claim->slot;
         req->paid_credits |= claim->reserve;

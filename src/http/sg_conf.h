@@ -19,6 +19,9 @@
 #define SG_HEADERS_TIMING      0x10
 
 
+#define SG_QUEUE_TIMEOUT 30000
+#define SG_QUEUE_SIZE    100
+
 typedef enum {
     SG_MODE_OFF,
     SG_MODE_ON,
@@ -90,16 +93,51 @@ typedef struct {
 typedef enum {
     SG_SERVICE_USAGE,
     SG_SERVICE_METRICS,
-    SG_SERVICE_ADMIN
+    SG_SERVICE_ADMIN,
+    SG_SERVICE_JOBS
 } sg_service_e;
+
+/* A route that starts a job in the backend. */
+typedef struct {
+    ngx_str_t id; /* a path in the answer, as are the next two */
+    ngx_str_t done;
+    ngx_str_t cost;
+    ngx_str_t values; /* of "done", with commas between them */
+    ngx_str_t status; /* a URL, or a path on the server that has answered */
+    ngx_http_complex_value_t *authorization;
+    ngx_int_t                 slots;
+    sg_field_t               *slots_field;
+    uint64_t                  timeout;
+    sg_place_t                place;
+} sg_start_conf_t;
+
+typedef struct {
+    ngx_str_t name;
+    ngx_str_t scrape;
+    ngx_int_t min_inputs;
+} sg_dataset_t;
+
+/* Jobs that the gate runs.  Times are in ms. */
+typedef struct {
+    ngx_str_t   spool;
+    uint64_t    sync_wait;
+    uint64_t    retention;
+    uint64_t    webhook_timeout;
+    off_t       max_download;
+    off_t       max_file;
+    off_t       webhook_max;
+    ngx_array_t allow; /* of ngx_str_t */
+    void       *threads;
+} sg_jobs_conf_t;
 
 /* A location that the gate answers itself. */
 typedef struct {
-    sg_service_e kind;
-    ngx_str_t    prefix;
-    sg_digest_t *token; /* NULL: none is needed */
-    sg_digest_t *runner_token;
-    sg_place_t   place;
+    sg_service_e    kind;
+    ngx_str_t       prefix;
+    sg_digest_t    *token; /* NULL: none is needed */
+    sg_digest_t    *runner_token;
+    sg_jobs_conf_t *jobs;
+    sg_place_t      place;
 } sg_service_t;
 
 typedef struct {
@@ -110,26 +148,30 @@ typedef struct {
     sg_rates_t      address_rates;
     ngx_array_t     exempt;  /* of sg_cidr_t */
     ngx_array_t     sources; /* of sg_source_t: those of all gated routes */
-    bool            used;    /* whether any route is gated, or a service */
+    ngx_array_t signers; /* of sg_digest_t: the tokens that runners may have */
+    sg_place_t  jobs_place;
+    bool        used; /* whether any route is gated, or a service */
 } sg_gate_conf_t;
 
 typedef struct {
-    ngx_uint_t      mode;
-    sg_place_t      mode_place;
-    ngx_uint_t      dry_run;
-    ngx_array_t    *sources; /* of sg_source_t */
-    ngx_flag_t      key_pass;
-    ngx_str_t       scope;
-    ngx_uint_t      concurrency;
-    sg_queue_conf_t queue;
-    sg_key_t       *pool; /* stands for the backend's capacity */
-    sg_cap_conf_t  *cap;
-    ngx_uint_t      headers;
-    ngx_uint_t      flat_errors;
-    ngx_int_t       paused_status;
-    ngx_array_t    *cors; /* of ngx_str_t */
-    sg_budget_t    *budget;
-    sg_service_t   *service;
+    ngx_uint_t       mode;
+    sg_place_t       mode_place;
+    ngx_uint_t       dry_run;
+    ngx_array_t     *sources; /* of sg_source_t */
+    ngx_flag_t       key_pass;
+    ngx_str_t        scope;
+    ngx_uint_t       concurrency;
+    sg_queue_conf_t  queue;
+    sg_key_t        *pool; /* stands for the backend's capacity */
+    sg_cap_conf_t   *cap;
+    ngx_uint_t       headers;
+    ngx_uint_t       flat_errors;
+    ngx_int_t        paused_status;
+    ngx_array_t     *cors; /* of ngx_str_t */
+    sg_budget_t     *budget;
+    sg_service_t    *service;
+    ngx_array_t     *datasets; /* of sg_dataset_t */
+    sg_start_conf_t *job_start;
 
     ngx_http_complex_value_t *user;
     ngx_http_complex_value_t *user_workspace;
@@ -139,6 +181,7 @@ typedef struct {
     sg_setting_t target;
     sg_setting_t rendered;
     sg_setting_t deadline;
+    sg_setting_t job_owner;
     ngx_uint_t   private_targets;
     sg_rules_t   rules; /* all of the above, for a gated route */
 

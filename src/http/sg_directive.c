@@ -127,3 +127,14 @@ sg_place_fail(ngx_conf_t *cf, sg_place_t place, const char *cause)
 
     return NGX_CONF_ERROR;
 }
+
+
+bool
+sg_arg_is_url(ngx_str_t *arg)
+{
+    ngx_str_t rest;
+
+    return (sg_arg_option(arg, "http://", &rest)
+            || sg_arg_option(arg, "https://", &rest))
+           && rest.len;
+}

@@ -21,6 +21,9 @@ bool sg_arg_option(ngx_str_t *arg, const char *name, ngx_str_t *value);
 /* Logs the argument with what is wrong with it; returns NGX_CONF_ERROR. */
 char *sg_arg_invalid(ngx_conf_t *cf, ngx_str_t *arg, const char *cause);
 
+/* Whether it begins as an http or https URL does. */
+bool sg_arg_is_url(ngx_str_t *arg);
+
 /* A time above zero, in ms.  False if the text is not one. */
 bool sg_arg_time(ngx_str_t *text, uint64_t *ms);
 

@@ -3,6 +3,7 @@
 #include "http/sg_answer.h"
 #include "http/sg_cap.h"
 #include "http/sg_cors.h"
+#include "http/sg_job_answer.h"
 #include "http/sg_price.h"
 #include "http/sg_settle.h"
 
@@ -93,6 +94,7 @@ sg_filter_defer_header(sg_request_t *req)
 static ngx_int_t
 sg_header_filter(ngx_http_request_t *r)
 {
+    bool          kept;
     sg_code_e     code;
     sg_request_t *req;
 
@@ -126,17 +128,20 @@ sg_header_filter(ngx_http_request_t *r)
         return NGX_ERROR;
     }
 
+    kept = req->job && sg_job_keeps_header(req);
+
     if (sg_settle_header(req) == NGX_AGAIN) {
         return sg_filter_defer_header(req);
     }
 
-    return sg_next_header_filter(r);
+    return kept ? NGX_OK : sg_next_header_filter(r);
 }
 
 
 static ngx_int_t
 sg_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
 {
+    ngx_int_t     rc;
     sg_request_t *req;
 
     req = ngx_http_get_module_ctx(r, ngx_http_scrapegate_module);
@@ -162,7 +167,14 @@ sg_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
 
     sg_settle_body(req);
 
-    return sg_next_body_filter(r, in);
+    rc = req->job ? sg_job_body(req, &in) : NGX_DECLINED;
+
+    if (rc == NGX_DONE) {
+        rc = sg_next_header_filter(r);
+        rc = rc == NGX_ERROR || rc > NGX_OK ? NGX_ERROR : NGX_DECLINED;
+    }
+
+    return rc == NGX_DECLINED ? sg_next_body_filter(r, in) : rc;
 }
 
 

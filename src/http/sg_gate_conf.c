@@ -26,6 +26,8 @@ sg_gate_conf_create(ngx_conf_t *cf)
     if (gate == NULL
         || ngx_array_init(&gate->exempt, cf->pool, 1, sizeof(sg_cidr_t))
                != NGX_OK
+        || ngx_array_init(&gate->signers, cf->pool, 2, sizeof(sg_digest_t))
+               != NGX_OK
         || ngx_array_init(&gate->sources, cf->pool, 4, sizeof(sg_source_t))
                != NGX_OK)
     {
@@ -61,6 +63,14 @@ sg_gate_check_alone(ngx_conf_t *cf, sg_gate_conf_t *gate)
             &metered->id);
         return sg_place_fail(cf, gate->accounts_place, (char *) cause);
     }
+
+    if (gate->store.batches) {
+        return sg_place_fail(cf, gate->jobs_place,
+                             "\"scrapegate_jobs\" needs \"scrapegate_redis\"");
+    }
+
+    /* A preset's routes for jobs refuse, and its others work. */
+    gate->store.jobs = false;
 
     if (gate->store.ban.duration == SG_FOREVER) {
         return sg_place_fail(cf, gate->ban_place,
@@ -107,7 +117,7 @@ sg_gate_conf_init(ngx_conf_t *cf, void *conf)
     ngx_conf_init_uint_value(gate->store.failure, SG_FAILURE_LOCAL);
     ngx_conf_init_msec_value(gate->store.lease_ttl, 10000);
 
-    gate->store.durable = gate->store.registry
+    gate->store.durable = gate->store.registry || gate->store.jobs
                           || (gate->store.accounts
                               && gate->store.accounts->metered);
 
@@ -121,6 +131,12 @@ sg_gate_conf_init(ngx_conf_t *cf, void *conf)
 
     if (sg_penalty_unset(&gate->store.pause)) {
         gate->store.pause = (sg_penalty_t){ { 3, SG_HOUR }, SG_HOUR };
+    }
+
+    if (gate->store.batches && gate->store.redis && gate->signers.nelts == 0) {
+        return sg_place_fail(
+            cf, gate->jobs_place,
+            "\"scrapegate_jobs\" needs a location with \"scrapegate_admin\", for its runners");
     }
 
     return gate->store.redis ? sg_gate_find_resolver(cf, gate)
@@ -383,4 +399,17 @@ sg_set_exempt(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     }
 
     return NGX_CONF_OK;
+}
+
+
+sg_gate_conf_t *
+sg_gate_use_jobs(ngx_conf_t *cf)
+{
+    sg_gate_conf_t *gate = ngx_http_conf_get_module_main_conf(
+        cf, ngx_http_scrapegate_module);
+
+    gate->store.jobs = true;
+    gate->jobs_place = sg_place_of(cf);
+
+    return gate;
 }

@@ -166,7 +166,7 @@ sg_keys_in_header(ngx_pool_t *pool, sg_source_t *source, sg_str_t value,
 
 
 /* nginx cannot delete a request header, but it never passes this one on. */
-static void
+void
 sg_keys_hide_header(ngx_http_request_t *r, ngx_table_elt_t *h)
 {
     static u_char name[] = "keep-alive";

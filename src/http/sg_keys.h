@@ -22,4 +22,7 @@ ngx_int_t sg_keys_take(sg_request_t *req);
 sg_str_t sg_keys_in_header(ngx_pool_t *pool, sg_source_t *source,
                            sg_str_t value, bool guess);
 
+/* Keeps a header from the backend and from the logs. */
+void sg_keys_hide_header(ngx_http_request_t *r, ngx_table_elt_t *h);
+
 #endif

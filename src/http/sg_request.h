@@ -18,6 +18,7 @@
 typedef struct sg_request_s sg_request_t;
 typedef struct sg_paid_s    sg_paid_t;
 typedef struct sg_scan_s    sg_scan_t;
+typedef struct sg_job_s     sg_job_t;
 typedef struct sg_cap_s     sg_cap_t;
 typedef struct sg_intake_s  sg_intake_t;
 
@@ -47,6 +48,7 @@ struct sg_request_s {
     sg_scan_t        *scan;
     sg_order_t       *order; /* NULL when the route has no rules */
     sg_violation_t   *violation;
+    sg_job_t         *job; /* NULL unless it has to do with one */
 
     unsigned uri_changes:4; /* of r when it entered */
     unsigned resuming:1;
@@ -59,6 +61,8 @@ struct sg_request_s {
     /* who is calling */
     unsigned has_digest:1;
     unsigned conflict:1;
+    unsigned from_runner:1; /* it has shown a ticket */
+    unsigned is_item:1;     /* which is valid */
     unsigned key_needs_preflight:1;
     unsigned bannable:1;
     unsigned guessed:1; /* its key is not known to exist */

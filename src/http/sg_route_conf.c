@@ -92,6 +92,12 @@ sg_route_join_gate(ngx_conf_t *cf, sg_route_conf_t *route)
             "\"scrapegate\" needs \"scrapegate_accounts\" at the http level");
     }
 
+    if (route->job_start && route->mode != SG_MODE_ON) {
+        return sg_place_fail(
+            cf, route->job_start->place,
+            "\"scrapegate_job_start\" needs \"scrapegate on\"");
+    }
+
     if (core->satisfy == NGX_HTTP_SATISFY_ANY) {
         return sg_place_fail(
             cf, route->mode_place,
@@ -119,8 +125,9 @@ sg_route_serve(ngx_conf_t *cf, sg_route_conf_t *route)
     sg_gate_conf_t *gate;
 
     gate = ngx_http_conf_get_module_main_conf(cf, ngx_http_scrapegate_module);
-    mode = route->service->kind == SG_SERVICE_USAGE ? SG_MODE_LOOKUP
-                                                    : SG_MODE_OFF;
+    mode = route->service->kind == SG_SERVICE_USAGE || route->service->jobs
+               ? SG_MODE_LOOKUP
+               : SG_MODE_OFF;
 
     if (route->mode != NGX_CONF_UNSET_UINT && route->mode != mode) {
         return sg_place_fail(
@@ -132,6 +139,22 @@ sg_route_serve(ngx_conf_t *cf, sg_route_conf_t *route)
         return sg_place_fail(
             cf, route->service->place,
             "this needs \"scrapegate_accounts\" at the http level");
+    }
+
+    if (route->service->jobs && route->datasets == NULL) {
+        return sg_place_fail(
+            cf, route->service->place,
+            "\"scrapegate_jobs\" needs a \"scrapegate_dataset\" beside it");
+    }
+
+    /* It is a customer's secret, and so is kept from the logs as keys are. */
+    if (route->service->jobs
+        && sg_gate_add_source(
+               gate, &(sg_source_t){ SG_SOURCE_QUERY,
+                                     .text = sg_literal("auth_header") })
+               != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
     }
 
     route->mode = mode;
@@ -154,6 +177,8 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
 
     if (core->noname) {
         route->service = prev->service;
+        route->datasets = prev->datasets;
+        route->job_start = prev->job_start;
     }
 
     if (route->service && sg_route_serve(cf, route) != NGX_CONF_OK) {
@@ -197,8 +222,9 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
         return NGX_CONF_ERROR;
     }
 
-    return route->mode == SG_MODE_OFF ? NGX_CONF_OK
-                                      : sg_route_join_gate(cf, route);
+    return route->mode == SG_MODE_OFF && route->job_start == NULL
+               ? NGX_CONF_OK
+               : sg_route_join_gate(cf, route);
 }
 
 

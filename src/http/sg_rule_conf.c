@@ -2,6 +2,7 @@
 
 #include "core/sg_value.h"
 #include "http/sg_directive.h"
+#include "http/sg_gate_conf.h"
 
 
 #define SG_CHOICES_SIZE 1024
@@ -34,9 +35,11 @@ sg_rules_compile(ngx_conf_t *cf, sg_route_conf_t *route)
     const char     *cause = NULL;
     sg_rules_t     *rules = &route->rules;
     sg_cost_conf_t *cost = route->cost;
+    sg_place_t      place = cost->place;
 
     *rules = (sg_rules_t){ .rule = room,
                            .per = SG_NO_RULE,
+                           .slots = SG_NO_RULE,
                            .private_targets = route->private_targets,
                            .sites = route->target.variable ? 1 << SG_IN_QUERY
                                                            : 0 };
@@ -44,13 +47,20 @@ sg_rules_compile(ngx_conf_t *cf, sg_route_conf_t *route)
     if (sg_rules_add_all(cf, route, route->checks) != NGX_CONF_OK
         || sg_rules_add_all(cf, route, route->target.rules) != NGX_CONF_OK
         || sg_rules_add_all(cf, route, route->rendered.rules) != NGX_CONF_OK
-        || sg_rules_add_all(cf, route, route->deadline.rules) != NGX_CONF_OK)
+        || sg_rules_add_all(cf, route, route->deadline.rules) != NGX_CONF_OK
+        || sg_rules_add_all(cf, route, route->job_owner.rules) != NGX_CONF_OK)
     {
         return NGX_CONF_ERROR;
     }
 
     if (route->mode == SG_MODE_ON && cost->per) {
-        cause = sg_rules_price_per(rules, cost->per, route->sites);
+        cause = sg_rules_measure(rules, cost->per, route->sites, &rules->per);
+    }
+
+    if (cause == NULL && route->job_start && route->job_start->slots_field) {
+        place = route->job_start->place;
+        cause = sg_rules_measure(rules, route->job_start->slots_field,
+                                 route->sites, &rules->slots);
     }
 
     rules->rule = ngx_palloc(cf->pool, rules->n * sizeof(sg_rule_t));
@@ -60,7 +70,7 @@ sg_rules_compile(ngx_conf_t *cf, sg_route_conf_t *route)
 
     ngx_memcpy(rules->rule, room, rules->n * sizeof(sg_rule_t));
 
-    return cause ? sg_place_fail(cf, cost->place, cause) : NGX_CONF_OK;
+    return cause ? sg_place_fail(cf, place, cause) : NGX_CONF_OK;
 }
 
 
@@ -103,6 +113,9 @@ sg_rule_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
     route->target = route->target.set ? route->target : prev->target;
     route->rendered = route->rendered.set ? route->rendered : prev->rendered;
     route->deadline = route->deadline.set ? route->deadline : prev->deadline;
+
+    route->job_owner = route->job_owner.set ? route->job_owner
+                                            : prev->job_owner;
 
     ngx_conf_merge_uint_value(route->private_targets, prev->private_targets, 0);
 
@@ -339,18 +352,17 @@ sg_set_check_text(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 }
 
 
-char *
-sg_set_target(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+/* "off", a variable or fields. */
+static char *
+sg_set_subject(ngx_conf_t *cf, sg_setting_t *setting, sg_rule_e kind)
 {
-    ngx_str_t     name;
-    sg_rule_t    *rule;
-    sg_setting_t *target = &((sg_route_conf_t *) conf)->target;
-
-    if (target->set) {
+    ngx_str_t  name;
+    sg_rule_t *rule;
+    if (setting->set) {
         return "is duplicate";
     }
 
-    target->set = true;
+    setting->set = true;
 
     if (sg_args_are_off(cf)) {
         return NGX_CONF_OK;
@@ -361,7 +373,7 @@ sg_set_target(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     if (cf->args->nelts == 2 && sg_arg_option(&sg_args(cf)[1], "$arg_", &name)
         && sg_id_valid(sg_view(name)))
     {
-        rule = sg_rule_push(cf, &target->rules, SG_RULE_TARGET, &name);
+        rule = sg_rule_push(cf, &setting->rules, kind, &name);
         if (rule == NULL) {
             return NGX_CONF_ERROR;
         }
@@ -372,10 +384,28 @@ sg_set_target(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     }
 
     if (cf->args->nelts == 2 && sg_str_has(sg_view(sg_args(cf)[1]), '$')) {
-        return sg_arg_variable(cf, &sg_args(cf)[1], &target->variable);
+        return sg_arg_variable(cf, &sg_args(cf)[1], &setting->variable);
     }
 
-    return sg_set_fields(cf, &target->rules, SG_RULE_TARGET, 1, "");
+    return sg_set_fields(cf, &setting->rules, kind, 1, "");
+}
+
+
+char *
+sg_set_target(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    return sg_set_subject(cf, &((sg_route_conf_t *) conf)->target,
+                          SG_RULE_TARGET);
+}
+
+
+char *
+sg_set_job_owner(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    sg_gate_use_jobs(cf);
+
+    return sg_set_subject(cf, &((sg_route_conf_t *) conf)->job_owner,
+                          SG_RULE_JOB);
 }
 
 

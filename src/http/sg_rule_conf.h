@@ -18,6 +18,7 @@ char *sg_set_check_product(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_set_check_absent(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_set_check_text(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_set_target(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *sg_set_job_owner(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_set_rendered(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_set_deadline(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 

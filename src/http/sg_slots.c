@@ -32,7 +32,8 @@ sg_set_concurrency(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     ngx_str_t       *arg, value;
     sg_route_conf_t *route = conf;
 
-    route->queue = (sg_queue_conf_t){ .timeout = 30000, .size = 100 };
+    route->queue = (sg_queue_conf_t){ .timeout = SG_QUEUE_TIMEOUT,
+                                      .size = SG_QUEUE_SIZE };
 
     for (arg = &sg_args(cf)[2];
          rc == NGX_CONF_OK && arg < sg_args(cf) + cf->args->nelts; arg++)

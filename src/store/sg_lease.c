@@ -1,11 +1,12 @@
 #include "store/sg_lease.h"
 
 #include "core/sg_line.h"
+#include "jobs/sg_task.h"
+#include "os/sg_stock.h"
 #include "store/sg_credits.h"
 #include "store/sg_layout.h"
 #include "store/sg_queue.h"
 #include "store/sg_renewal.h"
-#include "os/sg_stock.h"
 
 #include <sg_scripts.h>
 
@@ -121,6 +122,32 @@ sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed)
 }
 
 
+void
+sg_store_mark_item(sg_lease_t *lease, uint64_t item)
+{
+    lease->record->item = item;
+}
+
+
+static u_char *
+sg_release_add_item(sg_record_t *record, sg_command_t *cmd, u_char *p)
+{
+    u_char batch[SG_NUMBER_SIZE];
+
+    if (record->item == 0) {
+        return sg_pack_number(p, -1);
+    }
+
+    sg_layout_key(
+        cmd, sg_record_workspace(record), "charged",
+        sg_str(batch, sg_put_number(batch, record->item >> SG_ITEM_INDEX_BITS)
+                          - batch));
+
+    return sg_pack_number(p,
+                          (int64_t) (record->item % (1 << SG_ITEM_INDEX_BITS)));
+}
+
+
 static bool
 sg_release_encode(sg_redis_call_t *call, sg_command_t *cmd)
 {
@@ -134,6 +161,7 @@ sg_release_encode(sg_redis_call_t *call, sg_command_t *cmd)
 
     if (record->metered) {
         sg_layout_credit_keys(cmd, tag);
+        p = sg_release_add_item(record, cmd, p);
         p = sg_pack_digits(p, record->cost);
         p = sg_pack_digits(p, record->charge);
         p = sg_pack_number(p, record->alone ? record->period : -1);

@@ -239,7 +239,7 @@ sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
         sg_count(fallbacks, 1);
     }
 
-    if (policy == SG_FAILURE_DENY && !claim->offence) {
+    if ((policy == SG_FAILURE_DENY && !claim->offence) || claim->item) {
         verdict->code = SG_GATE_UNAVAILABLE;
 
     } else {

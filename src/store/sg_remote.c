@@ -1,5 +1,6 @@
 #include "store/sg_remote.h"
 
+#include "os/sg_stock.h"
 #include "store/sg_blocks.h"
 #include "store/sg_counters.h"
 #include "store/sg_credits.h"
@@ -7,7 +8,6 @@
 #include "store/sg_lease.h"
 #include "store/sg_local.h"
 #include "store/sg_node.h"
-#include "os/sg_stock.h"
 
 #include <sg_scripts.h>
 
@@ -23,6 +23,7 @@ typedef enum {
     SG_OUTCOME_BLOCKED,
     SG_OUTCOME_PAUSED,
     SG_OUTCOME_EXHAUSTED,
+    SG_OUTCOME_BATCH,
     SG_OUTCOMES
 } sg_outcome_e;
 
@@ -115,9 +116,13 @@ sg_remote_add_keys(const sg_claim_t *claim, sg_command_t *cmd)
         sg_layout_credit_keys(cmd, tag);
     }
 
-    if (claim->turn || claim->hosts) {
+    if (claim->turn || claim->hosts || sg_node.conf->batches) {
         sg_layout_plain_key(cmd, tag, "line");
         sg_layout_plain_key(cmd, tag, "pauses");
+    }
+
+    if (sg_node.conf->batches) {
+        sg_layout_plain_key(cmd, tag, "batch");
     }
 }
 
@@ -268,6 +273,7 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease, sg_str_t reply,
         [SG_OUTCOME_BLOCKED] = SG_RATE_LIMIT_EXCEEDED,
         [SG_OUTCOME_PAUSED] = SG_DOMAIN_PAUSED,
         [SG_OUTCOME_EXHAUSTED] = SG_CREDITS_EXHAUSTED,
+        [SG_OUTCOME_BATCH] = SG_CONCURRENCY_LIMIT_EXCEEDED,
     };
 
     size_t   nwindows;
@@ -284,6 +290,7 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease, sg_str_t reply,
     }
 
     verdict->code = codes[outcome];
+    verdict->batch = outcome == SG_OUTCOME_BATCH;
     verdict->charged = nwindows && outcome != SG_OUTCOME_SPENT;
     verdict->in_use = sg_unpack_number(reply, SG_REPLY_IN_USE);
     verdict->credits = sg_unpack_number(reply, SG_REPLY_CREDITS);

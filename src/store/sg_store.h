@@ -50,6 +50,8 @@ typedef struct {
     sg_penalty_t     ban;
     sg_penalty_t     pause;
     bool             queues;  /* any route does */
+    bool             jobs;    /* of either kind */
+    bool             batches; /* jobs that the gate runs */
     bool             durable; /* Redis holds what must not be lost */
 } sg_store_conf_t;
 
@@ -80,6 +82,7 @@ typedef struct {
     bool         bannable; /* bans apply to it */
     bool         lockable;
     bool         alone;   /* for this node to decide */
+    bool         item;    /* of a batch, which only Redis may decide */
     sg_block_e   offence; /* the block that it counts toward */
 
     const sg_key_t    *key;    /* NULL: the caller is the address */
@@ -102,6 +105,7 @@ typedef struct sg_lease_s sg_lease_t;
 typedef struct {
     sg_code_e   code;
     bool        charged;     /* the windows were */
+    bool        batch;       /* one of the workspace's may have the slots */
     uint64_t    retry_after; /* ms */
     sg_quota_t  quota;
     int64_t     in_use;  /* slots of the workspace, or SG_UNKNOWN */
@@ -145,6 +149,9 @@ ngx_int_t sg_store_release(sg_lease_t *lease, int64_t charge,
  */
 ngx_int_t sg_store_wait(sg_admission_t *admission, uint64_t timeout,
                         size_t size);
+
+/* Before its release: no other lease of that item is charged too. */
+void sg_store_mark_item(sg_lease_t *lease, uint64_t item);
 
 /* Counts a cut answer toward the pause of its host. */
 void sg_store_cut(const sg_workspace_t *workspace, sg_str_t name);

@@ -35,7 +35,7 @@ inspect(sg_sites_t sites, sg_str_t type, sg_str_t text, size_t piece)
 
     bool       ok;
     sg_rule_t  room[SG_RULES_MAX];
-    sg_rules_t rules = { .rule = room, .per = 0 };
+    sg_rules_t rules = { .rule = room, .per = 0, .slots = SG_NO_RULE };
     sg_order_t order;
 
     add(&rules, sites, SG_RULE_NUMBER, "n");

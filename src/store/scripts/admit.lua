@@ -4,7 +4,7 @@
 -- Needs   clock.lua, windows.lua, credits.lua, line.lua
 -- Keys    the caller's budget; leases, scored by expiry; if it is metered, those
 --         of credits.lua; if needed, the line and paused hosts, scored by the
---         pause's end
+--         pause's end; if there may be batches, the last key of holds.lua
 -- Values  the deadline; lease TTL; concurrency, or -1 for no slot; slots that
 --         the node itself holds; its turn, as sg_turn_e; monthly credits, or -1;
 --         the period; the cost; that as text if it is to be reserved; lease id;
@@ -13,7 +13,7 @@
 -- Reply   doubles: outcome; slots in use or -1; credits left or -1; ms to wait;
 --         then the report of windows.lua
 
-local PASSED, SPENT, BUSY, PAUSED, EXHAUSTED = 0, 1, 2, 4, 5
+local PASSED, SPENT, BUSY, PAUSED, EXHAUSTED, BATCH = 0, 1, 2, 4, 5, 6
 local ANY_TURN, HEAD = 0, 2
 
 -- What this batch has read or written, by key: the slots in use or the credits
@@ -121,7 +121,7 @@ local function take_slot(leases, lease, expires)
     outlasts[leases] = expires
 end
 
-local function admit(values, budget, leases, credits, reservations, line, pauses)
+local function admit(values, budget, leases, credits, reservations, line, pauses, batch)
     local deadline, ttl, concurrency, held, turn, monthly, period, cost, reserved,
         lease, host, rates, at = unpack_from('<ddddddddsssBc0', values, 3)
     local outcome, in_use, left, wait, report, charged = PASSED, -1, -1, 0, '', true
@@ -135,7 +135,7 @@ local function admit(values, budget, leases, credits, reservations, line, pauses
     end
 
     if monthly < 0 then
-        line, pauses = credits, reservations
+        line, pauses, batch = credits, reservations, line
     elseif charged then
         left = known[credits] or balance(credits, reservations, monthly, period)
         known[credits] = left
@@ -161,7 +161,7 @@ local function admit(values, budget, leases, credits, reservations, line, pauses
             take_slot(leases, lease, now + ttl)
             in_use = in_use + 1
         else
-            outcome = BUSY
+            outcome = batch and call('EXISTS', batch) == 1 and BATCH or BUSY
         end
     end
 

@@ -2,11 +2,12 @@
 -- reservation.  Both are safe to repeat, and to run late.
 --
 -- Needs   clock.lua, credits.lua, admit.lua
--- Keys    the workspace's leases; to settle, those of credits.lua; if anybody
+-- Keys    the workspace's leases; to settle, those of credits.lua, and for an
+--         input of a batch the bits of those that are charged; if anybody
 --         queues, the line
--- Values  lease id; to settle, the credits reserved and those to charge, as
---         text, and the period if a node granted the lease alone, or else -1;
---         with the line, the channel and the workspace
+-- Values  lease id; to settle, the input's index or -1, the credits reserved and
+--         those to charge as text, and the period if a node granted the lease
+--         alone, or else -1; with the line, the channel and the workspace
 -- Reply   1
 
 local function free(leases, lease, line, values, at)
@@ -31,8 +32,10 @@ local function release(values, leases, line)
     return 1
 end
 
-local function settle(values, leases, credits, reservations, line)
-    local lease, cost, charged, period, at = unpack_from('<sssd', values, 3)
+local function settle(values, leases, credits, reservations, items, line)
+    local lease, item, cost, charged, period, at = unpack_from('<sdssd', values, 3)
+
+    line = item < 0 and items or line
 
     -- First, since it may fail: without its reservation, a retry charges nothing.
     free(leases, lease, line, values, at)
@@ -47,6 +50,12 @@ local function settle(values, leases, credits, reservations, line)
         if unsettled then
             account(credits, period)
         end
+    end
+
+    -- An input of a batch may be scraped twice.
+    if unsettled and item >= 0 and charged ~= '0' then
+        charged = call('SETBIT', items, item, 1) == 0 and charged or '0'
+        call('PEXPIRE', items, REMEMBERED)
     end
 
     book(credits, live and -cost or 0, unsettled and charged or 0)

@@ -1,0 +1,284 @@
+#include "cli/sg_url_list.h"
+
+#include <stdlib.h>
+
+#include "core/sg_buffer.h"
+#include "core/sg_host.h"
+#include "os/sg_file.h"
+
+
+#define SG_LARGEST_LIST ((size_t) 256 * 1024 * 1024)
+#define SG_SEPARATORS   ",;\t"
+
+typedef struct {
+    const char *file;
+    json_t     *inputs;
+    sg_str_t    rest;
+    size_t      line;
+    int         separator; /* of a table; else EOF */
+    sg_buffer_t cell;
+    bool        unclosed; /* it ended inside quotes */
+} sg_list_t;
+
+
+static sg_exit_e
+sg_list_add_url(sg_list_t *list, sg_str_t url, const char *unit, size_t number)
+{
+    json_t   *input;
+    sg_str_t  rest = url;
+    sg_host_t host;
+
+    if (!sg_str_among(sg_str_cut(&rest, ':'), "http https")
+        || sg_url_host(url, false, &host) > SG_URL_PRIVATE)
+    {
+        return sg_fail(SG_EXIT_USAGE,
+                       "%s, %s %zu: this is no http or https URL", list->file,
+                       unit, number);
+    }
+
+    input = json_pack("{ss%}", "url", url.data, url.len);
+
+    return json_array_append_new(list->inputs, input) == 0
+               ? SG_EXIT_OK
+               : sg_fail(SG_EXIT_FAILED, "out of memory");
+}
+
+
+static sg_exit_e
+sg_list_add_value(sg_list_t *list, json_t *value)
+{
+    size_t number = json_array_size(list->inputs) + 1;
+
+    if (!json_is_object(value)) {
+        return sg_list_add_url(list, sg_str_trim(sg_json_text(value)),
+                               "element", number);
+    }
+
+    return json_array_append(list->inputs, value) == 0
+               ? SG_EXIT_OK
+               : sg_fail(SG_EXIT_FAILED, "out of memory");
+}
+
+
+/* A list, an object that has one as "input", or objects one after another. */
+static sg_exit_e
+sg_list_read_json(sg_list_t *list)
+{
+    size_t       i;
+    json_t      *value, *elements;
+    sg_exit_e    code = SG_EXIT_OK;
+    json_error_t error;
+
+    while (code == SG_EXIT_OK && sg_str_trim(list->rest).len) {
+        value = json_loadb((const char *) list->rest.data, list->rest.len,
+                           JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES,
+                           &error);
+
+        if (value == NULL) {
+            return sg_fail(SG_EXIT_USAGE, "%s, line %zu: %s", list->file,
+                           list->line + error.line - 1, error.text);
+        }
+
+        for (i = 0; i < (size_t) error.position; i++) {
+            list->line += list->rest.data[i] == '\n';
+        }
+
+        list->rest = sg_str(list->rest.data + i, list->rest.len - i);
+        elements = json_is_object(value) ? json_object_get(value, "input")
+                                         : value;
+
+        if (!json_is_array(elements)) {
+            code = sg_list_add_value(list, value);
+        }
+
+        for (i = 0; code == SG_EXIT_OK && i < json_array_size(elements); i++) {
+            code = sg_list_add_value(list, json_array_get(elements, i));
+        }
+
+        json_decref(value);
+    }
+
+    return code;
+}
+
+
+/* Reads a cell as RFC 4180 has it.  Returns whether its row has more. */
+static bool
+sg_list_cell(sg_list_t *list)
+{
+    bool           quotes, inside = false;
+    const uint8_t *p = list->rest.data, *end = p + list->rest.len;
+
+    while (p < end && *p == ' ') {
+        p++;
+    }
+
+    quotes = p < end && *p == '"';
+    list->cell.len = 0;
+
+    for (; p < end; p++) {
+        if (*p == '\r' && p + 1 < end && p[1] == '\n') {
+            continue;
+        }
+
+        list->line += *p == '\n' || *p == '\r';
+
+        if (!inside && (*p == '\n' || *p == '\r' || *p == list->separator)) {
+            break;
+        }
+
+        if (quotes && *p == '"' && !(inside && p + 1 < end && p[1] == '"')) {
+            inside = !inside;
+            continue;
+        }
+
+        p += quotes && *p == '"';
+        sg_buffer_add(&list->cell, sg_str(p, 1));
+    }
+
+    list->unclosed = inside;
+    list->rest = p < end ? sg_str(p + 1, end - p - 1) : sg_str(end, 0);
+
+    return p < end && *p == list->separator;
+}
+
+
+#define sg_list_text(list) sg_str_trim(sg_view((list)->cell))
+
+
+/* Takes the first row if it names a column "url", and returns which; or -1. */
+static int
+sg_list_heading(sg_list_t *list)
+{
+    int         column, found = -1;
+    bool        more;
+    size_t      line = list->line;
+    sg_str_t    start = list->rest;
+    const char *separator;
+
+    for (separator = SG_SEPARATORS; *separator; separator++) {
+        list->separator = (uint8_t) *separator;
+
+        for (column = 0, more = true; more; column++) {
+            more = sg_list_cell(list);
+
+            if (found < 0 && sg_str_among(sg_list_text(list), "url urls")) {
+                found = column;
+            }
+        }
+
+        /* With one column, a comma is a part of the URL. */
+
+        if (found >= 0) {
+            list->separator = column > 1 ? list->separator : EOF;
+            return found;
+        }
+
+        list->rest = start;
+        list->line = line;
+    }
+
+    list->separator = EOF;
+
+    return -1;
+}
+
+
+static sg_exit_e
+sg_list_read_row(sg_list_t *list, int wanted)
+{
+    int       column;
+    bool      more = true, blank = true, added = false;
+    size_t    line = list->line;
+    sg_str_t  text;
+    sg_exit_e code = SG_EXIT_OK;
+
+    for (column = 0; more && code == SG_EXIT_OK; column++) {
+        more = sg_list_cell(list);
+        text = sg_list_text(list);
+
+        if (list->unclosed || list->cell.failed) {
+            return sg_fail(SG_EXIT_USAGE,
+                           "%s, line %zu: a quote is never closed", list->file,
+                           line);
+        }
+
+        if (text.len == 0 || (list->separator == EOF && text.data[0] == '#')) {
+            continue;
+        }
+
+        blank = false;
+
+        if (column == wanted) {
+            added = true;
+            code = sg_str_has(text, ' ') || sg_str_has(text, '\t')
+                       ? sg_fail(
+                           SG_EXIT_USAGE,
+                           "%s, line %zu: a URL has no spaces, and a table "
+                           "needs a heading \"url\"",
+                           list->file, line)
+                       : sg_list_add_url(list, text, "line", line);
+        }
+    }
+
+    return blank || added
+               ? code
+               : sg_fail(SG_EXIT_USAGE, "%s, line %zu: the URL is missing",
+                         list->file, line);
+}
+
+
+static sg_exit_e
+sg_list_read(sg_list_t *list)
+{
+    int     column;
+    json_t *text = json_stringn((const char *) list->rest.data, list->rest.len);
+    sg_str_t  start = sg_str_trim(list->rest);
+    sg_exit_e code = SG_EXIT_OK;
+
+    json_decref(text);
+
+    if (text == NULL || sg_str_has(list->rest, '\0')) {
+        return sg_fail(SG_EXIT_USAGE, "%s is not text in UTF-8", list->file);
+    }
+
+    if (start.len && (start.data[0] == '[' || start.data[0] == '{')) {
+        return sg_list_read_json(list);
+    }
+
+    for (; list->rest.len && list->rest.data < start.data; list->rest.len--) {
+        list->line += *list->rest.data++ == '\n';
+    }
+
+    column = sg_list_heading(list);
+
+    while (code == SG_EXIT_OK && list->rest.len) {
+        code = sg_list_read_row(list, column < 0 ? 0 : column);
+    }
+
+    return code;
+}
+
+
+sg_exit_e
+sg_url_list_read(const char *file, json_t *inputs)
+{
+    sg_exit_e  code;
+    sg_error_t error;
+    sg_list_t  list = { .file = file, .inputs = inputs, .line = 1 };
+    void      *memory = sg_file_read(file, SG_LARGEST_LIST, &list.rest, &error);
+
+    if (memory == NULL) {
+        return sg_fail(SG_EXIT_USAGE, "%s: %s", file, error.text);
+    }
+
+    list.rest = sg_str_without_bom(list.rest);
+    code = sg_list_read(&list);
+
+    sg_buffer_free(&list.cell);
+    free(memory);
+
+    return code == SG_EXIT_OK && json_array_size(inputs) == 0
+               ? sg_fail(SG_EXIT_USAGE, "%s has no URLs", file)
+               : code;
+}

@@ -1,0 +1,277 @@
+#include "http/sg_job.h"
+
+#include "http/sg_header.h"
+#include "http/sg_keys.h"
+#include "http/sg_price.h"
+#include "http/sg_start_conf.h"
+
+
+/* For the backend to answer with the job's id. */
+#define SG_START_PATIENCE 600000
+#define SG_OWNER_KEPT     (30 * SG_DAY)
+
+static sg_violation_t sg_too_many_slots = {
+    .code = SG_VALIDATION_FAILED,
+    .message = "The job needs more slots than the plan has.",
+};
+
+static sg_violation_t sg_no_redis = {
+    .code = SG_GATE_UNAVAILABLE,
+    .message = "This gate has no Redis, which jobs need.",
+};
+
+static sg_violation_t sg_no_runner = { .code = SG_GATE_UNAVAILABLE,
+                                       .message = SG_NO_RUNNER };
+
+
+void
+sg_job_abandon(sg_job_t *job, int64_t charge)
+{
+    if (job->holds) {
+        (void) sg_holds_end(NULL, job->task, charge);
+    }
+
+    if (job->task) {
+        (void) sg_tasks_call(NULL, "[sO]", "discard",
+                             sg_task_get(job->task, "id"));
+    }
+
+    json_decref(job->task);
+    job->task = NULL;
+    job->holds = false;
+}
+
+
+static void
+sg_job_cleanup(void *data)
+{
+    sg_job_t *job = data;
+
+    sg_errand_end(&job->errand);
+    sg_job_abandon(
+        job, job->stage == SG_JOB_PASSING ? 0 : sg_price_charge(job->req));
+    sg_buffer_free(&job->answer);
+    job->req->job = NULL;
+}
+
+
+static void
+sg_job_resume(sg_waiter_t *waiter)
+{
+    sg_waiter_t *access = &((sg_job_t *) waiter)->req->admission.waiter;
+
+    access->wake(access);
+}
+
+
+static sg_job_t *
+sg_job_of(sg_request_t *req)
+{
+    ngx_pool_cleanup_t *cleanup = req->job ? NULL
+                                           : ngx_pool_cleanup_add(
+                                               req->r->pool, sizeof(sg_job_t));
+
+    if (cleanup) {
+        req->job = cleanup->data;
+        *req->job = (sg_job_t){ .errand.waiter.wake = sg_job_resume,
+                                .req = req };
+        cleanup->handler = sg_job_cleanup;
+    }
+
+    return req->job;
+}
+
+
+ngx_int_t
+sg_job_take_ticket(sg_request_t *req)
+{
+    ngx_uint_t       i;
+    ngx_array_t     *signers = &sg_gate_conf(req->r)->signers;
+    ngx_table_elt_t *h = sg_header_find(&req->r->headers_in.headers,
+                                        SG_JOB_TICKET_HEADER);
+
+    if (h == NULL) {
+        return NGX_OK;
+    }
+
+    if (sg_job_of(req) == NULL) {
+        return NGX_ERROR;
+    }
+
+    req->from_runner = 1;
+
+    for (i = 0; i < signers->nelts && !req->has_digest; i++) {
+        if (sg_job_ticket_read(sg_view(h->value),
+                               (sg_digest_t *) signers->elts + i, ngx_time(),
+                               &req->job->ticket))
+        {
+            req->digest = req->job->ticket.key;
+            req->is_item = req->has_digest = 1;
+        }
+    }
+
+    sg_keys_hide_header(req->r, h);
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+sg_job_ask_owner(sg_request_t *req)
+{
+    ngx_str_t     name = ngx_null_string;
+    sg_setting_t *owner = &req->route->job_owner;
+
+    if (owner->variable
+        && ngx_http_complex_value(req->r, owner->variable, &name) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    if (owner->rules && req->order) {
+        name = (ngx_str_t){ req->order->job_len, req->order->job };
+    }
+
+    if (sg_job_of(req) == NULL) {
+        return NGX_ERROR;
+    }
+
+    return sg_gate_conf(req->r)->store.jobs && sg_job_name_valid(sg_view(name))
+               ? sg_tasks_call(&req->job->errand, "[ss%]", "find",
+                               sg_packed(name))
+               : sg_errand_finish(&req->job->errand,
+                                  json_pack("[i]", SG_TASKS_NO_TASK));
+}
+
+
+sg_code_e
+sg_job_judge_owner(sg_request_t *req)
+{
+    bool    owns;
+    json_t *task;
+
+    if (req->job->errand.result == NULL) {
+        return SG_GATE_UNAVAILABLE;
+    }
+
+    task = sg_task_parse(sg_result_text(&req->job->errand, 1));
+    owns = sg_request_has_workspace(req)
+           && sg_str_eq(sg_cstr(sg_task_text(task, "workspace")),
+                        req->key->workspace->id);
+    json_decref(task);
+
+    return owns ? SG_PASSED : SG_JOB_NOT_FOUND;
+}
+
+
+ngx_int_t
+sg_job_open(sg_request_t *req)
+{
+    sg_job_t             *job = sg_job_of(req);
+    sg_start_conf_t      *start = req->route->job_start;
+    const sg_workspace_t *workspace = req->key->workspace;
+    double                slots = start->slots_field ? req->order->slots
+                                                     : (double) start->slots;
+
+    if (job == NULL) {
+        return NGX_ERROR;
+    }
+
+    /* An error_page may have led here from another attempt. */
+    sg_job_abandon(job, 0);
+    job->stage = SG_JOB_UNSEEN;
+    job->code = SG_PASSED;
+
+    if (!sg_gate_conf(req->r)->store.jobs) {
+        req->violation = &sg_no_redis;
+        job->code = SG_GATE_UNAVAILABLE;
+        return NGX_OK;
+    }
+
+    if (slots
+        > (double) ngx_min(workspace->limits.concurrency, SG_MAX_JOB_SLOTS)) {
+        req->violation = &sg_too_many_slots;
+        job->code = SG_VALIDATION_FAILED;
+        return NGX_OK;
+    }
+
+    job->task = sg_tasks_new("watch", workspace, SG_OWNER_KEPT);
+
+    /* clang-format off */
+    if (json_object_set_new(job->task, "spec", json_pack("{sI so* sI ss% ss% ss%}",
+            "slots", (json_int_t) slots,
+            "reserved", sg_is_metered(workspace) ? json_integer(req->cost) : NULL,
+            "timeout", (json_int_t) start->timeout,
+            "done", sg_packed(start->done),
+            "values", sg_packed(start->values),
+            "cost_field", sg_packed(start->cost))) != 0)
+    /* clang-format on */
+    {
+        return NGX_ERROR;
+    }
+
+    return sg_tasks_call(
+        &job->errand, "[soIi]", "open", sg_tasks_text(job->task),
+        (json_int_t) workspace->limits.running_jobs, SG_START_PATIENCE);
+}
+
+
+ngx_int_t
+sg_job_hold(sg_request_t *req)
+{
+    sg_job_t *job = req->job;
+
+    if (job->code != SG_PASSED) {
+        return NGX_OK;
+    }
+
+    if (job->errand.result == NULL
+        || sg_result_number(&job->errand, 0) != SG_TASKS_DONE)
+    {
+        req->violation = sg_result_number(&job->errand, 0) == SG_TASKS_NO_RUNNER
+                             ? &sg_no_runner
+                             : NULL;
+        job->code = sg_result_number(&job->errand, 0) == SG_TASKS_TOO_MANY
+                        ? SG_TOO_MANY_RUNNING_JOBS
+                        : SG_GATE_UNAVAILABLE;
+        req->retry_after = job->code == SG_TOO_MANY_RUNNING_JOBS ? 10000 : 0;
+        return NGX_OK;
+    }
+
+    job->holds = true;
+
+    return sg_holds_take(&job->errand, req->key->workspace, job->task,
+                         req->route->job_start->timeout + SG_START_PATIENCE);
+}
+
+
+sg_code_e
+sg_job_judge(sg_request_t *req)
+{
+    static const sg_code_e codes[] = {
+        [SG_HOLD_TAKEN] = SG_PASSED,
+        [SG_HOLD_BUSY] = SG_CONCURRENCY_LIMIT_EXCEEDED,
+        [SG_HOLD_EXHAUSTED] = SG_CREDITS_EXHAUSTED
+    };
+
+    sg_job_t *job = req->job;
+    size_t    outcome = sg_result_number(&job->errand, 0);
+
+    if (job->code == SG_PASSED
+        && (job->errand.result == NULL || outcome >= sg_countof(codes)))
+    {
+        job->code = SG_GATE_UNAVAILABLE;
+
+    } else if (job->code == SG_PASSED) {
+        job->code = codes[outcome];
+        job->holds = outcome == SG_HOLD_TAKEN;
+        req->in_use = sg_result_number(&job->errand, 1);
+        req->credits = sg_result_number(&job->errand, 2);
+    }
+
+    if (job->code != SG_PASSED) {
+        sg_job_abandon(job, 0);
+    }
+
+    return job->code;
+}

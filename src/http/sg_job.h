@@ -1,0 +1,52 @@
+/*
+ * Requests that have to do with a job: a runner's for one input of a batch, and a
+ * customer's that starts a job in the backend or names one.
+ *
+ * A job that is being started is a task that is "new", and has its slots and credits
+ * already.  If this worker dies, a runner gives those back.
+ */
+
+#ifndef SG_JOB_H
+#define SG_JOB_H
+
+#include "core/sg_buffer.h"
+#include "http/sg_request.h"
+#include "jobs/sg_job_ticket.h"
+#include "store/sg_tasks.h"
+
+
+typedef enum {
+    SG_JOB_UNSEEN,
+    SG_JOB_COLLECTING,
+    SG_JOB_RECORDING,
+    SG_JOB_PASSING
+} sg_job_stage_e;
+
+struct sg_job_s {
+    sg_errand_t     errand;
+    sg_request_t   *req;
+    sg_job_ticket_t ticket;
+    json_t         *task;  /* that is being started */
+    bool            holds; /* slots and credits, as far as is known */
+    sg_code_e       code;
+    sg_job_stage_e  stage; /* of the answer */
+    sg_buffer_t     answer;
+};
+
+/* Takes a ticket out of the request; a valid one stands for its key. */
+ngx_int_t sg_job_take_ticket(sg_request_t *req);
+
+#define sg_route_starts_job(route)                                             \
+    ((route)->job_start && (route)->dry_run == SG_DRY_RUN_OFF)
+
+/* Steps of the access phase.  Each that asks Redis is judged by the next. */
+ngx_int_t sg_job_ask_owner(sg_request_t *req);
+sg_code_e sg_job_judge_owner(sg_request_t *req);
+ngx_int_t sg_job_open(sg_request_t *req);
+ngx_int_t sg_job_hold(sg_request_t *req);
+sg_code_e sg_job_judge(sg_request_t *req);
+
+/* Gives up the job that is being started. */
+void sg_job_abandon(sg_job_t *job, int64_t charge);
+
+#endif

@@ -1,0 +1,31 @@
+/*
+ * What a runner shows in place of a key, for one input of a batch.  It is signed
+ * with the digest of the runner's token, which the gates have too.
+ */
+
+#ifndef SG_JOB_TICKET_H
+#define SG_JOB_TICKET_H
+
+#include "core/sg_accounts.h"
+
+
+#define SG_JOB_TICKET_HEADER "X-Scrapegate-Ticket"
+#define SG_JOB_STATUS_HEADER "X-Scrapegate-Status"
+#define SG_JOB_TICKET_SIZE   256
+
+typedef struct {
+    sg_digest_t key;
+    uint64_t    workspace; /* its fingerprint */
+    uint64_t    item;
+    uint64_t    expires; /* s */
+} sg_job_ticket_t;
+
+void sg_job_ticket_write(const sg_job_ticket_t *ticket,
+                         const sg_digest_t     *secret,
+                         char                   text[SG_JOB_TICKET_SIZE]);
+
+/* False unless it was signed with that secret and has not expired. */
+bool sg_job_ticket_read(sg_str_t text, const sg_digest_t *secret, int64_t now,
+                        sg_job_ticket_t *ticket);
+
+#endif

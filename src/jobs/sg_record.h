@@ -1,0 +1,31 @@
+/*
+ * Makes the lines of a results file from what became of one input.
+ */
+
+#ifndef SG_RECORD_H
+#define SG_RECORD_H
+
+#include "core/sg_buffer.h"
+
+
+/* Starts as all zeroes. */
+typedef struct {
+    sg_buffer_t lines;
+    int64_t     records;
+    int64_t     errors;
+} sg_outcome_t;
+
+typedef struct {
+    long     status;
+    sg_str_t type;
+    sg_str_t body;
+    bool     truncated;
+} sg_page_t;
+
+/* The input is compact JSON.  Each record repeats it, which "most" bytes bound. */
+void sg_record_page(sg_outcome_t *outcome, sg_str_t input,
+                    const sg_page_t *page, size_t most);
+void sg_record_error(sg_outcome_t *outcome, sg_str_t input, const char *code,
+                     const char *message);
+
+#endif

@@ -1,0 +1,220 @@
+#include "jobs/sg_spool.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "jobs/sg_task.h"
+
+
+#define SG_SPOOL_MODE 0770
+
+void
+sg_spool_init(sg_spool_t *spool, json_t *batch)
+{
+    (void) snprintf(spool->dir, sizeof(spool->dir), "%s/v1/%s",
+                    sg_task_text(batch, "spec.spool"),
+                    sg_task_text(batch, "id"));
+}
+
+
+int
+sg_spool_open(const sg_spool_t *spool, int64_t number, int flags)
+{
+    char path[PATH_MAX + 32];
+
+    (void) snprintf(path, sizeof(path),
+                    number == SG_SPOOL_INPUTS ? "%s/inputs" : "%s/results.%lld",
+                    spool->dir, (long long) number);
+
+    return open(path, flags | O_CLOEXEC, 0660);
+}
+
+
+static sg_spool_t
+sg_spool_parent(const sg_spool_t *spool)
+{
+    sg_spool_t parent = *spool;
+
+    *strrchr(parent.dir, '/') = '\0';
+
+    return parent;
+}
+
+
+static bool
+sg_sync_directory(const char *path)
+{
+    int  fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool synced = fd != -1 && fsync(fd) == 0;
+
+    if (fd != -1) {
+        (void) close(fd);
+    }
+
+    return synced;
+}
+
+
+bool
+sg_spool_create(const sg_spool_t *spool)
+{
+    sg_spool_t parent = sg_spool_parent(spool);
+
+    return (mkdir(parent.dir, SG_SPOOL_MODE) == 0 || errno == EEXIST)
+           && mkdir(spool->dir, SG_SPOOL_MODE) == 0
+           && sg_sync_directory(parent.dir);
+}
+
+
+bool
+sg_spool_sync(const sg_spool_t *spool, int fd)
+{
+    return fsync(fd) == 0 && sg_sync_directory(spool->dir);
+}
+
+
+bool
+sg_spool_remove(const sg_spool_t *spool)
+{
+    DIR           *dir = opendir(spool->dir);
+    struct dirent *entry;
+
+    if (dir == NULL) {
+        return errno == ENOENT;
+    }
+
+    while ((entry = readdir(dir))) {
+        (void) unlinkat(dirfd(dir), entry->d_name, 0);
+    }
+
+    (void) closedir(dir);
+
+    return rmdir(spool->dir) == 0;
+}
+
+
+bool
+sg_spool_write(int fd, sg_str_t bytes)
+{
+    ssize_t n;
+
+    while (bytes.len) {
+        n = write(fd, bytes.data, bytes.len);
+
+        if (n == -1 && errno != EINTR) {
+            return false;
+        }
+
+        bytes = n > 0 ? sg_str(bytes.data + n, bytes.len - n) : bytes;
+    }
+
+    return true;
+}
+
+
+bool
+sg_results_init(sg_results_t *results, json_t *batch)
+{
+    size_t  i;
+    json_t *pair, *pairs = sg_task_get(batch, "state.segments");
+
+    *results = (sg_results_t){ .segments = calloc(json_array_size(pairs) + 1,
+                                                  sizeof(sg_segment_t)) };
+    sg_spool_init(&results->spool, batch);
+
+    for (i = 0; results->segments && i < json_array_size(pairs); i++) {
+        pair = json_array_get(pairs, i);
+        results->segments[i].number = json_integer_value(
+            json_array_get(pair, 0));
+        results->segments[i].size = json_integer_value(json_array_get(pair, 1));
+        results->size += results->segments[i].size;
+        results->nsegments++;
+    }
+
+    return results->segments != NULL;
+}
+
+
+static void
+sg_results_close_file(sg_results_t *results)
+{
+    if (results->file) {
+        (void) fclose(results->file);
+        results->file = NULL;
+    }
+}
+
+
+void
+sg_results_close(sg_results_t *results)
+{
+    sg_results_close_file(results);
+    free(results->segments);
+    free(results->line);
+}
+
+
+/* The position is before the end. */
+static bool
+sg_results_seek(sg_results_t *results)
+{
+    int           fd;
+    uint64_t      start = 0;
+    sg_segment_t *segment = results->segments;
+
+    for (; start + segment->size <= results->position; segment++) {
+        start += segment->size;
+    }
+
+    sg_results_close_file(results);
+
+    fd = sg_spool_open(&results->spool, segment->number, O_RDONLY);
+    if (fd == -1) {
+        return false;
+    }
+
+    results->file = fdopen(fd, "r");
+    if (results->file == NULL) {
+        (void) close(fd);
+        return false;
+    }
+
+    results->file_end = start + segment->size;
+
+    return fseeko(results->file, (off_t) (results->position - start), SEEK_SET)
+           == 0;
+}
+
+
+int
+sg_results_next(sg_results_t *results, sg_str_t *json)
+{
+    ssize_t len;
+
+    if (results->position >= results->size) {
+        return 0;
+    }
+
+    if ((results->file == NULL || results->position != results->file_position
+         || results->position >= results->file_end)
+        && !sg_results_seek(results))
+    {
+        return -1;
+    }
+
+    errno = EIO;
+    len = getline(&results->line, &results->line_size, results->file);
+
+    if (len < 4 || results->line[1] != '{' || results->line[len - 1] != '\n') {
+        return -1;
+    }
+
+    results->file_position = results->position += len;
+    *json = sg_str(results->line + 1, len - 2);
+
+    return results->line[0];
+}

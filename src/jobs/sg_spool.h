@@ -1,0 +1,68 @@
+/*
+ * The spool, version 1.  A batch has a directory SPOOL/v1/ID with these files:
+ *
+ *   inputs      one compact JSON object on each line
+ *   results.N   lines of "r" or "e", for a record or an error, and its JSON
+ *
+ * Only the first bytes of a results file count, as many as Redis has for it: a
+ * runner that has lost its job may still add to its own.  All of this blocks.
+ */
+
+#ifndef SG_SPOOL_H
+#define SG_SPOOL_H
+
+#include <jansson.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "core/sg_str.h"
+
+
+#define SG_SPOOL_INPUTS (-1)
+#define SG_LINE_RECORD  'r'
+#define SG_LINE_ERROR   'e'
+
+typedef struct {
+    char dir[PATH_MAX];
+} sg_spool_t;
+
+typedef struct {
+    int64_t  number;
+    uint64_t size;
+} sg_segment_t;
+
+/* Reads all results files as one.  "position" may be set between reads. */
+typedef struct {
+    sg_spool_t    spool;
+    sg_segment_t *segments;
+    size_t        nsegments;
+    uint64_t      size;
+    uint64_t      position;
+
+    FILE    *file;
+    uint64_t file_position;
+    uint64_t file_end;
+    char    *line;
+    size_t   line_size;
+} sg_results_t;
+
+/* Of a task that is a batch. */
+void sg_spool_init(sg_spool_t *spool, json_t *batch);
+
+/* Opens SG_SPOOL_INPUTS or a results file.  On failure, errno says why. */
+int  sg_spool_open(const sg_spool_t *spool, int64_t number, int flags);
+bool sg_spool_create(const sg_spool_t *spool);
+bool sg_spool_remove(const sg_spool_t *spool);
+bool sg_spool_write(int fd, sg_str_t bytes);
+
+/* Makes a new file, and its name, survive a power cut. */
+bool sg_spool_sync(const sg_spool_t *spool, int fd);
+
+/* Reads nothing yet.  Close it even if this fails. */
+bool sg_results_init(sg_results_t *results, json_t *batch);
+void sg_results_close(sg_results_t *results);
+
+/* The next line's letter, with its JSON until the next call; 0 at the end; or -1. */
+int sg_results_next(sg_results_t *results, sg_str_t *json);
+
+#endif

@@ -1,0 +1,171 @@
+#include "jobs/sg_task.h"
+
+#include <stdlib.h>
+
+#include "core/sg_accounts.h"
+#include "core/sg_calendar.h"
+#include "os/sg_random.h"
+
+
+json_t *
+sg_task_parse(sg_str_t text)
+{
+    static const char *const parts[] = { "spec", "state", "secret" };
+
+    size_t      i;
+    json_t     *task = text.len
+                           ? json_loadb((const char *) text.data, text.len, 0, NULL)
+                           : NULL;
+    const char *part;
+
+    for (i = 0; i < sg_countof(parts); i++) {
+        part = json_string_value(json_object_get(task, parts[i]));
+        (void) json_object_set_new(
+            task, parts[i], part ? json_loads(part, 0, NULL) : json_object());
+    }
+
+    return task;
+}
+
+
+bool
+sg_task_take(json_t **task, sg_str_t text)
+{
+    json_decref(*task);
+    *task = sg_task_parse(text);
+
+    return *task != NULL;
+}
+
+
+json_t *
+sg_task_get(json_t *task, const char *path)
+{
+    sg_str_t name, rest = sg_cstr(path);
+
+    while (rest.len) {
+        name = sg_str_cut(&rest, '.');
+        task = json_object_getn(task, (const char *) name.data, name.len);
+    }
+
+    return task;
+}
+
+
+const char *
+sg_task_text(json_t *task, const char *path)
+{
+    const char *text = json_string_value(sg_task_get(task, path));
+
+    return text ? text : "";
+}
+
+
+int64_t
+sg_task_number(json_t *task, const char *path)
+{
+    return (int64_t) json_number_value(sg_task_get(task, path));
+}
+
+
+json_t *
+sg_task_part(json_t *value)
+{
+    char   *text = json_dumps(value, JSON_COMPACT);
+    json_t *part = json_string(text);
+
+    free(text);
+    json_decref(value);
+
+    return part;
+}
+
+
+bool
+sg_task_id(char letter, int64_t now, char id[SG_TASK_ID_SIZE])
+{
+    char hex[SG_DIGEST_HEX_LEN + 1];
+
+    return sg_random_hex(hex)
+           && snprintf(id, SG_TASK_ID_SIZE, "%c_%08x%.24s", letter,
+                       (uint32_t) now, hex)
+                  > 0;
+}
+
+
+int64_t
+sg_task_id_time(sg_str_t id)
+{
+    int     digit;
+    size_t  i;
+    int64_t time = id.len == SG_TASK_ID_SIZE - 1 ? 0 : -1;
+
+    for (i = 2; time >= 0 && i < 10; i++) {
+        digit = sg_hex_digit(id.data[i]);
+        time = digit < 0 ? -1 : time * 16 + digit;
+    }
+
+    return time;
+}
+
+
+bool
+sg_job_name_valid(sg_str_t name)
+{
+    return sg_id_valid(name) && !sg_str_has(name, '+');
+}
+
+
+uint64_t
+sg_task_item(const char *id, uint64_t index)
+{
+    return (sg_fingerprint(0, sg_cstr(id)) | 1) << SG_ITEM_INDEX_BITS | index;
+}
+
+
+json_t *
+sg_task_time(json_t *task, const char *name)
+{
+    char text[SG_TIME_TEXT_SIZE];
+
+    return sg_task_get(task, name) ? json_string(
+               sg_time_text(sg_task_number(task, name) / 1000, text))
+                                   : json_null();
+}
+
+
+json_t *
+sg_task_progress(json_t *batch)
+{
+    json_t *stopped = json_incref(sg_task_get(batch, "state.stopped"));
+
+    if (stopped == NULL && sg_task_is(batch, "status", "failed")) {
+        stopped = json_pack("{ss ss}", "code", "CANCELLED", "message",
+                            SG_CANCELLED);
+    }
+
+    /* clang-format off */
+    return json_pack("{ss ss ss sI sI sI sI so so so? sO*}",
+        "snapshot_id", sg_task_text(batch, "id"),
+        "dataset_id", sg_task_text(batch, "spec.dataset"),
+        "status", sg_task_text(batch, "status"),
+        "inputs", (json_int_t) sg_task_number(batch, "spec.inputs"),
+        "done", (json_int_t) sg_task_number(batch, "state.done"),
+        "records", (json_int_t) sg_task_number(batch, "state.records"),
+        "errors", (json_int_t) sg_task_number(batch, "state.errors"),
+        "created", sg_task_time(batch, "created"),
+        "finished", sg_task_time(batch, "finished"),
+        "stopped", stopped,
+        "delivery_ids", sg_task_get(batch, "deliveries"));
+    /* clang-format on */
+}
+
+
+int64_t
+sg_task_records(json_t *batch, json_t *options)
+{
+    return sg_task_number(batch, "state.records")
+           + (sg_task_flag(options, "include_errors")
+                  ? sg_task_number(batch, "state.errors")
+                  : 0);
+}

@@ -1,0 +1,251 @@
+-- What gates and runners do with tasks.
+--
+-- Needs   clock.lua, schedule.lua
+-- Keys    those of schedule.lua
+-- Args    one of the operations below, and its own
+-- Reply   an outcome, as sg_tasks_e; then what the operation says
+
+local DONE, MORE, NO_TASK, NO_RUNNER, TOO_MANY = 0, 1, 2, 3, 4
+local MOST_KEPT, AT_ONCE, SHORTEST_TURN = 100000, 100, 2000
+
+local operations = {}
+
+-- Says whether a runner is alive, and how many jobs the workspace has running.
+function operations.status(workspace)
+    return { DONE, call('EXISTS', alive), count(index, workspace .. ' running') }
+end
+
+-- Adds a task, unless its group has "most".  One that is new has "patience" to
+-- be started.
+function operations.open(text, most, patience)
+    local task = cjson.decode(text)
+    local kind = task.workspace .. ' ' .. task.kind
+
+    if call('EXISTS', alive) == 0 then
+        return { NO_RUNNER }
+    end
+
+    if count(index, task.workspace .. ' ' .. task.group) >= tonumber(most) then
+        return { TOO_MANY }
+    end
+
+    local oldest = count(index, kind) >= MOST_KEPT and first(index, kind)
+
+    if oldest and oldest.finished then
+        expire(oldest)
+    end
+
+    add(task)
+    schedule(task, tonumber(patience))
+    store(task)
+
+    return { DONE }
+end
+
+-- Gives a new task more fields, and its deliveries.  Those that are new wait for
+-- its end.  A name stays with the task that had it first.
+function operations.start(id, fields, delay, ...)
+    local task = load(id)
+
+    if not task or task.status ~= 'new' or task.entry or task.kind == 'remove' then
+        return { NO_TASK }
+    end
+
+    for name, value in pairs(cjson.decode(fields)) do
+        task[name] = value
+    end
+
+    for _, text in ipairs({ ... }) do
+        local delivery = cjson.decode(text)
+
+        task.deliveries = task.deliveries or {}
+        table.insert(task.deliveries, delivery.id)
+        add(delivery)
+
+        if delivery.status ~= 'new' then
+            schedule(delivery, 0)
+        end
+
+        store(delivery)
+    end
+
+    if task.name then
+        call('HSETNX', names, task.name, id)
+    end
+
+    task.status = 'running'
+    schedule(task, tonumber(delay))
+    store(task)
+
+    return { DONE }
+end
+
+function operations.discard(id)
+    local task = load(id)
+
+    if task and task.status == 'new' then
+        expire(task)
+    end
+
+    return { DONE }
+end
+
+-- These three say the task.
+function operations.get(id)
+    local text = id and call('HGET', tasks, id)
+
+    return text and { DONE, text } or { NO_TASK }
+end
+
+function operations.find(name)
+    return operations.get(call('HGET', names, name))
+end
+
+function operations.cancel(id)
+    local task = load(id)
+
+    if not task then
+        return { NO_TASK }
+    end
+
+    if not task.finished then
+        task.cancelled = true
+
+        if not task.entry then
+            finish(task, 'failed')
+        end
+    end
+
+    return { DONE, store(task) }
+end
+
+-- Says the workspace's batches from before that id, newest first.
+function operations.list(workspace, before, most)
+    local prefix, reply = workspace .. ' batch ', { DONE }
+
+    for i, member in ipairs(call('ZREVRANGEBYLEX', index, '(' .. prefix .. before,
+                                 '[' .. prefix, 'LIMIT', 0, most)) do
+        reply[i + 1] = call('HGET', tasks, string.sub(member, #prefix + 1))
+    end
+
+    return reply
+end
+
+-- Says the workspace's webhook secret, which becomes this one if it has none or
+-- is to be replaced.
+function operations.secret(workspace, secret, replace)
+    call(replace == '1' and 'HSET' or 'HSETNX', names, 'secret ' .. workspace, secret)
+
+    return { DONE, call('HGET', names, 'secret ' .. workspace) }
+end
+
+-- Leaves nothing for a workspace of the same id to inherit.
+function operations.forget(workspace)
+    call('HDEL', names, 'secret ' .. workspace)
+
+    for _ = 1, AT_ONCE do
+        local task = first(index, workspace)
+
+        if not task then
+            return { DONE }
+        end
+
+        unlist(task)
+        task.workspace, task.cancelled, task.keep = '~', true, 0
+
+        if not task.entry then
+            finish(task, 'failed')
+        end
+
+        store(task)
+    end
+
+    return { MORE }
+end
+
+local function wake(task)
+    if task.finished or (task.status == 'new' and task.kind == 'batch') then
+        expire(task)
+    else
+        schedule(task, 0)
+        store(task)
+    end
+end
+
+-- The entries whose runner has been silent for "ttl", and then new ones.
+local function take_entries(most, ttl)
+    local entries = {}
+
+    for _, late in ipairs(call('XPENDING', stream, RUNNERS, 'IDLE', ttl, '-', '+', most)) do
+        entries[#entries + 1] = call('XCLAIM', stream, RUNNERS, RUNNERS, 0, late[1])[1]
+    end
+
+    local new = #entries < most and call('XREADGROUP', 'GROUP', RUNNERS, RUNNERS,
+                                         'COUNT', most - #entries, 'STREAMS', stream, '>')
+
+    for _, entry in ipairs(new and new[1][2] or {}) do
+        entries[#entries + 1] = entry
+    end
+
+    return entries
+end
+
+-- Begins a turn of some tasks.  Says each, with the batch that it delivers and
+-- its workspace's webhook secret.
+function operations.claim(most, ttl)
+    local reply = { DONE }
+
+    if not call('SET', alive, '', 'PX', ttl, 'GET') then
+        redis.pcall('XGROUP', 'CREATE', stream, RUNNERS, 0, 'MKSTREAM')
+    end
+
+    for _, id in ipairs(call('ZRANGEBYSCORE', due, 0, now, 'LIMIT', 0, AT_ONCE)) do
+        wake(load(id))
+    end
+
+    for _, entry in ipairs(most == '0' and {} or take_entries(tonumber(most), ttl)) do
+        local task = load(entry[2][2])
+
+        task.turn, task.since = task.turn + 1, now
+        reply[#reply + 1] = store(task)
+        reply[#reply + 1] = task.batch and call('HGET', tasks, task.batch) or ''
+        reply[#reply + 1] = task.batch and call('HGET', names, 'secret ' .. task.workspace) or ''
+    end
+
+    return reply
+end
+
+-- Keeps the state of a task whose turn it still is.  "outcome" is '' to go on, a
+-- time after which it wants another turn, or the status that it ends with.
+-- Says how many are active in its lane, whether it is cancelled, and whether
+-- others should have a turn.
+function operations.report(id, turn, state, outcome)
+    local task = load(id)
+
+    if not task or not task.entry or task.turn ~= tonumber(turn) then
+        return { NO_TASK }
+    end
+
+    task.state = state
+
+    if outcome == '' then
+        call('XCLAIM', stream, RUNNERS, RUNNERS, 0, task.entry, 'JUSTID')
+    elseif tonumber(outcome) then
+        schedule(task, tonumber(outcome))
+    elseif task.kind == 'remove' then
+        delete(task)
+        return { DONE }
+    else
+        finish(task, outcome)
+    end
+
+    store(task)
+
+    return {
+        DONE, count(lanes, task.lane .. ' active'), task.cancelled and 1 or 0,
+        outcome == '' and now > task.since + SHORTEST_TURN
+            and count(lanes, task.lane .. ' waiting') > 0 and 1 or 0,
+    }
+end
+
+return operations[ARGV[1]](unpack(ARGV, 2, #ARGV - 1))

@@ -1,0 +1,233 @@
+"""Jobs that the backend runs: their owner, their slots and their charge."""
+
+import re
+import time
+import uuid
+
+import pytest
+
+from harness.admin import OPERATING, Admin
+from harness.gate import KEY, OTHER_KEY, SECOND_KEY, accounts
+from harness.jobs import Runner, urls
+from harness.system import ROOT, wait_for
+
+CRAWL = {"url": "https://a.test/", "limit": 10, "maxConcurrency": 2}
+FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+START = """location = /start {{
+    scrapegate on;
+    scrapegate_cost 10;
+    scrapegate_job_start id=id "status=/jobs/{{id}}" done=status:completed {};
+    proxy_pass http://scrapers;
+}}"""
+
+
+@pytest.fixture
+def jobs(scraper):
+    """The states of the jobs by their ids, in the words of all three backends."""
+    states = {}
+
+    def answer(seen):
+        known = [name for name in states if name in seen.target + seen.body.decode()]
+        if known:
+            return states[known[0]]
+        if not re.match("/v2/crawl$|/v2/batch|/crawl/job$|/schedule|/start", seen.target):
+            return {}
+        name = uuid.uuid4().hex if "schedule" in seen.target else str(uuid.uuid4())
+        states[name] = {"status": "scraping", "currstate": "running"}
+        return 202 if "job" in seen.target else 200, dict.fromkeys(("id", "task_id", "jobid"), name)
+
+    scraper.answer = answer
+    return states
+
+
+@pytest.fixture
+def start_preset(start_operated, scraper, jobs, running):
+    def start(name="firecrawl", runner=True, **plan):
+        preset = f'set $scraper_token "own"; include {ROOT}/conf/presets/{name}.conf;'
+        gate = start_operated(
+            mode=None,
+            backend=scraper.port,
+            server=OPERATING + preset,
+            accounts=accounts(**{"monthly_credits": 100, **plan}),
+        )
+        gate.runner = running(Runner(gate)) if runner else None
+        return gate
+
+    return start
+
+
+def code(answer):
+    return answer.json.get("code") or answer.json["error"]["code"]
+
+
+def running_jobs(gate):
+    return Admin(gate).get("/workspaces/acme/usage").json["jobs"]["running"]
+
+
+def test_a_crawl_holds_its_slots_until_the_runner_sees_it_done(start_preset, jobs, scraper, redis):
+    gate = start_preset()
+    first, second = (gate.post(CRAWL, "/v2/crawl").json["id"] for _ in range(2))
+    assert (redis.leases(), redis.credits(), running_jobs(gate)) == (4, (0, 20), 2)
+    assert code(gate.post(CRAWL, "/v2/crawl")) == "CONCURRENCY_LIMIT_EXCEEDED"
+    assert len(jobs) == 2
+
+    wait_for(lambda: scraper.seen[-1].target.endswith("?limit=1"), "a poll")
+    assert scraper.seen[-1].headers["authorization"] == "Bearer own"
+
+    jobs[first] = {"status": "completed", "creditsUsed": 7}
+    wait_for(lambda: running_jobs(gate) == 1, "the end")
+    assert (redis.leases(), redis.credits()) == (2, (7, 10))
+
+    jobs[second] = {"status": "cancelled"}
+    wait_for(lambda: running_jobs(gate) == 0, "the end")
+    assert (redis.leases(), redis.credits()) == (0, (17, 0))
+    assert gate.get(f"/v2/crawl/{first}").json["creditsUsed"] == 7
+
+
+def test_a_customers_polling_ends_nothing(start_preset, jobs, redis, running):
+    gate = start_preset()
+    name = gate.post(CRAWL, "/v2/crawl").json["id"]
+    gate.runner.drain()
+    jobs[name] = {"status": "completed", "creditsUsed": 3}
+    assert gate.get(f"/v2/crawl/{name}").json["status"] == "completed"
+    assert (redis.leases(), redis.credits()) == (2, (0, 10))
+
+    gate.kill_workers()
+    running(Runner(gate))
+    wait_for(lambda: (redis.leases(), redis.credits()) == (0, (3, 0)), "the end")
+
+
+def test_direct_requests_batches_and_crawls_share_one_limit(start_jobs, jobs, scraper):
+    acme = start_jobs(server=START.format("slots=3"))
+    assert acme.gate.post({}, "/start").status == 200
+    scraper.delay, peaks = 0.02, []
+    scraper.began = lambda: peaks.append(
+        sum(seen.target == "/scrape" and not seen.ended for seen in scraper.seen)
+    )
+    job = acme.trigger(urls(100))
+    wait_for(lambda: len(peaks) > 5)
+    assert acme.gate.post({}, "/scrape").status == 200
+    assert (acme.finish(job)["records"], max(peaks)) == (100, 2)
+
+
+@pytest.mark.parametrize(
+    ("preset", "path", "body", "routes"),
+    [
+        ("firecrawl", "/v2/crawl", CRAWL, ["/v2/crawl/{}", "/v2/crawl/{}/errors"]),
+        (
+            "firecrawl",
+            "/v2/batch/scrape",
+            {"urls": ["a.test"], "maxConcurrency": 1},
+            ["/v2/batch/scrape/{}?skip=10"],
+        ),
+        ("crawl4ai", "/crawl/job", {"urls": ["https://a.test/"]}, ["/crawl/job/{}"]),
+        (
+            "scrapyd",
+            "/schedule.json",
+            "project=a&spider=b",
+            ["/status.json?job={}", "/items/a/b/{}.jl", "/logs/a/b/{}.log"],
+        ),
+    ],
+)
+def test_only_the_owner_reaches_a_job(start_preset, jobs, redis, preset, path, body, routes):
+    gate = start_preset(preset)
+    name = gate.post(body, path, FORM if isinstance(body, str) else {}).json["id"]
+
+    for route in routes:
+        assert gate.get(route.format(name), SECOND_KEY).status == 200
+        assert code(gate.get(route.format(name), OTHER_KEY)) == "JOB_NOT_FOUND"
+        assert code(gate.get(route.format(name), OTHER_KEY, method="DELETE")) == "JOB_NOT_FOUND"
+        assert code(gate.get(route.format(name.replace(name[:4], "0000")))) == "JOB_NOT_FOUND"
+
+    assert redis.leases() > 0
+    jobs[name] = {"status": "completed", "currstate": None}
+    wait_for(lambda: redis.leases() == 0 and redis.credits()[0] > 0, "the end")
+
+
+def test_a_second_job_field_does_not_reach_anothers_job(start_preset, scraper):
+    gate = start_preset("scrapyd")
+    own, others = (
+        gate.post("project=a&spider=b", "/schedule.json", FORM, key=key).json["jobid"]
+        for key in (KEY, OTHER_KEY)
+    )
+    assert gate.post(f"project=a&job={own}", "/cancel.json", FORM).status == 200
+    for path, body in [
+        ("/cancel.json", f"job={others}&job={own}"),
+        ("/cancel.json", f"job={own}&job={others}"),
+        (f"/cancel.json?job={own}", f"job={others}"),
+        (f"/cancel.json?job={others}", f"job={own}"),
+    ]:
+        assert gate.post(body, path, FORM).status in (400, 404)
+    assert sum("cancel" in seen.target for seen in scraper.seen) == 1
+
+
+@pytest.mark.parametrize(
+    ("preset", "path", "body"),
+    [
+        ("firecrawl", "/v2/crawl", {"url": "a.test", "limit": 5}),
+        ("firecrawl", "/v2/crawl", CRAWL | {"maxConcurrency": 6}),
+        ("firecrawl", "/v2/crawl", CRAWL | {"webhook": "http://a.test/"}),
+        (
+            "firecrawl",
+            "/v2/batch/scrape",
+            {"urls": ["a.test"], "maxConcurrency": 1, "appendToId": "a"},
+        ),
+        ("crawl4ai", "/crawl/job", {"urls": ["https://a.test/"] * 6}),
+        ("crawl4ai", "/crawl/job", {"urls": ["https://a.test/"], "hooks": {}}),
+        ("scrapyd", "/schedule.json", "project=a&spider=b&jobid=mine"),
+        ("scrapyd", "/schedule.json?setting=CONCURRENT_REQUESTS%3D99", "project=a&spider=b"),
+    ],
+)
+def test_presets_bound_parallelism_and_forbid_chosen_ids(start_preset, jobs, preset, path, body):
+    answer = start_preset(preset).post(body, path, FORM if isinstance(body, str) else {})
+    assert (code(answer), jobs) == ("VALIDATION_FAILED", {})
+
+
+def test_limits_on_starting(start_preset, jobs, redis):
+    gate = start_preset(running_jobs=1)
+    assert code(gate.post(CRAWL | {"limit": 101}, "/v2/crawl")) == "CREDITS_EXHAUSTED"
+    wait_for(lambda: running_jobs(gate) == 0)
+    assert gate.post(CRAWL | {"limit": 100}, "/v2/crawl").status == 200
+    refused = gate.post(CRAWL, "/v2/crawl")
+    assert (refused.status, code(refused), len(jobs)) == (429, "TOO_MANY_RUNNING_JOBS", 1)
+
+
+@pytest.mark.parametrize("answer", [(500, {}), {"success": False}, b"<html>", {"id": "a/../b"}])
+def test_a_start_that_fails_holds_and_costs_nothing(start_preset, scraper, redis, answer):
+    gate = start_preset()
+    gate.expect("its job's id is not")
+    scraper.answer = lambda seen: answer
+    assert b"a/../b" not in gate.post(CRAWL, "/v2/crawl").body
+    wait_for(lambda: (redis.leases(), redis.credits(), running_jobs(gate)) == (0, (0, 0), 0))
+
+
+def test_a_client_that_leaves_still_owns_and_pays(start_preset, jobs, scraper, redis):
+    gate = start_preset()
+    scraper.delay = 0.3
+    body = b'{"url":"a.test","limit":4,"maxConcurrency":1}'
+    client = gate.send("/v2/crawl", headers={"Content-Type": "application/json"}, body=body)
+    scraper.wait_active(1)
+    client.close()
+    [name] = wait_for(lambda: list(jobs))
+    jobs[name] = {"status": "completed"}
+    wait_for(lambda: (redis.leases(), redis.credits()) == (0, (4, 0)), "the end")
+    assert gate.get(f"/v2/crawl/{name}").status == 200
+
+
+def test_a_job_ends_at_its_timeout(start_jobs, jobs, redis):
+    gate = start_jobs(server=START.format("slots=2 timeout=2s")).gate
+    began = time.monotonic()
+    gate.post({}, "/start")
+    wait_for(lambda: (redis.leases(), redis.credits()) == (0, (10, 0)), "the timeout")
+    assert time.monotonic() - began >= 2
+
+
+def test_nothing_starts_without_a_runner_or_redis(start_preset, start, jobs, scraper):
+    alone = start(
+        mode=None, backend=scraper.port, server=f"include {ROOT}/conf/presets/firecrawl.conf;"
+    )
+    for gate, cause in ((start_preset(runner=False), "runner"), (alone, "Redis")):
+        answer = gate.post(CRAWL, "/v2/crawl")
+        assert (answer.status, cause in answer.json["error"]) == (503, True)
+        assert code(gate.get(f"/v2/crawl/{uuid.uuid4()}")) == "JOB_NOT_FOUND"
+    assert jobs == {}
