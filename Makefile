@@ -10,7 +10,9 @@
 # make test-package    the Debian package, the images and builds from source
 # make soak       floods and memory use, a million requests at a time
 # make bench      CPU and memory beside plain nginx and peers; ROUNDS=, ONLY=
-# make chaos      two nodes under load and faults; DURATION=, SEED=, POLICY=
+# make chaos      both of the next two
+# make chaos-nodes     two nodes under load and faults; DURATION=, SEED=, POLICY=
+# make chaos-batch     a batch of 50,000 through crashes
 # make fuzz       the parsers under libFuzzer; RUNS=, SEED=
 # make lint       formatters and linters
 
@@ -58,7 +60,7 @@ MAKEOVERRIDES :=
 
 .PHONY: all module run test test-real test-sanitized test-valkey
 .PHONY: install deb test-newer test-package
-.PHONY: bench soak chaos fuzz lint format clean
+.PHONY: bench soak chaos chaos-nodes chaos-batch fuzz lint format clean
 .NOTPARALLEL:
 
 all: $(NEEDS) module $(BUILD)/scrapegate
@@ -158,7 +160,12 @@ soak: need-soak all
 bench: need-bench all
 	PYTHONPATH=t $(PYTHON) t/bench/run.py --rounds $(ROUNDS) --only "$(ONLY)"
 
-chaos: need-test all
+chaos: chaos-nodes chaos-batch
+
+chaos-batch: need-test all
+	PYTHONPATH=t $(PYTHON) t/chaos/batch.py
+
+chaos-nodes: need-test all
 	PYTHONPATH=t $(PYTHON) t/chaos/run.py \
 	    --seconds $(DURATION) --seed $(SEED) --policy $(POLICY)
 

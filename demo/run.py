@@ -1,6 +1,7 @@
-"""`make run`: a gate, a private Redis, a scraper and a site, on loopback until Ctrl-C."""
+"""`make run`: a gate, a private Redis, a runner, a scraper and a site, on loopback until Ctrl-C."""
 
 import argparse
+import json
 import os
 import re
 import secrets
@@ -13,7 +14,8 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
+from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -40,6 +42,9 @@ curl -s -D - -o /dev/null {scrape} {auth} --json '{{"url":"{other_site}/huge"}}'
 
 # A value out of bounds: 400
 curl {scrape} {auth} --json '{{"url":"{site}/","timeoutMs":999999}}'
+
+# A batch, in free slots
+curl {gate}/datasets/v3/scrape {auth} --json '[{{"url":"{site}/"}},{{"url":"{site}/slow"}}]'
 
 # More than 100 requests in 10 s: 429 RATE_LIMIT_EXCEEDED
 curl -s -w '\n' '{scrape}?n=[1-210]' {auth} --json '{{"url":"{site}/"}}' | sort | uniq -c -w 40
@@ -126,12 +131,19 @@ def configure(directory: Path, port: int, upstream: str, preset: str) -> str:
     # As root, workers would become "nobody", who cannot enter the private directory.
     (directory / "nginx.conf").write_text(text + ("user root;\n" if os.geteuid() == 0 else ""))
 
+    (directory / "spool").mkdir()
     (directory / "scrapegate").symlink_to(DEMO.parent / "www")
     for name in ("admin.token", "metrics.token"):
         (directory / name).write_text(secrets.token_hex(32) + "\n")
     accounts = shutil.copy(DEMO / "accounts.json", directory)
     command = [BUILD / "scrapegate", "key", "new", "--accounts", accounts, "--workspace", "demo"]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+
+def has_runner(port: int) -> bool:
+    with closing(HTTPConnection("127.0.0.1", port, timeout=5)) as connection:
+        connection.request("GET", "/scrapegate/admin/health")
+        return bool(json.load(connection.getresponse()).get("runner"))
 
 
 def check_port(port: int) -> None:
@@ -153,6 +165,10 @@ def run(stack: ExitStack, port: int, upstream: str, preset: str) -> None:
     gate = start(stack, directory, nginx, (directory / "nginx.pid").exists)
 
     url = f"http://127.0.0.1:{port}"
+    if not preset or "scrapegate_job" in (PRESETS / f"{preset}.conf").read_text():
+        runner = [f"{BUILD}/scrapegate", "runner", "--token-file", "admin.token"]
+        admin = f"{url}/scrapegate/admin"
+        start(stack, directory, [*runner, "--admin", admin], lambda: has_runner(port))
     site = "" if upstream else f"http://{serve(Pages)}"
     lines = (PRESET_LINES if preset else OWN_LINES if upstream else DEMO_LINES).format(
         first=FIRST_CALLS.get(preset),

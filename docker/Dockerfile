@@ -35,7 +35,8 @@ RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         ca-certificates curl libidn2-0 libjansson4 $([ -n "${NGINX_VERSION-}" ] || echo nginx) \
     && rm -rf /var/lib/apt/lists/* \
-    && useradd --uid 10001 --user-group --shell /usr/sbin/nologin scrapegate
+    && useradd --uid 10001 --user-group --shell /usr/sbin/nologin scrapegate \
+    && install -d -o 10001 -g 10001 -m 770 /var/spool/scrapegate
 
 COPY --from=build /staged/usr /usr
 COPY docker/nginx.conf docker/no-preset.conf /usr/share/nginx/scrapegate/image/

@@ -1,4 +1,5 @@
-# Two gates that share their limits through Redis, in front of the demo scraper.
+# Two gates that share their limits through Redis, in front of the demo scraper,
+# and a runner for their jobs.
 #
 #     export SCRAPEGATE_ADMIN_TOKEN=$(openssl rand -hex 32)
 #     docker compose -f docker/compose.yaml up --build
@@ -12,11 +13,13 @@ x-gate: &gate
   environment:
     SCRAPEGATE_UPSTREAM: scraper:3000
     SCRAPEGATE_REDIS_URL: redis://redis:6379
+    SCRAPEGATE_SCRAPE_URL: http://gate1:8080/api/v1/scrape
     SCRAPEGATE_ACCOUNTS_FILE: /etc/scrapegate/accounts.json
     SCRAPEGATE_ADMIN_TOKEN: ${SCRAPEGATE_ADMIN_TOKEN:?make one with openssl rand -hex 32}
     SCRAPEGATE_METRICS_TOKEN: ${SCRAPEGATE_METRICS_TOKEN:-}
   volumes:
     - ../demo/accounts.json:/etc/scrapegate/accounts.json:ro
+    - spool:/var/spool/scrapegate
   networks: [default, store]
   read_only: true
   tmpfs: [/tmp]
@@ -36,6 +39,20 @@ services:
   gate2:
     <<: *gate
     ports: ["127.0.0.1:8081:8080"]
+
+  runner:
+    <<: *gate
+    command: [scrapegate, runner]
+    environment:
+      SCRAPEGATE_ADMIN: http://gate1:8080/scrapegate/admin
+      SCRAPEGATE_TOKEN_FILE: ""
+      SCRAPEGATE_TOKEN: ${SCRAPEGATE_ADMIN_TOKEN}
+    volumes: ["spool:/var/spool/scrapegate"]
+    networks: [default]
+    stop_signal: SIGTERM
+    healthcheck:
+      test: [CMD, scrapegate, health]
+    depends_on: [gate1]
 
   # The scraper fetches what customers name, so it shares no network with Redis.
   redis:
@@ -69,3 +86,4 @@ networks:
 
 volumes:
   redis:
+  spool:

@@ -107,7 +107,9 @@ def start_jobs(new_gate, redis, scraper, running):
             "redis": f"{redis.url} timeout=10s",
             "registry": "redis",
             "backend": scraper.port,
-            "accounts": accounts(**{"monthly_credits": 10**6, **(plan or {})}),
+            "accounts": accounts(
+                **{"monthly_credits": 10**6, "rate": "100000/10s", **(plan or {})}
+            ),
             "location": "scrapegate_cost 1;",
         }
         gate = new_gate(**defaults | (settings or {}))

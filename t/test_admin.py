@@ -15,7 +15,7 @@ DIGEST = key_entry(WRONG_KEY, "")["sha256"]
 
 
 def test_the_description_has_exactly_the_routes():
-    source = (ROOT / "src/admin/sg_routes.c").read_text()
+    source = (ROOT / "src/admin/sg_routes.c").read_text().partition("sg_job_routes")[0]
     routes = re.findall(r'{ "([A-Z]+)", "([^"]+)"', source)
     described = [
         (method.upper(), re.sub(r"{\w+}", "*", path[1:]))
@@ -215,7 +215,7 @@ def test_every_route_but_health_needs_the_token(start_operated):
             }
             runner = Admin(gate, TOKENS["runner"], "/a").call(method.upper(), path).status
             assert statuses == ({200} if path == "/health" else {401})
-            assert (runner == 403) == (path != "/health" and "/leases" not in path)
+            assert (runner == 403) == (not re.search(r"^/health|/leases|^/work\b", path))
             refusals += 5 * (statuses == {401}) + (runner == 403)
 
     assert len(re.findall(REFUSED, gate.log())) == refusals

@@ -48,7 +48,7 @@ def start_preset(start_operated, scraper, jobs, running):
             mode=None,
             backend=scraper.port,
             server=OPERATING + preset,
-            accounts=accounts(**{"monthly_credits": 100, **plan}),
+            accounts=accounts(**{"monthly_credits": 100, "rate": "100000/10s", **plan}),
         )
         gate.runner = running(Runner(gate)) if runner else None
         return gate

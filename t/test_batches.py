@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import time
 import uuid
 from collections import Counter
@@ -11,7 +12,8 @@ import pytest
 from harness.admin import Admin
 from harness.gate import KEY, OTHER_KEY, SECOND_KEY, accounts
 from harness.jobs import BASE, Customer, Runner, routes, urls
-from harness.system import wait_for
+from harness.redis_groups import raw
+from harness.system import ROOT, wait_for
 
 SHORT_TURNS = {"http": "scrapegate_lease_ttl 2s;"}
 
@@ -44,6 +46,18 @@ def test_a_batch_runs_on_a_cluster(start_jobs, shared_cluster):
     url = f"{shared_cluster.url} timeout=10s prefix={uuid.uuid4().hex}"
     acme = start_jobs(settings={"redis": url})
     assert inputs_of(acme.records(acme.run({"input": urls(30)}))) == urls(30)
+
+
+def test_jobs_need_no_more_than_the_manuals_permissions(start_jobs, redis):
+    manual = (ROOT / "docs/redis.md").read_text()
+    redis.client.execute_command(*re.search(r"^ACL SETUSER[^`]*", manual, re.M)[0].split())
+    login = f"redis://gate:PASSWORD@127.0.0.1:{redis.port} timeout=10s"
+    acme = start_jobs(settings={"redis": login}, options="retention=2s")
+
+    assert acme.progress(acme.run(urls(3)))["records"] == 3
+    assert len(acme.get("snapshots").json["snapshots"]) == 1
+    wait_for(lambda: not redis.client.exists("sg:{~jobs}:v1:tasks"), "its removal")
+    assert raw(redis, "ACL", "LOG") == []
 
 
 def test_inputs_use_none_of_the_keys_window(start_jobs, scraper):

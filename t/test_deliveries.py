@@ -150,13 +150,15 @@ def test_streamed_batches_go_out_while_the_job_runs(start_jobs, scraper, receive
 def test_a_slow_receiver_delays_no_other(start_jobs, running, receiver):
     slow, acme = running(Receiver(*[None] * 100)), start_jobs(options=ALLOW)
     job = acme.run(urls(1))
-    for _ in range(3):
-        deliver(acme, job, slow.url)
-    slow.wait_active(3)
-    assert acme.delivered(deliver(acme, job, receiver.url))["status"] == "done"
-
     for _ in range(60):
         deliver(acme, job, slow.url)
+    slow.wait_active(4)
+
+    # One server in 16 shares the slow one's lane.
+    quick = [running(Receiver()) for _ in range(8)]
+    for one in quick:
+        deliver(acme, job, one.url)
+    wait_for(lambda: any(one.accepted for one in quick), "the workspace's other receivers")
     other = Customer(acme.gate, OTHER_KEY)
     assert other.delivered(deliver(other, other.run(urls(1)), receiver.url))["status"] == "done"
     assert not any(seen.ended for seen in slow.seen)

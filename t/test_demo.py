@@ -32,13 +32,14 @@ class Demo:
 
 
 def test_the_printed_lines_show_what_they_say(running):
-    scrape, keyless, six, huge, bounds, many = running(Demo()).paste()
+    scrape, keyless, six, huge, bounds, batch, many = running(Demo()).paste()
 
     assert "200 OK" in scrape and "Scraped through scrapegate" in scrape
     assert "401" in keyless and "API_KEY_MISSING" in keyless
     assert (six.count("Scraped"), six.count("CONCURRENCY_LIMIT_EXCEEDED")) == (5, 1)
     assert "Content-Length: 10485760" in huge and "X-Response-Truncated: true" in huge
     assert "X-Credits-Remaining: 99999" in scrape and "VALIDATION_FAILED" in bounds
+    assert batch.count("Scraped") == 2
     assert "RATE_LIMIT_EXCEEDED" in many
 
 

@@ -32,8 +32,12 @@ def test_nginx_examples(new_gate, text):
     text = text.replace("upstream scrapers", "upstream more")
     if "http {" in text:
         text = text.partition("http {")[2].rpartition("}")[0]
+    text = text.replace("/var/spool/scrapegate", "spool")
+    needs = {"redis": "redis://127.0.0.1:1"} if "scrapegate_jobs" in text else {}
+    text += OPERATING if needs else ""
+    needs |= {"accounts": None} if "scrapegate_accounts" in text else {}
     level = "server" if "location " in text and "server {" not in text else "http"
-    gate = new_gate(**{level: text}, **{"accounts": None} if "scrapegate_accounts" in text else {})
+    gate = new_gate(**{level: text}, **needs)
     (gate.directory / "accounts.json").write_text(examples("json")[0])
     (gate.directory / "redis.password").write_text("password\n")
     if "ssl_certificate" in text:

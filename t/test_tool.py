@@ -157,10 +157,16 @@ def test_every_command_has_help_whose_example_is_understood(new_gate):
     gate = new_gate()
     (gate.directory / "backup.json").write_text("{}")
 
+    (gate.directory / "urls.txt").write_text("https://a.test/")
+    customer = {"SCRAPEGATE_URL": f"http://127.0.0.1:{gate.port}", "SCRAPEGATE_KEY": "sk_a"}
+
     for command in commands():
         example = tool(gate, f"{command} --help").rpartition("  scrapegate ")[2]
         assert example.startswith(command)
-        assert "connect" in tool(gate, example.partition(">")[0], 6)
+        if command == "runner":
+            assert "URL" in tool(gate, example, 2, SCRAPEGATE_ADMIN="http://[")
+        else:
+            assert "connect" in tool(gate, example.partition(">")[0], 6, **customer)
 
 
 def test_the_man_page_has_every_command_and_option(new_gate):

@@ -12,6 +12,8 @@
 #define SG_MIN_LINES      10
 #define SG_MAX_LINES      100000
 #define SG_SECRET_BYTES   32
+#define SG_LANES          16
+#define SG_LANE_WIDTH     4
 
 /* As Standard Webhooks has it. */
 static json_t *
@@ -28,6 +30,22 @@ sg_secret_create(void)
     ngx_encode_base64(&encoded, &(ngx_str_t){ sizeof(bytes), bytes });
 
     return json_pack("s+%", "whsec_", text, encoded.len);
+}
+
+
+/* Receivers seldom share a lane, and a workspace still has only so many. */
+static json_t *
+sg_delivery_lane(json_t *task, json_t *destination)
+{
+    sg_str_t url = sg_cstr(sg_task_text(destination, "endpoint")), server;
+
+    (void) sg_str_cut(&url, '/');
+    (void) sg_str_cut(&url, '/');
+    server = sg_str_cut(&url, '/');
+
+    return json_sprintf(
+        "%s/%u", sg_task_text(task, "lane"),
+        (unsigned) (sg_fingerprint(0, sg_str_cut(&server, '?')) % SG_LANES));
 }
 
 
@@ -61,11 +79,13 @@ sg_delivery_add(sg_api_t *api, const char *type, json_t *options,
     api->more = api->more ? api->more : json_array();
     task = sg_tasks_new("deliver", api->workspace, jobs->retention);
 
-    return json_object_update_new(task,
-                                  json_pack("{so so sO so}", "spec", spec,
-                                            "secret", destination, "batch",
-                                            sg_task_get(api->task, "id"),
-                                            "signing", sg_secret_create()))
+    return json_object_update_new(
+               task,
+               json_pack("{so si so so sO so}", "lane",
+                         sg_delivery_lane(task, destination), "width",
+                         SG_LANE_WIDTH, "spec", spec, "secret", destination,
+                         "batch", sg_task_get(api->task, "id"), "signing",
+                         sg_secret_create()))
                        == 0
                    && json_array_append_new(api->more, task) == 0
                ? task

@@ -16,6 +16,13 @@
 #define SG_MAX_ANSWER      ((size_t) 256 * 1024 * 1024)
 
 
+#define sg_client_fail(client, code, ...)                                      \
+    ((client)->quiet                                                           \
+             && ((code) == SG_EXIT_UNAVAILABLE || (code) == SG_EXIT_CONFLICT)  \
+         ? (code)                                                              \
+         : sg_fail(code, __VA_ARGS__))
+
+
 typedef struct {
     CURL       *curl;
     FILE       *file;
@@ -302,9 +309,11 @@ sg_client_judge(sg_client_t *client, json_t *answer, bool download)
     }
 
     if (message == NULL) {
-        return sg_fail(status >= 502 ? SG_EXIT_UNAVAILABLE : SG_EXIT_FAILED,
-                       "%s gave status %ld, and no answer of %s", client->url,
-                       status, client->api);
+        code = status >= 502 ? SG_EXIT_UNAVAILABLE : SG_EXIT_FAILED;
+
+        return sg_client_fail(client, code,
+                              "%s gave status %ld, and no answer of %s",
+                              client->url, status, client->api);
     }
 
     code = status == 400 || status == 413   ? SG_EXIT_USAGE
@@ -314,8 +323,9 @@ sg_client_judge(sg_client_t *client, json_t *answer, bool download)
            : status == 503                  ? SG_EXIT_UNAVAILABLE
                                             : SG_EXIT_FAILED;
 
-    return sg_fail(code, "%s%s%s", client->subject ? client->subject : "",
-                   client->subject ? ": " : "", message);
+    return sg_client_fail(client, code, "%s%s%s",
+                          client->subject ? client->subject : "",
+                          client->subject ? ": " : "", message);
 }
 
 
@@ -343,10 +353,13 @@ sg_client_exchange(sg_client_t *client, const char *method, const char *path,
         return sg_fail(SG_EXIT_FAILED, "the results cannot be written");
     }
 
-    return sg_fail(rc == CURLE_URL_MALFORMAT || rc == CURLE_UNSUPPORTED_PROTOCOL
-                       ? SG_EXIT_USAGE
-                       : SG_EXIT_UNAVAILABLE,
-                   "%s: %s", client->url, curl_easy_strerror(rc));
+    if (rc == CURLE_URL_MALFORMAT || rc == CURLE_UNSUPPORTED_PROTOCOL) {
+        return sg_fail(SG_EXIT_USAGE, "%s: %s", client->url,
+                       curl_easy_strerror(rc));
+    }
+
+    return sg_client_fail(client, SG_EXIT_UNAVAILABLE, "%s: %s", client->url,
+                          curl_easy_strerror(rc));
 }
 
 

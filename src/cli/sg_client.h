@@ -21,6 +21,7 @@ typedef struct {
     sg_str_t    token;         /* in that header */
     const char *authorities;   /* a file, or NULL */
     const char *api;           /* what messages call it */
+    bool        quiet;   /* about a gate that is away, or has no such work */
     const char *subject; /* what a failure is said to be about; may be NULL */
 } sg_client_t;
 

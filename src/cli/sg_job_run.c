@@ -72,7 +72,7 @@ sg_job_draw(json_t *progress, int *tenths)
 }
 
 
-/* It outlasts a gate's restart, and a window that is used up. */
+/* It outlasts a window that is used up, and once it has begun a gate's restart. */
 static sg_exit_e
 sg_job_wait(sg_client_t *client, json_t *options, json_t **progress)
 {
@@ -92,7 +92,8 @@ sg_job_wait(sg_client_t *client, json_t *options, json_t **progress)
                 break;
             }
 
-        } else if ((code == SG_EXIT_UNAVAILABLE || code == SG_EXIT_CONFLICT)
+        } else if ((code == SG_EXIT_CONFLICT
+                    || (code == SG_EXIT_UNAVAILABLE && tenths >= 0))
                    && ++misses < SG_MOST_MISSES)
         {
             code = SG_EXIT_OK;

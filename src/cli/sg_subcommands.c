@@ -191,7 +191,7 @@ const sg_subcommand_t  sg_subcommands[] = {
       "begun. It needs the spool, at the same path as nginx.\n"
       "\n"
       "  --parallel N          most inputs of all batches at once; 256\n",
-      "--token-file /etc/nginx/runner.token", .run = sg_run_runner },
+      "--parallel 100", .run = sg_run_runner },
 
     { "job submit", "file", "url key-file dataset wait? output format",
       "scrape a list of URLs",

@@ -145,6 +145,12 @@ sg_runner_ask(sg_client_t *gate)
                      most < SG_MOST_AT_ONCE ? most : SG_MOST_AT_ONCE);
     code = sg_client_call(gate, "POST", "work", body, &answer);
 
+    if (gate->quiet && code == SG_EXIT_OK) {
+        (void) sg_fail(code, "%s answers now", gate->url);
+    }
+
+    gate->quiet = code != SG_EXIT_OK;
+
     json_array_foreach(json_object_get(answer, "turns"), i, claim)
     {
         sg_seat_take(gate, claim, sg_task_number(answer, "ttl_ms"), asked);

@@ -46,7 +46,9 @@ class Storage:
             )  # fmt: skip
         try:
             wait_for(lambda: self._call("", "-X", "PUT").returncode == 0, "the bucket", 90)
-            wait_for(lambda: self._call("/a", "-X", "PUT", "-d", "").returncode == 0, "storage", 90)
+            wait_for(
+                lambda: self._call("/a", "-X", "PUT", "-d", "a").returncode == 0, "storage", 90
+            )
         except AssertionError:
             self.stop()
             raise

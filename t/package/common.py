@@ -29,10 +29,11 @@ def files(directory):
     return {path.relative_to(directory): path.read_bytes() for path in paths}
 
 
-def get(port, path="/", key=KEY):
+def get(port, path="/", key=KEY, body=None):
     client = Http1(connect(port))
     try:
-        client.send("GET", path, [("Authorization", f"Bearer {key}")] if key else [])
+        headers = [("Authorization", f"Bearer {key}")] if key else []
+        client.send("POST" if body else "GET", path, headers, body)
         return client.answer()
     finally:
         client.close()
@@ -45,3 +46,11 @@ def check_main_job(port, backend, key=KEY):
     assert get(port, f"{path}/keyless", key=None).status == 401
     assert get(port, f"{path}/keyed", key).status == 200
     assert [x.target for x in backend.seen if x.target.startswith(path)] == [f"{path}/keyed"]
+
+
+def check_batch(port, key, url="https://a.test/"):
+    health = "/scrapegate/admin/health"
+    wait_for(lambda: listening(port) and get(port, health, None).json["runner"], "the runner")
+    records = get(port, "/datasets/v3/scrape", key, json.dumps([{"url": url}] * 3).encode()).json
+
+    assert [record["input"] for record in records] == [{"url": url}] * 3

@@ -49,14 +49,14 @@ class Container:
 
     def __init__(self, image, directory, **settings):
         self.image, self.directory, self.process = image, directory, None
-        self.port = free_port()
+        self.port = settings.pop("port", None) or free_port()
         self.etc, self.tmp = directory / "etc", directory / "tmp"
         self.etc.mkdir(parents=True)
         self.tmp.mkdir()
         self.tmp.chmod(0o1777)
         self.settings = {"LISTEN": f"127.0.0.1:{self.port}", **settings}
 
-    def _command(self, *words):
+    def command(self, *words):
         variables = [f"SCRAPEGATE_{name}={value}" for name, value in self.settings.items()]
         return [
             *(*self.image.store.command, "run", "--isolation", "chroot"),
@@ -65,7 +65,7 @@ class Container:
         ]
 
     def execute(self, *words):
-        return attempt(*self._command(*words))
+        return attempt(*self.command(*words))
 
     def healthy(self):
         kind, command = self.image.config["Healthcheck"]["Test"]
@@ -75,7 +75,7 @@ class Container:
     def start(self):
         self.log = self.directory / "log"
         with self.log.open("a") as log:
-            command = self._command(*self.image.config["Cmd"])
+            command = self.command(*self.image.config["Cmd"])
             self.process = spawn(*command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         wait_for(lambda: self.process.poll() is not None or self._serves(), "the container")
         assert self.process.poll() is None, self.log.read_text()

@@ -4,12 +4,13 @@ import re
 import shutil
 
 import pytest
-from common import FETCHED, attempt, check_main_job, files, get, run
+from common import FETCHED, attempt, check_batch, check_main_job, files, get, run
 
 from harness.gate import TOKENS
 from harness.system import BUILD, ROOT, free_port, kill_group, spawn
 
 PACKAGE = "libnginx-mod-http-scrapegate"
+UNIT = "scrapegate-runner.service"
 
 
 @pytest.fixture
@@ -58,6 +59,35 @@ def test_lintian_has_nothing_to_say():
     result = attempt("lintian", "--info", "--display-info", "--pedantic", changes)
 
     assert (result.returncode, result.stdout) == (0, "")
+
+
+def test_the_unit_runs_jobs(root, scraper, redis, request):
+    """Without a running systemd: it checks the unit, whose command is then run as its user."""
+    install(root)
+    apt(root, "install", "--no-install-recommends", "systemd")
+    run("chroot", root, "systemd-tmpfiles", "--create", f"{PACKAGE}.conf")
+    assert run("chroot", root, "systemctl", "is-enabled", UNIT).strip() == "enabled"
+    checked = attempt("systemd-analyze", "verify", "--man=no", f"--root={root}", UNIT)
+    assert (checked.returncode, checked.stderr) == (0, "")
+
+    port = free_port()
+    key = configure(root, port, scraper)
+    site = root / "etc/nginx/conf.d/gate.conf"
+    jobs = re.search("location /datasets.*?}", (ROOT / "docs/jobs.md").read_text(), re.S)[0]
+    text = site.read_text().replace("location", f"{jobs} location", 1).replace(":8080", f":{port}")
+    site.write_text(f"scrapegate_redis {redis.url} timeout=10s; {text}")
+
+    unit = dict(re.findall("^(\\w+)=(.*)", (root / "lib/systemd/system" / UNIT).read_text(), re.M))
+    shutil.copy(root / unit["LoadCredential"].removeprefix("token:/"), root / "tmp/token")
+    command = f"env {unit['Environment']} {unit['ExecStart']}"
+    command = command.replace(":8080", f":{port}").replace("%d", "/tmp").split()
+    for process in (
+        spawn("chroot", root, "/usr/sbin/nginx", "-g", "daemon off;"),
+        spawn("chroot", f"--userspec={unit['User']}", root, *command),
+    ):
+        request.addfinalizer(lambda process=process: kill_group(process))
+
+    check_batch(port, key)
 
 
 def test_from_installation_to_removal(root, backend):

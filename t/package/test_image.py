@@ -5,10 +5,11 @@ import os
 import re
 import shutil
 import signal
+import subprocess
 import sys
 
 import pytest
-from common import ACCOUNTS, FETCHED, attempt, check_main_job, get, run
+from common import ACCOUNTS, FETCHED, attempt, check_batch, check_main_job, get, run
 from images import Container, Store
 
 from harness.gate import KEY, SECRET, TOKENS
@@ -162,15 +163,19 @@ def test_the_compose_services_work_together(request, new, start_redis, backend):
     request.addfinalizer(lambda: kill_group(scraper))
     wait_for(lambda: listening(port), "the scraper")
 
-    def start(service):
+    first_port = free_port()
+    first = f"127.0.0.1:{first_port}"
+
+    def start(service, **settings):
         text = json.dumps(service["environment"]).replace("SCRAPEGATE_", "")
         text = text.replace("scraper:3000", f"127.0.0.1:{port}")
         text = text.replace("redis://redis:6379", f"{redis.url} timeout=10s")
-        gate = new(ACCOUNTS="", **json.loads(text))
+        text = text.replace("gate1:8080", first)
+        gate = new(ACCOUNTS="", **json.loads(text), **settings)
         shutil.copy(service["volumes"][0]["source"], gate.etc)
         return gate.start()
 
-    one, two = start(services["gate1"]), start(services["gate2"])
+    one, two = start(services["gate1"], port=first_port), start(services["gate2"])
     admin = f"--admin=http://127.0.0.1:{one.port}/scrapegate/admin"
     created = one.execute("scrapegate", "workspace", "create", "shop", "--plan", "starter", admin)
     assert created.returncode == 0, created.stderr
@@ -180,3 +185,9 @@ def test_the_compose_services_work_together(request, new, start_redis, backend):
     assert [get(gate.port, scrape, key).status for gate in (one, two)] == [200, 200]
     assert get(two.port, scrape, KEY).status == 401
     wait_for(lambda: redis.credits("shop") == (2, 0), "both charges")
+
+    variables = [f"{name}={value}" for name, value in services["runner"]["environment"].items()]
+    command = [word.replace("gate1:8080", first) for word in variables]
+    runner = spawn(*one.command(*command, *services["runner"]["command"]), stdin=subprocess.DEVNULL)
+    request.addfinalizer(lambda: kill_group(runner))
+    check_batch(two.port, key, f"http://127.0.0.1:{backend.port}/")
