@@ -69,7 +69,7 @@ need-%:
 	@tools/packages $*
 
 $(OBJS)/Makefile: config config.make tools/configure-module \
-		$(wildcard $(NGINX_SRC)/src/core/nginx.h)
+		src/store/scripts $(wildcard $(NGINX_SRC)/src/core/nginx.h)
 	tools/configure-module $(NGINX_SRC) $(BUILD) "$(CFLAGS) $(WARNINGS)"
 
 # A running nginx has the old file mapped, so it is replaced, not overwritten.

@@ -9,6 +9,7 @@ import pytest
 from harness.admin import OPERATING, Admin
 from harness.gate import KEY, OTHER_KEY, SECOND_KEY, accounts
 from harness.jobs import Runner, urls
+from harness.redis_groups import raw
 from harness.system import ROOT, wait_for
 
 CRAWL = {"url": "https://a.test/", "limit": 10, "maxConcurrency": 2}
@@ -74,21 +75,21 @@ def test_a_crawl_holds_its_slots_until_the_runner_sees_it_done(start_preset, job
     wait_for(lambda: scraper.seen[-1].target.endswith("?limit=1"), "a poll")
     assert scraper.seen[-1].headers["authorization"] == "Bearer own"
 
-    jobs[first] = {"status": "completed", "creditsUsed": 7}
+    jobs[first] = {"status": "completed", "completed": 7, "creditsUsed": -1}
     wait_for(lambda: running_jobs(gate) == 1, "the end")
     assert (redis.leases(), redis.credits()) == (2, (7, 10))
 
     jobs[second] = {"status": "cancelled"}
     wait_for(lambda: running_jobs(gate) == 0, "the end")
     assert (redis.leases(), redis.credits()) == (0, (17, 0))
-    assert gate.get(f"/v2/crawl/{first}").json["creditsUsed"] == 7
+    assert gate.get(f"/v2/crawl/{first}").json["completed"] == 7
 
 
 def test_a_customers_polling_ends_nothing(start_preset, jobs, redis, running):
     gate = start_preset()
     name = gate.post(CRAWL, "/v2/crawl").json["id"]
     gate.runner.drain()
-    jobs[name] = {"status": "completed", "creditsUsed": 3}
+    jobs[name] = {"status": "completed", "completed": 3}
     assert gate.get(f"/v2/crawl/{name}").json["status"] == "completed"
     assert (redis.leases(), redis.credits()) == (2, (0, 10))
 
@@ -231,3 +232,88 @@ def test_nothing_starts_without_a_runner_or_redis(start_preset, start, jobs, scr
         assert (answer.status, cause in answer.json["error"]) == (503, True)
         assert code(gate.get(f"/v2/crawl/{uuid.uuid4()}")) == "JOB_NOT_FOUND"
     assert jobs == {}
+
+
+def test_a_batch_makes_room_for_a_crawl(start_jobs, jobs, scraper):
+    acme = start_jobs(server=START.format("slots=3"))
+    scraper.delay, others = 0.05, []
+
+    def began():
+        if scraper.seen[-1].target == "/start":
+            others.append(scraper.active - 1)
+
+    scraper.began = began
+    acme.trigger(urls(5000))
+    wait_for(lambda: scraper.active == 5)
+
+    assert acme.gate.post({}, "/start").status == 200
+    assert acme.gate.post({}, "/start").code == "CONCURRENCY_LIMIT_EXCEEDED"
+    assert len(others) == 1 and others[0] <= 2
+
+
+def test_a_start_that_is_given_up_while_it_waits_holds_nothing(start_jobs, backend, redis):
+    server = START.format("slots=3")
+    acme = start_jobs(settings={"backend": backend.port}, scrape="/a?hold", server=server)
+    acme.trigger(urls(5))
+    backend.wait_active(5)
+    client = acme.gate.send("/start", body=b"{}")
+    wait_for(lambda: redis.leases() == 8)
+    client.close()
+    wait_for(lambda: (redis.leases(), redis.credits()) == (5, (0, 5)))
+
+
+def test_a_dry_run_still_keeps_jobs_to_their_owners(start_jobs, jobs, redis):
+    owner = """location /jobs/ {
+        scrapegate lookup; scrapegate_job_owner $arg_id; proxy_pass http://scrapers;
+    }"""
+    settings = {"http": "scrapegate_dry_run limits;"}
+    gate = start_jobs({"rate": "2/1h"}, settings, server=START.format("slots=9") + owner).gate
+    path = f"/jobs/?id={gate.post({}, '/start').json['id']}"
+
+    assert set(gate.codes(4, path)) == {200}
+    assert set(gate.codes(4, path, OTHER_KEY)) == {"JOB_NOT_FOUND"}
+    assert (redis.leases(), redis.credits()) == (0, (0, 0))
+
+
+@pytest.mark.parametrize("query", ["abort&size=9", "header=Content-Encoding:gzip"])
+def test_an_answer_that_cannot_be_read_costs_nothing(start_jobs, backend, redis, query):
+    settings = {"backend": backend.port, "http": "scrapegate_response_limit off;"}
+    gate = start_jobs(settings=settings, server=START.format("slots=2")).gate
+    gate.expect("prematurely closed", "is compressed")
+    client = gate.send(f"/start?{query}", headers={"Accept-Encoding": "gzip"}, body=b"{}")
+
+    assert b" 200 " not in client.file.readline()
+    assert backend.seen[0].headers["accept-encoding"] == "identity"
+    wait_for(lambda: (redis.leases(), redis.credits()) == (0, (0, 0)))
+
+
+def test_a_runner_frees_what_a_lost_call_has_left(start_jobs, scraper, redis):
+    gate = start_jobs(server=START.format("slots=2")).gate
+    gate.expect("scrapegate: .*(Redis|NOPERM|permission)")
+
+    def fail(seen):
+        redis.client.execute_command("ACL", "SETUSER", "default", "resetkeys", "~sg:{~*")
+        return 500, {}
+
+    scraper.answer = fail
+    assert gate.post({}, "/start").status == 500
+    wait_for(lambda: raw(redis, "ACL", "LOG"), "the call to be refused")
+    redis.client.execute_command("ACL", "SETUSER", "default", "allkeys")
+    wait_for(lambda: (redis.leases(), redis.credits()) == (0, (0, 0)))
+
+
+def test_a_deleted_workspace_leaves_no_slots_taken(start_jobs, jobs):
+    gate = start_jobs(server=START.format("slots=5")).gate
+    admin = Admin(gate)
+    assert gate.post({}, "/start", key=admin.customer()).status == 200
+    admin.delete("/workspaces/new")
+    assert gate.post({}, "/start", key=admin.customer()).status == 200
+
+
+def test_a_backend_on_a_unix_socket_is_asked_there(start_jobs, jobs, redis, directories):
+    socket = f"unix:{next(directories)}"
+    relay = f"server {{ listen {socket}; location / {{ proxy_pass http://scrapers; }} }}"
+    server = START.format("slots=2").replace("http://scrapers", f"http://{socket}")
+    gate = start_jobs(settings={"http": relay}, server=server).gate
+    jobs[gate.post({}, "/start").json["id"]] = {"status": "completed"}
+    wait_for(lambda: (redis.leases(), redis.credits()) == (0, (10, 0)))

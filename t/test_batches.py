@@ -303,6 +303,66 @@ def test_another_runner_takes_over(start_jobs, scraper, redis, running, fault):
     assert len(scraper.seen) == 500 or fault != "drain"
 
 
+@pytest.mark.parametrize("end", ["last credit", "cancelled"])
+def test_a_crash_leaves_no_charge_without_a_record(start_jobs, scraper, redis, running, end):
+    scraper.delay = 0.01
+    acme = start_jobs({"monthly_credits": 400}, settings=SHORT_TURNS)
+    job = acme.trigger(urls(400))
+    wait_for(lambda: redis.credits()[0] > 5)
+    acme.gate.runner.kill()
+    assert redis.credits()[0] > acme.progress(job)["done"]
+
+    if end == "cancelled":
+        acme.post(f"snapshot/{job}/cancel")
+    running(Runner(acme.gate))
+    progress = acme.finish(job)
+    assert progress["status"] == ("failed" if end == "cancelled" else "ready")
+    assert redis.credits() == (progress["records"], 0)
+    wait_for(lambda: not list(acme.gate.directory.glob("spool/v1/*/inputs")), "their removal")
+
+
+def test_attempts_are_counted_across_turns(start_jobs, scraper, running):
+    scraper.answer = lambda seen: (500, {})
+    acme = start_jobs()
+    job, runner = acme.trigger(urls(1)), acme.gate.runner
+    for count in (1, 2):
+        wait_for(lambda count=count: len(scraper.seen) >= count)
+        runner.drain()
+        runner = running(Runner(acme.gate))
+    assert (acme.finish(job)["errors"], len(scraper.seen)) == (1, 3)
+
+
+def test_a_failing_input_keeps_no_slot_idle(start_jobs, scraper):
+    scraper.answer = lambda seen: (500 if seen.json == urls(1)[0] else 200, {})
+    start_jobs({"concurrency": 1}).trigger(urls(2))
+    wait_for(lambda: len(scraper.seen) >= 2)
+    assert [seen.json for seen in scraper.seen[:2]] == urls(2)
+
+
+def test_a_batch_gets_the_slots_that_small_ones_cannot_use(start_jobs, backend):
+    acme = start_jobs({"concurrency": 20}, {"backend": backend.port}, scrape="/scrape?hold")
+    for count in (1, 1, 1, 1, 100):
+        acme.trigger(urls(count))
+    backend.wait_active(20)
+
+
+def test_an_input_that_is_too_large_fails_alone(start_jobs, scraper):
+    scraper.answer = lambda seen: [0] * (1000 if "long" in seen.json else 1)
+    acme = start_jobs(settings={"location": "client_max_body_size 20k;"})
+    acme.gate.expect("too large body")
+    inputs = urls(3)
+    inputs[0]["huge"], inputs[1]["long"] = "x" * 30000, "x" * 10000
+    codes = [record.get("error_code") for record in acme.records(acme.run(inputs))]
+    assert codes[0] in ("HTTP_413", "REQUEST_TOO_LARGE")
+    assert codes[1:] == ["TARGET_RESPONSE_TOO_LARGE", None]
+
+
+@pytest.mark.parametrize(("more", "status"), [(0, 200), (1, 400)])
+def test_the_size_of_an_input(start_jobs, more, status):
+    body = '[{"url":"%s"}]' % ("x" * (2**20 - len('{"url":""}') + more))
+    assert start_jobs().post("trigger", body).status == status
+
+
 def test_a_job_outlasts_its_gate(start_jobs, scraper, redis):
     scraper.delay = 0.02
     acme = start_jobs(settings=SHORT_TURNS)
@@ -317,7 +377,7 @@ def test_a_job_outlasts_its_gate(start_jobs, scraper, redis):
     assert redis.credits()[0] <= 300
 
 
-def test_a_full_disk_fails_the_job_and_no_other(start_jobs, scraper, running):
+def test_a_full_disk_fails_the_job_and_no_other(start_jobs, scraper, redis, running):
     scraper.answer = lambda seen: {"page": "x" * 1000}
     acme = start_jobs(runner=False)
     running(Runner(acme.gate, wrapper=["prlimit", "--fsize=50000"]))
@@ -327,6 +387,7 @@ def test_a_full_disk_fails_the_job_and_no_other(start_jobs, scraper, running):
     assert (progress["status"], progress["stopped"]["code"]) == ("failed", "DISK_FULL")
     assert 40 < len(acme.records(large)) == progress["records"] < 50
     assert acme.finish(small)["records"] == 20
+    assert redis.credits() == (progress["records"] + 20, 0)
 
 
 def test_a_spool_that_cannot_be_written_refuses_the_trigger(start_jobs):

@@ -31,6 +31,7 @@ def test_lists_as_people_save_them(start_jobs):
         f"URL\n{A}\n{B}\n",
         f'\ufeffname,url\r\n"a, ""b""\r\nc","{A}"\r\n,\r\nd, {B}\r\n',
         f'"Url";note\n"{A}";1,5\n{B}\n',
+        f"\turl\n0\t{A}\n1\t{B}\n",
         f"id\turl\n1\t{A}\n2\t{B}\n",
         json.dumps([A, B], indent=1),
         json.dumps({"input": [{"url": A}, {"url": B}]}),
@@ -53,13 +54,18 @@ def test_a_bad_list_is_explained_and_starts_nothing(start_jobs):
         (f"name,url\na,{B}\nb\n", "line 3: the URL is missing"),
         (f'name,url\n"a,{B}\n', "line 2: a quote is never closed"),
         (f'[\n"{A}",\n]', "line 3"),
+        (f'"{B}","shoes"\n', "after a closing quote"),
+        (f"{B},shoes\n{B},hats\n", 'needs a heading "url"'),
+        (f"{B}\n{B},{B}\n", "line 2: this is more than one URL"),
+        (f'url\n"{B}\n{B}"\n', "line 2: this is more than one URL"),
+        (f"url,name\n{A},map\n", "line 2: it has more cells"),
         (json.dumps([A, 7]), "element 2"),
         (B.encode("utf-16"), "UTF-8"),
         (B.encode("latin-1"), "UTF-8"),
     ]:
         save(acme, text)
         assert said in job(acme, "submit list --wait", 2), text
-    save(acme, A)
+    save(acme, B)
     assert "No such file" in job(acme, "submit list --output missing/out", 2)
     assert "--format" in job(acme, "submit list --wait --format xml", 2)
     assert "key" in job(acme, "submit list", 5, WRONG_KEY)
@@ -84,6 +90,13 @@ def test_a_job_that_stops_early_shows_its_progress_and_the_cause(start_jobs):
     assert f"[{'#' * 20}{' ' * 20}] 10 of 20" in said
     assert "stopped early" in said
     assert len((acme.gate.directory / "out.ndjson").read_text().splitlines()) == 10
+
+
+def test_a_refused_download_leaves_the_old_file(start_jobs):
+    acme = start_jobs(options="max_download=10")
+    (acme.gate.directory / "out").write_text("old")
+    assert "10 bytes" in job(acme, f"fetch {acme.run(urls(1))} --output out", 2)
+    assert (acme.gate.directory / "out").read_text() == "old"
 
 
 def test_show_cancel_and_fetch(start_jobs, scraper):

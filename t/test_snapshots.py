@@ -74,6 +74,19 @@ def test_a_large_download_survives_slow_and_leaving_clients(start_jobs, scraper)
     assert len(slow.answer(head).json) == 100
 
 
+def test_a_workspace_has_only_so_many_large_downloads_open(start_jobs, scraper):
+    scraper.answer = lambda seen: {"page": "x" * 1_000_000}
+    acme = start_jobs(settings={"workers": 1})
+    job, small = acme.run(urls(20)), acme.run(urls(1))
+    stalled = [acme.gate.send(f"{BASE}/snapshot/{job}") for _ in range(8)]
+    assert {client.head().status for client in stalled} == {200}
+
+    assert acme.get(f"snapshot/{job}").code == "CONCURRENCY_LIMIT_EXCEEDED"
+    assert acme.get(f"snapshot/{small}").status == 200
+    stalled[0].close()
+    wait_for(lambda: acme.get(f"snapshot/{job}").status == 200, "room")
+
+
 def test_a_snapshot_expires_from_redis_and_the_disk(start_jobs, redis):
     acme = start_jobs(options="retention=2s")
     job = acme.run(urls(3))

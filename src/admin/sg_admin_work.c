@@ -23,7 +23,7 @@ sg_work_claim(sg_api_t *api)
 
     return api->conf->jobs ? sg_tasks_call(sg_api_errand(api), "[sII]", "claim",
                                            (json_int_t) most,
-                                           (json_int_t) api->conf->lease_ttl)
+                                           (json_int_t) sg_turn_ttl(api->conf))
                            : sg_api_fail(api, SG_STATE_CONFLICT,
                                          "This gate has no route for jobs.");
 }
@@ -45,7 +45,7 @@ sg_work_claimed(sg_api_t *api)
 
     return sg_api_reply(api, NGX_HTTP_OK,
                         json_pack("{so sI}", "turns", turns, "ttl_ms",
-                                  (json_int_t) api->conf->lease_ttl));
+                                  (json_int_t) sg_turn_ttl(api->conf)));
 }
 
 
@@ -101,7 +101,8 @@ ngx_int_t
 sg_work_hold(sg_api_t *api)
 {
     if (api->search->workspace) {
-        return sg_holds_batch(sg_api_errand(api), api->search->workspace->id);
+        return sg_batch_present(sg_api_errand(api), api->task,
+                                sg_reader_get(api->body, "state"));
     }
 
     return sg_work_settles(api)
@@ -111,10 +112,19 @@ sg_work_hold(sg_api_t *api)
 }
 
 
+/* A batch whose workspace is gone gets a slot, to find that out. */
 ngx_int_t
 sg_work_report(sg_api_t *api)
 {
-    json_t *outcome = sg_reader_get(api->body, "end");
+    json_t               *outcome = sg_reader_get(api->body, "end");
+    const sg_workspace_t *workspace = api->search->workspace;
+
+    if (workspace && sg_api_number(api, 0)) {
+        sg_api_log(
+            api, NGX_LOG_NOTICE,
+            "scrapegate: %V got back %L for inputs of job %V that have no outcome",
+            &workspace->id, (int64_t) sg_api_number(api, 0), &api->id);
+    }
 
     if (sg_work_settles(api) && sg_api_number(api, 0)) {
         sg_count(credits, sg_api_number(api, 0));
@@ -127,29 +137,26 @@ sg_work_report(sg_api_t *api)
     outcome = outcome ? outcome : sg_reader_get(api->body, "again_ms");
 
     return sg_tasks_call(
-        sg_api_errand(api), "[ss%Ioo]", "report", sg_packed(api->id),
+        sg_api_errand(api), "[ss%IooII]", "report", sg_packed(api->id),
         (json_int_t) sg_task_number(api->task, "turn"),
         sg_task_part(json_incref(sg_reader_get(api->body, "state"))),
-        outcome ? json_incref(outcome) : json_string(""));
+        outcome ? json_incref(outcome) : json_string(""),
+        (json_int_t) (sg_task_number(api->task, "spec.inputs")
+                      - sg_task_number(api->body, "state.done")),
+        (json_int_t) (workspace ? workspace->limits.concurrency : 1));
 }
 
 
-/* A workspace's active batches share its slots; one at least finds out what is wrong. */
 ngx_int_t
 sg_work_reported(sg_api_t *api)
 {
-    int64_t active = ngx_max(sg_api_number(api, 1), 1);
-    int64_t slots = api->search->workspace
-                        ? api->search->workspace->limits.concurrency
-                        : 1;
-
     if (sg_api_number(api, 0) != SG_TASKS_DONE) {
         return sg_api_fail(api, SG_STATE_CONFLICT, SG_TURN_LOST);
     }
 
     return sg_api_reply(api, NGX_HTTP_OK,
                         json_pack("{sI sb sb}", "slots",
-                                  (json_int_t) ((slots + active - 1) / active),
+                                  (json_int_t) sg_api_number(api, 1),
                                   "cancelled", sg_api_number(api, 2) != 0,
                                   "yield", sg_api_number(api, 3) != 0));
 }
@@ -168,7 +175,8 @@ sg_work_forgotten(sg_api_t *api)
 {
     if (sg_api_number(api, 0) == SG_TASKS_MORE) {
         api->step -= 2;
+        return NGX_OK;
     }
 
-    return NGX_OK;
+    return sg_holds_forget(sg_api_errand(api), api->id);
 }

@@ -10,9 +10,15 @@
 
 #define SG_CHUNK (128 * 1024)
 
+/* Each may hold its largest record for as long as its client takes. */
+#define SG_LARGE      ((uint64_t) 1024 * 1024)
+#define SG_MOST_LARGE 8
+
 typedef struct {
     sg_chore_t    chore;
     sg_snapshot_t snapshot;
+    ngx_queue_t   link; /* among the large ones */
+    uint64_t      workspace;
     ssize_t       len;
     ngx_buf_t     buf;
     uint8_t       chunk[SG_CHUNK];
@@ -22,9 +28,18 @@ typedef struct {
 #define sg_snapshot_of(chore) (&((sg_download_t *) (chore))->snapshot)
 
 
+static ngx_queue_t sg_large = { &sg_large, &sg_large };
+
+
 static void
 sg_download_close(sg_chore_t *chore)
 {
+    sg_download_t *download = (sg_download_t *) chore;
+
+    if (download->link.next) {
+        ngx_queue_remove(&download->link);
+    }
+
     sg_snapshot_close(sg_snapshot_of(chore));
 }
 
@@ -35,6 +50,31 @@ sg_download_open(sg_api_t *api, json_t *options, uint64_t max_size)
     return sg_chore_create(api, sizeof(sg_download_t), sg_download_close)
            && sg_snapshot_open(sg_snapshot_of(api->chore), api->task, options,
                                max_size);
+}
+
+
+static bool
+sg_download_admit(sg_download_t *download, uint64_t workspace)
+{
+    ngx_uint_t   n = 0;
+    ngx_queue_t *q;
+
+    if (download->snapshot.results.size <= SG_LARGE) {
+        return true;
+    }
+
+    for (q = ngx_queue_head(&sg_large); q != &sg_large; q = ngx_queue_next(q)) {
+        n += sg_container(q, sg_download_t, link)->workspace == workspace;
+    }
+
+    if (n >= SG_MOST_LARGE) {
+        return false;
+    }
+
+    download->workspace = workspace;
+    ngx_queue_insert_tail(&sg_large, &download->link);
+
+    return true;
 }
 
 
@@ -60,6 +100,13 @@ sg_download_prepare(sg_api_t *api)
 
     if (!sg_download_open(api, api->options, sg_api_jobs(api)->max_download)) {
         return NGX_ERROR;
+    }
+
+    if (!sg_download_admit(sg_download_of(api), api->workspace->fingerprint)) {
+        return sg_api_fail(
+            api, SG_CONCURRENCY_LIMIT_EXCEEDED,
+            "Too many downloads are open. Ask for snapshot %V again.",
+            &api->id);
     }
 
     sg_snapshot_of(api->chore)->skip = skip;

@@ -11,7 +11,7 @@
 #include "store/sg_tasks.h"
 
 
-#define SG_UPLOAD_PATIENCE 3600000
+#define SG_UPLOAD_PATIENCE 600000
 #define SG_PIECE           65536
 #define SG_PIECES_AT_ONCE  256
 
@@ -19,7 +19,6 @@ typedef struct {
     sg_chore_t  chore;
     sg_spool_t  spool;
     char        id[SG_TASK_ID_SIZE];
-    bool        handed_over; /* to Redis */
     int         body;
     int         file;
     off_t       offset;
@@ -154,9 +153,8 @@ sg_upload_close(sg_chore_t *chore)
 {
     sg_upload_t *up = (sg_upload_t *) chore;
 
-    if (!up->handed_over) {
-        (void) sg_tasks_call(NULL, "[ss]", "discard", up->id);
-    }
+    /* This does nothing to a task that was started. */
+    (void) sg_tasks_call(NULL, "[ss]", "discard", up->id);
 
     if (up->body != -1) {
         (void) close(up->body);
@@ -236,7 +234,6 @@ sg_trigger_start(sg_api_t *api)
         return NGX_ERROR;
     }
 
-    up->handed_over = true;
     args = json_pack("[ssoi]", "start", up->id,
                      sg_task_part(json_pack("{so}", "spec",
                                             sg_task_part(json_incref(spec)))),

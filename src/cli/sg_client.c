@@ -6,8 +6,10 @@
 #include "os/sg_file.h"
 
 #include <curl/curl.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 
 #define SG_CONNECT_TIMEOUT 10L /* s */
@@ -26,6 +28,7 @@
 typedef struct {
     CURL       *curl;
     FILE       *file;
+    bool        begun;
     sg_buffer_t text;
 } sg_sink_t;
 
@@ -125,6 +128,17 @@ sg_client_token(sg_client_t *client, json_t *options, const sg_sources_t *from)
 }
 
 
+/* A pipe or a device has nothing to cut. */
+static bool
+sg_sink_begin(sg_sink_t *sink)
+{
+    sink->begun = sink->begun || sink->file == stdout
+                  || ftruncate(fileno(sink->file), 0) == 0 || errno == EINVAL;
+
+    return sink->begun;
+}
+
+
 /* A download's body goes to its file, and any other to memory. */
 static size_t
 sg_client_receive(char *data, size_t size, size_t n, void *to)
@@ -135,7 +149,7 @@ sg_client_receive(char *data, size_t size, size_t n, void *to)
     (void) curl_easy_getinfo(sink->curl, CURLINFO_RESPONSE_CODE, &status);
 
     if (sink->file && status == 200) {
-        return fwrite(data, size, n, sink->file);
+        return sg_sink_begin(sink) ? fwrite(data, size, n, sink->file) : 0;
     }
 
     sg_buffer_add(&sink->text, sg_str(data, n));
@@ -335,6 +349,7 @@ sg_client_exchange(sg_client_t *client, const char *method, const char *path,
 {
     char     *url = NULL;
     CURLcode  rc = CURLE_OUT_OF_MEMORY;
+    sg_exit_e code;
     sg_sink_t sink = { .curl = client->curl, .file = file };
 
     if (asprintf(&url, "%.*s/%s", client->url_len, client->url, path) >= 0) {
@@ -345,12 +360,18 @@ sg_client_exchange(sg_client_t *client, const char *method, const char *path,
     *answer = json_loadb((char *) sink.text.data, sink.text.len, 0, NULL);
     sg_buffer_free(&sink.text);
 
-    if (rc == CURLE_OK) {
-        return sg_client_judge(client, *answer, file != NULL);
+    code = rc == CURLE_OK ? sg_client_judge(client, *answer, file != NULL)
+                          : SG_EXIT_FAILED;
+
+    if (file
+        && (rc == CURLE_WRITE_ERROR
+            || (code == SG_EXIT_OK && !sg_sink_begin(&sink))))
+    {
+        return sg_fail(SG_EXIT_FAILED, "the results cannot be written");
     }
 
-    if (file && ferror(file)) {
-        return sg_fail(SG_EXIT_FAILED, "the results cannot be written");
+    if (rc == CURLE_OK) {
+        return code;
     }
 
     if (rc == CURLE_URL_MALFORMAT || rc == CURLE_UNSUPPORTED_PROTOCOL) {

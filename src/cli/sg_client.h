@@ -42,7 +42,7 @@ void sg_client_patience(sg_client_t *client, int64_t ms);
 sg_exit_e sg_client_call(sg_client_t *client, const char *method,
                          const char *path, json_t *body, json_t **answer);
 
-/* Writes the body of a 200 to the stream, for as long as it takes. */
+/* Writes the body of a 200 to the stream, which it empties first unless it is stdout. */
 sg_exit_e sg_client_download(sg_client_t *client, const char *path, FILE *out);
 
 /* Gets that field of all pages, as one list. */

@@ -1,9 +1,7 @@
 #include "cli/sg_job_run.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/sg_client.h"
@@ -113,6 +111,7 @@ static sg_exit_e
 sg_job_collect(sg_client_t *client, json_t *options, FILE *out)
 {
     char      path[SG_PATH_SIZE];
+    int       misses = 0;
     json_t   *progress = NULL;
     sg_exit_e code = sg_job_wait(client, options, &progress);
 
@@ -121,14 +120,11 @@ sg_job_collect(sg_client_t *client, json_t *options, FILE *out)
             path, sizeof(path), "snapshot/%s?include_errors=true&format=%s",
             sg_task_text(options, "snapshot"), sg_job_format(options));
 
-        /* A pipe or a device has nothing to cut. */
-
-        if (out != stdout && ftruncate(fileno(out), 0) != 0 && errno != EINVAL)
+        while ((code = sg_client_download(client, path, out))
+                   == SG_EXIT_CONFLICT
+               && ++misses < SG_MOST_MISSES)
         {
-            code = sg_fail(SG_EXIT_FAILED, "--output: %s", strerror(errno));
-
-        } else {
-            code = sg_client_download(client, path, out);
+            (void) poll(NULL, 0, SG_ASK_AGAIN);
         }
     }
 

@@ -8,7 +8,7 @@
 
 
 #define SG_LARGEST_LIST ((size_t) 256 * 1024 * 1024)
-#define SG_SEPARATORS   ",;\t"
+#define SG_HEADING      "a table needs a heading \"url\""
 
 typedef struct {
     const char *file;
@@ -17,7 +17,10 @@ typedef struct {
     size_t      line;
     int         separator; /* of a table; else EOF */
     sg_buffer_t cell;
-    bool        unclosed; /* it ended inside quotes */
+    bool        quoted;   /* the cell */
+    const char *mistake;  /* in its quotes */
+    int         columns;  /* of the heading; 0 without one */
+    size_t      doubtful; /* lines that may be rows */
 } sg_list_t;
 
 
@@ -115,6 +118,8 @@ sg_list_cell(sg_list_t *list)
 
     quotes = p < end && *p == '"';
     list->cell.len = 0;
+    list->quoted = quotes;
+    list->mistake = NULL;
 
     for (; p < end; p++) {
         if (*p == '\r' && p + 1 < end && p[1] == '\n') {
@@ -132,11 +137,15 @@ sg_list_cell(sg_list_t *list)
             continue;
         }
 
+        if (quotes && !inside && *p != ' ') {
+            list->mistake = "there is text after a closing quote; " SG_HEADING;
+        }
+
         p += quotes && *p == '"';
         sg_buffer_add(&list->cell, sg_str(p, 1));
     }
 
-    list->unclosed = inside;
+    list->mistake = inside ? "a quote is never closed" : list->mistake;
     list->rest = p < end ? sg_str(p + 1, end - p - 1) : sg_str(end, 0);
 
     return p < end && *p == list->separator;
@@ -150,16 +159,18 @@ sg_list_cell(sg_list_t *list)
 static int
 sg_list_heading(sg_list_t *list)
 {
-    int         column, found = -1;
-    bool        more;
-    size_t      line = list->line;
-    sg_str_t    start = list->rest;
-    const char *separator;
+    /* With one column, a comma is a part of the URL. */
+    static const int separators[] = { ',', ';', '\t', EOF };
 
-    for (separator = SG_SEPARATORS; *separator; separator++) {
-        list->separator = (uint8_t) *separator;
+    int      column, found;
+    bool     more;
+    size_t   i, line = list->line;
+    sg_str_t start = list->rest;
 
-        for (column = 0, more = true; more; column++) {
+    for (i = 0; i < sg_countof(separators); i++) {
+        list->separator = separators[i];
+
+        for (column = 0, found = -1, more = true; more; column++) {
             more = sg_list_cell(list);
 
             if (found < 0 && sg_str_among(sg_list_text(list), "url urls")) {
@@ -167,10 +178,8 @@ sg_list_heading(sg_list_t *list)
             }
         }
 
-        /* With one column, a comma is a part of the URL. */
-
-        if (found >= 0) {
-            list->separator = column > 1 ? list->separator : EOF;
+        if (found >= 0 && (column > 1 || list->separator == EOF)) {
+            list->columns = column;
             return found;
         }
 
@@ -178,9 +187,51 @@ sg_list_heading(sg_list_t *list)
         list->line = line;
     }
 
-    list->separator = EOF;
-
     return -1;
+}
+
+
+/* Without a heading, a row of several cells looks like one URL. */
+static bool
+sg_list_may_be_row(sg_str_t text, bool *lists)
+{
+    bool     found = false;
+    size_t   i;
+    sg_str_t rest;
+
+    for (i = 0; i < text.len; i++) {
+        if (text.data[i] == ',' || text.data[i] == ';') {
+            rest = sg_str(text.data + i + 1, text.len - i - 1);
+            *lists |= sg_str_among(sg_str_cut(&rest, ':'), "http https");
+            found = true;
+        }
+    }
+
+    return found;
+}
+
+
+#define sg_list_fail(list, line, text)                                         \
+    sg_fail(SG_EXIT_USAGE, "%s, line %zu: %s", (list)->file, line, text)
+
+
+static sg_exit_e
+sg_list_add_cell(sg_list_t *list, sg_str_t text, size_t line)
+{
+    bool several = false;
+
+    if (list->columns == 0 && !list->quoted) {
+        list->doubtful += sg_list_may_be_row(text, &several);
+    }
+
+    if (several || sg_str_has(text, ' ') || sg_str_has(text, '\t')
+        || sg_str_has(text, '\n') || sg_str_has(text, '\r'))
+    {
+        return sg_list_fail(list, line,
+                            "this is more than one URL; " SG_HEADING);
+    }
+
+    return sg_list_add_url(list, text, "line", line);
 }
 
 
@@ -197,34 +248,27 @@ sg_list_read_row(sg_list_t *list, int wanted)
         more = sg_list_cell(list);
         text = sg_list_text(list);
 
-        if (list->unclosed || list->cell.failed) {
-            return sg_fail(SG_EXIT_USAGE,
-                           "%s, line %zu: a quote is never closed", list->file,
-                           line);
+        if (list->mistake || list->cell.failed) {
+            return sg_list_fail(
+                list, line, list->mistake ? list->mistake : "out of memory");
         }
 
         if (text.len == 0 || (list->separator == EOF && text.data[0] == '#')) {
             continue;
         }
 
-        blank = false;
-
-        if (column == wanted) {
-            added = true;
-            code = sg_str_has(text, ' ') || sg_str_has(text, '\t')
-                       ? sg_fail(
-                           SG_EXIT_USAGE,
-                           "%s, line %zu: a URL has no spaces, and a table "
-                           "needs a heading \"url\"",
-                           list->file, line)
-                       : sg_list_add_url(list, text, "line", line);
+        if (column && column >= list->columns) {
+            return sg_list_fail(list, line,
+                                "it has more cells than the heading");
         }
+
+        blank = false;
+        added |= column == wanted;
+        code = column == wanted ? sg_list_add_cell(list, text, line) : code;
     }
 
-    return blank || added
-               ? code
-               : sg_fail(SG_EXIT_USAGE, "%s, line %zu: the URL is missing",
-                         list->file, line);
+    return blank || added ? code
+                          : sg_list_fail(list, line, "the URL is missing");
 }
 
 
@@ -233,7 +277,7 @@ sg_list_read(sg_list_t *list)
 {
     int     column;
     json_t *text = json_stringn((const char *) list->rest.data, list->rest.len);
-    sg_str_t  start = sg_str_trim(list->rest);
+    sg_str_t  rest, start = sg_str_trim(list->rest);
     sg_exit_e code = SG_EXIT_OK;
 
     json_decref(text);
@@ -246,14 +290,26 @@ sg_list_read(sg_list_t *list)
         return sg_list_read_json(list);
     }
 
-    for (; list->rest.len && list->rest.data < start.data; list->rest.len--) {
-        list->line += *list->rest.data++ == '\n';
+    for (rest = list->rest;
+         rest.len && sg_str_trim(sg_str_cut(&rest, '\n')).len == 0;)
+    {
+        list->rest = rest;
+        list->line++;
     }
 
     column = sg_list_heading(list);
 
     while (code == SG_EXIT_OK && list->rest.len) {
         code = sg_list_read_row(list, column < 0 ? 0 : column);
+    }
+
+    if (code == SG_EXIT_OK && list->doubtful
+        && list->doubtful == json_array_size(list->inputs))
+    {
+        return sg_fail(
+            SG_EXIT_USAGE,
+            "%s has a comma or a semicolon in every line, so it needs a heading \"url\"",
+            list->file);
     }
 
     return code;

@@ -241,7 +241,7 @@ sg_access_ask_owner(sg_request_t *req)
 {
     sg_setting_t *owner = &req->route->job_owner;
 
-    if (req->balked || (owner->variable == NULL && owner->rules == NULL)) {
+    if (owner->variable == NULL && owner->rules == NULL) {
         req->step++;
         return NGX_OK;
     }
@@ -336,7 +336,14 @@ sg_access_open_job(sg_request_t *req)
 static ngx_int_t
 sg_access_judge_job(sg_request_t *req)
 {
-    sg_code_e code = sg_job_judge(req);
+    sg_code_e code;
+
+    if (sg_job_waits(req)) {
+        req->step--;
+        return NGX_AGAIN;
+    }
+
+    code = sg_job_judge(req);
 
     return code == SG_PASSED ? NGX_OK : sg_access_refuse(req, code, false);
 }

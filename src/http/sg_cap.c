@@ -40,7 +40,7 @@ sg_cap_prepare(sg_request_t *req)
         req->target = sg_host_text(&req->order->host);
     }
 
-    if (req->limit == 0) {
+    if (req->limit == 0 && req->route->job_start == NULL) {
         return NGX_OK;
     }
 

@@ -136,7 +136,7 @@ sg_claim_scrape(sg_request_t *req)
     sg_route_conf_t *route = req->route;
 
     /* A job has slots and credits of its own. */
-    bool job = sg_route_starts_job(route);
+    bool job = route->job_start && route->dry_run == SG_DRY_RUN_OFF;
 
     req->claimed = 1;
 

@@ -4,10 +4,13 @@
 #include "http/sg_keys.h"
 #include "http/sg_price.h"
 #include "http/sg_start_conf.h"
+#include "os/sg_clock.h"
 
 
 /* For the backend to answer with the job's id. */
 #define SG_START_PATIENCE 600000
+#define SG_LOOK_EVERY     50
+#define SG_MOST_DRY_JOBS  100000
 #define SG_OWNER_KEPT     (30 * SG_DAY)
 
 static sg_violation_t sg_too_many_slots = {
@@ -32,8 +35,8 @@ sg_job_abandon(sg_job_t *job, int64_t charge)
     }
 
     if (job->task) {
-        (void) sg_tasks_call(NULL, "[sO]", "discard",
-                             sg_task_get(job->task, "id"));
+        (void) sg_tasks_call(NULL, "[sOi]", "discard",
+                             sg_task_get(job->task, "id"), job->holds);
     }
 
     json_decref(job->task);
@@ -48,8 +51,14 @@ sg_job_cleanup(void *data)
     sg_job_t *job = data;
 
     sg_errand_end(&job->errand);
-    sg_job_abandon(
-        job, job->stage == SG_JOB_PASSING ? 0 : sg_price_charge(job->req));
+
+    if (job->timer.timer_set) {
+        ngx_del_timer(&job->timer);
+    }
+
+    sg_job_abandon(job, job->stage == SG_JOB_UNSEEN && job->req->admitted
+                            ? sg_price_charge(job->req)
+                            : 0);
     sg_buffer_free(&job->answer);
     job->req->job = NULL;
 }
@@ -128,7 +137,7 @@ sg_job_ask_owner(sg_request_t *req)
         return NGX_ERROR;
     }
 
-    if (owner->rules && req->order) {
+    if (owner->rules && req->order && !req->violation) {
         name = (ngx_str_t){ req->order->job_len, req->order->job };
     }
 
@@ -170,8 +179,10 @@ sg_job_open(sg_request_t *req)
     sg_job_t             *job = sg_job_of(req);
     sg_start_conf_t      *start = req->route->job_start;
     const sg_workspace_t *workspace = req->key->workspace;
-    double                slots = start->slots_field ? req->order->slots
-                                                     : (double) start->slots;
+    bool                  dry = req->route->dry_run != SG_DRY_RUN_OFF;
+    double                slots = dry                  ? 0
+                                  : start->slots_field ? req->order->slots
+                                                       : (double) start->slots;
 
     if (job == NULL) {
         return NGX_ERROR;
@@ -181,6 +192,7 @@ sg_job_open(sg_request_t *req)
     sg_job_abandon(job, 0);
     job->stage = SG_JOB_UNSEEN;
     job->code = SG_PASSED;
+    job->until = 0;
 
     if (!sg_gate_conf(req->r)->store.jobs) {
         req->violation = &sg_no_redis;
@@ -200,7 +212,7 @@ sg_job_open(sg_request_t *req)
     /* clang-format off */
     if (json_object_set_new(job->task, "spec", json_pack("{sI so* sI ss% ss% ss%}",
             "slots", (json_int_t) slots,
-            "reserved", sg_is_metered(workspace) ? json_integer(req->cost) : NULL,
+            "reserved", sg_is_metered(workspace) && !dry ? json_integer(req->cost) : NULL,
             "timeout", (json_int_t) start->timeout,
             "done", sg_packed(start->done),
             "values", sg_packed(start->values),
@@ -212,7 +224,8 @@ sg_job_open(sg_request_t *req)
 
     return sg_tasks_call(
         &job->errand, "[soIi]", "open", sg_tasks_text(job->task),
-        (json_int_t) workspace->limits.running_jobs, SG_START_PATIENCE);
+        (json_int_t) (dry ? SG_MOST_DRY_JOBS : workspace->limits.running_jobs),
+        SG_START_PATIENCE);
 }
 
 
@@ -245,13 +258,54 @@ sg_job_hold(sg_request_t *req)
 }
 
 
+static void
+sg_job_look(ngx_event_t *timer)
+{
+    sg_job_t *job = timer->data;
+
+    if (sg_holds_look(&job->errand, job->req->key->workspace) != NGX_AGAIN) {
+        sg_job_resume(&job->errand.waiter);
+    }
+}
+
+
+bool
+sg_job_waits(sg_request_t *req)
+{
+    sg_job_t *job = req->job;
+
+    if (job->code != SG_PASSED
+        || sg_result_number(&job->errand, 0) != SG_HOLD_EARLY)
+    {
+        return false;
+    }
+
+    if (job->until == 0) {
+        job->until = sg_now() + SG_QUEUE_TIMEOUT;
+        req->credits = sg_result_number(&job->errand, 2);
+    }
+
+    if (sg_ms_until(job->until) == 0) {
+        return false;
+    }
+
+    job->timer.handler = sg_job_look;
+    job->timer.data = job;
+    job->timer.log = req->r->connection->log;
+    ngx_add_timer(&job->timer, SG_LOOK_EVERY);
+
+    return true;
+}
+
+
 sg_code_e
 sg_job_judge(sg_request_t *req)
 {
     static const sg_code_e codes[] = {
         [SG_HOLD_TAKEN] = SG_PASSED,
         [SG_HOLD_BUSY] = SG_CONCURRENCY_LIMIT_EXCEEDED,
-        [SG_HOLD_EXHAUSTED] = SG_CREDITS_EXHAUSTED
+        [SG_HOLD_EXHAUSTED] = SG_CREDITS_EXHAUSTED,
+        [SG_HOLD_EARLY] = SG_CAPACITY_EXCEEDED
     };
 
     sg_job_t *job = req->job;
@@ -264,9 +318,10 @@ sg_job_judge(sg_request_t *req)
 
     } else if (job->code == SG_PASSED) {
         job->code = codes[outcome];
-        job->holds = outcome == SG_HOLD_TAKEN;
+        job->holds = outcome == SG_HOLD_TAKEN || outcome == SG_HOLD_EARLY;
         req->in_use = sg_result_number(&job->errand, 1);
-        req->credits = sg_result_number(&job->errand, 2);
+        req->credits = job->until ? req->credits
+                                  : sg_result_number(&job->errand, 2);
     }
 
     if (job->code != SG_PASSED) {

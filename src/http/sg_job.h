@@ -28,6 +28,8 @@ struct sg_job_s {
     sg_job_ticket_t ticket;
     json_t         *task;  /* that is being started */
     bool            holds; /* slots and credits, as far as is known */
+    ngx_event_t     timer; /* while a batch makes room */
+    uint64_t        until;
     sg_code_e       code;
     sg_job_stage_e  stage; /* of the answer */
     sg_buffer_t     answer;
@@ -36,14 +38,16 @@ struct sg_job_s {
 /* Takes a ticket out of the request; a valid one stands for its key. */
 ngx_int_t sg_job_take_ticket(sg_request_t *req);
 
+/* In a dry run of limits the job holds nothing, but has an owner. */
 #define sg_route_starts_job(route)                                             \
-    ((route)->job_start && (route)->dry_run == SG_DRY_RUN_OFF)
+    ((route)->job_start && (route)->dry_run != SG_DRY_RUN_ALL)
 
 /* Steps of the access phase.  Each that asks Redis is judged by the next. */
 ngx_int_t sg_job_ask_owner(sg_request_t *req);
 sg_code_e sg_job_judge_owner(sg_request_t *req);
 ngx_int_t sg_job_open(sg_request_t *req);
 ngx_int_t sg_job_hold(sg_request_t *req);
+bool      sg_job_waits(sg_request_t *req); /* and is then resumed */
 sg_code_e sg_job_judge(sg_request_t *req);
 
 /* Gives up the job that is being started. */

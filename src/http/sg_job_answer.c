@@ -3,10 +3,22 @@
 #include "core/sg_json_text.h"
 #include "http/sg_answer.h"
 #include "http/sg_cors.h"
+#include "http/sg_header.h"
 
 
 #define SG_MAX_START_ANSWER ((size_t) 1024 * 1024)
 #define SG_FIRST_POLL       500
+
+
+static bool
+sg_job_answer_is_coded(ngx_http_request_t *r)
+{
+    ngx_table_elt_t *h = sg_header_find(&r->headers_out.headers,
+                                        "Content-Encoding");
+
+    return h && !sg_str_among(sg_view(h->value), "identity");
+}
+
 
 bool
 sg_job_keeps_header(sg_request_t *req)
@@ -29,14 +41,15 @@ sg_job_keeps_header(sg_request_t *req)
     }
 
     job->stage = SG_JOB_COLLECTING;
+    job->answer.failed = sg_job_answer_is_coded(r);
     r->filter_need_in_memory = 1;
 
     return true;
 }
 
 
-static json_t *
-sg_job_status_url(sg_request_t *req, sg_str_t name)
+static void
+sg_job_locate(sg_request_t *req, sg_str_t name, json_t *spec)
 {
     ngx_str_t           *pattern = &req->route->job_start->status;
     ngx_http_upstream_t *u = req->r->upstream;
@@ -47,9 +60,17 @@ sg_job_status_url(sg_request_t *req, sg_str_t name)
                           ? sg_view(*u->state->peer)
                           : sg_literal("");
 
-    return json_pack("s%+%+%+%+", sg_packed(scheme), sg_packed(server),
-                     pattern->data, (size_t) (mark - (char *) pattern->data),
-                     sg_packed(name), mark + 4);
+    if (sg_str_skip(&server, sg_literal("unix:"))) {
+        (void) json_object_set_new(spec, "socket",
+                                   json_pack("s%", sg_packed(server)));
+        server = sg_literal("localhost");
+    }
+
+    (void) json_object_set_new(
+        spec, "url",
+        json_pack("s%+%+%+%+", sg_packed(scheme), sg_packed(server),
+                  pattern->data, (size_t) (mark - (char *) pattern->data),
+                  sg_packed(name), mark + 4));
 }
 
 
@@ -75,7 +96,7 @@ sg_job_record(sg_request_t *req, sg_str_t name)
                                       &authorization);
     }
 
-    (void) json_object_set_new(spec, "url", sg_job_status_url(req, name));
+    sg_job_locate(req, name, spec);
 
     fields = json_pack("{ss% sO s{ss%}}", "name", sg_packed(name), "spec", spec,
                        "secret", "authorization", sg_packed(authorization));
@@ -111,7 +132,7 @@ sg_job_read_answer(sg_request_t *req)
         || (name.len && !sg_job_name_valid(sg_json_bare(name)))) {
         ngx_log_error(
             NGX_LOG_ERR, req->r->connection->log, 0,
-            "scrapegate: the answer is too long, or its job's id is not " SG_ID_RULE);
+            "scrapegate: the answer is compressed or too long, or its job's id is not " SG_ID_RULE);
         job->code = SG_UPSTREAM_UNAVAILABLE;
 
     } else if (name.len && !sg_str_eq(name, sg_literal("null"))) {

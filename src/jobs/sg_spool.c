@@ -97,6 +97,16 @@ sg_spool_remove(const sg_spool_t *spool)
 }
 
 
+void
+sg_spool_drop_inputs(const sg_spool_t *spool)
+{
+    char path[PATH_MAX + 32];
+
+    (void) snprintf(path, sizeof(path), "%s/inputs", spool->dir);
+    (void) unlink(path);
+}
+
+
 bool
 sg_spool_write(int fd, sg_str_t bytes)
 {

@@ -1,7 +1,7 @@
 /*
  * The spool, version 1.  A batch has a directory SPOOL/v1/ID with these files:
  *
- *   inputs      one compact JSON object on each line
+ *   inputs      one compact JSON object on each line, until it has ended
  *   results.N   lines of "r" or "e", for a record or an error, and its JSON
  *
  * Only the first bytes of a results file count, as many as Redis has for it: a
@@ -53,6 +53,7 @@ void sg_spool_init(sg_spool_t *spool, json_t *batch);
 int  sg_spool_open(const sg_spool_t *spool, int64_t number, int flags);
 bool sg_spool_create(const sg_spool_t *spool);
 bool sg_spool_remove(const sg_spool_t *spool);
+void sg_spool_drop_inputs(const sg_spool_t *spool);
 bool sg_spool_write(int fd, sg_str_t bytes);
 
 /* Makes a new file, and its name, survive a power cut. */

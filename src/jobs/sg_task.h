@@ -6,9 +6,9 @@
  *   kind      spec                              state
  *   batch     spool dataset scrape inputs key   next offset open segments done
  *                                               records errors writing waiting
- *                                               stopped
+ *                                               flying stopped
  *   watch     url done values cost_field        cost
- *             slots reserved timeout
+ *             slots reserved timeout socket
  *   deliver   type format compress batch_size   position files records attempts
  *             include_errors max timeout allow  failures errors
  *   remove    that of the batch that it was

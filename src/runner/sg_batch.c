@@ -26,8 +26,9 @@ typedef struct {
     pthread_mutex_t lock; /* of the rest */
     sg_progress_t   progress;
     int64_t         wanted;
-    int64_t         hands;   /* threads that will take another input */
-    int64_t         threads; /* that still use this */
+    int64_t         hands;    /* threads that will take another input */
+    int64_t         threads;  /* that still use this */
+    int64_t         failures; /* in a row */
     bool            frugal; /* one at a time, to see whether credits are left */
     int64_t         waiting; /* since then, for the gate or the spool */
     json_t         *stopped;
@@ -89,6 +90,8 @@ static void
 sg_batch_note(sg_batch_t *b, const sg_item_t *item, sg_item_e verdict,
               bool alone)
 {
+    b->failures = item->code[0] && item->failures ? b->failures + 1 : 0;
+
     if (verdict == SG_ITEM_DONE) {
         b->frugal &= !alone;
         b->waiting = 0;
@@ -111,7 +114,7 @@ sg_batch_scrape(sg_batch_t *b, sg_transfer_t *t, sg_place_t *place,
                 sg_str_t input)
 {
     bool      alone = b->frugal && b->hands == 1;
-    uint64_t  until;
+    bool      outage = b->failures > b->wanted;
     sg_item_e verdict;
     sg_item_t item = b->model;
 
@@ -124,14 +127,16 @@ sg_batch_scrape(sg_batch_t *b, sg_transfer_t *t, sg_place_t *place,
     verdict = sg_item_scrape(&item, t, sg_batch_goes_on, b);
     place->failures = item.failures;
 
+    if (verdict == SG_ITEM_FAILED || verdict == SG_ITEM_WAITS) {
+        place->due = sg_now() + sg_jitter(SG_BACKOFF << item.failures);
+    }
+
     /* Resting the thread keeps an outage from using up every input's attempts. */
 
-    if (verdict == SG_ITEM_FAILED || verdict == SG_ITEM_WAITS) {
-        until = sg_now() + sg_jitter(SG_BACKOFF << item.failures);
-
-        while (!b->closing && sg_now() < until) {
-            sg_sleep(SG_BACKOFF / 10);
-        }
+    while ((outage || verdict == SG_ITEM_WAITS) && !b->closing
+           && sg_now() < place->due)
+    {
+        sg_sleep(SG_BACKOFF / 10);
     }
 
     (void) pthread_mutex_lock(&b->lock);
@@ -176,6 +181,7 @@ sg_batch_work(void *data)
     }
 
     b->hands--;
+    b->turn->crew->hands--;
     (void) pthread_mutex_unlock(&b->lock);
 
     sg_transfer_close(&transfer);
@@ -189,12 +195,12 @@ sg_batch_work(void *data)
 }
 
 
-/* Starts the threads that are missing.  False once the last has ended. */
+/* Starts the threads that are missing.  False once it has closed and the last has ended. */
 static bool
 sg_batch_staff(sg_batch_t *b)
 {
     bool       busy;
-    int64_t    share, left;
+    int64_t    share, spare, left;
     pthread_t  thread;
     sg_turn_t *turn = b->turn;
 
@@ -202,6 +208,8 @@ sg_batch_staff(sg_batch_t *b)
 
     left = b->progress.total - b->progress.done;
     share = 1 + (turn->crew->parallel - 1) / turn->crew->batches;
+    spare = turn->crew->parallel - turn->crew->hands;
+    share = share > b->hands + spare ? share : b->hands + spare;
 
     if (turn->slots == 0 && left) {
         sg_batch_stop(b, "CONCURRENCY_LIMIT_EXCEEDED",
@@ -215,14 +223,16 @@ sg_batch_staff(sg_batch_t *b)
     b->lost = turn->lost;
 
     while (b->hands < sg_batch_wants(b) && b->hands < left
+           && sg_progress_offers(&b->progress)
            && pthread_create(&thread, NULL, sg_batch_work, b) == 0)
     {
         (void) pthread_detach(thread);
         b->hands++;
+        turn->crew->hands++;
         b->threads++;
     }
 
-    busy = b->threads > 0;
+    busy = b->threads > 0 || !b->closing;
     (void) pthread_mutex_unlock(&b->lock);
 
     return busy;
@@ -270,6 +280,7 @@ sg_batch_oversee(sg_batch_t *b)
     bool sound = true;
 
     b->turn->crew->batches++;
+    (void) json_object_set_new(b->turn->state, "flying", json_true());
 
     while (sg_batch_staff(b)) {
         sg_sleep(SG_TICK);
@@ -281,6 +292,7 @@ sg_batch_oversee(sg_batch_t *b)
     }
 
     b->turn->crew->batches--;
+    (void) json_object_del(b->turn->state, "flying");
 
     if (sound) {
         (void) sg_batch_checkpoint(b);
@@ -340,6 +352,9 @@ sg_batch_run(sg_turn_t *turn)
     (void) sg_digest_parse(sg_cstr(sg_task_text(task, "spec.key")),
                            &b.model.ticket.key);
 
+    /* While this is not set, the gate takes back charges that have no outcome. */
+    (void) json_object_del(turn->state, "flying");
+
     sg_batch_begin(&b);
     sg_progress_close(&b.progress);
     sg_turn_set(turn, "waiting", b.waiting);
@@ -352,6 +367,10 @@ sg_batch_run(sg_turn_t *turn)
 
     if (ready || b.stopped || turn->cancelled) {
         sg_turn_end(turn, ready, 0);
+
+        if (!turn->lost) {
+            sg_spool_drop_inputs(&b.progress.spool);
+        }
 
     } else {
         sg_turn_again(turn, b.waiting ? 5 * SG_BACKOFF : 0);

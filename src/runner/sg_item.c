@@ -5,10 +5,12 @@
 #include "jobs/sg_task.h"
 
 
-#define SG_ATTEMPTS        3
-#define SG_TICKET_LIFE     300 /* s */
-#define SG_ITEM_TIMEOUT    ((int64_t) 3600 * 1000)
-#define SG_LARGEST_OUTCOME (4 * SG_LARGEST_ANSWER)
+#define SG_ATTEMPTS     3
+#define SG_TICKET_LIFE  300 /* s */
+#define SG_ITEM_TIMEOUT ((int64_t) 3600 * 1000)
+
+/* Escapes make text six times as long at most; the rest is for copies of the input. */
+#define sg_largest_outcome(answer) (8 * (answer) + (size_t) 8 * 1024 * 1024)
 
 /* The gate's other refusals are that input's outcome. */
 static const struct {
@@ -83,7 +85,8 @@ sg_item_answered(sg_item_t *item, sg_transfer_t *t)
     page.truncated = *sg_transfer_said(t, "X-Response-Truncated");
     page.type = sg_cstr(sg_transfer_said(t, "Content-Type"));
 
-    sg_record_page(&item->outcome, item->input, &page, SG_LARGEST_OUTCOME);
+    sg_record_page(&item->outcome, item->input, &page,
+                   sg_largest_outcome(page.body.len));
 
     return SG_ITEM_DONE;
 }
@@ -112,7 +115,11 @@ sg_item_judge(sg_item_t *item, sg_transfer_t *t, CURLcode rc)
                                      "The answer broke off.");
     }
 
-    if (*said == '\0' && t->status < 500) {
+    /* Some refusals are nginx's own. */
+
+    if (*said == '\0' && t->status < 500 && t->status != 408 && t->status != 413
+        && t->status != 429)
+    {
         return sg_item_because(item, SG_ITEM_STOPS_BATCH, "DATASET_INVALID",
                                "The dataset's route is not a gated one.");
     }

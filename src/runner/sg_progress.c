@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "jobs/sg_task.h"
+#include "os/sg_clock.h"
 
 
-#define sg_pair_at(pair, i) json_integer_value(json_array_get(pair, i))
-#define sg_pair(a, b)       json_pack("[II]", (json_int_t) (a), (json_int_t) (b))
+#define sg_number_at(pair, i) json_integer_value(json_array_get(pair, i))
 
 
 /* A runner that did not say that it has stopped writing may be at it still. */
@@ -21,7 +21,8 @@ sg_progress_choose_segment(sg_progress_t *p, json_t *batch)
     p->segment.number = sg_task_number(batch, "turn");
 
     if (last && !sg_task_flag(batch, "state.writing")) {
-        p->segment = (sg_segment_t){ sg_pair_at(last, 0), sg_pair_at(last, 1) };
+        p->segment = (sg_segment_t){ sg_number_at(last, 0),
+                                     sg_number_at(last, 1) };
         (void) json_array_remove(p->earlier, n - 1);
     }
 }
@@ -48,8 +49,10 @@ sg_progress_open(sg_progress_t *p, json_t *batch)
         p->nopen < SG_MOST_OPEN
         && (pair = json_array_get(sg_task_get(batch, "state.open"), p->nopen)))
     {
-        p->open[p->nopen++] = (sg_place_t){ .index = sg_pair_at(pair, 0),
-                                            .offset = sg_pair_at(pair, 1) };
+        p->open[p->nopen++] = (sg_place_t){ .index = sg_number_at(pair, 0),
+                                            .offset = sg_number_at(pair, 1),
+                                            .failures = (int) sg_number_at(pair,
+                                                                           2) };
     }
 
     sg_progress_choose_segment(p, batch);
@@ -97,12 +100,15 @@ sg_progress_save(const sg_progress_t *p, json_t *state)
 
     for (i = 0; i < p->nopen; i++) {
         failed |= json_array_append_new(
-            open, sg_pair(p->open[i].index, p->open[i].offset));
+            open,
+            json_pack("[IIi]", (json_int_t) p->open[i].index,
+                      (json_int_t) p->open[i].offset, p->open[i].failures));
     }
 
     if (p->segment.size) {
         failed |= json_array_append_new(
-            segments, sg_pair(p->segment.number, p->segment.size));
+            segments, json_pack("[II]", (json_int_t) p->segment.number,
+                                (json_int_t) p->segment.size));
     }
 
     /* clang-format off */
@@ -120,13 +126,14 @@ sg_progress_save(const sg_progress_t *p, json_t *state)
 }
 
 
-/* Where the first of those that were returned is, or else "nopen". */
+/* Where the first of those that were returned and are due is, or else "nopen". */
 static size_t
 sg_progress_returned(const sg_progress_t *p)
 {
-    size_t i = 0;
+    size_t   i = 0;
+    uint64_t now = sg_now();
 
-    while (i < p->nopen && p->open[i].taken) {
+    while (i < p->nopen && (p->open[i].taken || p->open[i].due > now)) {
         i++;
     }
 

@@ -15,10 +15,11 @@
 
 /* An input that was begun, and has no outcome. */
 typedef struct {
-    int64_t index;
-    int64_t offset;
-    int     failures;
-    bool    taken;
+    int64_t  index;
+    int64_t  offset;
+    int      failures;
+    uint64_t due; /* not before then */
+    bool     taken;
 } sg_place_t;
 
 typedef struct {
@@ -45,7 +46,7 @@ void sg_progress_close(sg_progress_t *p);
 /* Sets its fields of a task's state. */
 bool sg_progress_save(const sg_progress_t *p, json_t *state);
 
-/* Whether an input is left that nobody has taken. */
+/* Whether an input is due that nobody has taken. */
 bool sg_progress_offers(const sg_progress_t *p);
 
 /* Takes that one, and reads it as getline() does.  Returns its length, or -1. */

@@ -31,13 +31,14 @@ sg_sleep(int64_t ms)
 void
 sg_turn_begin(sg_turn_t *turn, json_t *claim, int64_t ttl, uint64_t asked)
 {
-    json_t *state = sg_task_get(claim, "task.state");
+    json_t *own = json_deep_copy(claim),
+           *state = sg_task_get(own, "task.state");
 
     *turn = (sg_turn_t){
         .crew = turn->crew,
         .gate = turn->gate,
-        .claim = json_incref(claim),
-        .task = sg_task_get(claim, "task"),
+        .claim = own,
+        .task = sg_task_get(own, "task"),
         .state = json_is_object(state) ? json_deep_copy(state) : json_object(),
         .ttl = ttl,
         .began = asked,

@@ -19,6 +19,7 @@ typedef struct {
     sg_digest_t secret;   /* signs tickets */
     int64_t     parallel; /* items, over all batches */
     atomic_int  batches;
+    atomic_int  hands; /* their threads */
     atomic_bool full;
     atomic_bool stopping;
 } sg_crew_t;

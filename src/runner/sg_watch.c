@@ -62,6 +62,9 @@ sg_watch_poll(sg_turn_t *turn)
     sg_transfer_begin(t, sg_task_text(turn->task, "spec.url"), SG_POLL_TIMEOUT);
     sg_transfer_set(t, CURLOPT_ACCEPT_ENCODING, "");
 
+    sg_transfer_set(t, CURLOPT_UNIX_SOCKET_PATH,
+                    json_string_value(sg_task_get(turn->task, "spec.socket")));
+
     if (*authorization) {
         sg_transfer_header(t, "Authorization: %s", authorization);
     }

@@ -132,16 +132,18 @@ sg_store_mark_item(sg_lease_t *lease, uint64_t item)
 static u_char *
 sg_release_add_item(sg_record_t *record, sg_command_t *cmd, u_char *p)
 {
-    u_char batch[SG_NUMBER_SIZE];
+    u_char   text[SG_NUMBER_SIZE];
+    sg_str_t batch;
 
     if (record->item == 0) {
         return sg_pack_number(p, -1);
     }
 
-    sg_layout_key(
-        cmd, sg_record_workspace(record), "charged",
-        sg_str(batch, sg_put_number(batch, record->item >> SG_ITEM_INDEX_BITS)
-                          - batch));
+    batch = sg_str(text, sg_put_number(text, record->item >> SG_ITEM_INDEX_BITS)
+                             - text);
+
+    sg_layout_key(cmd, sg_record_workspace(record), "charged", batch);
+    sg_layout_key(cmd, sg_record_workspace(record), "recent", batch);
 
     return sg_pack_number(p,
                           (int64_t) (record->item % (1 << SG_ITEM_INDEX_BITS)));

@@ -18,6 +18,10 @@ static sg_script_t sg_holds_script = {
     .source = SG_LUA_CLOCK SG_LUA_CREDITS SG_LUA_HOLDS
 };
 
+static sg_script_t sg_presence_script = {
+    .source = SG_LUA_CLOCK SG_LUA_CREDITS SG_LUA_PRESENCE
+};
+
 
 ngx_int_t
 sg_tasks_send(sg_errand_t *errand, json_t *args)
@@ -110,9 +114,64 @@ sg_holds_end(sg_errand_t *errand, json_t *job, int64_t charge)
 
 
 ngx_int_t
-sg_holds_batch(sg_errand_t *errand, sg_str_t workspace)
+sg_holds_look(sg_errand_t *errand, const sg_workspace_t *workspace)
 {
     return sg_errand_send(
-        errand, &sg_holds_script, workspace, SG_HOLD_KEYS,
-        json_pack("[sI]", "batch", (json_int_t) sg_node.conf->lease_ttl));
+        errand, &sg_holds_script, workspace->id, SG_HOLD_KEYS,
+        json_pack("[sI]", "look", (json_int_t) workspace->limits.concurrency));
+}
+
+
+ngx_int_t
+sg_holds_forget(sg_errand_t *errand, sg_str_t workspace)
+{
+    return sg_errand_send(errand, &sg_holds_script, workspace, SG_HOLD_KEYS,
+                          json_pack("[s]", "forget"));
+}
+
+
+#define sg_open_index(place) json_integer_value(json_array_get(place, 0))
+
+
+ngx_int_t
+sg_batch_present(sg_errand_t *errand, json_t *batch, json_t *state)
+{
+    char     keys[64 + 2 * NGX_INT64_LEN];
+    int      failed = 0;
+    size_t   i;
+    json_t  *args, *place;
+    int64_t  stored = sg_task_number(batch, "state.next");
+    uint64_t n = sg_task_item(sg_task_text(batch, "id"), 0)
+                 >> SG_ITEM_INDEX_BITS;
+
+    json_array_foreach(sg_task_get(batch, "state.open"), i, place)
+    {
+        stored = ngx_min(stored, sg_open_index(place));
+    }
+
+    args = json_pack("[II]", (json_int_t) sg_node.conf->lease_ttl,
+                     (json_int_t) stored);
+
+    if (!sg_task_flag(state, "flying")) {
+        failed = json_array_append_new(
+            args, json_integer(sg_task_number(state, "next")));
+
+        json_array_foreach(sg_task_get(state, "open"), i, place)
+        {
+            failed |= json_array_append_new(args,
+                                            json_integer(sg_open_index(place)));
+        }
+    }
+
+    if (failed) {
+        json_decref(args);
+        return NGX_ERROR;
+    }
+
+    ngx_sprintf((u_char *) keys, "batch credits charged:%uL recent:%uL%Z", n,
+                n);
+
+    return sg_errand_send(errand, &sg_presence_script,
+                          sg_cstr(sg_task_text(batch, "workspace")), keys,
+                          args);
 }

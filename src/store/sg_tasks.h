@@ -1,6 +1,6 @@
 /*
  * The queue of tasks, and what jobs hold of their workspaces.  All of it is in
- * Redis; scripts/tasks.lua and scripts/holds.lua describe arguments and results.
+ * Redis; the scripts tasks, holds and presence describe arguments and results.
  */
 
 #ifndef SG_TASKS_H
@@ -29,7 +29,8 @@ typedef enum {
 typedef enum {
     SG_HOLD_TAKEN,
     SG_HOLD_BUSY,
-    SG_HOLD_EXHAUSTED
+    SG_HOLD_EXHAUSTED,
+    SG_HOLD_EARLY
 } sg_hold_e;
 
 /* With json_pack()'s format for the operation and its arguments. */
@@ -45,8 +46,20 @@ ngx_int_t sg_holds_take(sg_errand_t *errand, const sg_workspace_t *workspace,
                         json_t *job, uint64_t ttl);
 ngx_int_t sg_holds_end(sg_errand_t *errand, json_t *job, int64_t charge);
 
-/* Makes the workspace's direct requests wait for a slot, for a lease's TTL. */
-ngx_int_t sg_holds_batch(sg_errand_t *errand, sg_str_t workspace);
+/* After SG_HOLD_EARLY: whether a batch has made room by now. */
+ngx_int_t sg_holds_look(sg_errand_t *errand, const sg_workspace_t *workspace);
+
+/* Frees the slots of all its jobs. */
+ngx_int_t sg_holds_forget(sg_errand_t *errand, sg_str_t workspace);
+
+/*
+ * With each state that a runner reports.  Makes the workspace's direct requests
+ * wait for a slot, for a lease's TTL, and takes back charges that have no outcome.
+ */
+ngx_int_t sg_batch_present(sg_errand_t *errand, json_t *batch, json_t *state);
+
+/* How long a runner may be silent. */
+#define sg_turn_ttl(conf) ngx_min((conf)->lease_ttl, 5000)
 
 /* A task as Redis takes it. */
 json_t *sg_tasks_text(json_t *task);

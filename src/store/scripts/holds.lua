@@ -4,35 +4,48 @@
 -- Needs   clock.lua, credits.lua
 -- Keys    the workspace's leases; those of credits.lua; one that exists while it
 --         has a batch running
--- Args    "batch" and for how long.  Or "take" or "end"; the job; its slots; the
---         credits reserved, or '' if it is not metered.  Then to take: the TTL,
---         concurrency, monthly credits and period; to end: the charge, the
---         channel and the workspace
+-- Args    "forget".  Or "look" and the concurrency.  Or "take" or "end"; the job;
+--         its slots; the credits reserved, or '' if it is not metered.  Then to
+--         take: the TTL, concurrency, monthly credits and period; to end: the
+--         charge, the channel and the workspace
 -- Reply   to "take": an outcome, as sg_hold_e; slots in use; credits left or -1;
+--         to "look": the first two;
 --         to "end": the credits that this call has charged
 
-local TAKEN, BUSY, EXHAUSTED = 0, 1, 2
+local TAKEN, BUSY, EXHAUSTED, EARLY = 0, 1, 2, 3
+
+-- A job's leases have more time left than this, and a request's less.
+local LASTING = now + 300000
 
 local leases, credits, reservations, batch = unpack(KEYS)
 local operation, job, slots, cost = unpack(ARGV)
 
-if operation == 'batch' then
-    call('SET', batch, '', 'PX', ARGV[2])
+if operation == 'forget' then
+    call('ZREMRANGEBYSCORE', leases, LASTING, '+inf')
     return {}
+end
+
+call('ZREMRANGEBYSCORE', leases, '-inf', now)
+
+local in_use = call('ZCARD', leases)
+
+if operation == 'look' then
+    return { in_use > tonumber(ARGV[2]) and EARLY or TAKEN, in_use }
 end
 
 local function take(ttl, concurrency, monthly, period)
     local left = cost == '' and -1 or balance(credits, reservations, monthly, tonumber(period))
-
-    call('ZREMRANGEBYSCORE', leases, '-inf', now)
-
-    local in_use = call('ZCARD', leases)
+    local early = slots ~= '0' and in_use + slots > tonumber(concurrency)
 
     if cost ~= '' and left < tonumber(cost) then
         return { EXHAUSTED, in_use, left }
     end
 
-    if slots ~= '0' and in_use + slots > tonumber(concurrency) then
+    -- A batch never leaves a slot free.  So the job takes its own on top, and begins
+    -- once enough inputs have ended.
+    if early and (call('EXISTS', batch) == 0
+                  or call('ZCOUNT', leases, LASTING, '+inf') + slots > tonumber(concurrency))
+    then
         return { BUSY, in_use, left }
     end
 
@@ -47,7 +60,7 @@ local function take(ttl, concurrency, monthly, period)
         left = left - cost
     end
 
-    return { TAKEN, in_use + slots, left }
+    return { early and EARLY or TAKEN, in_use + slots, left }
 end
 
 -- The receipt makes it safe to repeat, however long ago the reservation lapsed.

@@ -3,8 +3,8 @@
 --
 -- Needs   clock.lua, credits.lua, admit.lua
 -- Keys    the workspace's leases; to settle, those of credits.lua, and for an
---         input of a batch the bits of those that are charged; if anybody
---         queues, the line
+--         input of a batch the last two of presence.lua; if anybody queues, the
+--         line
 -- Values  lease id; to settle, the input's index or -1, the credits reserved and
 --         those to charge as text, and the period if a node granted the lease
 --         alone, or else -1; with the line, the channel and the workspace
@@ -32,7 +32,7 @@ local function release(values, leases, line)
     return 1
 end
 
-local function settle(values, leases, credits, reservations, items, line)
+local function settle(values, leases, credits, reservations, items, recent, line)
     local lease, item, cost, charged, period, at = unpack_from('<sdssd', values, 3)
 
     line = item < 0 and items or line
@@ -56,6 +56,11 @@ local function settle(values, leases, credits, reservations, items, line)
     if unsettled and item >= 0 and charged ~= '0' then
         charged = call('SETBIT', items, item, 1) == 0 and charged or '0'
         call('PEXPIRE', items, REMEMBERED)
+
+        if charged ~= '0' then
+            call('ZADD', recent, item, item .. ' ' .. charged)
+            call('PEXPIRE', recent, REMEMBERED)
+        end
     end
 
     book(credits, live and -cost or 0, unsettled and charged or 0)

@@ -71,7 +71,7 @@ local function unschedule(task)
 
     local heir = first(lanes, task.lane .. ' waiting')
 
-    if heir then
+    if heir and count(lanes, task.lane .. ' active') < heir.width then
         leave_line(heir)
         activate(heir)
         store(heir)

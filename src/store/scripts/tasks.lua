@@ -80,10 +80,20 @@ function operations.start(id, fields, delay, ...)
     return { DONE }
 end
 
-function operations.discard(id)
+-- Gives up a new task.  If it may hold slots, a runner makes sure that they are free.
+function operations.discard(id, holds)
     local task = load(id)
 
-    if task and task.status == 'new' then
+    if not task or task.status ~= 'new' or task.entry or task.kind == 'remove' then
+        return { DONE }
+    end
+
+    if holds == '1' then
+        unlist(task)
+        task.keep = 0
+        schedule(task, 0)
+        store(task)
+    else
         expire(task)
     end
 
@@ -111,8 +121,10 @@ function operations.cancel(id)
     if not task.finished then
         task.cancelled = true
 
+        -- A runner ends it, out of turn, since its inputs are to be removed.
         if not task.entry then
-            finish(task, 'failed')
+            unschedule(task)
+            activate(task)
         end
     end
 
@@ -215,18 +227,44 @@ function operations.claim(most, ttl)
     return reply
 end
 
+-- The most slots that one of a lane's active batches may use.  What those that
+-- have few inputs left cannot use goes to the others.
+local function share(task, slots)
+    local prefix, wants = task.lane .. ' active', {}
+
+    for i, member in ipairs(call('ZRANGEBYLEX', lanes, '[' .. prefix .. ' ',
+                                 '(' .. prefix .. '!', 'LIMIT', 0, task.width)) do
+        wants[i] = load(string.match(member, '%S+$')).wants or 1
+    end
+
+    table.sort(wants)
+
+    for i, wanted in ipairs(wants) do
+        local even = math.ceil(slots / (#wants - i + 1))
+
+        if wanted >= even or i == #wants then
+            return even
+        end
+
+        slots = slots - wanted
+    end
+
+    return slots
+end
+
 -- Keeps the state of a task whose turn it still is.  "outcome" is '' to go on, a
 -- time after which it wants another turn, or the status that it ends with.
--- Says how many are active in its lane, whether it is cancelled, and whether
+-- A batch "wants" to scrape so many more inputs, in its workspace's "slots".
+-- Says its share of those, whether it is cancelled, and whether
 -- others should have a turn.
-function operations.report(id, turn, state, outcome)
+function operations.report(id, turn, state, outcome, wants, slots)
     local task = load(id)
 
     if not task or not task.entry or task.turn ~= tonumber(turn) then
         return { NO_TASK }
     end
 
-    task.state = state
+    task.state, task.wants = state, tonumber(wants)
 
     if outcome == '' then
         call('XCLAIM', stream, RUNNERS, RUNNERS, 0, task.entry, 'JUSTID')
@@ -242,7 +280,8 @@ function operations.report(id, turn, state, outcome)
     store(task)
 
     return {
-        DONE, count(lanes, task.lane .. ' active'), task.cancelled and 1 or 0,
+        DONE, task.kind == 'batch' and share(task, tonumber(slots)) or 0,
+        task.cancelled and 1 or 0,
         outcome == '' and now > task.since + SHORTEST_TURN
             and count(lanes, task.lane .. ' waiting') > 0 and 1 or 0,
     }
