@@ -165,7 +165,7 @@ sg_key_prepare(sg_api_t *api, sg_str_t *stored)
 ngx_int_t
 sg_key_add(sg_api_t *api)
 {
-    sg_str_t  text;
+    sg_str_t  text = sg_literal("");
     ngx_int_t rc;
 
     rc = sg_reader_object(&api->ld.reader, api->body, SG_KEY_FIELDS)

@@ -8,7 +8,7 @@
 #include "jobs/sg_task.h"
 
 
-#define SG_CHUNK (128 * 1024)
+#define SG_CHUNK 131072
 
 /* Each may hold its largest record for as long as its client takes. */
 #define SG_LARGE      ((uint64_t) 1024 * 1024)

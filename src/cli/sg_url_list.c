@@ -8,6 +8,7 @@
 
 
 #define SG_LARGEST_LIST ((size_t) 256 * 1024 * 1024)
+#define SG_MOST_TITLES  20
 #define SG_HEADING      "a table needs a heading \"url\""
 
 typedef struct {
@@ -191,6 +192,39 @@ sg_list_heading(sg_list_t *list)
 }
 
 
+/* A table may have a title and the like above it, with no URL in that. */
+static int
+sg_list_find_heading(sg_list_t *list)
+{
+    int      column;
+    size_t   i, line = list->line;
+    sg_str_t skipped, start = list->rest;
+
+    for (i = 0; i < SG_MOST_TITLES; i++) {
+        column = sg_list_heading(list);
+
+        if (column >= 0 && (i == 0 || list->columns > 1)) {
+            return column;
+        }
+
+        skipped = sg_str_cut(&list->rest, '\n');
+        list->line++;
+
+        if (column >= 0
+            || (skipped.len && memmem(skipped.data, skipped.len, "://", 3))) {
+            break;
+        }
+    }
+
+    list->rest = start;
+    list->line = line;
+    list->columns = 0;
+    list->separator = EOF;
+
+    return -1;
+}
+
+
 /* Without a heading, a row of several cells looks like one URL. */
 static bool
 sg_list_may_be_row(sg_str_t text, bool *lists)
@@ -227,8 +261,7 @@ sg_list_add_cell(sg_list_t *list, sg_str_t text, size_t line)
     if (several || sg_str_has(text, ' ') || sg_str_has(text, '\t')
         || sg_str_has(text, '\n') || sg_str_has(text, '\r'))
     {
-        return sg_list_fail(list, line,
-                            "this is more than one URL; " SG_HEADING);
+        return sg_list_fail(list, line, "this is not one URL; " SG_HEADING);
     }
 
     return sg_list_add_url(list, text, "line", line);
@@ -297,7 +330,7 @@ sg_list_read(sg_list_t *list)
         list->line++;
     }
 
-    column = sg_list_heading(list);
+    column = sg_list_find_heading(list);
 
     while (code == SG_EXIT_OK && list->rest.len) {
         code = sg_list_read_row(list, column < 0 ? 0 : column);

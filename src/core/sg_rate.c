@@ -129,7 +129,7 @@ sg_rate_text(sg_rate_t rate, char buf[SG_RATE_TEXT_SIZE])
     do {
         unit = sg_str_cut(&units, ' ');
         ms = sg_time_length(unit);
-    } while (rate.length % ms);
+    } while (ms > 1 && rate.length % ms);
 
     (void) snprintf(buf, SG_RATE_TEXT_SIZE, "%" PRIu64 "/%" PRIu64 "%.*s",
                     rate.count, rate.length / ms, (int) unit.len, unit.data);

@@ -87,8 +87,8 @@ sg_report(ngx_http_request_t *r)
     if (req->capped_by) {
         sg_report_scrape(req);
 
-    } else if (req->is_scrape && sg_request_is_verified(req)
-               && sg_request_has_workspace(req))
+    } else if (req->is_scrape && sg_request_has_workspace(req)
+               && req->identity != SG_IP_NOT_ALLOWED)
     {
         sg_report_refusal(req);
     }

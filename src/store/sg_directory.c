@@ -148,6 +148,9 @@ sg_inquiry_done(sg_redis_call_t *call, redisReply *reply)
     while (!ngx_queue_empty(&inquiry->searches)) {
         search = sg_container(ngx_queue_head(&inquiry->searches), sg_search_t,
                               queue);
+
+        /* The analyzer takes the same search to be the head again. */
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference) */
         ngx_queue_remove(&search->queue);
         search->queue.next = NULL;
 
