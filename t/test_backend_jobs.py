@@ -234,8 +234,11 @@ def test_nothing_starts_without_a_runner_or_redis(start_preset, start, jobs, scr
     assert jobs == {}
 
 
-def test_a_batch_makes_room_for_a_crawl(start_jobs, jobs, scraper):
-    acme = start_jobs(server=START.format("slots=3"))
+@pytest.mark.parametrize("ttl", ["10s", "6m"])
+def test_a_batch_makes_room_for_a_crawl(start_jobs, jobs, scraper, ttl):
+    acme = start_jobs(
+        settings={"http": f"scrapegate_lease_ttl {ttl};"}, server=START.format("slots=3")
+    )
     scraper.delay, others = 0.05, []
 
     def began():
@@ -264,14 +267,14 @@ def test_a_start_that_is_given_up_while_it_waits_holds_nothing(start_jobs, backe
 
 def test_a_dry_run_still_keeps_jobs_to_their_owners(start_jobs, jobs, redis):
     owner = """location /jobs/ {
-        scrapegate lookup; scrapegate_job_owner $arg_id; proxy_pass http://scrapers;
+        scrapegate lookup; scrapegate_job_owner id; proxy_pass http://scrapers;
     }"""
     settings = {"http": "scrapegate_dry_run limits;"}
     gate = start_jobs({"rate": "2/1h"}, settings, server=START.format("slots=9") + owner).gate
-    path = f"/jobs/?id={gate.post({}, '/start').json['id']}"
+    job = {"id": gate.post({}, "/start").json["id"]}
 
-    assert set(gate.codes(4, path)) == {200}
-    assert set(gate.codes(4, path, OTHER_KEY)) == {"JOB_NOT_FOUND"}
+    assert {gate.post(job, "/jobs/").code for _ in range(4)} == {200}
+    assert {gate.post(job, "/jobs/", key=OTHER_KEY).code for _ in range(4)} == {"JOB_NOT_FOUND"}
     assert (redis.leases(), redis.credits()) == (0, (0, 0))
 
 

@@ -11,15 +11,9 @@ import pytest
 
 from harness.admin import Admin
 from harness.gate import KEY, OTHER_KEY, SECOND_KEY, accounts
-from harness.jobs import BASE, Customer, Runner, routes, urls
+from harness.jobs import BASE, Customer, Runner, inputs_of, routes, urls
 from harness.redis_groups import raw
 from harness.system import ROOT, wait_for
-
-SHORT_TURNS = {"http": "scrapegate_lease_ttl 2s;"}
-
-
-def inputs_of(records):
-    return [record["input"] for record in records]
 
 
 def test_a_batch_fills_the_slots_and_each_input_is_recorded_and_charged(start_jobs, scraper, redis):
@@ -283,55 +277,6 @@ def test_scrape_goes_on_when_the_client_leaves(start_jobs, scraper):
     assert acme.finish(job["snapshot_id"])["records"] == 10
 
 
-@pytest.mark.parametrize("fault", ["kill", "freeze", "drain"])
-def test_another_runner_takes_over(start_jobs, scraper, redis, running, fault):
-    scraper.delay = 0.02
-    acme = start_jobs(settings=SHORT_TURNS)
-    first, job = acme.gate.runner, acme.trigger(urls(500))
-    wait_for(lambda: acme.progress(job)["done"] and len(scraper.seen) > 170)
-
-    {"kill": first.kill, "freeze": lambda: first.signal("SIGSTOP"), "drain": first.drain}[fault]()
-    before = len(scraper.seen)
-    running(Runner(acme.gate))
-    if fault == "freeze":
-        wait_for(lambda: len(scraper.seen) > before + 20)
-        first.signal("SIGCONT")
-
-    assert acme.finish(job)["status"] == "ready"
-    assert inputs_of(acme.records(job)) == urls(500)
-    wait_for(lambda: redis.credits() == (500, 0), "one charge each")
-    assert len(scraper.seen) == 500 or fault != "drain"
-
-
-@pytest.mark.parametrize("end", ["last credit", "cancelled"])
-def test_a_crash_leaves_no_charge_without_a_record(start_jobs, scraper, redis, running, end):
-    scraper.delay = 0.01
-    acme = start_jobs({"monthly_credits": 400}, settings=SHORT_TURNS)
-    job = acme.trigger(urls(400))
-    wait_for(lambda: redis.credits()[0] > 5)
-    acme.gate.runner.kill()
-    assert redis.credits()[0] > acme.progress(job)["done"]
-
-    if end == "cancelled":
-        acme.post(f"snapshot/{job}/cancel")
-    running(Runner(acme.gate))
-    progress = acme.finish(job)
-    assert progress["status"] == ("failed" if end == "cancelled" else "ready")
-    assert redis.credits() == (progress["records"], 0)
-    wait_for(lambda: not list(acme.gate.directory.glob("spool/v1/*/inputs")), "their removal")
-
-
-def test_attempts_are_counted_across_turns(start_jobs, scraper, running):
-    scraper.answer = lambda seen: (500, {})
-    acme = start_jobs()
-    job, runner = acme.trigger(urls(1)), acme.gate.runner
-    for count in (1, 2):
-        wait_for(lambda count=count: len(scraper.seen) >= count)
-        runner.drain()
-        runner = running(Runner(acme.gate))
-    assert (acme.finish(job)["errors"], len(scraper.seen)) == (1, 3)
-
-
 def test_a_failing_input_keeps_no_slot_idle(start_jobs, scraper):
     scraper.answer = lambda seen: (500 if seen.json == urls(1)[0] else 200, {})
     start_jobs({"concurrency": 1}).trigger(urls(2))
@@ -361,41 +306,6 @@ def test_an_input_that_is_too_large_fails_alone(start_jobs, scraper):
 def test_the_size_of_an_input(start_jobs, more, status):
     body = '[{"url":"%s"}]' % ("x" * (2**20 - len('{"url":""}') + more))
     assert start_jobs().post("trigger", body).status == status
-
-
-def test_a_job_outlasts_its_gate(start_jobs, scraper, redis):
-    scraper.delay = 0.02
-    acme = start_jobs(settings=SHORT_TURNS)
-    job = acme.trigger(urls(300))
-    wait_for(lambda: len(scraper.seen) > 50)
-    acme.gate.kill()
-    wait_for(lambda: "connect" in acme.gate.runner.log())
-    acme.gate.start()
-
-    assert acme.finish(job, 40)["errors"] == 0
-    assert inputs_of(acme.records(job)) == urls(300)
-    assert redis.credits()[0] <= 300
-
-
-def test_a_full_disk_fails_the_job_and_no_other(start_jobs, scraper, redis, running):
-    scraper.answer = lambda seen: {"page": "x" * 1000}
-    acme = start_jobs(runner=False)
-    running(Runner(acme.gate, wrapper=["prlimit", "--fsize=50000"]))
-    large, small = acme.trigger(urls(200)), acme.trigger(urls(20))
-
-    progress = acme.finish(large)
-    assert (progress["status"], progress["stopped"]["code"]) == ("failed", "DISK_FULL")
-    assert 40 < len(acme.records(large)) == progress["records"] < 50
-    assert acme.finish(small)["records"] == 20
-    assert redis.credits() == (progress["records"] + 20, 0)
-
-
-def test_a_spool_that_cannot_be_written_refuses_the_trigger(start_jobs):
-    acme = start_jobs()
-    acme.gate.expect("spool")
-    (acme.gate.directory / "spool/v1").write_text("")
-    assert acme.post("trigger", urls(1)).code == "GATE_UNAVAILABLE"
-    assert acme.get("snapshots").json["snapshots"] == []
 
 
 def test_a_job_is_triggered_on_one_gate_and_fetched_from_another(start_jobs, new_gate, redis):

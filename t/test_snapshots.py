@@ -83,6 +83,7 @@ def test_a_workspace_has_only_so_many_large_downloads_open(start_jobs, scraper):
 
     assert acme.get(f"snapshot/{job}").code == "CONCURRENCY_LIMIT_EXCEEDED"
     assert acme.get(f"snapshot/{small}").status == 200
+    assert acme.post("scrape", urls(2)).json["status"] == "ready"
     stalled[0].close()
     wait_for(lambda: acme.get(f"snapshot/{job}").status == 200, "room")
 

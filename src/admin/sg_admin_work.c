@@ -2,11 +2,11 @@
 
 #include "admin/sg_reply.h"
 #include "store/sg_counters.h"
+#include "store/sg_holds.h"
 #include "store/sg_tasks.h"
 
 
-#define SG_MOST_AT_ONCE 64
-#define SG_TURN_LOST    "The turn has ended."
+#define SG_TURN_LOST "The turn has ended."
 
 ngx_int_t
 sg_work_claim(sg_api_t *api)
@@ -96,13 +96,14 @@ sg_work_settles(sg_api_t *api)
 }
 
 
-/* A job is settled before it ends, so that a crash in between only repeats that. */
+/* Slots and credits come before the report, so that a crash between only repeats them. */
 ngx_int_t
 sg_work_hold(sg_api_t *api)
 {
     if (api->search->workspace) {
         return sg_batch_present(sg_api_errand(api), api->task,
-                                sg_reader_get(api->body, "state"));
+                                sg_reader_get(api->body, "state"),
+                                sg_task_is(api->body, "end", "failed"));
     }
 
     return sg_work_settles(api)

@@ -5,8 +5,7 @@
 #ifndef SG_ADMIN_WORKSPACES_H
 #define SG_ADMIN_WORKSPACES_H
 
-#include "admin/sg_reply.h"
-#include "store/sg_registry.h"
+#include "admin/sg_admin_registry.h"
 
 
 ngx_int_t sg_plans_list(sg_api_t *api);
@@ -28,20 +27,11 @@ ngx_int_t sg_workspace_editable(sg_api_t *api);
 ngx_int_t sg_workspace_create(sg_api_t *api);
 ngx_int_t sg_workspace_put(sg_api_t *api);
 ngx_int_t sg_workspace_patch(sg_api_t *api);
-ngx_int_t sg_registry_written(sg_api_t *api);
 
 /* Each takes some keys away; "again" repeats the one before it until it is done. */
 ngx_int_t sg_workspace_revoke(sg_api_t *api);
 ngx_int_t sg_workspace_remove(sg_api_t *api);
 ngx_int_t sg_workspace_again(sg_api_t *api);
-
-ngx_int_t sg_registry_removed(sg_api_t *api);
-
-/* Takes over "args".  Of a gate without a registry, no workspace is found. */
-ngx_int_t sg_registry_ask(sg_api_t *api, const char *operation, json_t *args);
-
-/* Sets the answer and returns true if the registry has refused. */
-bool sg_registry_refused(sg_api_t *api);
 
 json_t *sg_rates_json(const sg_rates_t *rates);
 

@@ -48,7 +48,7 @@ struct sg_api_s {
     u_char                 allowed[32]; /* the methods that the path has */
 
     /* what was asked */
-    sg_str_t id;   /* of the workspace */
+    sg_str_t id;   /* of the workspace, or the task */
     sg_str_t name; /* of the key, host, lease or address */
     json_t  *body;
     size_t   limit;

@@ -13,6 +13,7 @@
 /* Each may hold its largest record for as long as its client takes. */
 #define SG_LARGE      ((uint64_t) 1024 * 1024)
 #define SG_MOST_LARGE 8
+#define SG_TOO_MANY   "Too many downloads are open. Ask for the snapshot later."
 
 typedef struct {
     sg_chore_t    chore;
@@ -103,10 +104,14 @@ sg_download_prepare(sg_api_t *api)
     }
 
     if (!sg_download_admit(sg_download_of(api), api->workspace->fingerprint)) {
-        return sg_api_fail(
-            api, SG_CONCURRENCY_LIMIT_EXCEEDED,
-            "Too many downloads are open. Ask for snapshot %V again.",
-            &api->id);
+        /* A client that repeated its scrape would pay for another job. */
+        return sg_api_is_upload(api)
+                   ? sg_api_reply(api, NGX_HTTP_ACCEPTED,
+                                  json_pack("{ss% ss ss}", "snapshot_id",
+                                            sg_packed(api->id), "status",
+                                            "ready", "message", SG_TOO_MANY))
+                   : sg_api_fail(api, SG_CONCURRENCY_LIMIT_EXCEEDED,
+                                 SG_TOO_MANY);
     }
 
     sg_snapshot_of(api->chore)->skip = skip;

@@ -11,9 +11,11 @@
 #include <string.h>
 
 
-static const char sg_common_help[] =
+static const char sg_admin_help[] =
     "  --admin URL           the admin API; or SCRAPEGATE_ADMIN\n"
-    "  --token-file FILE     or SCRAPEGATE_TOKEN_FILE, or SCRAPEGATE_TOKEN\n"
+    "  --token-file FILE     or SCRAPEGATE_TOKEN_FILE, or SCRAPEGATE_TOKEN\n";
+
+static const char sg_common_help[] =
     "  --ca FILE             authorities for https; or SCRAPEGATE_CA\n"
     "  --json                print JSON, for scripts\n";
 
@@ -68,7 +70,7 @@ sg_usage(FILE *out)
 
     (void) fprintf(
         out,
-        "\n%s\n"
+        "\n%s%s\n"
         "example:\n"
         "  export SCRAPEGATE_ADMIN=http://127.0.0.1:8080/scrapegate/admin\n"
         "  export SCRAPEGATE_TOKEN_FILE=/etc/nginx/admin.token\n"
@@ -76,7 +78,7 @@ sg_usage(FILE *out)
         "  scrapegate key new acme\n\n"
         "\"scrapegate COMMAND --help\" describes one. Exit codes: 0 done, 1 failed,\n"
         "2 bad input, 3 not found, 4 in conflict, 5 token refused, 6 unavailable.\n",
-        sg_common_help);
+        sg_admin_help, sg_common_help);
 
     return out == stdout ? SG_EXIT_OK : SG_EXIT_USAGE;
 }
@@ -88,9 +90,10 @@ sg_help(const sg_subcommand_t *sub)
     (void) fputs("usage: scrapegate ", stdout);
     (void) sg_synopsis(stdout, sub);
     (void) printf(
-        " [OPTION...]\n\n%c%s.\n%s\n%s\nexample:\n  scrapegate %s %s\n",
+        " [OPTION...]\n\n%c%s.\n%s\n%s%s\nexample:\n  scrapegate %s %s\n",
         toupper(*sub->summary), sub->summary + 1, sub->help ? sub->help : "",
-        sg_common_help, sub->name, sub->example);
+        strstr(sub->options, "key-file") ? "" : sg_admin_help, sg_common_help,
+        sub->name, sub->example);
 
     return SG_EXIT_OK;
 }

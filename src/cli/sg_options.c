@@ -7,7 +7,8 @@
     json_object_getn(options, (const char *) (name).data, (name).len)
 
 
-sg_str_t
+/* Takes the next name from a list of them; *mark is one of "!*#?", or zero. */
+static sg_str_t
 sg_option_next(sg_str_t *list, char *mark)
 {
     sg_str_t name;

@@ -12,9 +12,6 @@
 #define SG_COMMON_OPTIONS "admin token-file ca json?"
 
 
-/* Takes the next name from a list of them; *mark is one of "!*#?", or zero. */
-sg_str_t sg_option_next(sg_str_t *list, char *mark);
-
 sg_exit_e sg_options_read(const sg_subcommand_t *sub, char **argv,
                           json_t *options);
 

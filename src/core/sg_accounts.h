@@ -36,13 +36,12 @@ typedef struct {
 
 typedef struct sg_key_s sg_key_t;
 
-/* "text", the fields as JSON, and "keys" are set only for what the file has. */
-
 typedef struct {
     sg_str_t    id;
     sg_limits_t limits;
 } sg_plan_t;
 
+/* "text", the fields as JSON, and "keys" are set only for what the file has. */
 typedef struct {
     sg_str_t        id;
     sg_str_t        text;

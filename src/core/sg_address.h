@@ -51,4 +51,7 @@ bool sg_network_parse(sg_str_t text, sg_address_t *address);
 /* "192.0.2.1" or "2001:db8::/64", which sg_cidr_parse() reads back. */
 sg_str_t sg_network_text(sg_network_t network, char buf[SG_NETWORK_TEXT_SIZE]);
 
+/* Loopback, private, link-local, or in another way not on the Internet. */
+bool sg_address_is_private(const sg_address_t *address);
+
 #endif

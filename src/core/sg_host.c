@@ -14,54 +14,6 @@
 #define SG_NAME_BYTES "abcdefghijklmnopqrstuvwxyz0123456789-._"
 #define SG_HOSTS_ROOM 65536
 
-#define SG_IPV4(a, b, c, bits)                                                 \
-    {                                                                          \
-        { { [10] = 0xff, 0xff, a, b, c } }, 96 + (bits)                        \
-    }
-
-
-bool
-sg_address_is_private(const sg_address_t *address)
-{
-    static sg_cidr_t ranges[] = {
-        SG_IPV4(0, 0, 0, 8),
-        SG_IPV4(10, 0, 0, 8),
-        SG_IPV4(100, 64, 0, 10),
-        SG_IPV4(127, 0, 0, 8),
-        SG_IPV4(169, 254, 0, 16),
-        SG_IPV4(172, 16, 0, 12),
-        SG_IPV4(192, 0, 0, 24),
-        SG_IPV4(192, 168, 0, 16),
-        SG_IPV4(198, 18, 0, 15),
-        SG_IPV4(224, 0, 0, 3),
-        { { { 0 } }, 96 },
-        { { { [8] = 0xff, 0xff } }, 96 },
-        { { { 0, 0x64, 0xff, 0x9b, 0, 1 } }, 48 },
-        { { { 0xfc } }, 7 },
-        { { { 0xfe, 0x80 } }, 9 },
-        { { { 0xff } }, 8 },
-    };
-
-    static const uint8_t nat64[12] = { 0, 0x64, 0xff, 0x9b },
-                         six_to_four[2] = { 0x20, 2 };
-
-    sg_address_t inner = { { [10] = 0xff, 0xff } };
-
-    if (memcmp(address, nat64, sizeof(nat64)) == 0) {
-        memcpy(inner.byte + 12, address->byte + 12, 4);
-
-    } else if (memcmp(address, six_to_four, sizeof(six_to_four)) == 0) {
-        memcpy(inner.byte + 12, address->byte + 2, 4);
-
-    } else {
-        inner = *address;
-    }
-
-    return sg_cidrs_contain(&(sg_cidrs_t){ sg_countof(ranges), ranges },
-                            &inner);
-}
-
-
 static sg_url_e
 sg_host_of_address(const sg_address_t *address, sg_host_t *host)
 {

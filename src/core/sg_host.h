@@ -37,8 +37,6 @@ typedef struct {
 /* The scheme may be missing.  "clipped" is whether this is only its start. */
 sg_url_e sg_url_host(sg_str_t url, bool clipped, sg_host_t *host);
 
-/* Loopback, private, link-local, or in another way not on the Internet. */
-bool sg_address_is_private(const sg_address_t *address);
 
 /* The first 64 bits of its SHA-1, which a Redis script can compute too. */
 uint64_t sg_host_fingerprint(const sg_host_t *host);

@@ -57,7 +57,7 @@
     X(UPSTREAM_TIMEOUT, 504, NULL,                                             \
       "The scraper did not answer in time.")
 
-/* Those that only the admin API and the metrics give. */
+/* Those of the locations that the gate answers itself. */
 #define SG_ADMIN_REFUSALS(X)                                                   \
     X(TOKEN_INVALID, 401, "",                                                  \
       "The token is missing or wrong.")                                        \

@@ -8,7 +8,7 @@
 #include "http/sg_deadline.h"
 #include "http/sg_inspect.h"
 #include "http/sg_intake.h"
-#include "http/sg_job.h"
+#include "http/sg_job_start.h"
 #include "http/sg_keys.h"
 #include "http/sg_price.h"
 #include "http/sg_settle.h"

@@ -68,6 +68,15 @@ sg_inspect_body_read(ngx_http_request_t *r)
 }
 
 
+/* After a refusal that a dry run has only noted, a job's owner is still checked. */
+static bool
+sg_inspect_is_moot(sg_request_t *req)
+{
+    return req->balked
+           && !(req->route->job_owner.rules && sg_request_has_workspace(req));
+}
+
+
 ngx_int_t
 sg_inspect_read_body(sg_request_t *req)
 {
@@ -75,7 +84,7 @@ sg_inspect_read_body(sg_request_t *req)
     ngx_int_t           rc;
     ngx_http_request_t *r = req->r;
 
-    if (req->balked || !sg_inspect_awaits_body(req)) {
+    if (sg_inspect_is_moot(req) || !sg_inspect_awaits_body(req)) {
         return NGX_OK;
     }
 
@@ -351,7 +360,7 @@ sg_inspect(sg_request_t *req)
     ngx_int_t rc;
     sg_scan_t scan = { .req = req, .body = &body };
 
-    if (req->balked || req->inspected) {
+    if (sg_inspect_is_moot(req) || req->inspected) {
         return NGX_OK;
     }
 

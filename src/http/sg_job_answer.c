@@ -10,16 +10,6 @@
 #define SG_FIRST_POLL       500
 
 
-static bool
-sg_job_answer_is_coded(ngx_http_request_t *r)
-{
-    ngx_table_elt_t *h = sg_header_find(&r->headers_out.headers,
-                                        "Content-Encoding");
-
-    return h && !sg_str_among(sg_view(h->value), "identity");
-}
-
-
 bool
 sg_job_keeps_header(sg_request_t *req)
 {
@@ -41,7 +31,7 @@ sg_job_keeps_header(sg_request_t *req)
     }
 
     job->stage = SG_JOB_COLLECTING;
-    job->answer.failed = sg_job_answer_is_coded(r);
+    job->answer.failed = sg_header_is_coded(&r->headers_out.headers);
     r->filter_need_in_memory = 1;
 
     return true;

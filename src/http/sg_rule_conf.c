@@ -5,7 +5,7 @@
 #include "http/sg_gate_conf.h"
 
 
-#define SG_CHOICES_SIZE 1024
+#define SG_CHOICES_SIZE 200 /* fits into a refusal's message */
 
 
 static char *
@@ -348,7 +348,8 @@ sg_set_check_text(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     rule->choices = sg_str(text, p - text);
 
-    return p < text + SG_CHOICES_SIZE ? NGX_CONF_OK : "has too many values";
+    return p < text + SG_CHOICES_SIZE ? NGX_CONF_OK
+                                      : "has more than 200 bytes of values";
 }
 
 

@@ -10,7 +10,9 @@
 #include "jobs/sg_task.h"
 
 
-#define SG_SPOOL_MODE 0770
+#define SG_SPOOL_MODE      0770
+#define SG_SPOOL_PATH_SIZE (PATH_MAX + 32)
+
 
 void
 sg_spool_init(sg_spool_t *spool, json_t *batch)
@@ -21,16 +23,33 @@ sg_spool_init(sg_spool_t *spool, json_t *batch)
 }
 
 
-int
-sg_spool_open(const sg_spool_t *spool, int64_t number, int flags)
+static const char *
+sg_spool_path(const sg_spool_t *spool, int64_t number,
+              char path[SG_SPOOL_PATH_SIZE])
 {
-    char path[PATH_MAX + 32];
-
-    (void) snprintf(path, sizeof(path),
+    (void) snprintf(path, SG_SPOOL_PATH_SIZE,
                     number == SG_SPOOL_INPUTS ? "%s/inputs" : "%s/results.%lld",
                     spool->dir, (long long) number);
 
-    return open(path, flags | O_CLOEXEC, 0660);
+    return path;
+}
+
+
+int
+sg_spool_open(const sg_spool_t *spool, int64_t number, int flags)
+{
+    char path[SG_SPOOL_PATH_SIZE];
+
+    return open(sg_spool_path(spool, number, path), flags | O_CLOEXEC, 0660);
+}
+
+
+FILE *
+sg_spool_read(const sg_spool_t *spool, int64_t number)
+{
+    char path[SG_SPOOL_PATH_SIZE];
+
+    return fopen(sg_spool_path(spool, number, path), "re");
 }
 
 
@@ -100,10 +119,9 @@ sg_spool_remove(const sg_spool_t *spool)
 void
 sg_spool_drop_inputs(const sg_spool_t *spool)
 {
-    char path[PATH_MAX + 32];
+    char path[SG_SPOOL_PATH_SIZE];
 
-    (void) snprintf(path, sizeof(path), "%s/inputs", spool->dir);
-    (void) unlink(path);
+    (void) unlink(sg_spool_path(spool, SG_SPOOL_INPUTS, path));
 }
 
 
@@ -138,11 +156,9 @@ sg_results_init(sg_results_t *results, json_t *batch)
 
     for (i = 0; results->segments && i < json_array_size(pairs); i++) {
         pair = json_array_get(pairs, i);
-        results->segments[i].number = json_integer_value(
-            json_array_get(pair, 0));
-        results->segments[i].size = json_integer_value(json_array_get(pair, 1));
+        results->segments[i].number = sg_number_at(pair, 0);
+        results->segments[i].size = sg_number_at(pair, 1);
         results->size += results->segments[i].size;
-        results->nsegments++;
     }
 
     return results->segments != NULL;
@@ -172,7 +188,6 @@ sg_results_close(sg_results_t *results)
 static bool
 sg_results_seek(sg_results_t *results)
 {
-    int           fd;
     uint64_t      start = 0;
     sg_segment_t *segment = results->segments;
 
@@ -182,14 +197,8 @@ sg_results_seek(sg_results_t *results)
 
     sg_results_close_file(results);
 
-    fd = sg_spool_open(&results->spool, segment->number, O_RDONLY);
-    if (fd == -1) {
-        return false;
-    }
-
-    results->file = fdopen(fd, "r");
+    results->file = sg_spool_read(&results->spool, segment->number);
     if (results->file == NULL) {
-        (void) close(fd);
         return false;
     }
 

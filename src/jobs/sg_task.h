@@ -1,6 +1,6 @@
 /*
  * A task is a piece of work for the runners, as a JSON object.  Redis keeps its
- * place in the queue; store/scripts/tasks.lua has those fields.  Its "spec" and
+ * place in the queue; store/scripts/schedule.lua has those fields.  Its "spec" and
  * "secret" are the gate's, and its "state" is the runner's:
  *
  *   kind      spec                              state
@@ -23,6 +23,7 @@
 
 
 #define SG_TASK_ID_SIZE 35
+#define SG_MOST_AT_ONCE 64 /* that a runner asks for */
 #define SG_CANCELLED    "The job was cancelled."
 
 /* Parses one, with the three parts that Redis keeps as text.  NULL on failure. */
@@ -38,6 +39,7 @@ int64_t     sg_task_number(json_t *task, const char *path);
 
 #define sg_task_is(task, path, text)                                           \
     (strcmp(sg_task_text(task, path), text) == 0)
+#define sg_number_at(list, i)    json_integer_value(json_array_get(list, i))
 #define sg_task_flag(task, path) json_is_true(sg_task_get(task, path))
 
 /* One of its times as text, or null. */

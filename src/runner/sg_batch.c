@@ -11,8 +11,7 @@
 #include "runner/sg_progress.h"
 
 
-#define SG_TICK          10 /* ms */
-#define SG_BACKOFF       1000
+#define SG_TICK          10    /* ms */
 #define SG_LONGEST_WAIT  86400 /* s */
 #define SG_MOST_SEGMENTS 1000
 
@@ -200,7 +199,7 @@ static bool
 sg_batch_staff(sg_batch_t *b)
 {
     bool       busy;
-    int64_t    share, spare, left;
+    int64_t    share, spare, left, offers;
     pthread_t  thread;
     sg_turn_t *turn = b->turn;
 
@@ -222,8 +221,9 @@ sg_batch_staff(sg_batch_t *b)
                  || sg_turn_is_up(turn);
     b->lost = turn->lost;
 
-    while (b->hands < sg_batch_wants(b) && b->hands < left
-           && sg_progress_offers(&b->progress)
+    offers = sg_progress_offers(&b->progress);
+
+    while (b->hands < sg_batch_wants(b) && b->hands < left && offers-- > 0
            && pthread_create(&thread, NULL, sg_batch_work, b) == 0)
     {
         (void) pthread_detach(thread);

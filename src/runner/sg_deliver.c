@@ -4,7 +4,8 @@
 #include <time.h>
 
 #include "core/sg_calendar.h"
-#include "runner/sg_upload.h"
+#include "runner/sg_s3.h"
+#include "runner/sg_webhook.h"
 
 
 #define SG_FIRST_RETRY   1000 /* ms */
@@ -56,7 +57,10 @@ sg_deliver_send(sg_turn_t *turn, sg_snapshot_t *snapshot, sg_str_t notice)
                            .snapshot = snapshot,
                            .notice = notice,
                            .part = sg_turn_get(turn, "files") + 1 };
-    sg_upload_e result = sg_upload(&upload);
+    sg_upload_e result = sg_upload(&upload,
+                                   sg_task_is(turn->task, "spec.type", "s3")
+                                       ? sg_s3_prepare
+                                       : sg_webhook_prepare);
 
     if (result != SG_UPLOAD_SENT) {
         sg_deliver_fail(turn, result, upload.error);

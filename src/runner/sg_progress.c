@@ -8,9 +8,6 @@
 #include "os/sg_clock.h"
 
 
-#define sg_number_at(pair, i) json_integer_value(json_array_get(pair, i))
-
-
 /* A runner that did not say that it has stopped writing may be at it still. */
 static void
 sg_progress_choose_segment(sg_progress_t *p, json_t *batch)
@@ -31,7 +28,6 @@ sg_progress_choose_segment(sg_progress_t *p, json_t *batch)
 bool
 sg_progress_open(sg_progress_t *p, json_t *batch)
 {
-    int     fd;
     json_t *pair, *segments = sg_task_get(batch, "state.segments");
 
     *p = (sg_progress_t){
@@ -49,23 +45,19 @@ sg_progress_open(sg_progress_t *p, json_t *batch)
         p->nopen < SG_MOST_OPEN
         && (pair = json_array_get(sg_task_get(batch, "state.open"), p->nopen)))
     {
-        p->open[p->nopen++] = (sg_place_t){ .index = sg_number_at(pair, 0),
-                                            .offset = sg_number_at(pair, 1),
-                                            .failures = (int) sg_number_at(pair,
-                                                                           2) };
+        p->open[p->nopen++] = (sg_place_t){
+            .index = sg_number_at(pair, 0),
+            .offset = sg_number_at(pair, 1),
+            .failures = (int) sg_number_at(pair, 2),
+            .due = sg_number_at(pair, 2) ? sg_now() + SG_BACKOFF : 0
+        };
     }
 
     sg_progress_choose_segment(p, batch);
     sg_spool_init(&p->spool, batch);
 
-    fd = sg_spool_open(&p->spool, SG_SPOOL_INPUTS, O_RDONLY);
-    if (fd == -1) {
-        return false;
-    }
-
-    p->inputs = fdopen(fd, "r");
+    p->inputs = sg_spool_read(&p->spool, SG_SPOOL_INPUTS);
     if (p->inputs == NULL) {
-        (void) close(fd);
         return false;
     }
 
@@ -126,34 +118,36 @@ sg_progress_save(const sg_progress_t *p, json_t *state)
 }
 
 
-/* Where the first of those that were returned and are due is, or else "nopen". */
-static size_t
-sg_progress_returned(const sg_progress_t *p)
-{
-    size_t   i = 0;
-    uint64_t now = sg_now();
-
-    while (i < p->nopen && (p->open[i].taken || p->open[i].due > now)) {
-        i++;
-    }
-
-    return i;
-}
+#define sg_place_is_due(place, now) (!(place)->taken && (place)->due <= (now))
 
 
-bool
+int64_t
 sg_progress_offers(const sg_progress_t *p)
 {
-    return (p->next < p->total && p->nopen < SG_MOST_OPEN)
-           || sg_progress_returned(p) < p->nopen;
+    size_t   i;
+    int64_t  n = p->total - p->next, room = SG_MOST_OPEN - (int64_t) p->nopen;
+    uint64_t now = sg_now();
+
+    n = n < room ? n : room;
+
+    for (i = 0; i < p->nopen; i++) {
+        n += sg_place_is_due(&p->open[i], now);
+    }
+
+    return n;
 }
 
 
 ssize_t
 sg_progress_take(sg_progress_t *p, sg_place_t *place, char **line, size_t *size)
 {
-    size_t  i = sg_progress_returned(p);
-    ssize_t len;
+    size_t   i = 0;
+    ssize_t  len;
+    uint64_t now = sg_now();
+
+    while (i < p->nopen && !sg_place_is_due(&p->open[i], now)) {
+        i++;
+    }
 
     *place = i < p->nopen
                  ? p->open[i]

@@ -12,6 +12,7 @@
 
 
 #define SG_MOST_OPEN 512
+#define SG_BACKOFF   1000 /* ms */
 
 /* An input that was begun, and has no outcome. */
 typedef struct {
@@ -46,10 +47,10 @@ void sg_progress_close(sg_progress_t *p);
 /* Sets its fields of a task's state. */
 bool sg_progress_save(const sg_progress_t *p, json_t *state);
 
-/* Whether an input is due that nobody has taken. */
-bool sg_progress_offers(const sg_progress_t *p);
+/* How many inputs are due that nobody has taken. */
+int64_t sg_progress_offers(const sg_progress_t *p);
 
-/* Takes that one, and reads it as getline() does.  Returns its length, or -1. */
+/* Takes one of those, and reads it as getline() does.  Returns its length, or -1. */
 ssize_t sg_progress_take(sg_progress_t *p, sg_place_t *place, char **line,
                          size_t *size);
 

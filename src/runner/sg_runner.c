@@ -14,7 +14,6 @@
 
 
 #define SG_SEATS         512
-#define SG_MOST_AT_ONCE  64
 #define SG_PARALLEL      256
 #define SG_MOST_PARALLEL 4096
 #define SG_ASK_EVERY     200 /* ms */

@@ -6,6 +6,8 @@
 #ifndef SG_UPLOAD_H
 #define SG_UPLOAD_H
 
+#include <openssl/evp.h>
+
 #include "jobs/sg_snapshot.h"
 #include "runner/sg_turn.h"
 
@@ -31,6 +33,12 @@ typedef struct {
     uint64_t   moved; /* when "sent" last grew */
 } sg_upload_t;
 
-sg_upload_e sg_upload(sg_upload_t *u);
+sg_upload_e sg_upload(sg_upload_t *u, bool (*prepare)(sg_upload_t *u));
+
+/* For "prepare".  The first reads it for its size and a digest, which go before it. */
+bool sg_upload_measure(sg_upload_t *u, EVP_MD_CTX *digest);
+void sg_upload_begin(sg_upload_t *u, const char *url);
+
+#define sg_upload_text(u, path) sg_task_text((u)->turn->task, path)
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * A script call that is not on a request's way to its backend: the arguments
+ * A script call that is not a scrape's admission or release: the arguments
  * and the result are JSON arrays of strings and integers.  Without Redis, the
  * same result is made from shared memory.
  *

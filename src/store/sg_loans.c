@@ -124,9 +124,7 @@ sg_loans_take(sg_errand_t *errand, const sg_workspace_t *workspace,
                                 json_pack("[is%]", serial != 0, sg_packed(id)));
     }
 
-    if (sg_node.conf->failure == SG_FAILURE_DENY
-        && sg_redis_recovering(sg_node.redis, workspace->id))
-    {
+    if (sg_node_withholds(workspace->id)) {
         return sg_errand_finish(errand, NULL);
     }
 

@@ -25,6 +25,11 @@ extern sg_node_t sg_node;
 #define sg_claim_tag(claim)                                                    \
     ((claim)->key ? (claim)->key->workspace->id : SG_ADDRESS_TAG)
 
+/* Under "deny", no slot is given until all nodes have asserted their leases. */
+#define sg_node_withholds(tag)                                                 \
+    (sg_node.conf->failure == SG_FAILURE_DENY                                  \
+     && sg_redis_recovering(sg_node.redis, tag))
+
 /* Makes *slot point at the waiter, which may be NULL, until it cancels. */
 void sg_waiter_attach(sg_waiter_t *waiter, sg_waiter_t **slot);
 

@@ -211,9 +211,8 @@ sg_remote_encode(sg_redis_call_t *call, sg_command_t *cmd)
 
     if (admission == NULL
         || !sg_remote_list_hosts(question, admission->claim.hosts)
-        || (question->lease && sg_node.conf->failure == SG_FAILURE_DENY
-            && sg_redis_recovering(sg_node.redis,
-                                   sg_claim_tag(&admission->claim))))
+        || (question->lease
+            && sg_node_withholds(sg_claim_tag(&admission->claim))))
     {
         return false;
     }

@@ -22,6 +22,10 @@ def urls(count):
     return [{"url": f"https://example.com/{n}"} for n in range(count)]
 
 
+def inputs_of(records):
+    return [record["input"] for record in records]
+
+
 def routes(gate, options="", dataset="", scrape="/scrape", inside="", server="", spool=None):
     """The text for the gate's `server`."""
     spool = spool or gate.directory / "spool"

@@ -65,8 +65,7 @@ def test_the_unit_runs_jobs(root, scraper, redis, request):
     """Without a running systemd: it checks the unit, whose command is then run as its user."""
     install(root)
     apt(root, "install", "--no-install-recommends", "systemd")
-    run("chroot", root, "systemd-tmpfiles", "--create", f"{PACKAGE}.conf")
-    assert run("chroot", root, "systemctl", "is-enabled", UNIT).strip() == "enabled"
+    assert run("systemctl", f"--root={root}", "is-enabled", UNIT).strip() == "enabled"
     checked = attempt("systemd-analyze", "verify", "--man=no", f"--root={root}", UNIT)
     assert (checked.returncode, checked.stderr) == (0, "")
 

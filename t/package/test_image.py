@@ -173,6 +173,8 @@ def test_the_compose_services_work_together(request, new, start_redis, backend):
         text = text.replace("gate1:8080", first)
         gate = new(ACCOUNTS="", **json.loads(text), **settings)
         shutil.copy(service["volumes"][0]["source"], gate.etc)
+        (gate.etc / "http").mkdir()
+        (gate.etc / "http/loopback.conf").write_text("scrapegate_private_targets allow;")
         return gate.start()
 
     one, two = start(services["gate1"], port=first_port), start(services["gate2"])

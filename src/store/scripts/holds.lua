@@ -14,7 +14,7 @@
 
 local TAKEN, BUSY, EXHAUSTED, EARLY = 0, 1, 2, 3
 
--- A job's leases have more time left than this, and a request's less.
+-- A job's leases have more time left than this.
 local LASTING = now + 300000
 
 local leases, credits, reservations, batch = unpack(KEYS)
@@ -33,6 +33,17 @@ if operation == 'look' then
     return { in_use > tonumber(ARGV[2]) and EARLY or TAKEN, in_use }
 end
 
+-- Those that jobs and the admin API hold, which no batch will give back.
+local function lasting_slots()
+    local count = 0
+
+    for _, lease in ipairs(call('ZRANGEBYSCORE', leases, LASTING, '+inf')) do
+        count = count + ((string.find(lease, '^j_') or string.find(lease, '^api')) and 1 or 0)
+    end
+
+    return count
+end
+
 local function take(ttl, concurrency, monthly, period)
     local left = cost == '' and -1 or balance(credits, reservations, monthly, tonumber(period))
     local early = slots ~= '0' and in_use + slots > tonumber(concurrency)
@@ -44,7 +55,7 @@ local function take(ttl, concurrency, monthly, period)
     -- A batch never leaves a slot free.  So the job takes its own on top, and begins
     -- once enough inputs have ended.
     if early and (call('EXISTS', batch) == 0
-                  or call('ZCOUNT', leases, LASTING, '+inf') + slots > tonumber(concurrency))
+                  or lasting_slots() + slots > tonumber(concurrency))
     then
         return { BUSY, in_use, left }
     end

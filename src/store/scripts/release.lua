@@ -54,7 +54,8 @@ local function settle(values, leases, credits, reservations, items, recent, line
 
     -- An input of a batch may be scraped twice.
     if unsettled and item >= 0 and charged ~= '0' then
-        charged = call('SETBIT', items, item, 1) == 0 and charged or '0'
+        charged = not call('ZSCORE', recent, 'ended')
+            and call('SETBIT', items, item, 1) == 0 and charged or '0'
         call('PEXPIRE', items, REMEMBERED)
 
         if charged ~= '0' then

@@ -12,8 +12,9 @@
 -- A task has: id, kind, workspace, group, lane, width; status (new, running,
 -- ready, failed); created, finished, and for how long to "keep" it; its stream
 -- "entry" or its "place" in line; the number of its "turn", and "since" when;
--- cancelled; name; the "batch" that it delivers, or its "deliveries"; and as
--- text its spec, state and secret.
+-- cancelled; how many inputs it still "wants"; name;
+-- the "batch" that it delivers, or its "deliveries"; and as text
+-- its spec, state and secret.
 
 local tasks, stream, due, lanes, index, names, alive = unpack(KEYS)
 local RUNNERS = 'runners'

@@ -1,0 +1,184 @@
+#include "http/sg_job_start.h"
+
+#include "http/sg_start_conf.h"
+#include "os/sg_clock.h"
+#include "store/sg_holds.h"
+
+
+/* For the backend to answer with the job's id. */
+#define SG_START_PATIENCE 600000
+#define SG_LOOK_EVERY     50
+#define SG_MOST_DRY_JOBS  100000
+#define SG_OWNER_KEPT     (30 * SG_DAY)
+
+static sg_violation_t sg_too_many_slots = {
+    .code = SG_VALIDATION_FAILED,
+    .message = "The job needs more slots than the plan has.",
+};
+
+static sg_violation_t sg_no_redis = {
+    .code = SG_GATE_UNAVAILABLE,
+    .message = "This gate has no Redis, which jobs need.",
+};
+
+static sg_violation_t sg_no_runner = { .code = SG_GATE_UNAVAILABLE,
+                                       .message = SG_NO_RUNNER };
+
+
+ngx_int_t
+sg_job_open(sg_request_t *req)
+{
+    sg_job_t             *job = sg_job_of(req);
+    sg_start_conf_t      *start = req->route->job_start;
+    const sg_workspace_t *workspace = req->key->workspace;
+    bool                  dry = req->route->dry_run != SG_DRY_RUN_OFF;
+    double                slots = dry                  ? 0
+                                  : start->slots_field ? req->order->slots
+                                                       : (double) start->slots;
+
+    if (job == NULL) {
+        return NGX_ERROR;
+    }
+
+    /* An error_page may have led here from another attempt. */
+    sg_job_abandon(job, 0);
+    job->stage = SG_JOB_UNSEEN;
+    job->code = SG_PASSED;
+    job->until = 0;
+
+    if (!sg_gate_conf(req->r)->store.jobs) {
+        req->violation = &sg_no_redis;
+        job->code = SG_GATE_UNAVAILABLE;
+        return NGX_OK;
+    }
+
+    if (slots
+        > (double) ngx_min(workspace->limits.concurrency, SG_MAX_JOB_SLOTS)) {
+        req->violation = &sg_too_many_slots;
+        job->code = SG_VALIDATION_FAILED;
+        return NGX_OK;
+    }
+
+    job->task = sg_tasks_new("watch", workspace, SG_OWNER_KEPT);
+
+    /* clang-format off */
+    if (json_object_set_new(job->task, "spec", json_pack("{sI so* sI ss% ss% ss%}",
+            "slots", (json_int_t) slots,
+            "reserved", sg_is_metered(workspace) && !dry ? json_integer(req->cost) : NULL,
+            "timeout", (json_int_t) start->timeout,
+            "done", sg_packed(start->done),
+            "values", sg_packed(start->values),
+            "cost_field", sg_packed(start->cost))) != 0)
+    /* clang-format on */
+    {
+        return NGX_ERROR;
+    }
+
+    return sg_tasks_call(
+        &job->errand, "[soIi]", "open", sg_tasks_text(job->task),
+        (json_int_t) (dry ? SG_MOST_DRY_JOBS : workspace->limits.running_jobs),
+        SG_START_PATIENCE);
+}
+
+
+ngx_int_t
+sg_job_hold(sg_request_t *req)
+{
+    sg_job_t *job = req->job;
+
+    if (job->code != SG_PASSED) {
+        return NGX_OK;
+    }
+
+    if (job->errand.result == NULL
+        || sg_result_number(&job->errand, 0) != SG_TASKS_DONE)
+    {
+        req->violation = sg_result_number(&job->errand, 0) == SG_TASKS_NO_RUNNER
+                             ? &sg_no_runner
+                             : NULL;
+        job->code = sg_result_number(&job->errand, 0) == SG_TASKS_TOO_MANY
+                        ? SG_TOO_MANY_RUNNING_JOBS
+                        : SG_GATE_UNAVAILABLE;
+        req->retry_after = job->code == SG_TOO_MANY_RUNNING_JOBS ? 10000 : 0;
+        return NGX_OK;
+    }
+
+    job->holds = true;
+
+    return sg_holds_take(&job->errand, req->key->workspace, job->task,
+                         req->route->job_start->timeout + SG_START_PATIENCE);
+}
+
+
+static void
+sg_job_look(ngx_event_t *timer)
+{
+    sg_job_t *job = timer->data;
+
+    if (sg_holds_look(&job->errand, job->req->key->workspace) != NGX_AGAIN) {
+        job->errand.waiter.wake(&job->errand.waiter);
+    }
+}
+
+
+bool
+sg_job_waits(sg_request_t *req)
+{
+    sg_job_t *job = req->job;
+
+    if (job->code != SG_PASSED
+        || sg_result_number(&job->errand, 0) != SG_HOLD_EARLY)
+    {
+        return false;
+    }
+
+    if (job->until == 0) {
+        job->until = sg_now() + SG_QUEUE_TIMEOUT;
+        req->credits = sg_result_number(&job->errand, 2);
+    }
+
+    if (sg_ms_until(job->until) == 0) {
+        return false;
+    }
+
+    job->timer.handler = sg_job_look;
+    job->timer.data = job;
+    job->timer.log = req->r->connection->log;
+    ngx_add_timer(&job->timer, SG_LOOK_EVERY);
+
+    return true;
+}
+
+
+sg_code_e
+sg_job_judge(sg_request_t *req)
+{
+    static const sg_code_e codes[] = {
+        [SG_HOLD_TAKEN] = SG_PASSED,
+        [SG_HOLD_BUSY] = SG_CONCURRENCY_LIMIT_EXCEEDED,
+        [SG_HOLD_EXHAUSTED] = SG_CREDITS_EXHAUSTED,
+        [SG_HOLD_EARLY] = SG_CAPACITY_EXCEEDED
+    };
+
+    sg_job_t *job = req->job;
+    size_t    outcome = sg_result_number(&job->errand, 0);
+
+    if (job->code == SG_PASSED
+        && (job->errand.result == NULL || outcome >= sg_countof(codes)))
+    {
+        job->code = SG_GATE_UNAVAILABLE;
+
+    } else if (job->code == SG_PASSED) {
+        job->code = codes[outcome];
+        job->holds = outcome == SG_HOLD_TAKEN || outcome == SG_HOLD_EARLY;
+        req->in_use = sg_result_number(&job->errand, 1);
+        req->credits = job->until ? req->credits
+                                  : sg_result_number(&job->errand, 2);
+    }
+
+    if (job->code != SG_PASSED) {
+        sg_job_abandon(job, 0);
+    }
+
+    return job->code;
+}

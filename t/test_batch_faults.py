@@ -1,0 +1,126 @@
+"""Batches while runners, gates and disks fail."""
+
+import pytest
+
+from harness.jobs import Runner, inputs_of, urls
+from harness.system import wait_for
+
+SHORT_TURNS = {"http": "scrapegate_lease_ttl 2s;"}
+
+
+@pytest.mark.parametrize("fault", ["kill", "freeze", "drain"])
+def test_another_runner_takes_over(start_jobs, scraper, redis, running, fault):
+    scraper.delay = 0.02
+    acme = start_jobs(settings=SHORT_TURNS)
+    first, job = acme.gate.runner, acme.trigger(urls(500))
+    wait_for(lambda: acme.progress(job)["done"] and len(scraper.seen) > 170)
+
+    {"kill": first.kill, "freeze": lambda: first.signal("SIGSTOP"), "drain": first.drain}[fault]()
+    before = len(scraper.seen)
+    running(Runner(acme.gate))
+    if fault == "freeze":
+        wait_for(lambda: len(scraper.seen) > before + 20)
+        first.signal("SIGCONT")
+
+    assert acme.finish(job)["status"] == "ready"
+    assert inputs_of(acme.records(job)) == urls(500)
+    wait_for(lambda: redis.credits() == (500, 0), "one charge each")
+    assert len(scraper.seen) == 500 or fault != "drain"
+
+
+@pytest.mark.parametrize("end", ["last credit", "cancelled"])
+def test_a_crash_leaves_no_charge_without_a_record(start_jobs, scraper, redis, running, end):
+    scraper.delay = 0.01
+    acme = start_jobs({"monthly_credits": 400}, settings=SHORT_TURNS)
+    job = acme.trigger(urls(400))
+    wait_for(lambda: redis.credits()[0] > 5)
+    acme.gate.runner.kill()
+    assert redis.credits()[0] > acme.progress(job)["done"]
+
+    if end == "cancelled":
+        acme.post(f"snapshot/{job}/cancel")
+    running(Runner(acme.gate))
+    progress = acme.finish(job)
+    assert progress["status"] == ("failed" if end == "cancelled" else "ready")
+    assert redis.credits() == (progress["records"], 0)
+    wait_for(lambda: not list(acme.gate.directory.glob("spool/v1/*/inputs")), "their removal")
+
+
+def test_a_dead_runners_scrapes_cost_nothing_once_the_job_has_ended(
+    start_jobs, backend, redis, running
+):
+    settings = SHORT_TURNS | {"backend": backend.port, "location": "proxy_ignore_client_abort on;"}
+    acme = start_jobs(settings=settings, scrape="/scrape?hold")
+    job = acme.trigger(urls(5))
+    backend.wait_active(5)
+    acme.gate.runner.kill()
+    acme.post(f"snapshot/{job}/cancel")
+    running(Runner(acme.gate))
+    assert acme.finish(job)["records"] == 0
+
+    backend.release()
+    wait_for(lambda: redis.leases() == 0)
+    assert redis.credits() == (0, 0)
+
+
+def test_an_input_that_the_last_period_paid_for_is_not_charged_again(
+    start_jobs, scraper, redis, running
+):
+    scraper.delay = 0.01
+    acme = start_jobs(settings=SHORT_TURNS)
+    job = acme.trigger(urls(400))
+    wait_for(lambda: redis.credits()[0] > 5)
+    acme.gate.runner.kill()
+    wait_for(lambda: redis.leases() == 0)
+    earlier = redis.credits()[0]
+    redis.client.hset("sg:{acme}:v1:credits", "used", 0)
+
+    running(Runner(acme.gate))
+    assert acme.finish(job)["records"] == 400
+    assert redis.credits() == (400 - earlier, 0)
+
+
+def test_attempts_are_counted_across_turns(start_jobs, scraper, running):
+    scraper.answer = lambda seen: (500, {})
+    acme = start_jobs()
+    job, runner = acme.trigger(urls(1)), acme.gate.runner
+    for count in (1, 2):
+        wait_for(lambda count=count: len(scraper.seen) >= count)
+        runner.drain()
+        runner = running(Runner(acme.gate))
+    assert (acme.finish(job)["errors"], len(scraper.seen)) == (1, 3)
+
+
+def test_a_job_outlasts_its_gate(start_jobs, scraper, redis):
+    scraper.delay = 0.02
+    acme = start_jobs(settings=SHORT_TURNS)
+    job = acme.trigger(urls(300))
+    wait_for(lambda: len(scraper.seen) > 50)
+    acme.gate.kill()
+    wait_for(lambda: "connect" in acme.gate.runner.log())
+    acme.gate.start()
+
+    assert acme.finish(job, 40)["errors"] == 0
+    assert inputs_of(acme.records(job)) == urls(300)
+    assert redis.credits()[0] <= 300
+
+
+def test_a_full_disk_fails_the_job_and_no_other(start_jobs, scraper, redis, running):
+    scraper.answer = lambda seen: {"page": "x" * 1000}
+    acme = start_jobs(runner=False)
+    running(Runner(acme.gate, wrapper=["prlimit", "--fsize=50000"]))
+    large, small = acme.trigger(urls(200)), acme.trigger(urls(20))
+
+    progress = acme.finish(large)
+    assert (progress["status"], progress["stopped"]["code"]) == ("failed", "DISK_FULL")
+    assert 40 < len(acme.records(large)) == progress["records"] < 50
+    assert acme.finish(small)["records"] == 20
+    assert redis.credits() == (progress["records"] + 20, 0)
+
+
+def test_a_spool_that_cannot_be_written_refuses_the_trigger(start_jobs):
+    acme = start_jobs()
+    acme.gate.expect("spool")
+    (acme.gate.directory / "spool/v1").write_text("")
+    assert acme.post("trigger", urls(1)).code == "GATE_UNAVAILABLE"
+    assert acme.get("snapshots").json["snapshots"] == []
