@@ -6,9 +6,11 @@ import subprocess
 
 import pytest
 
+from harness.admin import OPERATING
 from harness.gate import KEY, NGINX, SECRET, accounts, key_entry
 from harness.system import BUILD
 
+JOBS = "location /j/ { scrapegate_jobs spool=s; scrapegate_dataset a scrape=http://127.0.0.1/; }"
 MISTAKES = [
     ("http", "scrapegate_accounts accounts.json;", "is duplicate"),
     ("http", "scrapegate_memory 4k;", "1m or more"),
@@ -72,6 +74,14 @@ MISTAKES = [
     ("location", "scrapegate_cors app.example.com;", "must be an origin"),
     ("location", "scrapegate_paused_status 200;", "between 400 and 599"),
     ("server", "satisfy any;", '"satisfy any" would let requests past'),
+    ("server", "location /j/ { scrapegate_jobs sync_wait=1s; }", "needs spool="),
+    ("server", "location /j/ { scrapegate_jobs spool=s deliver_allow=a; }", "CIDR"),
+    ("server", "location /j/ { scrapegate_dataset a scrape=/b; }", "URL"),
+    ("server", JOBS, 'needs "scrapegate_redis"'),
+    ("location", "scrapegate_job_start id=id slots=1;", "needs id=, status=, done="),
+    ("location", "scrapegate_job_start status=/jobs;", "with {id} in it"),
+    ("location", "scrapegate_job_start slots=1001;", "1000 slots at most"),
+    ("location", f"scrapegate_check_text a {' b' * 100};", "200 bytes"),
     ("accounts", None, 'needs "scrapegate_accounts"'),
 ]
 
@@ -91,6 +101,15 @@ def test_a_mistake_in_the_accounts_file_names_the_file_and_the_path(new_gate):
     objection = new_gate(accounts=accounts(key={"expire": "2030-01-01"})).check()
 
     assert 'accounts.json": workspaces.acme.keys[0].expire: unknown field' in objection
+
+
+def test_batches_need_the_admin_api_and_a_dataset(new_gate):
+    def objection(server):
+        return new_gate(redis="redis://127.0.0.1:1", server=server).check()
+
+    assert '"scrapegate_admin"' in objection(JOBS)
+    assert "beside it" in objection(OPERATING + "location /j/ { scrapegate_jobs spool=s; }")
+    assert objection(OPERATING + JOBS) is None
 
 
 def test_a_missing_accounts_file(new_gate):

@@ -1,12 +1,15 @@
 #include "admin/sg_chore.h"
 
-#include "store/sg_node.h"
-
 #include "admin/sg_reply.h"
+#include "store/sg_node.h"
 
 
 #if (NGX_THREADS)
 #include <ngx_thread_pool.h>
+
+/* With --with-compat, the nginx that loads this may have no threads. */
+#pragma weak ngx_thread_pool_add
+#pragma weak ngx_thread_task_post
 #endif
 
 
@@ -40,7 +43,7 @@ static bool sg_chore_post(sg_chore_t *chore);
 void *
 sg_chore_threads(ngx_conf_t *cf)
 {
-    return ngx_thread_pool_add(cf, NULL);
+    return ngx_thread_pool_add ? ngx_thread_pool_add(cf, NULL) : NULL;
 }
 
 

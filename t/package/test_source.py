@@ -74,3 +74,12 @@ def test_add_module_to_an_nginx_without_tls(clone, tmp_path, check):
 
     assert not (objs / MODULE).exists()
     check(objs / "nginx")
+
+
+def test_an_nginx_without_threads_has_all_but_batches(clone, tmp_path, check, new_gate):
+    options = ["--with-compat", "--with-http_ssl_module", "--with-http_v2_module"]
+    objs = build_nginx(tmp_path / "nginx", *options)
+    run("make", "module", f"NGINX_SRC={objs.parent}", cwd=clone, env=ENVIRONMENT)
+
+    check(objs / "nginx", clone / "build")
+    assert "--with-threads" in new_gate(server="location /j/ { scrapegate_jobs spool=s; }").check()
