@@ -35,7 +35,7 @@ curl -i {scrape} {auth} --json '{{"url":"{site}/"}}'
 curl -i {scrape} --json '{{"url":"{site}/"}}'
 
 # Six at once on a plan of five: one 429 CONCURRENCY_LIMIT_EXCEEDED
-curl -s --parallel --parallel-immediate '{scrape}?n=[1-6]' {auth} --json '{{"url":"{site}/slow"}}'
+curl --no-progress-meter -Z --parallel-immediate '{scrape}?n=[1-6]' {auth} --json '{slow}'
 
 # A 12 MiB page, cut at 10,485,760 bytes; after three cuts its domain is paused
 curl -s -D - -o /dev/null {scrape} {auth} --json '{{"url":"{other_site}/huge"}}'
@@ -45,6 +45,10 @@ curl {scrape} {auth} --json '{{"url":"{site}/","timeoutMs":999999}}'
 
 # A batch, in free slots
 curl {gate}/datasets/v3/scrape {auth} --json '[{{"url":"{site}/"}},{{"url":"{site}/slow"}}]'
+
+# The same from a file of URLs, to CSV
+export SCRAPEGATE_URL={gate}/datasets/v3 SCRAPEGATE_KEY={key}
+{build}/scrapegate job submit {directory}/urls.txt --wait --format csv
 
 # More than 100 requests in 10 s: 429 RATE_LIMIT_EXCEEDED
 curl -s -w '\n' '{scrape}?n=[1-210]' {auth} --json '{{"url":"{site}/"}}' | sort | uniq -c -w 40
@@ -170,12 +174,17 @@ def run(stack: ExitStack, port: int, upstream: str, preset: str) -> None:
         admin = f"{url}/scrapegate/admin"
         start(stack, directory, [*runner, "--admin", admin], lambda: has_runner(port))
     site = "" if upstream else f"http://{serve(Pages)}"
+    (directory / "urls.txt").write_text(f"{site}/\n{site}/slow\n")
     lines = (PRESET_LINES if preset else OWN_LINES if upstream else DEMO_LINES).format(
         first=FIRST_CALLS.get(preset),
         gate=url,
         scrape=f"{url}/api/v1/scrape",
         auth=f"-H 'X-Api-Key: {key}'",
+        key=key,
+        build=BUILD,
+        directory=directory,
         site=site,
+        slow=f'{{"url":"{site}/slow"}}',
         other_site=site.replace("127.0.0.1", "localhost"),
         upstream=upstream,
     )

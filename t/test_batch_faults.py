@@ -1,5 +1,7 @@
 """Batches while runners, gates and disks fail."""
 
+import os
+
 import pytest
 
 from harness.jobs import Runner, inputs_of, urls
@@ -124,3 +126,16 @@ def test_a_spool_that_cannot_be_written_refuses_the_trigger(start_jobs):
     (acme.gate.directory / "spool/v1").write_text("")
     assert acme.post("trigger", urls(1)).code == "GATE_UNAVAILABLE"
     assert acme.get("snapshots").json["snapshots"] == []
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root writes to another user's directory")
+def test_a_runner_that_is_root_leaves_results_to_the_workers_user(start_jobs):
+    acme = start_jobs()
+    acme.gate.runner.signal("SIGSTOP")
+    job = acme.trigger(urls(3))
+    directory = acme.gate.directory / "spool/v1" / job
+    os.chown(directory, 33, 34)
+    acme.gate.runner.signal("SIGCONT")
+
+    assert acme.finish(job)["records"] == 3
+    assert {(f.stat().st_uid, f.stat().st_gid) for f in directory.glob("results.*")} == {(33, 34)}

@@ -73,10 +73,16 @@ def test_a_port_in_use_is_named(backend):
 def test_the_status_page_and_the_lines_that_sign_up_a_customer(running):
     demo = running(Demo())
     page = re.search(r"status page.* (http\S+)", demo.text)[1]
-    lines = re.search(r"^export .*\n.*\n.*", demo.text, re.M)[0]
+    lines = re.search(r"^export SCRAPEGATE_ADMIN.*\n.*\n.*", demo.text, re.M)[0]
 
     assert b"<title>scrapegate" in subprocess.check_output(["curl", "-sf", page])
     assert re.search(rb"^sk_\w+$", subprocess.check_output(["sh", "-ec", lines]), re.M)
+
+
+def test_the_lines_that_submit_a_list(running):
+    lines = re.search(r"^export SCRAPEGATE_URL.*\n.*", running(Demo()).text, re.M)[0]
+
+    assert subprocess.check_output(["sh", "-ec", lines], timeout=60).count(b"Scraped") == 2
 
 
 @pytest.mark.parametrize("preset", sorted(path.stem for path in ROOT.glob("conf/presets/*")))

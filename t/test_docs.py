@@ -33,7 +33,8 @@ def test_nginx_examples(new_gate, text):
     if "http {" in text:
         text = text.partition("http {")[2].rpartition("}")[0]
     text = text.replace("/var/spool/scrapegate", "spool")
-    needs = {"redis": "redis://127.0.0.1:1"} if "scrapegate_jobs" in text else {}
+    lacks_redis = "scrapegate_jobs" in text and "scrapegate_redis" not in text
+    needs = {"redis": "redis://127.0.0.1:1"} if lacks_redis else {}
     text += OPERATING if needs else ""
     needs |= {"accounts": None} if "scrapegate_accounts" in text else {}
     level = "server" if "location " in text and "server {" not in text else "http"

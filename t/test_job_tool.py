@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import pytest
 
@@ -126,3 +127,18 @@ def test_a_runner_needs_only_its_own_token(start_jobs, running):
     acme.gate.reload(server=f"location /scrapegate/admin/ {{ {admin} }} {server}")
     running(Runner(acme.gate, token="runner.token"))
     assert len(acme.post("scrape", urls(3)).json) == 3
+
+
+def test_a_spent_window_is_told_with_its_wait(start_jobs):
+    acme = start_jobs({"rate": "1/1h"})
+    save(acme, B)
+    job(acme, "submit list")
+
+    assert re.search(r"Try again in 3\d{3} s\.", job(acme, "submit list", 4))
+
+
+def test_an_empty_key_file_is_named(start_jobs):
+    acme = start_jobs()
+    save(acme, "\n")
+
+    assert "list: the file is empty" in job(acme, "show s --key-file list", 2)

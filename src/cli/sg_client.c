@@ -107,8 +107,7 @@ sg_client_token(sg_client_t *client, json_t *options, const sg_sources_t *from)
     }
 
     if (file && !sg_file_secret(file, from->secret, secret, &error)) {
-        return sg_fail(SG_EXIT_USAGE, "the %s's file: %s", from->secret,
-                       error.text);
+        return sg_fail(SG_EXIT_USAGE, "%s: %s", file, error.text);
     }
 
     token = sg_str_trim(sg_cstr(text));
@@ -299,8 +298,10 @@ sg_client_send(sg_client_t *client, const char *method, const char *url,
 static sg_exit_e
 sg_client_judge(sg_client_t *client, json_t *answer, bool download)
 {
+    char        advice[64] = "";
     long        status = 0;
     sg_exit_e   code;
+    curl_off_t  seconds = 0;
     const char *message;
 
     (void) curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
@@ -337,9 +338,16 @@ sg_client_judge(sg_client_t *client, json_t *answer, bool download)
            : status == 503                  ? SG_EXIT_UNAVAILABLE
                                             : SG_EXIT_FAILED;
 
-    return sg_client_fail(client, code, "%s%s%s",
+    (void) curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &seconds);
+
+    if (seconds > 0) {
+        (void) snprintf(advice, sizeof(advice), " Try again in %lld s.",
+                        (long long) seconds);
+    }
+
+    return sg_client_fail(client, code, "%s%s%s%s",
                           client->subject ? client->subject : "",
-                          client->subject ? ": " : "", message);
+                          client->subject ? ": " : "", message, advice);
 }
 
 

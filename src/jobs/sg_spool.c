@@ -40,7 +40,19 @@ sg_spool_open(const sg_spool_t *spool, int64_t number, int flags)
 {
     char path[SG_SPOOL_PATH_SIZE];
 
-    return open(sg_spool_path(spool, number, path), flags | O_CLOEXEC, 0660);
+    return open(sg_spool_path(spool, number, path),
+                flags | O_CLOEXEC | O_NOFOLLOW, 0660);
+}
+
+
+bool
+sg_spool_adopt(const sg_spool_t *spool, int fd)
+{
+    struct stat dir;
+
+    return geteuid() != 0
+           || (stat(spool->dir, &dir) == 0
+               && fchown(fd, dir.st_uid, dir.st_gid) == 0);
 }
 
 

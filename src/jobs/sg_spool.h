@@ -51,10 +51,13 @@ void sg_spool_init(sg_spool_t *spool, json_t *batch);
 /* Opens SG_SPOOL_INPUTS or a results file.  On failure, errno says why. */
 int   sg_spool_open(const sg_spool_t *spool, int64_t number, int flags);
 FILE *sg_spool_read(const sg_spool_t *spool, int64_t number);
-bool  sg_spool_create(const sg_spool_t *spool);
-bool  sg_spool_remove(const sg_spool_t *spool);
-void  sg_spool_drop_inputs(const sg_spool_t *spool);
-bool  sg_spool_write(int fd, sg_str_t bytes);
+
+/* Gives a file that root has made to the job's owner, so that workers can read it. */
+bool sg_spool_adopt(const sg_spool_t *spool, int fd);
+bool sg_spool_create(const sg_spool_t *spool);
+bool sg_spool_remove(const sg_spool_t *spool);
+void sg_spool_drop_inputs(const sg_spool_t *spool);
+bool sg_spool_write(int fd, sg_str_t bytes);
 
 /* Makes a new file, and its name, survive a power cut. */
 bool sg_spool_sync(const sg_spool_t *spool, int fd);

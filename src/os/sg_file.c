@@ -120,9 +120,11 @@ sg_file_secret(const char *path, const char *what, char secret[SG_SECRET_SIZE],
     secret[text.len] = '\0';
     free(data);
 
-    (void) snprintf(error->text, sizeof(error->text),
-                    "the file must hold the %s alone, on one line of UTF-8",
-                    what);
+    (void) snprintf(
+        error->text, sizeof(error->text),
+        text.len ? "the file must hold the %s alone, on one line of UTF-8"
+                 : "the file is empty, and must hold the %s",
+        what);
 
     return alone;
 }

@@ -64,7 +64,8 @@ sg_progress_open(sg_progress_t *p, json_t *batch)
     p->results = sg_spool_open(&p->spool, p->segment.number,
                                O_WRONLY | O_CREAT);
 
-    return p->results != -1 && sg_spool_sync(&p->spool, p->results);
+    return p->results != -1 && sg_spool_adopt(&p->spool, p->results)
+           && sg_spool_sync(&p->spool, p->results);
 }
 
 
