@@ -10,24 +10,25 @@
 const sg_rates_t sg_default_rates = { 1, { { 500, 10000 } } };
 
 
+static const struct {
+    const char *name;
+    uint64_t    ms;
+} sg_units[] = {
+    { "ms", 1 },          { "s", 1000 },         { "m", 60000 },
+    { "h", 3600000 },     { "d", SG_DAY },       { "w", 7 * SG_DAY },
+    { "M", 30 * SG_DAY }, { "y", 365 * SG_DAY },
+};
+
+
 /* The unit at the start of *text in ms.  As in nginx, none means seconds. */
 static uint64_t
 sg_rate_take_unit(sg_str_t *text)
 {
-    static const struct {
-        const char *name;
-        uint64_t    ms;
-    } units[] = {
-        { "ms", 1 },          { "s", 1000 },         { "m", 60000 },
-        { "h", 3600000 },     { "d", SG_DAY },       { "w", 7 * SG_DAY },
-        { "M", 30 * SG_DAY }, { "y", 365 * SG_DAY },
-    };
-
     size_t i;
 
-    for (i = 0; i < sg_countof(units); i++) {
-        if (sg_str_skip(text, sg_cstr(units[i].name))) {
-            return units[i].ms;
+    for (i = 0; i < sg_countof(sg_units); i++) {
+        if (sg_str_skip(text, sg_cstr(sg_units[i].name))) {
+            return sg_units[i].ms;
         }
     }
 
@@ -123,16 +124,16 @@ sg_rates_add(sg_rates_t *rates, sg_str_t text)
 const char *
 sg_rate_text(sg_rate_t rate, char buf[SG_RATE_TEXT_SIZE])
 {
-    uint64_t ms;
-    sg_str_t unit, units = sg_literal("d h m s ms");
+    size_t i = sg_countof(sg_units) - 1;
 
-    do {
-        unit = sg_str_cut(&units, ' ');
-        ms = sg_time_length(unit);
-    } while (ms > 1 && rate.length % ms);
+    /* The largest unit up to a day that divides the time. */
 
-    (void) snprintf(buf, SG_RATE_TEXT_SIZE, "%" PRIu64 "/%" PRIu64 "%.*s",
-                    rate.count, rate.length / ms, (int) unit.len, unit.data);
+    while (i > 0 && (sg_units[i].ms > SG_DAY || rate.length % sg_units[i].ms)) {
+        i--;
+    }
+
+    (void) snprintf(buf, SG_RATE_TEXT_SIZE, "%" PRIu64 "/%" PRIu64 "%s",
+                    rate.count, rate.length / sg_units[i].ms, sg_units[i].name);
 
     return buf;
 }
