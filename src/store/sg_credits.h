@@ -38,7 +38,4 @@ ngx_int_t sg_credits_set(sg_errand_t *errand, const sg_workspace_t *workspace,
 /* Has an empty result. */
 ngx_int_t sg_credits_forget(sg_errand_t *errand, sg_str_t workspace);
 
-/* Warns if Redis is set up so that it may lose credits. */
-void sg_credits_check_redis(void);
-
 #endif

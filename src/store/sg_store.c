@@ -3,7 +3,7 @@
 #include "store/sg_bell.h"
 #include "store/sg_blocks.h"
 #include "store/sg_cache.h"
-#include "store/sg_credits.h"
+#include "store/sg_durability.h"
 #include "store/sg_lease.h"
 #include "store/sg_local.h"
 #include "store/sg_queue.h"
@@ -70,7 +70,7 @@ sg_store_connected(void)
     sg_leases_pay();
     sg_renewal_run(true);
     sg_blocks_reread();
-    sg_credits_check_redis();
+    sg_durability_check();
 }
 
 

@@ -1,0 +1,11 @@
+/*
+ * Warns if Redis is set up so that it may lose credits, accounts or jobs.
+ */
+
+#ifndef SG_DURABILITY_H
+#define SG_DURABILITY_H
+
+/* One worker of the node asks, once a minute at most. */
+void sg_durability_check(void);
+
+#endif
