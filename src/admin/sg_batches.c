@@ -159,16 +159,23 @@ sg_batch_found(sg_api_t *api)
 
 
 ngx_int_t
+sg_batch_accepted(sg_api_t *api, const char *status, const char *message)
+{
+    return sg_api_reply(api, NGX_HTTP_ACCEPTED,
+                        json_pack("{ss% ss ss}", "snapshot_id",
+                                  sg_packed(api->id), "status", status,
+                                  "message", message));
+}
+
+
+ngx_int_t
 sg_batch_finished(sg_api_t *api)
 {
     return sg_task_get(api->task, "finished")
                ? NGX_OK
-               : sg_api_reply(
-                   api, NGX_HTTP_ACCEPTED,
-                   json_pack(
-                       "{ss% ss ss}", "snapshot_id", sg_packed(api->id),
-                       "status", "running", "message",
-                       "The job is still running. Ask for its progress, and then for its snapshot."));
+               : sg_batch_accepted(
+                   api, "running",
+                   "The job is still running. Ask for its progress, and then for its snapshot.");
 }
 
 

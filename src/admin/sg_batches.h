@@ -22,6 +22,10 @@ ngx_int_t sg_task_ask(sg_api_t *api);
 ngx_int_t sg_batch_found(sg_api_t *api);
 ngx_int_t sg_delivery_found(sg_api_t *api);
 
+/* Answers 202 with the batch's id, in place of its records. */
+ngx_int_t sg_batch_accepted(sg_api_t *api, const char *status,
+                            const char *message);
+
 /* Answers 202 while it runs. */
 ngx_int_t sg_batch_finished(sg_api_t *api);
 

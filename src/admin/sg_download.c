@@ -106,10 +106,7 @@ sg_download_prepare(sg_api_t *api)
     if (!sg_download_admit(sg_download_of(api), api->workspace->fingerprint)) {
         /* A client that repeated its scrape would pay for another job. */
         return sg_api_is_upload(api)
-                   ? sg_api_reply(api, NGX_HTTP_ACCEPTED,
-                                  json_pack("{ss% ss ss}", "snapshot_id",
-                                            sg_packed(api->id), "status",
-                                            "ready", "message", SG_TOO_MANY))
+                   ? sg_batch_accepted(api, "ready", SG_TOO_MANY)
                    : sg_api_fail(api, SG_CONCURRENCY_LIMIT_EXCEEDED,
                                  SG_TOO_MANY);
     }

@@ -1,14 +1,12 @@
 #include "admin/sg_monitoring.h"
 
+#include "http/sg_answer.h"
 #include "store/sg_blocks.h"
 #include "store/sg_counters.h"
 #include "store/sg_tasks.h"
 
 
 #define SG_METRICS_SIZE 16384
-
-#define sg_print(b, ...)                                                       \
-    ((b)->last = ngx_slprintf((b)->last, (b)->end, __VA_ARGS__))
 
 
 /* A worker that is still connecting waits for that; any errand will do. */
@@ -44,8 +42,8 @@ static void
 sg_metric_head(ngx_buf_t *b, const char *name, const char *type,
                const char *help)
 {
-    sg_print(b, "# HELP scrapegate_%s %s\n# TYPE scrapegate_%s %s\n", name,
-             help, name, type);
+    sg_append(b, "# HELP scrapegate_%s %s\n# TYPE scrapegate_%s %s\n", name,
+              help, name, type);
 }
 
 
@@ -55,7 +53,7 @@ sg_metric(ngx_buf_t *b, const char *name, uint64_t value, const char *help)
 {
     sg_metric_head(b, name, ngx_strstr(name, "_total") ? "counter" : "gauge",
                    help);
-    sg_print(b, "scrapegate_%s %uL\n", name, value);
+    sg_append(b, "scrapegate_%s %uL\n", name, value);
 }
 
 
@@ -75,12 +73,12 @@ sg_metric_times(ngx_buf_t *b, const char *name, const sg_counters_t *counters,
 
         (void) snprintf(bound, sizeof(bound), i < SG_BOUNDS ? "%g" : "+Inf",
                         (double) sg_bounds[which][i % SG_BOUNDS] / 1e6);
-        sg_print(b, "scrapegate_%s_bucket{le=\"%s\"} %uL\n", name, bound,
-                 count);
+        sg_append(b, "scrapegate_%s_bucket{le=\"%s\"} %uL\n", name, bound,
+                  count);
     }
 
-    sg_print(b, "scrapegate_%s_sum %.6f\nscrapegate_%s_count %uL\n", name,
-             (double) times->sum / 1e6, name, count);
+    sg_append(b, "scrapegate_%s_sum %.6f\nscrapegate_%s_count %uL\n", name,
+              (double) times->sum / 1e6, name, count);
 }
 
 
@@ -96,8 +94,8 @@ sg_metric_decisions(ngx_buf_t *b, sg_counters_t *counters)
                    "Requests that have ended, by $scrapegate_status.");
 
     for (code = SG_PASSED; code < SG_DOMAIN_PAUSED; code++) {
-        sg_print(b, "scrapegate_decisions_total{code=\"%s\"} %uA\n",
-                 sg_refusals[code].code, counters->decisions[code]);
+        sg_append(b, "scrapegate_decisions_total{code=\"%s\"} %uA\n",
+                  sg_refusals[code].code, counters->decisions[code]);
     }
 }
 
@@ -113,8 +111,8 @@ sg_metric_memory(ngx_buf_t *b, const sg_reading_t *reading)
     for (part = reading->part; part < reading->part + sg_countof(reading->part);
          part++)
     {
-        sg_print(b, "scrapegate_memory_used_ratio{part=\"%s\"} %.6f\n",
-                 part->name, (double) part->used / (double) part->size);
+        sg_append(b, "scrapegate_memory_used_ratio{part=\"%s\"} %.6f\n",
+                  part->name, (double) part->used / (double) part->size);
     }
 }
 

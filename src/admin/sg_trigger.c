@@ -292,13 +292,11 @@ sg_trigger_await(sg_api_t *api)
     }
 
     if (sg_task_get(api->task, "finished")) {
-        return sg_api_reply(
-            api, NGX_HTTP_ACCEPTED,
-            json_pack("{ss% ss ss}", "snapshot_id", sg_packed(api->id),
-                      "status", "failed", "message",
-                      sg_task_get(api->task, "state.stopped")
-                          ? sg_task_text(api->task, "state.stopped.message")
-                          : SG_CANCELLED));
+        return sg_batch_accepted(
+            api, "failed",
+            sg_task_get(api->task, "state.stopped")
+                ? sg_task_text(api->task, "state.stopped.message")
+                : SG_CANCELLED);
     }
 
     if (left == 0) {

@@ -57,10 +57,6 @@ sg_answer_challenge(sg_request_t *req, const sg_refusal_t *refusal)
 }
 
 
-#define sg_append(b, ...)                                                      \
-    ((b)->last = ngx_slprintf((b)->last, (b)->end, __VA_ARGS__))
-
-
 static void
 sg_answer_bound(ngx_buf_t *b, const char *name, double bound)
 {

@@ -8,6 +8,11 @@
 #include "http/sg_request.h"
 
 
+/* Prints to a buffer, as far as it has room. */
+#define sg_append(b, ...)                                                      \
+    ((b)->last = ngx_slprintf((b)->last, (b)->end, __VA_ARGS__))
+
+
 /* Sets the headers for req->status and returns the body, or NULL. */
 ngx_buf_t *sg_answer_prepare(sg_request_t *req);
 
