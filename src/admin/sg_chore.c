@@ -161,7 +161,7 @@ sg_chore_run(sg_api_t *api, bool (*step)(sg_chore_t *chore))
     api->chore->step = step;
     api->r->read_event_handler = ngx_http_test_reading;
 
-    return sg_chore_post(api->chore) ? NGX_AGAIN : sg_chore_failure[0](api);
+    return sg_chore_post(api->chore) ? NGX_AGAIN : sg_chore_refuse(api);
 }
 
 

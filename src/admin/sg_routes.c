@@ -219,8 +219,6 @@ sg_route_matches(const char *text, sg_str_t path, sg_str_t *id, sg_str_t *name)
 const sg_api_route_t *
 sg_route_find(sg_api_t *api, sg_service_e service, sg_str_t path)
 {
-    bool                  admin = service == SG_SERVICE_ADMIN;
-    bool                  several = admin || service == SG_SERVICE_JOBS;
     u_char               *p = api->allowed;
     sg_str_t              method;
     const sg_api_route_t *route, *end;
@@ -228,16 +226,24 @@ sg_route_find(sg_api_t *api, sg_service_e service, sg_str_t path)
     method = api->r->method == NGX_HTTP_HEAD ? sg_literal("GET")
                                              : sg_view(api->r->method_name);
 
-    route = admin     ? sg_admin_routes
-            : several ? sg_job_routes
-                      : &sg_other_routes[service];
-    end = route
-          + (admin     ? sg_countof(sg_admin_routes)
-             : several ? sg_countof(sg_job_routes)
-                       : 1);
+    switch (service) {
+    case SG_SERVICE_ADMIN:
+        route = sg_admin_routes;
+        end = route + sg_countof(sg_admin_routes);
+        break;
+
+    case SG_SERVICE_JOBS:
+        route = sg_job_routes;
+        end = route + sg_countof(sg_job_routes);
+        break;
+
+    default:
+        route = &sg_other_routes[service];
+        end = route + 1;
+    }
 
     for (; route < end; route++) {
-        if (several
+        if (*route->path
             && !sg_route_matches(route->path, path, &api->id, &api->name)) {
             continue;
         }

@@ -134,7 +134,7 @@ sg_record_page(sg_outcome_t *outcome, sg_str_t input, const sg_page_t *page,
 
     if (page->truncated
         || !sg_json_compact(sg_str_without_bom(page->body), &json)
-        || json.failed || (json.data[0] != '{' && json.data[0] != '['))
+        || (json.data[0] != '{' && json.data[0] != '['))
     {
         sg_record_bytes(outcome, input, page);
 

@@ -77,7 +77,7 @@ sg_watch_poll(sg_turn_t *turn)
     } else if (t->status / 100 != 2) {
         sg_turn_log(turn, "the job's status: the backend gave %ld", t->status);
 
-    } else if (!sg_json_compact(sg_view(t->answer), &status) || status.failed) {
+    } else if (!sg_json_compact(sg_view(t->answer), &status)) {
         sg_turn_log(turn, "the job's status: %s", "it is not JSON");
 
     } else {
