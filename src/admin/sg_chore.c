@@ -23,9 +23,6 @@ sg_chore_refuse(sg_api_t *api)
 }
 
 
-static const sg_api_step_pt sg_chore_failure[] = { sg_chore_refuse };
-
-
 static void
 sg_chore_free(sg_chore_t *chore)
 {
@@ -59,6 +56,8 @@ sg_chore_work(void *data, ngx_log_t *log)
 static void
 sg_chore_worked(ngx_event_t *ev)
 {
+    static const sg_api_step_pt failure = sg_chore_refuse;
+
     sg_chore_t *chore = ev->data;
 
     chore->busy = false;
@@ -74,7 +73,7 @@ sg_chore_worked(ngx_event_t *ev)
     }
 
     if (chore->more) {
-        chore->api->step = sg_chore_failure;
+        chore->api->step = &failure;
     }
 
     sg_waiter_wake(&chore->api->errand.waiter);
