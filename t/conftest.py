@@ -62,7 +62,8 @@ def new_gate(directories, backend):
         return gates[-1]
 
     yield new
-    for gate in gates:
+    # A gate may talk to an earlier one, and would complain of its end.
+    for gate in reversed(gates):
         gate.stop()
     assert [line for gate in gates for line in gate.complaints()] == []
 

@@ -53,6 +53,7 @@ def test_a_server_that_is_not_redis(start, backend):
     gate.expect("does not speak the Redis protocol")
 
     assert gate.get().code == AWAY
+    assert "does not speak the Redis protocol" in gate.log()
 
 
 @pytest.mark.parametrize("outage", ["down at the start", "stopped", "frozen"])
