@@ -20,6 +20,9 @@ START = """location = /start {{
     scrapegate_job_start id=id "status=/jobs/{{id}}" done=status:completed {};
     proxy_pass http://scrapers;
 }}"""
+OWNER = """location /jobs/ {
+    scrapegate lookup; scrapegate_job_owner id; proxy_pass http://scrapers;
+}"""
 
 
 @pytest.fixture
@@ -202,17 +205,23 @@ def test_a_start_that_fails_holds_and_costs_nothing(start_preset, scraper, redis
     wait_for(lambda: (redis.leases(), redis.credits(), running_jobs(gate)) == (0, (0, 0), 0))
 
 
-def test_a_client_that_leaves_still_owns_and_pays(start_preset, jobs, scraper, redis):
-    gate = start_preset()
+@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("inside", ["", "if ($request_method) { }"])
+def test_a_client_that_leaves_still_owns_and_pays(
+    start_jobs, jobs, scraper, redis, protocol, inside
+):
+    server = START.format("slots=2").replace("proxy_pass", f"{inside} proxy_pass") + OWNER
+    gate = start_jobs(server=server).gate
     scraper.delay = 0.3
-    body = b'{"url":"a.test","limit":4,"maxConcurrency":1}'
-    client = gate.send("/v2/crawl", headers={"Content-Type": "application/json"}, body=body)
-    scraper.wait_active(1)
+    client = gate.send("/start", body=b"{}", protocol=protocol)
+    wait_for(lambda: scraper.seen, "the start")
     client.close()
+
     [name] = wait_for(lambda: list(jobs))
+    wait_for(lambda: gate.post({"id": name}, "/jobs/").status == 200, "the owner")
+    assert (redis.leases(), redis.credits()) == (2, (0, 10))
     jobs[name] = {"status": "completed"}
-    wait_for(lambda: (redis.leases(), redis.credits()) == (0, (4, 0)), "the end")
-    assert gate.get(f"/v2/crawl/{name}").status == 200
+    wait_for(lambda: (redis.leases(), redis.credits()) == (0, (10, 0)), "the end")
 
 
 def test_a_job_ends_at_its_timeout(start_jobs, jobs, redis):
@@ -266,11 +275,8 @@ def test_a_start_that_is_given_up_while_it_waits_holds_nothing(start_jobs, backe
 
 
 def test_a_dry_run_still_keeps_jobs_to_their_owners(start_jobs, jobs, redis):
-    owner = """location /jobs/ {
-        scrapegate lookup; scrapegate_job_owner id; proxy_pass http://scrapers;
-    }"""
     settings = {"http": "scrapegate_dry_run limits;"}
-    gate = start_jobs({"rate": "2/1h"}, settings, server=START.format("slots=9") + owner).gate
+    gate = start_jobs({"rate": "2/1h"}, settings, server=START.format("slots=9") + OWNER).gate
     job = {"id": gate.post({}, "/start").json["id"]}
 
     assert {gate.post(job, "/jobs/").code for _ in range(4)} == {200}
