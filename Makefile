@@ -131,7 +131,7 @@ test-sanitized: need-test $(ASAN)/source/objs/nginx
 test-valkey: need-test all
 	server=$$(tools/conda-program $(BUILD) valkey-server valkey-server) && \
 	SCRAPEGATE_REDIS=$$server $(PYTEST) \
-	    $(patsubst %,t/test_%.py,redis redis_setups credits pause queue windows)
+	    $(patsubst %,t/test_%.py,redis redis_setups redis_tls credits pause queue windows)
 
 $(NEWER):
 	tools/debian-fetch binary trixie $@ nginx nginx-dev libhiredis-dev

@@ -1,8 +1,7 @@
-"""Redis as it is run in production: TLS, ACLs, moving names, sentinels and clusters."""
+"""Redis as it is run in production: ACLs, moving names, sentinels and clusters."""
 
 import itertools
 import re
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -20,53 +19,6 @@ AWAY, BUSY = "GATE_UNAVAILABLE", "CONCURRENCY_LIMIT_EXCEEDED"
 OUTAGE = "scrapegate: .*Redis"
 DENY = "scrapegate_redis_failure deny; scrapegate_lease_ttl 1m;"
 ONE_SLOT = accounts(concurrency=1, rate="100000/1s")
-
-
-@pytest.fixture(scope="module")
-def certificates(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("certificates")
-
-    def make(name, *options):
-        command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
-        command += f" -subj /CN={name} -keyout {name}.key -out {name}.pem"
-        subprocess.run([*command.split(), *options], cwd=directory, check=True, capture_output=True)
-
-    make("ca")
-    make("stranger")
-    signed = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
-    make("server", *signed, "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1")
-    make("client", *signed)
-    return directory
-
-
-@pytest.mark.parametrize(
-    ("host", "options", "complaint"),
-    [
-        ("127.0.0.1", "ca=@/ca.pem cert=@/client.pem key=@/client.key", None),
-        ("localhost", "ca=@/ca.pem cert=@/client.pem key=@/client.key", None),
-        ("127.0.0.2", "ca=@/ca.pem cert=@/client.pem key=@/client.key", "for another name"),
-        ("127.0.0.1", "ca=@/stranger.pem cert=@/client.pem key=@/client.key", "certificate"),
-        ("127.0.0.1", "cert=@/client.pem key=@/client.key", "certificate"),
-        ("127.0.0.1", "ca=@/ca.pem", "unavailable"),
-    ],
-)
-def test_tls(start, start_redis, certificates, host, options, complaint):
-    port = free_port()
-    files = "--tls-cert-file @/server.pem --tls-key-file @/server.key --tls-ca-cert-file @/ca.pem"
-    files = files.replace("@", str(certificates)).split()
-    start_redis("--bind", "127.0.0.1", "127.0.0.2", "--tls-port", port, *files)
-    gate = start(
-        accounts=accounts(concurrency=300),
-        redis=f"rediss://{host}:{port} timeout=10s {options.replace('@', str(certificates))}",
-        http=DENY + "scrapegate_target urls[];",
-    )
-
-    if complaint:
-        gate.expect(OUTAGE)
-        assert gate.get().code == AWAY and complaint in gate.log()
-    else:
-        assert load([gate], 300, key=KEY) == {200: 300}
-        assert gate.post({"urls": [f"{n}.test" for n in range(50000)]}).status == 200
 
 
 def test_the_least_permissions_of_the_manual_are_enough(start, redis, backend):

@@ -23,9 +23,10 @@ def wait_for_sync(replica):
 
 
 class Cluster:
-    def __init__(self, directory):
+    def __init__(self, directory, options=tuple):
+        """`options` gives further ones for each server."""
         directory.mkdir()
-        self.directory, self.servers = directory, []
+        self.directory, self.options, self.servers = directory, options, []
         self.shards = [self.add() for _ in range(3)]
         for n, shard in enumerate(self.shards):
             raw(shard, "CLUSTER", "ADDSLOTS", *range(n * SLOTS // 3, (n + 1) * SLOTS // 3))
@@ -35,7 +36,7 @@ class Cluster:
     def add(self):
         bus = free_port()
         options = f"--cluster-enabled yes --cluster-port {bus} --cluster-node-timeout 3000"
-        server = Redis(self.directory / str(len(self.servers)), *options.split())
+        server = Redis(self.directory / str(len(self.servers)), *options.split(), *self.options())
         server.id = raw(server, "CLUSTER", "MYID")
         raw(server, "CLUSTER", "SET-CONFIG-EPOCH", len(self.servers) + 1)
         for other in self.servers:
@@ -86,14 +87,14 @@ class Cluster:
 
 
 class Sentinel(Redis):
-    def __init__(self, directory, primary, *lines):
+    def __init__(self, directory, primary, *lines, options=()):
         self.lines = [
-            f"sentinel monitor main 127.0.0.1 {primary.port} 1",
+            f"sentinel monitor main 127.0.0.1 {primary.tls_port or primary.port} 1",
             "sentinel down-after-milliseconds main 1000",
             "sentinel failover-timeout main 2000",
             *lines,
         ]
-        super().__init__(directory)
+        super().__init__(directory, *options)
 
     def _leading_arguments(self):
         (self.directory / "sentinel.conf").write_text("\n".join(self.lines) + "\n")

@@ -1,6 +1,7 @@
 """A private Redis, and a relay that makes the way to it bad."""
 
 import asyncio
+import itertools
 import os
 import signal
 import subprocess
@@ -23,6 +24,7 @@ class Redis:
         self.directory, self.options = directory, options
         self.host, self.port = host, port or free_port()
         self.url = f"redis://{host}:{self.port}"
+        self.tls_port = dict(itertools.pairwise(options)).get("--tls-port")
         self.client = redis.Redis(host, self.port, decode_responses=True, **RECONNECT)
         self.start()
 
@@ -37,7 +39,7 @@ class Redis:
 
     def follow(self, primary):
         """Becomes a replica, or with None a primary."""
-        address = (primary.host, primary.port) if primary else ("NO", "ONE")
+        address = (primary.host, primary.tls_port or primary.port) if primary else ("NO", "ONE")
         self.client.execute_command("REPLICAOF", *address)
 
     def stop(self):
