@@ -18,6 +18,7 @@ add(sg_rules_t *rules, sg_sites_t sites, sg_rule_e kind, const char *field)
 
     rule.max = kind == SG_RULE_COUNT ? 3 : 100;
     rule.fallback = 5;
+    rule.choices = sg_literal("html, pdf");
 
     if (!sg_field_parse(sg_cstr(field), &rule.field)
         || sg_rules_add(rules, rule, sites))
@@ -46,6 +47,7 @@ inspect(sg_sites_t sites, sg_str_t type, sg_str_t text, size_t piece)
     add(&rules, sites, SG_RULE_TARGET, "u[]");
     add(&rules, sites, SG_RULE_RENDERED, "r");
     add(&rules, sites, SG_RULE_ABSENT, "x");
+    add(&rules, sites, SG_RULE_TEXT, "t");
 
     sg_inspection_init(&body.in, &rules, 0, &order);
     ok = sg_body_query(&body, sg_literal(""))
@@ -75,7 +77,8 @@ static void
 compare_with_jansson(sg_str_t text)
 {
     double       price;
-    json_t      *root, *n;
+    json_t      *root, *n, *t;
+    sg_str_t     choice;
     json_error_t error;
 
     price = inspect((sg_sites_t){ 1, { SG_IN_JSON } }, sg_literal(""), text,
@@ -91,6 +94,14 @@ compare_with_jansson(sg_str_t text)
     if (price > 0 && json_is_number(n)) {
         assert(json_number_value(n) <= 100
                && price == fmax(ceil(json_number_value(n)), 1));
+    }
+
+    t = json_object_get(root, "t");
+
+    if (price > 0 && json_is_string(t)) {
+        choice = sg_str(json_string_value(t), json_string_length(t));
+        assert(sg_str_eq(choice, sg_literal("html"))
+               || sg_str_eq(choice, sg_literal("pdf")));
     }
 
     /* jansson alone refuses these, and alone takes a zero byte after a number. */
