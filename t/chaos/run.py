@@ -9,6 +9,7 @@ import argparse
 import contextlib
 import itertools
 import random
+import select
 import sys
 import tempfile
 import threading
@@ -196,6 +197,22 @@ def client(world, seed, stop, answers):
             time.sleep(0.01)
 
 
+def fill(world):
+    """Takes slots until one is refused, so that a limit that is too high shows at any speed."""
+    gate, backend, held = world.gates[0], world.backend, []
+    for _ in range(CLIENTS):
+        held.append(gate.send("/?hold&status=500"))
+        wait_for(
+            lambda: backend.active == len(held) or select.select([held[-1].sock], [], [], 0)[0]
+        )
+        if backend.active < len(held):
+            break
+    backend.release()
+    for request in held:
+        with contextlib.closing(request):
+            request.answer()
+
+
 def play(world, faults):
     """Returns how many answers the clients got whole."""
     stop, answers = threading.Event(), []
@@ -248,6 +265,8 @@ def check_round(world, faults):
     world.backend.starts, world.backend.seen = [], []
     before = world.used()
 
+    fill(world)
+    filled = len(world.backend.starts)
     whole = play(world, faults)
     if world.leak:
         world.redis.client.zadd("sg:{acme}:v1:leases", {"leaked": (time.time() + LEASE_TTL) * 1000})
@@ -257,7 +276,7 @@ def check_round(world, faults):
         alone = world.policy == "local" and any(a <= moment <= b for a, b in world.outages)
         return LIMIT * NODES if alone else LIMIT
 
-    peak = max(count for _, count in world.backend.starts)
+    peak = max(count for _, count in world.backend.starts[filled:])
     chargeable = sum("status=500" not in seen.target for seen in world.backend.seen)
     charged = world.used() - before + world.lost
     print(
