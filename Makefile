@@ -6,7 +6,7 @@
 # make test-real  tests with a real scraper and real clients
 # make test-sanitized  the suite under ASan and UBSan
 # make test-valkey     the tests about Redis, against Valkey
-# make test-newer      the suite on nginx 1.26, with hiredis 1.x
+# make test-newer      the suite on nginx 1.26, with hiredis 1.x and HTTP/3
 # make test-package    the Debian package, the images and builds from source
 # make soak       floods and memory use, a million requests at a time
 # make bench      CPU and memory beside plain nginx and peers; ROUNDS=, ONLY=
@@ -133,8 +133,10 @@ test-valkey: need-test all
 	SCRAPEGATE_REDIS=$$server $(PYTEST) \
 	    $(patsubst %,t/test_%.py,redis redis_setups redis_tls credits pause queue windows)
 
+# Debian 12 has no aioquic, and too old a version of much that it needs.
 $(NEWER):
-	tools/debian-fetch binary trixie $@ nginx nginx-dev libhiredis-dev
+	tools/debian-fetch binary trixie $@ nginx nginx-dev libhiredis-dev $(addprefix python3-, \
+	    aioquic cryptography openssl service-identity typing-extensions)
 
 $(FETCHED)/source:
 	tools/debian-fetch source trixie $@ nginx
@@ -143,11 +145,12 @@ $(FETCHED)/root-%:
 	tools/debian-fetch root $* $@
 
 # Only hiredis 1.x has hiredisSetAllocators, so the system's was not taken instead.
-test-newer: need-test $(NEWER)
+test-newer: need-newer $(NEWER)
 	$(MAKE) all BUILD=$(BUILD)/newer NGINX_SRC=$(NEWER)/usr/share/nginx/src \
 	    CFLAGS="$(CFLAGS) -I$(NEWER)/usr/include -L$(NEWER)/usr/lib/$$($(CC) -print-multiarch)"
 	nm $(BUILD)/newer/$(notdir $(MODULE)) | grep -w hiredisSetAllocators
 	SCRAPEGATE_BUILD=$(abspath $(BUILD)/newer) SCRAPEGATE_NGINX=$(NEWER)/usr/sbin/nginx \
+	SCRAPEGATE_HTTP3=1 PYTHONPATH=$(NEWER)/usr/lib/python3/dist-packages \
 	    $(PYTEST) $(SUITE) --ignore t/test_demo.py
 
 test-package: need-package deb $(addprefix $(FETCHED)/,source root-bookworm root-trixie)

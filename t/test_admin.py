@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 
 from harness.admin import OPERATING, PATHS, Admin
-from harness.gate import KEY, SECRET, TOKENS, WRONG_KEY, accounts, key_entry
+from harness.gate import KEY, PROTOCOLS, SECRET, TOKENS, WRONG_KEY, accounts, key_entry
 from harness.system import ROOT
 
 REFUSED = "token was refused|token does not open"
@@ -181,7 +181,7 @@ def test_bad_input_names_the_field_and_changes_nothing(admin, redis):
     assert admin.get("/workspaces/new/credits").json["limit"] == 9
 
 
-@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_a_body_as_people_save_it(admin, protocol):
     body = b'\xef\xbb\xbf{\r\n  "plan": "starter"\r\n}\r\n'.ljust(65536)
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.gate import KEY, WRONG_KEY, accounts
+from harness.gate import KEY, PROTOCOLS, WRONG_KEY, accounts
 
 GATE_HEADERS = {
     "rate": {"x-ratelimit-limit", "x-ratelimit-remaining", "x-ratelimit-reset"},
@@ -33,7 +33,7 @@ def test_a_targets_rate_headers_give_way_to_the_gates(start):
     assert [value for name, value in answer.fields if name == "x-ratelimit-limit"] == ["500"]
 
 
-@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_nginxs_own_errors_come_as_json(start, backend, protocol):
     gate = start(location="proxy_read_timeout 50ms;")
     gate.expect("upstream timed out", "connect.. failed")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness.backend import content
-from harness.gate import KEY
+from harness.gate import KEY, PROTOCOLS
 from harness.system import wait_for
 
 CAP = 10485760
@@ -15,7 +15,7 @@ MARK = "x-response-truncated"
 KEEPALIVE = {"upstream": "keepalive 2;", "http": 'proxy_set_header Connection "";', "workers": 1}
 
 
-@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize("framing", FRAMINGS)
 @pytest.mark.parametrize("buffering", ["on", "off"])
 def test_an_answer_is_cut_at_exactly_the_default_cap(start, buffering, framing, protocol):
@@ -114,7 +114,7 @@ def test_an_answer_compressed_against_our_wish_is_not_cut_but_refused(start):
     assert "content-encoding" not in answer.headers
 
 
-@pytest.mark.parametrize("protocol", ["1.0", "1.1", "2"])
+@pytest.mark.parametrize("protocol", ["1.0", *PROTOCOLS])
 @pytest.mark.parametrize("buffering", ["on", "off"])
 def test_exceed_error(start, backend, buffering, protocol):
     gate = start(
@@ -182,7 +182,7 @@ def test_a_cut_answer_is_never_stored(start, framing):
     assert [(gate.directory / name).exists() for name in ("cut", "whole")] == [False, True]
 
 
-@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize("chunked", [False, True])
 def test_the_request_cap(start_either, backend, chunked, protocol):
     gate = start_either(location="client_max_body_size 10000;")
@@ -207,7 +207,7 @@ def test_a_refusal_does_not_ask_for_the_body(start_either):
     assert gate.send(key=KEY, method="POST", headers=headers).head().status == 100
 
 
-@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize("request_", [{"method": "HEAD"}, {"headers": {"If-None-Match": "*"}}])
 def test_nothing_is_downloaded_just_for_the_cache(start_either, backend, request_, protocol):
     gate = start_either(

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from harness.client import load
-from harness.gate import KEY, OTHER_KEY, SECOND_KEY, accounts
+from harness.gate import KEY, OTHER_KEY, PROTOCOLS, SECOND_KEY, accounts
 from harness.system import wait_for
 
 BUSY = "CONCURRENCY_LIMIT_EXCEEDED"
@@ -96,7 +96,7 @@ ENDINGS = [
 ]
 
 
-@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize("buffering", ["on", "off"])
 def test_no_request_overtakes_a_release(start, start_node, relay, protocol, buffering):
     """One node's calls reach Redis late; the next request goes to the other node."""
@@ -131,7 +131,7 @@ def test_8_clients_are_never_refused_over_a_slow_link(start, start_node, relay):
     assert load(gates, 8, 100, key=KEY) == {200: 800}
 
 
-@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_a_connection_goes_on_after_every_kind_of_answer(start_either, protocol):
     client = start_either(accounts=ONE_SLOT, location="scrapegate_response_limit 400k;").connect(
         protocol
@@ -143,7 +143,7 @@ def test_a_connection_goes_on_after_every_kind_of_answer(start_either, protocol)
         assert answer.complete and answer.status != 429, path
 
 
-@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize("path", ["/?hold", "/?stall&framing=chunked&size=50000"])
 def test_a_hang_up_frees_the_slot(start_either, backend, path, protocol):
     gate = start_either(accounts=ONE_SLOT)
@@ -151,7 +151,8 @@ def test_a_hang_up_frees_the_slot(start_either, backend, path, protocol):
     backend.wait_active(1)
     assert gate.get().code == BUSY
 
-    client.reset() if protocol == "2" else client.close()
+    # Over HTTP/3, nginx does not look for a cancelled stream once the answer has begun.
+    client.reset() if protocol == "2" or (protocol, path) == ("3", "/?hold") else client.close()
 
     wait_for(lambda: gate.get().status == 200, "the slot", within=5)
 
@@ -167,7 +168,7 @@ def test_with_ignore_client_abort_the_slot_is_held_to_the_end(start_either, back
     wait_for(lambda: gate.get().status == 200, "the slot", within=5)
 
 
-@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_a_lease_that_arrives_after_a_hang_up_is_released(start, relay, redis, backend, protocol):
     gate = start(accounts=ONE_SLOT, redis=f"{relay.url} timeout=10s")
     gate.get()

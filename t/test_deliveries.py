@@ -6,7 +6,6 @@ import gzip
 import hmac
 import json
 import ssl
-import subprocess
 import time
 from urllib.parse import quote
 
@@ -16,7 +15,7 @@ from harness.admin import Admin
 from harness.backend import Backend
 from harness.gate import OTHER_KEY, SECRET
 from harness.jobs import Customer, Runner, urls
-from harness.system import wait_for
+from harness.system import certify, wait_for
 
 ALLOW = "deliver_allow=127.0.0.1/32"
 
@@ -194,13 +193,8 @@ def test_a_private_address_is_refused_however_it_is_named(start_jobs, receiver, 
 
 def test_tls_is_verified(start_jobs, running, receiver):
     acme = start_jobs(options=ALLOW)
+    certify(acme.gate.directory, "hook", "-addext", "subjectAltName=IP:127.0.0.1")
     certificate, key = (acme.gate.directory / name for name in ("hook.crt", "hook.key"))
-    command = (
-        "openssl req -x509 -newkey ed25519 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
-    )
-    subprocess.run(
-        [*command.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True
-    )
     receiver.tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     receiver.tls.load_cert_chain(certificate, key)
 

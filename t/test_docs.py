@@ -10,7 +10,7 @@ import pytest
 
 from harness.admin import OPERATING
 from harness.gate import KEY, accounts
-from harness.system import ROOT, free_port, wait_for
+from harness.system import ROOT, certify, free_port, wait_for
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -42,10 +42,7 @@ def test_nginx_examples(new_gate, text):
     (gate.directory / "accounts.json").write_text(examples("json")[0])
     (gate.directory / "redis.password").write_text("password\n")
     if "ssl_certificate" in text:
-        request = (
-            "openssl req -x509 -newkey ed25519 -nodes -subj /CN=a -keyout api.key -out api.crt"
-        )
-        subprocess.run(request.split(), cwd=gate.directory, check=True, capture_output=True)
+        certify(gate.directory, "api")
 
     assert gate.check() is None
 

@@ -4,7 +4,16 @@ import base64
 
 import pytest
 
-from harness.gate import KEY, OTHER_KEY, SECOND_KEY, SECRET, WRONG_KEY, accounts, key_entry
+from harness.gate import (
+    KEY,
+    OTHER_KEY,
+    PROTOCOLS,
+    SECOND_KEY,
+    SECRET,
+    WRONG_KEY,
+    accounts,
+    key_entry,
+)
 
 ALL_SOURCES = "scrapegate_key_from header=x-api-key bearer basic query=token websocket;"
 
@@ -100,7 +109,7 @@ CARRIERS = {
 }
 
 
-@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_every_source_is_accepted_and_removed(start, backend, protocol):
     gate = start(
         location=ALL_SOURCES
@@ -116,7 +125,7 @@ def test_every_source_is_accepted_and_removed(start, backend, protocol):
     assert backend.seen[7].headers["sec-websocket-protocol"] == "chat"
 
 
-@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize(
     "location",
     [
@@ -222,7 +231,7 @@ def test_an_imported_key_may_have_any_form(start):
     assert gate.get("/?token=cl%C3%A9+/=%209", None).status == 200
 
 
-@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_odd_credentials(start, backend, protocol):
     gate = start(location=ALL_SOURCES)
     cases = [

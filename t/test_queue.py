@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness.client import load
-from harness.gate import KEY, OTHER_KEY, accounts
+from harness.gate import KEY, OTHER_KEY, PROTOCOLS, accounts
 from harness.system import wait_for
 
 BUSY = "CONCURRENCY_LIMIT_EXCEEDED"
@@ -71,7 +71,7 @@ def test_the_queue_is_bounded_in_size_and_time(start_either, backend):
     assert gate.get(key=OTHER_KEY).status == 200
 
 
-@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_clients_that_leave_make_room(start_either, backend, protocol):
     gate = start_either(accounts=ONE_SLOT, location="scrapegate_concurrency queue size=2;")
     occupy(gate, backend)
@@ -191,14 +191,15 @@ def test_a_graceful_stop_serves_the_queue(start_either, backend):
     assert [client.answer().status for client in clients] == [200] * 3
 
 
-def test_drop_resets_the_connection(start_either, backend):
+@pytest.mark.parametrize("protocol", PROTOCOLS[1:])
+def test_drop_resets_the_connection(start_either, backend, protocol):
     gate = start_either(accounts=ONE_SLOT, location="scrapegate_concurrency drop;")
     occupy(gate, backend)
 
     with pytest.raises(ConnectionResetError):
         gate.get()
 
-    stream = gate.get(protocol="2")
+    stream = gate.get(protocol=protocol)
     assert (stream.status, stream.complete) == (0, False)
     assert [entry["gate"] for entry in gate.logged(2)] == [BUSY] * 2
     assert gate.get(key=None).code == "API_KEY_MISSING"

@@ -1,41 +1,34 @@
 """TLS to one Redis, to sentinels and to a cluster."""
 
-import subprocess
-
 import pytest
 
 from harness.client import load
 from harness.gate import KEY, OTHER_KEY, accounts
 from harness.redis_groups import Cluster, Sentinel, raw, wait_for_sync
-from harness.system import free_port, wait_for
+from harness.system import certify, free_port, wait_for
 
 AWAY, BUSY = "GATE_UNAVAILABLE", "CONCURRENCY_LIMIT_EXCEEDED"
 OUTAGE = "scrapegate: .*Redis"
 DENY = "scrapegate_redis_failure deny; scrapegate_lease_ttl 1m;"
-TRUSTED = "ca=@/ca.pem cert=@/client.pem key=@/client.key"
+TRUSTED = "ca=@/ca.crt cert=@/client.crt key=@/client.key"
 
 
 @pytest.fixture(scope="module")
 def certificates(tmp_path_factory):
     directory = tmp_path_factory.mktemp("certificates")
 
-    def make(name, *options):
-        command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
-        command += f" -subj /CN={name} -keyout {name}.key -out {name}.pem"
-        subprocess.run([*command.split(), *options], cwd=directory, check=True, capture_output=True)
-
-    make("ca")
-    make("stranger")
-    signed = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
-    make("server", *signed, "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1")
-    make("client", *signed)
+    certify(directory, "ca")
+    certify(directory, "stranger")
+    signed = ["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
+    certify(directory, "server", *signed, "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1")
+    certify(directory, "client", *signed)
     return directory
 
 
 @pytest.fixture
 def secured(certificates):
     """The options of one more server. Its plain port is left to the test."""
-    files = "--tls-cert-file @/server.pem --tls-key-file @/server.key --tls-ca-cert-file @/ca.pem"
+    files = "--tls-cert-file @/server.crt --tls-key-file @/server.key --tls-ca-cert-file @/ca.crt"
     files = files.replace("@", str(certificates)).split()
     return lambda: ["--tls-port", free_port(), "--tls-replication", "yes", *files]
 
@@ -59,9 +52,9 @@ def start_secured(start, certificates):
         ("127.0.0.1", TRUSTED, None),
         ("localhost", TRUSTED, None),
         ("127.0.0.2", TRUSTED, "for another name"),
-        ("127.0.0.1", "ca=@/stranger.pem cert=@/client.pem key=@/client.key", "certificate"),
-        ("127.0.0.1", "cert=@/client.pem key=@/client.key", "certificate"),
-        ("127.0.0.1", "ca=@/ca.pem", "unavailable"),
+        ("127.0.0.1", "ca=@/stranger.crt cert=@/client.crt key=@/client.key", "certificate"),
+        ("127.0.0.1", "cert=@/client.crt key=@/client.key", "certificate"),
+        ("127.0.0.1", "ca=@/ca.crt", "unavailable"),
     ],
 )
 def test_one_server(start_secured, start_redis, secured, host, options, complaint):

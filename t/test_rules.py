@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.gate import accounts
+from harness.gate import PROTOCOLS, accounts
 from harness.system import wait_for
 
 BAD, UNREADABLE = "VALIDATION_FAILED", "INVALID_BODY"
@@ -329,7 +329,7 @@ def test_clients_may_leave_while_their_bodies_wait(start_either, backend):
     wait_for(lambda: gate.post(body).headers.get("concurrency-remaining") == "4")
 
 
-@pytest.mark.parametrize("protocol", ["1.1", "2"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize("buffering", ["on", "off"])
 def test_the_deadline(start_either, backend, buffering, protocol):
     gate = start_either(

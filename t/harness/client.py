@@ -48,6 +48,13 @@ def _fields(lines):
     return [(name.lower(), value.strip()) for name, _, value in pairs]
 
 
+def pseudo_fields(scheme, method, path, headers, body):
+    """A request's header as HTTP/2 and HTTP/3 send it."""
+    fields = [(":method", method), (":path", path), (":scheme", scheme), (":authority", "gate")]
+    fields += [*headers, *([] if body is None else [("content-length", len(body))])]
+    return [(_bytes(name.lower()), _bytes(value)) for name, value in fields]
+
+
 def connect(port, source="127.0.0.1"):
     sock = socket.socket()
     sock.settimeout(PATIENCE)
@@ -133,10 +140,7 @@ class Http2:
     def send(self, method, path, headers, body=None, chunked=False):
         self.stream = self.h2.get_next_available_stream_id()
         self.unsent = memoryview(body) if body else None
-        fields = [(":method", method), (":path", path), (":scheme", "http"), (":authority", "gate")]
-        fields += [(name.lower(), _bytes(value)) for name, value in headers]
-        if body is not None and not chunked:
-            fields.append(("content-length", str(len(body))))
+        fields = pseudo_fields("http", method, path, headers, None if chunked else body)
         self.h2.send_headers(self.stream, fields, end_stream=not body)
         self._flush()
 

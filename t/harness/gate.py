@@ -10,10 +10,14 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from .client import Http1, Http2, connect
-from .system import BUILD, PATIENCE, free_port, kill_group, spawn, wait_for
+from .system import BUILD, PATIENCE, certify, free_port, kill_group, spawn, wait_for
 
 NGINX = os.environ.get("SCRAPEGATE_NGINX", "/usr/sbin/nginx")
+HTTP3 = "SCRAPEGATE_HTTP3" in os.environ
+PROTOCOLS = ["1.1", "2", *([pytest.param("3", id="http3")] if HTTP3 else [])]
 
 # No log of any test may hold this.
 SECRET = "s3cr3t"
@@ -29,6 +33,7 @@ load_module {module};
 daemon off;
 worker_processes {workers};
 worker_rlimit_nofile 8192;
+{main}
 pid nginx.pid;
 error_log error.log info;
 events {{ worker_connections 4096; }}
@@ -56,11 +61,14 @@ http {{
     server {{
         listen 127.0.0.1:{port} reuseport backlog=4096;
         listen 127.0.0.1:{port2} reuseport{http2};
+        {http3}
         {server}
         {root}
     }}
 }}
 """
+
+QUIC = "listen 127.0.0.1:{} quic reuseport; ssl_certificate gate.crt; ssl_certificate_key gate.key;"
 
 # The outer shell stays, and with it the process group.
 ORPHAN = '("$@" & until [ -s nginx.pid ]; do sleep 0.01; done); touch orphaned; exec sleep 600'
@@ -102,6 +110,8 @@ class Gate:
         directory.mkdir()
         for name, token in TOKENS.items():
             (directory / f"{name}.token").write_text(token + "\n")
+        if HTTP3:
+            certify(directory, "gate")
         self.directory = directory
         self.port, self.port2 = free_port(), free_port()
         self.process = None
@@ -112,7 +122,7 @@ class Gate:
             "mode": "on",
             "workers": 2,
             "registry": "",
-            **dict.fromkeys(("redis", "http", "server", "location", "upstream"), ""),
+            **dict.fromkeys(("main", "redis", "http", "server", "location", "upstream"), ""),
         }
         self.configure(**settings)
 
@@ -137,6 +147,7 @@ class Gate:
             "port": self.port,
             "port2": self.port2,
             "http2": http2(NGINX),
+            "http3": QUIC.format(self.port2) if HTTP3 else "",
         }
         (self.directory / "nginx.conf").write_text(TEMPLATE.format(**{**given, **derived}))
 
@@ -238,6 +249,10 @@ class Gate:
     def connect(self, protocol="1.1", source="127.0.0.1"):
         if protocol == "2":
             client = Http2(connect(self.port2, source))
+        elif protocol == "3":
+            from .http3 import Http3
+
+            client = Http3(self.port2, source)
         else:
             client = Http1(connect(self.port, source), protocol)
         self.clients.append(client)

@@ -55,6 +55,13 @@ def spawn(*command, **options):
     return subprocess.Popen([str(word) for word in command], start_new_session=True, **options)
 
 
+def certify(directory, name, *options):
+    """Writes NAME.crt and NAME.key, self-signed unless the options name a CA."""
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
+    command += f" -subj /CN={name} -keyout {name}.key -out {name}.crt"
+    subprocess.run([*command.split(), *options], cwd=directory, check=True, capture_output=True)
+
+
 def kill_group(process):
     if process.returncode is None:
         with contextlib.suppress(ProcessLookupError):
