@@ -7,10 +7,10 @@ import uuid
 import pytest
 
 from harness.admin import OPERATING, Admin
-from harness.gate import KEY, OTHER_KEY, SECOND_KEY, accounts
+from harness.gate import KEY, OTHER_KEY, PROTOCOLS, SECOND_KEY, accounts
 from harness.jobs import Runner, urls
 from harness.redis_groups import raw
-from harness.system import ROOT, wait_for
+from harness.system import ROOT, free_port, wait_for
 
 CRAWL = {"url": "https://a.test/", "limit": 10, "maxConcurrency": 2}
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
@@ -23,6 +23,14 @@ START = """location = /start {{
 OWNER = """location /jobs/ {
     scrapegate lookup; scrapegate_job_owner id; proxy_pass http://scrapers;
 }"""
+PASS = "proxy_pass http://scrapers;"
+WAYS = {
+    "plain": PASS,
+    "if": f"if ($request_method) {{ }} {PASS}",
+    "unbuffered": f"proxy_buffering off; proxy_request_buffering off; {PASS}",
+    "try_files": "try_files /none @app;",
+    "error_page": "proxy_pass http://127.0.0.1:DOWN; error_page 502 = @app;",
+}
 
 
 @pytest.fixture
@@ -205,13 +213,12 @@ def test_a_start_that_fails_holds_and_costs_nothing(start_preset, scraper, redis
     wait_for(lambda: (redis.leases(), redis.credits(), running_jobs(gate)) == (0, (0, 0), 0))
 
 
-@pytest.mark.parametrize("protocol", ["1.1", "2"])
-@pytest.mark.parametrize("inside", ["", "if ($request_method) { }"])
-def test_a_client_that_leaves_still_owns_and_pays(
-    start_jobs, jobs, scraper, redis, protocol, inside
-):
-    server = START.format("slots=2").replace("proxy_pass", f"{inside} proxy_pass") + OWNER
-    gate = start_jobs(server=server).gate
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("way", WAYS)
+def test_a_client_that_leaves_still_owns_and_pays(start_jobs, jobs, scraper, redis, protocol, way):
+    start = START.format("slots=2").replace(PASS, WAYS[way].replace("DOWN", str(free_port())))
+    gate = start_jobs(server=f"{start} {OWNER} location @app {{ {PASS} }}").gate
+    gate.expect("connect.. failed")
     scraper.delay = 0.3
     client = gate.send("/start", body=b"{}", protocol=protocol)
     wait_for(lambda: scraper.seen, "the start")
@@ -222,6 +229,23 @@ def test_a_client_that_leaves_still_owns_and_pays(
     assert (redis.leases(), redis.credits()) == (2, (0, 10))
     jobs[name] = {"status": "completed"}
     wait_for(lambda: (redis.leases(), redis.credits()) == (0, (10, 0)), "the end")
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_start_outlasts_worker_shutdown_timeout(start_jobs, jobs, scraper, redis, protocol):
+    settings = {"main": "worker_shutdown_timeout 10ms;"}
+    gate = start_jobs(server=START.format("slots=2") + OWNER, settings=settings).gate
+    scraper.delay = 1
+    gate.send("/start", body=b"{}", protocol=protocol)
+    wait_for(lambda: scraper.seen, "the start")
+    scraper.delay = 0
+
+    gate.reload()
+
+    [name] = wait_for(lambda: list(jobs))
+    wait_for(lambda: gate.post({"id": name}, "/jobs/").status == 200, "the owner")
+    assert (redis.leases(), redis.credits()) == (2, (0, 10))
+    wait_for(lambda: gate.log().count("exited with code 0") == 2, "the old workers to end")
 
 
 def test_a_job_ends_at_its_timeout(start_jobs, jobs, redis):

@@ -494,6 +494,7 @@ sg_rewrite_handler(ngx_http_request_t *r)
 
     if (req) {
         sg_price_redirect(req);
+        sg_job_outlast_client(req);
     }
 
     return rc == NGX_OK ? NGX_DECLINED : NGX_HTTP_INTERNAL_SERVER_ERROR;

@@ -24,6 +24,9 @@ static sg_violation_t sg_no_redis = {
 static sg_violation_t sg_no_runner = { .code = SG_GATE_UNAVAILABLE,
                                        .message = SG_NO_RUNNER };
 
+/* nginx's own, for the events of a client's connection. */
+static ngx_event_handler_pt sg_client_handler;
+
 
 ngx_int_t
 sg_job_open(sg_request_t *req)
@@ -150,6 +153,51 @@ sg_job_waits(sg_request_t *req)
 }
 
 
+/* Whether an event could only end the wait for the backend's answer. */
+static bool
+sg_job_ignores(ngx_http_request_t *r, ngx_event_t *ev)
+{
+    sg_request_t *req = sg_request_find(r);
+    sg_job_t     *job = req ? req->job : NULL;
+
+    return job && job->task && !r->reading_body && sg_request_upstream_live(r)
+           && (!ev->write || job->stage == SG_JOB_UNSEEN);
+}
+
+
+/*
+ * The backend starts its job even if the client hangs up.  Unlike this,
+ * proxy_ignore_client_abort would not follow a redirect, nor outlast QUIC.
+ */
+static void
+sg_job_client_handler(ngx_event_t *ev)
+{
+    ngx_http_request_t *r = ((ngx_connection_t *) ev->data)->data;
+
+    if (!sg_job_ignores(r, ev)) {
+        sg_client_handler(ev);
+
+    } else if (!ev->write) {
+        ngx_http_block_reading(r);
+    }
+}
+
+
+/* Nothing undoes this: nginx sets new handlers for whatever follows the request. */
+void
+sg_job_outlast_client(sg_request_t *req)
+{
+    ngx_connection_t *c = req->r->connection;
+
+    if (req->job && req->job->task && c->read->handler != sg_job_client_handler)
+    {
+        sg_client_handler = c->read->handler;
+        c->read->handler = sg_job_client_handler;
+        c->write->handler = sg_job_client_handler;
+    }
+}
+
+
 sg_code_e
 sg_job_judge(sg_request_t *req)
 {
@@ -176,7 +224,10 @@ sg_job_judge(sg_request_t *req)
                                   : sg_result_number(&job->errand, 2);
     }
 
-    if (job->code != SG_PASSED) {
+    if (job->code == SG_PASSED) {
+        sg_job_outlast_client(req);
+
+    } else {
         sg_job_abandon(job, 0);
     }
 

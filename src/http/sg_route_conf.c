@@ -4,7 +4,6 @@
 #include "http/sg_directive.h"
 #include "http/sg_price.h"
 #include "http/sg_rule_conf.h"
-#include "http/sg_start_conf.h"
 
 
 #define SG_AUTHORIZATION ngx_string("authorization")
@@ -180,10 +179,6 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
         route->service = prev->service;
         route->datasets = prev->datasets;
         route->job_start = prev->job_start;
-    }
-
-    if (route->job_start) {
-        sg_start_conf_outlast_client(cf);
     }
 
     if (route->service && sg_route_serve(cf, route) != NGX_CONF_OK) {

@@ -100,26 +100,3 @@ sg_set_job_start(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
                ? NGX_CONF_OK
                : "needs id=, status=, done= and slots=";
 }
-
-
-/*
- * The backend starts its job even if the client hangs up, so the answer must be
- * waited for.  Each of these modules has its upstream settings first in its
- * location's, and any of them may be left out of nginx.
- */
-void
-sg_start_conf_outlast_client(ngx_conf_t *cf)
-{
-    ngx_module_t            **module;
-    ngx_http_upstream_conf_t *upstream;
-
-    for (module = cf->cycle->modules; *module; module++) {
-        if (sg_str_among(sg_cstr((*module)->name),
-                         "ngx_http_proxy_module ngx_http_fastcgi_module "
-                         "ngx_http_uwsgi_module ngx_http_scgi_module"))
-        {
-            upstream = ngx_http_conf_get_module_loc_conf(cf, (**module));
-            upstream->ignore_client_abort = 1;
-        }
-    }
-}

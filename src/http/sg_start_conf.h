@@ -10,9 +10,6 @@
 
 char *sg_set_job_start(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
-/* Call it while the route is merged. */
-void sg_start_conf_outlast_client(ngx_conf_t *cf);
-
 #define SG_MAX_JOB_SLOTS 1000
 
 #endif
