@@ -24,10 +24,12 @@ OWNER = """location /jobs/ {
     scrapegate lookup; scrapegate_job_owner id; proxy_pass http://scrapers;
 }"""
 PASS = "proxy_pass http://scrapers;"
+ELSEWHERE = f"location @app {{ {PASS} }} location = /down {{ proxy_pass http://127.0.0.1:DOWN; }}"
 WAYS = {
     "plain": PASS,
     "if": f"if ($request_method) {{ }} {PASS}",
     "unbuffered": f"proxy_buffering off; proxy_request_buffering off; {PASS}",
+    "mirror": f"mirror /down; {PASS}",
     "try_files": "try_files /none @app;",
     "error_page": "proxy_pass http://127.0.0.1:DOWN; error_page 502 = @app;",
 }
@@ -216,8 +218,8 @@ def test_a_start_that_fails_holds_and_costs_nothing(start_preset, scraper, redis
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize("way", WAYS)
 def test_a_client_that_leaves_still_owns_and_pays(start_jobs, jobs, scraper, redis, protocol, way):
-    start = START.format("slots=2").replace(PASS, WAYS[way].replace("DOWN", str(free_port())))
-    gate = start_jobs(server=f"{start} {OWNER} location @app {{ {PASS} }}").gate
+    server = START.format("slots=2").replace(PASS, WAYS[way]) + OWNER + ELSEWHERE
+    gate = start_jobs(server=server.replace("DOWN", str(free_port()))).gate
     gate.expect("connect.. failed")
     scraper.delay = 0.3
     client = gate.send("/start", body=b"{}", protocol=protocol)
@@ -229,6 +231,23 @@ def test_a_client_that_leaves_still_owns_and_pays(start_jobs, jobs, scraper, red
     assert (redis.leases(), redis.credits()) == (2, (0, 10))
     jobs[name] = {"status": "completed"}
     wait_for(lambda: (redis.leases(), redis.credits()) == (0, (10, 0)), "the end")
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_start_that_times_out_after_a_hang_up_costs_nothing(start_jobs, scraper, redis, protocol):
+    server = START.format("slots=2").replace(PASS, f"proxy_read_timeout 300ms; {PASS}")
+    gate = start_jobs(server=server).gate
+    gate.expect("upstream timed out")
+    scraper.delay = 600
+    client = gate.send("/start", body=b"{}", protocol=protocol)
+    wait_for(lambda: scraper.seen, "the start")
+
+    client.close()
+
+    wait_for(lambda: redis.leases() == 0, "the slots")
+    assert redis.credits() == (0, 0)
+    [entry] = wait_for(lambda: [e for e in gate.logged(1) if "/start" in e["request"]])
+    assert entry["cost"] == "0"
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)

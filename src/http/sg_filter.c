@@ -4,6 +4,7 @@
 #include "http/sg_cap.h"
 #include "http/sg_cors.h"
 #include "http/sg_job_answer.h"
+#include "http/sg_job_start.h"
 #include "http/sg_price.h"
 #include "http/sg_settle.h"
 
@@ -97,6 +98,10 @@ sg_header_filter(ngx_http_request_t *r)
     bool          kept;
     sg_code_e     code;
     sg_request_t *req;
+
+    if (r != r->main && (req = sg_request_find(r->main))) {
+        sg_job_outlast_client(req);
+    }
 
     req = sg_request_find(r);
     code = sg_filter_nginx_error(r, req);

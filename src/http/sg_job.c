@@ -2,15 +2,14 @@
 
 #include "http/sg_header.h"
 #include "http/sg_keys.h"
-#include "http/sg_price.h"
 #include "store/sg_holds.h"
 
 
 void
-sg_job_abandon(sg_job_t *job, int64_t charge)
+sg_job_abandon(sg_job_t *job)
 {
     if (job->holds) {
-        (void) sg_holds_end(NULL, job->task, charge);
+        (void) sg_holds_end(NULL, job->task, 0);
     }
 
     if (job->task) {
@@ -35,9 +34,7 @@ sg_job_cleanup(void *data)
         ngx_del_timer(&job->timer);
     }
 
-    sg_job_abandon(job, job->stage == SG_JOB_UNSEEN && job->req->admitted
-                            ? sg_price_charge(job->req)
-                            : 0);
+    sg_job_abandon(job);
     sg_buffer_free(&job->answer);
     job->req->job = NULL;
 }

@@ -42,7 +42,7 @@ ngx_int_t sg_job_take_ticket(sg_request_t *req);
 ngx_int_t sg_job_ask_owner(sg_request_t *req);
 sg_code_e sg_job_judge_owner(sg_request_t *req);
 
-/* Gives up the job that is being started. */
-void sg_job_abandon(sg_job_t *job, int64_t charge);
+/* Gives up the job that is being started, free of charge. */
+void sg_job_abandon(sg_job_t *job);
 
 #endif

@@ -26,7 +26,7 @@ sg_job_keeps_header(sg_request_t *req)
     {
         job->stage = SG_JOB_PASSING;
         req->charge = 0;
-        sg_job_abandon(job, 0);
+        sg_job_abandon(job);
         return false;
     }
 
@@ -131,7 +131,7 @@ sg_job_read_answer(sg_request_t *req)
 
     if (job->stage != SG_JOB_RECORDING) {
         req->charge = 0;
-        sg_job_abandon(job, 0);
+        sg_job_abandon(job);
     }
 
     sg_buffer_free(&compact);

@@ -44,7 +44,7 @@ sg_job_open(sg_request_t *req)
     }
 
     /* An error_page may have led here from another attempt. */
-    sg_job_abandon(job, 0);
+    sg_job_abandon(job);
     job->stage = SG_JOB_UNSEEN;
     job->code = SG_PASSED;
     job->until = 0;
@@ -183,7 +183,7 @@ sg_job_client_handler(ngx_event_t *ev)
 }
 
 
-/* Nothing undoes this: nginx sets new handlers for whatever follows the request. */
+/* nginx sets new handlers for whatever follows the request. */
 void
 sg_job_outlast_client(sg_request_t *req)
 {
@@ -228,7 +228,7 @@ sg_job_judge(sg_request_t *req)
         sg_job_outlast_client(req);
 
     } else {
-        sg_job_abandon(job, 0);
+        sg_job_abandon(job);
     }
 
     return job->code;

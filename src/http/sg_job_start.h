@@ -21,7 +21,10 @@ ngx_int_t sg_job_hold(sg_request_t *req);
 bool      sg_job_waits(sg_request_t *req); /* and is then resumed */
 sg_code_e sg_job_judge(sg_request_t *req);
 
-/* Waits for the job's id after a hang-up.  An error_page must ask for it again. */
+/*
+ * Waits for the job's id after a hang-up.  nginx undoes this at every error
+ * page, even a subrequest's.
+ */
 void sg_job_outlast_client(sg_request_t *req);
 
 #endif

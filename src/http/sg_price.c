@@ -2,6 +2,7 @@
 
 #include "http/sg_directive.h"
 #include "http/sg_header.h"
+#include "http/sg_job.h"
 
 
 #define SG_STATUSES 600
@@ -251,6 +252,12 @@ sg_price_answer(sg_request_t *req)
 int64_t
 sg_price_charge(sg_request_t *req)
 {
+    /* No job's id has come. */
+
+    if (req->job && req->job->task) {
+        return 0;
+    }
+
     if (req->answered) {
         return req->charge;
     }
