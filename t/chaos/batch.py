@@ -34,6 +34,11 @@ class Timed(Backend):
             self.busy += time.monotonic() - began
 
 
+def stolen():
+    """Seconds for which a virtual machine's host kept its cores waiting, in sum."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def kill_a_worker(gate):
     gate.expect("exited on signal 9", "was locked by")
     os.kill(min(gate.workers()), signal.SIGKILL)
@@ -52,7 +57,7 @@ def run(keep, directory, count):
     gate.configure(server=routes(gate, scrape=f"/scrape?delay={SCRAPE_MS}"))
     acme, first = Customer(keep(gate).start()), keep(Runner(gate))
 
-    began, job = time.monotonic(), acme.trigger(urls(count))
+    began, lost, job = time.monotonic(), stolen(), acme.trigger(urls(count))
     wait_for(lambda: backend.seen, "the first scrape")
     keep(Runner(gate))
 
@@ -62,13 +67,14 @@ def run(keep, directory, count):
         fault()
     wait_for(lambda: len(backend.seen) >= count, "the last scrapes", patience)
     progress = acme.finish(job)
-    took = time.monotonic() - began
+    took, lost = time.monotonic() - began, stolen() - lost
 
     wait_for(lambda: redis.leases() == 0 == redis.credits()[1], "slots and reservations")
     busy, charged = backend.busy / LIMIT / took, redis.credits()[0]
     print(
         f"{count} inputs in {took:.1f} s: slots {busy:.1%} busy, peak {backend.peak},"
-        f" {len(backend.seen)} scraped, {progress['records']} records, {charged} charged"
+        f" {len(backend.seen)} scraped, {progress['records']} records, {charged} charged;"
+        f" the host took {lost:.1f} s of CPU"
     )
     checks = {
         "the slots were idle too often": busy < LEAST_BUSY,
