@@ -25,6 +25,7 @@ RUNS      ?= 200000
 SEED      ?= 1
 DURATION  ?= 60
 POLICY    ?= deny
+TIMED     ?= yes
 ROUNDS    ?= 15
 JOBS      ?= $(shell nproc)
 
@@ -166,7 +167,7 @@ bench: need-bench all
 chaos: chaos-nodes chaos-batch
 
 chaos-batch: need-test all
-	PYTHONPATH=t $(PYTHON) t/chaos/batch.py
+	PYTHONPATH=t $(PYTHON) t/chaos/batch.py --timed $(TIMED)
 
 chaos-nodes: need-test all
 	PYTHONPATH=t $(PYTHON) t/chaos/run.py \

@@ -44,7 +44,7 @@ def kill_a_worker(gate):
     os.kill(min(gate.workers()), signal.SIGKILL)
 
 
-def run(keep, directory, count):
+def run(keep, directory, count, timed):
     backend, redis = keep(Timed()), keep(Redis(directory / "redis", "--appendonly", "yes"))
     gate = Gate(
         directory / "gate",
@@ -77,7 +77,7 @@ def run(keep, directory, count):
         f" the host took {lost:.1f} s of CPU"
     )
     checks = {
-        "the slots were idle too often": busy < LEAST_BUSY,
+        "the slots were idle too often": timed and busy < LEAST_BUSY,
         "concurrency passed the limit": backend.peak > LIMIT,
         "an input has not one outcome": [one["input"] for one in acme.records(job)] != urls(count),
         "an input failed": progress["records"] != count,
@@ -91,7 +91,10 @@ def run(keep, directory, count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--inputs", type=int, default=50000)
-    count = parser.parse_args().inputs
+    parser.add_argument(
+        "--timed", choices=["yes", "no"], default="yes", help="judge the share of busy slots"
+    )
+    options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as directory, contextlib.ExitStack() as stack:
 
@@ -99,7 +102,7 @@ def main():
             stack.callback(server.stop)
             return server
 
-        if failures := run(keep, Path(directory), count):
+        if failures := run(keep, Path(directory), options.inputs, options.timed == "yes"):
             sys.exit("FAILED: " + "; ".join(failures))
 
 
