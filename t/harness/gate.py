@@ -79,6 +79,9 @@ HARMLESS = [
     "a restart of Redis would lose credits",
 ]
 
+# nginx 1.22 takes the requests of an old worker for leaks, if SIGTERM ends it before they do.
+CUT_SHORT = r"\[alert\] {}#\d+: (\*\d+ open socket #\d+ left in connection \d+|aborting)$"
+
 
 @functools.cache
 def http2(nginx):
@@ -242,7 +245,9 @@ class Gate:
 
     def complaints(self):
         lines = (self.log() + self.log("stderr.log")).splitlines()
-        odd = [line for line in lines if not re.search("|".join(self.expected), line)]
+        stopped = re.findall(r"(\d+)#\d+: signal 15 ", self.log())
+        expected = "|".join(self.expected + [CUT_SHORT.format(pid) for pid in stopped])
+        odd = [line for line in lines if not re.search(expected, line)]
         odd += [line for line in lines if re.search("exited on signal (?!9)", line)]
         return odd + [x for x in lines + self.log("access.log").splitlines() if SECRET in x]
 
