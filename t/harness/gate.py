@@ -244,8 +244,9 @@ class Gate:
         self.expected += patterns
 
     def complaints(self):
-        lines = (self.log() + self.log("stderr.log")).splitlines()
-        stopped = re.findall(r"(\d+)#\d+: signal 15 ", self.log())
+        log = self.log()
+        lines = (log + self.log("stderr.log")).splitlines()
+        stopped = re.findall(r"(\d+)#\d+: signal 15 ", log)
         expected = "|".join(self.expected + [CUT_SHORT.format(pid) for pid in stopped])
         odd = [line for line in lines if not re.search(expected, line)]
         odd += [line for line in lines if re.search("exited on signal (?!9)", line)]
