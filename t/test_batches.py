@@ -163,6 +163,7 @@ def test_the_running_job_limit(start_jobs, scraper):
     jobs = [acme.trigger(urls(5000)) for _ in range(2)]
     refused = acme.post("trigger", urls(1))
     assert (refused.code, refused.headers["retry-after"]) == ("TOO_MANY_RUNNING_JOBS", "10")
+    assert refused.json["error"]["message"] == "You have too many running jobs for this dataset"
     assert Admin(acme.gate).get("/workspaces/acme/usage").json["jobs"]["running"] == 2
 
     acme.post(f"snapshot/{jobs[0]}/cancel")
