@@ -4,6 +4,7 @@
 #include "admin/sg_reply.h"
 #include "core/sg_query.h"
 #include "http/sg_request.h"
+#include "nginx_hooks/sg_event.h"
 #include "store/sg_counters.h"
 
 
@@ -25,9 +26,7 @@ sg_api_cleanup(void *data)
     json_decref(api->more);
     sg_chore_drop(api);
 
-    if (api->timer.timer_set) {
-        ngx_del_timer(&api->timer);
-    }
+    sg_event_cancel(&api->timer);
 }
 
 
@@ -111,7 +110,7 @@ sg_api_wake(sg_waiter_t *waiter)
 static void
 sg_api_alarm(ngx_event_t *ev)
 {
-    sg_api_wake(ev->data);
+    sg_api_wake(&sg_container(ev, sg_api_t, timer)->errand.waiter);
 }
 
 
@@ -119,9 +118,7 @@ ngx_int_t
 sg_api_sleep(sg_api_t *api, ngx_msec_t time)
 {
     api->r->read_event_handler = ngx_http_test_reading;
-    api->timer = (ngx_event_t){ .handler = sg_api_alarm,
-                                .data = api,
-                                .log = api->r->connection->log };
+    sg_event_init(&api->timer, sg_api_alarm, api->r->connection->log);
     ngx_add_timer(&api->timer, time);
 
     return NGX_AGAIN;

@@ -1,6 +1,7 @@
 #include "admin/sg_chore.h"
 
 #include "admin/sg_reply.h"
+#include "nginx_hooks/sg_event.h"
 #include "store/sg_node.h"
 
 
@@ -58,7 +59,7 @@ sg_chore_worked(ngx_event_t *ev)
 {
     static const sg_api_step_pt failure = sg_chore_refuse;
 
-    sg_chore_t *chore = ev->data;
+    sg_chore_t *chore = sg_container(ev, ngx_thread_task_t, event)->ctx;
 
     chore->busy = false;
     ngx_del_timer(&chore->awake);
@@ -100,18 +101,15 @@ sg_chore_post(sg_chore_t *chore)
         return false;
     }
 
-    task->ctx = task->event.data = chore;
+    task->ctx = chore;
     task->handler = sg_chore_work;
-    task->event.handler = sg_chore_worked;
-    task->event.log = ngx_cycle->log;
+    sg_event_init(&task->event, sg_chore_worked, ngx_cycle->log);
 
     chore->busy = ngx_thread_task_post(sg_api_jobs(chore->api)->threads, task)
                   == NGX_OK;
 
     if (chore->busy) {
-        chore->awake = (ngx_event_t){ .handler = sg_chore_stay_awake,
-                                      .data = chore,
-                                      .log = ngx_cycle->log };
+        sg_event_init(&chore->awake, sg_chore_stay_awake, ngx_cycle->log);
         ngx_add_timer(&chore->awake, SG_STAY_AWAKE);
     }
 

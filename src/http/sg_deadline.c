@@ -1,15 +1,22 @@
 #include "http/sg_deadline.h"
 
 #include "http/sg_intake.h"
+#include "nginx_hooks/sg_event.h"
 
 
 #define SG_DEADLINE_RETRY 50
 
 
+struct sg_deadline_s {
+    ngx_event_t   timer;
+    sg_request_t *req;
+};
+
+
 static void
 sg_deadline_expired(ngx_event_t *ev)
 {
-    sg_request_t        *req = ev->data;
+    sg_request_t        *req = sg_container(ev, sg_deadline_t, timer)->req;
     ngx_http_request_t  *r = req->r;
     ngx_connection_t    *c = r->connection;
     ngx_http_upstream_t *u = r->upstream;
@@ -55,7 +62,7 @@ sg_deadline_start(sg_request_t *req)
 {
     double ms = (double) req->route->deadline.amount;
 
-    if (ms == 0 || (req->deadline && req->deadline->timer_set)
+    if (ms == 0 || (req->deadline && req->deadline->timer.timer_set)
         || req->route->dry_run != SG_DRY_RUN_OFF)
     {
         return NGX_OK;
@@ -65,16 +72,16 @@ sg_deadline_start(sg_request_t *req)
         ms = ngx_max(ngx_min(ms, req->order->deadline), 1);
     }
 
-    req->deadline = ngx_pcalloc(req->r->pool, sizeof(ngx_event_t));
+    req->deadline = ngx_palloc(req->r->pool, sizeof(sg_deadline_t));
     if (req->deadline == NULL) {
         return NGX_ERROR;
     }
 
-    req->deadline->handler = sg_deadline_expired;
-    req->deadline->data = req;
-    req->deadline->log = req->r->connection->log;
+    req->deadline->req = req;
+    sg_event_init(&req->deadline->timer, sg_deadline_expired,
+                  req->r->connection->log);
 
-    ngx_add_timer(req->deadline, (ngx_msec_t) ms);
+    ngx_add_timer(&req->deadline->timer, (ngx_msec_t) ms);
 
     return NGX_OK;
 }
@@ -83,7 +90,7 @@ sg_deadline_start(sg_request_t *req)
 void
 sg_deadline_stop(sg_request_t *req)
 {
-    if (req->deadline && req->deadline->timer_set) {
-        ngx_del_timer(req->deadline);
+    if (req->deadline) {
+        sg_event_cancel(&req->deadline->timer);
     }
 }

@@ -4,6 +4,7 @@
 #include "core/sg_query.h"
 #include "http/sg_access.h"
 #include "http/sg_header.h"
+#include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
 
 
@@ -343,8 +344,10 @@ sg_scan_later(sg_request_t *req)
     req->scan->req = req;
     ngx_queue_insert_tail(&sg_scans, &req->scan->queue);
 
-    sg_turn.handler = sg_scan_turn;
-    sg_turn.log = ngx_cycle->log;
+    if (sg_turn.handler == NULL) {
+        sg_event_init(&sg_turn, sg_scan_turn, ngx_cycle->log);
+    }
+
 
     ngx_post_event(&sg_turn, &ngx_posted_events);
 

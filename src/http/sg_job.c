@@ -2,6 +2,7 @@
 
 #include "http/sg_header.h"
 #include "http/sg_keys.h"
+#include "nginx_hooks/sg_event.h"
 #include "store/sg_holds.h"
 
 
@@ -30,9 +31,7 @@ sg_job_cleanup(void *data)
 
     sg_errand_end(&job->errand);
 
-    if (job->timer.timer_set) {
-        ngx_del_timer(&job->timer);
-    }
+    sg_event_cancel(&job->timer);
 
     sg_job_abandon(job);
     sg_buffer_free(&job->answer);

@@ -1,6 +1,7 @@
 #include "http/sg_job_start.h"
 
 #include "http/sg_start_conf.h"
+#include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
 #include "store/sg_holds.h"
 
@@ -116,7 +117,7 @@ sg_job_hold(sg_request_t *req)
 static void
 sg_job_look(ngx_event_t *timer)
 {
-    sg_job_t *job = timer->data;
+    sg_job_t *job = sg_container(timer, sg_job_t, timer);
 
     if (sg_holds_look(&job->errand, job->req->key->workspace) != NGX_AGAIN) {
         job->errand.waiter.wake(&job->errand.waiter);
@@ -144,9 +145,7 @@ sg_job_waits(sg_request_t *req)
         return false;
     }
 
-    job->timer.handler = sg_job_look;
-    job->timer.data = job;
-    job->timer.log = req->r->connection->log;
+    sg_event_init(&job->timer, sg_job_look, req->r->connection->log);
     ngx_add_timer(&job->timer, SG_LOOK_EVERY);
 
     return true;

@@ -15,12 +15,13 @@
 #define SG_MAX_HOLDS 3
 
 
-typedef struct sg_request_s sg_request_t;
-typedef struct sg_paid_s    sg_paid_t;
-typedef struct sg_scan_s    sg_scan_t;
-typedef struct sg_job_s     sg_job_t;
-typedef struct sg_cap_s     sg_cap_t;
-typedef struct sg_intake_s  sg_intake_t;
+typedef struct sg_request_s  sg_request_t;
+typedef struct sg_paid_s     sg_paid_t;
+typedef struct sg_scan_s     sg_scan_t;
+typedef struct sg_job_s      sg_job_t;
+typedef struct sg_cap_s      sg_cap_t;
+typedef struct sg_deadline_s sg_deadline_t;
+typedef struct sg_intake_s   sg_intake_t;
 
 typedef ngx_int_t (*sg_step_pt)(sg_request_t *req);
 
@@ -112,7 +113,7 @@ struct sg_request_s {
     off_t            limit; /* 0: none */
     sg_str_t         target;
     int64_t          charge;
-    ngx_event_t     *deadline;
+    sg_deadline_t   *deadline;
     sg_cap_t        *cap;
     sg_intake_t     *intake;
     void (*finalize_upstream)(ngx_http_request_t *r, ngx_int_t rc);

@@ -1,5 +1,6 @@
 #include "redis/sg_cluster.h"
 
+#include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
 
 
@@ -36,7 +37,7 @@ static void
 sg_cluster_retry(ngx_event_t *ev)
 {
     ngx_queue_t  *q;
-    sg_cluster_t *cluster = ev->data;
+    sg_cluster_t *cluster = sg_container(ev, sg_cluster_t, retry);
 
     while (!ngx_queue_empty(&cluster->later)) {
         q = ngx_queue_head(&cluster->later);
@@ -58,9 +59,7 @@ sg_cluster_create(sg_link_t *nowhere)
 
     cluster->link[cluster->nlinks++] = nowhere;
     cluster->stale = true;
-    cluster->retry = (ngx_event_t){ .handler = sg_cluster_retry,
-                                    .data = cluster,
-                                    .log = ngx_cycle->log };
+    sg_event_init(&cluster->retry, sg_cluster_retry, ngx_cycle->log);
 
     ngx_queue_init(&cluster->later);
 

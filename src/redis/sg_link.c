@@ -1,6 +1,7 @@
 #include "redis/sg_link.h"
 
 #include "core/sg_digest.h"
+#include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
 
 
@@ -386,7 +387,7 @@ sg_link_found(sg_lookup_t *lookup)
 static void
 sg_link_flush(ngx_event_t *ev)
 {
-    sg_link_t  *link = ev->data;
+    sg_link_t  *link = sg_container(ev, sg_link_t, flush);
     ngx_queue_t unsent;
 
     ngx_queue_init(&unsent);
@@ -408,7 +409,7 @@ static void
 sg_link_deadline(ngx_event_t *ev)
 {
     uint64_t     due, now;
-    sg_link_t   *link = ev->data;
+    sg_link_t   *link = sg_container(ev, sg_link_t, deadline);
     ngx_queue_t *q;
 
     /* It may be this worker that was late, and the replies are there. */
@@ -481,7 +482,7 @@ sg_link_heartbeat_done(sg_redis_call_t *call, redisReply *reply)
 static void
 sg_link_pulse(ngx_event_t *ev)
 {
-    sg_link_t *link = ev->data;
+    sg_link_t *link = sg_container(ev, sg_link_t, pulse);
 
     if (link->state == SG_LINK_DOWN) {
         sg_link_connect(link);
@@ -502,8 +503,6 @@ sg_link_pulse(ngx_event_t *ev)
 void
 sg_link_init(sg_link_t *link)
 {
-    ngx_event_t event = { .data = link, .log = ngx_cycle->log };
-
     link->available = true;
     link->lookup.on_found = sg_link_found;
     link->socket = (sg_socket_t){ sg_link_reply, sg_link_broken,
@@ -515,10 +514,9 @@ sg_link_init(sg_link_t *link)
     ngx_queue_init(&link->waiting);
     ngx_queue_init(&link->sent);
 
-    link->flush = link->deadline = link->pulse = event;
-    link->flush.handler = sg_link_flush;
-    link->deadline.handler = sg_link_deadline;
-    link->pulse.handler = sg_link_pulse;
+    sg_event_init(&link->flush, sg_link_flush, ngx_cycle->log);
+    sg_event_init(&link->deadline, sg_link_deadline, ngx_cycle->log);
+    sg_event_init(&link->pulse, sg_link_pulse, ngx_cycle->log);
     link->pulse.cancelable = 1;
 }
 

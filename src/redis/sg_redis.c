@@ -1,5 +1,6 @@
 #include "redis/sg_redis.h"
 
+#include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
 #include "redis/sg_cluster.h"
 #include "redis/sg_scout.h"
@@ -127,7 +128,7 @@ static void
 sg_redis_tick(ngx_event_t *ev)
 {
     bool        trouble;
-    sg_redis_t *redis = ev->data;
+    sg_redis_t *redis = sg_container(ev, sg_redis_t, tick);
     sg_link_t  *known;
 
     ngx_add_timer(ev, SG_REDIS_TICK);
@@ -185,10 +186,8 @@ sg_redis_open(sg_redis_conf_t *conf, sg_redis_events_t events,
                       conf->sentinel.len ? found : conf->seeds.elts);
     }
 
-    redis->tick = (ngx_event_t){ .handler = sg_redis_tick,
-                                 .data = redis,
-                                 .log = ngx_cycle->log,
-                                 .cancelable = 1 };
+    sg_event_init(&redis->tick, sg_redis_tick, ngx_cycle->log);
+    redis->tick.cancelable = 1;
     sg_redis_tick(&redis->tick);
 
     return redis;

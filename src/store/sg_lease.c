@@ -2,6 +2,7 @@
 
 #include "core/sg_line.h"
 #include "jobs/sg_task.h"
+#include "nginx_hooks/sg_event.h"
 #include "os/sg_stock.h"
 #include "store/sg_credits.h"
 #include "store/sg_layout.h"
@@ -33,8 +34,7 @@ sg_leases_init(void)
 {
     ngx_queue_init(&sg_owed);
 
-    sg_linger.handler = sg_leases_lingered;
-    sg_linger.log = ngx_cycle->log;
+    sg_event_init(&sg_linger, sg_leases_lingered, ngx_cycle->log);
 }
 
 

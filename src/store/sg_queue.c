@@ -1,6 +1,7 @@
 #include "store/sg_queue.h"
 
 #include "core/sg_line.h"
+#include "nginx_hooks/sg_event.h"
 #include "store/sg_bell.h"
 #include "store/sg_layout.h"
 #include "store/sg_node.h"
@@ -181,13 +182,7 @@ sg_ticket_close(sg_ticket_t *ticket)
         sg_queue_depart(&record);
     }
 
-    if (ticket->event.timer_set) {
-        ngx_del_timer(&ticket->event);
-    }
-
-    if (ticket->event.posted) {
-        ngx_delete_posted_event(&ticket->event);
-    }
+    sg_event_cancel(&ticket->event);
 
     ngx_rbtree_delete(&sg_tickets, &ticket->node);
 
@@ -248,7 +243,7 @@ sg_ticket_is_first(sg_ticket_t *ticket)
 static void
 sg_ticket_try(ngx_event_t *ev)
 {
-    sg_ticket_t *ticket = ev->data;
+    sg_ticket_t *ticket = sg_container(ev, sg_ticket_t, event);
 
     ticket->called = ticket->trying;
 
@@ -325,9 +320,7 @@ sg_store_wait(sg_admission_t *admission, uint64_t timeout, size_t size)
     ticket->wake = admission->waiter.wake;
     ticket->until = sg_now() + timeout;
     ticket->node.key = (ngx_rbtree_key_t) ticket->record;
-    ticket->event = (ngx_event_t){ .handler = sg_ticket_try,
-                                   .data = ticket,
-                                   .log = ngx_cycle->log };
+    sg_event_init(&ticket->event, sg_ticket_try, ngx_cycle->log);
 
     ngx_rbtree_insert(&sg_tickets, &ticket->node);
 

@@ -1,11 +1,11 @@
-#include "store/sg_node.h"
-
+#include "nginx_hooks/sg_event.h"
 #include "store/sg_bell.h"
 #include "store/sg_blocks.h"
 #include "store/sg_cache.h"
 #include "store/sg_durability.h"
 #include "store/sg_lease.h"
 #include "store/sg_local.h"
+#include "store/sg_node.h"
 #include "store/sg_queue.h"
 #include "store/sg_remote.h"
 #include "store/sg_renewal.h"
@@ -149,8 +149,7 @@ sg_store_start(sg_store_conf_t *conf)
         }
     }
 
-    sg_tick.handler = sg_store_tick;
-    sg_tick.log = ngx_cycle->log;
+    sg_event_init(&sg_tick, sg_store_tick, ngx_cycle->log);
     sg_tick.cancelable = 1;
 
     sg_store_tick(&sg_tick);

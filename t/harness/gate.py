@@ -17,6 +17,7 @@ from .system import BUILD, PATIENCE, certify, free_port, kill_group, spawn, wait
 
 NGINX = os.environ.get("SCRAPEGATE_NGINX", "/usr/sbin/nginx")
 HTTP3 = "SCRAPEGATE_HTTP3" in os.environ
+DEBUG = "SCRAPEGATE_DEBUG" in os.environ
 PROTOCOLS = ["1.1", "2", *([pytest.param("3", id="http3")] if HTTP3 else [])]
 
 # No log of any test may hold this.
@@ -36,6 +37,7 @@ worker_rlimit_nofile 8192;
 {main}
 pid nginx.pid;
 error_log error.log info;
+{debug_log}
 events {{ worker_connections 4096; }}
 http {{
     log_format all escape=json '{{"status":"$status","gate":"$scrapegate_status",'
@@ -125,6 +127,7 @@ class Gate:
             "mode": "on",
             "workers": 2,
             "registry": "",
+            "debug": DEBUG,
             **dict.fromkeys(("main", "redis", "http", "server", "location", "upstream"), ""),
         }
         self.configure(**settings)
@@ -147,6 +150,7 @@ class Gate:
             "accounts": "" if data is None else accounts_directive,
             "redis": given["redis"] and f"scrapegate_redis {given['redis']};",
             "root": root.format(**given) if given["mode"] else "",
+            "debug_log": "error_log debug.log debug;" if given["debug"] else "",
             "port": self.port,
             "port2": self.port2,
             "http2": http2(NGINX),
@@ -235,6 +239,16 @@ class Gate:
         path = self.directory / name
         return path.read_text(errors="replace") if path.exists() else ""
 
+    def debug_lines(self):
+        """The module's own lines at the debug level. nginx's quote every header, keys too."""
+        path = self.directory / "debug.log"
+        if not path.exists():
+            return []
+        pattern = r"^\S+ \S+ \[debug\] \S+ (\*\d+ )?scrapegate: \K.*"
+        found = subprocess.run(["grep", "-aoP", pattern, path], capture_output=True)
+        assert found.returncode in (0, 1), found.stderr
+        return found.stdout.decode(errors="replace").splitlines()
+
     def logged(self, count):
         """The access log, once it has that many entries."""
         wait_for(lambda: self.log("access.log").count("\n") >= count, "the access log")
@@ -250,7 +264,8 @@ class Gate:
         expected = "|".join(self.expected + [CUT_SHORT.format(pid) for pid in stopped])
         odd = [line for line in lines if not re.search(expected, line)]
         odd += [line for line in lines if re.search("exited on signal (?!9)", line)]
-        return odd + [x for x in lines + self.log("access.log").splitlines() if SECRET in x]
+        lines += self.log("access.log").splitlines() + self.debug_lines()
+        return odd + [line for line in lines if SECRET in line]
 
     def connect(self, protocol="1.1", source="127.0.0.1"):
         if protocol == "2":
