@@ -40,8 +40,8 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 MODULE  := $(BUILD)/ngx_http_scrapegate_module.so
 OBJS    := $(BUILD)/nginx/objs
-HEADERS := $(wildcard src/*/*.h)
-CORE    := $(wildcard src/core/*.c src/jobs/*.c src/os/*.c)
+HEADERS := $(wildcard src/*/*.h src/*/*/*.h)
+CORE    := $(wildcard src/core/*/*.c src/jobs/*.c src/os/*.c)
 FUZZERS := $(patsubst t/fuzz/fuzz_%.c,$(BUILD)/fuzz/%,$(wildcard t/fuzz/*.c))
 LIBS    := -ljansson -lcrypto -lidn2 -lz -lm
 SUITE   := t --ignore t/real --ignore t/soak --ignore t/package
@@ -70,7 +70,7 @@ need-%:
 	@tools/packages $*
 
 $(OBJS)/Makefile: config config.make tools/configure-module \
-		src/store/scripts $(wildcard $(NGINX_SRC)/src/core/nginx.h)
+		$(shell find src -type d) $(wildcard $(NGINX_SRC)/src/core/nginx.h)
 	tools/configure-module $(NGINX_SRC) $(BUILD) "$(CFLAGS) $(WARNINGS)"
 
 # A running nginx has the old file mapped, so it is replaced, not overwritten.
@@ -78,7 +78,7 @@ module: $(OBJS)/Makefile
 	@$(MAKE) -s -j$(JOBS) -C $(BUILD)/nginx -f objs/Makefile modules
 	@install -C -m 644 $(OBJS)/$(notdir $(MODULE)) $(MODULE)
 
-$(BUILD)/scrapegate: $(wildcard src/cli/*.c src/runner/*.c) $(CORE) $(HEADERS)
+$(BUILD)/scrapegate: $(wildcard src/cli/*.c src/client/*.c src/runner/*.c) $(CORE) $(HEADERS)
 	@mkdir -p $(@D)
 	@$(COMPILE) -D_GNU_SOURCE -pthread $(CPPFLAGS) $(LDFLAGS) \
 	    -o $@ $(filter %.c,$^) $(LIBS) -lcurl
@@ -180,7 +180,7 @@ lint: need-lint all
 	tools/lint $(BUILD)
 
 format:
-	clang-format -i src/*/*.[ch] t/*/*.[ch]
+	clang-format -i src/*/*.[ch] src/*/*/*.[ch] t/*/*.[ch]
 
 clean:
 	rm -rf $(BUILD)

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # nginx's configure sources this file while it writes its Makefile.
 
-sg_scripts=$(echo "$ngx_addon_dir"/src/store/scripts/*.lua)
+sg_scripts=$(find "$ngx_addon_dir/src/store" -name '*.lua' | sort | tr '\n' ' ')
 
 cat >>"$NGX_MAKEFILE" <<END
 

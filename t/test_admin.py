@@ -15,7 +15,7 @@ DIGEST = key_entry(WRONG_KEY, "")["sha256"]
 
 
 def test_the_description_has_exactly_the_routes():
-    source = (ROOT / "src/admin/sg_routes.c").read_text().partition("sg_job_routes")[0]
+    source = (ROOT / "src/api/admin/sg_admin_routes.c").read_text()
     routes = re.findall(r'{ "([A-Z]+)", "([^"]+)"', source)
     described = [
         (method.upper(), re.sub(r"{\w+}", "*", path[1:]))

@@ -5,7 +5,7 @@
 #ifndef SG_CLI_H
 #define SG_CLI_H
 
-#include "core/sg_reader.h"
+#include "core/json/sg_reader.h"
 
 
 typedef enum {

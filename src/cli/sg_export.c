@@ -1,7 +1,7 @@
 #include "cli/sg_backup.h"
 
-#include "cli/sg_client.h"
 #include "cli/sg_print.h"
+#include "client/sg_client.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "cli/sg_backup.h"
 
-#include "cli/sg_client.h"
 #include "cli/sg_print.h"
-#include "core/sg_accounts_file.h"
+#include "client/sg_client.h"
+#include "core/accounts/sg_accounts_file.h"
 #include "os/sg_file.h"
 
 #include <stdlib.h>

@@ -4,9 +4,9 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "cli/sg_client.h"
 #include "cli/sg_print.h"
 #include "cli/sg_url_list.h"
+#include "client/sg_client.h"
 #include "jobs/sg_snapshot.h"
 #include "jobs/sg_task.h"
 

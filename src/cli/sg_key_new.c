@@ -2,7 +2,7 @@
 
 #include "cli/sg_print.h"
 #include "cli/sg_remote_run.h"
-#include "core/sg_accounts_file.h"
+#include "core/accounts/sg_accounts_file.h"
 #include "os/sg_file.h"
 #include "os/sg_random.h"
 

@@ -1,8 +1,8 @@
 #include "cli/sg_remote_run.h"
 
-#include "cli/sg_client.h"
 #include "cli/sg_print.h"
-#include "core/sg_accounts.h"
+#include "client/sg_client.h"
+#include "core/accounts/sg_accounts.h"
 #include "os/sg_random.h"
 
 #include <stdio.h>

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "core/sg_buffer.h"
-#include "core/sg_host.h"
+#include "core/base/sg_buffer.h"
+#include "core/inspect/sg_host.h"
 #include "os/sg_file.h"
 
 

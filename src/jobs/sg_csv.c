@@ -1,7 +1,7 @@
 #include "jobs/sg_csv.h"
 
-#include "core/sg_json_text.h"
-#include "core/sg_reader.h"
+#include "core/json/sg_json_text.h"
+#include "core/json/sg_reader.h"
 
 
 #define sg_column(columns, name)                                               \

@@ -8,7 +8,7 @@
 
 #include <jansson.h>
 
-#include "core/sg_buffer.h"
+#include "core/base/sg_buffer.h"
 
 
 #define SG_CSV_COLUMNS 1000

@@ -2,7 +2,7 @@
 
 #include <openssl/evp.h>
 
-#include "core/sg_host.h"
+#include "core/inspect/sg_host.h"
 #include "jobs/sg_task.h"
 
 

@@ -6,8 +6,8 @@
 #ifndef SG_DESTINATION_H
 #define SG_DESTINATION_H
 
-#include "core/sg_address.h"
-#include "core/sg_reader.h"
+#include "core/base/sg_address.h"
+#include "core/json/sg_reader.h"
 
 
 /* Each passes a field that is absent. */

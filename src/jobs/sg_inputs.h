@@ -6,10 +6,10 @@
 #ifndef SG_INPUTS_H
 #define SG_INPUTS_H
 
-#include "core/sg_json_scan.h"
-#include "core/sg_json_text.h"
-#include "core/sg_reader.h"
-#include "core/sg_refusal.h"
+#include "core/json/sg_json_scan.h"
+#include "core/json/sg_json_text.h"
+#include "core/json/sg_reader.h"
+#include "core/limits/sg_refusal.h"
 
 
 #define SG_MAX_INPUT_SIZE ((size_t) 1024 * 1024)

@@ -6,7 +6,7 @@
 #ifndef SG_JOB_TICKET_H
 #define SG_JOB_TICKET_H
 
-#include "core/sg_accounts.h"
+#include "core/accounts/sg_accounts.h"
 
 
 #define SG_JOB_TICKET_HEADER "X-Scrapegate-Ticket"

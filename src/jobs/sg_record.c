@@ -4,7 +4,7 @@
 #include <openssl/evp.h>
 #include <stdlib.h>
 
-#include "core/sg_json_text.h"
+#include "core/json/sg_json_text.h"
 
 
 static int

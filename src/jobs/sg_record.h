@@ -5,7 +5,7 @@
 #ifndef SG_RECORD_H
 #define SG_RECORD_H
 
-#include "core/sg_buffer.h"
+#include "core/base/sg_buffer.h"
 
 
 /* Starts as all zeroes. */

@@ -9,7 +9,7 @@
 
 #include <zlib.h>
 
-#include "core/sg_buffer.h"
+#include "core/base/sg_buffer.h"
 #include "jobs/sg_spool.h"
 
 

@@ -15,7 +15,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "core/sg_str.h"
+#include "core/base/sg_str.h"
 
 
 #define SG_SPOOL_INPUTS (-1)

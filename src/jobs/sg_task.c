@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "core/sg_accounts.h"
-#include "core/sg_calendar.h"
+#include "core/accounts/sg_accounts.h"
+#include "core/base/sg_calendar.h"
 #include "os/sg_random.h"
 
 

@@ -1,6 +1,6 @@
 /*
  * A task is a piece of work for the runners, as a JSON object.  Redis keeps its
- * place in the queue; store/scripts/schedule.lua has those fields.  Its "spec" and
+ * place in the queue; schedule.lua has those fields.  Its "spec" and
  * "secret" are the gate's, and its "state" is the runner's:
  *
  *   kind      spec                              state
@@ -19,12 +19,12 @@
 
 #include <jansson.h>
 
-#include "core/sg_str.h"
+#include "core/base/sg_str.h"
 
 
-#define SG_TASK_ID_SIZE 35
-#define SG_MOST_AT_ONCE 64 /* that a runner asks for */
-#define SG_CANCELLED    "The job was cancelled."
+#define SG_TASK_ID_SIZE      35
+#define SG_MAX_CLAIMED_TASKS 64 /* that a runner asks for */
+#define SG_CANCELLED         "The job was cancelled."
 
 /* Parses one, with the three parts that Redis keeps as text.  NULL on failure. */
 json_t *sg_task_parse(sg_str_t text);

@@ -5,7 +5,7 @@
 #ifndef SG_FILE_H
 #define SG_FILE_H
 
-#include "core/sg_reader.h"
+#include "core/json/sg_reader.h"
 
 
 #define SG_SECRET_SIZE 4096

@@ -1,12 +1,12 @@
 /*
- * New keys, and other names that must not be guessed or repeat.
+ * New keys, and other names that must not be key_unknown or repeat.
  */
 
 #ifndef SG_RANDOM_H
 #define SG_RANDOM_H
 
-#include "core/sg_credential.h"
-#include "core/sg_digest.h"
+#include "core/accounts/sg_credential.h"
+#include "core/base/sg_digest.h"
 
 
 typedef struct {

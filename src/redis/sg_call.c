@@ -167,7 +167,7 @@ sg_call_write(sg_redis_call_t *first, sg_command_t *cmd, sg_socket_t *s)
 
 
 void
-sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t patience,
+sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t timeout,
                ngx_queue_t *sent, ngx_queue_t *unsent)
 {
     bool             written;
@@ -180,7 +180,7 @@ sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t patience,
     do {
         call = sg_call_of(ngx_queue_head(waiting));
         ngx_queue_remove(&call->queue);
-        call->deadline = call->started + patience;
+        call->deadline = call->started + timeout;
 
         if (call->encode(call, &cmd)) {
             batch[n++] = call;

@@ -5,14 +5,14 @@
 #ifndef SG_CALL_H
 #define SG_CALL_H
 
-#include "redis/sg_redis_conf.h"
+#include "redis/sg_redis_options.h"
 #include "redis/sg_socket.h"
 
 
 typedef enum {
     SG_ROLE_DATA, /* must be a primary that takes writes */
     SG_ROLE_LISTENER,
-    SG_ROLE_SCOUT,
+    SG_ROLE_DISCOVERY,
     SG_ROLE_SENTINEL
 } sg_role_e;
 
@@ -80,7 +80,7 @@ bool sg_error_is_outage(const char *error);
  * Writes one command for the first calls that are waiting, and moves each to
  * one of the other queues.  Its start plus "patience" is a call's deadline.
  */
-void sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t patience,
+void sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t timeout,
                     ngx_queue_t *sent, ngx_queue_t *unsent);
 
 /* Whether there is a reply, and it is an array that starts with n integers. */

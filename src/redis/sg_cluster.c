@@ -187,7 +187,7 @@ sg_cluster_shard(sg_cluster_t *cluster, const sg_endpoint_t *endpoint)
 
     link = cluster->link[unused];
     link->available = true;
-    link->doubtful = false;
+    link->may_have_changed = false;
     link->server = 0;
 
     sg_link_point(link, endpoint);
@@ -203,10 +203,10 @@ sg_cluster_assign(sg_cluster_t *cluster, ngx_uint_t slot, uint8_t shard)
     sg_link_t *old = sg_cluster_link(cluster, slot),
               *link = cluster->link[shard];
 
-    if (old != link && (old->doubtful || !old->available)
+    if (old != link && (old->may_have_changed || !old->available)
         && link->state != SG_LINK_READY)
     {
-        link->doubtful = true;
+        link->may_have_changed = true;
     }
 
     cluster->shard[slot] = shard;

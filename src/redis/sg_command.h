@@ -9,7 +9,7 @@
 #include <ngx_config.h>
 #include <ngx_core.h>
 
-#include "core/sg_str.h"
+#include "core/base/sg_str.h"
 
 /* Bytes on their way to a socket.  Starts as all zeroes. */
 typedef struct {

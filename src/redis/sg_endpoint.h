@@ -8,7 +8,7 @@
 #include <ngx_config.h>
 #include <ngx_core.h>
 
-#include "core/sg_str.h"
+#include "core/base/sg_str.h"
 
 
 #define SG_ENDPOINT_MAX_ADDRS 8

@@ -1,12 +1,12 @@
 #include "redis/sg_link.h"
 
-#include "core/sg_digest.h"
+#include "core/base/sg_digest.h"
 #include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
 
 
 #define SG_LINK_MAX_CALLS 65536
-#define SG_LINK_PATIENCE  2000 /* for a connection, after its timeout */
+#define SG_LINK_GRACE     2000 /* for a connection, after its timeout */
 #define SG_LINK_RETRY     250
 #define SG_LINK_HEARTBEAT 1000
 #define SG_LINK_QUIET     10000 /* between complaints about error replies */
@@ -83,7 +83,7 @@ sg_link_unavailable(sg_link_t *link, ngx_err_t err, const char *cause)
     }
 
     link->available = false;
-    link->doubtful = true;
+    link->may_have_changed = true;
 
     sg_link_fail_calls(link, &link->sent);
     sg_link_fail_calls(link, &link->waiting);
@@ -139,8 +139,8 @@ sg_link_ready(sg_link_t *link)
         sg_link_log(link, NGX_LOG_WARN, 0, "is %s", "available");
     }
 
-    if (link->doubtful) {
-        link->doubtful = false;
+    if (link->may_have_changed) {
+        link->may_have_changed = false;
         link->recovered = sg_now();
     }
 
@@ -191,7 +191,8 @@ sg_link_recognize(sg_link_t *link, const redisReply *id)
 {
     uint64_t server = sg_fingerprint(0, sg_str(id->str, id->len));
 
-    link->doubtful |= link->server && (server != link->server || id->len == 0);
+    link->may_have_changed |= link->server
+                              && (server != link->server || id->len == 0);
     link->server = server;
 }
 
@@ -335,11 +336,11 @@ sg_link_connect(sg_link_t *link)
 {
     sg_endpoint_t *endpoint = sg_link_endpoint(link);
 
-    sg_lookup_start(&link->lookup, link->conf->resolver);
+    sg_resolver_start(&link->resolver, link->conf->resolver);
 
     if (endpoint->naddrs == 0) {
         if (endpoint->is_name
-            && (link->attempts++ || link->lookup.pending == NULL)) {
+            && (link->attempts++ || link->resolver.pending == NULL)) {
             sg_link_unavailable(link, 0,
                                 link->conf->resolver
                                     ? "its name is not found"
@@ -350,14 +351,14 @@ sg_link_connect(sg_link_t *link)
         return;
     }
 
-    if (link->attempts++ || !sg_lookup_has(&link->lookup, &link->address)) {
-        link->address = endpoint->addr[link->turn++ % endpoint->naddrs];
+    if (link->attempts++ || !sg_resolver_has(&link->resolver, &link->address)) {
+        link->address = endpoint->addr[link->next_address++ % endpoint->naddrs];
     }
 
     link->state = SG_LINK_GREETING;
     link->greeted = sg_now();
 
-    sg_link_arm(&link->pulse, link->conf->timeout + SG_LINK_PATIENCE);
+    sg_link_arm(&link->pulse, link->conf->timeout + SG_LINK_GRACE);
 
     if (sg_socket_open(&link->socket, &link->address) != NGX_OK) {
         sg_link_broken(&link->socket, ngx_socket_errno, "connect() failed");
@@ -372,12 +373,12 @@ sg_link_connect(sg_link_t *link)
 
 /* Leaves an address that the name no longer has, even if it still answers. */
 static void
-sg_link_found(sg_lookup_t *lookup)
+sg_link_found(sg_resolver_t *resolver)
 {
-    sg_link_t *link = sg_container(lookup, sg_link_t, lookup);
+    sg_link_t *link = sg_container(resolver, sg_link_t, resolver);
 
-    if (!sg_lookup_has(lookup, &link->address)) {
-        link->doubtful |= link->state != SG_LINK_DOWN;
+    if (!sg_resolver_has(resolver, &link->address)) {
+        link->may_have_changed |= link->state != SG_LINK_DOWN;
         link->attempts = 0;
         sg_link_hang_up(link, 0);
     }
@@ -446,7 +447,7 @@ sg_link_deadline(ngx_event_t *ev)
         }
 
         link->state = SG_LINK_STALLED;
-        sg_link_arm(&link->pulse, SG_LINK_PATIENCE);
+        sg_link_arm(&link->pulse, SG_LINK_GRACE);
     }
 
     sg_link_unavailable(link, 0, "no reply within the timeout");
@@ -494,8 +495,8 @@ sg_link_pulse(ngx_event_t *ev)
         link->beating = link->beating || sg_link_submit(link, &link->heartbeat);
         sg_link_arm(ev, SG_LINK_HEARTBEAT);
 
-        sg_lookup_start(&link->lookup, link->conf->resolver);
-        sg_link_found(&link->lookup);
+        sg_resolver_start(&link->resolver, link->conf->resolver);
+        sg_link_found(&link->resolver);
     }
 }
 
@@ -504,7 +505,7 @@ void
 sg_link_init(sg_link_t *link)
 {
     link->available = true;
-    link->lookup.on_found = sg_link_found;
+    link->resolver.on_found = sg_link_found;
     link->socket = (sg_socket_t){ sg_link_reply, sg_link_broken,
                                   .conf = link->conf,
                                   .endpoint = sg_link_endpoint(link) };
@@ -532,10 +533,10 @@ sg_link_point(sg_link_t *link, const sg_endpoint_t *endpoint)
         return;
     }
 
-    sg_lookup_stop(&link->lookup);
+    sg_resolver_stop(&link->resolver);
 
-    link->doubtful |= sg_link_endpoint(link)->host[0] != '\0';
-    link->lookup.endpoint = *endpoint;
+    link->may_have_changed |= sg_link_endpoint(link)->host[0] != '\0';
+    link->resolver.endpoint = *endpoint;
     link->attempts = 0;
 
     sg_link_hang_up(link, 0);
@@ -547,7 +548,7 @@ sg_link_close(sg_link_t *link)
 {
     sg_link_flush(&link->flush);
     sg_socket_close(&link->socket);
-    sg_lookup_stop(&link->lookup);
+    sg_resolver_stop(&link->resolver);
 
     link->state = SG_LINK_DOWN;
     link->available = false;

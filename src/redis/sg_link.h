@@ -14,7 +14,7 @@
 #define SG_LINK_H
 
 #include "redis/sg_call.h"
-#include "redis/sg_lookup.h"
+#include "redis/sg_resolver.h"
 
 
 typedef enum {
@@ -45,15 +45,15 @@ struct sg_link_s {
 
     sg_link_state_e state;
     bool            available; /* also while greeting, until that fails */
-    bool            doubtful;  /* the server may not be the one it last knew */
-    uint64_t        recovered; /* when it last began to work after that */
+    bool     may_have_changed; /* the server may not be the one it last knew */
+    uint64_t recovered;        /* when it last began to work after that */
 
-    sg_lookup_t   lookup;
+    sg_resolver_t resolver;
     sg_sockaddr_t address;
     sg_socket_t   socket;
-    ngx_uint_t    turn;      /* among the addresses */
-    ngx_uint_t    attempts;  /* since the link last worked */
-    ngx_uint_t    unclaimed; /* replies to the greeting or to failed calls */
+    ngx_uint_t    next_address; /* among the addresses */
+    ngx_uint_t    attempts;     /* since the link last worked */
+    ngx_uint_t    unclaimed;    /* replies to the greeting or to failed calls */
     uint64_t      server; /* its run_id in short; 0 before the first greeting */
     uint64_t      greeted;
     uint64_t      clock_offset; /* Redis's clock less ours; never too low */
@@ -72,7 +72,7 @@ struct sg_link_s {
 };
 
 
-#define sg_link_endpoint(link) (&(link)->lookup.endpoint)
+#define sg_link_endpoint(link) (&(link)->resolver.endpoint)
 
 /* It has no server yet: calls wait for one, within the timeout. */
 void sg_link_init(sg_link_t *link);

@@ -3,7 +3,7 @@
 #include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
 #include "redis/sg_cluster.h"
-#include "redis/sg_scout.h"
+#include "redis/sg_discovery.h"
 
 
 #define SG_REDIS_TICK 250
@@ -17,7 +17,7 @@ struct sg_redis_s {
     sg_redis_events_t events;
     sg_link_t         primary; /* in a cluster: for slots that have no server */
     sg_cluster_t     *cluster;
-    sg_scout_t        scout;
+    sg_discovery_t    discovery;
     sg_link_t         listener;
     sg_redis_call_t   subscription;
     bool              subscribing;
@@ -52,10 +52,10 @@ sg_redis_refused(sg_link_t *link, sg_redis_call_t *call, sg_str_t error)
 
 
 static bool
-sg_redis_scouted(sg_scout_t *scout, redisReply *reply)
+sg_redis_discovered(sg_discovery_t *discovery, redisReply *reply)
 {
-    sg_redis_t   *redis = sg_container(scout, sg_redis_t, scout);
-    sg_link_t    *link = redis->cluster ? &scout->link : &redis->primary;
+    sg_redis_t   *redis = sg_container(discovery, sg_redis_t, discovery);
+    sg_link_t    *link = redis->cluster ? &discovery->link : &redis->primary;
     sg_endpoint_t primary;
 
     if (redis->cluster
@@ -136,11 +136,11 @@ sg_redis_tick(ngx_event_t *ev)
     if (redis->cluster) {
         trouble = sg_cluster_in_trouble(redis->cluster);
         known = sg_cluster_any(redis->cluster);
-        sg_scout_run(&redis->scout, trouble,
-                     known ? sg_link_endpoint(known) : NULL);
+        sg_discovery_run(&redis->discovery, trouble,
+                         known ? sg_link_endpoint(known) : NULL);
 
     } else if (redis->conf->sentinel.len) {
-        sg_scout_run(&redis->scout, !redis->primary.available, NULL);
+        sg_discovery_run(&redis->discovery, !redis->primary.available, NULL);
     }
 
     sg_listener_follow(redis);
@@ -172,8 +172,8 @@ sg_redis_open(sg_redis_conf_t *conf, sg_redis_events_t events,
 
     sg_link_init(&redis->primary);
     sg_link_init(&redis->listener);
-    sg_scout_init(&redis->scout, conf, sg_redis_scouted,
-                  conf->cluster ? found : NULL);
+    sg_discovery_init(&redis->discovery, conf, sg_redis_discovered,
+                      conf->cluster ? found : NULL);
 
     if (conf->cluster) {
         redis->cluster = sg_cluster_create(&redis->primary);
@@ -203,7 +203,7 @@ sg_redis_close(sg_redis_t *redis)
 
     sg_link_close(&redis->primary);
     sg_link_close(&redis->listener);
-    sg_link_close(&redis->scout.link);
+    sg_link_close(&redis->discovery.link);
 }
 
 
@@ -227,7 +227,7 @@ sg_redis_recovering(sg_redis_t *redis, sg_str_t tag)
 {
     sg_link_t *link = sg_redis_link(redis, tag);
 
-    return link->doubtful
+    return link->may_have_changed
            || (link->recovered
                && sg_now() < link->recovered + SG_REDIS_RECOVERY);
 }

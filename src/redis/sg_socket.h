@@ -6,7 +6,7 @@
 #define SG_SOCKET_H
 
 #include "redis/sg_command.h"
-#include "redis/sg_redis_conf.h"
+#include "redis/sg_redis_options.h"
 
 #include <ngx_event.h>
 #include <ngx_event_connect.h>

@@ -5,7 +5,7 @@
 #ifndef SG_TLS_H
 #define SG_TLS_H
 
-#include "redis/sg_redis_conf.h"
+#include "redis/sg_redis_options.h"
 
 
 /* Logs a mistake. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "core/sg_calendar.h"
+#include "core/base/sg_calendar.h"
 #include "runner/sg_s3.h"
 #include "runner/sg_webhook.h"
 

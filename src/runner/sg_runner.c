@@ -141,7 +141,7 @@ sg_runner_ask(sg_client_t *gate)
     sg_crew.full = most == 0;
 
     body = json_pack("{si}", "most",
-                     most < SG_MOST_AT_ONCE ? most : SG_MOST_AT_ONCE);
+                     most < SG_MAX_CLAIMED_TASKS ? most : SG_MAX_CLAIMED_TASKS);
     code = sg_client_call(gate, "POST", "work", body, &answer);
 
     if (gate->quiet && code == SG_EXIT_OK) {

@@ -8,7 +8,7 @@
 
 #include <curl/curl.h>
 
-#include "core/sg_buffer.h"
+#include "core/base/sg_buffer.h"
 
 
 #define SG_LARGEST_ANSWER ((size_t) 64 * 1024 * 1024)

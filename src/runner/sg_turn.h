@@ -8,8 +8,8 @@
 
 #include <stdatomic.h>
 
-#include "cli/sg_client.h"
-#include "core/sg_digest.h"
+#include "client/sg_client.h"
+#include "core/base/sg_digest.h"
 #include "jobs/sg_task.h"
 #include "runner/sg_transfer.h"
 

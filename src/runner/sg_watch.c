@@ -3,8 +3,8 @@
 #include <math.h>
 #include <time.h>
 
-#include "core/sg_accounts.h"
-#include "core/sg_json_text.h"
+#include "core/accounts/sg_accounts.h"
+#include "core/json/sg_json_text.h"
 
 
 #define SG_POLL_TIMEOUT 30000 /* ms */

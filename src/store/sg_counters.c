@@ -39,24 +39,24 @@ sg_counters_observe(sg_time_e which, uint64_t time)
 }
 
 
-static sg_part_t
+static sg_memory_part_t
 sg_part_of(const char *name, const sg_table_t *table)
 {
-    return (sg_part_t){ name, sg_table_used(table, sg_now()),
-                        sg_table_size(table) };
+    return (sg_memory_part_t){ name, sg_table_used(table, sg_now()),
+                               sg_table_size(table) };
 }
 
 
 /* Without the lock: a gauge may be off by what changes meanwhile. */
 void
-sg_counters_read(sg_reading_t *reading)
+sg_counters_read(sg_metrics_t *reading)
 {
-    size_t        i, j, records = 0;
-    sg_zone_t    *zone = sg_node.zone;
-    sg_record_t  *record;
-    ngx_atomic_t *sum = (ngx_atomic_t *) &reading->counters;
+    size_t             i, j, records = 0;
+    sg_zone_t         *zone = sg_node.zone;
+    sg_lease_record_t *record;
+    ngx_atomic_t      *sum = (ngx_atomic_t *) &reading->counters;
 
-    ngx_memzero(reading, sizeof(sg_reading_t));
+    ngx_memzero(reading, sizeof(sg_metrics_t));
 
     for (i = 0; i < SG_STRIPES; i++) {
         for (j = 0; j < sizeof(sg_counters_t) / sizeof(ngx_atomic_t); j++) {
@@ -64,20 +64,22 @@ sg_counters_read(sg_reading_t *reading)
         }
     }
 
-    for (i = 0; i < zone->ledger.used; i++) {
-        record = &zone->ledger.records[i];
+    for (i = 0; i < zone->leases.used; i++) {
+        record = &zone->leases.records[i];
         records += record->owner != 0;
         reading->slots += record->occupies && record->workspace[0] != '~';
     }
 
-    reading->waiting = zone->ledger.waiting;
+    reading->waiting = zone->leases.waiting;
     reading->part[0] = sg_part_of("windows", &zone->callers);
     reading->part[1] = sg_part_of("addresses", &zone->addresses);
     reading->part[2] = sg_part_of("blocks", &zone->blocks);
     reading->part[3] = sg_part_of("pauses", &zone->pauses);
     reading->part[4] = sg_part_of("usage", &zone->tallies);
-    reading->part[5] = (sg_part_t){ "leases", records, zone->ledger.size };
-    reading->part[6] = (sg_part_t){ "keys",
-                                    ngx_min(zone->shelf.head, zone->shelf.size),
-                                    zone->shelf.size };
+    reading->part[5] = (sg_memory_part_t){ "leases", records,
+                                           zone->leases.size };
+    reading->part[6] = (sg_memory_part_t){
+        "keys", ngx_min(zone->ring_cache.head, zone->ring_cache.size),
+        zone->ring_cache.size
+    };
 }

@@ -9,8 +9,8 @@
 #include <ngx_config.h>
 #include <ngx_core.h>
 
-#include "core/sg_refusal.h"
-#include "core/sg_str.h"
+#include "core/base/sg_str.h"
+#include "core/limits/sg_refusal.h"
 
 
 #define SG_STRIPES 16
@@ -45,14 +45,14 @@ typedef struct {
     const char *name;
     size_t      used;
     size_t      size;
-} sg_part_t;
+} sg_memory_part_t;
 
 typedef struct {
-    sg_counters_t counters;
-    size_t        slots; /* of workspaces */
-    size_t        waiting;
-    sg_part_t     part[7]; /* of shared memory */
-} sg_reading_t;
+    sg_counters_t    counters;
+    size_t           slots; /* of workspaces */
+    size_t           waiting;
+    sg_memory_part_t part[7]; /* of shared memory */
+} sg_metrics_t;
 
 
 /* The upper bounds of the buckets.  All times here are in microseconds. */
@@ -66,6 +66,6 @@ extern sg_counters_t *sg_counters;
 
 void sg_counters_observe(sg_time_e which, uint64_t time);
 
-void sg_counters_read(sg_reading_t *reading);
+void sg_counters_read(sg_metrics_t *reading);
 
 #endif

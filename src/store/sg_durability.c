@@ -49,7 +49,7 @@ void
 sg_durability_check(void)
 {
     if (!sg_node.conf->durable || sg_durability.script
-        || !sg_zone_take_turn(&sg_node.zone->check_at, SG_CHECK_PERIOD))
+        || !sg_interval_due(&sg_node.zone->check_at, SG_CHECK_PERIOD))
     {
         return;
     }

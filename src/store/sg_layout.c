@@ -124,8 +124,8 @@ sg_layout_lease_id(sg_command_t *cmd, uint64_t serial)
 }
 
 
-sg_script_t sg_batch_script = {
-    .source = SG_LUA_CLOCK SG_LUA_WINDOWS SG_LUA_CREDITS SG_LUA_LINE
-        SG_LUA_ADMIT SG_LUA_RELEASE SG_LUA_BATCH,
+sg_script_t sg_multi_op_script = {
+    .source = SG_LUA_CLOCK SG_LUA_WINDOWS SG_LUA_CREDITS SG_LUA_WAIT_LIST
+        SG_LUA_ADMIT SG_LUA_RELEASE SG_LUA_MULTI_OP,
     .batched = true
 };

@@ -7,7 +7,7 @@
 #ifndef SG_LAYOUT_H
 #define SG_LAYOUT_H
 
-#include "core/sg_rate.h"
+#include "core/limits/sg_rate.h"
 #include "redis/sg_call.h"
 
 
@@ -25,10 +25,10 @@ void sg_layout_key(sg_command_t *cmd, sg_str_t tag, const char *name,
 #define sg_layout_plain_key(cmd, tag, name)                                    \
     sg_layout_key(cmd, tag, name, sg_literal(""))
 
-/* The keys of scripts/credits.lua. */
+/* The keys of credits.lua. */
 void sg_layout_credit_keys(sg_command_t *cmd, sg_str_t tag);
 
-/* Adds the rates of scripts/windows.lua, which are empty if there are none. */
+/* Adds the rates of windows.lua, which are empty if there are none. */
 void sg_layout_rates(sg_command_t *cmd, const sg_rate_t *rates, size_t n);
 
 /* A lease's id begins with its node's. */
@@ -36,7 +36,7 @@ void sg_layout_node_id(sg_command_t *cmd);
 void sg_layout_lease_id(sg_command_t *cmd, uint64_t serial);
 
 /*
- * An operation of scripts/batch.lua is one argument: a byte for its kind, one
+ * An operation of multi_op.lua is one argument: a byte for its kind, one
  * for the number of its keys, and then values as Lua's struct library reads
  * them.  Each function writes one, and returns its end.
  */
@@ -49,7 +49,7 @@ typedef enum {
 #define SG_OPERATION_SIZE 1024
 #define SG_PACKED_RATE    (2 * sizeof(double))
 
-extern sg_script_t sg_batch_script;
+extern sg_script_t sg_multi_op_script;
 
 u_char *sg_pack_number(u_char *p, int64_t n); /* "<d" */
 u_char *sg_pack_rates(u_char *p, const sg_rate_t *rates, size_t n);

@@ -26,7 +26,7 @@ extern sg_node_t sg_node;
     ((claim)->key ? (claim)->key->workspace->id : SG_ADDRESS_TAG)
 
 /* Under "deny", no slot is given until all nodes have asserted their leases. */
-#define sg_node_withholds(tag)                                                 \
+#define sg_node_is_recovering(tag)                                             \
     (sg_node.conf->failure == SG_FAILURE_DENY                                  \
      && sg_redis_recovering(sg_node.redis, tag))
 

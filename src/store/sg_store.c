@@ -1,15 +1,15 @@
 #include "nginx_hooks/sg_event.h"
-#include "store/sg_bell.h"
-#include "store/sg_blocks.h"
-#include "store/sg_cache.h"
+#include "store/accounts/sg_cache.h"
+#include "store/limits/sg_lease.h"
+#include "store/limits/sg_local.h"
+#include "store/limits/sg_queue.h"
+#include "store/limits/sg_remote.h"
+#include "store/limits/sg_renewal.h"
+#include "store/penalties/sg_blocks.h"
 #include "store/sg_durability.h"
-#include "store/sg_lease.h"
-#include "store/sg_local.h"
 #include "store/sg_node.h"
-#include "store/sg_queue.h"
-#include "store/sg_remote.h"
-#include "store/sg_renewal.h"
-#include "store/sg_tallies.h"
+#include "store/sg_worker_notify.h"
+#include "store/usage/sg_tallies.h"
 
 
 #define SG_TICK 250
@@ -39,16 +39,15 @@ sg_store_configure(ngx_conf_t *cf, sg_store_conf_t *conf, void *tag)
 static void
 sg_store_tick(ngx_event_t *ev)
 {
-    if (!ngx_exiting && sg_zone_take_turn(&sg_node.zone->sweep_at, SG_TICK)) {
-        sg_leases_adopt();
+    if (!ngx_exiting && sg_interval_due(&sg_node.zone->sweep_at, SG_TICK)) {
+        sg_orphans_release();
     }
 
     if (sg_node.redis) {
-        sg_leases_pay();
+        sg_leases_retry_releases();
         sg_renewal_run(false);
 
-        if (!ngx_exiting && sg_zone_take_turn(&sg_node.zone->poll_at, SG_TICK))
-        {
+        if (!ngx_exiting && sg_interval_due(&sg_node.zone->poll_at, SG_TICK)) {
             sg_blocks_poll();
 
             if (sg_node.conf->registry) {
@@ -67,7 +66,7 @@ sg_store_tick(ngx_event_t *ev)
 static void
 sg_store_connected(void)
 {
-    sg_leases_pay();
+    sg_leases_retry_releases();
     sg_renewal_run(true);
     sg_blocks_reread();
     sg_durability_check();
@@ -113,7 +112,8 @@ sg_store_open_redis(void)
     uint64_t          seeds;
     sg_endpoint_t     found;
     sg_redis_events_t events = { sg_store_connected,
-                                 sg_node.conf->queues ? sg_queue_hear : NULL,
+                                 sg_node.conf->queues ? sg_queue_on_message
+                                                      : NULL,
                                  sg_store_found };
 
     sg_zone_enter(sg_node.zone);
@@ -164,11 +164,11 @@ sg_store_stop(void)
     sg_tallies_flush(true);
 
     if (sg_node.redis) {
-        sg_leases_abandon();
+        sg_leases_release_all();
         sg_redis_close(sg_node.redis);
     }
 
-    sg_bell_close();
+    sg_worker_notify_close();
 }
 
 
@@ -180,7 +180,7 @@ sg_store_is_up(void)
 
 
 ngx_int_t
-sg_store_admit(sg_admission_t *admission)
+sg_admission_start(sg_admission_t *admission)
 {
     bool          empty;
     sg_lease_t   *lease = NULL;
@@ -206,7 +206,8 @@ sg_store_admit(sg_admission_t *admission)
         }
     }
 
-    if (sg_node.redis && !claim->alone && sg_remote_admit(admission, lease)) {
+    if (sg_node.redis && !claim->local_only
+        && sg_remote_admit(admission, lease)) {
         return NGX_AGAIN;
     }
 

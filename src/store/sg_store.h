@@ -10,11 +10,11 @@
 #include <ngx_config.h>
 #include <ngx_core.h>
 
-#include "core/sg_accounts.h"
-#include "core/sg_calendar.h"
-#include "core/sg_host.h"
-#include "core/sg_window.h"
-#include "redis/sg_redis_conf.h"
+#include "core/accounts/sg_accounts.h"
+#include "core/base/sg_calendar.h"
+#include "core/inspect/sg_host.h"
+#include "core/limits/sg_window.h"
+#include "redis/sg_redis_options.h"
 
 
 #define SG_STORE_MIN_MEMORY ((size_t) 1024 * 1024)
@@ -63,10 +63,10 @@ typedef enum {
 
 /* How a claim for a slot treats those who wait.  admit.lua has the numbers. */
 typedef enum {
-    SG_TURN_ANY, /* it will not wait, and takes no notice */
-    SG_TURN_BEHIND,
-    SG_TURN_HEAD
-} sg_turn_e;
+    SG_QUEUE_IGNORE, /* it will not wait, and takes no notice */
+    SG_QUEUE_BEHIND,
+    SG_QUEUE_HEAD
+} sg_queue_policy_e;
 
 /* A route's own windows, in place of the caller's general ones. */
 typedef struct {
@@ -81,9 +81,9 @@ typedef struct {
     sg_network_t network;
     bool         bannable; /* bans apply to it */
     bool         lockable;
-    bool         alone;   /* for this node to decide */
-    bool         item;    /* of a batch, which only Redis may decide */
-    sg_block_e   offence; /* the block that it counts toward */
+    bool         local_only; /* for this node to decide */
+    bool         item;       /* of a batch, which only Redis may decide */
+    sg_block_e   offence;    /* the block that it counts toward */
 
     const sg_key_t    *key;    /* NULL: the caller is the address */
     const sg_budget_t *budget; /* NULL: the general one */
@@ -93,7 +93,7 @@ typedef struct {
     bool              slot;
     bool              priced; /* there must be credits for the cost */
     bool              reserve;
-    sg_turn_e         turn;
+    sg_queue_policy_e queue_policy;
     int64_t           concurrency;
     int64_t           cost;
     const sg_hosts_t *hosts; /* NULL, or none of them may be paused */
@@ -113,8 +113,8 @@ typedef struct {
     sg_lease_t *lease;   /* for the caller to release */
 } sg_verdict_t;
 
-typedef struct sg_waiter_s sg_waiter_t;
-typedef struct sg_ticket_s sg_ticket_t;
+typedef struct sg_waiter_s      sg_waiter_t;
+typedef struct sg_queue_entry_s sg_queue_entry_t;
 
 struct sg_waiter_s {
     void (*wake)(sg_waiter_t *waiter);
@@ -122,10 +122,10 @@ struct sg_waiter_s {
 };
 
 typedef struct {
-    sg_waiter_t  waiter;
-    sg_claim_t   claim;
-    sg_verdict_t verdict;
-    sg_ticket_t *ticket; /* while it is in line */
+    sg_waiter_t       waiter;
+    sg_claim_t        claim;
+    sg_verdict_t      verdict;
+    sg_queue_entry_t *queue_entry; /* while it is in line */
 } sg_admission_t;
 
 
@@ -139,30 +139,30 @@ void      sg_store_stop(void);
  * Both return NGX_OK when they are done, or NGX_AGAIN, and then wake the
  * waiter within Redis's timeout.  A release needs no waiter.
  */
-ngx_int_t sg_store_admit(sg_admission_t *admission);
-ngx_int_t sg_store_release(sg_lease_t *lease, int64_t charge,
+ngx_int_t sg_admission_start(sg_admission_t *admission);
+ngx_int_t sg_lease_release(sg_lease_t *lease, int64_t charge,
                            sg_waiter_t *waiter);
 
 /*
  * After a refusal for want of a slot: NGX_AGAIN if the admission is now in
  * line, and is woken with a new verdict; NGX_OK if the refusal stands.
  */
-ngx_int_t sg_store_wait(sg_admission_t *admission, uint64_t timeout,
+ngx_int_t sg_queue_wait(sg_admission_t *admission, uint64_t timeout,
                         size_t size);
 
 /* Before its release: no other lease of that item is charged too. */
-void sg_store_mark_item(sg_lease_t *lease, uint64_t item);
+void sg_lease_set_item(sg_lease_t *lease, uint64_t item);
 
 /* Counts a cut answer toward the pause of its host. */
-void sg_store_cut(const sg_workspace_t *workspace, sg_str_t name);
+void sg_pauses_count_cut(const sg_workspace_t *workspace, sg_str_t name);
 
 /* False while any server of Redis does not answer this worker. */
 bool sg_store_is_up(void);
 
-sg_period_t sg_store_period(const sg_workspace_t *workspace);
+sg_period_t sg_credits_period(const sg_workspace_t *workspace);
 
 /* Both stop waiting.  A lease that still arrives is released. */
-void sg_store_cancel(sg_admission_t *admission);
+void sg_queue_cancel(sg_admission_t *admission);
 void sg_waiter_cancel(sg_waiter_t *waiter);
 
 #endif

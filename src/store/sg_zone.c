@@ -27,7 +27,7 @@ sg_zone_divide(sg_zone_t *zone, u_char *p, size_t size, uint64_t seed)
     sg_table_init(&zone->pauses, p, 2 * part, seed, SG_TABLE_EVICT);
     p += 2 * part;
 
-    sg_shelf_init(&zone->shelf, p, 5 * part, seed);
+    sg_ring_cache_init(&zone->ring_cache, p, 5 * part, seed);
     p += 5 * part;
 
     sg_table_init(&zone->versions, p, part, seed, SG_TABLE_EVICT);
@@ -36,7 +36,7 @@ sg_zone_divide(sg_zone_t *zone, u_char *p, size_t size, uint64_t seed)
     sg_table_init(&zone->tallies, p, 2 * part, seed, SG_TABLE_EVICT);
     p += 2 * part;
 
-    sg_ledger_init(&zone->ledger, p, 6 * part, seed);
+    sg_lease_table_init(&zone->leases, p, 6 * part, seed);
 }
 
 
@@ -90,7 +90,7 @@ sg_zone_enter(sg_zone_t *zone)
     ngx_shmtx_lock(zone->mutex);
 
     if (zone->dirty) {
-        sg_ledger_repair(&zone->ledger);
+        sg_lease_table_repair(&zone->leases);
     }
 
     zone->dirty = true;
@@ -118,7 +118,7 @@ sg_zone_unlock(sg_zone_t *zone)
 
 
 bool
-sg_zone_take_turn(ngx_atomic_t *next, ngx_msec_t period)
+sg_interval_due(ngx_atomic_t *next, ngx_msec_t period)
 {
     ngx_atomic_uint_t now, due;
 
@@ -137,7 +137,7 @@ sg_zone_report_full(const char *what)
 {
     static ngx_atomic_t next;
 
-    if (sg_zone_take_turn(&next, SG_ZONE_QUIET)) {
+    if (sg_interval_due(&next, SG_ZONE_QUIET)) {
         ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
                       "scrapegate: no room for more %s; raise "
                       "\"scrapegate_memory\"",

@@ -10,8 +10,8 @@
 #include <ngx_config.h>
 #include <ngx_core.h>
 
-#include "core/sg_ledger.h"
-#include "core/sg_shelf.h"
+#include "core/shm/sg_lease_table.h"
+#include "core/shm/sg_ring_cache.h"
 #include "redis/sg_endpoint.h"
 #include "store/sg_counters.h"
 
@@ -21,13 +21,13 @@ typedef struct {
     bool     dirty; /* found set, it tells that the last holder was killed */
     uint64_t id;    /* random; it makes lease ids unique among nodes */
 
-    sg_table_t  callers;   /* windows of verified callers; balances */
-    sg_table_t  addresses; /* windows of everyone else, and offences */
-    sg_table_t  blocks;
-    sg_table_t  pauses; /* and the cuts that lead to them */
-    sg_ledger_t ledger;
-    sg_shelf_t
-        shelf; /* accounts from Redis; without it, names of paused hosts */
+    sg_table_t       callers;   /* windows of verified callers; balances */
+    sg_table_t       addresses; /* windows of everyone else, and offences */
+    sg_table_t       blocks;
+    sg_table_t       pauses; /* and the cuts that lead to them */
+    sg_lease_table_t leases;
+    sg_ring_cache_t
+        ring_cache; /* accounts from Redis; without it, names of paused hosts */
     sg_table_t versions; /* of the workspaces on the shelf */
     sg_table_t tallies;
 
@@ -57,7 +57,7 @@ uint64_t sg_zone_lock(sg_zone_t *zone);
 void     sg_zone_unlock(sg_zone_t *zone);
 
 /* True in one worker only, about once in each period. */
-bool sg_zone_take_turn(ngx_atomic_t *next, ngx_msec_t period);
+bool sg_interval_due(ngx_atomic_t *next, ngx_msec_t period);
 
 /* Tells the operator, now and then, that there is no room for more of these. */
 void sg_zone_report_full(const char *what);

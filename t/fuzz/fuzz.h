@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/sg_str.h"
+#include "core/base/sg_str.h"
 
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

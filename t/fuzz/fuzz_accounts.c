@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "core/sg_accounts_file.h"
+#include "core/accounts/sg_accounts_file.h"
 
 
 int

@@ -5,8 +5,8 @@
 
 #include "fuzz.h"
 
-#include "core/sg_body.h"
-#include "core/sg_reader.h"
+#include "core/inspect/sg_body.h"
+#include "core/json/sg_reader.h"
 
 #include <math.h>
 
@@ -34,10 +34,10 @@ inspect(sg_sites_t sites, sg_str_t type, sg_str_t text, size_t piece)
 {
     static sg_body_t body;
 
-    bool       ok;
-    sg_rule_t  room[SG_RULES_MAX];
-    sg_rules_t rules = { .rule = room, .per = 0, .slots = SG_NO_RULE };
-    sg_order_t order;
+    bool               ok;
+    sg_rule_t          room[SG_RULES_MAX];
+    sg_rules_t         rules = { .rule = room, .per = 0, .slots = SG_NO_RULE };
+    sg_scrape_params_t params;
 
     add(&rules, sites, SG_RULE_NUMBER, "n");
     add(&rules, sites, SG_RULE_NUMBER, "l[].n");
@@ -49,7 +49,7 @@ inspect(sg_sites_t sites, sg_str_t type, sg_str_t text, size_t piece)
     add(&rules, sites, SG_RULE_ABSENT, "x");
     add(&rules, sites, SG_RULE_TEXT, "t");
 
-    sg_inspection_init(&body.in, &rules, 0, &order);
+    sg_inspection_init(&body.in, &rules, 0, &params);
     ok = sg_body_query(&body, sg_literal(""))
          && sg_body_begin(&body, type, false, NULL);
 
@@ -65,11 +65,11 @@ inspect(sg_sites_t sites, sg_str_t type, sg_str_t text, size_t piece)
 
     ok = ok && sg_inspection_finish(&body.in);
 
-    sg_hosts_free(&order.hosts);
+    sg_hosts_free(&params.hosts);
     assert(ok == (body.in.violation.code == SG_PASSED));
     assert(strpbrk(body.in.violation.message, "\"\\") == NULL);
 
-    return ok ? order.units : -(double) body.in.violation.code;
+    return ok ? params.units : -(double) body.in.violation.code;
 }
 
 

@@ -1,7 +1,7 @@
 #include "fuzz.h"
 
-#include "core/sg_credential.h"
-#include "core/sg_query.h"
+#include "core/accounts/sg_credential.h"
+#include "core/base/sg_query.h"
 
 
 int

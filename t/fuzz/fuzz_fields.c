@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "core/sg_field.h"
+#include "core/inspect/sg_field.h"
 
 
 /* A field, a space, and a name from a request. */

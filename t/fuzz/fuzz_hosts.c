@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "core/sg_host.h"
+#include "core/inspect/sg_host.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "core/sg_accounts_file.h"
-#include "core/sg_calendar.h"
+#include "core/accounts/sg_accounts_file.h"
+#include "core/base/sg_calendar.h"
 
 #include <time.h>
 

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "core/sg_address.h"
+#include "core/base/sg_address.h"
 
 
 static sg_cidr_t

@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "core/sg_credential.h"
-#include "core/sg_query.h"
+#include "core/accounts/sg_credential.h"
+#include "core/base/sg_query.h"
 
 
 TEST(tokens_of_a_scheme)

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "core/sg_host.h"
+#include "core/inspect/sg_host.h"
 
 
 static void

@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "core/sg_line.h"
-#include "core/sg_shelf.h"
+#include "core/shm/sg_lease_table.h"
+#include "core/shm/sg_ring_cache.h"
 
 
 #define CAPACITY 4096
@@ -79,51 +79,52 @@ TEST(a_flood_evicts_itself)
 
 
 static void
-spoil_and_repair(sg_ledger_t *ledger)
+spoil_and_repair(sg_lease_table_t *leases)
 {
-    ledger->free = NULL;
-    (void) sg_table_put(&ledger->slots, (sg_name_t){ 1, 0 },
+    leases->free = NULL;
+    (void) sg_table_put(&leases->slots, (sg_name_t){ 1, 0 },
                         (sg_window_t){ 999, SG_NEVER }, 0);
 
-    sg_ledger_repair(ledger);
+    sg_lease_table_repair(leases);
 }
 
 
 TEST(a_ledger_counts_right_through_repairs)
 {
-    size_t         n = 0;
-    uint64_t       in_use[5] = { 0 };
-    sg_ledger_t    ledger;
-    sg_record_t   *open[CAPACITY], *record;
-    sg_workspace_t workspace = { .id = sg_literal("acme") };
+    size_t             n = 0;
+    uint64_t           in_use[5] = { 0 };
+    sg_lease_table_t   leases;
+    sg_lease_record_t *open[CAPACITY], *record;
+    sg_workspace_t     workspace = { .id = sg_literal("acme") };
 
     memset(memory, 0, sizeof(memory));
-    sg_ledger_init(&ledger, memory, sizeof(memory), 1);
+    sg_lease_table_init(&leases, memory, sizeof(memory), 1);
 
     for (int step = 0; step < 50000; step++) {
         workspace.fingerprint = unit_random(5);
 
         if (unit_random(500) == 0) {
-            spoil_and_repair(&ledger);
+            spoil_and_repair(&leases);
 
         } else if (n && unit_random(100) < 45) {
             size_t i = unit_random(n);
 
             in_use[open[i]->workspace_fingerprint] -= open[i]->occupies;
-            sg_ledger_close(&ledger, open[i]);
+            sg_lease_table_close(&leases, open[i]);
             open[i] = open[--n];
 
-        } else if ((record = sg_ledger_open(&ledger, &workspace, 7)) != NULL) {
+        } else if ((record = sg_lease_table_open(&leases, &workspace, 7))
+                   != NULL) {
             open[n++] = record;
             in_use[workspace.fingerprint] += unit_random(4)
-                                             && sg_ledger_occupy(&ledger,
-                                                                 record);
+                                             && sg_lease_table_occupy(&leases,
+                                                                      record);
 
         } else {
-            assert_int_equal(n, ledger.size);
+            assert_int_equal(n, leases.size);
         }
 
-        assert_int_equal(sg_ledger_in_use(&ledger, workspace.fingerprint),
+        assert_int_equal(sg_lease_table_in_use(&leases, workspace.fingerprint),
                          in_use[workspace.fingerprint]);
     }
 }
@@ -131,48 +132,49 @@ TEST(a_ledger_counts_right_through_repairs)
 
 TEST(a_line_keeps_its_order_through_repairs)
 {
-    size_t         n = 0;
-    sg_ledger_t    ledger;
-    sg_record_t   *line[64];
+    size_t             n = 0;
+    sg_lease_table_t   leases;
+    sg_lease_record_t *line[64];
     sg_workspace_t workspace = { .id = sg_literal("acme"), .fingerprint = 1 };
 
     memset(memory, 0, sizeof(memory));
-    sg_ledger_init(&ledger, memory, sizeof(memory), 1);
+    sg_lease_table_init(&leases, memory, sizeof(memory), 1);
 
     for (int step = 0; step < 20000; step++) {
         if (unit_random(50) == 0) {
-            spoil_and_repair(&ledger);
+            spoil_and_repair(&leases);
 
         } else if (n == sg_countof(line) || (n && unit_random(2))) {
             size_t i = unit_random(n--);
 
-            sg_ledger_close(&ledger, line[i]);
+            sg_lease_table_close(&leases, line[i]);
             memmove(line + i, line + i + 1, (n - i) * sizeof(void *));
 
         } else {
-            line[n] = sg_ledger_open(&ledger, &workspace, 7);
-            assert_true(sg_line_join(&ledger, line[n++]));
+            line[n] = sg_lease_table_open(&leases, &workspace, 7);
+            assert_true(sg_wait_list_join(&leases, line[n++]));
         }
 
-        assert_ptr_equal(sg_line_head(&ledger, 1), n ? line[0] : NULL);
-        assert_int_equal(sg_line_length(&ledger, 1), n);
-        assert_int_equal(ledger.waiting, n);
+        assert_ptr_equal(sg_wait_list_head(&leases, 1), n ? line[0] : NULL);
+        assert_int_equal(sg_wait_list_length(&leases, 1), n);
+        assert_int_equal(leases.waiting, n);
     }
 }
 
 
 TEST(a_shelf_has_the_last_text_of_a_name_or_none)
 {
-    char       text[600];
-    size_t     len[300] = { 0 }, found = 0;
-    sg_shelf_t shelf;
+    char            text[600];
+    size_t          len[300] = { 0 }, found = 0;
+    sg_ring_cache_t ring_cache;
 
     memset(memory, 0, sizeof(memory));
-    sg_shelf_init(&shelf, memory, sizeof(memory), 1);
+    sg_ring_cache_init(&ring_cache, memory, sizeof(memory), 1);
 
     for (int step = 0; step < 50000; step++) {
-        size_t           i = unit_random(sg_countof(len));
-        const sg_item_t *item = sg_shelf_get(&shelf, (sg_name_t){ i, 0 });
+        size_t                 i = unit_random(sg_countof(len));
+        const sg_ring_entry_t *item = sg_ring_cache_get(&ring_cache,
+                                                        (sg_name_t){ i, 0 });
 
         memset(text, (int) i, sizeof(text));
 
@@ -183,11 +185,12 @@ TEST(a_shelf_has_the_last_text_of_a_name_or_none)
         }
 
         len[i] = unit_random(sizeof(text));
-        assert_true(sg_shelf_put(&shelf, (sg_name_t){ i, 0 }, sg_literal("h"),
-                                 sg_str(text, len[i])));
+        assert_true(sg_ring_cache_put(&ring_cache, (sg_name_t){ i, 0 },
+                                      sg_literal("h"), sg_str(text, len[i])));
     }
 
     assert_in_range(found, 20000, 45000);
-    assert_false(sg_shelf_put(&shelf, (sg_name_t){ 0, 0 }, sg_literal(""),
-                              sg_str(memory, shelf.size / 2)));
+    assert_false(sg_ring_cache_put(&ring_cache, (sg_name_t){ 0, 0 },
+                                   sg_literal(""),
+                                   sg_str(memory, ring_cache.size / 2)));
 }

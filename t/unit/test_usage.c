@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/sg_shelf.h"
-#include "core/sg_tally.h"
+#include "core/limits/sg_tally.h"
+#include "core/shm/sg_ring_cache.h"
 
 
 TEST(fifty_slots_at_five_seconds_give_ten_a_second)
@@ -42,15 +42,16 @@ TEST(a_shelf_gives_the_last_text_of_a_name_or_none)
 {
     static uint64_t memory[2048];
 
-    uint8_t    text[600];
-    size_t     len[40] = { 0 }, found = 0;
-    sg_shelf_t shelf;
+    uint8_t         text[600];
+    size_t          len[40] = { 0 }, found = 0;
+    sg_ring_cache_t ring_cache;
 
-    sg_shelf_init(&shelf, memory, sizeof(memory), 7);
+    sg_ring_cache_init(&ring_cache, memory, sizeof(memory), 7);
 
     for (int i = 0; i < 20000; i++) {
-        uint64_t         n = unit_random(sg_countof(len));
-        const sg_item_t *item = sg_shelf_get(&shelf, (sg_name_t){ n, 1 });
+        uint64_t               n = unit_random(sg_countof(len));
+        const sg_ring_entry_t *item = sg_ring_cache_get(&ring_cache,
+                                                        (sg_name_t){ n, 1 });
 
         if (item) {
             memset(text, (int) (n + len[n]), len[n]);
@@ -61,8 +62,8 @@ TEST(a_shelf_gives_the_last_text_of_a_name_or_none)
 
         len[n] = unit_random(sizeof(text));
         memset(text, (int) (n + len[n]), len[n]);
-        assert_true(sg_shelf_put(&shelf, (sg_name_t){ n, 1 }, sg_literal(""),
-                                 sg_str(text, len[n])));
+        assert_true(sg_ring_cache_put(&ring_cache, (sg_name_t){ n, 1 },
+                                      sg_literal(""), sg_str(text, len[n])));
     }
 
     assert_in_range(found, 5000, 19000);

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "core/sg_window.h"
+#include "core/limits/sg_window.h"
 
 
 TEST(rates_are_read_in_nginx_units)

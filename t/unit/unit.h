@@ -17,7 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/sg_str.h"
+#include "core/base/sg_str.h"
 
 
 /* Defines a test and adds it to those that main() runs. */

@@ -1,0 +1,114 @@
+#include "api/admin/sg_admin_credits.h"
+
+#include "gate/request/sg_header.h"
+#include "store/limits/sg_credits.h"
+
+
+json_t *
+sg_balance_json(sg_api_t *api)
+{
+    char        start[SG_TIME_TEXT_SIZE], end[SG_TIME_TEXT_SIZE];
+    json_int_t  monthly = api->workspace->limits.monthly_credits;
+    sg_period_t period = sg_credits_period(api->workspace);
+
+    return json_pack("{sI sI sI sI sI sI ss ss}", "limit",
+                     monthly + sg_api_number(api, SG_BALANCE_ADDED), "monthly",
+                     monthly, "added", sg_api_number(api, SG_BALANCE_ADDED),
+                     "used", sg_api_number(api, SG_BALANCE_USED), "reserved",
+                     sg_api_number(api, SG_BALANCE_RESERVED), "remaining",
+                     sg_api_number(api, SG_BALANCE_LEFT), "period_start",
+                     sg_time_text(period.start, start), "resets_at",
+                     sg_time_text(period.end, end));
+}
+
+
+ngx_int_t
+sg_balance_metered(sg_api_t *api)
+{
+    return sg_is_metered(api->workspace)
+               ? NGX_OK
+               : sg_api_fail(
+                   api, SG_STATE_CONFLICT,
+                   "The workspace has no \"monthly_credits\", and so is not metered.");
+}
+
+
+ngx_int_t
+sg_balance_show(sg_api_t *api)
+{
+    return sg_credits_show(sg_api_store_call(api), api->workspace);
+}
+
+
+ngx_int_t
+sg_balance_add(sg_api_t *api)
+{
+    sg_reader_t     *reader = &api->ld.reader;
+    ngx_table_elt_t *h;
+
+    if (!sg_reader_object(reader, api->body, "add")
+        || !sg_reader_require(reader, api->body, "add")
+        || !sg_reader_integer(reader, api->body, "add", 1, SG_MAX_CREDITS,
+                              &api->amount))
+    {
+        return sg_api_invalid(api);
+    }
+
+    h = sg_header_find(&api->r->headers_in.headers, "Idempotency-Key");
+
+    return sg_credits_add(sg_api_store_call(api), api->workspace, api->amount,
+                          h ? sg_view(h->value) : sg_literal(""));
+}
+
+
+ngx_int_t
+sg_balance_set(sg_api_t *api)
+{
+    int64_t      used = 0, added = 0, current, start;
+    sg_reader_t *reader = &api->ld.reader;
+
+    start = current = sg_credits_period(api->workspace).start;
+
+    if (!sg_reader_object(reader, api->body, "used added period_start")
+        || !sg_reader_require(reader, api->body, "used")
+        || !sg_reader_require(reader, api->body, "added")
+        || !sg_reader_integer(reader, api->body, "used", 0, SG_MAX_BALANCE,
+                              &used)
+        || !sg_reader_integer(reader, api->body, "added", 0, SG_MAX_BALANCE,
+                              &added)
+        || !sg_reader_time(reader, api->body, "period_start", &start))
+    {
+        return sg_api_invalid(api);
+    }
+
+    return sg_credits_set(sg_api_store_call(api), api->workspace,
+                          ngx_min(start, current), used, added);
+}
+
+
+ngx_int_t
+sg_balance_answer(sg_api_t *api)
+{
+    int64_t earlier = sg_api_number(api, SG_BALANCE_EARLIER);
+
+    if (earlier && earlier != api->amount) {
+        return sg_api_fail(api, SG_STATE_CONFLICT,
+                           "That Idempotency-Key was used to add %L credits.",
+                           earlier);
+    }
+
+    /* The log must not show the same top-up as two. */
+
+    if (earlier) {
+        api->name = sg_literal("(a repeat, which adds nothing)");
+    }
+
+    return sg_api_reply(api, NGX_HTTP_OK, sg_balance_json(api));
+}
+
+
+ngx_int_t
+sg_balance_forget(sg_api_t *api)
+{
+    return sg_credits_forget(sg_api_store_call(api), api->id);
+}

@@ -1,0 +1,306 @@
+#include "api/admin/sg_admin_keys.h"
+
+#include "api/admin/sg_admin_workspaces.h"
+#include "os/sg_random.h"
+
+
+/* The id and the digest of the key that is prepared, for "OO". */
+#define sg_new_key(api)                                                        \
+    json_object_get((api)->answer, "id"),                                      \
+        json_object_get((api)->answer, "sha256")
+
+
+/* Stands in where only a key's own fields matter. */
+static const sg_workspace_t sg_any_workspace;
+
+
+static json_t *
+sg_key_json(sg_api_t *api, sg_str_t sha256, sg_str_t text)
+{
+    json_t     *shown = sg_json_parse(text, &api->error);
+    sg_key_t    key = { 0 };
+    sg_loader_t ld = api->ld;
+
+    (void) json_object_update_new(
+        shown, json_pack("{ss% sb}", "sha256", sg_packed(sha256), "valid",
+                         sg_load_key(&ld, shown, &sg_any_workspace, &key)
+                             && sg_key_valid(&key, ngx_time())));
+
+    return shown;
+}
+
+
+/* Takes one more than a page has, if there is one. */
+static ngx_int_t
+sg_keys_page(sg_api_t *api, json_t *items)
+{
+    json_t *last = NULL;
+
+    if (json_array_remove(items, api->limit) == 0) {
+        last = json_array_get(items, api->limit - 1);
+    }
+
+    return sg_api_page(api, "keys", items,
+                       json_incref(json_object_get(last, "id")));
+}
+
+
+static ngx_int_t
+sg_keys_of_file(sg_api_t *api, const sg_workspace_t *ws)
+{
+    char    hex[SG_DIGEST_HEX_LEN + 1];
+    size_t  i = 0;
+    json_t *items = json_array();
+
+    while (api->cursor.len && i < ws->nkeys
+           && !sg_str_eq(ws->keys[i++].id, api->cursor))
+    {
+        /* void */
+    }
+
+    for (; i < ws->nkeys && json_array_size(items) <= api->limit; i++) {
+        sg_digest_hex(&ws->keys[i].digest, hex);
+        (void) json_array_append_new(
+            items, sg_key_json(api, sg_cstr(hex), ws->keys[i].text));
+    }
+
+    return sg_keys_page(api, items);
+}
+
+
+ngx_int_t
+sg_keys_list(sg_api_t *api)
+{
+    const sg_workspace_t *ws = sg_accounts_workspace(api->conf->accounts,
+                                                     api->id);
+
+    return ws ? sg_keys_of_file(api, ws)
+              : sg_registry_ask(api, "list_keys",
+                                json_pack("[s%I]", sg_packed(api->cursor),
+                                          (json_int_t) api->limit + 1));
+}
+
+
+ngx_int_t
+sg_keys_listed(sg_api_t *api)
+{
+    size_t  i;
+    json_t *items;
+
+    if (sg_registry_refused(api)) {
+        return NGX_DONE;
+    }
+
+    items = json_array();
+
+    for (i = SG_REGISTRY_DATA; i < sg_api_results(api); i += 2) {
+        (void) json_array_append_new(
+            items,
+            sg_key_json(api, sg_api_text(api, i), sg_api_text(api, i + 1)));
+    }
+
+    return sg_keys_page(api, items);
+}
+
+
+/*
+ * Completes the body to a key, which is made up unless it has a digest, and
+ * prepares the answer.  Sets *stored to its text.
+ */
+static ngx_int_t
+sg_key_prepare(sg_api_t *api, sg_str_t *stored)
+{
+    bool         given = sg_reader_get(api->body, "sha256");
+    sg_str_t     text;
+    sg_key_t     key = { 0 };
+    sg_new_key_t made;
+
+    if (given && !sg_load_digest(&api->ld, api->body, &key.digest)) {
+        return sg_api_invalid(api);
+    }
+
+    if (given) {
+        sg_digest_hex(&key.digest, made.sha256);
+
+    } else if (!sg_random_key(&made)) {
+        return NGX_ERROR;
+    }
+
+    if (sg_reader_get(api->body, "id") == NULL) {
+        (void) json_object_set_new(api->body, "id",
+                                   json_sprintf(SG_KEY_ID_FORMAT, made.sha256));
+    }
+
+    if (!sg_load_key(&api->ld, api->body, &sg_any_workspace, &key)
+        || !sg_load_text(&api->ld, api->body, &text))
+    {
+        return sg_api_invalid(api);
+    }
+
+    if (given && sg_accounts_find(api->conf->accounts, &key.digest)) {
+        return sg_api_fail(api, SG_DEFINED_IN_FILE, NULL);
+    }
+
+    if (!given && !sg_key_valid(&key, ngx_time())) {
+        (void) sg_reader_fail(&api->ld.reader,
+                              key.revoked ? "revoked" : "expires",
+                              "the new key would not be valid");
+        return sg_api_invalid(api);
+    }
+
+    api->answer = sg_key_json(api, sg_cstr(made.sha256), text);
+
+    if (!given
+        && json_object_set_new(api->answer, "key", json_string(made.text)) != 0)
+    {
+        return NGX_ERROR;
+    }
+
+    *stored = text;
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+sg_key_add(sg_api_t *api)
+{
+    sg_str_t  text = sg_literal("");
+    ngx_int_t rc;
+
+    rc = sg_reader_object(&api->ld.reader, api->body, SG_KEY_FIELDS)
+             ? sg_key_prepare(api, &text)
+             : sg_api_invalid(api);
+
+    return rc == NGX_OK ? sg_registry_ask(
+               api, "add_key",
+               json_pack("[OOs%]", sg_new_key(api), sg_packed(text)))
+                        : rc;
+}
+
+
+static ngx_int_t
+sg_key_ask(sg_api_t *api, const char *operation)
+{
+    return sg_load_id(&api->ld, "key_id", api->name, &api->name)
+               ? sg_registry_ask(api, operation,
+                                 json_pack("[s%]", sg_packed(api->name)))
+               : sg_api_invalid(api);
+}
+
+
+ngx_int_t
+sg_key_get(sg_api_t *api)
+{
+    return sg_key_ask(api, "get_key");
+}
+
+
+/* With its digest in the file too, it would go on working. */
+ngx_int_t
+sg_key_editable(sg_api_t *api)
+{
+    sg_digest_t digest;
+
+    if (sg_registry_refused(api)) {
+        return NGX_DONE;
+    }
+
+    return sg_digest_parse(sg_api_text(api, SG_REGISTRY_DATA), &digest)
+                   && sg_accounts_find(api->conf->accounts, &digest)
+               ? sg_api_fail(api, SG_DEFINED_IN_FILE, NULL)
+               : NGX_OK;
+}
+
+
+ngx_int_t
+sg_key_remove(sg_api_t *api)
+{
+    return sg_key_ask(api, "remove_key");
+}
+
+
+/* The old key's text for its time of grace, which never lengthens its life. */
+static bool
+sg_key_retire(sg_api_t *api, json_t *old, uint64_t grace, sg_str_t *text)
+{
+    int64_t expires = INT64_MAX;
+
+    *text = sg_literal("");
+
+    if (grace == 0) {
+        return true;
+    }
+
+    return json_object_set(old, "replaced_by",
+                           json_object_get(api->answer, "id"))
+               == 0
+           && sg_reader_time(&api->ld.reader, old, "expires", &expires)
+           && (expires <= ngx_time() + (int64_t) (grace / 1000)
+               || json_object_set_new(old, "expires", sg_api_time(grace + 499))
+                      == 0)
+           && sg_load_text(&api->ld, old, text);
+}
+
+
+/* The new key has the old one's fields, but for its id and those that are given. */
+static ngx_int_t
+sg_key_inherit(sg_api_t *api, json_t *old, sg_str_t *text)
+{
+    sg_str_t heir = sg_json_text(json_object_get(old, "replaced_by"));
+
+    /* Its expiry is now the end of its grace. */
+    if (heir.len) {
+        return sg_api_fail(api, SG_STATE_CONFLICT,
+                           "Key \"%V\" has replaced it; rotate that one.",
+                           &heir);
+    }
+
+    return json_object_update_missing(api->body, old) == 0
+               ? sg_key_prepare(api, text)
+               : NGX_ERROR;
+}
+
+
+ngx_int_t
+sg_key_rotate(sg_api_t *api)
+{
+    json_t   *old;
+    uint64_t  grace = 0;
+    sg_str_t  text, becomes, stored = sg_api_text(api, SG_REGISTRY_DATA + 1);
+    ngx_int_t rc;
+
+    if (!sg_reader_object(&api->ld.reader, api->body, "grace id expires")
+        || !sg_reader_duration(&api->ld.reader, api->body, "grace", &grace))
+    {
+        return sg_api_invalid(api);
+    }
+
+    if (sg_reader_get(api->body, "id") == NULL) {
+        (void) json_object_set_new(api->body, "id", json_null());
+    }
+
+    (void) json_object_del(api->body, "grace");
+
+    old = sg_json_parse(stored, &api->error);
+
+    rc = sg_key_inherit(api, old, &text);
+
+    if (rc == NGX_OK && !sg_key_retire(api, old, grace, &becomes)) {
+        rc = NGX_ERROR;
+    }
+
+    json_decref(old);
+
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    (void) json_object_set_new(api->body, "grace",
+                               json_integer((json_int_t) (grace / 1000)));
+
+    return sg_registry_ask(api, "rotate_key",
+                           json_pack("[OOs%s%s%s%]", sg_new_key(api),
+                                     sg_packed(text), sg_packed(api->name),
+                                     sg_packed(stored), sg_packed(becomes)));
+}

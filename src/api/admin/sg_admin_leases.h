@@ -1,0 +1,21 @@
+/*
+ * The steps of the admin API for leases.
+ */
+
+#ifndef SG_ADMIN_LEASES_H
+#define SG_ADMIN_LEASES_H
+
+#include "api/sg_reply.h"
+
+
+ngx_int_t sg_leases_list(sg_api_t *api);
+ngx_int_t sg_leases_listed(sg_api_t *api);
+ngx_int_t sg_lease_read_ttl(sg_api_t *api);
+ngx_int_t sg_lease_take(sg_api_t *api);
+ngx_int_t sg_lease_taken(sg_api_t *api);
+
+/* Frees the lease if no TTL was read. */
+ngx_int_t sg_lease_renew(sg_api_t *api);
+ngx_int_t sg_lease_renewed(sg_api_t *api);
+
+#endif

@@ -1,0 +1,66 @@
+#include "api/admin/sg_admin_registry.h"
+
+
+ngx_int_t
+sg_registry_ask(sg_api_t *api, const char *operation, json_t *args)
+{
+    if (api->conf->registry) {
+        return sg_registry_call(sg_api_store_call(api), operation, api->id,
+                                args);
+    }
+
+    json_decref(args);
+
+    return sg_store_call_finish(sg_api_store_call(api),
+                                json_pack("[ii]", SG_REGISTRY_NO_WORKSPACE, 0));
+}
+
+
+bool
+sg_registry_refused(sg_api_t *api)
+{
+    switch (sg_registry_outcome(&api->store_call, api->id)) {
+
+    case SG_REGISTRY_NO_WORKSPACE:
+        return sg_api_fail(api, SG_NOT_FOUND, SG_NO_WORKSPACE, &api->id);
+
+    case SG_REGISTRY_NO_KEY:
+        return sg_api_fail(api, SG_NOT_FOUND,
+                           "The workspace has no key with that id.");
+
+    case SG_REGISTRY_CHANGED:
+        return sg_api_fail(api, SG_STATE_CONFLICT, NULL);
+
+    case SG_REGISTRY_ID_TAKEN:
+        return sg_api_fail(api, SG_STATE_CONFLICT, "That id is taken.");
+
+    case SG_REGISTRY_DIGEST_TAKEN:
+        return sg_api_fail(api, SG_STATE_CONFLICT,
+                           "Another key has that digest.");
+
+    default:
+        return false;
+    }
+}
+
+
+ngx_int_t
+sg_registry_written(sg_api_t *api)
+{
+    return sg_registry_refused(api)
+               ? NGX_DONE
+               : sg_api_reply(api,
+                              sg_api_number(api, 0) == SG_REGISTRY_CREATED
+                                  ? NGX_HTTP_CREATED
+                                  : NGX_HTTP_OK,
+                              api->answer);
+}
+
+
+ngx_int_t
+sg_registry_removed(sg_api_t *api)
+{
+    return sg_registry_refused(api)
+               ? NGX_DONE
+               : sg_api_reply(api, NGX_HTTP_NO_CONTENT, NULL);
+}

@@ -1,0 +1,184 @@
+#include "api/admin/sg_admin_work.h"
+
+#include "api/sg_reply.h"
+#include "store/jobs/sg_job_reservations.h"
+#include "store/jobs/sg_tasks.h"
+#include "store/sg_counters.h"
+
+
+#define SG_TASK_LEASE_LOST "The turn has ended."
+
+ngx_int_t
+sg_work_claim(sg_api_t *api)
+{
+    int64_t      most = 0;
+    sg_reader_t *reader = &api->ld.reader;
+
+    if (!sg_reader_object(reader, api->body, "most")
+        || !sg_reader_integer(reader, api->body, "most", 0,
+                              SG_MAX_CLAIMED_TASKS, &most))
+    {
+        return sg_api_invalid(api);
+    }
+
+    return api->conf->jobs
+               ? sg_tasks_call(sg_api_store_call(api), "[sII]", "claim",
+                               (json_int_t) most,
+                               (json_int_t) sg_task_lease_ttl(api->conf))
+               : sg_api_fail(api, SG_STATE_CONFLICT,
+                             "This gate has no route for jobs.");
+}
+
+
+ngx_int_t
+sg_work_claimed(sg_api_t *api)
+{
+    size_t  i;
+    json_t *turns = json_array();
+
+    for (i = 1; i < sg_api_results(api); i += 3) {
+        (void) json_array_append_new(
+            turns, json_pack("{so so* sO}", "task",
+                             sg_task_parse(sg_api_text(api, i)), "batch",
+                             sg_task_parse(sg_api_text(api, i + 1)), "signing",
+                             json_array_get(api->store_call.result, i + 2)));
+    }
+
+    return sg_api_reply(api, NGX_HTTP_OK,
+                        json_pack("{so sI}", "turns", turns, "ttl_ms",
+                                  (json_int_t) sg_task_lease_ttl(api->conf)));
+}
+
+
+ngx_int_t
+sg_work_check(sg_api_t *api)
+{
+    int64_t      turn = 0, n;
+    sg_str_t     end = sg_literal("ready");
+    sg_reader_t *reader = &api->ld.reader;
+
+    if (!sg_reader_object(reader, api->body, "turn state again_ms end charge")
+        || !sg_reader_integer(reader, api->body, "turn", 1, INT64_MAX, &turn)
+        || !sg_reader_integer(reader, api->body, "again_ms", 0, SG_MAX_TIME, &n)
+        || !sg_reader_integer(reader, api->body, "charge", 0, SG_MAX_BALANCE,
+                              &n)
+        || !sg_reader_string(reader, api->body, "end", &end)
+        || !(sg_str_among(end, "ready failed")
+             || sg_reader_fail(reader, "end", "must be ready or failed"))
+        || !(json_is_object(sg_reader_get(api->body, "state"))
+             || sg_reader_fail(reader, "state", "must be an object")))
+    {
+        return sg_api_invalid(api);
+    }
+
+    if (!sg_task_take(&api->task, sg_api_text(api, 1))
+        || sg_task_number(api->task, "turn") != turn)
+    {
+        return sg_api_fail(api, SG_STATE_CONFLICT, SG_TASK_LEASE_LOST);
+    }
+
+    api->search = sg_search_create(api->r->pool, &api->store_call.waiter);
+
+    return api->search == NULL ? NGX_ERROR
+           : sg_task_is(api->task, "kind", "batch")
+               ? sg_directory_find_workspace(
+                   api->search, sg_cstr(sg_task_text(api->task, "workspace")),
+                   NULL)
+               : NGX_OK;
+}
+
+
+static bool
+sg_work_settles(sg_api_t *api)
+{
+    return sg_task_is(api->task, "kind", "watch")
+           && sg_reader_get(api->body, "end")
+           && !sg_task_is(api->task, "workspace", SG_DELETED_WORKSPACE);
+}
+
+
+/* Slots and credits come before the report, so that a crash between only repeats them. */
+ngx_int_t
+sg_work_hold(sg_api_t *api)
+{
+    if (api->search->workspace) {
+        return sg_batch_heartbeat(sg_api_store_call(api), api->task,
+                                  sg_reader_get(api->body, "state"),
+                                  sg_task_is(api->body, "end", "failed"));
+    }
+
+    return sg_work_settles(api)
+               ? sg_job_reservation_settle(sg_api_store_call(api), api->task,
+                                           sg_task_number(api->body, "charge"))
+               : NGX_OK;
+}
+
+
+/* A batch whose workspace is gone gets a slot, to find that out. */
+ngx_int_t
+sg_work_report(sg_api_t *api)
+{
+    json_t               *outcome = sg_reader_get(api->body, "end");
+    const sg_workspace_t *workspace = api->search->workspace;
+
+    if (workspace && sg_api_number(api, 0)) {
+        sg_api_log(
+            api, NGX_LOG_NOTICE,
+            "scrapegate: %V got back %L for inputs of job %V that have no outcome",
+            &workspace->id, (int64_t) sg_api_number(api, 0), &api->id);
+    }
+
+    if (sg_work_settles(api) && sg_api_number(api, 0)) {
+        sg_count(credits, sg_api_number(api, 0));
+        sg_api_log(
+            api, NGX_LOG_NOTICE, "scrapegate: %s was charged %L for job %s",
+            sg_task_text(api->task, "workspace"),
+            (int64_t) sg_api_number(api, 0), sg_task_text(api->task, "name"));
+    }
+
+    outcome = outcome ? outcome : sg_reader_get(api->body, "again_ms");
+
+    return sg_tasks_call(
+        sg_api_store_call(api), "[ss%IooII]", "report", sg_packed(api->id),
+        (json_int_t) sg_task_number(api->task, "turn"),
+        sg_task_part(json_incref(sg_reader_get(api->body, "state"))),
+        outcome ? json_incref(outcome) : json_string(""),
+        (json_int_t) (sg_task_number(api->task, "spec.inputs")
+                      - sg_task_number(api->body, "state.done")),
+        (json_int_t) (workspace ? workspace->limits.concurrency : 1));
+}
+
+
+ngx_int_t
+sg_work_reported(sg_api_t *api)
+{
+    if (sg_api_number(api, 0) != SG_TASKS_DONE) {
+        return sg_api_fail(api, SG_STATE_CONFLICT, SG_TASK_LEASE_LOST);
+    }
+
+    return sg_api_reply(api, NGX_HTTP_OK,
+                        json_pack("{sI sb sb}", "slots",
+                                  (json_int_t) sg_api_number(api, 1),
+                                  "cancelled", sg_api_number(api, 2) != 0,
+                                  "yield", sg_api_number(api, 3) != 0));
+}
+
+
+ngx_int_t
+sg_work_forget(sg_api_t *api)
+{
+    return sg_tasks_call(sg_api_store_call(api), "[ss%]", "forget",
+                         sg_packed(api->id));
+}
+
+
+ngx_int_t
+sg_work_forgotten(sg_api_t *api)
+{
+    if (sg_api_number(api, 0) == SG_TASKS_MORE) {
+        api->step -= 2;
+        return NGX_OK;
+    }
+
+    return sg_job_reservations_forget(sg_api_store_call(api), api->id);
+}

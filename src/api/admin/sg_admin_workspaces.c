@@ -1,0 +1,307 @@
+#include "api/admin/sg_admin_workspaces.h"
+
+
+json_t *
+sg_rates_json(const sg_rates_t *rates)
+{
+    char    text[SG_RATE_TEXT_SIZE];
+    size_t  i;
+    json_t *list = json_array();
+
+    for (i = 0; i < rates->n; i++) {
+        (void) json_array_append_new(
+            list, json_string(sg_rate_text(rates->rate[i], text)));
+    }
+
+    return list;
+}
+
+
+static json_t *
+sg_limits_json(const sg_limits_t *limits)
+{
+    return json_pack("{sI so so sI sI}", "concurrency",
+                     (json_int_t) limits->concurrency, "rate",
+                     sg_rates_json(limits->rates), "monthly_credits",
+                     limits->monthly_credits == SG_UNMETERED
+                         ? json_null()
+                         : json_integer(limits->monthly_credits),
+                     "max_batch_size", (json_int_t) limits->max_batch_size,
+                     "running_jobs", (json_int_t) limits->running_jobs);
+}
+
+
+ngx_int_t
+sg_plans_list(sg_api_t *api)
+{
+    size_t     i;
+    json_t    *plan, *plans = json_array();
+    sg_plan_t *all = api->conf->accounts->plans;
+
+    for (i = 0; i < api->conf->accounts->nplans; i++) {
+        plan = json_pack("{ss%}", "id", sg_packed(all[i].id));
+
+        (void) json_object_update_new(plan, sg_limits_json(&all[i].limits));
+        (void) json_array_append_new(plans, plan);
+    }
+
+    return sg_api_page(api, "plans", plans, NULL);
+}
+
+
+/* Its own fields, and the limits that they come to unless its plan is gone. */
+static json_t *
+sg_workspace_json(sg_api_t *api, sg_str_t id, sg_str_t text, const char *source)
+{
+    json_t        *fields, *shown, *limits = NULL;
+    sg_loader_t    ld = api->ld;
+    sg_workspace_t workspace;
+
+    fields = sg_json_parse(text, &api->error);
+
+    if (fields && sg_load_workspace(&ld, id, fields, &workspace)) {
+        limits = sg_limits_json(&workspace.limits);
+    }
+
+    shown = json_pack("{ss% ss}", "id", sg_packed(id), "source", source);
+
+    (void) json_object_update_new(shown, fields);
+    (void) json_object_set_new(shown, "limits", limits ? limits : json_null());
+
+    return shown;
+}
+
+
+ngx_int_t
+sg_workspaces_list(sg_api_t *api)
+{
+    api->id = api->cursor;
+
+    return sg_registry_ask(api, "list_workspaces",
+                           json_pack("[I]", (json_int_t) api->limit + 1));
+}
+
+
+/* Merges those of the file with those of Redis; both are in order. */
+ngx_int_t
+sg_workspaces_listed(sg_api_t *api)
+{
+    int                   order;
+    size_t                i = SG_REGISTRY_DATA, next;
+    json_t               *items = json_array(), *last = NULL;
+    sg_accounts_t        *file = api->conf->accounts;
+    const sg_workspace_t *ws;
+
+    for (next = sg_accounts_after(file, api->cursor);
+         next < file->nworkspaces || i < sg_api_results(api);)
+    {
+        if (json_array_size(items) == api->limit) {
+            return sg_api_page(api, "workspaces", items,
+                               json_incref(json_object_get(last, "id")));
+        }
+
+        ws = next < file->nworkspaces ? file->by_id[next] : NULL;
+        order = ws == NULL ? 1
+                : i < sg_api_results(api)
+                    ? sg_str_compare(ws->id, sg_api_text(api, i))
+                    : -1;
+
+        last = order <= 0 ? sg_workspace_json(api, ws->id, ws->text, "file")
+                          : sg_workspace_json(api, sg_api_text(api, i),
+                                              sg_api_text(api, i + 1), "redis");
+
+        if (json_array_append_new(items, last) != 0) {
+            json_decref(items);
+            return NGX_ERROR;
+        }
+
+        next += order <= 0;
+        i += order >= 0 ? 2 : 0;
+    }
+
+    return sg_api_page(api, "workspaces", items, NULL);
+}
+
+
+ngx_int_t
+sg_workspace_get(sg_api_t *api)
+{
+    const sg_workspace_t *ws = sg_accounts_workspace(api->conf->accounts,
+                                                     api->id);
+
+    return ws ? sg_api_reply(api, NGX_HTTP_OK,
+                             sg_workspace_json(api, ws->id, ws->text, "file"))
+              : sg_registry_ask(api, "get_workspace", json_array());
+}
+
+
+ngx_int_t
+sg_workspace_got(sg_api_t *api)
+{
+    return sg_registry_refused(api)
+               ? NGX_DONE
+               : sg_api_reply(api, NGX_HTTP_OK,
+                              sg_workspace_json(
+                                  api, api->id,
+                                  sg_api_text(api, SG_REGISTRY_DATA), "redis"));
+}
+
+
+ngx_int_t
+sg_workspace_search(sg_api_t *api)
+{
+    api->search = sg_search_create(api->r->pool, &api->store_call.waiter);
+
+    return api->search ? sg_directory_find_workspace(api->search, api->id, NULL)
+                       : NGX_ERROR;
+}
+
+
+ngx_int_t
+sg_workspace_found(sg_api_t *api)
+{
+    api->workspace = api->search->workspace;
+
+    if (api->workspace) {
+        return NGX_OK;
+    }
+
+    if (api->search->account) {
+        return sg_api_fail(
+            api, SG_STATE_CONFLICT,
+            "The accounts file no longer has the workspace's plan.");
+    }
+
+    return api->search->outcome == SG_SEARCH_DONE
+               ? sg_api_fail(api, SG_NOT_FOUND, SG_NO_WORKSPACE, &api->id)
+               : sg_api_fail(api, SG_GATE_UNAVAILABLE,
+                             "Redis does not answer.");
+}
+
+
+ngx_int_t
+sg_workspace_name(sg_api_t *api)
+{
+    sg_str_t id;
+
+    return sg_reader_require(&api->ld.reader, api->body, "id")
+                   && sg_reader_string(&api->ld.reader, api->body, "id", &id)
+                   && sg_load_id(&api->ld, "id", id, &api->id)
+               ? NGX_OK
+               : sg_api_invalid(api);
+}
+
+
+ngx_int_t
+sg_workspace_editable(sg_api_t *api)
+{
+    if (sg_accounts_workspace(api->conf->accounts, api->id)) {
+        return sg_api_fail(api, SG_DEFINED_IN_FILE, NULL);
+    }
+
+    return api->conf->registry
+               ? NGX_OK
+               : sg_api_fail(
+                   api, SG_STATE_CONFLICT,
+                   "This needs the \"redis\" option of \"scrapegate_accounts\".");
+}
+
+
+/* What a GET has added to the fields may come back, and is left out. */
+static bool
+sg_workspace_strip(sg_api_t *api)
+{
+    json_t *id = sg_reader_get(api->body, "id");
+
+    if (id && !sg_str_eq(sg_json_text(id), api->id)) {
+        return sg_reader_fail(&api->ld.reader, "id", "cannot be changed");
+    }
+
+    (void) json_object_del(api->body, "id");
+    (void) json_object_del(api->body, "source");
+    (void) json_object_del(api->body, "limits");
+
+    return sg_reader_object(&api->ld.reader, api->body, SG_WORKSPACE_FIELDS);
+}
+
+
+static ngx_int_t
+sg_workspace_write(sg_api_t *api, sg_str_t expected)
+{
+    sg_str_t       text;
+    sg_workspace_t workspace;
+
+    if (!sg_load_workspace(&api->ld, api->id, api->body, &workspace)
+        || !sg_load_text(&api->ld, api->body, &text))
+    {
+        return sg_api_invalid(api);
+    }
+
+    api->answer = sg_workspace_json(api, api->id, text, "redis");
+
+    return sg_registry_ask(
+        api, "put_workspace",
+        json_pack("[s%s%]", sg_packed(text), sg_packed(expected)));
+}
+
+
+ngx_int_t
+sg_workspace_create(sg_api_t *api)
+{
+    return sg_workspace_strip(api) ? sg_workspace_write(api, sg_literal(""))
+                                   : sg_api_invalid(api);
+}
+
+
+ngx_int_t
+sg_workspace_put(sg_api_t *api)
+{
+    return sg_workspace_strip(api) ? sg_workspace_write(api, sg_literal("*"))
+                                   : sg_api_invalid(api);
+}
+
+
+ngx_int_t
+sg_workspace_patch(sg_api_t *api)
+{
+    sg_str_t stored = sg_api_text(api, SG_REGISTRY_DATA);
+
+    if (sg_registry_refused(api)) {
+        return NGX_DONE;
+    }
+
+    if (!sg_workspace_strip(api)) {
+        return sg_api_invalid(api);
+    }
+
+    return json_object_update_missing_new(api->body,
+                                          sg_json_parse(stored, &api->error))
+                   == 0
+               ? sg_workspace_write(api, stored)
+               : NGX_ERROR;
+}
+
+
+ngx_int_t
+sg_workspace_revoke(sg_api_t *api)
+{
+    return sg_registry_ask(api, "remove_keys", json_pack("[i]", 0));
+}
+
+
+ngx_int_t
+sg_workspace_remove(sg_api_t *api)
+{
+    return sg_registry_ask(api, "remove_keys", json_pack("[i]", 1));
+}
+
+
+ngx_int_t
+sg_workspace_again(sg_api_t *api)
+{
+    if (sg_api_number(api, 0) == SG_REGISTRY_MORE) {
+        api->step -= 2;
+    }
+
+    return sg_registry_refused(api) ? NGX_DONE : NGX_OK;
+}

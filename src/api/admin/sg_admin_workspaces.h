@@ -1,0 +1,38 @@
+/*
+ * The steps of the admin API for plans and workspaces.
+ */
+
+#ifndef SG_ADMIN_WORKSPACES_H
+#define SG_ADMIN_WORKSPACES_H
+
+#include "api/admin/sg_admin_registry.h"
+
+
+ngx_int_t sg_plans_list(sg_api_t *api);
+ngx_int_t sg_workspaces_list(sg_api_t *api);
+ngx_int_t sg_workspaces_listed(sg_api_t *api);
+ngx_int_t sg_workspace_get(sg_api_t *api);
+ngx_int_t sg_workspace_got(sg_api_t *api);
+
+/* These two set the call's "workspace". */
+ngx_int_t sg_workspace_search(sg_api_t *api);
+ngx_int_t sg_workspace_found(sg_api_t *api);
+
+/* Takes the call's "id" from the body. */
+ngx_int_t sg_workspace_name(sg_api_t *api);
+
+/* Refuses what the API may not change. */
+ngx_int_t sg_workspace_editable(sg_api_t *api);
+
+ngx_int_t sg_workspace_create(sg_api_t *api);
+ngx_int_t sg_workspace_put(sg_api_t *api);
+ngx_int_t sg_workspace_patch(sg_api_t *api);
+
+/* Each takes some keys away; "again" repeats the one before it until it is done. */
+ngx_int_t sg_workspace_revoke(sg_api_t *api);
+ngx_int_t sg_workspace_remove(sg_api_t *api);
+ngx_int_t sg_workspace_again(sg_api_t *api);
+
+json_t *sg_rates_json(const sg_rates_t *rates);
+
+#endif

@@ -1,0 +1,239 @@
+#include "api/jobs/sg_batches.h"
+
+#include "api/sg_reply.h"
+#include "core/inspect/sg_form_scan.h"
+#include "jobs/sg_snapshot.h"
+#include "store/jobs/sg_tasks.h"
+
+
+#define SG_MIN_PART 1000
+#define SG_NUMBERS  "batch_size part stream_max_lines"
+#define SG_FLAGS    "compress include_errors"
+#define SG_TEXTS    "dataset_id format endpoint notify auth_header"
+
+/* Other names are passed over: clients send some that only their first server knew. */
+static bool
+sg_option_take(void *data, sg_str_t name, const sg_value_t *value)
+{
+    char      field[SG_ID_MAX];
+    json_t   *taken;
+    uint64_t  n;
+    sg_api_t *api = data;
+    sg_str_t  text = value ? value->text : sg_literal(""), rest = text;
+
+    if (text.len == 0
+        || !sg_str_among(name, SG_NUMBERS " " SG_FLAGS " " SG_TEXTS)) {
+        return true;
+    }
+
+    ngx_strlow((u_char *) field, (u_char *) name.data, name.len);
+    field[name.len] = '\0';
+
+    if (sg_str_among(name, SG_NUMBERS)
+        && sg_str_take_number(&rest, INT64_MAX, &n) && rest.len == 0)
+    {
+        taken = json_integer((json_int_t) n);
+
+    } else if (sg_str_among(name, SG_FLAGS)
+               && sg_str_among(text, "true false 1 0")) {
+        taken = json_boolean(sg_str_among(text, "true 1"));
+
+    } else {
+        taken = value->clipped
+                    ? NULL
+                    : json_stringn((const char *) text.data, text.len);
+    }
+
+    return json_object_set_new(api->options, field, taken) == 0
+           || sg_reader_fail(&api->ld.reader, field,
+                             "must be UTF-8, of 2048 bytes at most");
+}
+
+
+bool
+sg_batch_check_options(sg_reader_t *reader, json_t *options)
+{
+    bool     flag;
+    int64_t  n;
+    sg_str_t format = sg_literal("json");
+
+    return sg_reader_string(reader, options, "format", &format)
+           && (sg_str_among(format, SG_FORMATS)
+               || sg_reader_fail(reader, "format",
+                                 "must be json, ndjson, jsonl or csv"))
+           && sg_reader_boolean(reader, options, "compress", &flag)
+           && sg_reader_boolean(reader, options, "include_errors", &flag)
+           && sg_reader_integer(reader, options, "batch_size", SG_MIN_PART,
+                                INT32_MAX, &n);
+}
+
+
+ngx_int_t
+sg_batch_options(sg_api_t *api)
+{
+    int64_t        part;
+    sg_form_scan_t scan;
+
+    api->options = json_object();
+    sg_form_scan_init(&scan, sg_option_take, api);
+
+    return sg_form_scan(&scan, sg_view(api->r->args)) && sg_form_scan_end(&scan)
+                   && sg_batch_check_options(&api->ld.reader, api->options)
+                   && sg_reader_integer(&api->ld.reader, api->options, "part",
+                                        1, INT32_MAX, &part)
+               ? NGX_OK
+               : sg_api_invalid(api);
+}
+
+
+bool
+sg_tasks_refused(sg_api_t *api)
+{
+    switch (sg_api_number(api, 0)) {
+
+    case SG_TASKS_NO_TASK:
+        return sg_api_fail(api, SG_JOB_NOT_FOUND, NULL);
+
+    case SG_TASKS_NO_RUNNER:
+        return sg_api_fail(api, SG_GATE_UNAVAILABLE, SG_NO_RUNNER);
+
+    case SG_TASKS_TOO_MANY:
+        return sg_api_fail(api, SG_TOO_MANY_RUNNING_JOBS, NULL);
+
+    default:
+        return false;
+    }
+}
+
+
+ngx_int_t
+sg_task_ask(sg_api_t *api)
+{
+    return sg_tasks_call(sg_api_store_call(api), "[ss%]", "get",
+                         sg_packed(api->id));
+}
+
+
+static bool
+sg_task_is_callers(sg_api_t *api, const char *kind)
+{
+    return sg_task_take(&api->task, sg_api_text(api, 1))
+           && sg_task_is(api->task, "kind", kind)
+           && sg_str_eq(sg_cstr(sg_task_text(api->task, "workspace")),
+                        api->workspace->id);
+}
+
+
+ngx_int_t
+sg_delivery_found(sg_api_t *api)
+{
+    return sg_task_is_callers(api, "deliver")
+               ? NGX_OK
+               : sg_api_fail(api, SG_JOB_NOT_FOUND,
+                             "The workspace has no such delivery.");
+}
+
+
+/* Once it is removed, only its id tells that it is old enough to have expired. */
+ngx_int_t
+sg_batch_found(sg_api_t *api)
+{
+    bool own = sg_task_is_callers(api, "batch")
+               && !sg_task_is(api->task, "status", "new");
+    int64_t made = sg_task_id_time(api->id),
+            finished = sg_task_number(api->task, "finished");
+
+    if (own ? finished
+                  && (finished + sg_task_number(api->task, "keep")) / 1000
+                         < ngx_time()
+            : made >= 0
+                  && made + (int64_t) (sg_api_jobs(api)->retention / 1000)
+                         <= ngx_time())
+    {
+        return sg_api_fail(api, SG_VALIDATION_FAILED,
+                           "The snapshot has expired.");
+    }
+
+    return own ? NGX_OK : sg_api_fail(api, SG_JOB_NOT_FOUND, NULL);
+}
+
+
+ngx_int_t
+sg_batch_accepted(sg_api_t *api, const char *status, const char *message)
+{
+    return sg_api_reply(api, NGX_HTTP_ACCEPTED,
+                        json_pack("{ss% ss ss}", "snapshot_id",
+                                  sg_packed(api->id), "status", status,
+                                  "message", message));
+}
+
+
+ngx_int_t
+sg_batch_finished(sg_api_t *api)
+{
+    return sg_task_get(api->task, "finished")
+               ? NGX_OK
+               : sg_batch_accepted(
+                   api, "running",
+                   "The job is still running. Ask for its progress, and then for its snapshot.");
+}
+
+
+ngx_int_t
+sg_batch_progress(sg_api_t *api)
+{
+    return sg_api_reply(api, NGX_HTTP_OK, sg_task_progress(api->task));
+}
+
+
+ngx_int_t
+sg_batch_parts(sg_api_t *api)
+{
+    int64_t each = sg_task_number(api->options, "batch_size");
+    int64_t records = sg_task_records(api->task, api->options);
+
+    return sg_api_reply(
+        api, NGX_HTTP_OK,
+        json_pack(
+            "{sI}", "parts",
+            (json_int_t) (each && records ? (records - 1) / each + 1 : 1)));
+}
+
+
+ngx_int_t
+sg_batch_cancel(sg_api_t *api)
+{
+    return sg_tasks_call(sg_api_store_call(api), "[ss%]", "cancel",
+                         sg_packed(api->id));
+}
+
+
+ngx_int_t
+sg_batches_list(sg_api_t *api)
+{
+    sg_str_t before = api->cursor.len ? api->cursor : sg_literal("~");
+
+    return sg_tasks_call(sg_api_store_call(api), "[ss%s%I]", "list",
+                         sg_packed(api->workspace->id), sg_packed(before),
+                         (json_int_t) api->limit);
+}
+
+
+ngx_int_t
+sg_batches_listed(sg_api_t *api)
+{
+    size_t  i;
+    json_t *items = json_array();
+
+    for (i = 1; i < sg_api_results(api); i++) {
+        if (sg_task_take(&api->task, sg_api_text(api, i))
+            && !sg_task_is(api->task, "status", "new"))
+        {
+            (void) json_array_append_new(items, sg_task_progress(api->task));
+        }
+    }
+
+    return sg_api_page(
+        api, "snapshots", items,
+        i > api->limit ? json_incref(sg_task_get(api->task, "id")) : NULL);
+}

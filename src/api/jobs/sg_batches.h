@@ -1,0 +1,38 @@
+/*
+ * The steps that find a workspace's batches, and show or cancel them.
+ */
+
+#ifndef SG_BATCHES_H
+#define SG_BATCHES_H
+
+#include "api/sg_api.h"
+
+
+/* Reads the query into the call's "options", and checks those of a snapshot. */
+ngx_int_t sg_batch_options(sg_api_t *api);
+
+/* The same of any object: "format", "compress", "include_errors" and "batch_size". */
+bool sg_batch_check_options(sg_reader_t *reader, json_t *options);
+
+/* Sets the answer and returns true if the queue of tasks has refused. */
+bool sg_tasks_refused(sg_api_t *api);
+
+/* These set the call's "task" to the caller's of its "id". */
+ngx_int_t sg_task_ask(sg_api_t *api);
+ngx_int_t sg_batch_found(sg_api_t *api);
+ngx_int_t sg_delivery_found(sg_api_t *api);
+
+/* Answers 202 with the batch's id, in place of its records. */
+ngx_int_t sg_batch_accepted(sg_api_t *api, const char *status,
+                            const char *message);
+
+/* Answers 202 while it runs. */
+ngx_int_t sg_batch_finished(sg_api_t *api);
+
+ngx_int_t sg_batch_progress(sg_api_t *api);
+ngx_int_t sg_batch_parts(sg_api_t *api);
+ngx_int_t sg_batch_cancel(sg_api_t *api);
+ngx_int_t sg_batches_list(sg_api_t *api);
+ngx_int_t sg_batches_listed(sg_api_t *api);
+
+#endif

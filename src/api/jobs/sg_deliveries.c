@@ -1,0 +1,266 @@
+#include "api/jobs/sg_deliveries.h"
+
+#include <openssl/rand.h>
+
+#include "api/jobs/sg_batches.h"
+#include "api/sg_reply.h"
+#include "jobs/sg_destination.h"
+#include "store/jobs/sg_tasks.h"
+
+
+#define SG_MAX_DELIVERIES 10000 /* of a workspace, that have not ended */
+#define SG_MIN_LINES      10
+#define SG_MAX_LINES      100000
+#define SG_SECRET_BYTES   32
+#define SG_LANES          16
+#define SG_LANE_WIDTH     4
+
+/* As Standard Webhooks has it. */
+static json_t *
+sg_secret_create(void)
+{
+    u_char bytes[SG_SECRET_BYTES],
+        text[ngx_base64_encoded_length(SG_SECRET_BYTES)];
+    ngx_str_t encoded = { 0, text };
+
+    if (RAND_bytes(bytes, sizeof(bytes)) != 1) {
+        return NULL;
+    }
+
+    ngx_encode_base64(&encoded, &(ngx_str_t){ sizeof(bytes), bytes });
+
+    return json_pack("s+%", "whsec_", text, encoded.len);
+}
+
+
+/* Receivers seldom share a lane, and a workspace still has only so many. */
+static json_t *
+sg_delivery_lane(json_t *task, json_t *destination)
+{
+    sg_str_t url = sg_cstr(sg_task_text(destination, "endpoint")), server;
+
+    (void) sg_str_cut(&url, '/');
+    (void) sg_str_cut(&url, '/');
+    server = sg_str_cut(&url, '/');
+
+    return json_sprintf(
+        "%s/%u", sg_task_text(task, "lane"),
+        (unsigned) (sg_fingerprint(0, sg_str_cut(&server, '?')) % SG_LANES));
+}
+
+
+/* Adds one to the call's "more", and takes over the destination.  NULL on failure. */
+static json_t *
+sg_delivery_add(sg_api_t *api, const char *type, json_t *options,
+                json_t *destination)
+{
+    json_t         *spec, *task, *allow = json_array();
+    ngx_uint_t      i;
+    sg_jobs_conf_t *jobs = sg_api_jobs(api);
+
+    for (i = 0; i < jobs->allow.nelts; i++) {
+        (void) json_array_append_new(
+            allow,
+            json_pack("s%", sg_packed(((ngx_str_t *) jobs->allow.elts)[i])));
+    }
+
+    /* clang-format off */
+    spec = json_pack("{ss sO* sO* sO* sO* sI sI so}",
+        "type", type,
+        "format", sg_reader_get(options, "format"),
+        "compress", sg_reader_get(options, "compress"),
+        "include_errors", sg_reader_get(options, "include_errors"),
+        "batch_size", sg_reader_get(options, "batch_size"),
+        "max", (json_int_t) (strcmp(type, "s3") ? jobs->webhook_max : jobs->max_file),
+        "timeout", (json_int_t) jobs->webhook_timeout,
+        "allow", allow);
+    /* clang-format on */
+
+    api->more = api->more ? api->more : json_array();
+    task = sg_tasks_new("deliver", api->workspace, jobs->retention);
+
+    return json_object_update_new(
+               task,
+               json_pack("{so si so so sO so}", "lane",
+                         sg_delivery_lane(task, destination), "width",
+                         SG_LANE_WIDTH, "spec", spec, "secret", destination,
+                         "batch", sg_task_get(api->task, "id"), "signing",
+                         sg_secret_create()))
+                       == 0
+                   && json_array_append_new(api->more, task) == 0
+               ? task
+               : NULL;
+}
+
+
+bool
+sg_deliveries_check_query(sg_api_t *api)
+{
+    int64_t      lines = 0;
+    json_t      *query = api->options;
+    sg_reader_t *reader = &api->ld.reader;
+
+    return sg_destination_url(reader, query, "endpoint")
+           && sg_destination_url(reader, query, "notify")
+           && sg_destination_header(reader, query, "auth_header")
+           && sg_reader_integer(reader, query, "stream_max_lines", SG_MIN_LINES,
+                                SG_MAX_LINES, &lines)
+           && (lines == 0 || sg_reader_get(query, "endpoint")
+               || sg_reader_fail(reader, "stream_max_lines",
+                                 "needs an endpoint"));
+}
+
+
+static json_t *
+sg_webhook_of_query(sg_api_t *api, const char *type, const char *name)
+{
+    return sg_delivery_add(
+        api, type, api->options,
+        json_pack("{sO sO*}", "endpoint", sg_reader_get(api->options, name),
+                  "auth_header", sg_reader_get(api->options, "auth_header")));
+}
+
+
+bool
+sg_deliveries_of_query(sg_api_t *api)
+{
+    json_t *task, *lines = sg_reader_get(api->options, "stream_max_lines");
+
+    if (sg_reader_get(api->options, "endpoint")) {
+        task = sg_webhook_of_query(api, "webhook", "endpoint");
+
+        /* It need not wait for the batch's end. */
+        if (task == NULL
+            || (lines
+                && (json_object_set(sg_task_get(task, "spec"), "batch_size",
+                                    lines)
+                        != 0
+                    || json_object_set_new(task, "status",
+                                           json_string("running"))
+                           != 0)))
+        {
+            return false;
+        }
+    }
+
+    return sg_reader_get(api->options, "notify") == NULL
+           || sg_webhook_of_query(api, "notify", "notify");
+}
+
+
+ngx_int_t
+sg_delivery_order(sg_api_t *api)
+{
+    size_t  mark;
+    json_t *deliver = sg_reader_get(api->body, "deliver"),
+           *extension = sg_task_get(deliver, "filename.extension");
+    sg_reader_t *reader = &api->ld.reader;
+
+    if (extension && sg_reader_get(api->body, "format") == NULL) {
+        (void) json_object_set(api->body, "format", extension);
+    }
+
+    if (!sg_reader_object(reader, api->body,
+                          "deliver format compress include_errors batch_size")
+        || !sg_reader_require(reader, api->body, "deliver")
+        || !sg_batch_check_options(reader, api->body))
+    {
+        return sg_api_invalid(api);
+    }
+
+    mark = sg_reader_enter(reader, "deliver");
+
+    if (!sg_destination_check(reader, deliver)) {
+        return sg_api_invalid(api);
+    }
+
+    sg_reader_leave(reader, mark);
+
+    if (sg_task_get(api->task, "finished") == NULL) {
+        return sg_api_fail(api, SG_VALIDATION_FAILED,
+                           "The job is still running.");
+    }
+
+    return sg_delivery_add(api, sg_task_text(deliver, "type"), api->body,
+                           json_incref(deliver))
+               ? NGX_OK
+               : NGX_ERROR;
+}
+
+
+ngx_int_t
+sg_delivery_open(sg_api_t *api)
+{
+    json_t *task = json_array_get(api->more, 0);
+
+    return json_object_set_new(task, "status", json_string("running")) == 0
+               ? sg_tasks_call(sg_api_store_call(api), "[soii]", "open",
+                               sg_tasks_text(task), SG_MAX_DELIVERIES, 0)
+               : NGX_ERROR;
+}
+
+
+ngx_int_t
+sg_delivery_opened(sg_api_t *api)
+{
+    return sg_tasks_refused(api)
+               ? NGX_DONE
+               : sg_api_reply(
+                   api, NGX_HTTP_OK,
+                   json_pack("{ss}", "delivery_id",
+                             sg_task_text(json_array_get(api->more, 0), "id")));
+}
+
+
+ngx_int_t
+sg_delivery_show(sg_api_t *api)
+{
+    json_t *task = api->task;
+
+    /* clang-format off */
+    return sg_api_reply(api, NGX_HTTP_OK, json_pack("{ss ss ss ss sI sI sI sO? so so}",
+        "delivery_id", sg_task_text(task, "id"),
+        "snapshot_id", sg_task_text(task, "batch"),
+        "type", sg_task_text(task, "spec.type"),
+        "status", sg_task_is(task, "status", "ready") ? "done"
+                  : sg_task_is(task, "status", "failed") ? "failed" : "pending",
+        "files", (json_int_t) sg_task_number(task, "state.files"),
+        "records", (json_int_t) sg_task_number(task, "state.records"),
+        "attempts", (json_int_t) sg_task_number(task, "state.attempts"),
+        "errors", sg_task_get(task, "state.errors"),
+        "created", sg_task_time(task, "created"),
+        "finished", sg_task_time(task, "finished")));
+    /* clang-format on */
+}
+
+
+ngx_int_t
+sg_secret_ask(sg_api_t *api)
+{
+    sg_str_t     given = sg_literal("");
+    sg_reader_t *reader = &api->ld.reader;
+
+    if (!sg_reader_object(reader, api->body, "secret")
+        || !sg_reader_string(reader, api->body, "secret", &given)
+        || (given.len && !sg_destination_secret(given, NULL)
+            && !sg_reader_fail(reader, "secret",
+                               "must be whsec_ and 24 to 64 bytes in Base64")))
+    {
+        return sg_api_invalid(api);
+    }
+
+    return sg_tasks_call(sg_api_store_call(api), "[ss%oi]", "secret",
+                         sg_packed(api->workspace->id),
+                         given.len ? json_pack("s%", sg_packed(given))
+                                   : sg_secret_create(),
+                         api->r->method == NGX_HTTP_POST);
+}
+
+
+ngx_int_t
+sg_secret_show(sg_api_t *api)
+{
+    return sg_api_reply(
+        api, NGX_HTTP_OK,
+        json_pack("{sO}", "secret", json_array_get(api->store_call.result, 1)));
+}

@@ -1,0 +1,66 @@
+#include "api/jobs/sg_job_routes.h"
+
+#include "api/jobs/sg_batches.h"
+#include "api/jobs/sg_deliveries.h"
+#include "api/jobs/sg_download.h"
+#include "api/jobs/sg_trigger.h"
+#include "api/sg_service.h"
+
+
+/* clang-format off */
+
+#define SG_BATCH  sg_api_caller, sg_batch_options, sg_task_ask, sg_batch_found
+
+#define SG_TRIGGER                                                            \
+    sg_api_upload, sg_api_caller, sg_batch_options, sg_trigger_open,          \
+    sg_trigger_store, sg_trigger_start
+
+#define SG_DOWNLOAD                                                           \
+    sg_download_prepare, sg_download_begin, sg_download_fill, sg_download_send
+
+/* The gate has verified the caller's key. */
+static const sg_api_route_t sg_job_routes[] = {
+
+    { "POST", "trigger", SG_ANYONE, NULL,
+      { SG_TRIGGER, sg_trigger_answer } },
+
+    { "POST", "scrape", SG_ANYONE, NULL,
+      { SG_TRIGGER, sg_trigger_started, sg_trigger_look, sg_trigger_await,
+        SG_DOWNLOAD } },
+
+    { "GET", "progress/*", SG_ANYONE, NULL, { SG_BATCH, sg_batch_progress } },
+
+    { "GET", "snapshots", SG_ANYONE, NULL,
+      { sg_api_caller, sg_api_paged, sg_batches_list, sg_batches_listed } },
+
+    { "GET", "snapshot/*", SG_ANYONE, NULL,
+      { SG_BATCH, sg_batch_finished, SG_DOWNLOAD } },
+
+    { "GET", "snapshot/*/parts", SG_ANYONE, NULL,
+      { SG_BATCH, sg_batch_finished, sg_batch_parts } },
+
+    { "POST", "snapshot/*/cancel", SG_ANYONE, NULL,
+      { SG_BATCH, sg_batch_cancel, sg_batch_found, sg_batch_progress } },
+
+    { "POST", "deliver/*", SG_ANYONE, NULL,
+      { SG_BATCH, sg_delivery_order, sg_download_measure, sg_download_measured,
+        sg_delivery_open, sg_delivery_opened } },
+
+    { "GET", "delivery/*", SG_ANYONE, NULL,
+      { sg_api_caller, sg_task_ask, sg_delivery_found, sg_delivery_show } },
+
+    { "GET", "webhook_secret", SG_ANYONE, NULL,
+      { sg_api_caller, sg_secret_ask, sg_secret_show } },
+
+    { "POST", "webhook_secret", SG_ANYONE, NULL,
+      { sg_api_caller, sg_secret_ask, sg_secret_show } },
+};
+
+/* clang-format on */
+
+
+ngx_int_t
+sg_jobs_handler(ngx_http_request_t *r)
+{
+    return sg_service_run(r, sg_job_routes, sg_countof(sg_job_routes));
+}

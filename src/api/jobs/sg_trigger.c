@@ -1,0 +1,313 @@
+#include "api/jobs/sg_trigger.h"
+
+#include "api/jobs/sg_batches.h"
+#include "api/jobs/sg_deliveries.h"
+#include "api/sg_reply.h"
+#include "api/sg_thread_task.h"
+#include "gate/request/sg_request.h"
+#include "jobs/sg_inputs.h"
+#include "jobs/sg_spool.h"
+#include "os/sg_clock.h"
+#include "store/jobs/sg_tasks.h"
+
+
+#define SG_UPLOAD_TIMEOUT 600000
+#define SG_PIECE          65536
+#define SG_PIECES_AT_ONCE 256
+
+typedef struct {
+    sg_thread_task_t thread_task;
+    sg_spool_t       spool;
+    char             id[SG_TASK_ID_SIZE];
+    int              body;
+    int              file;
+    off_t            offset;
+    int              err;
+    sg_inputs_t      inputs;
+    uint8_t          piece[SG_PIECE];
+} sg_input_writer_t;
+
+
+static const sg_dataset_t *
+sg_trigger_dataset(sg_api_t *api)
+{
+    ngx_uint_t    i;
+    ngx_array_t  *all = sg_route_conf(api->r)->datasets;
+    sg_dataset_t *dataset = all->elts;
+    sg_str_t      name = sg_cstr(sg_task_text(api->options, "dataset_id"));
+
+    for (i = 0; i < all->nelts; i++) {
+        if (name.len ? sg_str_eq(name, sg_view(dataset[i].name))
+                     : all->nelts == 1) {
+            return &dataset[i];
+        }
+    }
+
+    (void) sg_reader_fail(&api->ld.reader, "dataset_id",
+                          name.len ? "there is no such dataset"
+                                   : "is required");
+
+    return NULL;
+}
+
+
+ngx_int_t
+sg_trigger_open(sg_api_t *api)
+{
+    char                key[SG_DIGEST_HEX_LEN + 1];
+    sg_request_t       *req = sg_request_find(api->r);
+    const sg_dataset_t *dataset = sg_trigger_dataset(api);
+
+    if (req->key->is_user) {
+        return sg_api_fail(api, SG_API_KEY_MISSING, "A job needs an API key.");
+    }
+
+    if (dataset == NULL || !sg_deliveries_check_query(api)) {
+        return sg_api_invalid(api);
+    }
+
+    sg_digest_hex(&req->key->digest, key);
+    api->amount = dataset->min_inputs;
+    api->task = sg_tasks_new("batch", api->workspace,
+                             sg_api_jobs(api)->retention);
+
+    if (json_object_set_new(api->task, "spec",
+                            json_pack("{ss% ss% ss% ss}", "spool",
+                                      sg_packed(sg_api_jobs(api)->spool),
+                                      "dataset", sg_packed(dataset->name),
+                                      "scrape", sg_packed(dataset->scrape),
+                                      "key", key))
+            != 0
+        || !sg_deliveries_of_query(api))
+    {
+        return NGX_ERROR;
+    }
+
+    return sg_tasks_call(
+        sg_api_store_call(api), "[soIi]", "open", sg_tasks_text(api->task),
+        (json_int_t) api->workspace->limits.running_jobs, SG_UPLOAD_TIMEOUT);
+}
+
+
+/* Returns true while there is more. */
+static bool
+sg_input_writer_piece(sg_input_writer_t *writer)
+{
+    ssize_t n = writer->body == -1 ? 0
+                                   : pread(writer->body, writer->piece,
+                                           SG_PIECE, writer->offset);
+
+    if (n == -1) {
+        writer->err = errno;
+        return false;
+    }
+
+    if (n == 0 ? !sg_inputs_end(&writer->inputs)
+               : !sg_inputs_feed(&writer->inputs, sg_str(writer->piece, n)))
+    {
+        return false;
+    }
+
+    if (!sg_spool_write(writer->file, sg_inputs_whole(&writer->inputs))
+        || (n == 0 && !sg_spool_sync(&writer->spool, writer->file)))
+    {
+        writer->err = errno;
+        return false;
+    }
+
+    sg_inputs_drop(&writer->inputs);
+    writer->offset += n;
+
+    return n != 0;
+}
+
+
+static bool
+sg_input_writer_step(sg_thread_task_t *thread_task)
+{
+    int                i;
+    sg_input_writer_t *writer = (sg_input_writer_t *) thread_task;
+
+    if (writer->file == -1 && sg_spool_create(&writer->spool)) {
+        writer->file = sg_spool_open(&writer->spool, SG_SPOOL_INPUTS,
+                                     O_WRONLY | O_CREAT | O_EXCL);
+    }
+
+    if (writer->file == -1) {
+        writer->err = errno;
+        return false;
+    }
+
+    for (i = 0; i < SG_PIECES_AT_ONCE; i++) {
+        if (!sg_input_writer_piece(writer)) {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
+static void
+sg_input_writer_close(sg_thread_task_t *thread_task)
+{
+    sg_input_writer_t *writer = (sg_input_writer_t *) thread_task;
+
+    /* This does nothing to a task that was started. */
+    (void) sg_tasks_call(NULL, "[ss]", "discard", writer->id);
+
+    if (writer->body != -1) {
+        (void) close(writer->body);
+    }
+
+    if (writer->file != -1) {
+        (void) close(writer->file);
+    }
+
+    sg_buffer_free(&writer->inputs.lines);
+}
+
+
+ngx_int_t
+sg_trigger_store(sg_api_t *api)
+{
+    sg_input_writer_t *writer;
+    ngx_temp_file_t   *body = api->r->request_body
+                                  ? api->r->request_body->temp_file
+                                  : NULL;
+
+    if (sg_tasks_refused(api)) {
+        return NGX_DONE;
+    }
+
+    writer = sg_thread_task_create(api, sizeof(sg_input_writer_t),
+                                   sg_input_writer_close);
+    if (writer == NULL) {
+        return NGX_ERROR;
+    }
+
+    api->id = sg_cstr(sg_task_text(api->task, "id"));
+    ngx_memcpy(writer->id, api->id.data, api->id.len);
+
+    /* The task is replaced by what Redis says of it. */
+    api->id.data = sg_arena_copy(&api->arena, api->id.data, api->id.len);
+
+    sg_spool_init(&writer->spool, api->task);
+    sg_inputs_init(&writer->inputs, api->amount,
+                   api->workspace->limits.max_batch_size);
+
+    writer->file = -1;
+    writer->body = body ? fcntl(body->file.fd, F_DUPFD_CLOEXEC, 0) : -1;
+
+    return api->id.data && (writer->body != -1 || body == NULL)
+               ? sg_thread_task_run(api, sg_input_writer_step)
+               : NGX_ERROR;
+}
+
+
+ngx_int_t
+sg_trigger_start(sg_api_t *api)
+{
+    size_t             i;
+    json_t            *args, *delivery, *spec = sg_task_get(api->task, "spec");
+    sg_input_writer_t *writer = (sg_input_writer_t *) api->thread_task;
+
+    if (writer->err) {
+        ngx_log_error(NGX_LOG_ERR, api->r->connection->log, writer->err,
+                      "scrapegate: cannot write to \"%s\"", writer->spool.dir);
+
+        return sg_api_fail(api, SG_GATE_UNAVAILABLE,
+                           "The inputs cannot be stored: %s.",
+                           strerror(writer->err));
+    }
+
+    if (writer->inputs.code == SG_VALIDATION_FAILED) {
+        api->error = writer->inputs.error;
+        return sg_api_invalid(api);
+    }
+
+    if (writer->inputs.code) {
+        return sg_api_fail(api, writer->inputs.code, "%s",
+                           writer->inputs.error.text);
+    }
+
+    if (json_object_set_new(spec, "inputs", json_integer(writer->inputs.count))
+        != 0)
+    {
+        return NGX_ERROR;
+    }
+
+    args = json_pack("[ssoi]", "start", writer->id,
+                     sg_task_part(json_pack("{so}", "spec",
+                                            sg_task_part(json_incref(spec)))),
+                     0);
+
+    json_array_foreach(api->more, i, delivery)
+    {
+        if (json_array_append_new(args, sg_tasks_text(delivery)) != 0) {
+            json_decref(args);
+            return NGX_ERROR;
+        }
+    }
+
+    return sg_tasks_send(sg_api_store_call(api), args);
+}
+
+
+ngx_int_t
+sg_trigger_answer(sg_api_t *api)
+{
+    return sg_tasks_refused(api)
+               ? NGX_DONE
+               : sg_api_reply(
+                   api, NGX_HTTP_OK,
+                   json_pack("{ss%}", "snapshot_id", sg_packed(api->id)));
+}
+
+
+ngx_int_t
+sg_trigger_started(sg_api_t *api)
+{
+    api->until = sg_now() + sg_api_jobs(api)->sync_wait;
+    api->amount = 20;
+
+    return sg_tasks_refused(api) ? NGX_DONE : NGX_OK;
+}
+
+
+/* The job is stored, so the client gets its id whatever happens now. */
+ngx_int_t
+sg_trigger_look(sg_api_t *api)
+{
+    return sg_tasks_call(&api->store_call, "[ss%]", "get", sg_packed(api->id));
+}
+
+
+ngx_int_t
+sg_trigger_await(sg_api_t *api)
+{
+    uint64_t left = sg_ms_until(api->until);
+
+    (void) sg_task_take(&api->task, sg_api_text(api, 1));
+
+    if (sg_task_is(api->task, "status", "ready")) {
+        return NGX_OK;
+    }
+
+    if (sg_task_get(api->task, "finished")) {
+        return sg_batch_accepted(
+            api, "failed",
+            sg_task_get(api->task, "state.stopped")
+                ? sg_task_text(api->task, "state.stopped.message")
+                : SG_CANCELLED);
+    }
+
+    if (left == 0) {
+        return sg_batch_finished(api);
+    }
+
+    api->step -= 2;
+    api->amount = ngx_min(api->amount * 3 / 2, 500);
+
+    return sg_api_sleep(api, ngx_min((uint64_t) api->amount, left));
+}

@@ -1,0 +1,175 @@
+#include "api/sg_reply.h"
+
+#include "gate/request/sg_header.h"
+#include "gate/request/sg_request.h"
+
+
+#define SG_JSON (JSON_COMPACT | JSON_REAL_PRECISION(15))
+
+
+ngx_int_t
+sg_api_reply(sg_api_t *api, ngx_uint_t status, json_t *answer)
+{
+    if (answer != api->answer) {
+        json_decref(api->answer);
+    }
+
+    api->status = status;
+    api->answer = answer;
+
+    return NGX_DONE;
+}
+
+
+ngx_int_t
+sg_api_page(sg_api_t *api, const char *name, json_t *items, json_t *next)
+{
+    return sg_api_reply(api, NGX_HTTP_OK,
+                        json_pack("{so so?}", name, items, "next", next));
+}
+
+
+ngx_int_t
+sg_api_fail(sg_api_t *api, sg_code_e code, const char *format, ...)
+{
+    u_char  message[SG_ERROR_SIZE], *end;
+    va_list args;
+
+    va_start(args, format);
+    end = ngx_vslprintf(message, message + sizeof(message),
+                        format ? format : sg_refusals[code].message, args);
+    va_end(args);
+
+    api->code = code;
+
+    if (sg_route_conf(api->r)->flat_errors
+        && sg_route_conf(api->r)->mode != SG_MODE_OFF)
+    {
+        return sg_api_reply(api, sg_refusals[code].status,
+                            json_pack("{sb ss% ss}", "success", 0, "error",
+                                      message, (size_t) (end - message), "code",
+                                      sg_refusals[code].code));
+    }
+
+    return sg_api_reply(api, sg_refusals[code].status,
+                        json_pack("{s{ss ss%}}", "error", "code",
+                                  sg_refusals[code].code, "message", message,
+                                  (size_t) (end - message)));
+}
+
+
+ngx_int_t
+sg_api_invalid(sg_api_t *api)
+{
+    (void) sg_api_fail(api, SG_VALIDATION_FAILED, "%s", api->error.text);
+    (void) json_object_set_new(
+        json_object_get(api->answer, "error"), "details",
+        api->error.path_len
+            ? json_pack("{ss%}", "field", api->error.text, api->error.path_len)
+            : NULL);
+
+    return NGX_DONE;
+}
+
+
+json_t *
+sg_api_time(uint64_t left)
+{
+    char text[SG_TIME_TEXT_SIZE];
+
+    return left > SG_FOREVER / 2
+               ? json_null()
+               : json_string(sg_time_text(
+                   ngx_time()
+                       + (int64_t) (ngx_cached_time->msec + left + 500) / 1000,
+                   text));
+}
+
+
+static ngx_buf_t *
+sg_api_dump(sg_api_t *api)
+{
+    size_t     len = json_dumpb(api->answer, NULL, 0, SG_JSON);
+    ngx_buf_t *b = len ? ngx_create_temp_buf(api->r->pool, len + 1) : NULL;
+
+    if (b) {
+        b->last += json_dumpb(api->answer, (char *) b->pos, len, SG_JSON);
+        *b->last++ = '\n';
+    }
+
+    return b;
+}
+
+
+static bool
+sg_api_add_headers(sg_api_t *api)
+{
+    ngx_http_request_t *r = api->r;
+
+    return sg_header_printf(r, "Cache-Control", "no-store") == NGX_OK
+           && sg_header_printf(r, "X-Content-Type-Options", "nosniff") == NGX_OK
+           && (api->status != NGX_HTTP_UNAUTHORIZED
+               || sg_header_printf(r, "WWW-Authenticate",
+                                   "Bearer realm=\"admin\"")
+                      == NGX_OK)
+           && (api->status != NGX_HTTP_NOT_ALLOWED
+               || sg_header_printf(r, "Allow", "%s", api->allowed) == NGX_OK)
+           && ((api->status != NGX_HTTP_TOO_MANY_REQUESTS
+                && api->status != NGX_HTTP_SERVICE_UNAVAILABLE)
+               || sg_header_printf(r, "Retry-After",
+                                   api->code == SG_TOO_MANY_RUNNING_JOBS ? "10"
+                                                                         : "1")
+                      == NGX_OK)
+           && (api->status != NGX_HTTP_ACCEPTED
+               || sg_header_printf(r, "Retry-After", "10") == NGX_OK);
+}
+
+
+ngx_int_t
+sg_api_send_header(sg_api_t *api, sg_str_t type, off_t length)
+{
+    ngx_http_request_t *r = api->r;
+    sg_request_t       *req = sg_request_find(r);
+
+    if (!sg_api_add_headers(api)) {
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    }
+
+    if (req && api->code && api->code < SG_DOMAIN_PAUSED) {
+        req->status = api->code;
+    }
+
+    r->headers_out.status = api->status;
+    r->headers_out.content_length_n = length;
+    r->headers_out.content_type = (ngx_str_t){ type.len, (u_char *) type.data };
+    r->headers_out.content_type_len = type.len;
+
+    return ngx_http_send_header(r);
+}
+
+
+ngx_int_t
+sg_api_send(sg_api_t *api)
+{
+    ngx_int_t   rc;
+    ngx_chain_t out = { 0 };
+
+    if (api->status == NGX_HTTP_NO_CONTENT) {
+        return sg_api_send_header(api, sg_literal(""), -1);
+    }
+
+    out.buf = api->text ? api->text : sg_api_dump(api);
+    if (out.buf == NULL) {
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    }
+
+    out.buf->last_buf = 1;
+    rc = sg_api_send_header(
+        api,
+        sg_cstr(api->text ? "text/plain; version=0.0.4" : "application/json"),
+        ngx_buf_size(out.buf));
+
+    return rc == NGX_ERROR || rc > NGX_OK || api->r->header_only
+               ? rc
+               : ngx_http_output_filter(api->r, &out);
+}

@@ -1,0 +1,170 @@
+#include "api/sg_service.h"
+
+#include "api/sg_reply.h"
+#include "core/accounts/sg_credential.h"
+#include "core/base/sg_query.h"
+#include "store/sg_counters.h"
+
+
+static bool
+sg_api_route_matches(const char *text, sg_str_t path, sg_str_t *id,
+                     sg_str_t *name)
+{
+    sg_str_t wanted, given, pattern = sg_cstr(text);
+
+    *id = *name = sg_literal("");
+
+    if (path.len && path.data[path.len - 1] == '/') {
+        return false;
+    }
+
+    while (pattern.len) {
+        wanted = sg_str_cut(&pattern, '/');
+
+        if (wanted.data[0] == '?') {
+            *name = path;
+            return path.len;
+        }
+
+        given = sg_str_cut(&path, '/');
+
+        if (wanted.data[0] == '*' && given.len) {
+            *(id->len ? name : id) = given;
+
+        } else if (!sg_str_eq(wanted, given)) {
+            return false;
+        }
+    }
+
+    return path.len == 0;
+}
+
+
+/*
+ * Sets "id" and "name" from the path.  If no route matches, "allowed" lists the
+ * methods for which one would.
+ */
+static const sg_api_route_t *
+sg_api_route_find(sg_api_t *api, const sg_api_route_t *routes, size_t n,
+                  sg_str_t path)
+{
+    u_char               *p = api->allowed;
+    sg_str_t              method;
+    const sg_api_route_t *route;
+
+    method = api->r->method == NGX_HTTP_HEAD ? sg_literal("GET")
+                                             : sg_view(api->r->method_name);
+
+    for (route = routes; route < routes + n; route++) {
+        if (*route->path
+            && !sg_api_route_matches(route->path, path, &api->id, &api->name))
+        {
+            continue;
+        }
+
+        if (sg_str_eq(method, sg_cstr(route->method))) {
+            return route;
+        }
+
+        p = ngx_slprintf(p, api->allowed + sizeof(api->allowed) - 1,
+                         p == api->allowed ? "%s" : ", %s", route->method);
+    }
+
+    return NULL;
+}
+
+
+/* Digests are compared, so the time tells nothing, not even the length. */
+static sg_holder_e
+sg_service_holder(ngx_http_request_t *r, const sg_service_t *service)
+{
+    sg_digest_t      digest;
+    ngx_table_elt_t *h = r->headers_in.authorization;
+
+    digest = sg_digest(sg_credential_token(
+        h ? sg_view(h->value) : sg_literal(""), sg_literal("bearer")));
+
+    if (service->token == NULL || sg_digest_eq(service->token, &digest)) {
+        return SG_ADMIN;
+    }
+
+    return service->runner_token && sg_digest_eq(service->runner_token, &digest)
+               ? SG_RUNNER
+               : SG_ANYONE;
+}
+
+
+/* Without a token, a route that does not exist looks like any other. */
+static ngx_int_t
+sg_service_admit(sg_api_t *api, const sg_api_route_t *routes, size_t n)
+{
+    const sg_service_t *service = sg_route_conf(api->r)->service;
+    ngx_http_request_t *r = api->r;
+    sg_str_t            path = sg_view(r->uri);
+
+    /* Or "keys/.." would name the workspace that it is in. */
+
+    if (!sg_query_target_is_plain(sg_view(r->unparsed_uri))
+        || !sg_str_skip(&path, sg_view(service->prefix)))
+    {
+        path = sg_literal("");
+    }
+
+    (void) sg_str_skip(&path, sg_literal("/"));
+
+    api->holder = sg_service_holder(r, service);
+    api->route = sg_api_route_find(api, routes, n, path);
+
+    if (api->holder < (api->route ? api->route->holder : SG_RUNNER)) {
+        sg_count(bad_tokens, 1);
+        sg_api_log(api, NGX_LOG_WARN, "scrapegate: %s",
+                   api->holder ? "the runner's token does not open this route"
+                   : r->headers_in.authorization
+                       ? "a wrong token was refused"
+                       : "a request without a token was refused");
+
+        return sg_api_fail(
+            api, api->holder ? SG_TOKEN_INSUFFICIENT : SG_TOKEN_INVALID, NULL);
+    }
+
+    if (api->route == NULL) {
+        return sg_api_fail(
+            api, *api->allowed ? SG_METHOD_NOT_ALLOWED : SG_NOT_FOUND, NULL);
+    }
+
+    /* Threads read such a body. */
+    r->request_body_in_file_only = sg_api_is_upload(api);
+
+    return !sg_api_is_upload(api)
+                   && r->headers_in.content_length_n > SG_API_MAX_BODY
+               ? sg_api_fail(api, SG_REQUEST_TOO_LARGE, NULL)
+               : NGX_OK;
+}
+
+
+ngx_int_t
+sg_service_run(ngx_http_request_t *r, const sg_api_route_t *routes, size_t n)
+{
+    ngx_int_t rc;
+    sg_api_t *api;
+
+    /* A subrequest has not been through the gate. */
+
+    if (r != r->main) {
+        return NGX_HTTP_FORBIDDEN;
+    }
+
+    api = sg_api_create(r);
+    if (api == NULL) {
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    }
+
+    if (sg_service_admit(api, routes, n) != NGX_OK) {
+        rc = ngx_http_discard_request_body(r);
+        return rc == NGX_OK ? sg_api_send(api) : rc;
+    }
+
+    rc = ngx_http_read_client_request_body(r, sg_api_start);
+
+    return rc >= NGX_HTTP_SPECIAL_RESPONSE ? rc : NGX_DONE;
+}

@@ -1,0 +1,167 @@
+#include "api/status/sg_monitoring.h"
+
+#include "gate/response/sg_answer.h"
+#include "store/jobs/sg_tasks.h"
+#include "store/penalties/sg_blocks.h"
+#include "store/sg_counters.h"
+
+
+#define SG_METRICS_SIZE 16384
+
+
+/* A worker that is still connecting waits for that; any errand will do. */
+ngx_int_t
+sg_health_await(sg_api_t *api)
+{
+    if (api->conf->jobs) {
+        return sg_tasks_call(&api->store_call, "[ss]", "status",
+                             SG_DELETED_WORKSPACE);
+    }
+
+    return sg_store_is_up() ? NGX_OK : sg_blocks_list(&api->store_call, 0, 1);
+}
+
+
+ngx_int_t
+sg_health_answer(sg_api_t *api)
+{
+    bool up = sg_store_is_up();
+    bool idle = api->conf->jobs && sg_api_number(api, 1) == 0;
+
+    return sg_api_reply(
+        api, up ? NGX_HTTP_OK : NGX_HTTP_SERVICE_UNAVAILABLE,
+        json_pack("{ss ss so*}", "status",
+                  !up    ? "unavailable"
+                  : idle ? "no_runner"
+                         : "ok",
+                  "store", api->conf->redis ? "redis" : "memory", "runner",
+                  api->conf->jobs ? json_boolean(!idle) : NULL));
+}
+
+
+static void
+sg_metric_head(ngx_buf_t *b, const char *name, const char *type,
+               const char *help)
+{
+    sg_append(b, "# HELP scrapegate_%s %s\n# TYPE scrapegate_%s %s\n", name,
+              help, name, type);
+}
+
+
+/* A name that ends in "_total" is a counter's. */
+static void
+sg_metric(ngx_buf_t *b, const char *name, uint64_t value, const char *help)
+{
+    sg_metric_head(b, name, ngx_strstr(name, "_total") ? "counter" : "gauge",
+                   help);
+    sg_append(b, "scrapegate_%s %uL\n", name, value);
+}
+
+
+static void
+sg_metric_times(ngx_buf_t *b, const char *name, const sg_counters_t *counters,
+                sg_time_e which, const char *help)
+{
+    size_t                i;
+    uint64_t              count = 0;
+    char                  bound[32];
+    const sg_histogram_t *times = &counters->time[which];
+
+    sg_metric_head(b, name, "histogram", help);
+
+    for (i = 0; i <= SG_BOUNDS; i++) {
+        count += times->bucket[i];
+
+        (void) snprintf(bound, sizeof(bound), i < SG_BOUNDS ? "%g" : "+Inf",
+                        (double) sg_bounds[which][i % SG_BOUNDS] / 1e6);
+        sg_append(b, "scrapegate_%s_bucket{le=\"%s\"} %uL\n", name, bound,
+                  count);
+    }
+
+    sg_append(b, "scrapegate_%s_sum %.6f\nscrapegate_%s_count %uL\n", name,
+              (double) times->sum / 1e6, name, count);
+}
+
+
+static void
+sg_metric_decisions(ngx_buf_t *b, sg_counters_t *counters)
+{
+    size_t code;
+
+    counters->decisions[SG_TARGET_RESPONSE_TOO_LARGE] +=
+        counters->decisions[SG_DOMAIN_PAUSED];
+
+    sg_metric_head(b, "decisions_total", "counter",
+                   "Requests that have ended, by $scrapegate_status.");
+
+    for (code = SG_PASSED; code < SG_DOMAIN_PAUSED; code++) {
+        sg_append(b, "scrapegate_decisions_total{code=\"%s\"} %uA\n",
+                  sg_refusals[code].code, counters->decisions[code]);
+    }
+}
+
+
+static void
+sg_metric_memory(ngx_buf_t *b, const sg_metrics_t *reading)
+{
+    const sg_memory_part_t *part;
+
+    sg_metric_head(b, "memory_used_ratio", "gauge",
+                   "How full each part of the shared memory is.");
+
+    for (part = reading->part; part < reading->part + sg_countof(reading->part);
+         part++)
+    {
+        sg_append(b, "scrapegate_memory_used_ratio{part=\"%s\"} %.6f\n",
+                  part->name, (double) part->used / (double) part->size);
+    }
+}
+
+
+ngx_int_t
+sg_metrics_answer(sg_api_t *api)
+{
+    ngx_buf_t     *b;
+    sg_metrics_t   reading;
+    sg_counters_t *c = &reading.counters;
+
+    b = api->text = ngx_create_temp_buf(api->r->pool, SG_METRICS_SIZE);
+    if (b == NULL) {
+        return NGX_ERROR;
+    }
+
+    sg_counters_read(&reading);
+
+    sg_metric_decisions(b, c);
+    sg_metric(b, "slots_in_use", reading.slots,
+              "Slots of workspaces that this node holds.");
+    sg_metric(b, "queued_requests", reading.waiting,
+              "Requests that wait for a slot on this node.");
+    sg_metric_times(b, "queue_seconds", c, SG_TIME_QUEUE,
+                    "Time that scrapes waited for a slot.");
+    sg_metric_times(b, "backend_seconds", c, SG_TIME_BACKEND,
+                    "Time from a scrape's admission to the backend's end.");
+    sg_metric(b, "cuts_total", c->cuts, "Answers that were over the cap.");
+    sg_metric(b, "credits_charged_total", c->credits,
+              "Credits that this node has charged.");
+    sg_metric(b, "admin_changes_total", c->changes,
+              "Changes made through the admin API.");
+    sg_metric(b, "refused_tokens_total", c->bad_tokens,
+              "Admin and metrics requests without the right token.");
+    sg_metric(b, "memory_bytes", api->conf->memory,
+              "The size of the shared memory.");
+    sg_metric_memory(b, &reading);
+
+    if (api->conf->redis) {
+        sg_metric(b, "redis_up", sg_store_is_up(),
+                  "Whether every server of Redis answers.");
+        sg_metric_times(b, "redis_seconds", c, SG_TIME_REDIS,
+                        "Time that decisions took in Redis and on the way.");
+        sg_metric(b, "redis_fallbacks_total", c->fallbacks,
+                  "Decisions left to scrapegate_redis_failure.");
+        sg_metric(b, "redis_lookups_total", c->lookups,
+                  "Lookups of keys and workspaces that were not cached.");
+    }
+
+    return sg_api_reply(api, NGX_HTTP_OK, NULL);
+}

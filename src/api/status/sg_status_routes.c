@@ -1,0 +1,33 @@
+#include "api/status/sg_status_routes.h"
+
+#include "api/sg_service.h"
+#include "api/status/sg_monitoring.h"
+#include "api/status/sg_usage.h"
+
+
+/* clang-format off */
+
+static const sg_api_route_t sg_usage_routes[] = {
+    { "GET", "", SG_ANYONE, NULL,
+      { sg_api_caller, sg_usage_of_caller, SG_USAGE } },
+};
+
+static const sg_api_route_t sg_metrics_routes[] = {
+    { "GET", "", SG_ADMIN, NULL, { sg_metrics_answer } },
+};
+
+/* clang-format on */
+
+
+ngx_int_t
+sg_usage_handler(ngx_http_request_t *r)
+{
+    return sg_service_run(r, sg_usage_routes, sg_countof(sg_usage_routes));
+}
+
+
+ngx_int_t
+sg_metrics_handler(ngx_http_request_t *r)
+{
+    return sg_service_run(r, sg_metrics_routes, sg_countof(sg_metrics_routes));
+}

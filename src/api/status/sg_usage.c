@@ -1,0 +1,154 @@
+#include "api/status/sg_usage.h"
+
+#include "api/admin/sg_admin_credits.h"
+#include "api/admin/sg_admin_workspaces.h"
+#include "gate/request/sg_request.h"
+#include "store/jobs/sg_tasks.h"
+#include "store/limits/sg_api_leases.h"
+#include "store/penalties/sg_pauses.h"
+#include "store/usage/sg_tallies.h"
+
+#include <math.h>
+
+
+ngx_int_t
+sg_usage_of_caller(sg_api_t *api)
+{
+    api->answer = json_pack("{so}", "rate",
+                            sg_rates_json(sg_request_find(api->r)->key->rates));
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+sg_usage_begin(sg_api_t *api)
+{
+    json_t               *usage;
+    const sg_workspace_t *ws = api->workspace;
+
+    usage = json_pack("{ss% ss% sb so sI s{sI si}}", "workspace",
+                      sg_packed(ws->id), "plan", sg_packed(ws->plan),
+                      "suspended", ws->suspended, "rate",
+                      sg_rates_json(ws->limits.rates), "max_batch_size",
+                      (json_int_t) ws->limits.max_batch_size, "jobs", "limit",
+                      (json_int_t) ws->limits.running_jobs, "running", 0);
+
+    (void) json_object_update_new(usage, api->answer);
+    api->answer = usage;
+
+    return api->conf->jobs ? sg_tasks_call(sg_api_store_call(api), "[ss%]",
+                                           "status", sg_packed(ws->id))
+                           : NGX_OK;
+}
+
+
+ngx_int_t
+sg_usage_jobs(sg_api_t *api)
+{
+    if (api->conf->jobs) {
+        (void) json_object_set(json_object_get(api->answer, "jobs"), "running",
+                               json_array_get(api->store_call.result, 2));
+    }
+
+    return sg_api_leases_list(sg_api_store_call(api), api->workspace, 0, 0);
+}
+
+
+ngx_int_t
+sg_usage_slots(sg_api_t *api)
+{
+    (void) json_object_set_new(
+        api->answer, "concurrency",
+        json_pack("{sI sI}", "limit",
+                  (json_int_t) api->workspace->limits.concurrency, "in_use",
+                  sg_api_number(api, 0)));
+
+    return sg_is_metered(api->workspace) ? sg_balance_show(api) : NGX_OK;
+}
+
+
+ngx_int_t
+sg_usage_credits(sg_api_t *api)
+{
+    (void) json_object_set_new(
+        api->answer, "credits",
+        sg_is_metered(api->workspace) ? sg_balance_json(api) : json_null());
+
+    return sg_pauses_list(sg_api_store_call(api), api->workspace);
+}
+
+
+ngx_int_t
+sg_usage_pauses(sg_api_t *api)
+{
+    size_t  i;
+    json_t *paused = json_array();
+
+    for (i = 0; i < sg_api_results(api); i += 2) {
+        (void) json_array_append_new(
+            paused, json_pack("{sO so}", "host",
+                              json_array_get(api->store_call.result, i),
+                              "until", sg_api_time(sg_api_number(api, i + 1))));
+    }
+
+    (void) json_object_set_new(api->answer, "paused_domains", paused);
+
+    return sg_tallies_read(sg_api_store_call(api), api->workspace);
+}
+
+
+/* To three decimals. */
+static json_t *
+sg_figure(double value)
+{
+    value = round(value * 1000) / 1000;
+
+    return isnan(value)            ? json_null()
+           : value == floor(value) ? json_integer((json_int_t) value)
+                                   : json_real(value);
+}
+
+
+ngx_int_t
+sg_usage_load(sg_api_t *api)
+{
+    json_t      *left;
+    sg_tally_t   tally;
+    sg_summary_t s = sg_tallies_sum(&api->store_call, api->workspace, &tally);
+
+    left = json_object_get(json_object_get(api->answer, "credits"),
+                           "remaining");
+
+    if (left && json_integer_value(left) == 0) {
+        s.diagnosis = "out_of_credits";
+    }
+
+    /* clang-format off */
+
+    (void) json_object_update_new(api->answer, json_pack(
+        "{s{so so sI sI sI sI sI sI} s{so so so so} s{so so} ss}",
+        "requests",
+            "seconds", sg_figure(s.seconds),
+            "per_second", sg_figure(s.load),
+            "scraped", (json_int_t) tally.count[SG_TALLY_SCRAPES],
+            "queued", (json_int_t) tally.count[SG_TALLY_QUEUED],
+            "gave_up", (json_int_t) tally.count[SG_TALLY_GAVE_UP],
+            "over_rate", (json_int_t) tally.count[SG_TALLY_OVER_RATE],
+            "over_concurrency",
+                (json_int_t) tally.count[SG_TALLY_OVER_CONCURRENCY],
+            "over_credits", (json_int_t) tally.count[SG_TALLY_OVER_CREDITS],
+        "latency_ms",
+            "mean", sg_figure(round(s.mean)),
+            "p95", sg_figure(s.p95),
+            "queue_mean", sg_figure(round(s.queue_mean)),
+            "queue_p95", sg_figure(s.queue_p95),
+        "sizing",
+            "max_requests_per_second", sg_figure(s.max_rate),
+            "slots_needed_at_p95", sg_figure(s.slots_needed),
+        "diagnosis", s.diagnosis));
+
+    /* clang-format on */
+
+    return sg_api_reply(api, NGX_HTTP_OK, api->answer);
+}

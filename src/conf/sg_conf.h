@@ -1,0 +1,209 @@
+/*
+ * The module's configuration: the gate, of which there is one, and its routes.
+ */
+
+#ifndef SG_CONF_H
+#define SG_CONF_H
+
+#include <ngx_config.h>
+#include <ngx_core.h>
+#include <ngx_http.h>
+
+#include "core/inspect/sg_rules.h"
+#include "store/sg_store.h"
+
+
+#define SG_HEADERS_RATE        0x02
+#define SG_HEADERS_CONCURRENCY 0x04
+#define SG_HEADERS_COST        0x08
+#define SG_HEADERS_TIMING      0x10
+
+
+#define SG_QUEUE_TIMEOUT 30000
+#define SG_QUEUE_SIZE    100
+
+typedef enum {
+    SG_MODE_OFF,
+    SG_MODE_ON,
+    SG_MODE_LOOKUP,
+    SG_MODE_PUBLIC
+} sg_mode_e;
+
+typedef enum {
+    SG_DRY_RUN_OFF,
+    SG_DRY_RUN_LIMITS,
+    SG_DRY_RUN_ALL
+} sg_dry_run_e;
+
+typedef enum {
+    SG_CONCURRENCY_OFF,
+    SG_CONCURRENCY_REJECT,
+    SG_CONCURRENCY_QUEUE,
+    SG_CONCURRENCY_DROP
+} sg_concurrency_e;
+
+typedef enum {
+    SG_SOURCE_HEADER,
+    SG_SOURCE_BEARER,
+    SG_SOURCE_BASIC,
+    SG_SOURCE_QUERY,
+    SG_SOURCE_WEBSOCKET
+} sg_source_e;
+
+/* A place where clients put their key. */
+typedef struct {
+    sg_source_e kind;
+    sg_str_t    header; /* empty for the query */
+    sg_str_t    text;   /* the query's name, or the prefix of bearer tokens */
+} sg_source_t;
+
+typedef struct {
+    off_t size; /* 0: off */
+    bool  error;
+} sg_cap_conf_t;
+
+typedef struct {
+    uint64_t  timeout;
+    ngx_int_t size;
+} sg_queue_conf_t;
+
+/* Where a directive stands, for mistakes that show only once all is read. */
+typedef struct {
+    u_char    *file;
+    ngx_uint_t number;
+} sg_conf_line_t;
+
+/* A directive that takes an amount or a variable, and fields of the request. */
+typedef struct {
+    bool                      set;
+    uint64_t                  amount; /* 0: off */
+    ngx_http_complex_value_t *variable;
+    ngx_array_t              *rules; /* of sg_rule_t */
+} sg_setting_t;
+
+typedef struct {
+    int64_t                   credits;
+    ngx_http_complex_value_t *variable;
+    int64_t                   rendered;
+    sg_field_t               *per;
+    char                     *header;
+    sg_conf_line_t            line;
+} sg_cost_conf_t;
+
+typedef enum {
+    SG_SERVICE_USAGE,
+    SG_SERVICE_METRICS,
+    SG_SERVICE_ADMIN,
+    SG_SERVICE_JOBS
+} sg_service_e;
+
+/* A route that starts a job in the backend. */
+typedef struct {
+    ngx_str_t id; /* a path in the answer, as are the next two */
+    ngx_str_t done;
+    ngx_str_t cost;
+    ngx_str_t values; /* of "done", with commas between them */
+    ngx_str_t status; /* a URL, or a path on the server that has answered */
+    ngx_http_complex_value_t *authorization;
+    ngx_int_t                 slots;
+    sg_field_t               *slots_field;
+    uint64_t                  timeout;
+    sg_conf_line_t            line;
+} sg_job_start_conf_t;
+
+typedef struct {
+    ngx_str_t name;
+    ngx_str_t scrape;
+    ngx_int_t min_inputs;
+} sg_dataset_t;
+
+/* Jobs that the gate runs.  Times are in ms. */
+typedef struct {
+    ngx_str_t   spool;
+    uint64_t    sync_wait;
+    uint64_t    retention;
+    uint64_t    webhook_timeout;
+    off_t       max_download;
+    off_t       max_file;
+    off_t       webhook_max;
+    ngx_array_t allow; /* of ngx_str_t */
+    void       *threads;
+} sg_jobs_conf_t;
+
+/* A location that the gate answers itself. */
+typedef struct {
+    sg_service_e    kind;
+    ngx_str_t       prefix;
+    sg_digest_t    *token; /* NULL: none is needed */
+    sg_digest_t    *runner_token;
+    sg_jobs_conf_t *jobs;
+    sg_conf_line_t  line;
+} sg_service_t;
+
+typedef struct {
+    sg_conf_line_t  accounts_line;
+    sg_conf_line_t  ban_line;
+    sg_conf_line_t  redis_line;
+    sg_store_conf_t store;
+    sg_rates_t      address_rates;
+    ngx_array_t     exempt;  /* of sg_cidr_t */
+    ngx_array_t     sources; /* of sg_source_t: those of all gated routes */
+    ngx_array_t signers; /* of sg_digest_t: the tokens that runners may have */
+    sg_conf_line_t jobs_line;
+    bool           used; /* whether any route is gated, or a service */
+} sg_gate_conf_t;
+
+typedef struct {
+    ngx_uint_t           mode;
+    sg_conf_line_t       mode_line;
+    ngx_uint_t           dry_run;
+    ngx_array_t         *sources; /* of sg_source_t */
+    ngx_flag_t           key_pass;
+    ngx_str_t            scope;
+    ngx_uint_t           concurrency;
+    sg_queue_conf_t      queue;
+    sg_key_t            *pool; /* stands for the backend's capacity */
+    sg_cap_conf_t       *cap;
+    ngx_uint_t           headers;
+    ngx_uint_t           flat_errors;
+    ngx_int_t            paused_status;
+    ngx_array_t         *cors; /* of ngx_str_t */
+    sg_budget_t         *budget;
+    sg_service_t        *service;
+    ngx_array_t         *datasets; /* of sg_dataset_t */
+    sg_job_start_conf_t *job_start;
+
+    ngx_http_complex_value_t *user;
+    ngx_http_complex_value_t *user_workspace;
+
+    sg_sites_t   sites;
+    ngx_array_t *checks; /* of sg_rule_t */
+    sg_setting_t target;
+    sg_setting_t rendered;
+    sg_setting_t deadline;
+    sg_setting_t job_owner;
+    ngx_uint_t   private_targets;
+    sg_rules_t   rules; /* all of the above, for a gated route */
+
+    sg_cost_conf_t *cost;
+    u_char         *charge_on; /* by status; NULL: the default */
+} sg_route_conf_t;
+
+
+#define sg_gate_conf(r)                                                        \
+    ((sg_gate_conf_t *) ngx_http_get_module_main_conf(                         \
+        r, ngx_http_scrapegate_module))
+
+#define sg_route_conf(r)                                                       \
+    ((sg_route_conf_t *) ngx_http_get_module_loc_conf(                         \
+        r, ngx_http_scrapegate_module))
+
+
+#define sg_gate_exempts(gate, address)                                         \
+    sg_cidrs_contain(                                                          \
+        &(sg_cidrs_t){ (gate)->exempt.nelts, (gate)->exempt.elts }, address)
+
+
+extern ngx_module_t ngx_http_scrapegate_module;
+
+#endif

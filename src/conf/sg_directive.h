@@ -1,0 +1,46 @@
+/*
+ * What directives have in common.
+ */
+
+#ifndef SG_DIRECTIVE_H
+#define SG_DIRECTIVE_H
+
+#include "conf/sg_conf.h"
+
+
+#define sg_args(cf) ((ngx_str_t *) (cf)->args->elts)
+
+#define sg_arg_is(arg, text) sg_str_eq(sg_view(arg), sg_literal(text))
+
+#define sg_args_are_off(cf)                                                    \
+    ((cf)->args->nelts == 2 && sg_arg_is(sg_args(cf)[1], "off"))
+
+/* Whether the argument is "NAME=value"; "name" includes the "=". */
+bool sg_arg_option(ngx_str_t *arg, const char *name, ngx_str_t *value);
+
+/* Logs the argument with what is wrong with it; returns NGX_CONF_ERROR. */
+char *sg_arg_invalid(ngx_conf_t *cf, ngx_str_t *arg, const char *cause);
+
+/* Whether it begins as an http or https URL does. */
+bool sg_arg_is_url(ngx_str_t *arg);
+
+/* A time above zero, in ms.  False if the text is not one. */
+bool sg_arg_time(ngx_str_t *text, uint64_t *ms);
+
+/* These log a mistake and return NGX_CONF_ERROR. */
+char *sg_arg_size(ngx_conf_t *cf, ngx_str_t *arg, off_t *size);
+char *sg_arg_field(ngx_conf_t *cf, ngx_str_t *arg, sg_field_t *field);
+char *sg_arg_variable(ngx_conf_t *cf, ngx_str_t *arg,
+                      ngx_http_complex_value_t **value);
+
+/* As nginx's enum slot, but a mistake is answered with the choices. */
+char *sg_set_choice(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *sg_arg_choice(ngx_conf_t *cf, ngx_str_t *arg, ngx_conf_enum_t *choices,
+                    ngx_uint_t *value);
+
+sg_conf_line_t sg_conf_line(ngx_conf_t *cf);
+
+/* Logs a mistake that was made at that place; returns NGX_CONF_ERROR. */
+char *sg_conf_error_at(ngx_conf_t *cf, sg_conf_line_t line, const char *cause);
+
+#endif

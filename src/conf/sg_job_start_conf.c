@@ -1,0 +1,103 @@
+#include "conf/sg_job_start_conf.h"
+
+#include "conf/sg_directive.h"
+#include "conf/sg_gate_conf.h"
+
+
+static char *
+sg_start_slots(ngx_conf_t *cf, sg_job_start_conf_t *start, ngx_str_t *value)
+{
+    start->slots = ngx_atoi(value->data, value->len);
+
+    if (start->slots != NGX_ERROR) {
+        return start->slots <= SG_MAX_JOB_SLOTS
+                   ? NGX_CONF_OK
+                   : sg_arg_invalid(cf, value, "a job has 1000 slots at most");
+    }
+
+    start->slots = 1;
+    start->slots_field = ngx_palloc(cf->pool, sizeof(sg_field_t));
+
+    return start->slots_field ? sg_arg_field(cf, value, start->slots_field)
+                              : NGX_CONF_ERROR;
+}
+
+
+static char *
+sg_start_option(ngx_conf_t *cf, sg_job_start_conf_t *start, ngx_str_t *arg)
+{
+    sg_str_t  rest;
+    ngx_str_t value;
+
+    if (sg_arg_option(arg, "slots=", &value)) {
+        return sg_start_slots(cf, start, &value);
+    }
+
+    if (sg_arg_option(arg, "authorization=", &value)) {
+        return sg_arg_variable(cf, &value, &start->authorization);
+    }
+
+    if (sg_arg_option(arg, "done=", &value)) {
+        rest = sg_view(value);
+        start->done = (ngx_str_t){ sg_str_cut(&rest, ':').len, value.data };
+        start->values = (ngx_str_t){ rest.len, (u_char *) rest.data };
+
+        return rest.len
+                   ? NGX_CONF_OK
+                   : sg_arg_invalid(cf, arg, "it must be done=FIELD:VALUE,...");
+    }
+
+    if (sg_arg_option(arg, "status=", &start->status)) {
+        return (sg_arg_option(&start->status, "/", &value)
+                || sg_arg_is_url(&start->status))
+                       && ngx_strstr(start->status.data, "{id}")
+                   ? NGX_CONF_OK
+                   : sg_arg_invalid(
+                       cf, arg,
+                       "it must be a path or an http(s) URL, with {id} in it");
+    }
+
+    return sg_arg_option(arg, "id=", &start->id)
+                   || sg_arg_option(arg, "cost=", &start->cost)
+                   || (sg_arg_option(arg, "timeout=", &value)
+                       && sg_arg_time(&value, &start->timeout))
+               ? NGX_CONF_OK
+               : sg_arg_invalid(
+                   cf, arg,
+                   "it must be id=, status=, done=, slots=, cost=, timeout=TIME or authorization=");
+}
+
+
+char *
+sg_set_job_start(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_uint_t           i;
+    sg_job_start_conf_t *start;
+    sg_route_conf_t     *route = conf;
+
+    if (route->job_start) {
+        return "is duplicate";
+    }
+
+    start = route->job_start = ngx_palloc(cf->pool,
+                                          sizeof(sg_job_start_conf_t));
+    if (start == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    *start = (sg_job_start_conf_t){ .slots = NGX_CONF_UNSET,
+                                    .timeout = SG_DAY,
+                                    .line = sg_conf_line(cf) };
+    (void) sg_gate_use_jobs(cf);
+
+    for (i = 1; i < cf->args->nelts; i++) {
+        if (sg_start_option(cf, start, &sg_args(cf)[i]) != NGX_CONF_OK) {
+            return NGX_CONF_ERROR;
+        }
+    }
+
+    return start->id.len && start->status.len && start->done.len
+                   && start->slots != NGX_CONF_UNSET
+               ? NGX_CONF_OK
+               : "needs id=, status=, done= and slots=";
+}

@@ -1,0 +1,149 @@
+#include "conf/sg_limit_conf.h"
+
+#include "conf/sg_directive.h"
+
+
+#define SG_POOL_TAG       "~pool:"
+#define SG_MAX_QUEUE_SIZE 100000
+#define SG_MAX_CAPACITY   1000000
+
+
+/* A pool is leased like a workspace, under an id that none can have. */
+typedef struct {
+    sg_key_t       key;
+    sg_workspace_t workspace;
+    u_char         id[SG_ID_MAX];
+} sg_pool_t;
+
+
+static bool
+sg_arg_count(ngx_str_t *text, ngx_int_t min, ngx_int_t max, ngx_int_t *count)
+{
+    *count = ngx_atoi(text->data, text->len);
+
+    return *count >= min && *count <= max;
+}
+
+
+char *
+sg_set_concurrency(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    char            *rc = sg_set_choice(cf, cmd, conf);
+    ngx_str_t       *arg, value;
+    sg_route_conf_t *route = conf;
+
+    route->queue = (sg_queue_conf_t){ .timeout = SG_QUEUE_TIMEOUT,
+                                      .size = SG_QUEUE_SIZE };
+
+    for (arg = &sg_args(cf)[2];
+         rc == NGX_CONF_OK && arg < sg_args(cf) + cf->args->nelts; arg++)
+    {
+        if (route->concurrency != SG_CONCURRENCY_QUEUE) {
+            return sg_arg_invalid(cf, arg, "only \"queue\" has options");
+        }
+
+        if (!(sg_arg_option(arg, "timeout=", &value)
+              && sg_arg_time(&value, &route->queue.timeout))
+            && !(sg_arg_option(arg, "size=", &value)
+                 && sg_arg_count(&value, 1, SG_MAX_QUEUE_SIZE,
+                                 &route->queue.size)))
+        {
+            return sg_arg_invalid(
+                cf, arg, "it must be timeout=TIME, or size=N from 1 to 100000");
+        }
+    }
+
+    return rc;
+}
+
+
+char *
+sg_set_capacity(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_int_t        slots;
+    ngx_str_t       *args = sg_args(cf);
+    sg_pool_t       *pool;
+    sg_route_conf_t *route = conf;
+
+    if (route->pool != NGX_CONF_UNSET_PTR) {
+        return "is duplicate";
+    }
+
+    if (sg_args_are_off(cf)) {
+        route->pool = NULL;
+        return NGX_CONF_OK;
+    }
+
+    if (!sg_id_valid(sg_view(args[1])) || args[1].len > 32) {
+        return sg_arg_invalid(
+            cf, &args[1], "a pool's name is an id of 32 characters at most");
+    }
+
+    if (cf->args->nelts != 3
+        || !sg_arg_count(&args[2], 0, SG_MAX_CAPACITY, &slots)) {
+        return "needs a name and a number of slots, 1000000 at most";
+    }
+
+    pool = ngx_pcalloc(cf->pool, sizeof(sg_pool_t));
+    if (pool == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    pool->workspace.id = sg_str(
+        pool->id, ngx_sprintf(pool->id, SG_POOL_TAG "%V", &args[1]) - pool->id);
+    pool->workspace.fingerprint = sg_fingerprint(0, pool->workspace.id);
+    pool->workspace.limits.concurrency = slots;
+    pool->key.workspace = &pool->workspace;
+
+    route->pool = &pool->key;
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+sg_set_rate(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_str_t       *arg = &sg_args(cf)[1];
+    const char      *cause;
+    sg_budget_t     *budget;
+    sg_route_conf_t *route = conf;
+
+    if (route->budget != NGX_CONF_UNSET_PTR) {
+        return "is duplicate";
+    }
+
+    if (sg_args_are_off(cf)) {
+        route->budget = NULL;
+        return NGX_CONF_OK;
+    }
+
+    if (!sg_id_valid(sg_view(*arg))) {
+        return sg_arg_invalid(
+            cf, arg, "the budget's name comes first, and is " SG_ID_RULE);
+    }
+
+    budget = route->budget = ngx_pcalloc(cf->pool, sizeof(sg_budget_t));
+    if (budget == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    budget->name = sg_view(*arg);
+    budget->fingerprint = sg_fingerprint(0, budget->name);
+
+    for (arg++; arg < sg_args(cf) + cf->args->nelts; arg++) {
+        if (sg_arg_is(*arg, "per=address") || sg_arg_is(*arg, "per=caller")) {
+            budget->per_address = sg_arg_is(*arg, "per=address");
+            continue;
+        }
+
+        cause = sg_str_has(sg_view(*arg), '=')
+                    ? "it must be per=caller or per=address"
+                    : sg_rates_add(&budget->rates, sg_view(*arg));
+        if (cause) {
+            return sg_arg_invalid(cf, arg, cause);
+        }
+    }
+
+    return budget->rates.n ? NGX_CONF_OK : "needs a rate, such as 10/1m";
+}

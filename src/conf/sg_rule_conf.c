@@ -1,0 +1,457 @@
+#include "conf/sg_rule_conf.h"
+
+#include "conf/sg_directive.h"
+#include "conf/sg_gate_conf.h"
+#include "core/json/sg_value.h"
+
+
+#define SG_CHOICES_SIZE 200 /* fits into a refusal's message */
+
+
+static char *
+sg_rules_add_all(ngx_conf_t *cf, sg_route_conf_t *route, ngx_array_t *more)
+{
+    sg_rule_t  *rule;
+    ngx_uint_t  i;
+    const char *cause;
+
+    for (i = 0; more && i < more->nelts; i++) {
+        rule = (sg_rule_t *) more->elts + i;
+
+        cause = sg_rules_add(&route->rules, *rule, route->sites);
+        if (cause) {
+            return sg_conf_error_at(cf, route->mode_line, cause);
+        }
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+static char *
+sg_rules_compile(ngx_conf_t *cf, sg_route_conf_t *route)
+{
+    sg_rule_t       room[SG_RULES_MAX];
+    const char     *cause = NULL;
+    sg_rules_t     *rules = &route->rules;
+    sg_cost_conf_t *cost = route->cost;
+    sg_conf_line_t  line = cost->line;
+
+    *rules = (sg_rules_t){ .rule = room,
+                           .per = SG_NO_RULE,
+                           .slots = SG_NO_RULE,
+                           .private_targets = route->private_targets,
+                           .sites = route->target.variable ? 1 << SG_IN_QUERY
+                                                           : 0 };
+
+    if (sg_rules_add_all(cf, route, route->checks) != NGX_CONF_OK
+        || sg_rules_add_all(cf, route, route->target.rules) != NGX_CONF_OK
+        || sg_rules_add_all(cf, route, route->rendered.rules) != NGX_CONF_OK
+        || sg_rules_add_all(cf, route, route->deadline.rules) != NGX_CONF_OK
+        || sg_rules_add_all(cf, route, route->job_owner.rules) != NGX_CONF_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    if (route->mode == SG_MODE_ON && cost->per) {
+        cause = sg_rules_measure(rules, cost->per, route->sites, &rules->per);
+    }
+
+    if (cause == NULL && route->job_start && route->job_start->slots_field) {
+        line = route->job_start->line;
+        cause = sg_rules_measure(rules, route->job_start->slots_field,
+                                 route->sites, &rules->slots);
+    }
+
+    rules->rule = ngx_palloc(cf->pool, rules->n * sizeof(sg_rule_t));
+    if (rules->rule == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    ngx_memcpy(rules->rule, room, rules->n * sizeof(sg_rule_t));
+
+    return cause ? sg_conf_error_at(cf, line, cause) : NGX_CONF_OK;
+}
+
+
+/* The outer checks come first. */
+static ngx_int_t
+sg_checks_inherit(ngx_conf_t *cf, ngx_array_t *outer, ngx_array_t **checks)
+{
+    sg_rule_t *all;
+    ngx_uint_t n;
+
+    if (outer == NULL || *checks == NULL) {
+        *checks = outer ? outer : *checks;
+        return NGX_OK;
+    }
+
+    n = (*checks)->nelts;
+
+    if (ngx_array_push_n(*checks, outer->nelts) == NULL) {
+        return NGX_ERROR;
+    }
+
+    all = (*checks)->elts;
+
+    ngx_memmove(all + outer->nelts, all, n * sizeof(sg_rule_t));
+    ngx_memcpy(all, outer->elts, outer->nelts * sizeof(sg_rule_t));
+
+    return NGX_OK;
+}
+
+
+char *
+sg_rule_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
+                   sg_route_conf_t *route)
+{
+    if (route->sites.n == 0) {
+        route->sites = prev->sites.n ? prev->sites
+                                     : (sg_sites_t){ 1, { SG_IN_JSON } };
+    }
+
+    route->target = route->target.set ? route->target : prev->target;
+    route->rendered = route->rendered.set ? route->rendered : prev->rendered;
+    route->deadline = route->deadline.set ? route->deadline : prev->deadline;
+
+    route->job_owner = route->job_owner.set ? route->job_owner
+                                            : prev->job_owner;
+
+    ngx_conf_merge_uint_value(route->private_targets, prev->private_targets, 0);
+
+    if (sg_checks_inherit(cf, prev->checks, &route->checks) != NGX_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    return route->mode == SG_MODE_OFF || route->service
+               ? NGX_CONF_OK
+               : sg_rules_compile(cf, route);
+}
+
+
+char *
+sg_set_fields_in(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    sg_site_e   site;
+    ngx_uint_t  i;
+    sg_sites_t *sites = &((sg_route_conf_t *) conf)->sites;
+
+    if (sites->n) {
+        return "is duplicate";
+    }
+
+    for (i = 1; i < cf->args->nelts; i++) {
+        if (!sg_site_parse(sg_view(sg_args(cf)[i]), &site)
+            || sg_sites_have(sites, site))
+        {
+            return sg_arg_invalid(cf, &sg_args(cf)[i],
+                                  "it must be json, query or form, each once");
+        }
+
+        sites->site[sites->n++] = site;
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+/* NULL after a mistake, which it has logged. */
+static sg_rule_t *
+sg_rule_push(ngx_conf_t *cf, ngx_array_t **rules, sg_rule_e kind,
+             ngx_str_t *field)
+{
+    sg_rule_t *rule;
+
+    *rules = *rules ? *rules : ngx_array_create(cf->pool, 2, sizeof(sg_rule_t));
+
+    rule = *rules ? ngx_array_push(*rules) : NULL;
+    if (rule == NULL) {
+        return NULL;
+    }
+
+    *rule = sg_rule(kind);
+
+    if (sg_arg_field(cf, field, &rule->field) != NGX_CONF_OK) {
+        return NULL;
+    }
+
+    if (rule->field.n == 0 && !rule->field.lists && kind != SG_RULE_COUNT) {
+        (void) sg_arg_invalid(cf, field,
+                              "only a count can be about the whole body");
+        return NULL;
+    }
+
+    return rule;
+}
+
+
+static bool
+sg_parse_number(sg_str_t text, double *number)
+{
+    return sg_value_number(&(sg_value_t){ SG_NUMBER, text, false }, number);
+}
+
+
+static bool
+sg_arg_number(ngx_str_t *arg, const char *name, double *number)
+{
+    ngx_str_t value;
+
+    return sg_arg_option(arg, name, &value)
+           && sg_parse_number(sg_view(value), number);
+}
+
+
+static char *
+sg_set_bounds(ngx_conf_t *cf, sg_route_conf_t *route, sg_rule_e kind)
+{
+    bool       number = kind == SG_RULE_NUMBER;
+    sg_rule_t *rule;
+    ngx_str_t *arg;
+
+    rule = sg_rule_push(cf, &route->checks, kind, &sg_args(cf)[1]);
+    if (rule == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    for (arg = &sg_args(cf)[2]; arg < sg_args(cf) + cf->args->nelts; arg++) {
+        if (number && sg_arg_is(*arg, "required")) {
+            rule->required = true;
+
+        } else if (!number && sg_arg_is(*arg, "max=plan")) {
+            rule->plan = true;
+
+        } else if (!sg_arg_number(arg, "min=", &rule->min)
+                   && !sg_arg_number(arg, "max=", &rule->max)
+                   && !(number
+                        && sg_arg_number(arg, "default=", &rule->fallback)))
+        {
+            return sg_arg_invalid(
+                cf, arg,
+                number ? "it must be min=N, max=N, default=N or required"
+                       : "it must be min=N, max=N or max=plan");
+        }
+    }
+
+    if (rule->min > rule->max) {
+        return "has a \"min=\" above its \"max=\"";
+    }
+
+    /* Leaving the field out would be a way round the bounds. */
+
+    if (!rule->required
+        && (rule->fallback < rule->min || rule->fallback > rule->max))
+    {
+        return "has a \"default=\" outside its bounds, so the field must be \"required\"";
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+sg_set_check_number(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    return sg_set_bounds(cf, conf, SG_RULE_NUMBER);
+}
+
+
+char *
+sg_set_check_count(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    return sg_set_bounds(cf, conf, SG_RULE_COUNT);
+}
+
+
+char *
+sg_set_check_product(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    sg_str_t         value;
+    ngx_str_t       *args = sg_args(cf), field;
+    sg_rule_t       *rule = NULL;
+    ngx_uint_t       i;
+    sg_route_conf_t *route = conf;
+
+    for (i = 1; i <= 2; i++) {
+        value = sg_view(args[i]);
+        field = (ngx_str_t){ sg_str_cut(&value, '=').len, args[i].data };
+
+        rule = sg_rule_push(cf, &route->checks,
+                            i == 1 ? SG_RULE_FACTOR : SG_RULE_PRODUCT, &field);
+        if (rule == NULL) {
+            return NGX_CONF_ERROR;
+        }
+
+        if (!sg_parse_number(value, &rule->fallback)) {
+            return sg_arg_invalid(cf, &args[i], "it must be FIELD=DEFAULT");
+        }
+    }
+
+    return sg_arg_number(&args[3], "max=", &rule->max)
+               ? NGX_CONF_OK
+               : sg_arg_invalid(cf, &args[3], "it must be max=N");
+}
+
+
+/* A rule for each argument from the given one on, which is PREFIX and a field. */
+static char *
+sg_set_fields(ngx_conf_t *cf, ngx_array_t **rules, sg_rule_e kind, ngx_uint_t i,
+              const char *prefix)
+{
+    ngx_str_t field;
+
+    for (; i < cf->args->nelts; i++) {
+        if (!sg_arg_option(&sg_args(cf)[i], prefix, &field)) {
+            return sg_arg_invalid(cf, &sg_args(cf)[i],
+                                  kind == SG_RULE_RENDERED
+                                      ? "it must be if=FIELD"
+                                      : "it must be field=FIELD");
+        }
+
+        if (sg_rule_push(cf, rules, kind, &field) == NULL) {
+            return NGX_CONF_ERROR;
+        }
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+sg_set_check_absent(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    return sg_set_fields(cf, &((sg_route_conf_t *) conf)->checks,
+                         SG_RULE_ABSENT, 1, "");
+}
+
+
+char *
+sg_set_check_text(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    u_char    *p, *text = ngx_pnalloc(cf->pool, SG_CHOICES_SIZE);
+    ngx_str_t *arg = &sg_args(cf)[1];
+    sg_rule_t *rule = sg_rule_push(cf, &((sg_route_conf_t *) conf)->checks,
+                                   SG_RULE_TEXT, arg);
+
+    if (rule == NULL || text == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    for (p = text, arg++; arg < sg_args(cf) + cf->args->nelts; arg++) {
+        if (!sg_id_valid(sg_view(*arg))) {
+            return sg_arg_invalid(cf, arg, "a value is " SG_ID_RULE);
+        }
+
+        p = ngx_slprintf(p, text + SG_CHOICES_SIZE, p == text ? "%V" : ", %V",
+                         arg);
+    }
+
+    rule->choices = sg_str(text, p - text);
+
+    return p < text + SG_CHOICES_SIZE ? NGX_CONF_OK
+                                      : "has more than 200 bytes of values";
+}
+
+
+/* "off", a variable or fields. */
+static char *
+sg_set_subject(ngx_conf_t *cf, sg_setting_t *setting, sg_rule_e kind)
+{
+    ngx_str_t  name;
+    sg_rule_t *rule;
+    if (setting->set) {
+        return "is duplicate";
+    }
+
+    setting->set = true;
+
+    if (sg_args_are_off(cf)) {
+        return NGX_CONF_OK;
+    }
+
+    /* The variable would still be escaped, and show one copy only. */
+
+    if (cf->args->nelts == 2 && sg_arg_option(&sg_args(cf)[1], "$arg_", &name)
+        && sg_id_valid(sg_view(name)))
+    {
+        rule = sg_rule_push(cf, &setting->rules, kind, &name);
+        if (rule == NULL) {
+            return NGX_CONF_ERROR;
+        }
+
+        rule->field.sites = (sg_sites_t){ 1, { SG_IN_QUERY } };
+
+        return NGX_CONF_OK;
+    }
+
+    if (cf->args->nelts == 2 && sg_str_has(sg_view(sg_args(cf)[1]), '$')) {
+        return sg_arg_variable(cf, &sg_args(cf)[1], &setting->variable);
+    }
+
+    return sg_set_fields(cf, &setting->rules, kind, 1, "");
+}
+
+
+char *
+sg_set_target(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    return sg_set_subject(cf, &((sg_route_conf_t *) conf)->target,
+                          SG_RULE_TARGET);
+}
+
+
+char *
+sg_set_job_owner(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    sg_gate_use_jobs(cf);
+
+    return sg_set_subject(cf, &((sg_route_conf_t *) conf)->job_owner,
+                          SG_RULE_JOB);
+}
+
+
+char *
+sg_set_rendered(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    off_t         size;
+    sg_setting_t *rendered = &((sg_route_conf_t *) conf)->rendered;
+
+    if (rendered->set) {
+        return "is duplicate";
+    }
+
+    rendered->set = true;
+
+    if (sg_args_are_off(cf)) {
+        return NGX_CONF_OK;
+    }
+
+    if (sg_arg_size(cf, &sg_args(cf)[1], &size) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    rendered->amount = size;
+
+    return sg_set_fields(cf, &rendered->rules, SG_RULE_RENDERED, 2, "if=");
+}
+
+
+char *
+sg_set_deadline(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    sg_setting_t *deadline = &((sg_route_conf_t *) conf)->deadline;
+
+    if (deadline->set) {
+        return "is duplicate";
+    }
+
+    deadline->set = true;
+
+    if (!sg_args_are_off(cf)
+        && !sg_arg_time(&sg_args(cf)[1], &deadline->amount)) {
+        return sg_arg_invalid(cf, &sg_args(cf)[1],
+                              "it must be a time, such as 180s, or \"off\"");
+    }
+
+    return sg_set_fields(cf, &deadline->rules, SG_RULE_DEADLINE, 2, "field=");
+}

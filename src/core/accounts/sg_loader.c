@@ -1,0 +1,290 @@
+#include "core/accounts/sg_loader.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+
+#define SG_MAX_COUNT 1000000
+#define SG_MAX_LIST  1000
+
+
+bool
+sg_load_allocated(sg_loader_t *ld, const void *piece)
+{
+    return piece || sg_reader_fail(&ld->reader, NULL, "out of memory");
+}
+
+
+bool
+sg_load_id(sg_loader_t *ld, const char *field, sg_str_t text, sg_str_t *id)
+{
+    if (!sg_id_valid(text)) {
+        return sg_reader_fail(&ld->reader, field, "an id is " SG_ID_RULE);
+    }
+
+    *id = sg_str(sg_arena_copy(ld->arena, text.data, text.len), text.len);
+
+    return sg_load_allocated(ld, id->data);
+}
+
+
+static const char *
+sg_take_rate(void *rates, sg_str_t text)
+{
+    return sg_rates_add(rates, text);
+}
+
+
+static bool
+sg_load_rates(sg_loader_t *ld, json_t *object, const sg_rates_t **result)
+{
+    sg_rates_t rates = { 0 };
+
+    if (sg_reader_get(object, "rate") == NULL) {
+        return true;
+    }
+
+    if (!sg_reader_strings(&ld->reader, object, "rate", sg_take_rate, &rates)) {
+        return false;
+    }
+
+    if (rates.n == 0) {
+        return sg_reader_fail(&ld->reader, "rate", "needs one rate at least");
+    }
+
+    *result = sg_arena_copy(ld->arena, &rates, sizeof(rates));
+
+    return sg_load_allocated(ld, *result);
+}
+
+
+static bool
+sg_load_limits(sg_loader_t *ld, json_t *object, sg_limits_t *limits)
+{
+    sg_reader_t *reader = &ld->reader;
+
+    return sg_reader_integer(reader, object, "concurrency", 0, SG_MAX_COUNT,
+                             &limits->concurrency)
+           && sg_reader_integer(reader, object, "monthly_credits", 0,
+                                SG_MAX_CREDITS, &limits->monthly_credits)
+           && sg_reader_integer(reader, object, "max_batch_size", 0,
+                                SG_MAX_BATCH, &limits->max_batch_size)
+           && sg_reader_integer(reader, object, "running_jobs", 0, SG_MAX_COUNT,
+                                &limits->running_jobs)
+           && sg_load_rates(ld, object, &limits->rates);
+}
+
+
+bool
+sg_load_plan(sg_loader_t *ld, sg_str_t id, json_t *object, sg_plan_t *plan)
+{
+    plan->limits = (sg_limits_t){ .rates = &sg_default_rates,
+                                  .monthly_credits = SG_UNMETERED,
+                                  .max_batch_size = SG_MAX_BATCH,
+                                  .running_jobs = 5000 };
+
+    return sg_load_id(ld, NULL, id, &plan->id)
+           && sg_reader_require(&ld->reader, object, "concurrency")
+           && sg_load_limits(ld, object, &plan->limits);
+}
+
+
+bool
+sg_load_workspace(sg_loader_t *ld, sg_str_t id, json_t *object,
+                  sg_workspace_t *ws)
+{
+    sg_str_t         name;
+    sg_reader_t     *reader = &ld->reader;
+    const sg_plan_t *plan;
+
+    if (!sg_load_id(ld, NULL, id, &ws->id)
+        || !sg_reader_require(reader, object, "plan")
+        || !sg_reader_string(reader, object, "plan", &name)
+        || !sg_load_id(ld, "plan", name, &ws->plan))
+    {
+        return false;
+    }
+
+    plan = sg_accounts_plan(ld->accounts, name);
+    if (plan == NULL) {
+        return sg_reader_fail(reader, "plan", "unknown plan \"%s\"", name.data);
+    }
+
+    ws->fingerprint = sg_fingerprint(0, ws->id);
+    ws->limits = plan->limits;
+    ws->billing_day = 1;
+
+    return sg_load_limits(ld, object, &ws->limits)
+           && sg_reader_integer(reader, object, "billing_day", 1, 31,
+                                &ws->billing_day)
+           && sg_reader_boolean(reader, object, "suspended", &ws->suspended);
+}
+
+
+/* Room for a list's header and, right behind it, the items of a field. */
+static void *
+sg_load_list(sg_loader_t *ld, json_t *object, const char *field, size_t header,
+             size_t item)
+{
+    void  *list;
+    size_t n;
+
+    n = json_array_size(json_object_get(object, field));
+
+    if (n > SG_MAX_LIST) {
+        (void) sg_reader_fail(&ld->reader, field, "has more than %d items",
+                              SG_MAX_LIST);
+        return NULL;
+    }
+
+    list = sg_arena_alloc(ld->arena, header + (n ? n : 1) * item);
+
+    return sg_load_allocated(ld, list) ? list : NULL;
+}
+
+
+static const char *
+sg_take_scope(void *data, sg_str_t text)
+{
+    sg_scopes_t *scopes = data;
+
+    scopes->name[scopes->n++] = text;
+
+    return sg_id_valid(text) ? NULL : "a scope is " SG_ID_RULE;
+}
+
+
+static bool
+sg_load_scopes(sg_loader_t *ld, json_t *object, sg_key_t *key)
+{
+    size_t       i;
+    sg_scopes_t *scopes;
+
+    if (sg_reader_get(object, "scopes") == NULL) {
+        return true;
+    }
+
+    scopes = sg_load_list(ld, object, "scopes", sizeof(sg_scopes_t),
+                          sizeof(sg_str_t));
+    if (scopes == NULL) {
+        return false;
+    }
+
+    scopes->name = (sg_str_t *) (scopes + 1);
+    key->scopes = scopes;
+
+    if (!sg_reader_strings(&ld->reader, object, "scopes", sg_take_scope,
+                           scopes)) {
+        return false;
+    }
+
+    for (i = 0; i < scopes->n; i++) {
+        if (!sg_load_id(ld, "scopes", scopes->name[i], &scopes->name[i])) {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
+static const char *
+sg_take_cidr(void *data, sg_str_t text)
+{
+    sg_cidrs_t *cidrs = data;
+
+    return sg_cidr_parse(text, &cidrs->cidr[cidrs->n++]);
+}
+
+
+static bool
+sg_load_allow(sg_loader_t *ld, json_t *object, sg_key_t *key)
+{
+    sg_cidrs_t *allow;
+
+    if (sg_reader_get(object, "allow") == NULL) {
+        return true;
+    }
+
+    allow = sg_load_list(ld, object, "allow", sizeof(sg_cidrs_t),
+                         sizeof(sg_cidr_t));
+    if (allow == NULL) {
+        return false;
+    }
+
+    allow->cidr = (sg_cidr_t *) (allow + 1);
+    key->allow = allow;
+
+    return sg_reader_strings(&ld->reader, object, "allow", sg_take_cidr, allow)
+           && (allow->n
+               || sg_reader_fail(
+                   &ld->reader, "allow",
+                   "is empty; leave it out to allow any address"));
+}
+
+
+bool
+sg_load_key(sg_loader_t *ld, json_t *object, const sg_workspace_t *workspace,
+            sg_key_t *key)
+{
+    sg_str_t id;
+
+    if (!sg_reader_require(&ld->reader, object, "id")
+        || !sg_reader_string(&ld->reader, object, "id", &id)
+        || !sg_load_id(ld, "id", id, &key->id))
+    {
+        return false;
+    }
+
+    key->fingerprint = sg_fingerprint(workspace->fingerprint, id);
+    key->workspace = workspace;
+    key->rates = workspace->limits.rates;
+    key->expires = INT64_MAX;
+
+    return sg_reader_time(&ld->reader, object, "expires", &key->expires)
+           && sg_reader_boolean(&ld->reader, object, "revoked", &key->revoked)
+           && sg_load_scopes(ld, object, key) && sg_load_allow(ld, object, key)
+           && sg_load_rates(ld, object, &key->rates);
+}
+
+
+bool
+sg_load_digest(sg_loader_t *ld, json_t *object, sg_digest_t *digest)
+{
+    sg_str_t hex;
+
+    return sg_reader_require(&ld->reader, object, "sha256")
+           && sg_reader_string(&ld->reader, object, "sha256", &hex)
+           && (sg_digest_parse(sg_str_trim(hex), digest)
+               || sg_reader_fail(&ld->reader, "sha256",
+                                 "must be 64 hexadecimal digits: the SHA-256 "
+                                 "digest of the key, not the key itself"));
+}
+
+
+bool
+sg_load_text(sg_loader_t *ld, json_t *object, sg_str_t *text)
+{
+    int         failed = 0;
+    char       *dump;
+    json_t     *kept = json_object(), *value;
+    const char *name;
+
+    json_object_foreach(object, name, value)
+    {
+        if (!json_is_null(value) && !sg_str_among(sg_cstr(name), "keys sha256"))
+        {
+            failed |= json_object_set_nocheck(kept, name, value);
+        }
+    }
+
+    dump = failed ? NULL : json_dumps(kept, JSON_COMPACT | JSON_SORT_KEYS);
+
+    text->len = dump ? strlen(dump) : 0;
+    text->data = dump ? sg_arena_copy(ld->arena, dump, text->len) : NULL;
+
+    free(dump);
+    json_decref(kept);
+
+    return sg_load_allocated(ld, text->data);
+}

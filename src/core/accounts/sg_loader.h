@@ -1,0 +1,46 @@
+/*
+ * Reads one plan, workspace or key from JSON.  The fields are the same in the
+ * accounts file, in the admin API and in Redis.
+ */
+
+#ifndef SG_LOADER_H
+#define SG_LOADER_H
+
+#include "core/accounts/sg_accounts.h"
+#include "core/json/sg_reader.h"
+
+
+#define SG_PLAN_FIELDS                                                         \
+    "concurrency rate monthly_credits max_batch_size running_jobs"
+#define SG_WORKSPACE_FIELDS "plan billing_day suspended " SG_PLAN_FIELDS
+#define SG_KEY_FIELDS       "id sha256 expires revoked scopes allow rate replaced_by"
+
+
+typedef struct {
+    sg_reader_t          reader;
+    sg_arena_t          *arena;
+    const sg_accounts_t *accounts; /* for their plans */
+} sg_loader_t;
+
+
+/* Reports that memory has run out, if the piece is NULL. */
+bool sg_load_allocated(sg_loader_t *ld, const void *piece);
+
+bool sg_load_id(sg_loader_t *ld, const char *field, sg_str_t text,
+                sg_str_t *id);
+
+/* The caller has checked that the object has no unknown fields. */
+bool sg_load_plan(sg_loader_t *ld, sg_str_t id, json_t *object,
+                  sg_plan_t *plan);
+bool sg_load_workspace(sg_loader_t *ld, sg_str_t id, json_t *object,
+                       sg_workspace_t *ws);
+
+/* All but the digest, which is known apart from the rest. */
+bool sg_load_key(sg_loader_t *ld, json_t *object,
+                 const sg_workspace_t *workspace, sg_key_t *key);
+bool sg_load_digest(sg_loader_t *ld, json_t *object, sg_digest_t *digest);
+
+/* Keeps the fields as compact JSON, without "keys", "sha256" and nulls. */
+bool sg_load_text(sg_loader_t *ld, json_t *object, sg_str_t *text);
+
+#endif

@@ -1,0 +1,35 @@
+/*
+ * SHA-256: of keys, which are known by nothing else, and of names.
+ */
+
+#ifndef SG_DIGEST_H
+#define SG_DIGEST_H
+
+#include "core/base/sg_str.h"
+
+
+#define SG_DIGEST_SIZE    32
+#define SG_DIGEST_HEX_LEN 64
+
+
+typedef struct {
+    uint8_t byte[SG_DIGEST_SIZE];
+} sg_digest_t;
+
+
+sg_digest_t sg_digest(sg_str_t text);
+
+bool sg_digest_eq(const sg_digest_t *a, const sg_digest_t *b);
+
+/* 64 hexadecimal digits in either case. */
+bool sg_digest_parse(sg_str_t hex, sg_digest_t *digest);
+
+void sg_digest_hex(const sg_digest_t *digest, char hex[SG_DIGEST_HEX_LEN + 1]);
+
+/*
+ * 64 bits that stand for a name in shared memory, where they outlive the
+ * configuration.  "parent" is the fingerprint that the name belongs to, or 0.
+ */
+uint64_t sg_fingerprint(uint64_t parent, sg_str_t name);
+
+#endif

@@ -1,0 +1,29 @@
+/*
+ * Query strings and URL-encoded forms.
+ */
+
+#ifndef SG_QUERY_H
+#define SG_QUERY_H
+
+#include "core/base/sg_str.h"
+
+
+/* Compares the name of "name=value", decoded and in any letter case. */
+bool sg_query_pair_is(sg_str_t pair, sg_str_t name);
+
+/* Decodes %XX, but not "+", into buf, which has room for the text. */
+sg_str_t sg_query_unescape(sg_str_t text, uint8_t *buf);
+
+/* Copies the query into buf without the pairs of that name. */
+sg_str_t sg_query_without(sg_str_t query, sg_str_t name, uint8_t *buf);
+
+/*
+ * Whether every server finds the same path and query in a request's target: it
+ * has no "#", and its path no backslash and no "." or ".." segment.
+ */
+bool sg_query_target_is_plain(sg_str_t target);
+
+/* Overwrites the values of that name in any URL that a log line quotes. */
+void sg_query_mask(uint8_t *line, size_t len, sg_str_t name);
+
+#endif

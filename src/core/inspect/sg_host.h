@@ -1,0 +1,50 @@
+/*
+ * The host of a URL to scrape, in one spelling.
+ */
+
+#ifndef SG_HOST_H
+#define SG_HOST_H
+
+#include "core/base/sg_address.h"
+
+
+#define SG_HOST_MAX  253
+#define SG_HOSTS_MAX 50000
+
+
+typedef struct {
+    size_t len;
+    char   text[SG_HOST_MAX + 3];
+} sg_host_t;
+
+typedef enum {
+    SG_URL_PUBLIC,
+    SG_URL_PRIVATE,
+    SG_URL_NOT_HTTP, /* the host may be empty */
+    SG_URL_MALFORMED /* or such that backends would disagree on its host */
+} sg_url_e;
+
+/* The hosts of a request, by their fingerprints.  Starts as all zeroes. */
+typedef struct {
+    uint64_t *fingerprint;
+    size_t    n;
+    size_t    size;
+} sg_hosts_t;
+
+
+#define sg_host_text(host) sg_str((host)->text, (host)->len)
+
+/* The scheme may be missing.  "clipped" is whether this is only its start. */
+sg_url_e sg_url_host(sg_str_t url, bool clipped, sg_host_t *host);
+
+
+/* The first 64 bits of its SHA-1, which a Redis script can compute too. */
+uint64_t sg_host_fingerprint(const sg_host_t *host);
+
+/* Both fail when there are more than SG_HOSTS_MAX, or without memory. */
+bool sg_hosts_add(sg_hosts_t *hosts, const sg_host_t *host);
+bool sg_hosts_sort(sg_hosts_t *hosts);
+
+void sg_hosts_free(sg_hosts_t *hosts);
+
+#endif

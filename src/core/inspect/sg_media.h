@@ -1,0 +1,23 @@
+/*
+ * Header values with parameters, such as "multipart/form-data; boundary=x".
+ */
+
+#ifndef SG_MEDIA_H
+#define SG_MEDIA_H
+
+#include "core/base/sg_str.h"
+
+
+/* Whether the part before the parameters is this, in any letter case. */
+bool sg_media_is(sg_str_t header, const char *type);
+
+/*
+ * Finds a parameter; *value has NULL data when it is absent.  Fails on what
+ * parsers read differently: a second copy, NAME*, or an odd use of quotes.
+ */
+bool sg_media_parameter(sg_str_t header, const char *name, sg_str_t *value);
+
+/* Whether ASCII means itself under the charset parameter, if there is one. */
+bool sg_media_is_ascii(sg_str_t header);
+
+#endif

@@ -1,0 +1,112 @@
+#include "core/inspect/sg_rules.h"
+
+#include <math.h>
+
+
+sg_rule_t
+sg_rule(sg_rule_e kind)
+{
+    return (sg_rule_t){ .kind = kind,
+                        .min = -INFINITY,
+                        .max = INFINITY,
+                        .fallback = NAN };
+}
+
+
+/* "urls[]" and "urls" name the same list. */
+static sg_field_t
+sg_field_as_list(sg_field_t field)
+{
+    field.lists &= ~(1U << field.n);
+
+    return field;
+}
+
+
+static const char *
+sg_rules_append(sg_rules_t *rules, const sg_rule_t *rule)
+{
+    size_t i;
+
+    if (rules->n == SG_RULES_MAX) {
+        return "a location's rules may name 64 fields at most";
+    }
+
+    rules->rule[rules->n++] = *rule;
+
+    for (i = 0; i < rule->field.sites.n; i++) {
+        rules->sites |= 1U << rule->field.sites.site[i];
+    }
+
+    return NULL;
+}
+
+
+const char *
+sg_rules_add(sg_rules_t *rules, sg_rule_t rule, sg_sites_t sites)
+{
+    sg_rule_t elements = sg_rule(SG_RULE_ELEMENTS);
+
+    if (rule.field.sites.n == 0) {
+        rule.field.sites = sites;
+    }
+
+    if (rule.kind == SG_RULE_COUNT) {
+        rule.field = sg_field_as_list(rule.field);
+    }
+
+    if (rule.kind == SG_RULE_NUMBER && rule.field.lists
+        && !sg_field_list_at(&rule.field, rule.field.n))
+    {
+        elements.field = rule.field;
+
+        while (!sg_field_list_at(&elements.field, elements.field.n)) {
+            elements.field.n--;
+        }
+
+        (void) sg_rules_append(rules, &elements);
+    }
+
+    return sg_rules_append(rules, &rule);
+}
+
+
+const char *
+sg_rules_measure(sg_rules_t *rules, const sg_field_t *field, sg_sites_t sites,
+                 int *found)
+{
+    sg_rule_t *rule, count = sg_rule(SG_RULE_COUNT);
+    sg_field_t list = sg_field_as_list(*field);
+
+    /* From the end, since the innermost check knows the backend best. */
+
+    for (*found = (int) rules->n - 1; *found >= 0; --*found) {
+        rule = &rules->rule[*found];
+
+        if (field->sites.n
+            && !(rule->field.sites.n == 1
+                 && sg_sites_have(&rule->field.sites, field->sites.site[0])))
+        {
+            continue;
+        }
+
+        if (rule->kind == SG_RULE_COUNT
+                ? sg_field_eq(&rule->field, &list)
+                : rule->kind == SG_RULE_NUMBER
+                      && sg_field_eq(&rule->field, field)
+                      && (rule->required || !isnan(rule->fallback)))
+        {
+            return NULL;
+        }
+    }
+
+    if (field->n && !sg_field_list_at(field, field->n)) {
+        return "the field of \"per=\" or \"slots=\" needs \"scrapegate_check_count\", or "
+               "\"scrapegate_check_number\" with \"required\" or \"default=\"";
+    }
+
+    count.field = *field;
+    *found = (int) rules->n;
+
+    return sg_rules_add(rules, count, sites);
+}

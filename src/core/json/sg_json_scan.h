@@ -1,0 +1,49 @@
+/*
+ * A strict scanner of JSON in UTF-8 (RFC 8259), with or without a byte order
+ * mark.  Unlike a parser it builds nothing, can stop after any byte, and shows
+ * every copy of a repeated name.
+ */
+
+#ifndef SG_JSON_SCAN_H
+#define SG_JSON_SCAN_H
+
+#include "core/json/sg_value.h"
+
+
+#define SG_JSON_MAX_DEPTH 64
+
+
+/* Each returns false to stop the scan. */
+typedef struct {
+    bool (*name)(void *data, sg_str_t name);
+    bool (*value)(void *data, const sg_value_t *value); /* or opens one */
+    bool (*close)(void *data);
+} sg_json_sink_t;
+
+typedef struct {
+    const sg_json_sink_t *sink;
+    void                 *data;
+    const char           *error;  /* NULL if it was the sink that stopped */
+    size_t                offset; /* of the next byte, or of the error */
+
+    uint8_t     state;
+    uint8_t     after;   /* the state after a string or a literal */
+    uint8_t     pending; /* digits of an escape, or bytes of a character */
+    uint8_t     low;     /* bounds of the next of those bytes */
+    uint8_t     high;
+    unsigned    depth;
+    uint64_t    objects; /* a bit for each level that is one */
+    uint32_t    unit;
+    uint32_t    surrogate;
+    size_t      nvalues;
+    const char *literal; /* what is left of it */
+    sg_token_t  token;
+} sg_json_scan_t;
+
+
+void sg_json_scan_init(sg_json_scan_t *scan, const sg_json_sink_t *sink,
+                       void *data);
+bool sg_json_scan(sg_json_scan_t *scan, sg_str_t piece);
+bool sg_json_scan_end(sg_json_scan_t *scan);
+
+#endif

@@ -1,0 +1,43 @@
+/*
+ * A RATE is COUNT/TIME, with TIME in nginx's units: "500/10s", "25/5m".
+ */
+
+#ifndef SG_RATE_H
+#define SG_RATE_H
+
+#include "core/base/sg_str.h"
+
+
+#define SG_RATES_MAX      8
+#define SG_RATE_TEXT_SIZE 48
+
+#define SG_DAY      (UINT64_C(24) * 3600 * 1000)
+#define SG_MAX_TIME (366 * SG_DAY)
+
+
+typedef struct {
+    uint64_t count;
+    uint64_t length; /* ms */
+} sg_rate_t;
+
+/* The windows of one budget.  No two have the same length. */
+typedef struct {
+    size_t    n;
+    sg_rate_t rate[SG_RATES_MAX];
+} sg_rates_t;
+
+
+extern const sg_rates_t sg_default_rates;
+
+
+/* "10s", "1h30m", or a unit alone, in ms; 366d at most.  Else zero. */
+uint64_t sg_time_length(sg_str_t text);
+
+/* Both return NULL, or else what is wrong with the text. */
+const char *sg_rate_parse(sg_str_t text, sg_rate_t *rate);
+const char *sg_rates_add(sg_rates_t *rates, sg_str_t text);
+
+/* In the largest unit that leaves a whole number. */
+const char *sg_rate_text(sg_rate_t rate, char buf[SG_RATE_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,103 @@
+#include "core/limits/sg_window.h"
+
+
+/* The window that a request at this moment falls into. */
+static sg_window_t
+sg_window_at(sg_window_t window, const sg_rate_t *rate, uint64_t now)
+{
+    return window.expires > now ? window
+                                : (sg_window_t){ 0, now + rate->length };
+}
+
+
+bool
+sg_windows_spent(const sg_window_t *windows, const sg_rates_t *rates,
+                 uint64_t now)
+{
+    size_t i;
+
+    for (i = 0; i < rates->n; i++) {
+        if (windows[i].expires > now
+            && windows[i].count >= rates->rate[i].count) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+bool
+sg_windows_charge(sg_window_t *windows, const sg_rates_t *rates, uint64_t now)
+{
+    size_t i;
+
+    if (sg_windows_spent(windows, rates, now)) {
+        return false;
+    }
+
+    for (i = 0; i < rates->n; i++) {
+        windows[i] = sg_window_at(windows[i], &rates->rate[i], now);
+        windows[i].count++;
+    }
+
+    return true;
+}
+
+
+sg_quota_t
+sg_windows_quota(const sg_window_t *windows, const sg_rates_t *rates,
+                 uint64_t now)
+{
+    size_t      i;
+    sg_quota_t  quota, tightest = { 0 };
+    sg_window_t window;
+
+    for (i = 0; i < rates->n; i++) {
+        window = sg_window_at(windows[i], &rates->rate[i], now);
+
+        quota.limit = rates->rate[i].count;
+        quota.length = rates->rate[i].length;
+        quota.remaining = window.count < quota.limit
+                              ? quota.limit - window.count
+                              : 0;
+        quota.reset = window.expires - now;
+
+        if (i == 0 || quota.remaining < tightest.remaining
+            || (quota.remaining == tightest.remaining
+                && quota.reset > tightest.reset))
+        {
+            tightest = quota;
+        }
+    }
+
+    return tightest;
+}
+
+
+/*
+ * Reports of one window differ in their expiry by their delay, and those of
+ * consecutive windows by a whole length.  The earliest expiry is the truest,
+ * and keeping it means that the copy never outlasts a reset that was announced.
+ */
+void
+sg_window_merge(sg_window_t *copy, sg_window_t report, uint64_t length,
+                uint64_t now)
+{
+    if (copy->expires <= now || report.expires > copy->expires + length / 2) {
+        *copy = report;
+        return;
+    }
+
+    if (report.expires + length / 2 < copy->expires) {
+        return;
+    }
+
+    if (report.count > copy->count) {
+        copy->count = report.count;
+    }
+
+    if (report.expires < copy->expires) {
+        copy->expires = report.expires;
+    }
+}

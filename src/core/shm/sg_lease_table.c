@@ -1,0 +1,278 @@
+#include "core/shm/sg_lease_table.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+
+void
+sg_lease_table_init(sg_lease_table_t *leases, void *memory, size_t size,
+                    uint64_t seed)
+{
+    size_t table_size;
+
+    /* The table is half empty even if every lease has its own workspace. */
+
+    leases->size = size / (sizeof(sg_lease_record_t) + 2 * sizeof(sg_entry_t));
+    table_size = leases->size * 2 * sizeof(sg_entry_t);
+
+    sg_table_init(&leases->slots, memory, table_size, seed, SG_TABLE_REFUSE);
+
+    leases->records = (sg_lease_record_t *) ((uint8_t *) memory + table_size);
+    leases->free = NULL;
+    leases->used = 0;
+    leases->waiting = 0;
+    leases->serial = 0;
+}
+
+
+uint64_t
+sg_lease_table_in_use(const sg_lease_table_t *leases, uint64_t workspace)
+{
+    return sg_table_get(&leases->slots, (sg_name_t){ workspace, 0 }, 0).count;
+}
+
+
+static bool
+sg_lease_table_count(sg_lease_table_t *leases, const sg_lease_record_t *record,
+                     int change)
+{
+    uint64_t  count;
+    sg_name_t name = { record->workspace_fingerprint, 0 };
+
+    count = sg_lease_table_in_use(leases, name.who) + change;
+
+    return sg_table_put(&leases->slots, name,
+                        (sg_window_t){ count, count ? SG_NEVER : 0 }, 0);
+}
+
+
+void
+sg_lease_table_repair(sg_lease_table_t *leases)
+{
+    sg_lease_record_t *record;
+
+    sg_table_clear(&leases->slots);
+    leases->waiting = 0;
+    leases->free = NULL;
+
+    for (record = leases->records; record < leases->records + leases->used;
+         record++)
+    {
+        if (record->owner == 0) {
+            record->next = leases->free;
+            leases->free = record;
+
+        } else if (record->occupies) {
+            record->occupies = sg_lease_table_count(leases, record, 1);
+
+        } else if (record->waits) {
+            (void) sg_wait_list_join(leases, record);
+        }
+    }
+}
+
+
+sg_lease_record_t *
+sg_lease_table_open(sg_lease_table_t *leases, const sg_workspace_t *workspace,
+                    int32_t owner)
+{
+    sg_lease_record_t *record;
+
+    if (leases->free) {
+        record = leases->free;
+        leases->free = record->next;
+
+    } else if (leases->used < leases->size) {
+        record = &leases->records[leases->used++];
+
+    } else {
+        return NULL;
+    }
+
+    *record = (sg_lease_record_t){
+        .serial = ++leases->serial,
+        .workspace_fingerprint = workspace->fingerprint,
+        .workspace_len = workspace->id.len
+    };
+    memcpy(record->workspace, workspace->id.data, workspace->id.len);
+
+    atomic_signal_fence(memory_order_seq_cst);
+    record->owner = owner;
+
+    return record;
+}
+
+
+void
+sg_lease_table_close(sg_lease_table_t *leases, sg_lease_record_t *record)
+{
+    sg_lease_table_vacate(leases, record);
+    sg_lease_table_stop_collecting(leases, record);
+    sg_wait_list_leave(leases, record);
+
+    record->owner = 0;
+    record->next = leases->free;
+    leases->free = record;
+}
+
+
+bool
+sg_lease_table_occupy(sg_lease_table_t *leases, sg_lease_record_t *record)
+{
+    if (!record->occupies) {
+        record->occupies = sg_lease_table_count(leases, record, 1);
+    }
+
+    return record->occupies;
+}
+
+
+void
+sg_lease_table_vacate(sg_lease_table_t *leases, sg_lease_record_t *record)
+{
+    if (record->occupies) {
+        record->occupies = false;
+        (void) sg_lease_table_count(leases, record, -1);
+    }
+}
+
+
+bool
+sg_lease_table_defer(sg_lease_table_t *leases, sg_lease_record_t *record)
+{
+    int64_t            charge = record->charge;
+    sg_name_t          name = { record->workspace_fingerprint, 1 };
+    sg_window_t        place;
+    sg_lease_record_t *collector;
+
+    place = sg_table_get(&leases->slots, name, 0);
+
+    if (place.expires == 0) {
+        record->collects_charges = true;
+        place = (sg_window_t){ record - leases->records, SG_NEVER };
+        (void) sg_table_put(&leases->slots, name, place, 0);
+        return false;
+    }
+
+    /* A kill in between loses the charge rather than doubling it. */
+
+    collector = &leases->records[place.count];
+    record->charge = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    collector->charge += charge;
+
+    if (collector->period < record->period) {
+        collector->period = record->period;
+    }
+
+    return true;
+}
+
+
+void
+sg_lease_table_stop_collecting(sg_lease_table_t  *leases,
+                               sg_lease_record_t *record)
+{
+    if (record->collects_charges) {
+        (void) sg_table_put(&leases->slots,
+                            (sg_name_t){ record->workspace_fingerprint, 1 },
+                            (sg_window_t){ 0, 0 }, 0);
+        record->collects_charges = false;
+    }
+}
+
+
+/* Its entry in the table has the length and the index of the head of a ring. */
+#define sg_wait_list_name(workspace) ((sg_name_t){ (workspace), 2 })
+
+
+size_t
+sg_wait_list_length(const sg_lease_table_t *leases, uint64_t workspace)
+{
+    return sg_table_get(&leases->slots, sg_wait_list_name(workspace), 0).count
+           >> 32;
+}
+
+
+sg_lease_record_t *
+sg_wait_list_head(const sg_lease_table_t *leases, uint64_t workspace)
+{
+    uint64_t line =
+        sg_table_get(&leases->slots, sg_wait_list_name(workspace), 0).count;
+
+    return line ? &leases->records[line & UINT32_MAX] : NULL;
+}
+
+
+static bool
+sg_wait_list_set(sg_lease_table_t *leases, sg_lease_record_t *head, int change)
+{
+    uint64_t length = sg_wait_list_length(leases, head->workspace_fingerprint)
+                      + change;
+
+    if (!sg_table_put(&leases->slots,
+                      sg_wait_list_name(head->workspace_fingerprint),
+                      (sg_window_t){ length << 32 | (head - leases->records),
+                                     length ? SG_NEVER : 0 },
+                      0))
+    {
+        return false;
+    }
+
+    leases->waiting += change;
+
+    return true;
+}
+
+
+bool
+sg_wait_list_join(sg_lease_table_t *leases, sg_lease_record_t *record)
+{
+    sg_lease_record_t *head, *before;
+
+    head = sg_wait_list_head(leases, record->workspace_fingerprint);
+
+    if (head == NULL) {
+        record->next = record->prev = record;
+        record->waits = sg_wait_list_set(leases, record, 1);
+        return record->waits;
+    }
+
+    before = head->prev;
+
+    if (record->serial < head->serial) {
+        head = record;
+
+    } else {
+        while (before->serial > record->serial) {
+            before = before->prev;
+        }
+    }
+
+    record->prev = before;
+    record->next = before->next;
+    before->next->prev = record;
+    before->next = record;
+    record->waits = true;
+
+    return sg_wait_list_set(leases, head, 1);
+}
+
+
+void
+sg_wait_list_leave(sg_lease_table_t *leases, sg_lease_record_t *record)
+{
+    sg_lease_record_t *head;
+
+    if (!record->waits) {
+        return;
+    }
+
+    head = sg_wait_list_head(leases, record->workspace_fingerprint);
+
+    record->waits = false;
+    record->prev->next = record->next;
+    record->next->prev = record->prev;
+
+    (void) sg_wait_list_set(leases, head == record ? record->next : head, -1);
+}

@@ -1,0 +1,194 @@
+#include "core/shm/sg_table.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+
+#define SG_SAMPLE  16384
+#define SG_CROWDED 3
+
+
+typedef struct {
+    sg_entry_t *bucket[2];
+} sg_home_t;
+
+
+void
+sg_table_init(sg_table_t *table, void *memory, size_t size, uint64_t seed,
+              sg_table_policy_e policy)
+{
+    table->entries = memory;
+    table->buckets = size / (SG_WAYS * sizeof(sg_entry_t));
+    table->seed = seed;
+    table->policy = policy;
+}
+
+
+void
+sg_table_clear(sg_table_t *table)
+{
+    memset(table->entries, 0, sg_table_size(table) * sizeof(sg_entry_t));
+}
+
+
+/* The finalizer of SplitMix64. */
+static uint64_t
+sg_mix(uint64_t x)
+{
+    x = (x ^ x >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    x = (x ^ x >> 27) * UINT64_C(0x94d049bb133111eb);
+
+    return x ^ x >> 31;
+}
+
+
+static sg_home_t
+sg_table_home(const sg_table_t *table, sg_name_t name)
+{
+    uint64_t hash, first, second;
+
+    hash = sg_mix(sg_mix(name.who ^ table->seed) + name.what);
+
+    first = (hash >> 32) * table->buckets >> 32;
+    second = (hash & UINT32_MAX) * table->buckets >> 32;
+
+    return (sg_home_t){ { &table->entries[first * SG_WAYS],
+                          &table->entries[second * SG_WAYS] } };
+}
+
+
+static sg_entry_t *
+sg_home_find(const sg_home_t *home, sg_name_t name, uint64_t now)
+{
+    size_t      b;
+    sg_entry_t *e;
+
+    for (b = 0; b < 2; b++) {
+        for (e = home->bucket[b]; e < home->bucket[b] + SG_WAYS; e++) {
+            if (e->name.who == name.who && e->name.what == name.what
+                && e->window.expires > now)
+            {
+                return e;
+            }
+
+            /* Never used, so no name of this bucket has had to go further. */
+            if ((e->name.who | e->name.what) == 0
+                && e < home->bucket[b] + SG_CROWDED) {
+                return NULL;
+            }
+        }
+    }
+
+    return NULL;
+}
+
+
+/* The first free entry of the first bucket; if that is crowded, of the emptier. */
+static sg_entry_t *
+sg_home_vacancy(const sg_home_t *home, uint64_t now)
+{
+    size_t      b, room[2] = { 0, 0 };
+    sg_entry_t *e, *first[2] = { NULL, NULL };
+
+    for (b = 0; b < 2; b++) {
+        for (e = home->bucket[b]; e < home->bucket[b] + SG_WAYS; e++) {
+            if (e->window.expires <= now && room[b]++ == 0) {
+                first[b] = e;
+            }
+        }
+
+        if (first[0] && first[0] < home->bucket[0] + SG_CROWDED) {
+            return first[0];
+        }
+    }
+
+    return first[room[1] > room[0]];
+}
+
+
+/* A flood of one-time visitors thus evicts itself, not those near a limit. */
+static sg_entry_t *
+sg_home_victim(const sg_home_t *home)
+{
+    size_t      b;
+    sg_entry_t *e, *victim;
+
+    victim = home->bucket[0];
+
+    for (b = 0; b < 2; b++) {
+        for (e = home->bucket[b]; e < home->bucket[b] + SG_WAYS; e++) {
+            if (e->window.count < victim->window.count
+                || (e->window.count == victim->window.count
+                    && e->window.expires < victim->window.expires))
+            {
+                victim = e;
+            }
+        }
+    }
+
+    return victim;
+}
+
+
+sg_window_t
+sg_table_get(const sg_table_t *table, sg_name_t name, uint64_t now)
+{
+    sg_home_t   home;
+    sg_entry_t *e;
+
+    home = sg_table_home(table, name);
+    e = sg_home_find(&home, name, now);
+
+    return e ? e->window : (sg_window_t){ 0, 0 };
+}
+
+
+bool
+sg_table_put(sg_table_t *table, sg_name_t name, sg_window_t window,
+             uint64_t now)
+{
+    sg_home_t   home;
+    sg_entry_t *e;
+
+    home = sg_table_home(table, name);
+    e = sg_home_find(&home, name, now);
+
+    if (e == NULL) {
+        if (window.expires <= now) {
+            return true;
+        }
+
+        e = sg_home_vacancy(&home, now);
+
+        if (e == NULL) {
+            if (table->policy == SG_TABLE_REFUSE) {
+                return false;
+            }
+
+            e = sg_home_victim(&home);
+        }
+
+        e->window.expires = 0;
+        atomic_signal_fence(memory_order_seq_cst);
+        e->name = name;
+    }
+
+    e->window.count = window.count;
+    atomic_signal_fence(memory_order_seq_cst);
+    e->window.expires = window.expires;
+
+    return true;
+}
+
+
+size_t
+sg_table_used(const sg_table_t *table, uint64_t now)
+{
+    size_t i, used = 0, size = sg_table_size(table);
+
+    for (i = 0; i < size && i < SG_SAMPLE; i++) {
+        used += table->entries[i].window.expires > now;
+    }
+
+    return i ? used * size / i : 0;
+}

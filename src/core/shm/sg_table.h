@@ -1,0 +1,65 @@
+/*
+ * A hash table of expiring counts in a fixed block of memory.
+ *
+ * It is made for memory that processes share and may be killed in: there are
+ * no links to leave half made, and an entry becomes visible with one last
+ * store.  A name has two buckets of eight entries.  It goes into the first until that is
+ * crowded, so a lookup in a sparse table reads one cache line; and then into the
+ * emptier, which lets the table fill to about 80% before any name finds no room.
+ * An expired entry is a free one, so nothing ever has to be swept.
+ *
+ * The caller does the locking.
+ */
+
+#ifndef SG_TABLE_H
+#define SG_TABLE_H
+
+#include "core/limits/sg_window.h"
+
+
+#define SG_NEVER UINT64_MAX
+#define SG_WAYS  8
+
+
+/* Never all zeroes. */
+typedef struct {
+    uint64_t who;
+    uint64_t what;
+} sg_name_t;
+
+typedef struct {
+    sg_name_t   name;
+    sg_window_t window;
+} sg_entry_t;
+
+typedef enum {
+    SG_TABLE_REFUSE, /* when there is no room, a new name is not stored */
+    SG_TABLE_EVICT /* it replaces the lowest count, then the first to expire */
+} sg_table_policy_e;
+
+typedef struct {
+    sg_entry_t       *entries;
+    size_t            buckets;
+    uint64_t          seed; /* secret, so that clients cannot aim at a bucket */
+    sg_table_policy_e policy;
+} sg_table_t;
+
+
+/* The memory is zeroed, and 256 bytes at least. */
+void sg_table_init(sg_table_t *table, void *memory, size_t size, uint64_t seed,
+                   sg_table_policy_e policy);
+void sg_table_clear(sg_table_t *table);
+
+/* All zeroes when the name is absent or has expired. */
+sg_window_t sg_table_get(const sg_table_t *table, sg_name_t name, uint64_t now);
+
+/* Storing a window that has expired removes the name. */
+bool sg_table_put(sg_table_t *table, sg_name_t name, sg_window_t window,
+                  uint64_t now);
+
+#define sg_table_size(table) ((table)->buckets * SG_WAYS)
+
+/* How many entries are taken; of a large table, estimated from its start. */
+size_t sg_table_used(const sg_table_t *table, uint64_t now);
+
+#endif

@@ -1,0 +1,238 @@
+#include "gate/job/sg_job_answer.h"
+
+#include "core/json/sg_json_text.h"
+#include "gate/request/sg_cors.h"
+#include "gate/request/sg_header.h"
+#include "gate/response/sg_answer.h"
+
+
+#define SG_MAX_START_ANSWER ((size_t) 1024 * 1024)
+#define SG_FIRST_POLL       500
+
+
+bool
+sg_job_keeps_header(sg_request_t *req)
+{
+    sg_job_t           *job = req->job;
+    ngx_http_request_t *r = req->r;
+
+    if (job->task == NULL) {
+        return false;
+    }
+
+    if (req->refused || r->headers_out.status / 100 != 2
+        || !sg_request_answer_has_body(r) || r->upstream == NULL
+        || req->route->job_start == NULL)
+    {
+        job->stage = SG_JOB_PASSING;
+        req->charge = 0;
+        sg_job_abandon(job);
+        return false;
+    }
+
+    job->stage = SG_JOB_COLLECTING;
+    job->answer.failed = sg_header_is_coded(&r->headers_out.headers);
+    r->filter_need_in_memory = 1;
+
+    return true;
+}
+
+
+static void
+sg_job_locate(sg_request_t *req, sg_str_t name, json_t *spec)
+{
+    ngx_str_t           *pattern = &req->route->job_start->status;
+    ngx_http_upstream_t *u = req->r->upstream;
+    bool                 relative = pattern->data[0] == '/';
+    char                *mark = ngx_strstr(pattern->data, "{id}");
+    sg_str_t scheme = relative ? sg_view(u->schema) : sg_literal("");
+    sg_str_t server = relative && u->state && u->state->peer
+                          ? sg_view(*u->state->peer)
+                          : sg_literal("");
+
+    if (sg_str_skip(&server, sg_literal("unix:"))) {
+        (void) json_object_set_new(spec, "socket",
+                                   json_pack("s%", sg_packed(server)));
+        server = sg_literal("localhost");
+    }
+
+    (void) json_object_set_new(
+        spec, "url",
+        json_pack("s%+%+%+%+", sg_packed(scheme), sg_packed(server),
+                  pattern->data, (size_t) (mark - (char *) pattern->data),
+                  sg_packed(name), mark + 4));
+}
+
+
+static void
+sg_job_recorded(sg_waiter_t *waiter)
+{
+    ngx_post_event(((sg_job_t *) waiter)->req->r->connection->write,
+                   &ngx_posted_events);
+}
+
+
+/* Whatever becomes of this call, the task is now the runners'. */
+static void
+sg_job_record(sg_request_t *req, sg_str_t name)
+{
+    json_t              *fields, *spec = sg_task_get(req->job->task, "spec");
+    sg_job_t            *job = req->job;
+    ngx_str_t            authorization = ngx_null_string;
+    sg_job_start_conf_t *start = req->route->job_start;
+
+    if (start->authorization) {
+        (void) ngx_http_complex_value(req->r, start->authorization,
+                                      &authorization);
+    }
+
+    sg_job_locate(req, name, spec);
+
+    fields = json_pack("{ss% sO s{ss%}}", "name", sg_packed(name), "spec", spec,
+                       "secret", "authorization", sg_packed(authorization));
+
+    job->store_call.waiter.wake = sg_job_recorded;
+    job->stage = SG_JOB_RECORDING;
+
+    (void) sg_store_call_finish(&job->store_call, NULL);
+    (void) sg_tasks_call(&job->store_call, "[sOoi]", "start",
+                         sg_task_get(job->task, "id"), sg_tasks_text(fields),
+                         SG_FIRST_POLL);
+
+    json_decref(fields);
+    json_decref(job->task);
+    job->task = NULL;
+    job->holds = false;
+}
+
+
+/* An answer without an id has started nothing, and is passed on. */
+static void
+sg_job_read_answer(sg_request_t *req)
+{
+    sg_job_t   *job = req->job;
+    sg_str_t    name = sg_literal("");
+    sg_buffer_t compact = { 0 };
+
+    if (sg_json_compact(sg_view(job->answer), &compact)) {
+        name = sg_json_at(sg_view(compact), sg_view(req->route->job_start->id));
+    }
+
+    if (job->answer.failed
+        || (name.len && !sg_job_name_valid(sg_json_bare(name)))) {
+        ngx_log_error(
+            NGX_LOG_ERR, req->r->connection->log, 0,
+            "scrapegate: the answer is compressed or too long, or its job's id is not " SG_ID_RULE);
+        job->code = SG_UPSTREAM_UNAVAILABLE;
+
+    } else if (name.len && !sg_str_eq(name, sg_literal("null"))) {
+        sg_job_record(req, sg_json_bare(name));
+    }
+
+    if (job->stage != SG_JOB_RECORDING) {
+        req->charge = 0;
+        sg_job_abandon(job);
+    }
+
+    sg_buffer_free(&compact);
+}
+
+
+/* Returns whether the answer has ended. */
+static bool
+sg_job_collect(sg_job_t *job, ngx_chain_t *in)
+{
+    bool       last = false;
+    ngx_buf_t *b;
+
+    for (; in; in = in->next) {
+        b = in->buf;
+        last |= b->last_buf;
+
+        if (ngx_buf_in_memory(b)) {
+            job->answer.failed |= job->answer.len + (b->last - b->pos)
+                                  > SG_MAX_START_ANSWER;
+            sg_buffer_add(&job->answer, sg_str(b->pos, b->last - b->pos));
+        }
+
+        b->pos = b->last;
+        b->file_pos = b->file_last;
+    }
+
+    return last;
+}
+
+
+static ngx_buf_t *
+sg_job_final_answer(sg_request_t *req)
+{
+    sg_job_t  *job = req->job;
+    ngx_buf_t *b;
+
+    if (job->stage == SG_JOB_RECORDING
+        && (job->store_call.result == NULL
+            || sg_result_number(&job->store_call, 0) != SG_TASKS_DONE))
+    {
+        job->code = SG_GATE_UNAVAILABLE;
+    }
+
+    if (job->code != SG_PASSED) {
+        req->status = job->code;
+        req->charge = 0;
+        ngx_http_clean_header(req->r);
+        b = sg_answer_prepare(req);
+
+        return sg_cors_add_headers(req) == NGX_OK ? b : NULL;
+    }
+
+    b = ngx_calloc_buf(req->r->pool);
+
+    if (b && job->answer.len) {
+        b->pos = job->answer.data;
+        b->last = b->pos + job->answer.len;
+        b->memory = 1;
+    }
+
+    return b;
+}
+
+
+ngx_int_t
+sg_job_body(sg_request_t *req, ngx_chain_t **in)
+{
+    sg_job_t         *job = req->job;
+    ngx_buf_t        *b;
+    ngx_connection_t *c = req->r->connection;
+
+    if (job->stage == SG_JOB_UNSEEN || job->stage == SG_JOB_PASSING) {
+        return NGX_DECLINED;
+    }
+
+    if (job->stage == SG_JOB_COLLECTING) {
+        if (!sg_job_collect(job, *in)) {
+            return NGX_OK;
+        }
+
+        sg_job_read_answer(req);
+    }
+
+    if (job->store_call.waiter.awaited) {
+        c->buffered |= NGX_HTTP_WRITE_BUFFERED;
+        return NGX_AGAIN;
+    }
+
+    c->buffered &= ~NGX_HTTP_WRITE_BUFFERED;
+
+    b = sg_job_final_answer(req);
+    job->stage = SG_JOB_PASSING;
+    *in = b ? ngx_alloc_chain_link(req->r->pool) : NULL;
+
+    if (*in == NULL) {
+        return NGX_ERROR;
+    }
+
+    b->last_buf = 1;
+    **in = (ngx_chain_t){ b, NULL };
+
+    return NGX_DONE;
+}

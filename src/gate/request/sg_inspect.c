@@ -1,0 +1,409 @@
+#include "gate/request/sg_inspect.h"
+
+#include "core/base/sg_query.h"
+#include "core/inspect/sg_body.h"
+#include "gate/request/sg_header.h"
+#include "gate/sg_access.h"
+#include "nginx_hooks/sg_event.h"
+#include "os/sg_clock.h"
+
+
+#define SG_PIECE      ((off_t) 32 * 1024)
+#define SG_TIME_SLICE 2 /* ms */
+#define SG_MAX_SCANS  8
+#define SG_STAY_AWAKE 1000
+
+
+struct sg_scan_s {
+    ngx_queue_t   queue;
+    sg_request_t *req;
+    ngx_chain_t  *link;
+    off_t         offset; /* in the link's buffer */
+    sg_body_t    *body;   /* NULL until its first turn */
+};
+
+
+static sg_violation_t sg_odd_target = {
+    .code = SG_VALIDATION_FAILED,
+    .message =
+        "The request's path must not have a dot segment, a backslash or a fragment.",
+};
+
+static ngx_queue_t sg_scans = { &sg_scans, &sg_scans };
+static ngx_event_t sg_scan_event;
+
+
+/* Behind a body that is not read, a waiting client's hang-up goes unseen. */
+bool
+sg_inspect_awaits_body(sg_request_t *req)
+{
+    sg_route_conf_t       *route = req->route;
+    ngx_http_headers_in_t *in = &req->r->headers_in;
+
+    return (route->rules.n
+            || (route->mode == SG_MODE_ON
+                && route->concurrency == SG_CONCURRENCY_QUEUE))
+           && !req->r->discard_body
+           && (in->content_length_n > 0 || in->chunked);
+}
+
+
+static bool
+sg_inspect_needs_body(sg_request_t *req)
+{
+    return req->route->rules.n && sg_inspect_awaits_body(req);
+}
+
+
+static void
+sg_inspect_body_read(ngx_http_request_t *r)
+{
+    sg_request_t *req = sg_request_find(r);
+
+    if (req->reading_body) {
+        req->reading_body = 0;
+        return;
+    }
+
+    sg_access_resume(req);
+}
+
+
+/* After a refusal that a dry run has only noted, a job's owner is still checked. */
+static bool
+sg_inspect_is_skipped(sg_request_t *req)
+{
+    return req->would_refuse
+           && !(req->route->job_owner.rules && sg_request_has_workspace(req));
+}
+
+
+ngx_int_t
+sg_inspect_read_body(sg_request_t *req)
+{
+    bool                waiting;
+    ngx_int_t           rc;
+    ngx_http_request_t *r = req->r;
+
+    if (sg_inspect_is_skipped(req) || !sg_inspect_awaits_body(req)) {
+        return NGX_OK;
+    }
+
+    /* The handler clears the flag if it runs at once. */
+
+    req->reading_body = 1;
+    rc = ngx_http_read_client_request_body(r, sg_inspect_body_read);
+    waiting = req->reading_body;
+    req->reading_body = 0;
+
+    if (rc >= NGX_HTTP_SPECIAL_RESPONSE) {
+        return rc;
+    }
+
+    ngx_http_finalize_request(r, NGX_DONE);
+
+    if (waiting) {
+        return NGX_DONE;
+    }
+
+    r->write_event_handler = ngx_http_core_run_phases;
+
+    return NGX_OK;
+}
+
+
+static off_t
+sg_inspect_body_size(sg_request_t *req)
+{
+    off_t        size = 0;
+    ngx_chain_t *cl;
+
+    if (sg_inspect_needs_body(req) && req->r->request_body) {
+        for (cl = req->r->request_body->bufs; cl; cl = cl->next) {
+            size += ngx_buf_size(cl->buf);
+        }
+    }
+
+    return size;
+}
+
+
+static bool
+sg_scan_begin_body(sg_scan_t *scan)
+{
+    const char         *obstacle = NULL;
+    ngx_table_elt_t    *type, *h;
+    ngx_http_request_t *r = scan->req->r;
+    sg_header_walk_t    walk = sg_header_walk(&r->headers_in.headers);
+
+    type = sg_header_next(&walk, sg_literal("content-type"));
+
+    while ((h = sg_header_next(&walk, sg_literal("content-type")))) {
+        if (!sg_str_eq(sg_view(h->value), sg_view(type->value))) {
+            obstacle = "it has two Content-Types";
+        }
+    }
+
+    if (sg_header_is_coded(&r->headers_in.headers)) {
+        obstacle = "it is compressed; send it without Content-Encoding";
+    }
+
+    if (r->request_body_no_buffering) {
+        obstacle = "it has already been passed on";
+    }
+
+    if (obstacle == NULL && sg_inspect_body_size(scan->req) == 0) {
+        return true;
+    }
+
+    scan->link = obstacle ? NULL : r->request_body->bufs;
+
+    return sg_body_begin(scan->body,
+                         type ? sg_view(type->value) : sg_literal(""),
+                         r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD), obstacle);
+}
+
+
+/* Each of these returns NGX_AGAIN while there is more, or NGX_OK or NGX_ERROR. */
+static ngx_int_t
+sg_scan_begin(sg_scan_t *scan)
+{
+    ngx_str_t        url = ngx_null_string;
+    sg_request_t    *req = scan->req;
+    sg_route_conf_t *route = req->route;
+
+    sg_inspection_init(&scan->body->in, &route->rules,
+                       req->key ? req->key->workspace->limits.max_batch_size
+                                : SG_MAX_BATCH,
+                       req->params);
+
+    if (route->target.variable
+        && ngx_http_complex_value(req->r, route->target.variable, &url)
+               != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return (url.len == 0 || sg_inspection_target(&scan->body->in, sg_view(url)))
+                   && sg_body_query(scan->body, sg_view(req->r->args))
+                   && (!sg_inspect_needs_body(req) || sg_scan_begin_body(scan))
+               ? NGX_AGAIN
+               : NGX_OK;
+}
+
+
+static ngx_int_t
+sg_scan_piece(sg_scan_t *scan)
+{
+    static u_char buf[SG_PIECE];
+
+    off_t      size;
+    u_char    *data = buf;
+    ngx_buf_t *b;
+    sg_body_t *body = scan->body;
+
+    if (body->reading == SG_READ_NO_MORE) {
+        (void) sg_inspection_finish(&body->in);
+        return NGX_OK;
+    }
+
+    if (scan->link == NULL || body->given_up) {
+        scan->link = scan->req->r->request_body->bufs;
+        scan->offset = 0;
+        return sg_body_next(body) ? NGX_AGAIN : NGX_OK;
+    }
+
+    b = scan->link->buf;
+    size = ngx_min(ngx_buf_size(b) - scan->offset, SG_PIECE);
+
+    if (ngx_buf_in_memory(b)) {
+        data = b->pos + scan->offset;
+
+    } else if (size
+               && ngx_read_file(b->file, buf, size, b->file_pos + scan->offset)
+                      != size)
+    {
+        return NGX_ERROR;
+    }
+
+    scan->offset += size;
+
+    if (scan->offset == ngx_buf_size(b)) {
+        scan->link = scan->link->next;
+        scan->offset = 0;
+    }
+
+    return sg_body_feed(body, sg_str(data, size)) ? NGX_AGAIN : NGX_OK;
+}
+
+
+static ngx_int_t
+sg_scan_conclude(sg_scan_t *scan, ngx_int_t rc)
+{
+    sg_request_t *req = scan->req;
+
+    if (rc != NGX_OK || scan->body->in.violation.code == SG_PASSED) {
+        return rc;
+    }
+
+    sg_hosts_free(&req->params->hosts);
+
+    req->violation = ngx_palloc(req->r->pool, sizeof(sg_violation_t));
+    if (req->violation == NULL) {
+        return NGX_ERROR;
+    }
+
+    *req->violation = scan->body->in.violation;
+
+    return NGX_OK;
+}
+
+
+static void
+sg_scan_free(sg_request_t *req)
+{
+    if (req->scan) {
+        ngx_queue_remove(&req->scan->queue);
+        ngx_free(req->scan->body);
+        req->scan = NULL;
+    }
+}
+
+
+/* Those behind the first few wait, and so take no memory. */
+static void
+sg_scan_move_back(sg_scan_t *scan)
+{
+    ngx_uint_t   i;
+    ngx_queue_t *after = &sg_scans;
+
+    ngx_queue_remove(&scan->queue);
+
+    for (i = 1; i < SG_MAX_SCANS && after->next != &sg_scans; i++) {
+        after = after->next;
+    }
+
+    ngx_queue_insert_after(after, &scan->queue);
+}
+
+
+static void
+sg_scan_time_slice(ngx_event_t *ev)
+{
+    uint64_t          end = sg_now() + SG_TIME_SLICE;
+    ngx_int_t         rc = NGX_AGAIN;
+    sg_scan_t        *scan;
+    ngx_connection_t *c;
+
+    if (ngx_queue_empty(&sg_scans)) {
+        if (ev->timer_set) {
+            ngx_del_timer(ev);
+        }
+
+        return;
+    }
+
+    /* A stopping worker waits for timers, but not for posted events. */
+
+    ngx_post_event(ev, &ngx_posted_next_events);
+    ngx_add_timer(ev, SG_STAY_AWAKE);
+
+    scan = sg_container(ngx_queue_head(&sg_scans), sg_scan_t, queue);
+    c = scan->req->r->connection;
+
+    if (scan->body == NULL) {
+        scan->body = ngx_alloc(sizeof(sg_body_t), c->log);
+        rc = scan->body ? sg_scan_begin(scan) : NGX_ERROR;
+    }
+
+    while (rc == NGX_AGAIN && sg_now() < end) {
+        rc = sg_scan_piece(scan);
+    }
+
+    if (rc == NGX_AGAIN) {
+        sg_scan_move_back(scan);
+        return;
+    }
+
+    scan->req->failed = sg_scan_conclude(scan, rc) != NGX_OK;
+
+    sg_scan_free(scan->req);
+    sg_access_resume(scan->req);
+    ngx_http_run_posted_requests(c);
+}
+
+
+static ngx_int_t
+sg_scan_later(sg_request_t *req)
+{
+    req->scan = ngx_pcalloc(req->r->pool, sizeof(sg_scan_t));
+    if (req->scan == NULL) {
+        return NGX_ERROR;
+    }
+
+    req->scan->req = req;
+    ngx_queue_insert_tail(&sg_scans, &req->scan->queue);
+
+    if (sg_scan_event.handler == NULL) {
+        sg_event_init(&sg_scan_event, sg_scan_time_slice, ngx_cycle->log);
+    }
+
+
+    ngx_post_event(&sg_scan_event, &ngx_posted_events);
+
+    return NGX_AGAIN;
+}
+
+
+ngx_int_t
+sg_inspect(sg_request_t *req)
+{
+    static sg_body_t body;
+
+    ngx_int_t rc;
+    sg_scan_t scan = { .req = req, .body = &body };
+
+    if (sg_inspect_is_skipped(req) || req->inspected) {
+        return NGX_OK;
+    }
+
+    req->inspected = 1;
+
+    /* nginx has chosen the location by its reading, and passes on the original. */
+
+    if (!sg_query_target_is_plain(sg_view(req->r->unparsed_uri))) {
+        req->violation = &sg_odd_target;
+        return NGX_OK;
+    }
+
+    if (req->route->rules.n == 0 && req->route->target.variable == NULL) {
+        return NGX_OK;
+    }
+
+    req->params = ngx_pcalloc(req->r->pool, sizeof(sg_scrape_params_t));
+    if (req->params == NULL) {
+        return NGX_ERROR;
+    }
+
+    if (sg_inspect_body_size(req) > SG_PIECE) {
+        return sg_scan_later(req);
+    }
+
+    for (rc = sg_scan_begin(&scan); rc == NGX_AGAIN; rc = sg_scan_piece(&scan))
+    {
+        /* void */
+    }
+
+    return sg_scan_conclude(&scan, rc);
+}
+
+
+void
+sg_inspect_close(sg_request_t *req)
+{
+    sg_scan_free(req);
+
+    if (req->params) {
+        sg_hosts_free(&req->params->hosts);
+    }
+}

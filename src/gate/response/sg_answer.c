@@ -1,0 +1,326 @@
+#include "gate/response/sg_answer.h"
+
+#include "gate/request/sg_header.h"
+#include "jobs/sg_job_ticket.h"
+#include "os/sg_clock.h"
+
+#include <math.h>
+#include <stdio.h>
+
+
+#define SG_ANSWER_SIZE 1024
+
+#define sg_seconds(ms) ((int64_t) (((ms) + 999) / 1000))
+
+
+static bool
+sg_answer_takes_basic(sg_route_conf_t *route)
+{
+    ngx_uint_t   i;
+    sg_source_t *source = route->sources->elts;
+
+    for (i = 0; i < route->sources->nelts; i++) {
+        if (source[i].kind == SG_SOURCE_BASIC) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+static ngx_int_t
+sg_answer_challenge(sg_request_t *req, const sg_refusal_t *refusal)
+{
+    static const char name[] = "WWW-Authenticate";
+
+    ngx_http_request_t *r = req->r;
+
+    if (refusal->challenge == NULL) {
+        return NGX_OK;
+    }
+
+    /* Some clients send Basic credentials only once they are asked to. */
+
+    if (refusal->status == NGX_HTTP_UNAUTHORIZED
+        && sg_answer_takes_basic(req->route)
+        && sg_header_printf(r, name, "Basic realm=\"api\"") != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return sg_header_printf(r, name,
+                            *refusal->challenge
+                                ? "Bearer realm=\"api\", error=\"%s\""
+                                : "Bearer realm=\"api\"",
+                            refusal->challenge);
+}
+
+
+static void
+sg_answer_bound(ngx_buf_t *b, const char *name, double bound)
+{
+    char text[32];
+
+    if (isfinite(bound)) {
+        (void) snprintf(text, sizeof(text), "%.15g", bound);
+        sg_append(b, ",\"%s\":%s", name, text);
+    }
+}
+
+
+static void
+sg_answer_details(sg_request_t *req, sg_violation_t *violation, ngx_buf_t *b)
+{
+    char resets[SG_TIME_TEXT_SIZE];
+
+    if (violation && violation->rule) {
+        sg_append(b, ",\"details\":{\"field\":\"%V\"",
+                  &violation->rule->field.text);
+        sg_answer_bound(b, "min", violation->min);
+        sg_answer_bound(b, "max", violation->max);
+        sg_answer_bound(b, "index",
+                        violation->index < 0 ? NAN : (double) violation->index);
+        sg_append(b, "}");
+
+    } else if (req->status == SG_RATE_LIMIT_EXCEEDED) {
+        sg_append(b, ",\"details\":{\"retry_after_ms\":%uL}", req->retry_after);
+
+    } else if (req->status == SG_CREDITS_EXHAUSTED) {
+        sg_append(
+            b, ",\"details\":{\"resets_at\":\"%s\",\"cost\":%L}",
+            sg_time_text(sg_credits_period(req->key->workspace).end, resets),
+            req->cost);
+    }
+}
+
+
+static ngx_buf_t *
+sg_answer_body(sg_request_t *req, const sg_refusal_t *refusal)
+{
+    ngx_buf_t      *b;
+    const char     *message;
+    sg_violation_t *violation;
+
+    b = ngx_create_temp_buf(req->r->pool, SG_ANSWER_SIZE);
+    if (b == NULL) {
+        return NULL;
+    }
+
+    violation = req->violation && req->violation->code == req->status
+                    ? req->violation
+                    : NULL;
+    message = violation ? violation->message : refusal->message;
+
+    if (req->route->flat_errors) {
+        sg_append(b, "{\"success\":false,\"error\":\"%s\",\"code\":\"%s\"",
+                  message, refusal->code);
+
+    } else {
+        sg_append(b, "{\"error\":{\"code\":\"%s\",\"message\":\"%s\"",
+                  refusal->code, message);
+        sg_answer_details(req, violation, b);
+        sg_append(b, "}");
+    }
+
+    if (req->status == SG_DOMAIN_PAUSED) {
+        sg_append(b,
+                  ",\"non_billable_failure_category\":\"response_too_large\"");
+    }
+
+    sg_append(b, "}");
+
+    return b;
+}
+
+
+ngx_buf_t *
+sg_answer_prepare(sg_request_t *req)
+{
+    ngx_buf_t          *body;
+    ngx_http_request_t *r = req->r;
+    const sg_refusal_t *refusal = &sg_refusals[req->status];
+
+    req->refused = 1;
+
+    body = sg_answer_body(req, refusal);
+
+    if (body == NULL || sg_answer_challenge(req, refusal) != NGX_OK
+        || sg_header_add(&r->headers_out.headers, "Cache-Control",
+                         sg_literal("no-store"))
+               != NGX_OK)
+    {
+        return NULL;
+    }
+
+    if ((refusal->status == NGX_HTTP_TOO_MANY_REQUESTS
+         || refusal->status == NGX_HTTP_SERVICE_UNAVAILABLE
+         || req->status == SG_DOMAIN_PAUSED)
+        && sg_header_set_number(r, "Retry-After",
+                                ngx_max(sg_seconds(req->retry_after), 1))
+               != NGX_OK)
+    {
+        return NULL;
+    }
+
+    /* An error_page that led here would otherwise impose its status. */
+
+    r->err_status = 0;
+    r->allow_ranges = 0;
+    r->headers_out.status = req->status == SG_DOMAIN_PAUSED
+                                ? req->route->paused_status
+                                : refusal->status;
+    r->headers_out.status_line.len = 0;
+    r->headers_out.content_length_n = body->last - body->pos;
+    r->headers_out.content_type_len = sizeof("application/json") - 1;
+    r->headers_out.content_type_lowcase = NULL;
+    ngx_str_set(&r->headers_out.content_type, "application/json");
+
+    return body;
+}
+
+
+ngx_int_t
+sg_answer_send(sg_request_t *req)
+{
+    ngx_int_t           rc;
+    ngx_chain_t         out = { 0 };
+    ngx_http_request_t *r = req->r;
+
+    /* A client that waits for "100 Continue" is not asked for its body. */
+
+    if (r->headers_in.expect && !r->expect_tested) {
+        r->expect_tested = 1;
+        r->keepalive = 0;
+    }
+
+    if (ngx_http_discard_request_body(r) != NGX_OK) {
+        r->keepalive = 0;
+    }
+
+    out.buf = sg_answer_prepare(req);
+    if (out.buf == NULL) {
+        return NGX_ERROR;
+    }
+
+    out.buf->last_buf = 1;
+
+    rc = ngx_http_send_header(r);
+
+    if (rc == NGX_ERROR || rc > NGX_OK || r->header_only) {
+        return rc;
+    }
+
+    return ngx_http_output_filter(r, &out);
+}
+
+
+static bool
+sg_answer_add_rate(sg_request_t *req)
+{
+    sg_quota_t         *quota = &req->quota;
+    ngx_http_request_t *r = req->r;
+
+    return quota->limit == 0
+           || (sg_header_set_number(r, "X-RateLimit-Limit", quota->limit)
+                   == NGX_OK
+               && sg_header_set_number(r, "X-RateLimit-Remaining",
+                                       quota->remaining)
+                      == NGX_OK
+               && sg_header_set_number(r, "X-RateLimit-Reset",
+                                       sg_seconds(sg_ms_until(quota->reset)))
+                      == NGX_OK);
+}
+
+
+static bool
+sg_answer_add_concurrency(sg_request_t *req)
+{
+    int64_t limit;
+
+    if (!req->is_scrape || !sg_request_is_verified(req)
+        || req->key->workspace == &sg_no_workspace)
+    {
+        return true;
+    }
+
+    limit = req->key->workspace->limits.concurrency;
+
+    return sg_header_set_number(req->r, "Concurrency-Limit", limit) == NGX_OK
+           && (req->in_use == SG_UNKNOWN
+               || sg_header_set_number(req->r, "Concurrency-Remaining",
+                                       ngx_max(limit - req->in_use, 0))
+                      == NGX_OK);
+}
+
+
+static bool
+sg_answer_add_cost(sg_request_t *req)
+{
+    int64_t charge = req->paid_credits ? req->charge : 0;
+
+    if (!req->is_scrape || !sg_request_is_verified(req)
+        || !sg_is_metered(req->key->workspace))
+    {
+        return true;
+    }
+
+    return sg_header_set_number(req->r, "X-Request-Cost", charge) == NGX_OK
+           && (req->credits == SG_UNKNOWN
+               || sg_header_set_number(req->r, "X-Credits-Remaining",
+                                       ngx_max(req->credits - charge, 0))
+                      == NGX_OK);
+}
+
+
+static bool
+sg_answer_add_timing(sg_request_t *req)
+{
+    if (req->admitted == 0 && req->queued == 0) {
+        return true;
+    }
+
+    return sg_header_printf(req->r, "Server-Timing",
+                            req->admitted ? "queue;dur=%uL, backend;dur=%uL"
+                                          : "queue;dur=%uL",
+                            req->queue_time, sg_now() - req->admitted)
+           == NGX_OK;
+}
+
+
+/* A browser drops a WebSocket unless one of its subprotocols is chosen. */
+static bool
+sg_answer_add_subprotocol(sg_request_t *req)
+{
+    static const char name[] = "Sec-WebSocket-Protocol";
+
+    ngx_http_headers_out_t *out = &req->r->headers_out;
+
+    return out->status != NGX_HTTP_SWITCHING_PROTOCOLS
+           || req->subprotocol.len == 0 || sg_header_find(&out->headers, name)
+           || sg_header_add(&out->headers, name, sg_view(req->subprotocol))
+                  == NGX_OK;
+}
+
+
+ngx_int_t
+sg_answer_add_headers(sg_request_t *req)
+{
+    ngx_uint_t kinds = req->route->headers;
+
+    return (!(kinds & SG_HEADERS_RATE) || sg_answer_add_rate(req))
+                   && (!(kinds & SG_HEADERS_CONCURRENCY)
+                       || sg_answer_add_concurrency(req))
+                   && (!(kinds & SG_HEADERS_COST) || sg_answer_add_cost(req))
+                   && (!(kinds & SG_HEADERS_TIMING)
+                       || sg_answer_add_timing(req))
+                   && (!req->from_runner
+                       || sg_header_set(req->r, SG_JOB_STATUS_HEADER, "%s",
+                                        sg_refusals[req->refused ? req->status
+                                                                 : SG_PASSED]
+                                            .code)
+                              == NGX_OK)
+                   && sg_answer_add_subprotocol(req)
+               ? NGX_OK
+               : NGX_ERROR;
+}

@@ -1,0 +1,96 @@
+#include "gate/response/sg_deadline.h"
+
+#include "nginx_hooks/sg_event.h"
+#include "nginx_hooks/sg_upstream.h"
+
+
+#define SG_DEADLINE_RETRY 50
+
+
+struct sg_deadline_s {
+    ngx_event_t   timer;
+    sg_request_t *req;
+};
+
+
+static void
+sg_deadline_expired(ngx_event_t *ev)
+{
+    sg_request_t        *req = sg_container(ev, sg_deadline_t, timer)->req;
+    ngx_http_request_t  *r = req->r;
+    ngx_connection_t    *c = r->connection;
+    ngx_http_upstream_t *u = r->upstream;
+
+    /* Something else is at work, such as the client's upload. */
+
+    if (!sg_request_upstream_live(r) || r->blocked) {
+        if (!r->header_sent || r->blocked) {
+            ngx_add_timer(ev, SG_DEADLINE_RETRY);
+        }
+
+        return;
+    }
+
+    ngx_http_set_log_request(c->log, r);
+    ngx_log_error(NGX_LOG_INFO, c->log, 0,
+                  "scrapegate: the deadline has passed");
+
+    /* The cleanup drops the backend, and with it a reference to the request. */
+
+    r->count++;
+    (*u->cleanup)(r);
+
+    if (r->header_sent) {
+        req->status = SG_UPSTREAM_TIMEOUT;
+        sg_intake_break_off(r);
+        ngx_http_finalize_request(r, ngx_http_send_special(r, NGX_HTTP_FLUSH));
+
+    } else {
+        if (u->state) {
+            u->state->status = NGX_HTTP_GATEWAY_TIME_OUT;
+        }
+
+        ngx_http_finalize_request(r, NGX_HTTP_GATEWAY_TIME_OUT);
+    }
+
+    ngx_http_run_posted_requests(c);
+}
+
+
+ngx_int_t
+sg_deadline_start(sg_request_t *req)
+{
+    double ms = (double) req->route->deadline.amount;
+
+    if (ms == 0 || (req->deadline && req->deadline->timer.timer_set)
+        || req->route->dry_run != SG_DRY_RUN_OFF)
+    {
+        return NGX_OK;
+    }
+
+    if (req->params && req->params->deadline > 0) {
+        ms = ngx_max(ngx_min(ms, req->params->deadline), 1);
+    }
+
+    req->deadline = ngx_palloc(req->r->pool, sizeof(sg_deadline_t));
+    if (req->deadline == NULL) {
+        return NGX_ERROR;
+    }
+
+    req->deadline->req = req;
+    sg_event_init(&req->deadline->timer, sg_deadline_expired,
+                  req->r->connection->log);
+
+    ngx_add_timer(&req->deadline->timer, (ngx_msec_t) ms);
+
+    return NGX_OK;
+}
+
+
+void
+sg_deadline_stop(sg_request_t *req)
+{
+    if (req->deadline) {
+        sg_event_cancel(&req->deadline->timer);
+    }
+}

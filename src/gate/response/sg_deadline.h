@@ -1,0 +1,15 @@
+/*
+ * The total time that a backend has.  nginx's own timeouts start anew with
+ * every byte, and count against the backend's health.
+ */
+
+#ifndef SG_DEADLINE_H
+#define SG_DEADLINE_H
+
+#include "gate/request/sg_request.h"
+
+
+ngx_int_t sg_deadline_start(sg_request_t *req);
+void      sg_deadline_stop(sg_request_t *req);
+
+#endif

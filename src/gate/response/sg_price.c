@@ -1,0 +1,128 @@
+#include "gate/response/sg_price.h"
+
+#include "conf/sg_cost_conf.h"
+#include "gate/job/sg_job.h"
+#include "gate/request/sg_header.h"
+
+
+int64_t
+sg_price_quote(sg_request_t *req)
+{
+    double          total;
+    ngx_str_t       text = ngx_null_string;
+    sg_cost_conf_t *cost = req->route->cost;
+    int64_t         credits = cost->credits;
+
+    if (cost->rendered != NGX_CONF_UNSET && sg_request_is_rendered(req)) {
+        credits = cost->rendered;
+
+    } else if (cost->variable
+               && ngx_http_complex_value(req->r, cost->variable, &text)
+                      != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    if (text.len && !sg_parse_credits(sg_view(text), &credits)) {
+        ngx_log_error(NGX_LOG_ERR, req->r->connection->log, 0,
+                      "scrapegate: the cost \"%V\" is not a whole number",
+                      &cost->variable->value);
+        return NGX_ERROR;
+    }
+
+    total = credits && req->params ? (double) credits * req->params->units
+                                   : (double) credits;
+
+    /* Past what any workspace has, it may as well be exact. */
+
+    return total < 1e15 ? (int64_t) total : INT64_C(1000000000000000);
+}
+
+
+/* The backend's own, whatever an error_page has made of it. */
+static ngx_uint_t
+sg_price_status(ngx_http_request_t *r)
+{
+#if (NGX_HTTP_CACHE)
+    if (r->cached) {
+        return r->headers_out.status;
+    }
+#endif
+
+    return r->upstream && r->upstream->state ? r->upstream->state->status
+                                             : r->headers_out.status;
+}
+
+
+static bool
+sg_price_charges(const u_char *charge_on, ngx_uint_t status)
+{
+    /* A WebSocket is a success like any other. */
+
+    if (status == NGX_HTTP_SWITCHING_PROTOCOLS
+        && !(charge_on && charge_on[status])) {
+        status = NGX_HTTP_OK;
+    }
+
+    if (charge_on) {
+        return status < SG_STATUSES && charge_on[status];
+    }
+
+    return (status >= 200 && status < 400) || status == 404 || status == 410;
+}
+
+
+void
+sg_price_redirect(sg_request_t *req)
+{
+    if (req->priced_by && req->r->upstream) {
+        req->backend_failed |= !sg_price_charges(req->priced_by->charge_on,
+                                                 sg_price_status(req->r));
+    }
+}
+
+
+void
+sg_price_answer(sg_request_t *req)
+{
+    ngx_table_elt_t *h = NULL;
+
+    req->answered = 1;
+    req->charge = 0;
+
+    if (req->priced_by == NULL || req->refused || req->backend_failed
+        || !sg_price_charges(req->priced_by->charge_on,
+                             sg_price_status(req->r)))
+    {
+        return;
+    }
+
+    if (req->priced_by->cost->header) {
+        h = sg_header_find(&req->r->headers_out.headers,
+                           req->priced_by->cost->header);
+    }
+
+    if (h == NULL || !sg_parse_credits(sg_view(h->value), &req->charge)) {
+        req->charge = req->cost;
+    }
+}
+
+
+int64_t
+sg_price_charge(sg_request_t *req)
+{
+    /* No job's id has come. */
+
+    if (req->job && req->job->task) {
+        return 0;
+    }
+
+    if (req->answered) {
+        return req->charge;
+    }
+
+    return !req->backend_failed && req->r->upstream
+                   && req->r->upstream->request_sent
+               ? req->cost
+               : 0;
+}

@@ -1,0 +1,194 @@
+#include "gate/sg_filter.h"
+
+#include "gate/job/sg_job_answer.h"
+#include "gate/job/sg_job_start.h"
+#include "gate/request/sg_cors.h"
+#include "gate/response/sg_answer.h"
+#include "gate/response/sg_cap.h"
+#include "gate/response/sg_price.h"
+#include "gate/response/sg_settle.h"
+
+
+static ngx_http_output_header_filter_pt sg_next_header_filter;
+static ngx_http_output_body_filter_pt   sg_next_body_filter;
+
+
+static bool
+sg_filter_finding_location(ngx_http_request_t *r)
+{
+    ngx_http_core_main_conf_t *core;
+
+    core = ngx_http_get_module_main_conf(r, ngx_http_core_module);
+
+    return core->phase_engine.handlers[r->phase_handler].checker
+           == ngx_http_core_find_config_phase;
+}
+
+
+/*
+ * The code for one of nginx's own pages in a gated location, or SG_PASSED.  An
+ * error_page leaves the location, or else is served by a backend or a file.
+ */
+static sg_code_e
+sg_filter_nginx_error(ngx_http_request_t *r, sg_request_t *req)
+{
+    sg_route_conf_t *route = sg_route_conf(r);
+
+    if (r->err_status == 0 || r != r->main
+        || (route->mode == SG_MODE_OFF && route->service == NULL)
+        || route->dry_run == SG_DRY_RUN_ALL || sg_request_upstream_live(r)
+        || r->headers_out.last_modified_time != -1)
+    {
+        return SG_PASSED;
+    }
+
+    if (!(req && req->step && req->uri_changes == r->uri_changes)
+        && !sg_filter_finding_location(r))
+    {
+        return SG_PASSED;
+    }
+
+    switch (r->err_status) {
+
+    case NGX_HTTP_REQUEST_ENTITY_TOO_LARGE:
+        return SG_REQUEST_TOO_LARGE;
+
+    case NGX_HTTP_BAD_GATEWAY:
+        return SG_UPSTREAM_UNAVAILABLE;
+
+    case NGX_HTTP_GATEWAY_TIME_OUT:
+        return SG_UPSTREAM_TIMEOUT;
+
+    default:
+        return SG_PASSED;
+    }
+}
+
+
+/* Each slice would be one more scrape, with no slot and no cap. */
+static ngx_int_t
+sg_filter_refuse_slices(ngx_http_request_t *r)
+{
+    ngx_log_error(
+        NGX_LOG_ERR, r->connection->log, 0,
+        "scrapegate: \"slice\" cannot be used with \"scrapegate on\"");
+
+    r->subrequest_ranges = 0;
+
+    return ngx_http_filter_finalize_request(r, NULL,
+                                            NGX_HTTP_INTERNAL_SERVER_ERROR);
+}
+
+
+/* Makes nginx treat the header as sent, and come back to the body filter. */
+static ngx_int_t
+sg_filter_defer_header(sg_request_t *req)
+{
+    req->header_deferred = 1;
+    req->r->header_only = 1;
+    req->r->connection->buffered |= NGX_HTTP_WRITE_BUFFERED;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+sg_header_filter(ngx_http_request_t *r)
+{
+    bool          kept;
+    sg_code_e     code;
+    sg_request_t *req;
+
+    if (r != r->main && (req = sg_request_find(r->main))) {
+        sg_job_outlast_client(req);
+    }
+
+    req = sg_request_find(r);
+    code = sg_filter_nginx_error(r, req);
+
+    if (code != SG_PASSED) {
+        req = sg_request_enter(r);
+
+        if (req == NULL || sg_cap_replace(req, code) != NGX_OK) {
+            return NGX_ERROR;
+        }
+    }
+
+    if (req == NULL) {
+        return sg_next_header_filter(r);
+    }
+
+    if (req->capped_by && r->subrequest_ranges) {
+        return sg_filter_refuse_slices(r);
+    }
+
+    if (sg_cap_header(req) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    sg_price_answer(req);
+
+    if (sg_answer_add_headers(req) != NGX_OK
+        || sg_cors_add_headers(req) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    kept = req->job && sg_job_keeps_header(req);
+
+    if (sg_settle_header(req) == NGX_AGAIN) {
+        return sg_filter_defer_header(req);
+    }
+
+    return kept ? NGX_OK : sg_next_header_filter(r);
+}
+
+
+static ngx_int_t
+sg_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
+{
+    ngx_int_t     rc;
+    sg_request_t *req;
+
+    req = ngx_http_get_module_ctx(r, ngx_http_scrapegate_module);
+
+    if (req == NULL) {
+        return sg_next_body_filter(r, in);
+    }
+
+    if (req->header_deferred) {
+        if (req->holding) {
+            return NGX_AGAIN;
+        }
+
+        req->header_deferred = 0;
+        r->connection->buffered &= ~NGX_HTTP_WRITE_BUFFERED;
+
+        return sg_next_header_filter(r);
+    }
+
+    if (sg_cap_body(req, &in) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    sg_settle_body(req);
+
+    rc = req->job ? sg_job_body(req, &in) : NGX_DECLINED;
+
+    if (rc == NGX_DONE) {
+        rc = sg_next_header_filter(r);
+        rc = rc == NGX_ERROR || rc > NGX_OK ? NGX_ERROR : NGX_DECLINED;
+    }
+
+    return rc == NGX_DECLINED ? sg_next_body_filter(r, in) : rc;
+}
+
+
+void
+sg_filter_install(void)
+{
+    sg_next_header_filter = ngx_http_top_header_filter;
+    ngx_http_top_header_filter = sg_header_filter;
+
+    sg_next_body_filter = ngx_http_top_body_filter;
+    ngx_http_top_body_filter = sg_body_filter;
+}

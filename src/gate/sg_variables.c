@@ -1,0 +1,158 @@
+#include "gate/sg_variables.h"
+
+#include "gate/response/sg_price.h"
+#include "os/sg_clock.h"
+
+
+/* A value with NULL data is not known.  "buf" has room for a number. */
+typedef sg_str_t (*sg_variable_pt)(sg_request_t *req, u_char *buf);
+
+
+#define SG_NO_VALUE sg_str(NULL, 0)
+
+#define sg_printed(buf, ...) sg_str(buf, ngx_sprintf(buf, __VA_ARGS__) - (buf))
+
+
+static sg_str_t
+sg_variable_status(sg_request_t *req, u_char *buf)
+{
+    return req->admitted || req->status != SG_PASSED
+               ? sg_cstr(sg_refusals[req->status].code)
+               : SG_NO_VALUE;
+}
+
+
+static sg_str_t
+sg_variable_workspace(sg_request_t *req, u_char *buf)
+{
+    return sg_request_has_workspace(req) ? req->key->workspace->id
+                                         : SG_NO_VALUE;
+}
+
+
+static sg_str_t
+sg_variable_key_id(sg_request_t *req, u_char *buf)
+{
+    return req->key && !req->key->is_user ? req->key->id : SG_NO_VALUE;
+}
+
+
+static sg_str_t
+sg_variable_plan(sg_request_t *req, u_char *buf)
+{
+    return sg_request_has_workspace(req) ? req->key->workspace->plan
+                                         : SG_NO_VALUE;
+}
+
+
+static sg_str_t
+sg_variable_queue_time(sg_request_t *req, u_char *buf)
+{
+    uint64_t ms = req->admission.queue_entry ? sg_now() - req->queued
+                                             : req->queue_time;
+
+    return req->admitted || req->queued
+               ? sg_printed(buf, "%uL.%03uL", ms / 1000, ms % 1000)
+               : SG_NO_VALUE;
+}
+
+
+static sg_str_t
+sg_variable_truncated(sg_request_t *req, u_char *buf)
+{
+    return req->admitted ? sg_cstr(req->truncated ? "1" : "0") : SG_NO_VALUE;
+}
+
+
+static sg_str_t
+sg_variable_byte_limit(sg_request_t *req, u_char *buf)
+{
+    return req->limit ? sg_printed(buf, "%O", req->limit) : SG_NO_VALUE;
+}
+
+
+/* What it will cost until it has ended, and then what it did cost. */
+static sg_str_t
+sg_variable_cost(sg_request_t *req, u_char *buf)
+{
+    bool ended = req->answered
+                 || req->r->headers_out.status
+                        == NGX_HTTP_CLIENT_CLOSED_REQUEST;
+
+    return req->is_scrape
+               ? sg_printed(buf, "%L", ended ? sg_price_charge(req) : req->cost)
+               : SG_NO_VALUE;
+}
+
+
+static sg_str_t
+sg_variable_target(sg_request_t *req, u_char *buf)
+{
+    return req->params && req->params->host.len
+               ? sg_host_text(&req->params->host)
+               : req->target;
+}
+
+
+static struct {
+    ngx_str_t      name;
+    sg_variable_pt get;
+} sg_variables[] = {
+    { ngx_string("scrapegate_status"), sg_variable_status },
+    { ngx_string("scrapegate_workspace"), sg_variable_workspace },
+    { ngx_string("scrapegate_key_id"), sg_variable_key_id },
+    { ngx_string("scrapegate_plan"), sg_variable_plan },
+    { ngx_string("scrapegate_queue_time"), sg_variable_queue_time },
+    { ngx_string("scrapegate_cost"), sg_variable_cost },
+    { ngx_string("scrapegate_target"), sg_variable_target },
+    { ngx_string("scrapegate_truncated"), sg_variable_truncated },
+    { ngx_string("scrapegate_byte_limit"), sg_variable_byte_limit },
+};
+
+
+static ngx_int_t
+sg_variable_get(ngx_http_request_t *r, ngx_http_variable_value_t *v,
+                uintptr_t i)
+{
+    u_char       *buf;
+    sg_str_t      value;
+    sg_request_t *req;
+
+    req = sg_request_find(r->main);
+
+    buf = ngx_pnalloc(r->pool, NGX_INT64_LEN + 1);
+    if (buf == NULL) {
+        return NGX_ERROR;
+    }
+
+    value = req ? sg_variables[i].get(req, buf) : SG_NO_VALUE;
+
+    *v = (ngx_http_variable_value_t){ .len = value.len,
+                                      .valid = value.data != NULL,
+                                      .not_found = value.data == NULL,
+                                      .no_cacheable = 1,
+                                      .data = (u_char *) value.data };
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+sg_variables_add(ngx_conf_t *cf)
+{
+    size_t               i;
+    ngx_http_variable_t *v;
+
+    for (i = 0; i < sg_countof(sg_variables); i++) {
+        v = ngx_http_add_variable(cf, &sg_variables[i].name,
+                                  NGX_HTTP_VAR_NOCACHEABLE);
+        if (v == NULL) {
+            return NGX_ERROR;
+        }
+
+        v->get_handler = sg_variable_get;
+        v->data = i;
+    }
+
+    return NGX_OK;
+}

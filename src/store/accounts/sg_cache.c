@@ -1,0 +1,350 @@
+#include "store/accounts/sg_cache.h"
+
+#include "core/accounts/sg_loader.h"
+#include "store/sg_node.h"
+
+#include <sg_scripts.h>
+
+
+#define SG_PARSED       16384
+#define SG_CHANGES_PAGE 500
+#define SG_QUIET        10000
+
+/* How long a copy is trusted once the feed has fallen silent. */
+#define SG_FRESH 900
+
+/* A failover may lose a key that the feed had not told of yet. */
+#define SG_REREAD 60000
+
+#define sg_version_name(workspace) ((sg_name_t){ (workspace), 0 })
+
+
+/* Precedes the text on the shelf. */
+typedef struct {
+    sg_account_id_t wanted;
+    uint64_t        workspace;
+    uint64_t        version;
+    uint64_t        asked;
+} sg_cache_header_t;
+
+
+static sg_script_t sg_changes_script = { .source = SG_LUA_ACCOUNT_CHANGES };
+
+static struct {
+    sg_redis_call_t call;
+    bool            busy;
+    uint64_t        cursor;
+} sg_changes;
+
+static sg_account_t *sg_parsed[SG_PARSED];
+
+
+static bool
+sg_account_load(sg_account_t *account, bool with_key, sg_str_t text,
+                sg_error_t *error)
+{
+    bool        loaded;
+    json_t     *workspace, *key;
+    sg_str_t    id = sg_str_cut(&text, '\n');
+    sg_loader_t ld = { { .error = error },
+                       &account->arena,
+                       sg_node.conf->accounts };
+
+    workspace = sg_json_parse(sg_str_cut(&text, '\n'), error);
+    key = workspace && with_key ? sg_json_parse(text, error) : NULL;
+
+    loaded = workspace
+             && sg_load_workspace(&ld, id, workspace, &account->workspace)
+             && (!with_key
+                 || (key
+                     && sg_load_key(&ld, key, &account->workspace,
+                                    &account->key)));
+
+    json_decref(workspace);
+    json_decref(key);
+
+    return loaded;
+}
+
+
+sg_account_t *
+sg_account_parse(const sg_account_id_t *wanted, sg_str_t text)
+{
+    static ngx_atomic_t next;
+
+    sg_error_t    error;
+    sg_account_t *account;
+
+    account = ngx_calloc(sizeof(sg_account_t), ngx_cycle->log);
+    if (account == NULL) {
+        return NULL;
+    }
+
+    account->refs = 1;
+    account->key.digest = wanted->digest;
+    account->usable = sg_account_load(account, wanted->is_key, text, &error);
+
+    if (!account->usable && sg_interval_due(&next, SG_QUIET)) {
+        ngx_log_error(
+            NGX_LOG_ERR, ngx_cycle->log, 0,
+            "scrapegate: workspace \"%V\" in Redis cannot be used: %s",
+            &account->workspace.id, error.text);
+    }
+
+    /* The file's workspace of that id takes its place, with its own keys. */
+
+    if (sg_accounts_workspace(sg_node.conf->accounts, account->workspace.id)) {
+        account->usable = account->key.revoked = true;
+    }
+
+    return account;
+}
+
+
+void
+sg_account_release(sg_account_t *account)
+{
+    if (account && --account->refs == 0) {
+        sg_arena_free(&account->arena);
+        ngx_free(account);
+    }
+}
+
+
+sg_name_t
+sg_account_id_name(const sg_account_id_t *wanted)
+{
+    uint64_t word[4];
+
+    ngx_memcpy(word, &wanted->digest, sizeof(word));
+
+    return (sg_name_t){ word[0] ^ word[2], word[1] + word[3] + wanted->is_key };
+}
+
+
+static sg_cache_state_e
+sg_cache_judge(const sg_ring_entry_t *item, const sg_account_id_t *wanted,
+               uint64_t now)
+{
+    uint64_t                 silence;
+    sg_window_t              changed;
+    const sg_cache_header_t *label = (const sg_cache_header_t *) item->data;
+
+    if (item->len < sizeof(sg_cache_header_t)
+        || ngx_memcmp(&label->wanted, wanted, sizeof(sg_account_id_t)) != 0)
+    {
+        return SG_CACHE_NONE;
+    }
+
+    changed = sg_table_get(&sg_node.zone->versions,
+                           sg_version_name(label->workspace), 0);
+
+    if (changed.expires == 0 || changed.count > label->version) {
+        return SG_CACHE_NONE;
+    }
+
+    silence = now - ngx_max(label->asked, sg_node.zone->changes_confirmed);
+
+    if (silence < SG_FRESH && now - label->asked < SG_REREAD) {
+        return SG_CACHE_FRESH;
+    }
+
+    return silence < ngx_max(sg_node.conf->stale, SG_FRESH) ? SG_CACHE_STALE
+                                                            : SG_CACHE_EXPIRED;
+}
+
+
+sg_cache_state_e
+sg_cache_get(const sg_account_id_t *wanted, sg_cache_state_e least,
+             sg_account_t **account)
+{
+    size_t           len = 0;
+    u_char          *text = NULL;
+    uint64_t         now, position;
+    sg_cache_state_e copy;
+    sg_name_t        name = sg_account_id_name(wanted);
+    sg_account_t   **parsed = &sg_parsed[(name.who ^ name.what) % SG_PARSED];
+    const sg_ring_entry_t *item;
+
+    now = sg_zone_lock(sg_node.zone);
+
+    item = sg_ring_cache_get(&sg_node.zone->ring_cache, name);
+    copy = item ? sg_cache_judge(item, wanted, now) : SG_CACHE_NONE;
+
+    if (item == NULL || copy < least) {
+        sg_zone_unlock(sg_node.zone);
+        return copy;
+    }
+
+    position = item->position;
+
+    if (*parsed == NULL || (*parsed)->position != position) {
+        len = item->len - sizeof(sg_cache_header_t);
+        text = ngx_alloc(len, ngx_cycle->log);
+    }
+
+    if (text) {
+        ngx_memcpy(text, item->data + sizeof(sg_cache_header_t), len);
+    }
+
+    sg_zone_unlock(sg_node.zone);
+
+    if (len) {
+        sg_account_release(*parsed);
+        *parsed = text ? sg_account_parse(wanted, sg_str(text, len)) : NULL;
+        ngx_free(text);
+    }
+
+    if (*parsed == NULL) {
+        return SG_CACHE_NONE;
+    }
+
+    *account = *parsed;
+    (*account)->position = position;
+    (*account)->refs++;
+
+    return copy;
+}
+
+
+void
+sg_cache_put(const sg_account_id_t *wanted, sg_str_t text, uint64_t version,
+             uint64_t asked)
+{
+    sg_str_t          rest = text;
+    sg_zone_t        *zone = sg_node.zone;
+    sg_cache_header_t label = { *wanted,
+                                sg_fingerprint(0, sg_str_cut(&rest, '\n')),
+                                version, asked };
+
+    sg_zone_enter(zone);
+
+    /* Behind the cursor, it may have missed a change that will not come again. */
+
+    if (text.len == 0 || version == 0 || version < zone->changes_cursor) {
+        if (text.len == 0) {
+            sg_ring_cache_remove(&zone->ring_cache, sg_account_id_name(wanted));
+        }
+
+        sg_zone_unlock(zone);
+        return;
+    }
+
+    if (zone->changes_cursor == 0) {
+        zone->changes_cursor = version;
+    }
+
+    if (sg_table_get(&zone->versions, sg_version_name(label.workspace), 0)
+            .expires
+        == 0)
+    {
+        (void) sg_table_put(&zone->versions, sg_version_name(label.workspace),
+                            (sg_window_t){ version, SG_NEVER }, 0);
+    }
+
+    (void) sg_ring_cache_put(&zone->ring_cache, sg_account_id_name(wanted),
+                             sg_str(&label, sizeof(label)), text);
+
+    sg_zone_unlock(zone);
+}
+
+
+/* The zone is locked.  A workspace that has no entry gets none. */
+static void
+sg_cache_note(sg_str_t workspace, uint64_t version)
+{
+    sg_name_t   name = sg_version_name(sg_fingerprint(0, workspace));
+    sg_window_t changed = sg_table_get(&sg_node.zone->versions, name, 0);
+
+    changed.count = ngx_max(changed.count, version);
+    (void) sg_table_put(&sg_node.zone->versions, name, changed, 0);
+}
+
+
+void
+sg_cache_change(sg_str_t workspace, uint64_t version)
+{
+    sg_zone_enter(sg_node.zone);
+    sg_cache_note(workspace, version);
+    sg_zone_unlock(sg_node.zone);
+}
+
+
+static bool
+sg_changes_encode(sg_redis_call_t *call, sg_command_t *cmd)
+{
+    sg_changes.cursor = sg_node.zone->changes_cursor;
+    if (sg_changes.cursor == 0) {
+        return false;
+    }
+
+    sg_layout_plain_key(cmd, SG_ACCOUNTS_TAG, "changes");
+    sg_command_number(cmd, sg_changes.cursor);
+    sg_command_number(cmd, SG_CHANGES_PAGE);
+
+    return true;
+}
+
+
+/* The zone is locked. */
+static void
+sg_changes_apply(redisReply *reply, uint64_t asked)
+{
+    size_t     i;
+    sg_zone_t *zone = sg_node.zone;
+
+    for (i = 1; i + 1 < reply->elements; i += 2) {
+        sg_cache_note(sg_str(reply->element[i]->str, reply->element[i]->len),
+                      reply->element[i + 1]->integer);
+    }
+
+    if (reply->element[0]->integer == 0) {
+        sg_table_clear(&zone->versions);
+        sg_table_clear(&zone->ring_cache.index);
+
+    } else if (reply->elements / 2 < SG_CHANGES_PAGE) {
+        zone->changes_confirmed = ngx_max(zone->changes_confirmed, asked);
+    }
+
+    ngx_memory_barrier();
+    zone->changes_cursor = reply->element[0]->integer;
+}
+
+
+static void
+sg_changes_done(sg_redis_call_t *call, redisReply *reply)
+{
+    sg_changes.busy = false;
+
+    if (!sg_reply_has_integers(reply, 1)) {
+        return;
+    }
+
+    sg_zone_enter(sg_node.zone);
+
+    if (sg_node.zone->changes_cursor == sg_changes.cursor) {
+        sg_changes_apply(reply, call->submitted);
+    }
+
+    sg_zone_unlock(sg_node.zone);
+
+    if (reply->elements / 2 == SG_CHANGES_PAGE) {
+        sg_cache_poll();
+    }
+}
+
+
+void
+sg_cache_poll(void)
+{
+    if (sg_changes.busy || sg_node.zone->changes_cursor == 0) {
+        return;
+    }
+
+    sg_changes.call = (sg_redis_call_t){ .script = &sg_changes_script,
+                                         .encode = sg_changes_encode,
+                                         .done = sg_changes_done };
+
+    sg_changes.busy = sg_redis_submit(sg_node.redis, SG_ACCOUNTS_TAG,
+                                      &sg_changes.call);
+}

@@ -1,0 +1,262 @@
+#include "store/accounts/sg_directory.h"
+
+#include "store/limits/sg_local.h"
+#include "store/sg_counters.h"
+#include "store/sg_node.h"
+
+#include <sg_scripts.h>
+
+
+#define SG_MAX_LOOKUPS 1024
+
+
+typedef struct sg_lookup_s sg_lookup_t;
+
+struct sg_lookup_s {
+    sg_redis_call_t call;
+    sg_account_id_t wanted;
+    sg_lookup_t   **place;
+    ngx_queue_t     searches;
+    size_t          id_len;
+    u_char          id[SG_ID_MAX];
+};
+
+
+static sg_script_t sg_lookup_script = { .source = SG_LUA_LOOKUP };
+
+/* By name.  One that finds its place taken by another is not shared. */
+static sg_lookup_t *sg_lookups[4 * SG_MAX_LOOKUPS];
+static size_t       sg_nlookups;
+
+
+void
+sg_search_end(void *data)
+{
+    sg_search_t *search = data;
+
+    if (search->queue.next) {
+        ngx_queue_remove(&search->queue);
+    }
+
+    sg_account_release(search->account);
+}
+
+
+sg_search_t *
+sg_search_create(ngx_pool_t *pool, sg_waiter_t *waiter)
+{
+    ngx_pool_cleanup_t *cleanup;
+
+    cleanup = ngx_pool_cleanup_add(pool, sizeof(sg_search_t));
+    if (cleanup == NULL) {
+        return NULL;
+    }
+
+    *(sg_search_t *) cleanup->data = (sg_search_t){ .waiter = waiter };
+    cleanup->handler = sg_search_end;
+
+    return cleanup->data;
+}
+
+
+static ngx_int_t
+sg_search_conclude(sg_search_t *search, const sg_account_id_t *wanted)
+{
+    sg_account_t *account = search->account;
+
+    if (account && account->usable) {
+        search->workspace = &account->workspace;
+        search->key = wanted->is_key ? &account->key : NULL;
+
+    } else if (account) {
+        search->outcome = SG_SEARCH_UNUSABLE;
+    }
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+sg_search_cache_only(sg_search_t *search, const sg_account_id_t *wanted)
+{
+    sg_cache_state_e copy = sg_cache_get(wanted, SG_CACHE_STALE,
+                                         &search->account);
+
+    search->outcome = copy == SG_CACHE_NONE      ? SG_SEARCH_UNASKED
+                      : copy == SG_CACHE_EXPIRED ? SG_SEARCH_UNUSABLE
+                                                 : SG_SEARCH_DONE;
+
+    return sg_search_conclude(search, wanted);
+}
+
+
+static bool
+sg_lookup_encode(sg_redis_call_t *call, sg_command_t *cmd)
+{
+    char         hex[SG_DIGEST_HEX_LEN + 1];
+    sg_lookup_t *lookup = (sg_lookup_t *) call;
+
+    sg_digest_hex(&lookup->wanted.digest, hex);
+
+    sg_layout_plain_key(cmd, SG_ACCOUNTS_TAG, "workspaces");
+    sg_layout_plain_key(cmd, SG_ACCOUNTS_TAG, "keys");
+    sg_layout_plain_key(cmd, SG_ACCOUNTS_TAG, "changes");
+    sg_command_printf(cmd, lookup->wanted.is_key ? "%s" : "", hex);
+    sg_command_add(cmd, sg_str(lookup->id, lookup->id_len));
+
+    return true;
+}
+
+
+/* Returns false if there is no answer.  The account is NULL for "no such". */
+static bool
+sg_lookup_read(sg_lookup_t *lookup, redisReply *reply, sg_account_t **account)
+{
+    sg_str_t text;
+
+    if (!sg_reply_has_integers(reply, 1) || reply->elements < 2) {
+        return false;
+    }
+
+    text = sg_str(reply->element[1]->str, reply->element[1]->len);
+
+    sg_cache_put(&lookup->wanted, text, reply->element[0]->integer,
+                 lookup->call.submitted);
+
+    *account = text.len ? sg_account_parse(&lookup->wanted, text) : NULL;
+
+    return *account || text.len == 0;
+}
+
+
+static void
+sg_lookup_done(sg_redis_call_t *call, redisReply *reply)
+{
+    bool          answered;
+    sg_search_t  *search;
+    sg_account_t *account = NULL;
+    sg_lookup_t  *lookup = (sg_lookup_t *) call;
+
+    sg_nlookups--;
+
+    if (*lookup->place == lookup) {
+        *lookup->place = NULL;
+    }
+
+    answered = sg_lookup_read(lookup, reply, &account);
+
+    while (!ngx_queue_empty(&lookup->searches)) {
+        search = sg_container(ngx_queue_head(&lookup->searches), sg_search_t,
+                              queue);
+
+        /* The analyzer takes the same search to be the head again. */
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference) */
+        ngx_queue_remove(&search->queue);
+        search->queue.next = NULL;
+
+        if (account) {
+            search->account = account;
+            account->refs++;
+        }
+
+        (void) (answered ? sg_search_conclude
+                         : sg_search_cache_only)(search, &lookup->wanted);
+
+        search->waiter->wake(search->waiter);
+    }
+
+    sg_account_release(account);
+    ngx_free(lookup);
+}
+
+
+/* The lookup that is on its way, or a new one, or NULL. */
+static sg_lookup_t *
+sg_lookup_start(const sg_account_id_t *wanted, sg_str_t id)
+{
+    sg_name_t    name = sg_account_id_name(wanted);
+    sg_lookup_t *lookup, **place;
+
+    place = &sg_lookups[(name.who ^ name.what) % sg_countof(sg_lookups)];
+
+    if (*place && ngx_memcmp(&(*place)->wanted, wanted, sizeof(*wanted)) == 0) {
+        return *place;
+    }
+
+    lookup = sg_nlookups < SG_MAX_LOOKUPS
+                 ? ngx_alloc(sizeof(sg_lookup_t), ngx_cycle->log)
+                 : NULL;
+    if (lookup == NULL) {
+        return NULL;
+    }
+
+    *lookup = (sg_lookup_t){
+        .call = { &sg_lookup_script, sg_lookup_encode, sg_lookup_done },
+        .wanted = *wanted,
+        .place = place,
+        .id_len = id.len,
+    };
+
+    ngx_memcpy(lookup->id, id.data, id.len);
+    ngx_queue_init(&lookup->searches);
+
+    if (!sg_redis_submit(sg_node.redis, SG_ACCOUNTS_TAG, &lookup->call)) {
+        ngx_free(lookup);
+        return NULL;
+    }
+
+    sg_count(lookups, 1);
+    sg_nlookups++;
+    *place = *place ? *place : lookup;
+
+    return lookup;
+}
+
+
+static ngx_int_t
+sg_directory_find(sg_search_t *search, const sg_account_id_t *wanted,
+                  sg_str_t id, const sg_claim_t *asker)
+{
+    sg_lookup_t *lookup;
+
+    if (sg_cache_get(wanted, SG_CACHE_FRESH, &search->account)
+        == SG_CACHE_FRESH) {
+        return sg_search_conclude(search, wanted);
+    }
+
+    lookup = asker && sg_local_is_blocked(asker) ? NULL
+                                                 : sg_lookup_start(wanted, id);
+    if (lookup == NULL) {
+        return sg_search_cache_only(search, wanted);
+    }
+
+    ngx_queue_insert_tail(&lookup->searches, &search->queue);
+
+    return NGX_AGAIN;
+}
+
+
+ngx_int_t
+sg_directory_find_key(sg_search_t *search, const sg_digest_t *digest,
+                      const sg_claim_t *asker)
+{
+    search->key = sg_accounts_find(sg_node.conf->accounts, digest);
+
+    return search->key || !sg_node.conf->registry
+               ? NGX_OK
+               : sg_directory_find(search, &(sg_account_id_t){ *digest, 1 },
+                                   sg_literal(""), asker);
+}
+
+
+ngx_int_t
+sg_directory_find_workspace(sg_search_t *search, sg_str_t id,
+                            const sg_claim_t *asker)
+{
+    search->workspace = sg_accounts_workspace(sg_node.conf->accounts, id);
+
+    return search->workspace || !sg_node.conf->registry || !sg_id_valid(id)
+               ? NGX_OK
+               : sg_directory_find(
+                   search, &(sg_account_id_t){ sg_digest(id), 0 }, id, asker);
+}

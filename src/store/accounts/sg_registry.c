@@ -1,0 +1,39 @@
+#include "store/accounts/sg_registry.h"
+
+#include "store/accounts/sg_cache.h"
+#include "store/sg_node.h"
+
+#include <sg_scripts.h>
+
+
+static sg_script_t sg_registry_script = {
+    .source = SG_LUA_CLOCK SG_LUA_REGISTRY
+};
+
+
+ngx_int_t
+sg_registry_call(sg_store_call_t *call, const char *operation,
+                 sg_str_t workspace, json_t *args)
+{
+    json_t *all = json_pack("[ss%]", operation, sg_packed(workspace));
+
+    if (json_array_extend(all, args) != 0) {
+        json_decref(all);
+        all = NULL;
+    }
+
+    json_decref(args);
+
+    return sg_store_call_send(call, &sg_registry_script, SG_ACCOUNTS_TAG,
+                              "workspaces workspaces:ids keys keys:ids changes",
+                              all);
+}
+
+
+sg_registry_e
+sg_registry_outcome(sg_store_call_t *call, sg_str_t workspace)
+{
+    sg_cache_change(workspace, sg_result_number(call, 1));
+
+    return sg_result_number(call, 0);
+}

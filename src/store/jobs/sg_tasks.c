@@ -1,0 +1,65 @@
+#include "store/jobs/sg_tasks.h"
+
+#include "sg_scripts.h"
+#include "store/sg_node.h"
+
+
+#define SG_TASKS_TAG sg_literal("~jobs")
+
+
+/* How many of a workspace's tasks of a kind are active at a time. */
+#define SG_MAX_ACTIVE_TASKS 8
+
+static sg_script_t sg_tasks_script = {
+    .source = SG_LUA_CLOCK SG_LUA_SCHEDULE SG_LUA_TASKS
+};
+
+ngx_int_t
+sg_tasks_send(sg_store_call_t *call, json_t *args)
+{
+    return sg_store_call_send(call, &sg_tasks_script, SG_TASKS_TAG,
+                              "tasks stream due lanes index names alive", args);
+}
+
+
+json_t *
+sg_tasks_new(const char *kind, const sg_workspace_t *workspace, uint64_t keep)
+{
+    char id[SG_TASK_ID_SIZE];
+    bool batch = ngx_strcmp(kind, "batch") == 0,
+         delivery = ngx_strcmp(kind, "deliver") == 0;
+    int64_t width = batch ? ngx_min(ngx_max(workspace->limits.concurrency, 1),
+                                    SG_MAX_ACTIVE_BATCHES)
+                          : SG_MAX_ACTIVE_TASKS;
+
+    if (!sg_task_id(batch ? 's' : delivery ? 'd' : 'j', ngx_time(), id)) {
+        return NULL;
+    }
+
+    return json_pack(
+        "{ss ss ss% ss ss%++ sI ss sI}", "id", id, "kind", kind, "workspace",
+        sg_packed(workspace->id), "group", delivery ? "delivering" : "running",
+        "lane", sg_packed(workspace->id), "/", kind, "width",
+        (json_int_t) width, "status", "new", "keep", (json_int_t) keep);
+}
+
+
+json_t *
+sg_tasks_text(json_t *task)
+{
+    json_t     *value, *copy = json_copy(task);
+    const char *name;
+
+    json_object_foreach(task, name, value)
+    {
+        if (json_is_object(value)
+            && json_object_set_new(copy, name, sg_task_part(json_incref(value)))
+                   != 0)
+        {
+            json_decref(copy);
+            return NULL;
+        }
+    }
+
+    return sg_task_part(copy);
+}

@@ -1,0 +1,323 @@
+#include "store/limits/sg_local.h"
+
+#include "store/limits/sg_credits.h"
+#include "store/limits/sg_lease.h"
+#include "store/penalties/sg_blocks.h"
+#include "store/penalties/sg_pauses.h"
+#include "store/sg_counters.h"
+#include "store/sg_node.h"
+
+
+static sg_table_t *
+sg_local_table(const sg_claim_t *claim)
+{
+    /* Anyone can become a user without a workspace, which has no plan. */
+
+    return claim->key && claim->key->workspace->plan.len
+               ? &sg_node.zone->callers
+               : &sg_node.zone->addresses;
+}
+
+
+/* The count is no part of the name: a reload that changes it keeps the tally. */
+static sg_name_t
+sg_local_name(const sg_claim_t *claim, size_t i)
+{
+    return (
+        sg_name_t){ claim->key ? claim->key->fingerprint : claim->network,
+                    claim->rates->rate[i].length
+                        + (claim->budget ? claim->budget->fingerprint : 0) };
+}
+
+
+static void
+sg_local_read(const sg_claim_t *claim, sg_window_t *windows, uint64_t now)
+{
+    size_t i;
+
+    for (i = 0; i < claim->rates->n; i++) {
+        windows[i] = sg_table_get(sg_local_table(claim),
+                                  sg_local_name(claim, i), now);
+    }
+}
+
+
+/* Stores all windows or none. */
+static bool
+sg_local_write(const sg_claim_t *claim, sg_window_t *windows, uint64_t now)
+{
+    size_t      i;
+    sg_table_t *table = sg_local_table(claim);
+
+    for (i = 0; i < claim->rates->n; i++) {
+        if (!sg_table_put(table, sg_local_name(claim, i), windows[i], now)) {
+            break;
+        }
+    }
+
+    if (i == claim->rates->n) {
+        return true;
+    }
+
+    while (i--) {
+        if (--windows[i].count == 0) {
+            windows[i].expires = 0;
+        }
+
+        (void) sg_table_put(table, sg_local_name(claim, i), windows[i], now);
+    }
+
+    return false;
+}
+
+
+static bool
+sg_local_blocked(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
+{
+    if (claim->bannable && sg_blocks_left(SG_BLOCK_BAN, claim->network, now)) {
+        verdict->code = SG_IP_BLOCKED;
+
+    } else if (claim->lockable) {
+        verdict->retry_after = sg_blocks_left(SG_BLOCK_LOCKOUT, claim->network,
+                                              now);
+        verdict->code = verdict->retry_after ? SG_RATE_LIMIT_EXCEEDED
+                                             : SG_PASSED;
+    }
+
+    return verdict->code != SG_PASSED;
+}
+
+
+bool
+sg_local_is_blocked(const sg_claim_t *claim)
+{
+    bool         blocked;
+    sg_verdict_t verdict = { 0 };
+
+    blocked = sg_local_blocked(claim, &verdict, sg_zone_lock(sg_node.zone));
+    sg_zone_unlock(sg_node.zone);
+
+    return blocked;
+}
+
+
+static sg_code_e
+sg_local_charge(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
+{
+    bool        charged;
+    sg_window_t windows[SG_RATES_MAX];
+
+    sg_local_read(claim, windows, now);
+
+    charged = sg_windows_charge(windows, claim->rates, now);
+
+    if (charged && !sg_local_write(claim, windows, now)) {
+        return SG_GATE_UNAVAILABLE;
+    }
+
+    verdict->quota = sg_windows_quota(windows, claim->rates, now);
+
+    if (!charged) {
+        verdict->retry_after = ngx_max(verdict->retry_after,
+                                       verdict->quota.reset);
+    }
+
+    verdict->charged = charged;
+
+    return charged ? SG_PASSED : SG_RATE_LIMIT_EXCEEDED;
+}
+
+
+bool
+sg_local_must_wait(const sg_claim_t *claim)
+{
+    return claim->queue_policy == SG_QUEUE_BEHIND
+           && sg_wait_list_head(&sg_node.zone->leases,
+                                claim->key->workspace->fingerprint);
+}
+
+
+static sg_code_e
+sg_local_occupy(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
+                sg_verdict_t *verdict)
+{
+    int64_t               in_use;
+    sg_lease_table_t     *leases = &sg_node.zone->leases;
+    const sg_workspace_t *workspace = claim->key->workspace;
+
+    in_use = (int64_t) sg_lease_table_in_use(leases, workspace->fingerprint);
+
+    if (limited && (in_use >= claim->concurrency || sg_local_must_wait(claim)))
+    {
+        verdict->in_use = in_use;
+        return SG_CONCURRENCY_LIMIT_EXCEEDED;
+    }
+
+    if (!sg_lease_table_occupy(leases, lease->record)) {
+        return SG_GATE_UNAVAILABLE;
+    }
+
+    verdict->in_use = limited ? in_use + 1 : SG_UNKNOWN;
+
+    return SG_PASSED;
+}
+
+
+static sg_code_e
+sg_local_take(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
+              sg_verdict_t *verdict, uint64_t now)
+{
+    sg_code_e             code;
+    const sg_workspace_t *workspace = claim->key->workspace;
+
+    if (claim->priced) {
+        verdict->credits = sg_credits_known(workspace, now);
+    }
+
+    if (limited && claim->hosts) {
+        verdict->retry_after = sg_pauses_left(workspace, claim->hosts, now);
+
+        if (verdict->retry_after) {
+            return SG_DOMAIN_PAUSED;
+        }
+    }
+
+    if (limited && claim->priced && verdict->credits < claim->cost) {
+        return SG_CREDITS_EXHAUSTED;
+    }
+
+    code = claim->slot ? sg_local_occupy(claim, lease, limited, verdict)
+                       : SG_PASSED;
+
+    if (code == SG_PASSED && claim->reserve) {
+        verdict->credits = ngx_max(verdict->credits - claim->cost, 0);
+        sg_credits_remember(workspace, verdict->credits, now);
+    }
+
+    return code;
+}
+
+
+static sg_code_e
+sg_local_decide(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
+                sg_verdict_t *verdict, uint64_t now)
+{
+    sg_code_e code = SG_PASSED;
+
+    if (sg_local_blocked(claim, verdict, now)) {
+        return verdict->code;
+    }
+
+    /* Under every policy, or an outage would be the time to guess keys. */
+
+    if (claim->offence) {
+        verdict->retry_after = sg_blocks_offend(claim->offence, claim->network,
+                                                now);
+    }
+
+    if (claim->rates && limited) {
+        code = sg_local_charge(claim, verdict, now);
+    }
+
+    return code == SG_PASSED && claim->key
+               ? sg_local_take(claim, lease, limited, verdict, now)
+               : code;
+}
+
+
+void
+sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
+               sg_verdict_t *verdict)
+{
+    uint64_t   now;
+    ngx_uint_t policy;
+
+    policy = sg_node.redis ? sg_node.conf->failure : SG_FAILURE_LOCAL;
+
+    if (sg_node.redis) {
+        sg_count(fallbacks, 1);
+    }
+
+    if ((policy == SG_FAILURE_DENY && !claim->offence) || claim->item) {
+        verdict->code = SG_GATE_UNAVAILABLE;
+
+    } else {
+        now = sg_zone_lock(sg_node.zone);
+        verdict->code = sg_local_decide(
+            claim, lease, policy != SG_FAILURE_ALLOW, verdict, now);
+        sg_zone_unlock(sg_node.zone);
+
+        if (verdict->code == SG_GATE_UNAVAILABLE) {
+            sg_zone_report_full("windows of keys");
+        }
+    }
+
+    sg_lease_decided(lease, verdict, false);
+}
+
+
+static bool
+sg_local_spent(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
+{
+    sg_window_t windows[SG_RATES_MAX];
+
+    /* A failed key has yet to count toward the lockout, on all nodes. */
+
+    if (claim->rates == NULL || claim->offence) {
+        return false;
+    }
+
+    sg_local_read(claim, windows, now);
+
+    if (!sg_windows_spent(windows, claim->rates, now)) {
+        return false;
+    }
+
+    verdict->code = SG_RATE_LIMIT_EXCEEDED;
+    verdict->quota = sg_windows_quota(windows, claim->rates, now);
+
+    /* Redis's milliseconds do not begin when ours do. */
+
+    verdict->retry_after = ngx_min(verdict->quota.reset + 1,
+                                   verdict->quota.length);
+
+    return true;
+}
+
+
+bool
+sg_local_refuses(const sg_claim_t *claim, sg_verdict_t *verdict)
+{
+    bool     refused, lifted;
+    uint64_t now;
+
+    lifted = sg_node.conf->failure == SG_FAILURE_ALLOW && sg_node.redis
+             && !sg_redis_available(sg_node.redis, sg_claim_tag(claim));
+
+    now = sg_zone_lock(sg_node.zone);
+
+    refused = sg_local_blocked(claim, verdict, now)
+              || (!lifted && sg_local_spent(claim, verdict, now));
+
+    sg_zone_unlock(sg_node.zone);
+
+    return refused;
+}
+
+
+void
+sg_local_remember(const sg_claim_t *claim, const sg_window_t *reports,
+                  uint64_t now)
+{
+    size_t      i;
+    sg_window_t windows[SG_RATES_MAX];
+
+    sg_local_read(claim, windows, now);
+
+    for (i = 0; i < claim->rates->n; i++) {
+        sg_window_merge(&windows[i], reports[i], claim->rates->rate[i].length,
+                        now);
+        (void) sg_table_put(sg_local_table(claim), sg_local_name(claim, i),
+                            windows[i], now);
+    }
+}

@@ -1,0 +1,214 @@
+#include "store/limits/sg_renewal.h"
+
+#include "store/sg_layout.h"
+
+#include <sg_scripts.h>
+
+
+#define SG_RENEWAL_BATCH 100
+
+
+/* A lease may end, and its record be reused, before the call is sent. */
+typedef struct {
+    sg_redis_call_t   call;
+    sg_lease_record_t first; /* a copy, for the workspace */
+    size_t            n;
+
+    struct {
+        sg_lease_record_t *record;
+        uint64_t           serial;
+    } lease[];
+} sg_renewal_t;
+
+
+static sg_script_t sg_renew_script = {
+    .source = SG_LUA_CLOCK SG_LUA_CREDITS SG_LUA_RENEW
+};
+
+static ngx_queue_t sg_held; /* by "due" */
+static size_t      sg_nheld;
+static bool        sg_renew_all;
+
+
+void
+sg_renewal_init(void)
+{
+    ngx_queue_init(&sg_held);
+}
+
+
+void
+sg_renewal_add(sg_lease_t *lease, bool confirmed)
+{
+    lease->held = true;
+    sg_nheld++;
+
+    if (confirmed) {
+        lease->due = sg_now() + sg_node.conf->lease_ttl / 3;
+        ngx_queue_insert_tail(&sg_held, &lease->queue);
+
+    } else {
+        ngx_queue_insert_head(&sg_held, &lease->queue);
+    }
+}
+
+
+void
+sg_renewal_remove(sg_lease_t *lease)
+{
+    if (lease->held) {
+        lease->held = false;
+        sg_nheld--;
+        ngx_queue_remove(&lease->queue);
+    }
+}
+
+
+sg_lease_t *
+sg_renewal_any(void)
+{
+    return sg_nheld ? sg_lease_of(ngx_queue_head(&sg_held)) : NULL;
+}
+
+
+static bool
+sg_renewal_encode(sg_redis_call_t *call, sg_command_t *cmd)
+{
+    size_t             i;
+    sg_lease_record_t *record;
+    sg_renewal_t      *renewal = (sg_renewal_t *) call;
+
+    sg_layout_plain_key(cmd, sg_lease_record_workspace(&renewal->first),
+                        "leases");
+    sg_layout_credit_keys(cmd, sg_lease_record_workspace(&renewal->first));
+    sg_command_number(cmd, sg_node.conf->lease_ttl);
+
+    sg_zone_enter(sg_node.zone);
+
+    for (i = 0; i < renewal->n; i++) {
+        record = renewal->lease[i].record;
+
+        /* Behind its release, a renewal would bring a lease back. */
+
+        if (record->serial == renewal->lease[i].serial && !record->ended) {
+            sg_layout_lease_id(cmd, record->serial);
+            sg_command_number(cmd, record->is_slot);
+            sg_command_printf(cmd, record->metered ? "%L" : "", record->cost);
+        }
+    }
+
+    sg_zone_unlock(sg_node.zone);
+
+    return true;
+}
+
+
+static void
+sg_renewal_done(sg_redis_call_t *call, redisReply *reply)
+{
+    sg_renew_all |= reply == NULL;
+
+    ngx_free(call);
+}
+
+
+/* Renews the first leases that are of one workspace, and returns how many. */
+static size_t
+sg_renewal_send(sg_lease_t **leases, size_t n)
+{
+    size_t        i;
+    sg_renewal_t *renewal;
+
+    for (i = 1; i < n && i < SG_RENEWAL_BATCH; i++) {
+        if (leases[i]->record->workspace_fingerprint
+            != leases[0]->record->workspace_fingerprint)
+        {
+            break;
+        }
+    }
+
+    n = i;
+
+    renewal = ngx_alloc(sizeof(sg_renewal_t) + n * sizeof(renewal->lease[0]),
+                        ngx_cycle->log);
+    if (renewal == NULL) {
+        sg_renew_all = true;
+        return n;
+    }
+
+    renewal->call = (sg_redis_call_t){ .script = &sg_renew_script,
+                                       .encode = sg_renewal_encode,
+                                       .done = sg_renewal_done };
+    renewal->first = *leases[0]->record;
+    renewal->n = n;
+
+    for (i = 0; i < n; i++) {
+        renewal->lease[i].record = leases[i]->record;
+        renewal->lease[i].serial = leases[i]->record->serial;
+    }
+
+    if (!sg_redis_submit(sg_node.redis,
+                         sg_lease_record_workspace(&renewal->first),
+                         &renewal->call))
+    {
+        sg_renewal_done(&renewal->call, NULL);
+        return n;
+    }
+
+    for (i = 0; i < n; i++) {
+        leases[i]->in_redis = true;
+    }
+
+    return n;
+}
+
+
+static int
+sg_lease_compare(const void *one, const void *two)
+{
+    uint64_t a = (*(sg_lease_t *const *) one)->record->workspace_fingerprint;
+    uint64_t b = (*(sg_lease_t *const *) two)->record->workspace_fingerprint;
+
+    return (a > b) - (a < b);
+}
+
+
+void
+sg_renewal_run(bool all)
+{
+    size_t       i, n;
+    uint64_t     now;
+    sg_lease_t **due;
+
+    sg_renew_all |= all;
+
+    due = sg_nheld ? ngx_alloc(sg_nheld * sizeof(void *), ngx_cycle->log)
+                   : NULL;
+    if (due == NULL) {
+        return;
+    }
+
+    now = sg_now();
+
+    for (n = 0; n < sg_nheld; n++) {
+        due[n] = sg_lease_of(ngx_queue_head(&sg_held));
+
+        if (due[n]->due > now && !sg_renew_all) {
+            break;
+        }
+
+        due[n]->due = now + sg_node.conf->lease_ttl / 3;
+        ngx_queue_remove(&due[n]->queue);
+        ngx_queue_insert_tail(&sg_held, &due[n]->queue);
+    }
+
+    sg_renew_all = false;
+
+    ngx_qsort(due, n, sizeof(void *), sg_lease_compare);
+
+    for (i = 0; i < n; i += sg_renewal_send(due + i, n - i)) {
+        /* void */
+    }
+
+    ngx_free(due);
+}

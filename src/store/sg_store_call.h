@@ -1,0 +1,47 @@
+/*
+ * A script call that is not a scrape's admission or release: the arguments
+ * and the result are JSON arrays of strings and integers.  Without Redis, the
+ * same result is made from shared memory.
+ *
+ * A function that takes an errand returns NGX_OK when the result is there, or
+ * NGX_AGAIN, and then wakes the waiter within Redis's timeout.
+ */
+
+#ifndef SG_STORE_CALL_H
+#define SG_STORE_CALL_H
+
+#include "core/json/sg_reader.h"
+#include "redis/sg_call.h"
+#include "store/sg_store.h"
+
+
+typedef struct {
+    sg_waiter_t waiter;
+    json_t     *result; /* NULL: Redis did not answer, but may have acted */
+} sg_store_call_t;
+
+
+/* A string among json_pack()'s arguments, for "s%". */
+#define sg_packed(s) ((s).len ? (const char *) (s).data : ""), (s).len
+
+#define sg_result_number(call, i)                                              \
+    json_integer_value(json_array_get((call)->result, i))
+#define sg_result_text(call, i) sg_json_text(json_array_get((call)->result, i))
+
+/*
+ * "keys" are names in that tag, with spaces between them.  Takes over "args".
+ * The errand may be NULL if nobody needs the result.
+ */
+ngx_int_t sg_store_call_send(sg_store_call_t *call, sg_script_t *script,
+                             sg_str_t tag, const char *keys, json_t *args);
+
+/* Takes over the result, and returns NGX_OK. */
+ngx_int_t sg_store_call_finish(sg_store_call_t *call, json_t *result);
+
+/* Adds a name and its number to a result that is being made. */
+void sg_result_add(json_t *result, sg_str_t name, uint64_t number);
+
+/* Stops waiting, and frees the result. */
+void sg_store_call_end(sg_store_call_t *call);
+
+#endif

@@ -1,0 +1,247 @@
+#include "store/usage/sg_tallies.h"
+
+#include "store/sg_node.h"
+
+#include <sg_scripts.h>
+
+
+#define SG_MINUTE      UINT64_C(60000)
+#define SG_MINUTES     5
+#define SG_KEPT        (SG_MINUTES * SG_MINUTE)
+#define SG_MAX_OPEN    2048
+#define SG_EACH_TICK   64
+#define SG_MINUTE_KEY  "usage:%uL "
+#define SG_MINUTE_SIZE (sizeof(SG_MINUTE_KEY) + NGX_INT64_LEN)
+
+#define sg_tally_name(workspace, minute, number)                               \
+    ((sg_name_t){ (workspace), (minute) << 16 | (number) })
+
+
+typedef struct sg_open_tally_s sg_open_tally_t;
+
+struct sg_open_tally_s {
+    sg_open_tally_t *next; /* of the same hash, and younger */
+    ngx_queue_t      queue;
+    uint64_t         workspace;
+    size_t           id_len;
+    u_char           id[SG_ID_MAX];
+    sg_tally_t       tally;
+};
+
+
+static sg_script_t sg_tally_script = { .source = SG_LUA_TALLY };
+
+static struct {
+    sg_open_tally_t *chain[SG_MAX_OPEN];
+    ngx_queue_t      queue;
+    size_t           n;
+} sg_open;
+
+
+static uint64_t
+sg_wall_clock(void)
+{
+    ngx_time_t *now = ngx_timeofday();
+
+    return (uint64_t) now->sec * 1000 + now->msec;
+}
+
+
+void
+sg_tallies_init(void)
+{
+    ngx_queue_init(&sg_open.queue);
+}
+
+
+static void
+sg_tally_send(sg_open_tally_t *open, uint64_t minute)
+{
+    u_char   text[SG_TALLY_SIZE * (NGX_INT64_LEN + 5)], *p = text;
+    u_char   key[SG_MINUTE_SIZE];
+    uint64_t i;
+
+    for (i = 0; i < SG_TALLY_SIZE; i++) {
+        if (open->tally.count[i]) {
+            p = ngx_sprintf(p, "%uL %uL ", i, open->tally.count[i]);
+        }
+    }
+
+    ngx_sprintf(key, SG_MINUTE_KEY "%Z", minute);
+
+    (void) sg_store_call_send(
+        NULL, &sg_tally_script, sg_str(open->id, open->id_len), (char *) key,
+        json_pack("[s%I]", text, (size_t) (p - text), (json_int_t) SG_KEPT));
+}
+
+
+static void
+sg_tally_keep(sg_open_tally_t *open, uint64_t minute)
+{
+    uint64_t    i, now, count;
+    sg_name_t   name;
+    sg_table_t *table = &sg_node.zone->tallies;
+
+    now = sg_zone_lock(sg_node.zone);
+
+    for (i = 0; i < SG_TALLY_SIZE; i++) {
+        if (open->tally.count[i] == 0) {
+            continue;
+        }
+
+        name = sg_tally_name(open->workspace, minute, i);
+        count = sg_table_get(table, name, now).count;
+
+        if (i != SG_TALLY_SINCE || count == 0) {
+            (void) sg_table_put(
+                table, name,
+                (sg_window_t){ count + open->tally.count[i], now + SG_KEPT },
+                now);
+        }
+    }
+
+    sg_zone_unlock(sg_node.zone);
+}
+
+
+static void
+sg_tallies_close_oldest(void)
+{
+    sg_open_tally_t *open = sg_container(ngx_queue_head(&sg_open.queue),
+                                         sg_open_tally_t, queue);
+
+    (sg_node.redis ? sg_tally_send
+                   : sg_tally_keep)(open, sg_wall_clock() / SG_MINUTE);
+
+    ngx_queue_remove(&open->queue);
+    sg_open.chain[open->workspace % SG_MAX_OPEN] = open->next;
+    sg_open.n--;
+
+    ngx_free(open);
+}
+
+
+void
+sg_tallies_flush(bool all)
+{
+    size_t n;
+
+    for (n = 0; sg_open.n && (all || n < SG_EACH_TICK); n++) {
+        sg_tallies_close_oldest();
+    }
+}
+
+
+/* Where it is, or would be added. */
+static sg_open_tally_t **
+sg_tallies_place(uint64_t workspace)
+{
+    sg_open_tally_t **place = &sg_open.chain[workspace % SG_MAX_OPEN];
+
+    while (*place && (*place)->workspace != workspace) {
+        place = &(*place)->next;
+    }
+
+    return place;
+}
+
+
+sg_tally_t *
+sg_tallies_open(const sg_workspace_t *workspace, uint64_t age)
+{
+    sg_open_tally_t *open = *sg_tallies_place(workspace->fingerprint);
+
+    if (open) {
+        return &open->tally;
+    }
+
+    if (sg_open.n == SG_MAX_OPEN) {
+        sg_tallies_close_oldest();
+    }
+
+    open = ngx_calloc(sizeof(sg_open_tally_t), ngx_cycle->log);
+    if (open == NULL) {
+        return NULL;
+    }
+
+    open->workspace = workspace->fingerprint;
+    open->id_len = workspace->id.len;
+    ngx_memcpy(open->id, workspace->id.data, workspace->id.len);
+
+    /* A long request must not stretch the time that the rates are taken over. */
+
+    open->tally.count[SG_TALLY_SINCE] = sg_wall_clock()
+                                        - ngx_min(age, SG_MINUTE);
+
+    *sg_tallies_place(open->workspace) = open;
+    ngx_queue_insert_tail(&sg_open.queue, &open->queue);
+    sg_open.n++;
+
+    return &open->tally;
+}
+
+
+static void
+sg_tallies_recall(json_t *result, uint64_t workspace, uint64_t minute)
+{
+    uint64_t i, now, count;
+
+    now = sg_zone_lock(sg_node.zone);
+
+    for (i = 0; i < SG_TALLY_SIZE; i++) {
+        count = sg_table_get(&sg_node.zone->tallies,
+                             sg_tally_name(workspace, minute, i), now)
+                    .count;
+
+        if (count) {
+            (void) json_array_append_new(result, json_integer((json_int_t) i));
+            (void) json_array_append_new(result,
+                                         json_integer((json_int_t) count));
+        }
+    }
+
+    sg_zone_unlock(sg_node.zone);
+}
+
+
+ngx_int_t
+sg_tallies_read(sg_store_call_t *call, const sg_workspace_t *workspace)
+{
+    u_char   keys[SG_MINUTES * SG_MINUTE_SIZE], *p = keys;
+    json_t  *result = sg_node.redis ? NULL : json_array();
+    uint64_t i, minute = sg_wall_clock() / SG_MINUTE;
+
+    for (i = 0; i < SG_MINUTES; i++) {
+        if (sg_node.redis) {
+            p = ngx_sprintf(p, SG_MINUTE_KEY, minute - i);
+
+        } else {
+            sg_tallies_recall(result, workspace->fingerprint, minute - i);
+        }
+    }
+
+    *p = '\0';
+
+    return sg_node.redis
+               ? sg_store_call_send(call, &sg_tally_script, workspace->id,
+                                    (char *) keys, json_pack("[s]", ""))
+               : sg_store_call_finish(call, result);
+}
+
+
+sg_summary_t
+sg_tallies_sum(sg_store_call_t *call, const sg_workspace_t *workspace,
+               sg_tally_t *tally)
+{
+    size_t i;
+
+    ngx_memzero(tally, sizeof(sg_tally_t));
+
+    for (i = 0; i + 1 < json_array_size(call->result); i += 2) {
+        sg_tally_merge(tally, sg_result_number(call, i),
+                       sg_result_number(call, i + 1));
+    }
+
+    return sg_tally_summary(tally, workspace->limits.concurrency,
+                            sg_wall_clock());
+}
