@@ -1,5 +1,6 @@
 #include "api/sg_reply.h"
 
+#include "core/base/sg_calendar.h"
 #include "gate/request/sg_header.h"
 #include "gate/request/sg_request.h"
 

@@ -3,7 +3,6 @@
 #include "api/sg_reply.h"
 #include "nginx_hooks/sg_event.h"
 #include "nginx_hooks/sg_threads.h"
-#include "store/sg_node.h"
 
 
 #define SG_STAY_AWAKE 60000

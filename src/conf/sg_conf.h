@@ -9,8 +9,10 @@
 #include <ngx_core.h>
 #include <ngx_http.h>
 
+#include "conf/sg_directive.h"
+#include "conf/sg_limit_conf.h"
 #include "core/inspect/sg_rules.h"
-#include "store/sg_store.h"
+#include "store/sg_store_conf.h"
 
 
 #define SG_HEADERS_RATE        0x02
@@ -18,9 +20,6 @@
 #define SG_HEADERS_COST        0x08
 #define SG_HEADERS_TIMING      0x10
 
-
-#define SG_QUEUE_TIMEOUT 30000
-#define SG_QUEUE_SIZE    100
 
 typedef enum {
     SG_MODE_OFF,
@@ -35,12 +34,6 @@ typedef enum {
     SG_DRY_RUN_ALL
 } sg_dry_run_e;
 
-typedef enum {
-    SG_CONCURRENCY_OFF,
-    SG_CONCURRENCY_REJECT,
-    SG_CONCURRENCY_QUEUE,
-    SG_CONCURRENCY_DROP
-} sg_concurrency_e;
 
 typedef enum {
     SG_SOURCE_HEADER,
@@ -62,16 +55,6 @@ typedef struct {
     bool  error;
 } sg_cap_conf_t;
 
-typedef struct {
-    uint64_t  timeout;
-    ngx_int_t size;
-} sg_queue_conf_t;
-
-/* Where a directive stands, for mistakes that show only once all is read. */
-typedef struct {
-    u_char    *file;
-    ngx_uint_t number;
-} sg_conf_line_t;
 
 /* A directive that takes an amount or a variable, and fields of the request. */
 typedef struct {
@@ -160,15 +143,12 @@ typedef struct {
     ngx_array_t         *sources; /* of sg_source_t */
     ngx_flag_t           key_pass;
     ngx_str_t            scope;
-    ngx_uint_t           concurrency;
-    sg_queue_conf_t      queue;
-    sg_key_t            *pool; /* stands for the backend's capacity */
+    sg_limit_conf_t      limits;
     sg_cap_conf_t       *cap;
     ngx_uint_t           headers;
     ngx_uint_t           flat_errors;
     ngx_int_t            paused_status;
     ngx_array_t         *cors; /* of ngx_str_t */
-    sg_budget_t         *budget;
     sg_service_t        *service;
     ngx_array_t         *datasets; /* of sg_dataset_t */
     sg_job_start_conf_t *job_start;

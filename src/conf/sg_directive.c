@@ -1,5 +1,7 @@
 #include "conf/sg_directive.h"
 
+#include "core/limits/sg_rate.h"
+
 
 bool
 sg_arg_option(ngx_str_t *arg, const char *name, ngx_str_t *value)

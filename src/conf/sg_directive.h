@@ -5,7 +5,18 @@
 #ifndef SG_DIRECTIVE_H
 #define SG_DIRECTIVE_H
 
-#include "conf/sg_conf.h"
+#include <ngx_config.h>
+#include <ngx_core.h>
+#include <ngx_http.h>
+
+#include "core/inspect/sg_field.h"
+
+
+/* Where a directive stands, for mistakes that show only once all is read. */
+typedef struct {
+    u_char    *file;
+    ngx_uint_t number;
+} sg_conf_line_t;
 
 
 #define sg_args(cf) ((ngx_str_t *) (cf)->args->elts)

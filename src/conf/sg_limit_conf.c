@@ -1,11 +1,12 @@
 #include "conf/sg_limit_conf.h"
 
-#include "conf/sg_directive.h"
-
 
 #define SG_POOL_TAG       "~pool:"
 #define SG_MAX_QUEUE_SIZE 100000
 #define SG_MAX_CAPACITY   1000000
+
+#define sg_limit_conf_of(cmd, conf)                                            \
+    ((sg_limit_conf_t *) ((char *) (conf) + (cmd)->offset))
 
 
 /* A pool is leased like a workspace, under an id that none can have. */
@@ -14,6 +15,29 @@ typedef struct {
     sg_workspace_t workspace;
     u_char         id[SG_ID_MAX];
 } sg_pool_t;
+
+
+void
+sg_limit_conf_init(sg_limit_conf_t *limits)
+{
+    limits->budget = NGX_CONF_UNSET_PTR;
+    limits->concurrency = NGX_CONF_UNSET_UINT;
+    limits->pool = NGX_CONF_UNSET_PTR;
+}
+
+
+void
+sg_limit_conf_merge(sg_limit_conf_t *prev, sg_limit_conf_t *limits)
+{
+    if (limits->concurrency == NGX_CONF_UNSET_UINT) {
+        limits->queue = prev->queue;
+    }
+
+    ngx_conf_merge_ptr_value(limits->budget, prev->budget, NULL);
+    ngx_conf_merge_uint_value(limits->concurrency, prev->concurrency,
+                              SG_CONCURRENCY_REJECT);
+    ngx_conf_merge_ptr_value(limits->pool, prev->pool, NULL);
+}
 
 
 static bool
@@ -28,25 +52,31 @@ sg_arg_count(ngx_str_t *text, ngx_int_t min, ngx_int_t max, ngx_int_t *count)
 char *
 sg_set_concurrency(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    char            *rc = sg_set_choice(cf, cmd, conf);
+    char            *rc;
     ngx_str_t       *arg, value;
-    sg_route_conf_t *route = conf;
+    sg_limit_conf_t *limits = sg_limit_conf_of(cmd, conf);
 
-    route->queue = (sg_queue_conf_t){ .timeout = SG_QUEUE_TIMEOUT,
-                                      .size = SG_QUEUE_SIZE };
+    if (limits->concurrency != NGX_CONF_UNSET_UINT) {
+        return "is duplicate";
+    }
+
+    rc = sg_arg_choice(cf, &sg_args(cf)[1], cmd->post, &limits->concurrency);
+
+    limits->queue = (sg_queue_conf_t){ .timeout = SG_QUEUE_TIMEOUT,
+                                       .size = SG_QUEUE_SIZE };
 
     for (arg = &sg_args(cf)[2];
          rc == NGX_CONF_OK && arg < sg_args(cf) + cf->args->nelts; arg++)
     {
-        if (route->concurrency != SG_CONCURRENCY_QUEUE) {
+        if (limits->concurrency != SG_CONCURRENCY_QUEUE) {
             return sg_arg_invalid(cf, arg, "only \"queue\" has options");
         }
 
         if (!(sg_arg_option(arg, "timeout=", &value)
-              && sg_arg_time(&value, &route->queue.timeout))
+              && sg_arg_time(&value, &limits->queue.timeout))
             && !(sg_arg_option(arg, "size=", &value)
                  && sg_arg_count(&value, 1, SG_MAX_QUEUE_SIZE,
-                                 &route->queue.size)))
+                                 &limits->queue.size)))
         {
             return sg_arg_invalid(
                 cf, arg, "it must be timeout=TIME, or size=N from 1 to 100000");
@@ -63,14 +93,14 @@ sg_set_capacity(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     ngx_int_t        slots;
     ngx_str_t       *args = sg_args(cf);
     sg_pool_t       *pool;
-    sg_route_conf_t *route = conf;
+    sg_limit_conf_t *limits = sg_limit_conf_of(cmd, conf);
 
-    if (route->pool != NGX_CONF_UNSET_PTR) {
+    if (limits->pool != NGX_CONF_UNSET_PTR) {
         return "is duplicate";
     }
 
     if (sg_args_are_off(cf)) {
-        route->pool = NULL;
+        limits->pool = NULL;
         return NGX_CONF_OK;
     }
 
@@ -95,7 +125,7 @@ sg_set_capacity(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     pool->workspace.limits.concurrency = slots;
     pool->key.workspace = &pool->workspace;
 
-    route->pool = &pool->key;
+    limits->pool = &pool->key;
 
     return NGX_CONF_OK;
 }
@@ -107,14 +137,14 @@ sg_set_rate(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     ngx_str_t       *arg = &sg_args(cf)[1];
     const char      *cause;
     sg_budget_t     *budget;
-    sg_route_conf_t *route = conf;
+    sg_limit_conf_t *limits = sg_limit_conf_of(cmd, conf);
 
-    if (route->budget != NGX_CONF_UNSET_PTR) {
+    if (limits->budget != NGX_CONF_UNSET_PTR) {
         return "is duplicate";
     }
 
     if (sg_args_are_off(cf)) {
-        route->budget = NULL;
+        limits->budget = NULL;
         return NGX_CONF_OK;
     }
 
@@ -123,7 +153,7 @@ sg_set_rate(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
             cf, arg, "the budget's name comes first, and is " SG_ID_RULE);
     }
 
-    budget = route->budget = ngx_pcalloc(cf->pool, sizeof(sg_budget_t));
+    budget = limits->budget = ngx_pcalloc(cf->pool, sizeof(sg_budget_t));
     if (budget == NULL) {
         return NGX_CONF_ERROR;
     }

@@ -35,15 +35,14 @@ sg_route_conf_create(ngx_conf_t *cf)
     route->dry_run = NGX_CONF_UNSET_UINT;
     route->sources = NGX_CONF_UNSET_PTR;
     route->key_pass = NGX_CONF_UNSET;
-    route->concurrency = NGX_CONF_UNSET_UINT;
     route->cap = NGX_CONF_UNSET_PTR;
     route->flat_errors = NGX_CONF_UNSET_UINT;
     route->paused_status = NGX_CONF_UNSET;
-    route->pool = NGX_CONF_UNSET_PTR;
     route->cors = NGX_CONF_UNSET_PTR;
-    route->budget = NGX_CONF_UNSET_PTR;
     route->user = NGX_CONF_UNSET_PTR;
     route->private_targets = NGX_CONF_UNSET_UINT;
+
+    sg_limit_conf_init(&route->limits);
 
     return route;
 }
@@ -111,7 +110,7 @@ sg_route_join_gate(ngx_conf_t *cf, sg_route_conf_t *route)
     }
 
     gate->used = true;
-    gate->store.queues |= route->concurrency == SG_CONCURRENCY_QUEUE;
+    gate->store.queues |= route->limits.concurrency == SG_CONCURRENCY_QUEUE;
 
     return NGX_CONF_OK;
 }
@@ -189,10 +188,6 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
         route->mode_line = prev->mode_line;
     }
 
-    if (route->concurrency == NGX_CONF_UNSET_UINT) {
-        route->queue = prev->queue;
-    }
-
     if (route->user == NGX_CONF_UNSET_PTR) {
         route->user_workspace = prev->user_workspace;
     }
@@ -203,18 +198,16 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
                              &sg_default_sources);
     ngx_conf_merge_value(route->key_pass, prev->key_pass, 0);
     ngx_conf_merge_str_value(route->scope, prev->scope, "");
-    ngx_conf_merge_uint_value(route->concurrency, prev->concurrency,
-                              SG_CONCURRENCY_REJECT);
     ngx_conf_merge_ptr_value(route->cap, prev->cap, &sg_default_cap);
     ngx_conf_merge_bitmask_value(route->headers, prev->headers,
                                  ~(ngx_uint_t) 0);
     ngx_conf_merge_uint_value(route->flat_errors, prev->flat_errors, 0);
     ngx_conf_merge_value(route->paused_status, prev->paused_status,
                          NGX_HTTP_BAD_GATEWAY);
-    ngx_conf_merge_ptr_value(route->pool, prev->pool, NULL);
     ngx_conf_merge_ptr_value(route->cors, prev->cors, NULL);
-    ngx_conf_merge_ptr_value(route->budget, prev->budget, NULL);
     ngx_conf_merge_ptr_value(route->user, prev->user, NULL);
+
+    sg_limit_conf_merge(&prev->limits, &route->limits);
 
     if (sg_cost_conf_merge(cf, prev, route) != NGX_CONF_OK
         || sg_rule_conf_merge(cf, prev, route) != NGX_CONF_OK)

@@ -1,7 +1,7 @@
 #include "gate/sg_access.h"
 
 #include "gate/job/sg_job_start.h"
-#include "gate/limits/sg_claim.h"
+#include "gate/limits/sg_claims.h"
 #include "gate/request/sg_caller.h"
 #include "gate/request/sg_cors.h"
 #include "gate/request/sg_inspect.h"
@@ -13,6 +13,11 @@
 #include "gate/response/sg_settle.h"
 #include "nginx_hooks/sg_upstream.h"
 #include "os/sg_clock.h"
+#include "store/limits/sg_admission.h"
+#include "store/limits/sg_credits.h"
+#include "store/limits/sg_lease.h"
+#include "store/limits/sg_queue.h"
+#include "store/penalties/sg_pauses.h"
 
 
 static ngx_int_t sg_access_preflight(sg_request_t *req);
@@ -158,9 +163,9 @@ static bool
 sg_access_enqueue(sg_request_t *req)
 {
     sg_route_conf_t *route = req->route;
-    bool             own = route->concurrency == SG_CONCURRENCY_QUEUE;
+    bool             own = route->limits.concurrency == SG_CONCURRENCY_QUEUE;
     bool             batch = req->admission.verdict.batch;
-    size_t           size = own ? route->queue.size : SG_QUEUE_SIZE;
+    size_t           size = own ? route->limits.queue.size : SG_QUEUE_SIZE;
 
     size += batch ? req->admission.claim.concurrency + SG_MAX_ACTIVE_BATCHES
                   : 0;
@@ -168,8 +173,9 @@ sg_access_enqueue(sg_request_t *req)
     if ((!own && !req->is_batch_input && !batch)
         || route->dry_run != SG_DRY_RUN_OFF
         || sg_queue_wait(&req->admission,
-                         own && !req->is_batch_input ? route->queue.timeout
-                                                     : SG_QUEUE_TIMEOUT,
+                         own && !req->is_batch_input
+                             ? route->limits.queue.timeout
+                             : SG_QUEUE_TIMEOUT,
                          req->is_batch_input ? SIZE_MAX : size)
                != NGX_AGAIN)
     {
@@ -282,7 +288,7 @@ static ngx_int_t
 sg_access_admit_pool(sg_request_t *req)
 {
     sg_claim_t     *claim = &req->admission.claim;
-    const sg_key_t *pool = req->route->pool;
+    const sg_key_t *pool = req->route->limits.pool;
 
     if (pool == NULL || req->would_refuse || req->route->mode != SG_MODE_ON
         || (req->pool
@@ -316,8 +322,9 @@ sg_access_judge_pool(sg_request_t *req)
                                 false);
     }
 
-    req->pool = req->route->pool;
+    req->pool = req->route->limits.pool;
     sg_settle_hold(req, verdict->lease, true);
+    verdict->lease = NULL;
 
     return NGX_OK;
 }
@@ -384,7 +391,7 @@ sg_access_answer(sg_request_t *req)
     sg_inspect_close(req);
 
     if (req->status == SG_CONCURRENCY_LIMIT_EXCEEDED
-        && req->route->concurrency == SG_CONCURRENCY_DROP)
+        && req->route->limits.concurrency == SG_CONCURRENCY_DROP)
     {
         sg_intake_break_off(req->r);
         return NGX_HTTP_CLOSE;

@@ -20,6 +20,8 @@
 #include "gate/sg_filter.h"
 #include "gate/sg_report.h"
 #include "gate/sg_variables.h"
+#include "module/sg_worker.h"
+#include "store/sg_zone.h"
 
 
 static ngx_int_t ngx_http_scrapegate_init(ngx_conf_t *cf);
@@ -150,10 +152,10 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
              sg_set_scope, scope, NULL),
 
     SG_ROUTE("scrapegate_concurrency", NGX_CONF_TAKE123,
-             sg_set_concurrency, concurrency, ngx_http_scrapegate_concurrency),
+             sg_set_concurrency, limits, ngx_http_scrapegate_concurrency),
 
     SG_ROUTE("scrapegate_capacity", NGX_CONF_TAKE12,
-             sg_set_capacity, pool, NULL),
+             sg_set_capacity, limits, NULL),
 
     SG_ROUTE("scrapegate_response_limit", NGX_CONF_TAKE12,
              sg_set_response_limit, cap, NULL),
@@ -174,7 +176,7 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
              sg_set_user, user, NULL),
 
     SG_ROUTE("scrapegate_rate", NGX_CONF_1MORE,
-             sg_set_rate, budget, NULL),
+             sg_set_rate, limits, NULL),
 
     SG_ROUTE("scrapegate_fields_in", NGX_CONF_TAKE123,
              sg_set_fields_in, sites, NULL),
@@ -332,7 +334,10 @@ ngx_http_scrapegate_init(ngx_conf_t *cf)
         }
     }
 
-    return sg_store_configure(cf, &gate->store, &ngx_http_scrapegate_module);
+    gate->store.zone = sg_zone_add(cf, gate->store.memory,
+                                   &ngx_http_scrapegate_module);
+
+    return gate->store.zone ? NGX_OK : NGX_ERROR;
 }
 
 
@@ -350,12 +355,12 @@ ngx_http_scrapegate_init_process(ngx_cycle_t *cycle)
 
     sg_scrub_listen(cycle);
 
-    return sg_store_start(&gate->store);
+    return sg_worker_start(&gate->store);
 }
 
 
 static void
 ngx_http_scrapegate_exit_process(ngx_cycle_t *cycle)
 {
-    sg_store_stop();
+    sg_worker_stop();
 }

@@ -41,19 +41,6 @@ typedef struct {
     sg_histogram_t time[SG_TIMES];
 } __attribute__((aligned(64))) sg_counters_t;
 
-typedef struct {
-    const char *name;
-    size_t      used;
-    size_t      size;
-} sg_memory_part_t;
-
-typedef struct {
-    sg_counters_t    counters;
-    size_t           slots; /* of workspaces */
-    size_t           waiting;
-    sg_memory_part_t part[7]; /* of shared memory */
-} sg_metrics_t;
-
 
 /* The upper bounds of the buckets.  All times here are in microseconds. */
 extern const uint64_t sg_bounds[SG_TIMES][SG_BOUNDS];
@@ -66,6 +53,5 @@ extern sg_counters_t *sg_counters;
 
 void sg_counters_observe(sg_time_e which, uint64_t time);
 
-void sg_counters_read(sg_metrics_t *reading);
 
 #endif

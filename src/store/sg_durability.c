@@ -9,7 +9,7 @@
 #define SG_CHECK_PERIOD 60000
 
 
-static sg_script_t     sg_durability_script = { .source = SG_LUA_DURABILITY };
+static sg_script_t     sg_durability_script = { SG_SCRIPT_DURABILITY };
 static sg_redis_call_t sg_durability;
 
 

@@ -1,5 +1,5 @@
 /*
- * What the parts of the store share within one worker.
+ * What all parts of the store share within one worker.
  */
 
 #ifndef SG_NODE_H
@@ -7,8 +7,7 @@
 
 #include "os/sg_clock.h"
 #include "redis/sg_redis.h"
-#include "store/sg_layout.h"
-#include "store/sg_store.h"
+#include "store/sg_store_conf.h"
 #include "store/sg_zone.h"
 
 
@@ -18,22 +17,17 @@ typedef struct {
     sg_redis_t      *redis; /* NULL without scrapegate_redis */
 } sg_node_t;
 
-
 extern sg_node_t sg_node;
 
 
-#define sg_claim_tag(claim)                                                    \
-    ((claim)->key ? (claim)->key->workspace->id : SG_ADDRESS_TAG)
+/* False while any server of Redis does not answer this worker. */
+bool sg_store_is_up(void);
 
-/* Under "deny", no slot is given until all nodes have asserted their leases. */
-#define sg_node_is_recovering(tag)                                             \
-    (sg_node.conf->failure == SG_FAILURE_DENY                                  \
-     && sg_redis_recovering(sg_node.redis, tag))
-
-/* Makes *slot point at the waiter, which may be NULL, until it cancels. */
-void sg_waiter_attach(sg_waiter_t *waiter, sg_waiter_t **slot);
-
-/* Wakes the waiter, unless it is NULL. */
-void sg_waiter_wake(sg_waiter_t *waiter);
+/*
+ * True if no slot of that hash tag may be given yet.  A Redis that has just come
+ * back may lack leases that other nodes hold, so under "scrapegate_redis_failure
+ * deny" they get time to renew them first.
+ */
+bool sg_node_is_recovering(sg_str_t tag);
 
 #endif

@@ -1,5 +1,6 @@
 #include "store/sg_store_call.h"
 
+#include "store/sg_layout.h"
 #include "store/sg_node.h"
 
 

@@ -12,7 +12,9 @@
 
 #include "core/json/sg_reader.h"
 #include "redis/sg_call.h"
-#include "store/sg_store.h"
+#include "store/sg_script_values.h"
+#include "store/sg_store_conf.h"
+#include "store/sg_waiter.h"
 
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "store/sg_zone.h"
 
+#include "core/base/sg_assert.h"
+#include "nginx_hooks/sg_debug.h"
 #include "os/sg_clock.h"
 
 #include <openssl/rand.h>
@@ -40,7 +42,7 @@ sg_zone_divide(sg_zone_t *zone, u_char *p, size_t size, uint64_t seed)
 }
 
 
-ngx_int_t
+static ngx_int_t
 sg_zone_init(ngx_shm_zone_t *shm_zone, void *previous)
 {
     size_t           size;
@@ -84,12 +86,29 @@ sg_zone_init(ngx_shm_zone_t *shm_zone, void *previous)
 }
 
 
+ngx_shm_zone_t *
+sg_zone_add(ngx_conf_t *cf, size_t size, void *tag)
+{
+    static ngx_str_t name = ngx_string("scrapegate");
+
+    ngx_shm_zone_t *shm_zone = ngx_shared_memory_add(cf, &name, size, tag);
+
+    if (shm_zone) {
+        shm_zone->init = sg_zone_init;
+    }
+
+    return shm_zone;
+}
+
+
 void
 sg_zone_enter(sg_zone_t *zone)
 {
     ngx_shmtx_lock(zone->mutex);
 
     if (zone->dirty) {
+        sg_debug(ngx_cycle->log,
+                 "the lease table is repaired after a killed worker");
         sg_lease_table_repair(&zone->leases);
     }
 
@@ -110,6 +129,8 @@ sg_zone_lock(sg_zone_t *zone)
 void
 sg_zone_unlock(sg_zone_t *zone)
 {
+    sg_assert_only(zone->dirty);
+
     ngx_memory_barrier();
     zone->dirty = false;
 

@@ -49,7 +49,8 @@ typedef struct {
 } sg_zone_t;
 
 
-ngx_int_t sg_zone_init(ngx_shm_zone_t *shm_zone, void *previous);
+/* Asks nginx for the zone, whose "data" is an sg_zone_t once workers run. */
+ngx_shm_zone_t *sg_zone_add(ngx_conf_t *cf, size_t size, void *tag);
 
 /* The second returns the time, which thus never goes back between holders. */
 void     sg_zone_enter(sg_zone_t *zone);

@@ -1,5 +1,6 @@
 #include "api/admin/sg_admin_credits.h"
 
+#include "core/base/sg_calendar.h"
 #include "gate/request/sg_header.h"
 #include "store/limits/sg_credits.h"
 

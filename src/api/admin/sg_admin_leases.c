@@ -17,9 +17,11 @@ static json_t *
 sg_lease_json(sg_str_t id, json_int_t left)
 {
     return json_pack("{ss% ss sI}", "id", sg_packed(id), "holder",
-                     sg_lease_is_from_api(id)      ? "api"
-                     : id.len && id.data[0] == 'j' ? "job"
-                                                   : "request",
+                     sg_lease_is_from_api(id) ? "api"
+                     : sg_str_skip(&(sg_str_t){ id.len, id.data },
+                                   sg_literal(SG_JOB_LEASE_PREFIX))
+                         ? "job"
+                         : "request",
                      "expires_in_ms", left);
 }
 

@@ -4,6 +4,8 @@
 #include "store/jobs/sg_tasks.h"
 #include "store/penalties/sg_blocks.h"
 #include "store/sg_counters.h"
+#include "store/sg_node.h"
+#include "store/usage/sg_metrics.h"
 
 
 #define SG_METRICS_SIZE 16384
@@ -102,14 +104,14 @@ sg_metric_decisions(ngx_buf_t *b, sg_counters_t *counters)
 
 
 static void
-sg_metric_memory(ngx_buf_t *b, const sg_metrics_t *reading)
+sg_metric_memory(ngx_buf_t *b, const sg_metrics_t *metrics)
 {
     const sg_memory_part_t *part;
 
     sg_metric_head(b, "memory_used_ratio", "gauge",
                    "How full each part of the shared memory is.");
 
-    for (part = reading->part; part < reading->part + sg_countof(reading->part);
+    for (part = metrics->part; part < metrics->part + sg_countof(metrics->part);
          part++)
     {
         sg_append(b, "scrapegate_memory_used_ratio{part=\"%s\"} %.6f\n",
@@ -122,20 +124,20 @@ ngx_int_t
 sg_metrics_answer(sg_api_t *api)
 {
     ngx_buf_t     *b;
-    sg_metrics_t   reading;
-    sg_counters_t *c = &reading.counters;
+    sg_metrics_t   metrics;
+    sg_counters_t *c = &metrics.counters;
 
     b = api->text = ngx_create_temp_buf(api->r->pool, SG_METRICS_SIZE);
     if (b == NULL) {
         return NGX_ERROR;
     }
 
-    sg_counters_read(&reading);
+    sg_metrics_read(&metrics);
 
     sg_metric_decisions(b, c);
-    sg_metric(b, "slots_in_use", reading.slots,
+    sg_metric(b, "slots_in_use", metrics.slots,
               "Slots of workspaces that this node holds.");
-    sg_metric(b, "queued_requests", reading.waiting,
+    sg_metric(b, "queued_requests", metrics.waiting,
               "Requests that wait for a slot on this node.");
     sg_metric_times(b, "queue_seconds", c, SG_TIME_QUEUE,
                     "Time that scrapes waited for a slot.");
@@ -150,7 +152,7 @@ sg_metrics_answer(sg_api_t *api)
               "Admin and metrics requests without the right token.");
     sg_metric(b, "memory_bytes", api->conf->memory,
               "The size of the shared memory.");
-    sg_metric_memory(b, &reading);
+    sg_metric_memory(b, &metrics);
 
     if (api->conf->redis) {
         sg_metric(b, "redis_up", sg_store_is_up(),

@@ -135,7 +135,7 @@ sg_job_waits(sg_request_t *req)
     sg_job_t *job = req->job;
 
     if (job->code != SG_PASSED
-        || sg_result_number(&job->store_call, 0) != SG_RESERVATION_EARLY)
+        || sg_result_number(&job->store_call, 0) != SG_RESERVATION_WAITS)
     {
         return false;
     }
@@ -206,9 +206,9 @@ sg_job_judge(sg_request_t *req)
 {
     static const sg_code_e codes[] = {
         [SG_RESERVATION_TAKEN] = SG_PASSED,
-        [SG_RESERVATION_BUSY] = SG_CONCURRENCY_LIMIT_EXCEEDED,
-        [SG_RESERVATION_EXHAUSTED] = SG_CREDITS_EXHAUSTED,
-        [SG_RESERVATION_EARLY] = SG_CAPACITY_EXCEEDED
+        [SG_RESERVATION_NO_SLOTS] = SG_CONCURRENCY_LIMIT_EXCEEDED,
+        [SG_RESERVATION_NO_CREDITS] = SG_CREDITS_EXHAUSTED,
+        [SG_RESERVATION_WAITS] = SG_CAPACITY_EXCEEDED
     };
 
     sg_job_t *job = req->job;
@@ -222,7 +222,7 @@ sg_job_judge(sg_request_t *req)
     } else if (job->code == SG_PASSED) {
         job->code = codes[outcome];
         job->holds = outcome == SG_RESERVATION_TAKEN
-                     || outcome == SG_RESERVATION_EARLY;
+                     || outcome == SG_RESERVATION_WAITS;
         req->in_use = sg_result_number(&job->store_call, 1);
         req->credits = job->until ? req->credits
                                   : sg_result_number(&job->store_call, 2);

@@ -42,7 +42,7 @@ sg_inspect_awaits_body(sg_request_t *req)
 
     return (route->rules.n
             || (route->mode == SG_MODE_ON
-                && route->concurrency == SG_CONCURRENCY_QUEUE))
+                && route->limits.concurrency == SG_CONCURRENCY_QUEUE))
            && !req->r->discard_body
            && (in->content_length_n > 0 || in->chunked);
 }

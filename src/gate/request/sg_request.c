@@ -3,6 +3,11 @@
 #include "core/base/sg_free_list.h"
 #include "gate/request/sg_inspect.h"
 #include "gate/response/sg_settle.h"
+#include "store/limits/sg_admission.h"
+#include "store/limits/sg_credits.h"
+#include "store/limits/sg_lease.h"
+#include "store/limits/sg_queue.h"
+#include "store/penalties/sg_pauses.h"
 
 
 static sg_free_list_t sg_free_requests;

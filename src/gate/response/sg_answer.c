@@ -3,6 +3,11 @@
 #include "gate/request/sg_header.h"
 #include "jobs/sg_job_ticket.h"
 #include "os/sg_clock.h"
+#include "store/limits/sg_admission.h"
+#include "store/limits/sg_credits.h"
+#include "store/limits/sg_lease.h"
+#include "store/limits/sg_queue.h"
+#include "store/penalties/sg_pauses.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -3,6 +3,11 @@
 #include "gate/response/sg_deadline.h"
 #include "gate/response/sg_price.h"
 #include "os/sg_clock.h"
+#include "store/limits/sg_admission.h"
+#include "store/limits/sg_credits.h"
+#include "store/limits/sg_lease.h"
+#include "store/limits/sg_queue.h"
+#include "store/penalties/sg_pauses.h"
 
 
 static void

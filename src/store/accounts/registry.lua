@@ -9,8 +9,6 @@
 -- Reply   an outcome, as sg_registry_e; the version of the change, or 0; then
 --         what the operation says
 
-local DONE, CREATED, MORE, NO_WORKSPACE, NO_KEY = 0, 1, 2, 3, 4
-local CHANGED, ID_TAKEN, DIGEST_TAKEN = 5, 6, 7
 local CHANGES_KEPT, KEYS_AT_ONCE = 10000, 1000
 
 local workspaces, ids, keys, names, changes = unpack(KEYS)
@@ -39,7 +37,7 @@ local function name_of(key)
 end
 
 local function digest_of(name)
-    return string.sub(name, -64)
+    return string.sub(name, -SG_KEY_DIGEST_LEN)
 end
 
 local function text_of(name)
@@ -53,7 +51,7 @@ end
 
 -- Says the id and the text of those after this one.
 function operations.list_workspaces(most)
-    local reply = { DONE, 0 }
+    local reply = { SG_REGISTRY_DONE, 0 }
 
     for _, found in ipairs(call('ZRANGEBYLEX', ids, '(' .. id, '+',
                                 'LIMIT', 0, most)) do
@@ -67,17 +65,17 @@ end
 -- "expected" is the text that is there, '' for none, or '*' for either.
 function operations.put_workspace(text, expected)
     if expected ~= '*' and expected ~= (stored or '') then
-        return { expected == '' and ID_TAKEN or CHANGED, 0 }
+        return { expected == '' and SG_REGISTRY_ID_TAKEN or SG_REGISTRY_CHANGED, 0 }
     end
 
     call('HSET', workspaces, id, text)
     call('ZADD', ids, 0, id)
 
-    return announce(stored and DONE or CREATED)
+    return announce(stored and SG_REGISTRY_DONE or SG_REGISTRY_CREATED)
 end
 
 function operations.get_workspace()
-    return { DONE, 0, stored }
+    return { SG_REGISTRY_DONE, 0, stored }
 end
 
 -- The workspace goes last, so that one of the same id inherits no key.
@@ -93,12 +91,12 @@ function operations.remove_keys(and_workspace)
         call('ZREM', ids, id)
     end
 
-    return announce(#some < KEYS_AT_ONCE and DONE or MORE)
+    return announce(#some < KEYS_AT_ONCE and SG_REGISTRY_DONE or SG_REGISTRY_MORE)
 end
 
 -- Says the digest and the text of each.
 function operations.list_keys(after, most)
-    local reply = { DONE, 0 }
+    local reply = { SG_REGISTRY_DONE, 0 }
 
     for _, name in ipairs(names_between(' ' .. after .. '!', '!', most)) do
         reply[#reply + 1] = digest_of(name)
@@ -111,7 +109,7 @@ end
 function operations.get_key(key)
     local name = name_of(key)
 
-    return name and { DONE, 0, digest_of(name), text_of(name) } or { NO_KEY, 0 }
+    return name and { SG_REGISTRY_DONE, 0, digest_of(name), text_of(name) } or { SG_REGISTRY_NO_KEY, 0 }
 end
 
 -- No node has a copy of a key that does not exist, so none is told.
@@ -119,29 +117,29 @@ function operations.add_key(key, digest, text)
     local twin = call('HGET', keys, digest)
 
     if twin then
-        return { twin == id .. ' ' .. text and DONE or DIGEST_TAKEN, 0 }
+        return { twin == id .. ' ' .. text and SG_REGISTRY_DONE or SG_REGISTRY_DIGEST_TAKEN, 0 }
     end
 
     if name_of(key) then
-        return { ID_TAKEN, 0 }
+        return { SG_REGISTRY_ID_TAKEN, 0 }
     end
 
     call('HSET', keys, digest, id .. ' ' .. text)
     call('ZADD', names, 0, id .. ' ' .. key .. ' ' .. digest)
 
-    return { CREATED, 0 }
+    return { SG_REGISTRY_CREATED, 0 }
 end
 
 function operations.remove_key(key)
     local name = name_of(key)
 
     if not name then
-        return { NO_KEY, 0 }
+        return { SG_REGISTRY_NO_KEY, 0 }
     end
 
     remove(name)
 
-    return announce(DONE)
+    return announce(SG_REGISTRY_DONE)
 end
 
 -- Adds a key.  The old one, if its text is as expected, gets that of "becomes"
@@ -150,12 +148,12 @@ function operations.rotate_key(key, digest, text, old, expected, becomes)
     local name = name_of(old)
 
     if not name or text_of(name) ~= expected then
-        return { CHANGED, 0 }
+        return { SG_REGISTRY_CHANGED, 0 }
     end
 
     local added = operations.add_key(key, digest, text)
 
-    if added[1] ~= CREATED then
+    if added[1] ~= SG_REGISTRY_CREATED then
         return added
     end
 
@@ -165,11 +163,11 @@ function operations.rotate_key(key, digest, text, old, expected, becomes)
         call('HSET', keys, digest_of(name), id .. ' ' .. becomes)
     end
 
-    return announce(CREATED)
+    return announce(SG_REGISTRY_CREATED)
 end
 
 if not stored and ARGV[1] ~= 'list_workspaces' and ARGV[1] ~= 'put_workspace' then
-    return { NO_WORKSPACE, 0 }
+    return { SG_REGISTRY_NO_WORKSPACE, 0 }
 end
 
 return operations[ARGV[1]](unpack(ARGV, 3))

@@ -1,6 +1,7 @@
 #include "store/accounts/sg_cache.h"
 
 #include "core/accounts/sg_loader.h"
+#include "store/sg_layout.h"
 #include "store/sg_node.h"
 
 #include <sg_scripts.h>
@@ -28,7 +29,7 @@ typedef struct {
 } sg_cache_header_t;
 
 
-static sg_script_t sg_changes_script = { .source = SG_LUA_ACCOUNT_CHANGES };
+static sg_script_t sg_changes_script = { SG_SCRIPT_ACCOUNT_CHANGES };
 
 static struct {
     sg_redis_call_t call;

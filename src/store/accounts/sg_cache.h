@@ -13,7 +13,7 @@
 #define SG_CACHE_H
 
 #include "core/shm/sg_table.h"
-#include "store/sg_store.h"
+#include "store/sg_store_conf.h"
 
 
 /* A key's digest, or that of a workspace's id. */

@@ -2,6 +2,7 @@
 
 #include "store/limits/sg_local.h"
 #include "store/sg_counters.h"
+#include "store/sg_layout.h"
 #include "store/sg_node.h"
 
 #include <sg_scripts.h>
@@ -22,7 +23,7 @@ struct sg_lookup_s {
 };
 
 
-static sg_script_t sg_lookup_script = { .source = SG_LUA_LOOKUP };
+static sg_script_t sg_lookup_script = { SG_SCRIPT_LOOKUP };
 
 /* By name.  One that finds its place taken by another is not shared. */
 static sg_lookup_t *sg_lookups[4 * SG_MAX_LOOKUPS];

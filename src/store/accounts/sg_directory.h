@@ -8,6 +8,7 @@
 #define SG_DIRECTORY_H
 
 #include "store/accounts/sg_cache.h"
+#include "store/limits/sg_claim.h"
 
 
 typedef enum {

@@ -1,14 +1,16 @@
 #include "store/accounts/sg_registry.h"
 
 #include "store/accounts/sg_cache.h"
+#include "store/sg_layout.h"
 #include "store/sg_node.h"
 
 #include <sg_scripts.h>
 
 
-static sg_script_t sg_registry_script = {
-    .source = SG_LUA_CLOCK SG_LUA_REGISTRY
-};
+static sg_script_t sg_registry_script = { SG_SCRIPT_REGISTRY };
+
+
+_Static_assert(SG_KEY_DIGEST_LEN == SG_DIGEST_HEX_LEN, "registry.lua needs it");
 
 
 ngx_int_t

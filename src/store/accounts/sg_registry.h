@@ -13,18 +13,6 @@
 #define SG_REGISTRY_DATA 2
 
 
-typedef enum {
-    SG_REGISTRY_DONE,
-    SG_REGISTRY_CREATED,
-    SG_REGISTRY_MORE,
-    SG_REGISTRY_NO_WORKSPACE,
-    SG_REGISTRY_NO_KEY,
-    SG_REGISTRY_CHANGED,
-    SG_REGISTRY_ID_TAKEN,
-    SG_REGISTRY_DIGEST_TAKEN
-} sg_registry_e;
-
-
 /* Takes over "args", a list of the operation's own. */
 ngx_int_t sg_registry_call(sg_store_call_t *call, const char *operation,
                            sg_str_t workspace, json_t *args);

@@ -45,7 +45,7 @@ end
 -- A dead runner's scrapes may still be running.
 if ends == '1' then
     call('ZADD', recent, '+inf', 'ended')
-    call('PEXPIRE', recent, REMEMBERED)
+    call('PEXPIRE', recent, SG_RECEIPT_TTL)
 end
 
 book(credits, 0, -refund)

@@ -8,14 +8,12 @@
 --         its slots; the credits reserved, or '' if it is not metered.  Then to
 --         take: the TTL, concurrency, monthly credits and period; to end: the
 --         charge, the channel and the workspace
--- Reply   to "take": an outcome, as sg_hold_e; slots in use; credits left or -1;
+-- Reply   to "take": an outcome, as sg_reservation_e; slots in use; credits left or -1;
 --         to "look": the first two;
 --         to "end": the credits that this call has charged
 
-local TAKEN, BUSY, EXHAUSTED, EARLY = 0, 1, 2, 3
-
 -- A job's leases have more time left than this.
-local LASTING = now + 300000
+local LASTING = now + SG_JOB_LEASE_MIN_TTL
 
 local leases, credits, reservations, batch = unpack(KEYS)
 local operation, job, slots, cost = unpack(ARGV)
@@ -30,7 +28,7 @@ call('ZREMRANGEBYSCORE', leases, '-inf', now)
 local in_use = call('ZCARD', leases)
 
 if operation == 'look' then
-    return { in_use > tonumber(ARGV[2]) and EARLY or TAKEN, in_use }
+    return { in_use > tonumber(ARGV[2]) and SG_RESERVATION_WAITS or SG_RESERVATION_TAKEN, in_use }
 end
 
 -- Those that jobs and the admin API hold, which no batch will give back.
@@ -38,18 +36,23 @@ local function lasting_slots()
     local count = 0
 
     for _, lease in ipairs(call('ZRANGEBYSCORE', leases, LASTING, '+inf')) do
-        count = count + ((string.find(lease, '^j_') or string.find(lease, '^api')) and 1 or 0)
+        if string.find(lease, SG_JOB_LEASE_PREFIX, 1, true) == 1
+            or string.find(lease, SG_API_LEASE_PREFIX, 1, true) == 1
+        then
+            count = count + 1
+        end
     end
 
     return count
 end
 
 local function take(ttl, concurrency, monthly, period)
-    local left = cost == '' and -1 or balance(credits, reservations, monthly, tonumber(period))
+    local left = cost == '' and SG_UNKNOWN
+        or balance(credits, reservations, monthly, tonumber(period))
     local early = slots ~= '0' and in_use + slots > tonumber(concurrency)
 
     if cost ~= '' and left < tonumber(cost) then
-        return { EXHAUSTED, in_use, left }
+        return { SG_RESERVATION_NO_CREDITS, in_use, left }
     end
 
     -- A batch never leaves a slot free.  So the job takes its own on top, and begins
@@ -57,7 +60,7 @@ local function take(ttl, concurrency, monthly, period)
     if early and (call('EXISTS', batch) == 0
                   or lasting_slots() + slots > tonumber(concurrency))
     then
-        return { BUSY, in_use, left }
+        return { SG_RESERVATION_NO_SLOTS, in_use, left }
     end
 
     for i = 1, slots do
@@ -71,7 +74,7 @@ local function take(ttl, concurrency, monthly, period)
         left = left - cost
     end
 
-    return { early and EARLY or TAKEN, in_use + slots, left }
+    return { early and SG_RESERVATION_WAITS or SG_RESERVATION_TAKEN, in_use + slots, left }
 end
 
 -- The receipt makes it safe to repeat, however long ago the reservation lapsed.

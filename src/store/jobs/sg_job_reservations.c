@@ -1,18 +1,15 @@
 #include "store/jobs/sg_job_reservations.h"
 
 #include "sg_scripts.h"
+#include "store/limits/sg_credits.h"
 #include "store/sg_node.h"
 
 
 #define SG_RESERVATION_KEYS "leases credits reservations batch"
 
-static sg_script_t sg_job_reservations_script = {
-    .source = SG_LUA_CLOCK SG_LUA_CREDITS SG_LUA_JOB_RESERVATIONS
-};
+static sg_script_t sg_job_reservations_script = { SG_SCRIPT_JOB_RESERVATIONS };
 
-static sg_script_t sg_batch_heartbeat_script = {
-    .source = SG_LUA_CLOCK SG_LUA_CREDITS SG_LUA_BATCH_HEARTBEAT
-};
+static sg_script_t sg_batch_heartbeat_script = { SG_SCRIPT_BATCH_HEARTBEAT };
 
 
 /* What job_reservations.lua begins with, for "ssIo". */

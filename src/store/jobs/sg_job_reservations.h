@@ -10,13 +10,6 @@
 #include "store/sg_store_call.h"
 
 
-typedef enum {
-    SG_RESERVATION_TAKEN,
-    SG_RESERVATION_BUSY,
-    SG_RESERVATION_EXHAUSTED,
-    SG_RESERVATION_EARLY
-} sg_reservation_e;
-
 /* The job is a task with "slots" in its spec, and "reserved" if it is metered. */
 ngx_int_t sg_job_reservation_take(sg_store_call_t      *call,
                                   const sg_workspace_t *workspace, json_t *job,
@@ -24,7 +17,7 @@ ngx_int_t sg_job_reservation_take(sg_store_call_t      *call,
 ngx_int_t sg_job_reservation_settle(sg_store_call_t *call, json_t *job,
                                     int64_t charge);
 
-/* After SG_RESERVATION_EARLY: whether a batch has made room by now. */
+/* After SG_RESERVATION_WAITS: whether a batch has made room by now. */
 ngx_int_t sg_job_reservation_check(sg_store_call_t      *call,
                                    const sg_workspace_t *workspace);
 

@@ -10,9 +10,7 @@
 /* How many of a workspace's tasks of a kind are active at a time. */
 #define SG_MAX_ACTIVE_TASKS 8
 
-static sg_script_t sg_tasks_script = {
-    .source = SG_LUA_CLOCK SG_LUA_SCHEDULE SG_LUA_TASKS
-};
+static sg_script_t sg_tasks_script = { SG_SCRIPT_TASKS };
 
 ngx_int_t
 sg_tasks_send(sg_store_call_t *call, json_t *args)
@@ -32,7 +30,11 @@ sg_tasks_new(const char *kind, const sg_workspace_t *workspace, uint64_t keep)
                                     SG_MAX_ACTIVE_BATCHES)
                           : SG_MAX_ACTIVE_TASKS;
 
-    if (!sg_task_id(batch ? 's' : delivery ? 'd' : 'j', ngx_time(), id)) {
+    if (!sg_task_id(batch      ? 's'
+                    : delivery ? 'd'
+                               : SG_JOB_LEASE_PREFIX[0],
+                    ngx_time(), id))
+    {
         return NULL;
     }
 

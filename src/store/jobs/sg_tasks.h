@@ -12,18 +12,9 @@
 /* So many of a workspace's batches take turns at once, and those being cancelled. */
 #define SG_MAX_ACTIVE_BATCHES 32
 
-/* The workspace of a task whose own was deleted. */
-#define SG_DELETED_WORKSPACE "~"
 
 #define SG_NO_RUNNER "No job runner is alive, so no job can be started."
 
-typedef enum {
-    SG_TASKS_DONE,
-    SG_TASKS_MORE,
-    SG_TASKS_NO_TASK,
-    SG_TASKS_NO_RUNNER,
-    SG_TASKS_TOO_MANY
-} sg_tasks_e;
 
 /* With json_pack()'s format for the operation and its arguments. */
 #define sg_tasks_call(call, ...) sg_tasks_send(call, json_pack(__VA_ARGS__))

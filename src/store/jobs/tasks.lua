@@ -5,14 +5,13 @@
 -- Args    one of the operations below, and its own
 -- Reply   an outcome, as sg_tasks_e; then what the operation says
 
-local DONE, MORE, NO_TASK, NO_RUNNER, TOO_MANY = 0, 1, 2, 3, 4
 local MOST_KEPT, AT_ONCE, SHORTEST_TURN = 100000, 100, 2000
 
 local operations = {}
 
 -- Says whether a runner is alive, and how many jobs the workspace has running.
 function operations.status(workspace)
-    return { DONE, call('EXISTS', alive), count(index, workspace .. ' running') }
+    return { SG_TASKS_DONE, call('EXISTS', alive), count(index, workspace .. ' running') }
 end
 
 -- Adds a task, unless its group has "most".  One that is new has "patience" to
@@ -22,11 +21,11 @@ function operations.open(text, most, patience)
     local kind = task.workspace .. ' ' .. task.kind
 
     if call('EXISTS', alive) == 0 then
-        return { NO_RUNNER }
+        return { SG_TASKS_NO_RUNNER }
     end
 
     if count(index, task.workspace .. ' ' .. task.group) >= tonumber(most) then
-        return { TOO_MANY }
+        return { SG_TASKS_TOO_MANY }
     end
 
     local oldest = count(index, kind) >= MOST_KEPT and first(index, kind)
@@ -39,7 +38,7 @@ function operations.open(text, most, patience)
     schedule(task, tonumber(patience))
     store(task)
 
-    return { DONE }
+    return { SG_TASKS_DONE }
 end
 
 -- Gives a new task more fields, and its deliveries.  Those that are new wait for
@@ -48,7 +47,7 @@ function operations.start(id, fields, delay, ...)
     local task = load(id)
 
     if not task or task.status ~= 'new' or task.entry or task.kind == 'remove' then
-        return { NO_TASK }
+        return { SG_TASKS_NO_TASK }
     end
 
     for name, value in pairs(cjson.decode(fields)) do
@@ -77,7 +76,7 @@ function operations.start(id, fields, delay, ...)
     schedule(task, tonumber(delay))
     store(task)
 
-    return { DONE }
+    return { SG_TASKS_DONE }
 end
 
 -- Gives up a new task.  If it may hold slots, a runner makes sure that they are free.
@@ -85,7 +84,7 @@ function operations.discard(id, holds)
     local task = load(id)
 
     if not task or task.status ~= 'new' or task.entry or task.kind == 'remove' then
-        return { DONE }
+        return { SG_TASKS_DONE }
     end
 
     if holds == '1' then
@@ -97,14 +96,14 @@ function operations.discard(id, holds)
         expire(task)
     end
 
-    return { DONE }
+    return { SG_TASKS_DONE }
 end
 
 -- These three say the task.
 function operations.get(id)
     local text = id and call('HGET', tasks, id)
 
-    return text and { DONE, text } or { NO_TASK }
+    return text and { SG_TASKS_DONE, text } or { SG_TASKS_NO_TASK }
 end
 
 function operations.find(name)
@@ -115,7 +114,7 @@ function operations.cancel(id)
     local task = load(id)
 
     if not task then
-        return { NO_TASK }
+        return { SG_TASKS_NO_TASK }
     end
 
     if not task.finished then
@@ -128,12 +127,12 @@ function operations.cancel(id)
         end
     end
 
-    return { DONE, store(task) }
+    return { SG_TASKS_DONE, store(task) }
 end
 
 -- Says the workspace's batches from before that id, newest first.
 function operations.list(workspace, before, most)
-    local prefix, reply = workspace .. ' batch ', { DONE }
+    local prefix, reply = workspace .. ' batch ', { SG_TASKS_DONE }
 
     for i, member in ipairs(call('ZREVRANGEBYLEX', index, '(' .. prefix .. before,
                                  '[' .. prefix, 'LIMIT', 0, most)) do
@@ -148,7 +147,7 @@ end
 function operations.secret(workspace, secret, replace)
     call(replace == '1' and 'HSET' or 'HSETNX', names, 'secret ' .. workspace, secret)
 
-    return { DONE, call('HGET', names, 'secret ' .. workspace) }
+    return { SG_TASKS_DONE, call('HGET', names, 'secret ' .. workspace) }
 end
 
 -- Leaves nothing for a workspace of the same id to inherit.
@@ -159,11 +158,11 @@ function operations.forget(workspace)
         local task = first(index, workspace)
 
         if not task then
-            return { DONE }
+            return { SG_TASKS_DONE }
         end
 
         unlist(task)
-        task.workspace, task.cancelled, task.keep = '~', true, 0
+        task.workspace, task.cancelled, task.keep = SG_DELETED_WORKSPACE, true, 0
 
         if not task.entry then
             finish(task, 'failed')
@@ -172,7 +171,7 @@ function operations.forget(workspace)
         store(task)
     end
 
-    return { MORE }
+    return { SG_TASKS_MORE }
 end
 
 local function wake(task)
@@ -205,7 +204,7 @@ end
 -- Begins a turn of some tasks.  Says each, with the batch that it delivers and
 -- its workspace's webhook secret.
 function operations.claim(most, ttl)
-    local reply = { DONE }
+    local reply = { SG_TASKS_DONE }
 
     if not call('SET', alive, '', 'PX', ttl, 'GET') then
         redis.pcall('XGROUP', 'CREATE', stream, RUNNERS, 0, 'MKSTREAM')
@@ -261,7 +260,7 @@ function operations.report(id, turn, state, outcome, wants, slots)
     local task = load(id)
 
     if not task or not task.entry or task.turn ~= tonumber(turn) then
-        return { NO_TASK }
+        return { SG_TASKS_NO_TASK }
     end
 
     task.state, task.wants = state, tonumber(wants)
@@ -272,7 +271,7 @@ function operations.report(id, turn, state, outcome, wants, slots)
         schedule(task, tonumber(outcome))
     elseif task.kind == 'remove' then
         delete(task)
-        return { DONE }
+        return { SG_TASKS_DONE }
     else
         finish(task, outcome)
     end
@@ -280,7 +279,7 @@ function operations.report(id, turn, state, outcome, wants, slots)
     store(task)
 
     return {
-        DONE, task.kind == 'batch' and share(task, tonumber(slots)) or 0,
+        SG_TASKS_DONE, task.kind == 'batch' and share(task, tonumber(slots)) or 0,
         task.cancelled and 1 or 0,
         outcome == '' and now > task.since + SHORTEST_TURN
             and count(lanes, task.lane .. ' waiting') > 0 and 1 or 0,

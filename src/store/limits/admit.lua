@@ -5,28 +5,20 @@
 -- Keys    the caller's budget; leases, scored by expiry; if it is metered, those
 --         of credits.lua; if needed, the line and paused hosts, scored by the
 --         pause's end; if there may be batches, the last key of job_reservations.lua
--- Values  the deadline; lease TTL; concurrency, or -1 for no slot; slots that
---         the node itself holds; its turn, as sg_turn_e; monthly credits, or -1;
---         the period; the cost; that as text if it is to be reserved; lease id;
---         the host, if it is the only one; rates; the hosts' sorted
---         fingerprints in hexadecimal
--- Reply   doubles: outcome; slots in use or -1; credits left or -1; ms to wait;
---         then the report of windows.lua
-
-local PASSED, SPENT, BUSY, PAUSED, EXHAUSTED, BATCH = 0, 1, 2, 4, 5, 6
-local ANY_TURN, HEAD = 0, 2
+-- Values  SG_ADMIT_VALUES in sg_script_values.h
+-- Reply   SG_ADMIT_REPLY
 
 -- What this batch has read or written, by key: the slots in use or the credits
 -- left.  And the expiry that it has made a set of leases outlast.
 local known, outlasts = {}, {}
 
 local function is_wanted(paused, hosts)
-    local fingerprint = string.sub(redis.sha1hex(paused), 1, 16)
-    local low, high = 1, #hosts / 16
+    local fingerprint = string.sub(redis.sha1hex(paused), 1, SG_HOST_ID_LEN)
+    local low, high = 1, #hosts / SG_HOST_ID_LEN
 
     while low <= high do
         local middle = math.floor((low + high) / 2)
-        local found = string.sub(hosts, middle * 16 - 15, middle * 16)
+        local found = string.sub(hosts, (middle - 1) * SG_HOST_ID_LEN + 1, middle * SG_HOST_ID_LEN)
 
         if found == fingerprint then
             return true
@@ -53,14 +45,14 @@ local function pause_end(pauses, host, hosts)
 end
 
 -- A slot is kept for each node that is ahead in the line.
-local function has_turn(line, lease, turn, free)
-    local node = string.sub(lease, 1, 16)
+local function is_next(line, lease, queue_policy, free)
+    local node = string.sub(lease, 1, SG_NODE_ID_LEN)
     local ahead, behind = split(line, node)
     local granted = free > #ahead / 24
 
     if granted and behind then
         stand(line, ahead, nil, behind)
-    elseif not granted and turn == HEAD then
+    elseif not granted and queue_policy == SG_QUEUE_HEAD then
         stand(line, ahead, node, behind)
     end
 
@@ -122,9 +114,10 @@ local function take_slot(leases, lease, expires)
 end
 
 local function admit(values, budget, leases, credits, reservations, line, pauses, batch)
-    local deadline, ttl, concurrency, held, turn, monthly, period, cost, reserved,
-        lease, host, rates, at = unpack_from('<ddddddddsssBc0', values, 3)
-    local outcome, in_use, left, wait, report, charged = PASSED, -1, -1, 0, '', true
+    local SG_ADMIT_VALUES, at =
+        unpack_from(SG_ADMIT_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
+    local outcome, in_use, left, wait = SG_ADMIT_PASSED, SG_UNKNOWN, SG_UNKNOWN, 0
+    local report, charged = '', true
 
     if now > deadline then
         return redis.error_reply(LATE)
@@ -146,30 +139,32 @@ local function admit(values, budget, leases, credits, reservations, line, pauses
     end
 
     if not charged then
-        outcome = SPENT
+        outcome = SG_ADMIT_OVER_RATE
     elseif wait > 0 then
-        outcome = PAUSED
+        outcome = SG_ADMIT_PAUSED
     elseif monthly >= 0 and left < cost then
-        outcome = EXHAUSTED
+        outcome = SG_ADMIT_NO_CREDITS
     elseif concurrency >= 0 then
         -- A Redis that has lost its data knows less than the node does.
         in_use = math.max(known[leases] or count_slots(leases), held)
 
-        if turn == ANY_TURN and in_use < concurrency
-            or turn ~= ANY_TURN and has_turn(line, lease, turn, concurrency - in_use)
+        if queue_policy == SG_QUEUE_IGNORE and in_use < concurrency
+            or queue_policy ~= SG_QUEUE_IGNORE
+                and is_next(line, lease, queue_policy, concurrency - in_use)
         then
             take_slot(leases, lease, now + ttl)
             in_use = in_use + 1
         else
-            outcome = batch and call('EXISTS', batch) == 1 and BATCH or BUSY
+            outcome = batch and call('EXISTS', batch) == 1 and SG_ADMIT_NO_SLOT_IN_BATCH
+                or SG_ADMIT_NO_SLOT
         end
     end
 
-    if outcome == PASSED and reserved ~= '' then
+    if outcome == SG_ADMIT_PASSED and reserved ~= '' then
         reserve(credits, reservations, lease, reserved, digits[now + ttl])
         left = left - cost
         known[credits] = left
     end
 
-    return pack('<dddd', outcome, in_use, left, wait) .. report
+    return pack(SG_ADMIT_REPLY_FORMAT, SG_ADMIT_REPLY) .. report
 end

@@ -5,14 +5,14 @@
 --         those of set_block.lua
 -- Args    name of the budget; rates, or ''; name of the block, or '' if none
 --         applies; its rate if this is an offence, else ''; its duration, or 0
--- Reply   as admit.lua; the wait is what is left of the block
+-- Reply   SG_ADMIT_REPLY; the wait is what is left of the block
 
-local PASSED, SPENT, BLOCKED = 0, 1, 3
 local MOST = 100000
 
 local budgets, budget_ends, blocks, changes = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 local name, rates, block = ARGV[1], ARGV[2], ARGV[3]
-local outcome, wait, report = PASSED, 0, ''
+local outcome, in_use, left, wait = SG_ADMIT_PASSED, SG_UNKNOWN, SG_UNKNOWN, 0
+local report = ''
 
 local function store(budget, charged, expires)
     if expires then
@@ -27,7 +27,7 @@ end
 local function offend(rate, duration)
     local before, charged, expires = charge(call('HGET', budgets, block), rate)
     local limit, length = unpack_from('<dd', rate)
-    local count, left = unpack_from('<dd', before)
+    local count, reset = unpack_from('<dd', before)
 
     if count + 1 < limit then
         store(block, charged, expires)
@@ -37,17 +37,18 @@ local function offend(rate, duration)
     call('HDEL', budgets, block)
     call('ZREM', budget_ends, block)
 
-    duration = duration > 0 and duration or count > 0 and left or length
+    duration = duration > 0 and duration or count > 0 and reset or length
     impose(blocks, changes, block, now + duration)
 
     return duration
 end
 
 if block ~= '' then
-    local left = (call('ZSCORE', blocks, block) or 0) - now
+    wait = math.max((call('ZSCORE', blocks, block) or 0) - now, 0)
 
-    if left > 0 then
-        return pack('<dddd', BLOCKED, -1, -1, left)
+    if wait > 0 then
+        outcome = SG_ADMIT_LOCKED_OUT
+        return pack(SG_ADMIT_REPLY_FORMAT, SG_ADMIT_REPLY)
     end
 
     if ARGV[4] ~= '' then
@@ -63,8 +64,8 @@ if rates ~= '' then
     if charged then
         store(name, charged, expires)
     else
-        outcome = SPENT
+        outcome = SG_ADMIT_OVER_RATE
     end
 end
 
-return pack('<dddd', outcome, -1, -1, wait) .. report
+return pack(SG_ADMIT_REPLY_FORMAT, SG_ADMIT_REPLY) .. report

@@ -32,7 +32,7 @@ local function add(amount)
     call('HINCRBY', credits, 'added', amount)
 
     if receipt then
-        call('SET', receipt, since .. amount, 'PX', REMEMBERED)
+        call('SET', receipt, since .. amount, 'PX', SG_RECEIPT_TTL)
     end
 end
 
@@ -43,8 +43,12 @@ elseif operation == 'add' then
     earlier = add(ARGV[4])
 end
 
-local reply = { balance(credits, reservations, monthly, period) }
+local left, used, reserved, added = balance(credits, reservations, monthly, period)
 
-reply[5] = tonumber(earlier or 0)
-
-return reply
+return {
+    [SG_BALANCE_LEFT + 1] = left,
+    [SG_BALANCE_USED + 1] = used,
+    [SG_BALANCE_RESERVED + 1] = reserved,
+    [SG_BALANCE_ADDED + 1] = added,
+    [SG_BALANCE_EARLIER + 1] = tonumber(earlier or 0),
+}

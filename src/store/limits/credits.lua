@@ -12,7 +12,7 @@
 --
 -- Needs   clock.lua
 
-local REMEMBERED, LAPSED = 7 * 24 * 3600 * 1000, ' lapsed'
+local LAPSED = ' lapsed'
 
 -- Changes of one hash are added up until another is changed, or one is read.
 -- A script that makes any ends with post().
@@ -42,7 +42,7 @@ local function book(credits, reserved, used)
 end
 
 local function remember(reservations, name)
-    call('ZREMRANGEBYSCORE', reservations, REMEMBERED - now, 0)
+    call('ZREMRANGEBYSCORE', reservations, SG_RECEIPT_TTL - now, 0)
 
     return call('ZADD', reservations, -now, name) == 1
 end

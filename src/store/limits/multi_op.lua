@@ -3,14 +3,18 @@
 --
 -- Needs   admit.lua, release.lua
 -- Keys    those of all operations
--- Args    the operations, as sg_layout.h has them
+-- Args    the operations, as sg_multi_op.h has them
 -- Reply   that of each
 
-local operations = { admit, release, settle }
+local operations = {
+    [SG_OPERATION_ADMIT] = admit,
+    [SG_OPERATION_RELEASE] = release,
+    [SG_OPERATION_SETTLE] = settle,
+}
 local reply, key = {}, 1
 
 for i = 1, #ARGV - 1 do
-    local kind, keys = string.byte(ARGV[i], 1, 2)
+    local kind, keys = string.byte(ARGV[i], 1, SG_OPERATION_HEADER_SIZE)
     local done, result = pcall(operations[kind], ARGV[i], unpack(KEYS, key, key + keys - 1))
 
     if not done then

@@ -5,9 +5,7 @@
 -- Keys    the workspace's leases; to settle, those of credits.lua, and for an
 --         input of a batch the last two of batch_heartbeat.lua; if anybody queues, the
 --         line
--- Values  lease id; to settle, the input's index or -1, the credits reserved and
---         those to charge as text, and the period if a node granted the lease
---         alone, or else -1; with the line, the channel and the workspace
+-- Values  SG_RELEASE_VALUES or SG_SETTLE_VALUES in sg_script_values.h
 -- Reply   1
 
 local function free(leases, lease, line, values, at)
@@ -18,14 +16,15 @@ local function free(leases, lease, line, values, at)
     known[leases] = known[leases] and known[leases] - 1
 
     if line and call('EXISTS', line) == 1 then
-        local channel, workspace = unpack_from('ss', values, at)
+        local SG_NOTIFY_VALUES = unpack_from(SG_NOTIFY_VALUES_FORMAT, values, at)
 
         redis.pcall('PUBLISH', channel, workspace)
     end
 end
 
 local function release(values, leases, line)
-    local lease, at = unpack_from('s', values, 3)
+    local SG_RELEASE_VALUES, at =
+        unpack_from(SG_RELEASE_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
 
     free(leases, lease, line, values, at)
 
@@ -33,9 +32,10 @@ local function release(values, leases, line)
 end
 
 local function settle(values, leases, credits, reservations, items, recent, line)
-    local lease, item, cost, charged, period, at = unpack_from('<sdssd', values, 3)
+    local SG_SETTLE_VALUES, at =
+        unpack_from(SG_SETTLE_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
 
-    line = item < 0 and items or line
+    line = input < 0 and items or line
 
     -- First, since it may fail: without its reservation, a retry charges nothing.
     free(leases, lease, line, values, at)
@@ -53,14 +53,14 @@ local function settle(values, leases, credits, reservations, items, recent, line
     end
 
     -- An input of a batch may be scraped twice.
-    if unsettled and item >= 0 and charged ~= '0' then
+    if unsettled and input >= 0 and charged ~= '0' then
         charged = not call('ZSCORE', recent, 'ended')
-            and call('SETBIT', items, item, 1) == 0 and charged or '0'
-        call('PEXPIRE', items, REMEMBERED)
+            and call('SETBIT', items, input, 1) == 0 and charged or '0'
+        call('PEXPIRE', items, SG_RECEIPT_TTL)
 
         if charged ~= '0' then
-            call('ZADD', recent, item, item .. ' ' .. charged)
-            call('PEXPIRE', recent, REMEMBERED)
+            call('ZADD', recent, input, input .. ' ' .. charged)
+            call('PEXPIRE', recent, SG_RECEIPT_TTL)
         end
     end
 

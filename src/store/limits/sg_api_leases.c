@@ -1,6 +1,7 @@
 #include "store/limits/sg_api_leases.h"
 
-#include "store/limits/sg_queue.h"
+#include "store/limits/sg_queue_notify.h"
+#include "store/sg_layout.h"
 #include "store/sg_node.h"
 
 #include <sg_scripts.h>
@@ -9,9 +10,7 @@
 #define SG_LEASE_ID_SIZE 64
 
 
-static sg_script_t sg_api_leases_script = {
-    .source = SG_LUA_CLOCK SG_LUA_API_LEASES
-};
+static sg_script_t sg_api_leases_script = { SG_SCRIPT_API_LEASES };
 
 
 static sg_str_t

@@ -10,10 +10,6 @@
 #include "store/sg_store_call.h"
 
 
-/* What their ids begin with, unlike those of requests' leases. */
-#define SG_API_LEASE_PREFIX "api-"
-
-
 /* Gives the slots in use; then the id and the time left of leases of any kind. */
 ngx_int_t sg_api_leases_list(sg_store_call_t      *call,
                              const sg_workspace_t *workspace, size_t offset,

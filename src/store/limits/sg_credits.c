@@ -16,9 +16,7 @@
 #define sg_balance_name(workspace) ((sg_name_t){ (workspace), UINT64_MAX })
 
 
-static sg_script_t sg_balance_script = {
-    .source = SG_LUA_CLOCK SG_LUA_CREDITS SG_LUA_BALANCE
-};
+static sg_script_t sg_balance_script = { SG_SCRIPT_BALANCE };
 
 
 sg_period_t

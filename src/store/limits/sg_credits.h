@@ -6,18 +6,12 @@
 #ifndef SG_CREDITS_H
 #define SG_CREDITS_H
 
+#include "core/base/sg_calendar.h"
 #include "store/sg_store_call.h"
 
 
-/* The result of the errands here. */
-typedef enum {
-    SG_BALANCE_LEFT,
-    SG_BALANCE_USED,
-    SG_BALANCE_RESERVED,
-    SG_BALANCE_ADDED,
-    SG_BALANCE_EARLIER /* what was added before under the same receipt, or 0 */
-} sg_balance_e;
-
+/* The workspace's current billing period. */
+sg_period_t sg_credits_period(const sg_workspace_t *workspace);
 
 /* The zone is locked for these.  A balance that is not known is the plan's. */
 int64_t sg_credits_known(const sg_workspace_t *workspace, uint64_t now);

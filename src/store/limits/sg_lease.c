@@ -1,27 +1,34 @@
 #include "store/limits/sg_lease.h"
 
+#include "core/base/sg_assert.h"
 #include "core/base/sg_free_list.h"
-#include "jobs/sg_task.h"
+#include "nginx_hooks/sg_debug.h"
 #include "nginx_hooks/sg_event.h"
 #include "store/limits/sg_credits.h"
-#include "store/limits/sg_queue.h"
-#include "store/limits/sg_renewal.h"
-#include "store/sg_layout.h"
+#include "store/limits/sg_multi_op.h"
+#include "store/limits/sg_queue_notify.h"
+#include "store/limits/sg_release.h"
 
 #include <sg_scripts.h>
 
 
-/* How long credits.lua can tell a second attempt at a charge from the first. */
-#define SG_CHARGE_TIMEOUT (7 * SG_DAY)
-
+/* For how many ms a stopping worker stays to retry a release. */
 #define SG_LINGER 2000
+
+#define sg_lease_of(q) sg_container(q, sg_lease_t, queue)
+
+/* So two renewals in a row may fail before a lease expires. */
+#define sg_renewal_period() (sg_node.conf->lease_ttl / 3)
 
 
 static sg_free_list_t sg_free_leases;
-static ngx_queue_t    sg_owed;
+static ngx_queue_t    sg_held; /* in the order of "due" */
+static size_t         sg_nheld;
+static ngx_queue_t    sg_retries;
 static ngx_event_t    sg_linger;
 
 
+/* The timer only has to exist: a stopping worker waits for it. */
 static void
 sg_leases_lingered(ngx_event_t *ev)
 {
@@ -31,26 +38,29 @@ sg_leases_lingered(ngx_event_t *ev)
 void
 sg_leases_init(void)
 {
-    ngx_queue_init(&sg_owed);
+    ngx_queue_init(&sg_held);
+    ngx_queue_init(&sg_retries);
 
     sg_event_init(&sg_linger, sg_leases_lingered, ngx_cycle->log);
 }
 
 
-/* The timer keeps a stopping worker for a few more attempts. */
 static void
-sg_lease_owe(sg_lease_t *lease)
+sg_lease_retry_later(sg_lease_t *lease)
 {
-    if (!lease->owed) {
-        lease->owed = true;
+    if (!lease->retried) {
+        sg_debug(ngx_cycle->log, "lease %uL: its release will be retried",
+                 lease->record->serial);
+
+        lease->retried = true;
         ngx_add_timer(&sg_linger, SG_LINGER);
     }
 
-    ngx_queue_insert_tail(&sg_owed, &lease->queue);
+    ngx_queue_insert_tail(&sg_retries, &lease->queue);
 }
 
 
-static sg_lease_t *
+sg_lease_t *
 sg_lease_create(void)
 {
     sg_lease_t *lease = sg_free_list_get(&sg_free_leases, sizeof(sg_lease_t));
@@ -63,10 +73,21 @@ sg_lease_create(void)
 }
 
 
+void
+sg_lease_free(sg_lease_t *lease)
+{
+    sg_free_list_put(&sg_free_leases, lease);
+}
+
+
 sg_lease_t *
 sg_lease_open(const sg_claim_t *claim)
 {
     sg_lease_t *lease;
+
+    if (!sg_assert(claim->key && claim->cost >= 0)) {
+        return NULL;
+    }
 
     lease = sg_lease_create();
     if (lease == NULL) {
@@ -80,7 +101,7 @@ sg_lease_open(const sg_claim_t *claim)
 
     if (lease->record == NULL) {
         sg_zone_report_full("leases");
-        sg_free_list_put(&sg_free_leases, lease);
+        sg_lease_free(lease);
         return NULL;
     }
 
@@ -103,20 +124,44 @@ sg_lease_close(sg_lease_t *lease)
     sg_lease_table_close(&sg_node.zone->leases, lease->record);
     sg_zone_unlock(sg_node.zone);
 
-    sg_free_list_put(&sg_free_leases, lease);
+    sg_lease_free(lease);
 }
 
 
 void
 sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed)
 {
-    if (lease && verdict->code != SG_PASSED) {
-        (void) sg_lease_release(lease, 0, NULL);
+    if (lease == NULL) {
+        return;
+    }
 
-    } else if (lease) {
-        verdict->lease = lease;
-        lease->record->local_only = !confirmed;
-        sg_renewal_add(lease, confirmed);
+    if (!sg_assert(!lease->held && !lease->released)) {
+        verdict->code = SG_GATE_UNAVAILABLE;
+        return;
+    }
+
+    if (verdict->code != SG_PASSED) {
+        (void) sg_lease_release(lease, 0, NULL);
+        return;
+    }
+
+    sg_debug(ngx_cycle->log, "lease %uL: granted by %s, slot:%d reserved:%L",
+             lease->record->serial, confirmed ? "Redis" : "this node",
+             lease->record->is_slot, lease->record->cost);
+
+    verdict->lease = lease;
+    lease->record->local_only = !confirmed;
+    lease->held = true;
+    sg_nheld++;
+
+    /* A lease that Redis does not know is due at once: its renewal adds it there. */
+
+    if (confirmed) {
+        lease->due = sg_now() + sg_renewal_period();
+        ngx_queue_insert_tail(&sg_held, &lease->queue);
+
+    } else {
+        ngx_queue_insert_head(&sg_held, &lease->queue);
     }
 }
 
@@ -128,56 +173,10 @@ sg_lease_set_item(sg_lease_t *lease, uint64_t item)
 }
 
 
-static u_char *
-sg_release_add_item(sg_lease_record_t *record, sg_command_t *cmd, u_char *p)
-{
-    u_char   text[SG_NUMBER_SIZE];
-    sg_str_t batch;
-
-    if (record->item == 0) {
-        return sg_pack_number(p, -1);
-    }
-
-    batch = sg_str(text, sg_put_number(text, record->item >> SG_ITEM_INDEX_BITS)
-                             - text);
-
-    sg_layout_key(cmd, sg_lease_record_workspace(record), "charged", batch);
-    sg_layout_key(cmd, sg_lease_record_workspace(record), "recent", batch);
-
-    return sg_pack_number(p,
-                          (int64_t) (record->item % (1 << SG_ITEM_INDEX_BITS)));
-}
-
-
 static bool
-sg_release_encode(sg_redis_call_t *call, sg_command_t *cmd)
+sg_lease_encode_release(sg_redis_call_t *call, sg_command_t *cmd)
 {
-    u_char             operation[SG_OPERATION_SIZE], *p;
-    ngx_uint_t         before = cmd->nkeys;
-    sg_lease_record_t *record = ((sg_lease_t *) call)->record;
-    sg_str_t           tag = sg_lease_record_workspace(record);
-
-    sg_layout_plain_key(cmd, tag, "leases");
-    p = sg_pack_lease_id(operation + 2, record->serial);
-
-    if (record->metered) {
-        sg_layout_credit_keys(cmd, tag);
-        p = sg_release_add_item(record, cmd, p);
-        p = sg_pack_digits(p, record->cost);
-        p = sg_pack_digits(p, record->charge);
-        p = sg_pack_number(p, record->local_only ? record->period : -1);
-    }
-
-    if (sg_node.conf->queues) {
-        sg_layout_plain_key(cmd, tag, "line");
-        p = sg_pack_text(p, sg_view(sg_node.conf->redis->channel));
-        p = sg_pack_text(p, tag);
-    }
-
-    operation[0] = record->metered ? SG_OPERATION_SETTLE : SG_OPERATION_RELEASE;
-    operation[1] = cmd->nkeys - before;
-
-    sg_command_add(cmd, sg_str(operation, p - operation));
+    sg_release_encode(sg_container(call, sg_lease_t, release)->record, cmd);
 
     return true;
 }
@@ -194,6 +193,8 @@ sg_release_done(sg_redis_call_t *call, redisReply *reply)
 
     lease->in_redis |= call->sent;
 
+    /* A charge that Redis has never seen can wait together with others. */
+
     if (!settled && !lease->in_redis) {
         sg_zone_enter(sg_node.zone);
         settled = sg_lease_table_defer(&sg_node.zone->leases, lease->record);
@@ -201,10 +202,14 @@ sg_release_done(sg_redis_call_t *call, redisReply *reply)
     }
 
     if (settled) {
+        sg_debug(ngx_cycle->log, "lease %uL: %s", lease->record->serial,
+                 reply ? "Redis has confirmed its release"
+                       : "its charge is deferred");
+
         sg_lease_close(lease);
 
     } else {
-        sg_lease_owe(lease);
+        sg_lease_retry_later(lease);
     }
 }
 
@@ -214,7 +219,7 @@ sg_release_send(sg_lease_t *lease)
 {
     lease->release = (sg_redis_call_t){
         .script = &sg_multi_op_script,
-        .encode = sg_release_encode,
+        .encode = sg_lease_encode_release,
         .done = sg_release_done,
     };
 
@@ -222,9 +227,11 @@ sg_release_send(sg_lease_t *lease)
                          sg_lease_record_workspace(lease->record),
                          &lease->release))
     {
-        sg_lease_owe(lease);
+        sg_lease_retry_later(lease);
         return false;
     }
+
+    /* Redis may run this call, and would ignore a larger charge under the same id. */
 
     if (lease->record->collects_charges) {
         sg_zone_enter(sg_node.zone);
@@ -236,7 +243,7 @@ sg_release_send(sg_lease_t *lease)
 }
 
 
-/* Returns whether Redis has to be told.  The zone is locked. */
+/* Ends the lease on this node, and returns whether Redis has to be told.  The zone is locked. */
 static bool
 sg_lease_end(sg_lease_t *lease, int64_t charge, uint64_t now)
 {
@@ -246,6 +253,8 @@ sg_lease_end(sg_lease_t *lease, int64_t charge, uint64_t now)
     sg_lease_table_vacate(leases, record);
     sg_wait_list_leave(leases, record);
     record->ended = true;
+
+    /* The record of a dead worker keeps the charge that it may already have. */
 
     if (lease->held && record->metered) {
         record->charge = charge;
@@ -257,38 +266,66 @@ sg_lease_end(sg_lease_t *lease, int64_t charge, uint64_t now)
         return false;
     }
 
-    lease->due = now
-                 + (record->charge ? SG_CHARGE_TIMEOUT
-                                   : sg_node.conf->lease_ttl
-                                         + sg_node.conf->redis->timeout);
+    if (record->charge == 0) {
+        lease->due = now + sg_node.conf->lease_ttl
+                     + sg_node.conf->redis->timeout;
+        return lease->in_redis;
+    }
 
-    return lease->in_redis
-           || (record->charge
-               && (sg_redis_available(sg_node.redis,
-                                      sg_lease_record_workspace(record))
-                   || !sg_lease_table_defer(leases, record)));
+    lease->due = now + SG_RECEIPT_TTL;
+
+    if (lease->in_redis
+        || sg_redis_available(sg_node.redis, sg_lease_record_workspace(record)))
+    {
+        return true;
+    }
+
+    /* In an outage, one record collects all the charges of a workspace. */
+
+    return !sg_lease_table_defer(leases, record);
 }
 
 
 ngx_int_t
 sg_lease_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
 {
-    bool first, remote, frees = lease->record->occupies || lease->record->waits;
+    bool     tell_redis, was_held = lease->held;
+    bool     frees = lease->record->occupies || lease->record->waits;
     uint64_t workspace = lease->record->workspace_fingerprint;
 
-    remote = sg_lease_end(lease, charge, sg_zone_lock(sg_node.zone));
+    if (!sg_assert(!lease->released && lease->record->owner == ngx_pid)) {
+        return NGX_OK;
+    }
 
-    if (!remote) {
+    /* Only a scrape that was admitted is charged, and no charge adds credits. */
+
+    if (!sg_assert(charge == 0 || (charge > 0 && was_held))) {
+        charge = 0;
+    }
+
+    sg_debug(ngx_cycle->log, "lease %uL: released, reserved:%L charge:%L",
+             lease->record->serial, lease->record->cost,
+             was_held && lease->record->metered ? charge
+                                                : lease->record->charge);
+
+    tell_redis = sg_lease_end(lease, charge, sg_zone_lock(sg_node.zone));
+
+    if (!tell_redis) {
         sg_lease_table_close(&sg_node.zone->leases, lease->record);
     }
 
     sg_zone_unlock(sg_node.zone);
 
-    first = lease->held;
-    sg_renewal_remove(lease);
+    lease->released = true;
 
-    if (!remote) {
-        sg_free_list_put(&sg_free_leases, lease);
+    if (was_held) {
+        lease->held = false;
+        sg_nheld--;
+        ngx_queue_remove(&lease->queue);
+    }
+
+    if (!tell_redis) {
+        sg_lease_free(lease);
 
     } else if (sg_release_send(lease)) {
         sg_waiter_attach(waiter, &lease->waiter);
@@ -296,9 +333,12 @@ sg_lease_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
 
     } else {
 
-        /* Never sent, so it is due even if Redis comes back without the lease. */
+        /*
+         * No attempt to charge it has been sent.  So it may be charged even by a
+         * Redis that comes back without its reservation.
+         */
 
-        lease->record->local_only |= first;
+        lease->record->local_only |= was_held;
     }
 
     if (frees) {
@@ -309,21 +349,64 @@ sg_lease_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
 }
 
 
+sg_lease_t **
+sg_leases_take_due(bool all, size_t *count)
+{
+    size_t      n;
+    uint64_t    now;
+    sg_lease_t *lease, **due;
+
+    due = sg_nheld ? ngx_alloc(sg_nheld * sizeof(void *), ngx_cycle->log)
+                   : NULL;
+    if (due == NULL) {
+        return NULL;
+    }
+
+    now = sg_now();
+
+    for (n = 0; n < sg_nheld; n++) {
+        lease = sg_lease_of(ngx_queue_head(&sg_held));
+
+        if (lease->due > now && !all) {
+            break;
+        }
+
+        sg_assert_only(lease->record->owner == ngx_pid
+                       && !lease->record->ended);
+
+        lease->due = now + sg_renewal_period();
+        ngx_queue_remove(&lease->queue);
+        ngx_queue_insert_tail(&sg_held, &lease->queue);
+
+        due[n] = lease;
+    }
+
+    *count = n;
+
+    return due;
+}
+
+
 void
 sg_leases_retry_releases(void)
 {
     sg_lease_t  *lease;
     ngx_queue_t *last;
 
-    last = ngx_queue_last(&sg_owed);
+    /* A release that cannot be sent goes to the end of the same queue. */
 
-    for (bool more = !ngx_queue_empty(&sg_owed); more;) {
-        lease = sg_lease_of(ngx_queue_head(&sg_owed));
+    last = ngx_queue_last(&sg_retries);
+
+    for (bool more = !ngx_queue_empty(&sg_retries); more;) {
+        lease = sg_lease_of(ngx_queue_head(&sg_retries));
         more = &lease->queue != last;
 
         ngx_queue_remove(&lease->queue);
 
         if (lease->due < sg_now()) {
+            sg_debug(ngx_cycle->log, "lease %uL: its release is given up",
+                     lease->record->serial);
+
             sg_lease_close(lease);
 
         } else {
@@ -333,81 +416,12 @@ sg_leases_retry_releases(void)
 }
 
 
-/* Remembers some answers, since a few workers own all the records. */
-static bool
-sg_owner_is_dead(int32_t pid, int32_t alive[256])
-{
-    if (pid <= 0 || alive[pid & 0xff] == pid) {
-        return false;
-    }
-
-    if (kill(pid, 0) == -1 && ngx_errno == NGX_ESRCH) {
-        return true;
-    }
-
-    alive[pid & 0xff] = pid;
-
-    return false;
-}
-
-
-void
-sg_orphans_release(void)
-{
-    size_t            i;
-    int32_t           owner, alive[256] = { 0 };
-    sg_lease_t       *lease;
-    uint64_t          now = sg_now();
-    sg_lease_record_t record;
-    sg_lease_table_t *leases = &sg_node.zone->leases;
-
-    /* The owners are read without the lock, and checked again under it. */
-
-    for (i = 0; i < leases->used; i++) {
-        owner = leases->records[i].owner;
-
-        lease = sg_owner_is_dead(owner, alive)
-                        || sg_api_lease_has_expired(&leases->records[i], now)
-                    ? sg_lease_create()
-                    : NULL;
-        if (lease == NULL) {
-            continue;
-        }
-
-        sg_zone_enter(sg_node.zone);
-
-        if (leases->records[i].owner == owner
-            && (owner != SG_OWNER_API
-                || sg_api_lease_has_expired(&leases->records[i], now)))
-        {
-            lease->record = &leases->records[i];
-            lease->record->owner = ngx_pid;
-        }
-
-        sg_zone_unlock(sg_node.zone);
-
-        if (lease->record == NULL) {
-            sg_free_list_put(&sg_free_leases, lease);
-            continue;
-        }
-
-        record = *lease->record;
-        lease->in_redis = true;
-        (void) sg_lease_release(lease, 0, NULL);
-
-        if (record.waits) {
-            sg_queue_leave_redis(&record);
-        }
-    }
-}
-
-
 void
 sg_leases_release_all(void)
 {
-    sg_lease_t *lease;
+    size_t n;
 
-    while ((lease = sg_renewal_any())) {
-        (void) sg_lease_release(lease, 0, NULL);
+    for (n = sg_nheld; n; n--) {
+        (void) sg_lease_release(sg_lease_of(ngx_queue_head(&sg_held)), 0, NULL);
     }
 }

@@ -1,52 +1,77 @@
 /*
- * The life of a lease, which is a slot, a reservation of credits or both:
- * opened, then held and renewed, then released and settled.
+ * A lease is a slot, a reservation of credits, or both.
  *
- * Its record in the node's ledger stays open for as long as Redis may know the
- * lease, so if this worker dies at any point another one releases it.  A
- * release that fails is owed, and tried again until the lease has expired
- * or, if there is a charge, for a week.
+ *   open --> held by a request, and renewed --> released --> closed
+ *     |                                          ^   |
+ *     +-- refused, or the request has ended -----+   +--> retried until it expires
+ *
+ * Invariant: for as long as Redis may know a lease, its record in the node's lease
+ * table stays open and names the worker that owns it.  If that worker dies at any
+ * point, another one finds the record and releases the lease (sg_orphans.h).
+ *
+ * A release names the lease by its unique id, so it is safe to repeat.  One that
+ * fails is retried until the lease has expired in Redis or, if it carries a
+ * charge, for SG_RECEIPT_TTL.
  */
 
 #ifndef SG_LEASE_H
 #define SG_LEASE_H
 
+#include "store/limits/sg_claim.h"
 #include "store/sg_node.h"
 
 
 struct sg_lease_s {
     sg_redis_call_t    release;
-    sg_waiter_t       *waiter;
+    sg_waiter_t       *waiter; /* for the release */
     sg_lease_record_t *record;
     bool               in_redis; /* Redis may know it */
-    bool               held;     /* by a request */
-    bool               owed;     /* a release has failed */
-    uint64_t           due;      /* held: its renewal; owed: its expiry */
-    ngx_queue_t        queue;    /* held or owed */
+    bool               held;     /* a request holds it */
+    bool               released;
+    bool               retried; /* its release has failed at least once */
+    uint64_t    due;   /* held: when to renew it; retried: when to give up */
+    ngx_queue_t queue; /* among those that are held, or are to be retried */
 };
-
-
-#define sg_lease_of(q) sg_container(q, sg_lease_t, queue)
 
 
 void sg_leases_init(void);
 
-/* NULL when there is no room. */
+/* Before the claim is decided.  NULL if the lease table is full. */
 sg_lease_t *sg_lease_open(const sg_claim_t *claim);
 
 /*
- * Hands the lease, if any, to a verdict that passed, or else releases it.
- * "confirmed" is whether the verdict is Redis's.
+ * Hands the lease, which may be NULL, to a verdict that has passed, or else
+ * releases it.  "confirmed" is whether the verdict came from Redis.
  */
 void sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed);
 
-/* Repeats the releases that are owed. */
+/* Names the input of a batch that it is for, so that no input is charged twice. */
+void sg_lease_set_item(sg_lease_t *lease, uint64_t item);
+
+/*
+ * Frees the slot and turns the reservation into that charge.  The lease must not
+ * be used again.  Returns NGX_OK if there is nothing to wait for.  Or it returns
+ * NGX_AGAIN, and wakes the waiter, which may be NULL, within Redis's timeout.
+ */
+ngx_int_t sg_lease_release(sg_lease_t *lease, int64_t charge,
+                           sg_waiter_t *waiter);
+
+/* Makes a lease for a record that another process has left.  NULL without memory. */
+sg_lease_t *sg_lease_create(void);
+
+/* Frees a lease that has no open record. */
+void sg_lease_free(sg_lease_t *lease);
+
+/*
+ * Gives the held leases that are due for renewal, or all of them, in an array for
+ * the caller to free.  They count as renewed from now on.  NULL if this worker
+ * holds none, or has no memory.
+ */
+sg_lease_t **sg_leases_take_due(bool all, size_t *count);
+
 void sg_leases_retry_releases(void);
 
-/* Releases what dead workers held, and loans that have lapsed. */
-void sg_orphans_release(void);
-
-/* At its exit: releases what this worker holds. */
+/* For a worker that exits. */
 void sg_leases_release_all(void);
 
 #endif

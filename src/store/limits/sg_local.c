@@ -238,7 +238,7 @@ sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
         sg_count(fallbacks, 1);
     }
 
-    if ((policy == SG_FAILURE_DENY && !claim->offence) || claim->item) {
+    if ((policy == SG_FAILURE_DENY && !claim->offence) || claim->redis_only) {
         verdict->code = SG_GATE_UNAVAILABLE;
 
     } else {

@@ -7,7 +7,7 @@
 #ifndef SG_LOCAL_H
 #define SG_LOCAL_H
 
-#include "store/sg_store.h"
+#include "store/limits/sg_claim.h"
 
 
 /* Takes over the lease, which is NULL when the claim needs none. */

@@ -1,9 +1,10 @@
 #include "store/limits/sg_queue.h"
 
 #include "nginx_hooks/sg_event.h"
-#include "store/sg_layout.h"
+#include "store/limits/sg_admission.h"
+#include "store/limits/sg_queue_notify.h"
 #include "store/sg_node.h"
-#include "store/sg_worker_notify.h"
+#include "store/sg_waiter.h"
 
 #include <sg_scripts.h>
 
@@ -12,165 +13,30 @@
 
 
 struct sg_queue_entry_s {
-    ngx_rbtree_node_t node; /* by the record's address */
-    sg_admission_t   *admission;
-    void (*wake)(sg_waiter_t *waiter); /* the admission's own */
-    sg_lease_record_t *record;
+    sg_queue_listener_t listener;
+    sg_admission_t     *admission;
+    void (*wake)(
+        sg_waiter_t *waiter); /* the admission's own, for the end of the wait */
+    sg_lease_record_t *record; /* its place in the wait list */
     uint64_t           until;
-    bool               trying;
-    bool               called; /* meanwhile */
-    ngx_event_t        event;
+    bool               trying; /* it waits for a verdict */
+    bool notified; /* while it was trying, so it must try once more */
 };
 
-typedef struct {
-    sg_redis_call_t   call;
-    sg_lease_record_t record;
-} sg_departure_t;
-
-
-static sg_script_t sg_leave_script = {
-    .source = SG_LUA_CLOCK SG_LUA_WAIT_LIST SG_LUA_LEAVE_WAIT_LIST
-};
-
-static ngx_rbtree_t      sg_queue_entries;
-static ngx_rbtree_node_t sg_queue_entries_end;
-
-
-static sg_lease_record_t *
-sg_queue_head(uint64_t workspace, ngx_pid_t *owner)
-{
-    sg_lease_record_t *head;
-
-    sg_zone_enter(sg_node.zone);
-
-    head = sg_wait_list_head(&sg_node.zone->leases, workspace);
-    *owner = head ? head->owner : 0;
-
-    sg_zone_unlock(sg_node.zone);
-
-    return head;
-}
-
 
 static void
-sg_queue_post(sg_lease_record_t *record)
-{
-    ngx_rbtree_key_t   key = (ngx_rbtree_key_t) record;
-    ngx_rbtree_node_t *node = sg_queue_entries.root;
-
-    while (node && node != &sg_queue_entries_end && node->key != key) {
-        node = key < node->key ? node->left : node->right;
-    }
-
-    if (node && node != &sg_queue_entries_end) {
-        ngx_post_event(&((sg_queue_entry_t *) node)->event, &ngx_posted_events);
-    }
-}
-
-
-static void
-sg_queue_on_notify(uint64_t workspace)
-{
-    ngx_pid_t owner;
-
-    sg_queue_post(sg_queue_head(workspace, &owner));
-}
-
-
-ngx_int_t
-sg_queue_start(void)
-{
-    ngx_rbtree_init(&sg_queue_entries, &sg_queue_entries_end,
-                    ngx_rbtree_insert_value);
-
-    return sg_worker_notify_open(sg_node.zone->id, sg_queue_on_notify);
-}
-
-
-void
-sg_queue_on_message(sg_str_t workspace)
-{
-    if (sg_queue_entries.root != &sg_queue_entries_end) {
-        sg_queue_on_notify(sg_fingerprint(0, workspace));
-    }
-}
-
-
-void
-sg_queue_notify(uint64_t workspace)
-{
-    ngx_pid_t          owner = 0;
-    sg_lease_record_t *head;
-
-    head = sg_node.conf->queues ? sg_queue_head(workspace, &owner) : NULL;
-
-    if (owner == ngx_pid) {
-        sg_queue_post(head);
-
-    } else if (owner) {
-        sg_worker_notify(owner, workspace);
-    }
-}
-
-
-static bool
-sg_departure_encode(sg_redis_call_t *call, sg_command_t *cmd)
-{
-    sg_str_t workspace = sg_lease_record_workspace(
-        &((sg_departure_t *) call)->record);
-
-    sg_layout_plain_key(cmd, workspace, "line");
-    sg_layout_node_id(cmd);
-    sg_command_add(cmd, sg_view(sg_node.conf->redis->channel));
-    sg_command_add(cmd, workspace);
-
-    return true;
-}
-
-
-void
-sg_queue_leave_redis(const sg_lease_record_t *record)
-{
-    ngx_pid_t       owner;
-    sg_departure_t *departure;
-
-    if (sg_node.redis == NULL
-        || sg_queue_head(record->workspace_fingerprint, &owner))
-    {
-        return;
-    }
-
-    departure = ngx_alloc(sizeof(sg_departure_t), ngx_cycle->log);
-    if (departure == NULL) {
-        return;
-    }
-
-    departure->record = *record;
-    departure->call = (sg_redis_call_t){ .script = &sg_leave_script,
-                                         .encode = sg_departure_encode,
-                                         .done = sg_call_free };
-
-    if (!sg_redis_submit(sg_node.redis, sg_lease_record_workspace(record),
-                         &departure->call))
-    {
-        ngx_free(departure);
-    }
-}
-
-
-static void
-sg_queue_entry_close(sg_queue_entry_t *queue_entry)
+sg_queue_entry_close(sg_queue_entry_t *entry)
 {
     bool              first;
-    sg_lease_record_t record = *queue_entry->record;
+    sg_lease_record_t record = *entry->record;
     sg_lease_table_t *leases = &sg_node.zone->leases;
-    sg_admission_t   *admission = queue_entry->admission;
+    sg_admission_t   *admission = entry->admission;
 
     sg_zone_enter(sg_node.zone);
 
     first = sg_wait_list_head(leases, record.workspace_fingerprint)
-            == queue_entry->record;
-    sg_lease_table_close(leases, queue_entry->record);
+            == entry->record;
+    sg_lease_table_close(leases, entry->record);
 
     sg_zone_unlock(sg_node.zone);
 
@@ -182,14 +48,12 @@ sg_queue_entry_close(sg_queue_entry_t *queue_entry)
         sg_queue_leave_redis(&record);
     }
 
-    sg_event_cancel(&queue_entry->event);
+    sg_queue_unlisten(&entry->listener);
 
-    ngx_rbtree_delete(&sg_queue_entries, &queue_entry->node);
-
-    admission->waiter.wake = queue_entry->wake;
+    admission->waiter.wake = entry->wake;
     admission->queue_entry = NULL;
 
-    ngx_free(queue_entry);
+    ngx_free(entry);
 }
 
 
@@ -197,33 +61,33 @@ static void
 sg_queue_entry_tried(sg_waiter_t *waiter)
 {
     sg_admission_t   *admission = (sg_admission_t *) waiter;
-    sg_queue_entry_t *queue_entry = admission->queue_entry;
-    uint64_t          left = sg_ms_until(queue_entry->until);
+    sg_queue_entry_t *entry = admission->queue_entry;
+    uint64_t          left = sg_ms_until(entry->until);
 
-    queue_entry->trying = false;
+    entry->trying = false;
 
     if (admission->verdict.code != SG_CONCURRENCY_LIMIT_EXCEEDED || left == 0) {
-        sg_queue_entry_close(queue_entry);
+        sg_queue_entry_close(entry);
         waiter->wake(waiter);
         return;
     }
 
-    if (queue_entry->called) {
-        ngx_post_event(&queue_entry->event, &ngx_posted_events);
+    if (entry->notified) {
+        ngx_post_event(&entry->listener.event, &ngx_posted_events);
     }
 
-    if (!queue_entry->event.timer_set) {
-        ngx_add_timer(&queue_entry->event, ngx_min(left, SG_QUEUE_RECHECK));
+    if (!entry->listener.event.timer_set) {
+        ngx_add_timer(&entry->listener.event, ngx_min(left, SG_QUEUE_RECHECK));
     }
 }
 
 
 /* The last to arrive knows the limit that a reload may have changed. */
 static bool
-sg_queue_entry_is_first(sg_queue_entry_t *queue_entry)
+sg_queue_entry_is_first(sg_queue_entry_t *entry)
 {
     bool               first;
-    sg_lease_record_t *record = queue_entry->record;
+    sg_lease_record_t *record = entry->record;
 
     sg_zone_enter(sg_node.zone);
 
@@ -232,7 +96,7 @@ sg_queue_entry_is_first(sg_queue_entry_t *queue_entry)
             == record;
 
     if (first) {
-        queue_entry->admission->claim.concurrency = record->prev->limit;
+        entry->admission->claim.concurrency = record->prev->limit;
     }
 
     sg_zone_unlock(sg_node.zone);
@@ -244,21 +108,21 @@ sg_queue_entry_is_first(sg_queue_entry_t *queue_entry)
 static void
 sg_queue_entry_try(ngx_event_t *ev)
 {
-    sg_queue_entry_t *queue_entry = sg_container(ev, sg_queue_entry_t, event);
+    sg_queue_entry_t *entry = sg_container(ev, sg_queue_entry_t,
+                                           listener.event);
 
-    queue_entry->called = queue_entry->trying;
+    entry->notified = entry->trying;
 
-    if (queue_entry->trying) {
+    if (entry->trying) {
         return;
     }
 
-    if (sg_queue_entry_is_first(queue_entry)) {
-        queue_entry->trying = sg_admission_start(queue_entry->admission)
-                              == NGX_AGAIN;
+    if (sg_queue_entry_is_first(entry)) {
+        entry->trying = sg_admission_start(entry->admission) == NGX_AGAIN;
     }
 
-    if (!queue_entry->trying) {
-        sg_queue_entry_tried(&queue_entry->admission->waiter);
+    if (!entry->trying) {
+        sg_queue_entry_tried(&entry->admission->waiter);
     }
 }
 
@@ -303,30 +167,30 @@ ngx_int_t
 sg_queue_wait(sg_admission_t *admission, uint64_t timeout, size_t size)
 {
     sg_claim_t       *claim = &admission->claim;
-    sg_queue_entry_t *queue_entry;
+    sg_queue_entry_t *entry;
 
-    queue_entry = claim->key->workspace->limits.concurrency
-                      ? ngx_calloc(sizeof(sg_queue_entry_t), ngx_cycle->log)
-                      : NULL;
-    if (queue_entry == NULL) {
+    entry = claim->key->workspace->limits.concurrency
+                ? ngx_calloc(sizeof(sg_queue_entry_t), ngx_cycle->log)
+                : NULL;
+    if (entry == NULL) {
         return NGX_OK;
     }
 
-    queue_entry->record = sg_queue_join(claim->key->workspace, size);
-    if (queue_entry->record == NULL) {
-        ngx_free(queue_entry);
+    entry->record = sg_queue_join(claim->key->workspace, size);
+    if (entry->record == NULL) {
+        ngx_free(entry);
         return NGX_OK;
     }
 
-    queue_entry->admission = admission;
-    queue_entry->wake = admission->waiter.wake;
-    queue_entry->until = sg_now() + timeout;
-    queue_entry->node.key = (ngx_rbtree_key_t) queue_entry->record;
-    sg_event_init(&queue_entry->event, sg_queue_entry_try, ngx_cycle->log);
+    entry->admission = admission;
+    entry->wake = admission->waiter.wake;
+    entry->until = sg_now() + timeout;
 
-    ngx_rbtree_insert(&sg_queue_entries, &queue_entry->node);
+    sg_event_init(&entry->listener.event, sg_queue_entry_try, ngx_cycle->log);
 
-    admission->queue_entry = queue_entry;
+    sg_queue_listen(&entry->listener, entry->record);
+
+    admission->queue_entry = entry;
     admission->waiter.wake = sg_queue_entry_tried;
 
     claim->rates = NULL;
@@ -335,7 +199,7 @@ sg_queue_wait(sg_admission_t *admission, uint64_t timeout, size_t size)
 
     /* A slot may have been released since the refusal. */
 
-    ngx_post_event(&queue_entry->event, &ngx_posted_events);
+    ngx_post_event(&entry->listener.event, &ngx_posted_events);
 
     return NGX_AGAIN;
 }

@@ -1,32 +1,31 @@
 /*
  * Waiting for a slot.
  *
- * A node's waiting requests form one line per workspace, across its workers.
- * Only the head tries for a slot: when one is released, when it becomes the
- * head, and once a second in case a lease has expired or a call was lost.  In
- * Redis the nodes form a line of their own, where a node goes to the back with
- * each slot that it gets.
+ * The waiting requests of a node form one wait list for each workspace, in shared
+ * memory and in the order of their arrival.  Only the first one tries for a slot:
+ * when a slot is released, when it becomes the first, and once a second in case a
+ * lease has expired or a notice was lost.  So the load on Redis does not grow with
+ * the length of a list.
+ *
+ * In Redis the nodes form a wait list of their own.  A node goes to its end with
+ * each slot that it gets, so that a busy node cannot starve the others.
  */
 
 #ifndef SG_QUEUE_H
 #define SG_QUEUE_H
 
-#include "core/shm/sg_lease_table.h"
-#include "store/sg_store.h"
+#include "store/limits/sg_claim.h"
 
-
-ngx_int_t sg_queue_start(void);
-
-/* Has the head of a workspace's line try again, whichever worker has it. */
-void sg_queue_notify(uint64_t workspace);
-
-/* The same on news from Redis, which every worker gets. */
-void sg_queue_on_message(sg_str_t workspace);
 
 /*
- * After a record has left the line without a slot.  If it was the last, other
- * nodes need not keep a slot for this one until its place expires.
+ * For an admission that was refused for want of a slot.  Returns NGX_AGAIN if it
+ * now waits; its waiter is then woken with a new verdict within the timeout.
+ * Returns NGX_OK if "size" requests wait already, and the refusal stands.
  */
-void sg_queue_leave_redis(const sg_lease_record_t *record);
+ngx_int_t sg_queue_wait(sg_admission_t *admission, uint64_t timeout,
+                        size_t size);
+
+/* Stops waiting for a slot or for a verdict.  A lease that still arrives is released. */
+void sg_queue_cancel(sg_admission_t *admission);
 
 #endif

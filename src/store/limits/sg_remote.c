@@ -1,9 +1,12 @@
 #include "store/limits/sg_remote.h"
 
+#include "core/base/sg_assert.h"
 #include "core/base/sg_free_list.h"
+#include "nginx_hooks/sg_debug.h"
 #include "store/limits/sg_credits.h"
 #include "store/limits/sg_lease.h"
 #include "store/limits/sg_local.h"
+#include "store/limits/sg_multi_op.h"
 #include "store/penalties/sg_blocks.h"
 #include "store/sg_counters.h"
 #include "store/sg_layout.h"
@@ -15,26 +18,6 @@
 #define SG_MAX_ADDRESS_CALLS 1024 /* calls at a time */
 
 
-/* As the scripts number them. */
-typedef enum {
-    SG_OUTCOME_PASSED,
-    SG_OUTCOME_SPENT,
-    SG_OUTCOME_BUSY,
-    SG_OUTCOME_BLOCKED,
-    SG_OUTCOME_PAUSED,
-    SG_OUTCOME_EXHAUSTED,
-    SG_OUTCOME_BATCH,
-    SG_OUTCOMES
-} sg_outcome_e;
-
-typedef enum {
-    SG_REPLY_OUTCOME,
-    SG_REPLY_IN_USE,
-    SG_REPLY_CREDITS,
-    SG_REPLY_WAIT,
-    SG_REPLY_WINDOWS
-} sg_reply_e;
-
 /* Lives outside the request, which may end first. */
 typedef struct {
     sg_redis_call_t call;
@@ -45,10 +28,7 @@ typedef struct {
 } sg_admit_call_t;
 
 
-static sg_script_t sg_admit_address_script = {
-    .source = SG_LUA_CLOCK SG_LUA_WINDOWS SG_LUA_BOUNDED SG_LUA_SET_BLOCK
-        SG_LUA_ADMIT_ADDRESS
-};
+static sg_script_t sg_admit_address_script = { SG_SCRIPT_ADMIT_ADDRESS };
 
 
 static sg_free_list_t sg_free_admit_calls;
@@ -66,12 +46,12 @@ sg_remote_list_hosts(sg_admit_call_t *admit, const sg_hosts_t *hosts)
         return true;
     }
 
-    p = ngx_alloc(16 * hosts->n, ngx_cycle->log);
+    p = ngx_alloc(SG_HOST_ID_LEN * hosts->n, ngx_cycle->log);
     if (p == NULL) {
         return false;
     }
 
-    admit->hosts = (ngx_str_t){ 16 * hosts->n, p };
+    admit->hosts = (ngx_str_t){ SG_HOST_ID_LEN * hosts->n, p };
 
     for (i = 0; i < hosts->n; i++) {
         p = ngx_sprintf(p, "%016xL", hosts->fingerprint[i]);
@@ -127,35 +107,55 @@ sg_remote_add_keys(const sg_claim_t *claim, sg_command_t *cmd)
 }
 
 
+static sg_admit_values_t
+sg_remote_values(const sg_admit_call_t *admit, const sg_claim_t *claim)
+{
+    const sg_workspace_t *workspace = claim->key->workspace;
+
+    sg_admit_values_t values = {
+        .deadline = (int64_t) admit->call.deadline,
+        .ttl = (int64_t) sg_node.conf->lease_ttl,
+        .concurrency = -1,
+        .queue_policy = claim->queue_policy,
+        .monthly = -1,
+        .cost = claim->cost,
+        .reserved = claim->reserve ? claim->cost : -1,
+        .lease = admit->lease ? admit->lease->record->serial : 0,
+        .rates = claim->rates,
+    };
+
+    if (claim->slot) {
+        values.concurrency = claim->concurrency;
+        values.held = sg_remote_slots_held(claim);
+    }
+
+    if (claim->priced) {
+        values.monthly = workspace->limits.monthly_credits;
+        values.period = sg_credits_period(workspace).start;
+    }
+
+    if (admit->hosts.len == SG_HOST_ID_LEN) {
+        values.host = claim->host;
+    }
+
+    return values;
+}
+
+
 static void
 sg_remote_encode_caller(sg_admit_call_t *admit, const sg_claim_t *claim,
                         sg_command_t *cmd)
 {
-    size_t                nrates = claim->rates ? claim->rates->n : 0;
-    u_char                operation[SG_OPERATION_SIZE], *p = operation;
-    ngx_uint_t            before = cmd->nkeys;
-    const sg_workspace_t *workspace = claim->key->workspace;
+    u_char            operation[SG_OPERATION_SIZE], *p = operation;
+    ngx_uint_t        before = cmd->nkeys;
+    sg_admit_values_t values = sg_remote_values(admit, claim);
 
     sg_remote_add_keys(claim, cmd);
 
     *p++ = SG_OPERATION_ADMIT;
     *p++ = cmd->nkeys - before;
-    p = sg_pack_number(p, (int64_t) admit->call.deadline);
-    p = sg_pack_number(p, (int64_t) sg_node.conf->lease_ttl);
-    p = sg_pack_number(p, claim->slot ? claim->concurrency : -1);
-    p = sg_pack_number(p, claim->slot ? sg_remote_slots_held(claim) : 0);
-    p = sg_pack_number(p, claim->queue_policy);
-    p = sg_pack_number(p,
-                       claim->priced ? workspace->limits.monthly_credits : -1);
-    p = sg_pack_number(p,
-                       claim->priced ? sg_credits_period(workspace).start : 0);
-    p = sg_pack_number(p, claim->cost);
-    p = claim->reserve ? sg_pack_digits(p, claim->cost)
-                       : sg_pack_text(p, sg_literal(""));
-    p = sg_pack_lease_id(p, admit->lease ? admit->lease->record->serial : 0);
-    p = sg_pack_text(p, admit->hosts.len == 16 ? claim->host : sg_literal(""));
-    *p++ = nrates * SG_PACKED_RATE;
-    p = sg_pack_rates(p, nrates ? claim->rates->rate : NULL, nrates);
+
+    SG_ADMIT_VALUES(SG_PACK)
 
     sg_command_join(
         cmd,
@@ -188,8 +188,8 @@ sg_remote_encode_address(const sg_claim_t *claim, sg_command_t *cmd)
 
     sg_command_printf(cmd, claim->budget ? "%V /%V" : "%V", &network,
                       claim->budget ? &claim->budget->name : NULL);
-    sg_layout_rates(cmd, claim->rates ? claim->rates->rate : NULL,
-                    claim->rates ? claim->rates->n : 0);
+    sg_command_rates(cmd, claim->rates ? claim->rates->rate : NULL,
+                     claim->rates ? claim->rates->n : 0);
 
     if (block == SG_BLOCK_NONE) {
         sg_command_add(cmd, sg_literal(""));
@@ -197,7 +197,7 @@ sg_remote_encode_address(const sg_claim_t *claim, sg_command_t *cmd)
     }
 
     sg_blocks_add_name(cmd, block, claim->network);
-    sg_layout_rates(cmd, &penalty->rate, claim->offence != SG_BLOCK_NONE);
+    sg_command_rates(cmd, &penalty->rate, claim->offence != SG_BLOCK_NONE);
     sg_command_number(cmd, penalty->duration);
 }
 
@@ -228,20 +228,18 @@ sg_remote_encode(sg_redis_call_t *call, sg_command_t *cmd)
 
 
 static void
-sg_remote_read_windows(const sg_claim_t *claim, sg_str_t reply,
+sg_remote_read_windows(const sg_claim_t *claim, sg_str_t report,
                        sg_verdict_t *verdict, uint64_t now)
 {
     size_t      i;
     sg_window_t windows[SG_RATES_MAX];
 
     for (i = 0; i < claim->rates->n; i++) {
-        windows[i].count = sg_unpack_number(reply, SG_REPLY_WINDOWS + 2 * i);
-        windows[i].expires = now
-                             + sg_unpack_number(reply,
-                                                SG_REPLY_WINDOWS + 2 * i + 1);
+        windows[i].count = sg_unpack_number(&report);
+        windows[i].expires = now + sg_unpack_number(&report);
     }
 
-    /* They are as they were before. */
+    /* The report has the windows as they were before this request. */
     if (verdict->charged) {
         (void) sg_windows_charge(windows, claim->rates, now);
     }
@@ -252,52 +250,77 @@ sg_remote_read_windows(const sg_claim_t *claim, sg_str_t reply,
 }
 
 
-static uint64_t
-sg_remote_outcome(sg_str_t reply)
+/* Takes the reply from *packed.  If that is too short, its outcome is not valid. */
+static sg_admit_reply_t
+sg_remote_unpack(sg_str_t *packed)
 {
-    return reply.len < sizeof(double)
-               ? SG_OUTCOMES
-               : sg_unpack_number(reply, SG_REPLY_OUTCOME);
+    sg_admit_reply_t reply = { .outcome = SG_ADMIT_OUTCOMES };
+
+    if (packed->len >= sizeof(reply)) {
+#define SG_UNPACK(type, name) reply.name = sg_unpack_##type(packed);
+        SG_ADMIT_REPLY(SG_UNPACK)
+#undef SG_UNPACK
+    }
+
+    return reply;
 }
 
 
+/* Whether the script has kept to the claim's limits in letting it pass. */
 static bool
-sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease, sg_str_t reply,
+sg_remote_is_within_limits(const sg_claim_t *claim, const sg_verdict_t *verdict)
+{
+    return sg_assert(!claim->slot || verdict->in_use <= claim->concurrency)
+           && sg_assert(!claim->reserve || verdict->credits >= 0);
+}
+
+
+/*
+ * Makes the verdict of a reply, and keeps in shared memory what the reply says
+ * about windows, blocks and credits.  False if the reply is not a valid one.
+ */
+static bool
+sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
+               const sg_admit_reply_t *reply, sg_str_t report,
                sg_verdict_t *verdict)
 {
-    static const sg_code_e codes[SG_OUTCOMES] = {
-        [SG_OUTCOME_SPENT] = SG_RATE_LIMIT_EXCEEDED,
-        [SG_OUTCOME_BUSY] = SG_CONCURRENCY_LIMIT_EXCEEDED,
-        [SG_OUTCOME_BLOCKED] = SG_RATE_LIMIT_EXCEEDED,
-        [SG_OUTCOME_PAUSED] = SG_DOMAIN_PAUSED,
-        [SG_OUTCOME_EXHAUSTED] = SG_CREDITS_EXHAUSTED,
-        [SG_OUTCOME_BATCH] = SG_CONCURRENCY_LIMIT_EXCEEDED,
+    static const sg_code_e codes[SG_ADMIT_OUTCOMES] = {
+        [SG_ADMIT_OVER_RATE] = SG_RATE_LIMIT_EXCEEDED,
+        [SG_ADMIT_NO_SLOT] = SG_CONCURRENCY_LIMIT_EXCEEDED,
+        [SG_ADMIT_LOCKED_OUT] = SG_RATE_LIMIT_EXCEEDED,
+        [SG_ADMIT_PAUSED] = SG_DOMAIN_PAUSED,
+        [SG_ADMIT_NO_CREDITS] = SG_CREDITS_EXHAUSTED,
+        [SG_ADMIT_NO_SLOT_IN_BATCH] = SG_CONCURRENCY_LIMIT_EXCEEDED,
     };
 
-    size_t   nwindows;
-    uint64_t now, outcome;
+    size_t   nwindows = 0;
+    uint64_t now, outcome = reply->outcome;
 
-    outcome = sg_remote_outcome(reply);
-    nwindows = claim->rates && outcome != SG_OUTCOME_BLOCKED ? claim->rates->n
-                                                             : 0;
+    if (claim->rates && outcome != SG_ADMIT_LOCKED_OUT) {
+        nwindows = claim->rates->n;
+    }
 
-    if (outcome >= SG_OUTCOMES
-        || reply.len != (SG_REPLY_WINDOWS + 2 * nwindows) * sizeof(double))
-    {
+    if (outcome >= SG_ADMIT_OUTCOMES
+        || report.len != 2 * nwindows * sizeof(double)) {
         return false;
     }
 
     verdict->code = codes[outcome];
-    verdict->batch = outcome == SG_OUTCOME_BATCH;
-    verdict->charged = nwindows && outcome != SG_OUTCOME_SPENT;
-    verdict->in_use = sg_unpack_number(reply, SG_REPLY_IN_USE);
-    verdict->credits = sg_unpack_number(reply, SG_REPLY_CREDITS);
-    verdict->retry_after = sg_unpack_number(reply, SG_REPLY_WAIT);
+    verdict->batch = outcome == SG_ADMIT_NO_SLOT_IN_BATCH;
+    verdict->charged = nwindows && outcome != SG_ADMIT_OVER_RATE;
+    verdict->in_use = reply->in_use;
+    verdict->credits = reply->left;
+    verdict->retry_after = reply->wait;
+
+    if (verdict->code == SG_PASSED
+        && !sg_remote_is_within_limits(claim, verdict)) {
+        verdict->code = SG_GATE_UNAVAILABLE;
+    }
 
     now = sg_zone_lock(sg_node.zone);
 
     if (nwindows) {
-        sg_remote_read_windows(claim, reply, verdict, now);
+        sg_remote_read_windows(claim, report, verdict, now);
     }
 
     if (claim->key == NULL && verdict->retry_after) {
@@ -309,13 +332,13 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease, sg_str_t reply,
         sg_credits_remember(claim->key->workspace, verdict->credits, now);
     }
 
-    if (outcome == SG_OUTCOME_PASSED && lease && claim->slot) {
+    if (verdict->code == SG_PASSED && lease && claim->slot) {
         (void) sg_lease_table_occupy(&sg_node.zone->leases, lease->record);
     }
 
     sg_zone_unlock(sg_node.zone);
 
-    if (outcome == SG_OUTCOME_SPENT) {
+    if (outcome == SG_ADMIT_OVER_RATE) {
         verdict->retry_after = ngx_max(verdict->retry_after,
                                        verdict->quota.reset);
     }
@@ -325,34 +348,42 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease, sg_str_t reply,
 
 
 static void
-sg_remote_done(sg_redis_call_t *call, redisReply *reply)
+sg_remote_done(sg_redis_call_t *call, redisReply *raw)
 {
+    sg_str_t         packed = sg_literal("");
     sg_admit_call_t *admit = (sg_admit_call_t *) call;
     sg_admission_t  *admission = (sg_admission_t *) admit->waiter;
     sg_lease_t      *lease = admit->lease;
-
-    sg_str_t packed = reply && reply->type == REDIS_REPLY_STRING
-                          ? sg_str(reply->str, reply->len)
-                          : sg_literal("");
+    sg_admit_reply_t reply;
 
     sg_address_calls -= call->script == &sg_admit_address_script;
 
-    if (reply) {
+    if (raw) {
         sg_counters_observe(SG_TIME_REDIS, sg_now_us() - admit->asked);
     }
 
+    if (raw && raw->type == REDIS_REPLY_STRING) {
+        packed = sg_str(raw->str, raw->len);
+    }
+
+    reply = sg_remote_unpack(&packed);
+
+    /* Without a reply, a script that was sent may have granted the lease. */
+
     if (lease) {
-        lease->in_redis = packed.len
-                              ? sg_remote_outcome(packed) == SG_OUTCOME_PASSED
-                              : call->sent;
+        lease->in_redis = reply.outcome == SG_ADMIT_OUTCOMES
+                              ? call->sent
+                              : reply.outcome == SG_ADMIT_PASSED;
     }
 
     if (admission == NULL) {
+        sg_debug(ngx_cycle->log, "the request has ended before its verdict");
+
         if (lease) {
             (void) sg_lease_release(lease, 0, NULL);
         }
 
-    } else if (sg_remote_read(&admission->claim, lease, packed,
+    } else if (sg_remote_read(&admission->claim, lease, &reply, packed,
                               &admission->verdict))
     {
         sg_lease_decided(lease, &admission->verdict, true);
@@ -362,7 +393,6 @@ sg_remote_done(sg_redis_call_t *call, redisReply *reply)
     }
 
     sg_waiter_wake(admit->waiter);
-
     ngx_free(admit->hosts.data);
     sg_free_list_put(&sg_free_admit_calls, admit);
 }

@@ -5,7 +5,7 @@
 #ifndef SG_REMOTE_H
 #define SG_REMOTE_H
 
-#include "store/sg_store.h"
+#include "store/limits/sg_claim.h"
 
 
 /*

@@ -1,5 +1,6 @@
 #include "store/limits/sg_renewal.h"
 
+#include "store/limits/sg_lease.h"
 #include "store/sg_layout.h"
 
 #include <sg_scripts.h>
@@ -21,54 +22,10 @@ typedef struct {
 } sg_renewal_t;
 
 
-static sg_script_t sg_renew_script = {
-    .source = SG_LUA_CLOCK SG_LUA_CREDITS SG_LUA_RENEW
-};
+static sg_script_t sg_renew_script = { SG_SCRIPT_RENEW };
 
-static ngx_queue_t sg_held; /* by "due" */
-static size_t      sg_nheld;
-static bool        sg_renew_all;
-
-
-void
-sg_renewal_init(void)
-{
-    ngx_queue_init(&sg_held);
-}
-
-
-void
-sg_renewal_add(sg_lease_t *lease, bool confirmed)
-{
-    lease->held = true;
-    sg_nheld++;
-
-    if (confirmed) {
-        lease->due = sg_now() + sg_node.conf->lease_ttl / 3;
-        ngx_queue_insert_tail(&sg_held, &lease->queue);
-
-    } else {
-        ngx_queue_insert_head(&sg_held, &lease->queue);
-    }
-}
-
-
-void
-sg_renewal_remove(sg_lease_t *lease)
-{
-    if (lease->held) {
-        lease->held = false;
-        sg_nheld--;
-        ngx_queue_remove(&lease->queue);
-    }
-}
-
-
-sg_lease_t *
-sg_renewal_any(void)
-{
-    return sg_nheld ? sg_lease_of(ngx_queue_head(&sg_held)) : NULL;
-}
+/* A renewal has failed, so the next run takes all leases. */
+static bool sg_renew_all;
 
 
 static bool
@@ -177,29 +134,13 @@ void
 sg_renewal_run(bool all)
 {
     size_t       i, n;
-    uint64_t     now;
     sg_lease_t **due;
 
     sg_renew_all |= all;
 
-    due = sg_nheld ? ngx_alloc(sg_nheld * sizeof(void *), ngx_cycle->log)
-                   : NULL;
+    due = sg_leases_take_due(sg_renew_all, &n);
     if (due == NULL) {
         return;
-    }
-
-    now = sg_now();
-
-    for (n = 0; n < sg_nheld; n++) {
-        due[n] = sg_lease_of(ngx_queue_head(&sg_held));
-
-        if (due[n]->due > now && !sg_renew_all) {
-            break;
-        }
-
-        due[n]->due = now + sg_node.conf->lease_ttl / 3;
-        ngx_queue_remove(&due[n]->queue);
-        ngx_queue_insert_tail(&sg_held, &due[n]->queue);
     }
 
     sg_renew_all = false;

@@ -12,7 +12,7 @@ local function charge(budget, rates)
     local report, charged, others = '', '', budget or ''
     local spent, opened = false, false
 
-    for at = 1, #rates, 16 do
+    for at = 1, #rates, SG_PACKED_RATE_SIZE do
         local limit, length = unpack_from('<dd', rates, at)
         local count, expires = 0, now
 

@@ -17,13 +17,9 @@
 static const char *const sg_block_kinds
     [] = { [SG_BLOCK_LOCKOUT] = "lockout", [SG_BLOCK_BAN] = "ban" };
 
-static sg_script_t sg_feed_script = {
-    .source = SG_LUA_CLOCK SG_LUA_BLOCK_CHANGES
-};
+static sg_script_t sg_feed_script = { SG_SCRIPT_BLOCK_CHANGES };
 
-static sg_script_t sg_blocks_script = {
-    .source = SG_LUA_CLOCK SG_LUA_BOUNDED SG_LUA_SET_BLOCK SG_LUA_BLOCKS
-};
+static sg_script_t sg_blocks_script = { SG_SCRIPT_BLOCKS };
 
 static struct {
     sg_redis_call_t call;

@@ -10,6 +10,13 @@
 #include "store/sg_store_call.h"
 
 
+typedef enum {
+    SG_BLOCK_NONE,
+    SG_BLOCK_LOCKOUT,
+    SG_BLOCK_BAN
+} sg_block_e;
+
+
 const sg_penalty_t *sg_blocks_penalty(sg_block_e kind);
 
 /* The zone is locked for these three.  Times are in ms; 0 is no block. */

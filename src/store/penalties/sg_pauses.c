@@ -25,11 +25,9 @@ typedef struct {
     ((sg_name_t){ (workspace)->fingerprint ^ (host), (number) })
 
 
-static sg_script_t sg_cut_script = {
-    .source = SG_LUA_CLOCK SG_LUA_BOUNDED SG_LUA_CUT
-};
+static sg_script_t sg_cut_script = { SG_SCRIPT_CUT };
 
-static sg_script_t sg_pauses_script = { .source = SG_LUA_CLOCK SG_LUA_PAUSES };
+static sg_script_t sg_pauses_script = { SG_SCRIPT_PAUSES };
 
 
 uint64_t

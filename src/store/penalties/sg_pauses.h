@@ -6,6 +6,7 @@
 #ifndef SG_PAUSES_H
 #define SG_PAUSES_H
 
+#include "core/inspect/sg_host.h"
 #include "store/sg_store_call.h"
 
 
@@ -21,5 +22,8 @@ ngx_int_t sg_pauses_list(sg_store_call_t      *call,
 ngx_int_t sg_pauses_clear(sg_store_call_t      *call,
                           const sg_workspace_t *workspace,
                           const sg_host_t      *host);
+
+/* Counts a cut answer toward the pause of its host. */
+void sg_pauses_count_cut(const sg_workspace_t *workspace, sg_str_t name);
 
 #endif

@@ -29,13 +29,16 @@ struct sg_open_tally_s {
 };
 
 
-static sg_script_t sg_tally_script = { .source = SG_LUA_TALLY };
+static sg_script_t sg_tally_script = { SG_SCRIPT_TALLY };
 
 static struct {
     sg_open_tally_t *chain[SG_MAX_OPEN];
     ngx_queue_t      queue;
     size_t           n;
 } sg_open;
+
+
+_Static_assert(SG_TALLY_TIME_FIELD == SG_TALLY_SINCE, "tally.lua needs it");
 
 
 static uint64_t

@@ -5,7 +5,7 @@
 -- Args    "NUMBER COUNT ..." to add to the first, or ''; how long it is kept
 -- Reply   the number and the count of all that was read
 
-local SINCE = '0'
+local SINCE = tostring(SG_TALLY_TIME_FIELD)
 
 for number, count in string.gmatch(ARGV[1], '(%d+) (%d+)') do
     redis.call(number == SINCE and 'HSETNX' or 'HINCRBY', KEYS[1], number, count)

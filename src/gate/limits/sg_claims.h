@@ -3,8 +3,8 @@
  * internal redirects it takes each thing once at most.
  */
 
-#ifndef SG_CLAIM_H
-#define SG_CLAIM_H
+#ifndef SG_CLAIMS_H
+#define SG_CLAIMS_H
 
 #include "gate/request/sg_request.h"
 

@@ -1,9 +1,14 @@
-#include "gate/limits/sg_claim.h"
+#include "gate/limits/sg_claims.h"
 
 #include "gate/job/sg_job.h"
 #include "gate/response/sg_price.h"
 #include "gate/response/sg_settle.h"
 #include "os/sg_clock.h"
+#include "store/limits/sg_admission.h"
+#include "store/limits/sg_credits.h"
+#include "store/limits/sg_lease.h"
+#include "store/limits/sg_queue.h"
+#include "store/penalties/sg_pauses.h"
 
 
 static sg_paid_t
@@ -46,9 +51,9 @@ sg_claim_address(sg_request_t *req)
     req->admission.claim = (sg_claim_t){
         .network = sg_network_of(&address),
         .bannable = req->bannable,
-        .item = req->is_batch_input,
+        .redis_only = req->is_batch_input,
         .lockable = !exempt && gate->store.lockout.rate.count
-                    && (req->has_digest || req->route->budget == NULL),
+                    && (req->has_digest || req->route->limits.budget == NULL),
     };
 }
 
@@ -57,7 +62,7 @@ void
 sg_claim_windows(sg_request_t *req)
 {
     sg_claim_t  *claim = &req->admission.claim;
-    sg_budget_t *budget = req->route->budget;
+    sg_budget_t *budget = req->route->limits.budget;
 
     claim->budget = budget;
     claim->key = sg_request_is_verified(req) && !(budget && budget->per_address)
@@ -92,11 +97,11 @@ sg_claim_scrape(sg_request_t *req)
     req->claimed = 1;
 
     claim->key = req->key;
-    claim->item = req->is_batch_input;
-    claim->slot = route->concurrency != SG_CONCURRENCY_OFF && !req->has_slot
-                  && !(job && route->job_start->slots);
+    claim->redis_only = req->is_batch_input;
+    claim->slot = route->limits.concurrency != SG_CONCURRENCY_OFF
+                  && !req->has_slot && !(job && route->job_start->slots);
     claim->concurrency = req->key->workspace->limits.concurrency;
-    claim->queue_policy = route->concurrency == SG_CONCURRENCY_QUEUE
+    claim->queue_policy = route->limits.concurrency == SG_CONCURRENCY_QUEUE
                                   || req->is_batch_input
                               ? SG_QUEUE_BEHIND
                               : SG_QUEUE_IGNORE;
@@ -134,7 +139,7 @@ sg_claim_offence(sg_request_t *req)
 
     return req->bannable && sg_request_is_verified(req)
            && ((req->status == SG_CONCURRENCY_LIMIT_EXCEEDED
-                && req->route->concurrency != SG_CONCURRENCY_DROP)
+                && req->route->limits.concurrency != SG_CONCURRENCY_DROP)
                || (req->status == SG_RATE_LIMIT_EXCEEDED
                    && req->admission.verdict.quota.limit));
 }
@@ -167,6 +172,8 @@ sg_claim_collect(sg_request_t *req)
         req->credits = verdict->credits
                        + (verdict->lease && claim->reserve ? claim->cost : 0);
     }
+
+    verdict->lease = NULL;
 
     if (!verdict->charged) {
         return NGX_OK;

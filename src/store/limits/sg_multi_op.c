@@ -1,0 +1,106 @@
+#include "store/limits/sg_multi_op.h"
+
+#include "sg_scripts.h"
+#include "store/sg_node.h"
+
+#include <math.h>
+
+
+sg_script_t sg_multi_op_script = { SG_SCRIPT_MULTI_OP, .batched = true };
+
+
+u_char *
+sg_pack_number(u_char *p, int64_t n)
+{
+    double   real = (double) n;
+    uint64_t bits;
+
+    ngx_memcpy(&bits, &real, sizeof(bits));
+    bits = htole64(bits);
+
+    return ngx_cpymem(p, &bits, sizeof(bits));
+}
+
+
+int64_t
+sg_unpack_number(sg_str_t *packed)
+{
+    double   real;
+    uint64_t bits;
+
+    ngx_memcpy(&bits, packed->data, sizeof(bits));
+    *packed = sg_str(packed->data + sizeof(bits), packed->len - sizeof(bits));
+
+    bits = le64toh(bits);
+    ngx_memcpy(&real, &bits, sizeof(bits));
+
+    return fabs(real) < 0x1p62 ? (int64_t) real : 0;
+}
+
+
+u_char *
+sg_pack_text(u_char *p, sg_str_t text)
+{
+    p = sg_put(p, text);
+    *p = '\0';
+
+    return p + 1;
+}
+
+
+u_char *
+sg_pack_digits(u_char *p, int64_t n)
+{
+    if (n >= 0) {
+        p = sg_put_number(p, n);
+    }
+
+    return sg_pack_text(p, sg_literal(""));
+}
+
+
+static u_char *
+sg_put_rates(u_char *p, const sg_rate_t *rates, size_t n)
+{
+    size_t i;
+
+    for (i = 0; i < n; i++) {
+        p = sg_pack_number(p, (int64_t) rates[i].count);
+        p = sg_pack_number(p, (int64_t) rates[i].length);
+    }
+
+    return p;
+}
+
+
+u_char *
+sg_pack_rates(u_char *p, const sg_rates_t *rates)
+{
+    size_t n = rates ? rates->n : 0;
+
+    *p++ = n * SG_PACKED_RATE_SIZE;
+
+    return n ? sg_put_rates(p, rates->rate, n) : p;
+}
+
+
+void
+sg_command_rates(sg_command_t *cmd, const sg_rate_t *rates, size_t n)
+{
+    u_char packed[SG_RATES_MAX * SG_PACKED_RATE_SIZE];
+
+    sg_command_add(cmd,
+                   sg_str(packed, sg_put_rates(packed, rates, n) - packed));
+}
+
+
+u_char *
+sg_pack_lease_id(u_char *p, uint64_t serial)
+{
+    uint64_t node = htobe64(sg_node.zone->id);
+
+    p = ngx_hex_dump(p, (u_char *) &node, sizeof(node));
+    *p++ = '-';
+
+    return sg_pack_digits(p, (int64_t) serial);
+}

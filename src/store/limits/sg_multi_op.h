@@ -1,0 +1,65 @@
+/*
+ * Packs the operations of multi_op.lua, which runs all the admissions and releases
+ * that a worker has gathered as one command.
+ *
+ * An operation is one argument, because Redis spends more time on each argument
+ * than Lua does on unpacking one.  sg_script_values.h lists its values.  To write
+ * one, fill in its struct and expand its list with SG_PACK:
+ *
+ *     sg_release_values_t values = { .lease = serial };
+ *
+ *     SG_RELEASE_VALUES(SG_PACK)
+ */
+
+#ifndef SG_MULTI_OP_H
+#define SG_MULTI_OP_H
+
+#include "core/limits/sg_rate.h"
+#include "redis/sg_call.h"
+#include "store/sg_script_values.h"
+
+
+/* Room for any operation, without the fingerprints of an admission's hosts. */
+#define SG_OPERATION_SIZE 1024
+
+
+/* The types of values, and what Lua gets for each. */
+typedef int64_t  sg_packed_number_t; /* a number */
+typedef sg_str_t sg_packed_text_t;   /* a string */
+typedef int64_t
+    sg_packed_digits_t; /* a decimal string, or '' if it is negative */
+typedef uint64_t
+    sg_packed_lease_id_t; /* the id of this node's lease of that serial */
+typedef const sg_rates_t
+    *sg_packed_rates_t; /* as windows.lua takes them; may be NULL */
+
+#define SG_MEMBER(type, name) sg_packed_##type##_t name;
+
+/* clang-format off */
+typedef struct { SG_ADMIT_VALUES(SG_MEMBER) }    sg_admit_values_t;
+typedef struct { SG_ADMIT_REPLY(SG_MEMBER) }     sg_admit_reply_t;
+typedef struct { SG_RELEASE_VALUES(SG_MEMBER) }  sg_release_values_t;
+typedef struct { SG_SETTLE_VALUES(SG_MEMBER) }   sg_settle_values_t;
+typedef struct { SG_NOTIFY_VALUES(SG_MEMBER) }   sg_notify_values_t;
+/* clang-format on */
+
+/* Writes a member of the variable "values" at "p", and moves "p" past it. */
+#define SG_PACK(type, name) p = sg_pack_##type(p, values.name);
+
+
+extern sg_script_t sg_multi_op_script;
+
+/* Each writes one value, and returns its end. */
+u_char *sg_pack_number(u_char *p, int64_t n);
+u_char *sg_pack_text(u_char *p, sg_str_t text);
+u_char *sg_pack_digits(u_char *p, int64_t n);
+u_char *sg_pack_lease_id(u_char *p, uint64_t serial);
+u_char *sg_pack_rates(u_char *p, const sg_rates_t *rates);
+
+/* Takes a number from the start of *packed, which must be long enough. */
+int64_t sg_unpack_number(sg_str_t *packed);
+
+/* Adds rates as an argument of their own, which is empty if n is 0. */
+void sg_command_rates(sg_command_t *cmd, const sg_rate_t *rates, size_t n);
+
+#endif

@@ -1,0 +1,156 @@
+#include "store/limits/sg_queue_notify.h"
+
+#include "sg_scripts.h"
+#include "store/sg_layout.h"
+#include "store/sg_node.h"
+#include "store/sg_worker_notify.h"
+
+
+typedef struct {
+    sg_redis_call_t   call;
+    sg_lease_record_t record;
+} sg_departure_t;
+
+
+static sg_script_t sg_leave_script = { SG_SCRIPT_LEAVE_WAIT_LIST };
+
+static ngx_rbtree_t      sg_listeners;
+static ngx_rbtree_node_t sg_listeners_end;
+
+
+static sg_lease_record_t *
+sg_queue_head(uint64_t workspace, ngx_pid_t *owner)
+{
+    sg_lease_record_t *head;
+
+    sg_zone_enter(sg_node.zone);
+
+    head = sg_wait_list_head(&sg_node.zone->leases, workspace);
+    *owner = head ? head->owner : 0;
+
+    sg_zone_unlock(sg_node.zone);
+
+    return head;
+}
+
+
+static void
+sg_queue_post(sg_lease_record_t *record)
+{
+    ngx_rbtree_key_t   key = (ngx_rbtree_key_t) record;
+    ngx_rbtree_node_t *node = sg_listeners.root;
+
+    while (node && node != &sg_listeners_end && node->key != key) {
+        node = key < node->key ? node->left : node->right;
+    }
+
+    if (node && node != &sg_listeners_end) {
+        ngx_post_event(&((sg_queue_listener_t *) node)->event,
+                       &ngx_posted_events);
+    }
+}
+
+
+static void
+sg_queue_on_notify(uint64_t workspace)
+{
+    ngx_pid_t owner;
+
+    sg_queue_post(sg_queue_head(workspace, &owner));
+}
+
+
+ngx_int_t
+sg_queue_notify_start(void)
+{
+    ngx_rbtree_init(&sg_listeners, &sg_listeners_end, ngx_rbtree_insert_value);
+
+    return sg_worker_notify_open(sg_node.zone->id, sg_queue_on_notify);
+}
+
+
+void
+sg_queue_listen(sg_queue_listener_t *listener, sg_lease_record_t *record)
+{
+    listener->node.key = (ngx_rbtree_key_t) record;
+    ngx_rbtree_insert(&sg_listeners, &listener->node);
+}
+
+
+void
+sg_queue_unlisten(sg_queue_listener_t *listener)
+{
+    sg_event_cancel(&listener->event);
+    ngx_rbtree_delete(&sg_listeners, &listener->node);
+}
+
+
+void
+sg_queue_on_message(sg_str_t workspace)
+{
+    if (sg_listeners.root != &sg_listeners_end) {
+        sg_queue_on_notify(sg_fingerprint(0, workspace));
+    }
+}
+
+
+void
+sg_queue_notify(uint64_t workspace)
+{
+    ngx_pid_t          owner = 0;
+    sg_lease_record_t *head;
+
+    head = sg_node.conf->queues ? sg_queue_head(workspace, &owner) : NULL;
+
+    if (owner == ngx_pid) {
+        sg_queue_post(head);
+
+    } else if (owner) {
+        sg_worker_notify(owner, workspace);
+    }
+}
+
+
+static bool
+sg_departure_encode(sg_redis_call_t *call, sg_command_t *cmd)
+{
+    sg_str_t workspace = sg_lease_record_workspace(
+        &((sg_departure_t *) call)->record);
+
+    sg_layout_plain_key(cmd, workspace, "line");
+    sg_layout_node_id(cmd);
+    sg_command_add(cmd, sg_view(sg_node.conf->redis->channel));
+    sg_command_add(cmd, workspace);
+
+    return true;
+}
+
+
+void
+sg_queue_leave_redis(const sg_lease_record_t *record)
+{
+    ngx_pid_t       owner;
+    sg_departure_t *departure;
+
+    if (sg_node.redis == NULL
+        || sg_queue_head(record->workspace_fingerprint, &owner))
+    {
+        return;
+    }
+
+    departure = ngx_alloc(sizeof(sg_departure_t), ngx_cycle->log);
+    if (departure == NULL) {
+        return;
+    }
+
+    departure->record = *record;
+    departure->call = (sg_redis_call_t){ .script = &sg_leave_script,
+                                         .encode = sg_departure_encode,
+                                         .done = sg_call_free };
+
+    if (!sg_redis_submit(sg_node.redis, sg_lease_record_workspace(record),
+                         &departure->call))
+    {
+        ngx_free(departure);
+    }
+}

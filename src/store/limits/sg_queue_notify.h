@@ -1,0 +1,39 @@
+/*
+ * Tells the first request in a workspace's wait list that a slot may be free.
+ * That request may be in this worker, in another worker, or on another node.  A
+ * notice may be lost; sg_queue.h says how a request copes with that.
+ */
+
+#ifndef SG_QUEUE_NOTIFY_H
+#define SG_QUEUE_NOTIFY_H
+
+#include "core/shm/sg_lease_table.h"
+#include "nginx_hooks/sg_event.h"
+
+
+/* A waiting request of this worker.  Its event is posted when it should try. */
+typedef struct {
+    ngx_rbtree_node_t node; /* by the address of its record */
+    ngx_event_t       event;
+} sg_queue_listener_t;
+
+
+ngx_int_t sg_queue_notify_start(void);
+
+/* The listener's event must be set up.  The second also cancels that event. */
+void sg_queue_listen(sg_queue_listener_t *listener, sg_lease_record_t *record);
+void sg_queue_unlisten(sg_queue_listener_t *listener);
+
+/* Notifies the first in this node's wait list, whichever worker has it. */
+void sg_queue_notify(uint64_t workspace);
+
+/* The same for a message from Redis.  Every worker gets that, so none passes it on. */
+void sg_queue_on_message(sg_str_t workspace);
+
+/*
+ * Call it after a record has left the wait list without a slot.  If that list is
+ * now empty, Redis stops keeping a slot for this node, and tells the others.
+ */
+void sg_queue_leave_redis(const sg_lease_record_t *record);
+
+#endif

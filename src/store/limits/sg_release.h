@@ -1,0 +1,14 @@
+/*
+ * Writes the operation of release.lua that ends a lease in Redis.
+ */
+
+#ifndef SG_RELEASE_H
+#define SG_RELEASE_H
+
+#include "core/shm/sg_lease_table.h"
+#include "redis/sg_command.h"
+
+
+void sg_release_encode(const sg_lease_record_t *record, sg_command_t *cmd);
+
+#endif

@@ -1,0 +1,167 @@
+/*
+ * What the C code and the Lua scripts must agree on.  tools/embed reads this file
+ * and puts each value in the place of its name in the scripts, so keep to the
+ * three forms that it knows:
+ *
+ *   #define SG_NAME 1            a whole number, or a string without spaces
+ *   SG_NAME = 1,                 a member of an enum
+ *   #define SG_NAME(X) ...       values that are packed into one string
+ *
+ * For the last, Lua gets the names of the values as SG_NAME, and their format for
+ * its struct library as SG_NAME_FORMAT.  sg_multi_op.h has the types.
+ *
+ * Each gate sends its own scripts, so these values may differ between releases,
+ * unless they are marked as stored.
+ */
+
+#ifndef SG_SCRIPT_VALUES_H
+#define SG_SCRIPT_VALUES_H
+
+/* A count that does not apply, or that the store could not tell. */
+#define SG_UNKNOWN (-1)
+
+/*
+ * For how many ms Redis remembers a settlement, and so can tell a repeated
+ * charge from a new one: a week.  A node retries a charge for no longer.
+ */
+#define SG_RECEIPT_TTL 604800000
+
+/* A job's leases have more ms left than this, and a request's have fewer. */
+#define SG_JOB_LEASE_MIN_TTL 300000
+
+/* Stored: how the ids of API leases and of jobs' leases begin. */
+#define SG_API_LEASE_PREFIX "api-"
+#define SG_JOB_LEASE_PREFIX "j_"
+
+/* Stored: the workspace of a task whose own workspace was deleted. */
+#define SG_DELETED_WORKSPACE "~"
+
+/* Stored: the field of a usage tally that holds a time, and is not added up. */
+#define SG_TALLY_TIME_FIELD 0
+
+/* Stored: lengths in hexadecimal.  A lease's id begins with its node's. */
+#define SG_NODE_ID_LEN    16
+#define SG_KEY_DIGEST_LEN 64
+
+/* The length of a host's fingerprint in hexadecimal. */
+#define SG_HOST_ID_LEN 16
+
+/* The size of a packed rate, which is a count and a length as two doubles. */
+#define SG_PACKED_RATE_SIZE 16
+
+/* An operation begins with a byte for its kind, and one that counts its keys. */
+#define SG_OPERATION_HEADER_SIZE 2
+
+
+/* The operations of multi_op.lua. */
+typedef enum {
+    SG_OPERATION_ADMIT = 1,
+    SG_OPERATION_RELEASE = 2,
+    SG_OPERATION_SETTLE = 3
+} sg_operation_e;
+
+/* How a claim for a slot treats the requests that wait for one. */
+typedef enum {
+    SG_QUEUE_IGNORE = 0, /* it never waits, and takes any free slot */
+    SG_QUEUE_BEHIND = 1, /* it gets only a slot that none of them needs */
+    SG_QUEUE_HEAD = 2    /* it is the first of those on its node */
+} sg_queue_policy_e;
+
+/* The outcomes of admit.lua and admit_address.lua. */
+typedef enum {
+    SG_ADMIT_PASSED = 0,
+    SG_ADMIT_OVER_RATE = 1,
+    SG_ADMIT_NO_SLOT = 2,
+    SG_ADMIT_LOCKED_OUT = 3,
+    SG_ADMIT_PAUSED = 4,
+    SG_ADMIT_NO_CREDITS = 5,
+    SG_ADMIT_NO_SLOT_IN_BATCH = 6, /* and a batch of the workspace is running */
+    SG_ADMIT_OUTCOMES
+} sg_admit_outcome_e;
+
+/* The outcomes of job_reservations.lua. */
+typedef enum {
+    SG_RESERVATION_TAKEN = 0,
+    SG_RESERVATION_NO_SLOTS = 1,
+    SG_RESERVATION_NO_CREDITS = 2,
+    SG_RESERVATION_WAITS = 3 /* taken, but a batch has yet to free the slots */
+} sg_reservation_e;
+
+/* The outcomes of registry.lua. */
+typedef enum {
+    SG_REGISTRY_DONE = 0,
+    SG_REGISTRY_CREATED = 1,
+    SG_REGISTRY_MORE = 2, /* partly done; the call must be repeated */
+    SG_REGISTRY_NO_WORKSPACE = 3,
+    SG_REGISTRY_NO_KEY = 4,
+    SG_REGISTRY_CHANGED = 5,
+    SG_REGISTRY_ID_TAKEN = 6,
+    SG_REGISTRY_DIGEST_TAKEN = 7
+} sg_registry_e;
+
+/* The outcomes of tasks.lua. */
+typedef enum {
+    SG_TASKS_DONE = 0,
+    SG_TASKS_MORE = 1, /* partly done; the call must be repeated */
+    SG_TASKS_NO_TASK = 2,
+    SG_TASKS_NO_RUNNER = 3,
+    SG_TASKS_TOO_MANY = 4
+} sg_tasks_e;
+
+/* The positions in the reply of balance.lua, from 0. */
+typedef enum {
+    SG_BALANCE_LEFT = 0,
+    SG_BALANCE_USED = 1,
+    SG_BALANCE_RESERVED = 2,
+    SG_BALANCE_ADDED = 3,
+    SG_BALANCE_EARLIER = 4 /* what the same receipt has added before, or 0 */
+} sg_balance_e;
+
+
+/* clang-format off */
+
+/*
+ * The values of an admission.  The sorted fingerprints of the request's hosts
+ * follow them, if pauses are to be checked.
+ */
+#define SG_ADMIT_VALUES(X)                                                     \
+    X(number, deadline)     /* on Redis's clock; it must not run later */      \
+    X(number, ttl)          /* of the lease */                                 \
+    X(number, concurrency)  /* -1 if it needs no slot */                       \
+    X(number, held)         /* the slots that the node knows are taken */      \
+    X(number, queue_policy)                                                    \
+    X(number, monthly)      /* credits; -1 if the cost is not checked */       \
+    X(number, period)       /* the start of the billing period */              \
+    X(number, cost)                                                            \
+    X(digits, reserved)     /* the cost, if that is to be reserved */          \
+    X(lease_id, lease)                                                         \
+    X(text, host)           /* if the request has exactly one */               \
+    X(rates, rates)         /* of the windows to charge, if any */
+
+/* The reply to an admission.  The report of windows.lua follows it. */
+#define SG_ADMIT_REPLY(X)                                                      \
+    X(number, outcome)                                                         \
+    X(number, in_use)       /* slots, or SG_UNKNOWN */                         \
+    X(number, left)         /* credits, or SG_UNKNOWN */                       \
+    X(number, wait)         /* ms until a pause or a block ends */
+
+/* The values of a release. */
+#define SG_RELEASE_VALUES(X)                                                   \
+    X(lease_id, lease)
+
+/* The values of a release that also settles credits. */
+#define SG_SETTLE_VALUES(X)                                                    \
+    X(lease_id, lease)                                                         \
+    X(number, input)        /* its index in its batch, or -1 */                \
+    X(digits, cost)         /* the credits that were reserved */               \
+    X(digits, charged)                                                         \
+    X(number, period)       /* -1 unless it was granted without Redis */
+
+/* These follow the values of either, if any route has a queue. */
+#define SG_NOTIFY_VALUES(X)                                                    \
+    X(text, channel)                                                           \
+    X(text, workspace)
+
+/* clang-format on */
+
+#endif

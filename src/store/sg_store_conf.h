@@ -1,0 +1,50 @@
+/*
+ * The settings of the store, which is where limits are counted: in Redis if one
+ * is configured, and else in the node's shared memory.  The rest of the module
+ * sees no difference, except that with Redis an answer comes later.
+ */
+
+#ifndef SG_STORE_CONF_H
+#define SG_STORE_CONF_H
+
+#include "core/accounts/sg_accounts.h"
+#include "redis/sg_redis_options.h"
+
+
+#define SG_STORE_MIN_MEMORY ((size_t) 1024 * 1024)
+
+/* The duration of a ban that only an operator ends: a thousand years. */
+#define SG_FOREVER (UINT64_C(1000) * 365 * 24 * 3600 * 1000)
+
+
+typedef enum {
+    SG_FAILURE_LOCAL,
+    SG_FAILURE_DENY,
+    SG_FAILURE_ALLOW
+} sg_failure_e;
+
+/* So many offences within a window lead to a block. */
+typedef struct {
+    sg_rate_t rate;     /* a count of 0: never */
+    uint64_t  duration; /* ms; 0: until the window resets */
+} sg_penalty_t;
+
+typedef struct {
+    sg_accounts_t   *accounts; /* of the file */
+    bool             registry; /* Redis has more */
+    uint64_t         stale;
+    size_t           memory;
+    ngx_shm_zone_t  *zone;
+    sg_redis_conf_t *redis;
+    ngx_uint_t       failure;
+    ngx_msec_t       lease_ttl;
+    sg_penalty_t     lockout;
+    sg_penalty_t     ban;
+    sg_penalty_t     pause;
+    bool             queues;  /* any route does */
+    bool             jobs;    /* of either kind */
+    bool             batches; /* jobs that the gate runs */
+    bool             durable; /* Redis holds what must not be lost */
+} sg_store_conf_t;
+
+#endif

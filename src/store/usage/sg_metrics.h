@@ -1,0 +1,27 @@
+/*
+ * Reads the counters of all workers, and how full the shared memory is.
+ */
+
+#ifndef SG_METRICS_H
+#define SG_METRICS_H
+
+#include "store/sg_counters.h"
+
+
+typedef struct {
+    const char *name;
+    size_t      used;
+    size_t      size;
+} sg_memory_part_t;
+
+typedef struct {
+    sg_counters_t    counters;
+    size_t           slots; /* of workspaces */
+    size_t           waiting;
+    sg_memory_part_t part[7]; /* of shared memory */
+} sg_metrics_t;
+
+
+void sg_metrics_read(sg_metrics_t *metrics);
+
+#endif
