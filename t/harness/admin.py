@@ -71,7 +71,9 @@ class Admin:
         headers = {"Authorization": f"Bearer {self.token}", **dict(headers)} if self.token else {}
         sent = json.dumps(body).encode() if isinstance(body, dict | list) else body
         answer = self.gate.get(self.prefix + path, None, headers, sent, method, **options)
-        conform(method, path, body, answer)
+        # A released build lacks the fields that openapi.yaml has gained since.
+        if self.gate.settings["build"] == BUILD:
+            conform(method, path, body, answer)
         return answer
 
     def customer(self, name="new", key=None, **fields):
@@ -87,7 +89,7 @@ class Admin:
             yield page[name]
 
 
-def tool(gate, line, status=0, **environment):
+def tool(gate, line, status=0, build=BUILD, **environment):
     """Runs `scrapegate` with the words of the line. Gives its output, or else its complaint."""
     environment = {
         "SCRAPEGATE_ADMIN": f"http://127.0.0.1:{gate.port}{PREFIX}",
@@ -95,7 +97,7 @@ def tool(gate, line, status=0, **environment):
         **environment,
     }
     result = subprocess.run(
-        [BUILD / "scrapegate", *line.split()],
+        [build / "scrapegate", *line.split()],
         cwd=gate.directory,
         env=os.environ | environment,
         capture_output=True,

@@ -124,6 +124,7 @@ class Gate:
         self.clients = []
         self.settings = {
             "accounts": accounts(),
+            "build": BUILD,
             "mode": "on",
             "workers": 2,
             "registry": "",
@@ -135,7 +136,7 @@ class Gate:
     def configure(self, **settings):
         """`location` goes into "location /", which `mode=None` leaves out.
 
-        `registry` has the options of scrapegate_accounts.
+        `registry` has the options of scrapegate_accounts, and `build` is the module's directory.
         """
         self.settings.update(settings)
         given = self.settings
@@ -145,7 +146,7 @@ class Gate:
         root = "location / {{ scrapegate {mode}; {location} proxy_pass http://scrapers; }}"
         accounts_directive = f"scrapegate_accounts accounts.json {given['registry']};"
         derived = {
-            "module": BUILD / "ngx_http_scrapegate_module.so",
+            "module": given["build"] / "ngx_http_scrapegate_module.so",
             "user": "user root;" if os.geteuid() == 0 else "",
             "accounts": "" if data is None else accounts_directive,
             "redis": given["redis"] and f"scrapegate_redis {given['redis']};",

@@ -35,10 +35,10 @@ def routes(gate, options="", dataset="", scrape="/scrape", inside="", server="",
 
 
 class Runner:
-    def __init__(self, gate, *options, token="admin.token", wrapper=(), **environment):
+    def __init__(self, gate, *options, token="admin.token", wrapper=(), build=BUILD, **environment):
         self.log_file = gate.directory / "runner.log"
         admin = f"http://127.0.0.1:{gate.port}{PREFIX}"
-        command = [BUILD / "scrapegate", "runner", "--admin", admin, "--token-file", token]
+        command = [build / "scrapegate", "runner", "--admin", admin, "--token-file", token]
         with self.log_file.open("a") as log:
             self.process = spawn(
                 *wrapper, *command, *options,
