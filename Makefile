@@ -8,6 +8,7 @@
 # make test-valkey     the tests about Redis, against Valkey
 # make test-newer      the suite on nginx 1.26, with hiredis 1.x and HTTP/3
 # make test-package    the Debian package, the images and builds from source
+# make test-upgrade    the released build's data, configurations and programs with today's
 # make soak       floods and memory use, a million requests at a time
 # make bench      CPU and memory beside plain nginx and peers; ROUNDS=, ONLY=
 # make chaos      both of the next two
@@ -44,7 +45,7 @@ HEADERS := $(wildcard src/*/*.h src/*/*/*.h)
 CORE    := $(wildcard src/core/*/*.c src/jobs/*.c src/os/*.c)
 FUZZERS := $(patsubst t/fuzz/fuzz_%.c,$(BUILD)/fuzz/%,$(wildcard t/fuzz/*.c))
 LIBS    := -ljansson -lcrypto -lidn2 -lz -lm
-SUITE   := t --ignore t/real --ignore t/soak --ignore t/package
+SUITE   := t --ignore t/real --ignore t/soak --ignore t/package --ignore t/upgrade
 PYTEST  := $(PYTHON) -m pytest -n 3
 ASAN    := $(BUILD)/sanitized
 UNIT    := $(wildcard t/unit/*.c)
@@ -60,7 +61,7 @@ export SCRAPEGATE_BUILD := $(abspath $(BUILD))
 MAKEOVERRIDES :=
 
 .PHONY: all module run test test-real test-sanitized test-valkey
-.PHONY: install deb test-newer test-package
+.PHONY: install deb test-newer test-package test-upgrade
 .PHONY: bench soak chaos chaos-nodes chaos-batch fuzz lint format clean
 .NOTPARALLEL:
 
@@ -157,6 +158,10 @@ test-newer: need-newer $(NEWER)
 test-package: need-package deb $(addprefix $(FETCHED)/,source root-bookworm root-trixie)
 	compose=$$(tools/conda-program $(BUILD) docker-compose docker-compose) && \
 	SCRAPEGATE_COMPOSE=$$compose $(PYTHON) -m pytest -n 2 --dist loadfile t/package
+
+test-upgrade: need-test all
+	tools/build-release $(NGINX_SRC) $(BUILD)/release
+	$(PYTEST) t/upgrade
 
 soak: need-soak all
 	$(PYTHON) -m pytest -s t/soak
