@@ -7,27 +7,20 @@
 #include "gate/response/sg_cap.h"
 #include "gate/response/sg_price.h"
 #include "gate/response/sg_settle.h"
+#include "gate/sg_access.h"
+#include "nginx_hooks/sg_downstream.h"
+#include "nginx_hooks/sg_phases.h"
 
 
 static ngx_http_output_header_filter_pt sg_next_header_filter;
 static ngx_http_output_body_filter_pt   sg_next_body_filter;
 
 
-static bool
-sg_filter_finding_location(ngx_http_request_t *r)
-{
-    ngx_http_core_main_conf_t *core;
-
-    core = ngx_http_get_module_main_conf(r, ngx_http_core_module);
-
-    return core->phase_engine.handlers[r->phase_handler].checker
-           == ngx_http_core_find_config_phase;
-}
-
-
 /*
- * The code for one of nginx's own pages in a gated location, or SG_PASSED.  An
- * error_page leaves the location, or else is served by a backend or a file.
+ * If the answer is one of nginx's built-in error pages in a gated location,
+ * returns the refusal that replaces it; else SG_PASSED.  An operator's
+ * error_page is left alone: it has moved to another location, or comes from a
+ * backend or a file.
  */
 static sg_code_e
 sg_filter_nginx_error(ngx_http_request_t *r, sg_request_t *req)
@@ -36,14 +29,14 @@ sg_filter_nginx_error(ngx_http_request_t *r, sg_request_t *req)
 
     if (r->err_status == 0 || r != r->main
         || (route->mode == SG_MODE_OFF && route->service == NULL)
-        || route->dry_run == SG_DRY_RUN_ALL || sg_request_upstream_live(r)
+        || route->dry_run == SG_DRY_RUN_ALL || sg_upstream_is_live(r)
         || r->headers_out.last_modified_time != -1)
     {
         return SG_PASSED;
     }
 
-    if (!(req && req->step && req->uri_changes == r->uri_changes)
-        && !sg_filter_finding_location(r))
+    if (!(req && req->entered && req->uri_changes == r->uri_changes)
+        && !sg_phase_is_finding_location(r))
     {
         return SG_PASSED;
     }
@@ -65,7 +58,10 @@ sg_filter_nginx_error(ngx_http_request_t *r, sg_request_t *req)
 }
 
 
-/* Each slice would be one more scrape, with no slot and no cap. */
+/*
+ * Each slice is a subrequest, and would be one more scrape without a slot or a
+ * cap.
+ */
 static ngx_int_t
 sg_filter_refuse_slices(ngx_http_request_t *r)
 {
@@ -80,13 +76,16 @@ sg_filter_refuse_slices(ngx_http_request_t *r)
 }
 
 
-/* Makes nginx treat the header as sent, and come back to the body filter. */
+/*
+ * Keeps the header back.  nginx takes it as sent, and calls the body filter
+ * later, which sends it.
+ */
 static ngx_int_t
 sg_filter_defer_header(sg_request_t *req)
 {
     req->header_deferred = 1;
     req->r->header_only = 1;
-    req->r->connection->buffered |= NGX_HTTP_WRITE_BUFFERED;
+    sg_downstream_set_pending(req->r, true);
 
     return NGX_OK;
 }
@@ -99,6 +98,8 @@ sg_header_filter(ngx_http_request_t *r)
     sg_code_e     code;
     sg_request_t *req;
 
+    /* The error page of a subrequest has reset the handlers of the connection. */
+
     if (r != r->main && (req = sg_request_find(r->main))) {
         sg_job_outlast_client(req);
     }
@@ -107,7 +108,7 @@ sg_header_filter(ngx_http_request_t *r)
     code = sg_filter_nginx_error(r, req);
 
     if (code != SG_PASSED) {
-        req = sg_request_enter(r);
+        req = sg_access_enter(r);
 
         if (req == NULL || sg_cap_replace(req, code) != NGX_OK) {
             return NGX_ERROR;
@@ -156,12 +157,12 @@ sg_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
     }
 
     if (req->header_deferred) {
-        if (req->holding) {
+        if (req->releases_pending) {
             return NGX_AGAIN;
         }
 
         req->header_deferred = 0;
-        r->connection->buffered &= ~NGX_HTTP_WRITE_BUFFERED;
+        sg_downstream_set_pending(r, false);
 
         return sg_next_header_filter(r);
     }
@@ -176,16 +177,51 @@ sg_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
 
     if (rc == NGX_DONE) {
         rc = sg_next_header_filter(r);
-        rc = rc == NGX_ERROR || rc > NGX_OK ? NGX_ERROR : NGX_DECLINED;
+
+        if (rc == NGX_ERROR || rc > NGX_OK) {
+            return NGX_ERROR;
+        }
+
+    } else if (rc != NGX_DECLINED) {
+        return rc;
     }
 
-    return rc == NGX_DECLINED ? sg_next_body_filter(r, in) : rc;
+    return sg_next_body_filter(r, in);
+}
+
+
+static sg_upstream_state_t *
+sg_filter_upstream_state(ngx_http_request_t *r)
+{
+    return &sg_request_find(r)->upstream;
+}
+
+
+static void
+sg_filter_upstream_limit(ngx_http_request_t *r)
+{
+    sg_settle_cut(sg_request_find(r));
+}
+
+
+static void
+sg_filter_upstream_end(ngx_http_request_t *r, bool broke_off)
+{
+    sg_settle_backend_end(sg_request_find(r), broke_off);
 }
 
 
 void
 sg_filter_install(void)
 {
+    static const sg_upstream_handlers_t handlers = {
+        .find_state = sg_filter_upstream_state,
+        .on_limit = sg_filter_upstream_limit,
+        .on_end = sg_filter_upstream_end,
+    };
+
+    sg_upstream_install(&handlers);
+
     sg_next_header_filter = ngx_http_top_header_filter;
     ngx_http_top_header_filter = sg_header_filter;
 

@@ -1,5 +1,6 @@
 /*
- * The gate's place in nginx's chains of output filters.
+ * Takes each answer through the gate: its cap, its charge, its headers, the id of a
+ * backend's job, and the release of its leases.
  */
 
 #ifndef SG_FILTER_H

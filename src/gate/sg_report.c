@@ -20,13 +20,16 @@ sg_report_scrape(sg_request_t *req)
         sg_count(cuts, 1);
     }
 
-    if (req->paid_credits) {
+    if (req->has_reservation) {
         sg_count(credits, sg_price_charge(req));
     }
 
-    tally = sg_request_has_workspace(req) ? sg_tallies_open(
-                req->key->workspace, now - req->admitted + req->queue_time)
-                                          : NULL;
+    if (!sg_request_has_workspace(req)) {
+        return;
+    }
+
+    tally = sg_tallies_open(req->key->workspace,
+                            now - req->admitted + req->queue_time);
 
     if (tally) {
         sg_tally_scrape(tally, req->queue_time, backend);
@@ -42,7 +45,7 @@ sg_report_refusal(sg_request_t *req)
 
     switch (req->status) {
 
-    case SG_PASSED:
+    case SG_PASSED: /* it was not refused, so it left while it was queued */
         number = SG_TALLY_GAVE_UP;
         break;
 

@@ -48,30 +48,42 @@ sg_variable_plan(sg_request_t *req, u_char *buf)
 static sg_str_t
 sg_variable_queue_time(sg_request_t *req, u_char *buf)
 {
-    uint64_t ms = req->admission.queue_entry ? sg_now() - req->queued
-                                             : req->queue_time;
+    uint64_t ms = req->queue_time;
 
-    return req->admitted || req->queued
-               ? sg_printed(buf, "%uL.%03uL", ms / 1000, ms % 1000)
-               : SG_NO_VALUE;
+    if (!req->admitted && !req->queued) {
+        return SG_NO_VALUE;
+    }
+
+    /* A client that has hung up is logged while it is still in the queue. */
+
+    if (req->claims->admission.queue_entry) {
+        ms = sg_now() - req->queued;
+    }
+
+    return sg_printed(buf, "%uL.%03uL", ms / 1000, ms % 1000);
 }
 
 
 static sg_str_t
 sg_variable_truncated(sg_request_t *req, u_char *buf)
 {
-    return req->admitted ? sg_cstr(req->truncated ? "1" : "0") : SG_NO_VALUE;
+    if (!req->admitted) {
+        return SG_NO_VALUE;
+    }
+
+    return sg_cstr(req->truncated ? "1" : "0");
 }
 
 
 static sg_str_t
 sg_variable_byte_limit(sg_request_t *req, u_char *buf)
 {
-    return req->limit ? sg_printed(buf, "%O", req->limit) : SG_NO_VALUE;
+    return req->byte_limit ? sg_printed(buf, "%O", req->byte_limit)
+                           : SG_NO_VALUE;
 }
 
 
-/* What it will cost until it has ended, and then what it did cost. */
+/* The price of a scrape until it has ended, and from then on its charge. */
 static sg_str_t
 sg_variable_cost(sg_request_t *req, u_char *buf)
 {
@@ -79,9 +91,11 @@ sg_variable_cost(sg_request_t *req, u_char *buf)
                  || req->r->headers_out.status
                         == NGX_HTTP_CLIENT_CLOSED_REQUEST;
 
-    return req->is_scrape
-               ? sg_printed(buf, "%L", ended ? sg_price_charge(req) : req->cost)
-               : SG_NO_VALUE;
+    if (!req->is_scrape) {
+        return SG_NO_VALUE;
+    }
+
+    return sg_printed(buf, "%L", ended ? sg_price_charge(req) : req->cost);
 }
 
 

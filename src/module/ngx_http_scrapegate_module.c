@@ -21,6 +21,8 @@
 #include "gate/sg_report.h"
 #include "gate/sg_variables.h"
 #include "module/sg_worker.h"
+#include "nginx_hooks/sg_error_log.h"
+#include "nginx_hooks/sg_phases.h"
 #include "store/sg_zone.h"
 
 
@@ -268,34 +270,6 @@ ngx_module_t  ngx_http_scrapegate_module = {
 /* clang-format on */
 
 
-/* nginx runs a phase's handlers from the end, but the log's from the start. */
-static ngx_int_t
-ngx_http_scrapegate_add_handler(ngx_conf_t *cf, ngx_http_phases phase,
-                                ngx_http_handler_pt handler, bool at_start)
-{
-    ngx_array_t               *handlers;
-    ngx_http_handler_pt       *h;
-    ngx_http_core_main_conf_t *core;
-
-    core = ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
-    handlers = &core->phases[phase].handlers;
-
-    h = ngx_array_push(handlers);
-    if (h == NULL) {
-        return NGX_ERROR;
-    }
-
-    if (at_start) {
-        h = handlers->elts;
-        ngx_memmove(h + 1, h, (handlers->nelts - 1) * sizeof(*h));
-    }
-
-    *h = handler;
-
-    return NGX_OK;
-}
-
-
 static ngx_int_t
 ngx_http_scrapegate_init(ngx_conf_t *cf)
 {
@@ -304,7 +278,7 @@ ngx_http_scrapegate_init(ngx_conf_t *cf)
         ngx_http_phases     phase;
         bool                at_start;
     } handlers[] = {
-        { sg_scrub_error_log, NGX_HTTP_POST_READ_PHASE, false },
+        { sg_error_log_handler, NGX_HTTP_POST_READ_PHASE, false },
         { sg_rewrite_handler, NGX_HTTP_REWRITE_PHASE, false },
         { sg_access_handler, NGX_HTTP_ACCESS_PHASE, true },
         { sg_scrub_access_log, NGX_HTTP_LOG_PHASE, true },
@@ -316,7 +290,11 @@ ngx_http_scrapegate_init(ngx_conf_t *cf)
 
     gate = ngx_http_conf_get_module_main_conf(cf, ngx_http_scrapegate_module);
 
-    /* The chains are global: a reload that fails must leave them whole. */
+    /*
+     * The chains of filters are global, and each reload rebuilds them.  Ours
+     * are installed even if this configuration has no gate: should the reload
+     * fail, the old configuration goes on with these chains.
+     */
 
     sg_filter_install();
 
@@ -325,9 +303,8 @@ ngx_http_scrapegate_init(ngx_conf_t *cf)
     }
 
     for (i = 0; i < sg_countof(handlers); i++) {
-        if (ngx_http_scrapegate_add_handler(cf, handlers[i].phase,
-                                            handlers[i].handler,
-                                            handlers[i].at_start)
+        if (sg_phase_add_handler(cf, handlers[i].phase, handlers[i].handler,
+                                 handlers[i].at_start)
             != NGX_OK)
         {
             return NGX_ERROR;
@@ -353,7 +330,7 @@ ngx_http_scrapegate_init_process(ngx_cycle_t *cycle)
         return NGX_OK;
     }
 
-    sg_scrub_listen(cycle);
+    sg_error_log_install(cycle, sg_scrub_text);
 
     return sg_worker_start(&gate->store);
 }

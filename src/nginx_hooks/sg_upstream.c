@@ -1,24 +1,89 @@
 #include "nginx_hooks/sg_upstream.h"
 
-#include "gate/response/sg_settle.h"
-
-
-struct sg_intake_s {
-    off_t needed;
-
-    /* the upstream module's own */
-    ngx_int_t (*init)(void *data);
-    ngx_event_pipe_input_filter_pt filter;
-    off_t                          length;
-};
-
 
 extern ngx_module_t ngx_http_copy_filter_module;
 
+static const sg_upstream_handlers_t *sg_handlers;
 
-/* The connection is half read, and the answer must not pass for a whole one. */
+
+void
+sg_upstream_install(const sg_upstream_handlers_t *handlers)
+{
+    sg_handlers = handlers;
+}
+
+
+bool
+sg_upstream_is_live(ngx_http_request_t *r)
+{
+#if (NGX_HTTP_CACHE)
+    if (r->cached) {
+        return false;
+    }
+#endif
+
+    return r->upstream && r->upstream->cleanup;
+}
+
+
+bool
+sg_upstream_has_sent_all(ngx_http_request_t *r)
+{
+    ngx_http_upstream_t *u = r->upstream;
+
+    if (!sg_upstream_is_live(r) || u->upgrade) {
+        return false;
+    }
+
+    return u->buffering ? u->pipe->upstream_done : u->length == 0;
+}
+
+
+ngx_uint_t
+sg_upstream_status(ngx_http_request_t *r)
+{
+#if (NGX_HTTP_CACHE)
+    if (r->cached) {
+        return r->headers_out.status;
+    }
+#endif
+
+    return r->upstream && r->upstream->state ? r->upstream->state->status
+                                             : r->headers_out.status;
+}
+
+
 static void
-sg_intake_stop_pipe(ngx_http_upstream_t *u)
+sg_upstream_finalize(ngx_http_request_t *r, ngx_int_t rc)
+{
+    bool failed = rc == NGX_HTTP_BAD_GATEWAY || rc == NGX_HTTP_GATEWAY_TIME_OUT;
+
+    sg_handlers->find_state(r)->finalize(r, rc);
+
+    /* For an upgraded connection, a close or a timeout is the normal end. */
+
+    sg_handlers->on_end(r, failed && !r->upstream->upgrade);
+}
+
+
+void
+sg_upstream_watch_end(ngx_http_request_t *r)
+{
+    ngx_http_upstream_t *u = r->upstream;
+
+    if (u->finalize_request != sg_upstream_finalize) {
+        sg_handlers->find_state(r)->finalize = u->finalize_request;
+        u->finalize_request = sg_upstream_finalize;
+    }
+}
+
+
+/*
+ * The connection is half read, so it must not be used again, and the answer
+ * must not be cached or stored as a whole one.
+ */
+static void
+sg_upstream_stop_pipe(ngx_http_upstream_t *u)
 {
     u->keepalive = 0;
     u->pipe->upstream_done = 1;
@@ -27,62 +92,66 @@ sg_intake_stop_pipe(ngx_http_upstream_t *u)
     u->cacheable = 0;
 #endif
 
-    /* proxy_store compares this with what it has written. */
+    /* proxy_store keeps a file only if it has this length. */
 
     u->headers_in.content_length_n = NGX_MAX_OFF_T_VALUE;
 }
 
 
 /*
- * The pipe keeps a partly filled buffer until it has p->length bytes, so that
- * is lowered to what decides the cut.  The upstream module sees only its own
- * value: at zero it would take the answer for complete and pool the connection.
+ * The pipe passes a partly filled buffer on only once it has p->length bytes,
+ * so that is lowered to the bytes that are still needed.  The upstream module
+ * must only ever see its own value: at zero it would take the answer for
+ * complete, and give the half-read connection to the next request.
  */
 static void
-sg_intake_lower_length(sg_intake_t *intake, ngx_event_pipe_t *p)
+sg_upstream_lower_length(sg_upstream_state_t *state, ngx_event_pipe_t *p)
 {
-    intake->length = p->length;
+    state->length = p->length;
 
     if (p->length != -1) {
-        p->length = ngx_min(p->length, intake->needed);
+        p->length = ngx_min(p->length, state->needed);
 
     } else if (!p->upstream_eof && !(ngx_event_flags & NGX_USE_KQUEUE_EVENT)) {
 
-        /* At the end of file the filter is called once more, and -1 is back. */
+        /*
+         * The answer ends with the connection.  At that end our filter is
+         * called once more, and puts -1 back.
+         */
 
-        p->length = intake->needed;
+        p->length = state->needed;
     }
 }
 
 
 static ngx_int_t
-sg_intake_pipe_filter(ngx_event_pipe_t *p, ngx_buf_t *buf)
+sg_upstream_pipe_filter(ngx_event_pipe_t *p, ngx_buf_t *buf)
 {
-    ngx_chain_t        *cl, **added;
-    ngx_http_request_t *r = p->output_ctx;
-    sg_intake_t        *intake = sg_request_find(r)->intake;
+    ngx_chain_t         *cl, **added;
+    ngx_http_request_t  *r = p->output_ctx;
+    sg_upstream_state_t *state = sg_handlers->find_state(r);
 
-    if (intake->needed <= 0) {
+    if (state->needed <= 0) {
         return NGX_OK;
     }
 
     added = p->in ? p->last_in : &p->in;
-    p->length = intake->length;
+    p->length = state->length;
 
-    if (intake->filter(p, buf) == NGX_ERROR) {
+    if (state->filter(p, buf) == NGX_ERROR) {
         return NGX_ERROR;
     }
 
     for (cl = *added; cl; cl = cl->next) {
-        intake->needed -= ngx_buf_size(cl->buf);
+        state->needed -= ngx_buf_size(cl->buf);
     }
 
-    if (intake->needed <= 0) {
-        sg_settle_cut(sg_request_find(r));
-        sg_intake_stop_pipe(r->upstream);
+    if (state->needed <= 0) {
+        sg_handlers->on_limit(r);
+        sg_upstream_stop_pipe(r->upstream);
 
     } else {
-        sg_intake_lower_length(intake, p);
+        sg_upstream_lower_length(state, p);
     }
 
     return NGX_OK;
@@ -90,71 +159,69 @@ sg_intake_pipe_filter(ngx_event_pipe_t *p, ngx_buf_t *buf)
 
 
 static ngx_int_t
-sg_intake_pipe_init(void *data)
+sg_upstream_pipe_init(void *data)
 {
-    ngx_http_request_t *r = data;
-    ngx_event_pipe_t   *p = r->upstream->pipe;
-    sg_intake_t        *intake = sg_request_find(r)->intake;
+    ngx_http_request_t  *r = data;
+    ngx_event_pipe_t    *p = r->upstream->pipe;
+    sg_upstream_state_t *state = sg_handlers->find_state(r);
 
-    if (intake->init && intake->init(data) != NGX_OK) {
+    if (state->init && state->init(data) != NGX_OK) {
         return NGX_ERROR;
     }
 
-    if (intake->needed == 0) {
-        sg_intake_stop_pipe(r->upstream);
+    if (state->needed == 0) {
+        sg_upstream_stop_pipe(r->upstream);
         return NGX_OK;
     }
 
-    intake->filter = p->input_filter;
-    p->input_filter = sg_intake_pipe_filter;
+    state->filter = p->input_filter;
+    p->input_filter = sg_upstream_pipe_filter;
 
-    sg_intake_lower_length(intake, p);
+    sg_upstream_lower_length(state, p);
 
     return NGX_OK;
 }
 
 
-ngx_int_t
-sg_intake_limit(sg_request_t *req, off_t bytes)
+/* An unbuffered answer passes the body filter as it is read, and is counted there. */
+void
+sg_upstream_limit(ngx_http_request_t *r, off_t bytes)
 {
-    ngx_http_request_t  *r = req->r;
     ngx_http_upstream_t *u = r->upstream;
+    sg_upstream_state_t *state;
 
-    if (!sg_request_upstream_live(r) || !u->buffering
-        || u->pipe->input_ctx != r) {
-        return NGX_OK;
+    if (!sg_upstream_is_live(r) || !u->buffering || u->pipe->input_ctx != r) {
+        return;
     }
 
-    req->intake = ngx_palloc(r->pool, sizeof(sg_intake_t));
-    if (req->intake == NULL) {
-        return NGX_ERROR;
-    }
+    state = sg_handlers->find_state(r);
+    state->needed = bytes;
+    state->init = u->input_filter_init;
 
-    *req->intake = (sg_intake_t){ .needed = bytes,
-                                  .init = u->input_filter_init };
-    u->input_filter_init = sg_intake_pipe_init;
-
-    return NGX_OK;
+    u->input_filter_init = sg_upstream_pipe_init;
 }
 
 
 void
-sg_intake_stop(ngx_http_request_t *r)
+sg_upstream_stop(ngx_http_request_t *r)
 {
     ngx_chain_t            *cl;
     ngx_http_upstream_t    *u = r->upstream;
     ngx_output_chain_ctx_t *copy;
 
-    /* Unbuffered, nginx ends the backend only once it has no buffer to wait for. */
+    /*
+     * Without buffering, nginx ends the backend only when no buffer is left to
+     * be sent.
+     */
 
-    if (sg_request_upstream_live(r) && !u->buffering) {
+    if (sg_upstream_is_live(r) && !u->buffering) {
         u->keepalive = 0;
         u->length = 0;
         u->out_bufs = NULL;
         u->busy_bufs = NULL;
     }
 
-    /* The copy filter would read the rest of a file without a pause. */
+    /* The copy filter would read all the rest of a file in one go. */
 
     copy = ngx_http_get_module_ctx(r, ngx_http_copy_filter_module);
 
@@ -168,9 +235,9 @@ sg_intake_stop(ngx_http_request_t *r)
 
 
 void
-sg_intake_no_store(ngx_http_request_t *r)
+sg_upstream_no_store(ngx_http_request_t *r)
 {
-    if (sg_request_upstream_live(r)) {
+    if (sg_upstream_is_live(r)) {
         r->upstream->store = 0;
 #if (NGX_HTTP_CACHE)
         r->upstream->cacheable = 0;
@@ -179,19 +246,17 @@ sg_intake_no_store(ngx_http_request_t *r)
 }
 
 
-/* Without the last buffer HTTP/1.1 closes and HTTP/2 resets the stream. */
 void
-sg_intake_break_off(ngx_http_request_t *r)
+sg_upstream_time_out(ngx_http_request_t *r)
 {
-    struct linger reset = { .l_onoff = 1 };
+    ngx_http_upstream_t *u = r->upstream;
 
-    r->keepalive = 0;
+    /* The cleanup drops the backend, and with it one reference to the request. */
 
-    /* Where the end of the connection is the end of the answer, it is reset. */
+    r->count++;
+    (*u->cleanup)(r);
 
-    if (r->http_version < NGX_HTTP_VERSION_20 && !r->chunked) {
-        r->lingering_close = 0;
-        (void) setsockopt(r->connection->fd, SOL_SOCKET, SO_LINGER, &reset,
-                          sizeof(reset));
+    if (!r->header_sent && u->state) {
+        u->state->status = NGX_HTTP_GATEWAY_TIME_OUT;
     }
 }

@@ -1,25 +1,70 @@
 /*
- * Stops reading a backend.  The body filter is not called while a client is
- * slow, and nginx would spool the whole answer meanwhile, so buffered answers
- * are counted as they come in.
+ * Watches and stops a backend's answer inside nginx's upstream module.
+ *
+ * The body filters are not enough for that.  They are not called while a client is
+ * slow, and nginx meanwhile spools the whole answer to disk.  So bytes are counted
+ * where nginx reads them, and the backend's end is seen where nginx closes it.
  */
 
 #ifndef SG_UPSTREAM_H
 #define SG_UPSTREAM_H
 
-#include "gate/request/sg_request.h"
+#include <ngx_config.h>
+#include <ngx_core.h>
+#include <ngx_http.h>
+
+#include <stdbool.h>
 
 
-/* In the header filter: drop the backend once it has sent so many bytes. */
-ngx_int_t sg_intake_limit(sg_request_t *req, off_t bytes);
+/* One for each request.  It starts as all zeroes, and only this file uses it. */
+typedef struct {
+    off_t needed; /* the bytes that are yet to be read */
 
-/* In the body filter: nothing more is wanted, from a backend or a file. */
-void sg_intake_stop(ngx_http_request_t *r);
+    /* the upstream module's own, which ours have replaced */
+    off_t length;
+    ngx_int_t (*init)(void *data);
+    ngx_event_pipe_input_filter_pt filter;
+    void (*finalize)(ngx_http_request_t *r, ngx_int_t rc);
+} sg_upstream_state_t;
+
+typedef struct {
+    sg_upstream_state_t *(*find_state)(ngx_http_request_t *r);
+
+    /* The backend has sent as many bytes as sg_upstream_limit() allows. */
+    void (*on_limit)(ngx_http_request_t *r);
+
+    /* "broke_off": it closed or fell silent in the middle of its answer. */
+    void (*on_end)(ngx_http_request_t *r, bool broke_off);
+} sg_upstream_handlers_t;
+
+
+void sg_upstream_install(const sg_upstream_handlers_t *handlers);
+
+/* Whether a backend is still working on the answer, or sending it. */
+bool sg_upstream_is_live(ngx_http_request_t *r);
+
+/* In the body filter: whether all of the answer is read, although the backend is live. */
+bool sg_upstream_has_sent_all(ngx_http_request_t *r);
+
+/* The backend's own status, whatever an error_page has made of it. */
+ngx_uint_t sg_upstream_status(ngx_http_request_t *r);
+
+/* In the header filter, while the backend is live: has "on_end" called. */
+void sg_upstream_watch_end(ngx_http_request_t *r);
+
+/* In the header filter: drops the backend once it has sent so many bytes. */
+void sg_upstream_limit(ngx_http_request_t *r, off_t bytes);
 
 /* In the header filter: nginx must not read on just to fill its cache. */
-void sg_intake_no_store(ngx_http_request_t *r);
+void sg_upstream_no_store(ngx_http_request_t *r);
 
-/* Prepares for an answer that ends without its last buffer. */
-void sg_intake_break_off(ngx_http_request_t *r);
+/* In the body filter: reads nothing more, from a backend or from a file. */
+void sg_upstream_stop(ngx_http_request_t *r);
+
+/*
+ * Drops a live backend as timed out, without counting that toward its
+ * "max_fails".  The caller must then finalize the request.
+ */
+void sg_upstream_time_out(ngx_http_request_t *r);
 
 #endif

@@ -4,6 +4,7 @@
 #include "gate/request/sg_cors.h"
 #include "gate/request/sg_header.h"
 #include "gate/response/sg_answer.h"
+#include "nginx_hooks/sg_downstream.h"
 
 
 #define SG_MAX_START_ANSWER ((size_t) 1024 * 1024)
@@ -21,7 +22,7 @@ sg_job_keeps_header(sg_request_t *req)
     }
 
     if (req->refused || r->headers_out.status / 100 != 2
-        || !sg_request_answer_has_body(r) || r->upstream == NULL
+        || !sg_downstream_has_body(r) || r->upstream == NULL
         || req->route->job_start == NULL)
     {
         job->stage = SG_JOB_PASSING;
@@ -38,6 +39,10 @@ sg_job_keeps_header(sg_request_t *req)
 }
 
 
+/*
+ * Adds to the spec the URL at which runners ask for the job's status.  A path
+ * is taken to be on the server that has answered.
+ */
 static void
 sg_job_locate(sg_request_t *req, sg_str_t name, json_t *spec)
 {
@@ -72,7 +77,11 @@ sg_job_recorded(sg_waiter_t *waiter)
 }
 
 
-/* Whatever becomes of this call, the task is now the runners'. */
+/*
+ * Tells Redis the id.  The gate no longer gives the task up after this, even if
+ * the call fails, since Redis may have run it.  If it has not, a runner gives
+ * it up.
+ */
 static void
 sg_job_record(sg_request_t *req, sg_str_t name)
 {
@@ -99,14 +108,15 @@ sg_job_record(sg_request_t *req, sg_str_t name)
                          sg_task_get(job->task, "id"), sg_tasks_text(fields),
                          SG_FIRST_POLL);
 
+    sg_request_debug(req, "job %s has its id from the backend",
+                     sg_task_text(job->task, "id"));
+
     json_decref(fields);
-    json_decref(job->task);
-    job->task = NULL;
-    job->holds = false;
+    sg_job_set_task(job, NULL);
 }
 
 
-/* An answer without an id has started nothing, and is passed on. */
+/* An answer without an id has started no job.  It is passed on, and is free. */
 static void
 sg_job_read_answer(sg_request_t *req)
 {
@@ -200,9 +210,9 @@ sg_job_final_answer(sg_request_t *req)
 ngx_int_t
 sg_job_body(sg_request_t *req, ngx_chain_t **in)
 {
-    sg_job_t         *job = req->job;
-    ngx_buf_t        *b;
-    ngx_connection_t *c = req->r->connection;
+    sg_job_t  *job = req->job;
+    ngx_buf_t *b;
+
 
     if (job->stage == SG_JOB_UNSEEN || job->stage == SG_JOB_PASSING) {
         return NGX_DECLINED;
@@ -217,11 +227,11 @@ sg_job_body(sg_request_t *req, ngx_chain_t **in)
     }
 
     if (job->store_call.waiter.awaited) {
-        c->buffered |= NGX_HTTP_WRITE_BUFFERED;
+        sg_downstream_set_pending(req->r, true);
         return NGX_AGAIN;
     }
 
-    c->buffered &= ~NGX_HTTP_WRITE_BUFFERED;
+    sg_downstream_set_pending(req->r, false);
 
     b = sg_job_final_answer(req);
     job->stage = SG_JOB_PASSING;

@@ -13,8 +13,9 @@
 bool sg_job_keeps_header(sg_request_t *req);
 
 /*
- * NGX_DECLINED: the body passes.  NGX_DONE: the header is to be sent now, and
- * then *in.  Anything else is for the body filter to return.
+ * Returns NGX_DECLINED if the body is to pass as it is, or NGX_DONE if the
+ * header is to be sent now and *in after it.  The body filter returns any other
+ * result as its own.
  */
 ngx_int_t sg_job_body(sg_request_t *req, ngx_chain_t **in);
 

@@ -1,16 +1,23 @@
 #include "gate/job/sg_job_start.h"
 
 #include "conf/sg_job_start_conf.h"
+#include "nginx_hooks/sg_downstream.h"
 #include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
 #include "store/jobs/sg_job_reservations.h"
 
 
-/* For the backend to answer with the job's id. */
-#define SG_START_TIMEOUT 600000
-#define SG_LOOK_EVERY    50
-#define SG_MAX_DRY_JOBS  100000
-#define SG_OWNER_KEPT    (30 * SG_DAY)
+/* All times are in ms. */
+#define SG_START_TIMEOUT                                                       \
+    600000                   /* for the backend to answer with the job's id */
+#define SG_CHECK_INTERVAL 50 /* while a batch frees slots */
+#define SG_TOO_MANY_WAIT  10000 /* the Retry-After of TOO_MANY_RUNNING_JOBS */
+#define SG_OWNER_KEPT     (30 * SG_DAY) /* after the job has ended */
+#define SG_MAX_DRY_JOBS   100000
+
+_Static_assert(SG_START_TIMEOUT > SG_JOB_LEASE_MIN_TTL,
+               "job_reservations.lua needs it");
+
 
 static sg_violation_t sg_too_many_slots = {
     .code = SG_VALIDATION_FAILED,
@@ -25,8 +32,46 @@ static sg_violation_t sg_no_redis = {
 static sg_violation_t sg_no_runner = { .code = SG_GATE_UNAVAILABLE,
                                        .message = SG_NO_RUNNER };
 
-/* nginx's own, for the events of a client's connection. */
-static ngx_event_handler_pt sg_client_handler;
+
+static double
+sg_job_slots(sg_request_t *req)
+{
+    sg_job_start_conf_t *start = req->route->job_start;
+
+    if (req->route->dry_run != SG_DRY_RUN_OFF) {
+        return 0;
+    }
+
+    return start->slots_field ? req->params->slots : (double) start->slots;
+}
+
+
+sg_code_e
+sg_job_check(sg_request_t *req)
+{
+    int64_t concurrency = req->key->workspace->limits.concurrency;
+
+    /* An error_page may have led here from an earlier attempt to start it. */
+
+    if (req->job) {
+        sg_job_abandon(req->job);
+        req->job->stage = SG_JOB_UNSEEN;
+        req->job->code = SG_PASSED;
+        req->job->until = 0;
+    }
+
+    if (!sg_gate_conf(req->r)->store.jobs) {
+        req->violation = &sg_no_redis;
+        return SG_GATE_UNAVAILABLE;
+    }
+
+    if (sg_job_slots(req) > (double) ngx_min(concurrency, SG_MAX_JOB_SLOTS)) {
+        req->violation = &sg_too_many_slots;
+        return SG_VALIDATION_FAILED;
+    }
+
+    return SG_PASSED;
+}
 
 
 ngx_int_t
@@ -36,34 +81,14 @@ sg_job_open(sg_request_t *req)
     sg_job_start_conf_t  *start = req->route->job_start;
     const sg_workspace_t *workspace = req->key->workspace;
     bool                  dry = req->route->dry_run != SG_DRY_RUN_OFF;
-    double                slots = dry                  ? 0
-                                  : start->slots_field ? req->params->slots
-                                                       : (double) start->slots;
+    double                slots = sg_job_slots(req);
 
     if (job == NULL) {
         return NGX_ERROR;
     }
 
-    /* An error_page may have led here from another attempt. */
-    sg_job_abandon(job);
-    job->stage = SG_JOB_UNSEEN;
-    job->code = SG_PASSED;
-    job->until = 0;
 
-    if (!sg_gate_conf(req->r)->store.jobs) {
-        req->violation = &sg_no_redis;
-        job->code = SG_GATE_UNAVAILABLE;
-        return NGX_OK;
-    }
-
-    if (slots
-        > (double) ngx_min(workspace->limits.concurrency, SG_MAX_JOB_SLOTS)) {
-        req->violation = &sg_too_many_slots;
-        job->code = SG_VALIDATION_FAILED;
-        return NGX_OK;
-    }
-
-    job->task = sg_tasks_new("watch", workspace, SG_OWNER_KEPT);
+    sg_job_set_task(job, sg_tasks_new("watch", workspace, SG_OWNER_KEPT));
 
     /* clang-format off */
     if (json_object_set_new(job->task, "spec", json_pack("{sI so* sI ss% ss% ss%}",
@@ -85,30 +110,39 @@ sg_job_open(sg_request_t *req)
 }
 
 
+sg_code_e
+sg_job_judge_open(sg_request_t *req)
+{
+    sg_job_t  *job = req->job;
+    json_int_t outcome = sg_result_number(&job->store_call, 0);
+
+    if (job->store_call.result && outcome == SG_TASKS_DONE) {
+        return SG_PASSED;
+    }
+
+    sg_job_abandon(job);
+
+    req->violation = outcome == SG_TASKS_NO_RUNNER ? &sg_no_runner : NULL;
+
+    if (outcome == SG_TASKS_TOO_MANY) {
+        req->retry_after = SG_TOO_MANY_WAIT;
+        return SG_TOO_MANY_RUNNING_JOBS;
+    }
+
+    req->retry_after = 0;
+
+    return SG_GATE_UNAVAILABLE;
+}
+
+
 ngx_int_t
-sg_job_hold(sg_request_t *req)
+sg_job_reserve(sg_request_t *req)
 {
     sg_job_t *job = req->job;
 
-    if (job->code != SG_PASSED) {
-        return NGX_OK;
-    }
+    /* Redis may run the call even if its reply is lost. */
 
-    if (job->store_call.result == NULL
-        || sg_result_number(&job->store_call, 0) != SG_TASKS_DONE)
-    {
-        req->violation = sg_result_number(&job->store_call, 0)
-                                 == SG_TASKS_NO_RUNNER
-                             ? &sg_no_runner
-                             : NULL;
-        job->code = sg_result_number(&job->store_call, 0) == SG_TASKS_TOO_MANY
-                        ? SG_TOO_MANY_RUNNING_JOBS
-                        : SG_GATE_UNAVAILABLE;
-        req->retry_after = job->code == SG_TOO_MANY_RUNNING_JOBS ? 10000 : 0;
-        return NGX_OK;
-    }
-
-    job->holds = true;
+    job->reserved = true;
 
     return sg_job_reservation_take(
         &job->store_call, req->key->workspace, job->task,
@@ -117,14 +151,14 @@ sg_job_hold(sg_request_t *req)
 
 
 static void
-sg_job_look(ngx_event_t *timer)
+sg_job_check_slots(ngx_event_t *timer)
 {
     sg_job_t *job = sg_container(timer, sg_job_t, timer);
 
     if (sg_job_reservation_check(&job->store_call, job->req->key->workspace)
         != NGX_AGAIN)
     {
-        job->store_call.waiter.wake(&job->store_call.waiter);
+        sg_request_wake(job->req);
     }
 }
 
@@ -134,11 +168,11 @@ sg_job_waits(sg_request_t *req)
 {
     sg_job_t *job = req->job;
 
-    if (job->code != SG_PASSED
-        || sg_result_number(&job->store_call, 0) != SG_RESERVATION_WAITS)
-    {
+    if (sg_result_number(&job->store_call, 0) != SG_RESERVATION_WAITS) {
         return false;
     }
+
+    /* Only the first result tells the credits. */
 
     if (job->until == 0) {
         job->until = sg_now() + SG_QUEUE_TIMEOUT;
@@ -149,91 +183,70 @@ sg_job_waits(sg_request_t *req)
         return false;
     }
 
-    sg_event_init(&job->timer, sg_job_look, req->r->connection->log);
-    ngx_add_timer(&job->timer, SG_LOOK_EVERY);
+    sg_event_init(&job->timer, sg_job_check_slots, req->r->connection->log);
+    ngx_add_timer(&job->timer, SG_CHECK_INTERVAL);
 
     return true;
 }
 
 
-/* Whether an event could only end the wait for the backend's answer. */
-static bool
-sg_job_ignores(ngx_http_request_t *r, ngx_event_t *ev)
-{
-    sg_request_t *req = sg_request_find(r);
-    sg_job_t     *job = req ? req->job : NULL;
-
-    return job && job->task && !r->reading_body && sg_request_upstream_live(r)
-           && (!ev->write || job->stage == SG_JOB_UNSEEN);
-}
-
-
-/*
- * The backend starts its job even if the client hangs up.  Unlike this,
- * proxy_ignore_client_abort would not follow a redirect, nor outlast QUIC.
- */
-static void
-sg_job_client_handler(ngx_event_t *ev)
-{
-    ngx_http_request_t *r = ((ngx_connection_t *) ev->data)->data;
-
-    if (!sg_job_ignores(r, ev)) {
-        sg_client_handler(ev);
-
-    } else if (!ev->write) {
-        ngx_http_block_reading(r);
-    }
-}
-
-
-/* nginx sets new handlers for whatever follows the request. */
-void
-sg_job_outlast_client(sg_request_t *req)
-{
-    ngx_connection_t *c = req->r->connection;
-
-    if (req->job && req->job->task && c->read->handler != sg_job_client_handler)
-    {
-        sg_client_handler = c->read->handler;
-        c->read->handler = sg_job_client_handler;
-        c->write->handler = sg_job_client_handler;
-    }
-}
-
-
 sg_code_e
-sg_job_judge(sg_request_t *req)
+sg_job_judge_reservation(sg_request_t *req)
 {
     static const sg_code_e codes[] = {
         [SG_RESERVATION_TAKEN] = SG_PASSED,
         [SG_RESERVATION_NO_SLOTS] = SG_CONCURRENCY_LIMIT_EXCEEDED,
         [SG_RESERVATION_NO_CREDITS] = SG_CREDITS_EXHAUSTED,
-        [SG_RESERVATION_WAITS] = SG_CAPACITY_EXCEEDED
+        [SG_RESERVATION_WAITS] = SG_CAPACITY_EXCEEDED,
     };
 
     sg_job_t *job = req->job;
     size_t    outcome = sg_result_number(&job->store_call, 0);
 
-    if (job->code == SG_PASSED
-        && (job->store_call.result == NULL || outcome >= sg_countof(codes)))
-    {
-        job->code = SG_GATE_UNAVAILABLE;
-
-    } else if (job->code == SG_PASSED) {
-        job->code = codes[outcome];
-        job->holds = outcome == SG_RESERVATION_TAKEN
-                     || outcome == SG_RESERVATION_WAITS;
-        req->in_use = sg_result_number(&job->store_call, 1);
-        req->credits = job->until ? req->credits
-                                  : sg_result_number(&job->store_call, 2);
+    if (job->store_call.result == NULL || outcome >= sg_countof(codes)) {
+        sg_job_abandon(job);
+        return SG_GATE_UNAVAILABLE;
     }
 
-    if (job->code == SG_PASSED) {
+    job->reserved = outcome == SG_RESERVATION_TAKEN
+                    || outcome == SG_RESERVATION_WAITS;
+    req->in_use = sg_result_number(&job->store_call, 1);
+
+    if (job->until == 0) {
+        req->credits = sg_result_number(&job->store_call, 2);
+    }
+
+    if (outcome == SG_RESERVATION_TAKEN) {
         sg_job_outlast_client(req);
 
     } else {
         sg_job_abandon(job);
     }
 
-    return job->code;
+    return codes[outcome];
+}
+
+
+/* Whether the only thing that this event can do is to end the wait for the job's id. */
+static bool
+sg_job_ignores(ngx_http_request_t *r, ngx_event_t *ev)
+{
+    sg_request_t *req = sg_request_find(r);
+    sg_job_t     *job = req ? req->job : NULL;
+
+    return job && job->task && !r->reading_body && sg_upstream_is_live(r)
+           && (!ev->write || job->stage == SG_JOB_UNSEEN);
+}
+
+
+/*
+ * proxy_ignore_client_abort would not do: it does not follow an internal redirect,
+ * and does not outlast a QUIC stream.
+ */
+void
+sg_job_outlast_client(sg_request_t *req)
+{
+    if (req->awaits_job_id) {
+        sg_downstream_ignore_events(req->r, sg_job_ignores);
+    }
 }

@@ -1,9 +1,7 @@
 /*
- * Steps of the access phase for a route that starts a job in the backend.  Each that
- * asks Redis is judged by the next.
- *
- * A job that is being started is a task that is "new", and has its slots and credits
- * already.  If this worker dies, a runner gives those back.
+ * scrapegate_job_start: what a job gets before the backend is asked to start it.
+ * First its task is opened, which counts it among the workspace's running jobs, and
+ * then its slots and credits are reserved.
  */
 
 #ifndef SG_JOB_START_H
@@ -12,18 +10,32 @@
 #include "gate/job/sg_job.h"
 
 
-/* In a dry run of limits the job holds nothing, but has an owner. */
+/* Under "scrapegate_dry_run limits" a job reserves nothing, but still has an owner. */
 #define sg_route_starts_job(route)                                             \
     ((route)->job_start && (route)->dry_run != SG_DRY_RUN_ALL)
 
-ngx_int_t sg_job_open(sg_request_t *req);
-ngx_int_t sg_job_hold(sg_request_t *req);
-bool      sg_job_waits(sg_request_t *req); /* and is then resumed */
-sg_code_e sg_job_judge(sg_request_t *req);
+/* SG_PASSED, or why this gate or this plan cannot start the job at all. */
+sg_code_e sg_job_check(sg_request_t *req);
 
 /*
- * Waits for the job's id after a hang-up.  nginx undoes this at every error
- * page, even a subrequest's.
+ * Both ask Redis, and return NGX_AGAIN if the request is woken with the result.
+ * The judges below read that result, and give the job up if they refuse it.
+ */
+ngx_int_t sg_job_open(sg_request_t *req);
+ngx_int_t sg_job_reserve(sg_request_t *req);
+
+sg_code_e sg_job_judge_open(sg_request_t *req);
+sg_code_e sg_job_judge_reservation(sg_request_t *req);
+
+/*
+ * Before the reservation is judged: true if a running batch has yet to free its
+ * slots.  The request is then woken with a new result.
+ */
+bool sg_job_waits(sg_request_t *req);
+
+/*
+ * The backend starts its job even if the client hangs up, so the gate goes on
+ * waiting for the job's id.  Call this again after every error page.
  */
 void sg_job_outlast_client(sg_request_t *req);
 

@@ -1,7 +1,9 @@
 #include "gate/request/sg_caller.h"
 
-#include "gate/job/sg_job.h"
 #include "gate/request/sg_cors.h"
+#include "gate/request/sg_header.h"
+#include "jobs/sg_job_ticket.h"
+#include "nginx_hooks/sg_headers_in.h"
 
 
 typedef struct {
@@ -10,17 +12,42 @@ typedef struct {
 } sg_user_t;
 
 
-const sg_workspace_t sg_no_workspace = {
-    .id = ngx_string("~users"),
-    .limits = { .rates = &sg_default_rates,
-                .monthly_credits = SG_UNMETERED,
-                .max_batch_size = SG_MAX_BATCH },
-};
+void
+sg_caller_take_ticket(sg_request_t *req)
+{
+    ngx_uint_t       i;
+    ngx_array_t     *signers = &sg_gate_conf(req->r)->signers;
+    sg_job_ticket_t  ticket;
+    ngx_table_elt_t *h;
+
+    h = sg_header_find(&req->r->headers_in.headers, SG_JOB_TICKET_HEADER);
+    if (h == NULL) {
+        return;
+    }
+
+    req->from_runner = 1;
+
+    for (i = 0; i < signers->nelts && !req->has_digest; i++) {
+        if (sg_job_ticket_read(sg_view(h->value),
+                               (sg_digest_t *) signers->elts + i, ngx_time(),
+                               &ticket))
+        {
+            req->digest = ticket.key;
+            req->ticket_workspace = ticket.workspace;
+            req->item = ticket.item;
+            req->is_batch_input = req->has_digest = 1;
+        }
+    }
+
+    sg_headers_in_hide(req->r, h);
+}
 
 
 /*
- * Any page can make its visitors' browsers send a key in a URL, and so lock
- * them out, or send their cookies.  Only a preflight asks the gate first.
+ * Any web page can make its visitors' browsers send a wrong key in a URL, which
+ * would lock them out, or send their cookies.  So a cross-site request needs an
+ * allowed origin, unless its key is in a header that a browser sends only after
+ * a preflight.
  */
 static bool
 sg_caller_origin_allowed(sg_request_t *req)
@@ -46,7 +73,7 @@ sg_caller_origin_allowed(sg_request_t *req)
 
 
 ngx_int_t
-sg_caller_search(sg_request_t *req)
+sg_caller_search(sg_request_t *req, const sg_claim_t *claim)
 {
     ngx_str_t        id = ngx_null_string;
     sg_route_conf_t *route = req->route;
@@ -64,32 +91,42 @@ sg_caller_search(sg_request_t *req)
         return NGX_ERROR;
     }
 
-    req->identity = !sg_caller_origin_allowed(req) ? SG_ORIGIN_NOT_ALLOWED
-                    : req->conflict                ? SG_CREDENTIALS_CONFLICT
-                                                   : SG_PASSED;
-
-    if (req->identity != SG_PASSED || !(req->has_digest || req->user.len)) {
+    if (!sg_caller_origin_allowed(req)) {
+        req->identity = SG_ORIGIN_NOT_ALLOWED;
         return NGX_OK;
     }
 
-    /* What an earlier one has found may still be in use. */
-    req->search = req->first_search.waiter
-                      ? sg_search_create(req->r->pool, &req->admission.waiter)
-                      : &req->first_search;
-    if (req->search == NULL) {
-        return NGX_ERROR;
+    req->identity = req->conflict ? SG_CREDENTIALS_CONFLICT : SG_PASSED;
+
+    if (req->conflict || !(req->has_digest || req->user.len)) {
+        return NGX_OK;
     }
 
-    req->search->waiter = &req->admission.waiter;
+    /* After a redirect, the account that the first search found may still be in use. */
 
-    return req->has_digest ? sg_directory_find_key(req->search, &req->digest,
-                                                   &req->admission.claim)
-                           : sg_directory_find_workspace(
-                               req->search, sg_view(id), &req->admission.claim);
+    if (req->first_search.waiter == NULL) {
+        req->search = &req->first_search;
+        req->search->waiter = &req->search_waiter;
+
+    } else {
+        req->search = sg_search_create(req->r->pool, &req->search_waiter);
+        if (req->search == NULL) {
+            return NGX_ERROR;
+        }
+    }
+
+    if (req->has_digest) {
+        return sg_directory_find_key(req->search, &req->digest, claim);
+    }
+
+    return sg_directory_find_workspace(req->search, sg_view(id), claim);
 }
 
 
-/* A user's name may be any text, so only its fingerprint is kept. */
+/*
+ * Makes a key that stands for a dashboard user.  A user's name may be any text,
+ * so the key's id is its fingerprint.
+ */
 static const sg_key_t *
 sg_caller_user(sg_request_t *req)
 {
@@ -136,7 +173,7 @@ sg_caller_judge(sg_request_t *req, const sg_address_t *address)
         && (!sg_key_valid(search->key, ngx_time())
             || (req->is_batch_input
                 && search->key->workspace->fingerprint
-                       != req->job->ticket.workspace)))
+                       != req->ticket_workspace)))
     {
         req->key_unknown = 1;
         return SG_API_KEY_INVALID;
@@ -154,7 +191,10 @@ sg_caller_judge(sg_request_t *req, const sg_address_t *address)
         return SG_WORKSPACE_REQUIRED;
     }
 
-    /* A runner calls from anywhere; the key's address was checked with the batch. */
+    /*
+     * A runner may call from any address.  The address was checked when the
+     * batch was submitted.
+     */
     return sg_key_authorize(req->key, req->is_batch_input ? NULL : address,
                             sg_view(req->route->scope));
 }

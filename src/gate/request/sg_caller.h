@@ -1,5 +1,6 @@
 /*
- * Who is calling: a verified key, a dashboard user, or else the address.
+ * Who is calling: the owner of a verified key, a runner on that owner's behalf, a
+ * dashboard user, or else just an address.
  */
 
 #ifndef SG_CALLER_H
@@ -8,10 +9,16 @@
 #include "gate/request/sg_request.h"
 
 
-/* Looks for the key or the user's workspace.  NGX_AGAIN: it is resumed later. */
-ngx_int_t sg_caller_search(sg_request_t *req);
+/* Takes a runner's ticket out of the request.  A valid one stands for its batch's key. */
+void sg_caller_take_ticket(sg_request_t *req);
 
-/* Then sets the request's "key" and "identity". */
+/*
+ * Looks for the key, or for the user's workspace.  NGX_AGAIN: the request is woken
+ * with the result.  Redis is not asked if the claim's address is blocked.
+ */
+ngx_int_t sg_caller_search(sg_request_t *req, const sg_claim_t *claim);
+
+/* After the search: sets the request's "key" and "identity". */
 void sg_caller_verify(sg_request_t *req);
 
 #endif

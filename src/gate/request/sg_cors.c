@@ -62,9 +62,11 @@ sg_cors_echo(ngx_http_request_t *r, const char *asked, const char *granted)
 {
     ngx_table_elt_t *h = sg_header_find(&r->headers_in.headers, asked);
 
-    return h ? sg_header_add(&r->headers_out.headers, granted,
-                             sg_view(h->value))
-             : NGX_OK;
+    if (h == NULL) {
+        return NGX_OK;
+    }
+
+    return sg_header_add(&r->headers_out.headers, granted, sg_view(h->value));
 }
 
 
@@ -104,7 +106,7 @@ sg_cors_add_headers(sg_request_t *req)
         return NGX_OK;
     }
 
-    /* They may be a target's, which the backend has relayed. */
+    /* The backend may have relayed these headers from the target site. */
 
     sg_header_remove(r, allow);
     sg_header_remove(r, credentials);
@@ -128,7 +130,9 @@ sg_cors_add_headers(sg_request_t *req)
         return sg_header_printf(r, allow, "*");
     }
 
-    return sg_cors_echo(r, "Origin", allow) == NGX_OK
-               ? sg_header_printf(r, credentials, "true")
-               : NGX_ERROR;
+    if (sg_cors_echo(r, "Origin", allow) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    return sg_header_printf(r, credentials, "true");
 }

@@ -1,5 +1,5 @@
 /*
- * Requests from web pages.
+ * CORS: which web pages may call a route, and the headers that tell browsers so.
  */
 
 #ifndef SG_CORS_H
@@ -21,7 +21,7 @@ bool        sg_cors_is_cross_site(ngx_http_request_t *r);
 /* Whether it is a preflight on a route with scrapegate_cors. */
 bool sg_cors_is_preflight(sg_request_t *req);
 
-/* The request is to be finalized with the result. */
+/* Finalize the request with the result. */
 ngx_int_t sg_cors_send_preflight(sg_request_t *req);
 
 ngx_int_t sg_cors_add_headers(sg_request_t *req);

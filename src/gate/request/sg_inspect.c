@@ -3,15 +3,14 @@
 #include "core/base/sg_query.h"
 #include "core/inspect/sg_body.h"
 #include "gate/request/sg_header.h"
-#include "gate/sg_access.h"
 #include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
 
 
-#define SG_PIECE      ((off_t) 32 * 1024)
-#define SG_TIME_SLICE 2 /* ms */
-#define SG_MAX_SCANS  8
-#define SG_STAY_AWAKE 1000
+#define SG_PIECE       ((off_t) 32 * 1024)
+#define SG_TIME_SLICE  2 /* ms */
+#define SG_MAX_SCANS   8
+#define SG_KEEP_WORKER 1000
 
 
 struct sg_scan_s {
@@ -19,7 +18,7 @@ struct sg_scan_s {
     sg_request_t *req;
     ngx_chain_t  *link;
     off_t         offset; /* in the link's buffer */
-    sg_body_t    *body;   /* NULL until its first turn */
+    sg_body_t    *body;   /* NULL until its first time slice */
 };
 
 
@@ -33,7 +32,10 @@ static ngx_queue_t sg_scans = { &sg_scans, &sg_scans };
 static ngx_event_t sg_scan_event;
 
 
-/* Behind a body that is not read, a waiting client's hang-up goes unseen. */
+/*
+ * A request that may be queued needs its body read too: nginx cannot see a
+ * hang-up behind a body that is unread.
+ */
 bool
 sg_inspect_awaits_body(sg_request_t *req)
 {
@@ -65,11 +67,14 @@ sg_inspect_body_read(ngx_http_request_t *r)
         return;
     }
 
-    sg_access_resume(req);
+    sg_request_resume(req);
 }
 
 
-/* After a refusal that a dry run has only noted, a job's owner is still checked. */
+/*
+ * A dry run that would have refused the request skips its rules, unless they
+ * find the job whose owner must still be checked.
+ */
 static bool
 sg_inspect_is_skipped(sg_request_t *req)
 {
@@ -89,7 +94,10 @@ sg_inspect_read_body(sg_request_t *req)
         return NGX_OK;
     }
 
-    /* The handler clears the flag if it runs at once. */
+    /*
+     * If the whole body is there, the handler runs at once and clears this
+     * flag.
+     */
 
     req->reading_body = 1;
     rc = ngx_http_read_client_request_body(r, sg_inspect_body_read);
@@ -164,7 +172,10 @@ sg_scan_begin_body(sg_scan_t *scan)
 }
 
 
-/* Each of these returns NGX_AGAIN while there is more, or NGX_OK or NGX_ERROR. */
+/*
+ * This and the next return NGX_AGAIN while there is more to scan, NGX_OK when
+ * the scan has ended, with a violation or without, or NGX_ERROR.
+ */
 static ngx_int_t
 sg_scan_begin(sg_scan_t *scan)
 {
@@ -184,11 +195,14 @@ sg_scan_begin(sg_scan_t *scan)
         return NGX_ERROR;
     }
 
-    return (url.len == 0 || sg_inspection_target(&scan->body->in, sg_view(url)))
-                   && sg_body_query(scan->body, sg_view(req->r->args))
-                   && (!sg_inspect_needs_body(req) || sg_scan_begin_body(scan))
-               ? NGX_AGAIN
-               : NGX_OK;
+    if ((url.len && !sg_inspection_target(&scan->body->in, sg_view(url)))
+        || !sg_body_query(scan->body, sg_view(req->r->args))
+        || (sg_inspect_needs_body(req) && !sg_scan_begin_body(scan)))
+    {
+        return NGX_OK;
+    }
+
+    return NGX_AGAIN;
 }
 
 
@@ -270,7 +284,10 @@ sg_scan_free(sg_request_t *req)
 }
 
 
-/* Those behind the first few wait, and so take no memory. */
+/*
+ * Moves the scan behind the others that are under way, but before those that
+ * wait.
+ */
 static void
 sg_scan_move_back(sg_scan_t *scan)
 {
@@ -290,10 +307,9 @@ sg_scan_move_back(sg_scan_t *scan)
 static void
 sg_scan_time_slice(ngx_event_t *ev)
 {
-    uint64_t          end = sg_now() + SG_TIME_SLICE;
-    ngx_int_t         rc = NGX_AGAIN;
-    sg_scan_t        *scan;
-    ngx_connection_t *c;
+    uint64_t   end = sg_now() + SG_TIME_SLICE;
+    ngx_int_t  rc = NGX_AGAIN;
+    sg_scan_t *scan;
 
     if (ngx_queue_empty(&sg_scans)) {
         if (ev->timer_set) {
@@ -303,16 +319,19 @@ sg_scan_time_slice(ngx_event_t *ev)
         return;
     }
 
-    /* A stopping worker waits for timers, but not for posted events. */
+    /*
+     * A stopping worker waits for timers but not for posted events, so a timer
+     * keeps it.
+     */
 
     ngx_post_event(ev, &ngx_posted_next_events);
-    ngx_add_timer(ev, SG_STAY_AWAKE);
+    ngx_add_timer(ev, SG_KEEP_WORKER);
 
     scan = sg_container(ngx_queue_head(&sg_scans), sg_scan_t, queue);
-    c = scan->req->r->connection;
 
     if (scan->body == NULL) {
-        scan->body = ngx_alloc(sizeof(sg_body_t), c->log);
+        scan->body = ngx_alloc(sizeof(sg_body_t),
+                               scan->req->r->connection->log);
         rc = scan->body ? sg_scan_begin(scan) : NGX_ERROR;
     }
 
@@ -325,11 +344,10 @@ sg_scan_time_slice(ngx_event_t *ev)
         return;
     }
 
-    scan->req->failed = sg_scan_conclude(scan, rc) != NGX_OK;
+    scan->req->scan_failed = sg_scan_conclude(scan, rc) != NGX_OK;
 
     sg_scan_free(scan->req);
-    sg_access_resume(scan->req);
-    ngx_http_run_posted_requests(c);
+    sg_request_wake(scan->req);
 }
 
 
@@ -369,7 +387,10 @@ sg_inspect(sg_request_t *req)
 
     req->inspected = 1;
 
-    /* nginx has chosen the location by its reading, and passes on the original. */
+    /*
+     * nginx chooses the location by the normalized path, but passes the
+     * original on.  A backend could read that as another route.
+     */
 
     if (!sg_query_target_is_plain(sg_view(req->r->unparsed_uri))) {
         req->violation = &sg_odd_target;
@@ -386,6 +407,7 @@ sg_inspect(sg_request_t *req)
     }
 
     if (sg_inspect_body_size(req) > SG_PIECE) {
+        sg_request_debug(req, "the body is scanned in time slices");
         return sg_scan_later(req);
     }
 

@@ -1,9 +1,11 @@
 /*
  * Runs a route's rules over a request.
  *
- * The scanners need no more memory for a large body than for a small one, and
- * can stop anywhere.  So a large body is scanned a little in each pass of the
- * event loop, and only a few at a time.
+ * A body of up to 32 KiB is scanned at once.  A larger one would block the worker,
+ * so it joins a queue, and each pass of the event loop gives the first scan in that
+ * queue a time slice of 2 ms.  The scanners can stop after any byte, and need the
+ * same memory for any body.  Only the first eight scans share the time slices; the
+ * others wait for them, and have no memory yet.
  */
 
 #ifndef SG_INSPECT_H
@@ -12,16 +14,17 @@
 #include "gate/request/sg_request.h"
 
 
+/* Whether the body has to be read before the request can be admitted. */
 bool sg_inspect_awaits_body(sg_request_t *req);
 
 /*
- * Steps of the access phase.  The second leaves req->order, and req->violation
- * if there is one.
+ * Both return what a step returns (sg_decision.h).  The second sets
+ * req->params, and req->violation if a rule is broken.
  */
 ngx_int_t sg_inspect_read_body(sg_request_t *req);
 ngx_int_t sg_inspect(sg_request_t *req);
 
-/* Gives up a scan, and frees the order's hosts. */
+/* Gives up a scan that is under way, and frees the hosts in req->params. */
 void sg_inspect_close(sg_request_t *req);
 
 #endif

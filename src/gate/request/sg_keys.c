@@ -3,7 +3,7 @@
 #include "core/accounts/sg_credential.h"
 #include "core/base/sg_query.h"
 #include "gate/request/sg_header.h"
-#include "gate/request/sg_scrub.h"
+#include "nginx_hooks/sg_headers_in.h"
 
 
 static bool
@@ -33,7 +33,10 @@ sg_keys_note(sg_request_t *req, sg_str_t key)
 }
 
 
-/* Notes the keys in the query of *text, and replaces it with a copy without. */
+/*
+ * Notes the keys in the query that begins at "start" of *text, and replaces
+ * *text with a copy that lacks them.
+ */
 static ngx_int_t
 sg_keys_take_param(sg_request_t *req, ngx_str_t *text, size_t start,
                    sg_str_t name)
@@ -60,12 +63,12 @@ sg_keys_take_param(sg_request_t *req, ngx_str_t *text, size_t start,
     }
 
     if (buf && sg_keys_are_removed(req->route)) {
-        sg_scrub_forget(req->r, text);
+        sg_variables_forget(req->r, text);
 
         ngx_memcpy(buf, text->data, start);
         query = sg_query_without(query, name, buf + start);
 
-        /* With nothing left, the "?" goes too. */
+        /* If no parameter is left, the "?" is dropped too. */
 
         *text = (ngx_str_t){ start + query.len - (start && !query.len), buf };
     }
@@ -90,7 +93,10 @@ sg_keys_take_from_query(sg_request_t *req)
             continue;
         }
 
-        /* After a rewrite or try_files, the two may differ. */
+        /*
+         * nginx keeps the query twice, and after a rewrite or try_files the two
+         * may differ.
+         */
 
         mark = ngx_strlchr(uri->data, uri->data + uri->len, '?');
 
@@ -119,7 +125,10 @@ sg_keys_take_from_query(sg_request_t *req)
 }
 
 
-/* Credentials that are not base64 stay as they are: a key that is not valid. */
+/*
+ * Credentials that are not Base64 are taken as they are, and so are an invalid
+ * key.
+ */
 static sg_str_t
 sg_keys_in_basic(ngx_pool_t *pool, sg_str_t token)
 {
@@ -134,9 +143,11 @@ sg_keys_in_basic(ngx_pool_t *pool, sg_str_t token)
         return sg_str(NULL, 0);
     }
 
-    return ngx_decode_base64(&decoded, &encoded) == NGX_OK
-               ? sg_credential_basic(sg_view(decoded))
-               : token;
+    if (ngx_decode_base64(&decoded, &encoded) != NGX_OK) {
+        return token;
+    }
+
+    return sg_credential_basic(sg_view(decoded));
 }
 
 
@@ -165,28 +176,6 @@ sg_keys_in_header(ngx_pool_t *pool, sg_source_t *source, sg_str_t value,
 }
 
 
-/* nginx cannot delete a request header, but it never passes this one on. */
-void
-sg_keys_hide_header(ngx_http_request_t *r, ngx_table_elt_t *h)
-{
-    static u_char name[] = "keep-alive";
-
-    sg_scrub_forget(r, &h->value);
-    ngx_memset(h->value.data, '*', h->value.len);
-
-    if (h == r->headers_in.authorization) {
-        r->headers_in.authorization = NULL;
-        ngx_str_null(&r->headers_in.user);
-        ngx_str_null(&r->headers_in.passwd);
-    }
-
-    ngx_str_set(&h->key, name);
-    ngx_str_set(&h->value, "");
-    h->lowcase_key = name;
-    h->hash = ngx_hash_key(name, h->key.len);
-}
-
-
 static ngx_int_t
 sg_keys_remove_subprotocol(sg_request_t *req, ngx_table_elt_t *h, sg_str_t key)
 {
@@ -204,11 +193,11 @@ sg_keys_remove_subprotocol(sg_request_t *req, ngx_table_elt_t *h, sg_str_t key)
     others = sg_credential_list_without(sg_view(h->value), key, buf);
 
     if (others.len == 0) {
-        sg_keys_hide_header(req->r, h);
+        sg_headers_in_hide(req->r, h);
         return NGX_OK;
     }
 
-    sg_scrub_forget(req->r, &h->value);
+    sg_variables_forget(req->r, &h->value);
     ngx_memset(h->value.data, '*', h->value.len);
     h->value = (ngx_str_t){ others.len, buf };
 
@@ -241,7 +230,7 @@ sg_keys_take_header(sg_request_t *req, sg_source_t *source)
         }
 
         if (source->kind != SG_SOURCE_WEBSOCKET) {
-            sg_keys_hide_header(req->r, h);
+            sg_headers_in_hide(req->r, h);
 
         } else if (sg_keys_remove_subprotocol(req, h, key) != NGX_OK) {
             return NGX_ERROR;
@@ -270,7 +259,14 @@ sg_keys_take(sg_request_t *req)
         }
     }
 
-    /* Last: a subprotocol of any form counts only when there is no other key. */
+    /*
+     * Subprotocols come last, because one that does not look like a key counts
+     * only if the request has no other key.
+     */
 
-    return rc == NGX_OK && websocket ? sg_keys_take_header(req, websocket) : rc;
+    if (rc == NGX_OK && websocket) {
+        rc = sg_keys_take_header(req, websocket);
+    }
+
+    return rc;
 }

@@ -1,14 +1,15 @@
 #include "gate/request/sg_request.h"
 
 #include "core/base/sg_free_list.h"
-#include "gate/request/sg_inspect.h"
-#include "gate/response/sg_settle.h"
-#include "store/limits/sg_admission.h"
-#include "store/limits/sg_credits.h"
-#include "store/limits/sg_lease.h"
-#include "store/limits/sg_queue.h"
-#include "store/penalties/sg_pauses.h"
+#include "nginx_hooks/sg_phases.h"
 
+
+const sg_workspace_t sg_no_workspace = {
+    .id = ngx_string("~users"),
+    .limits = { .rates = &sg_default_rates,
+                .monthly_credits = SG_UNMETERED,
+                .max_batch_size = SG_MAX_BATCH },
+};
 
 static sg_free_list_t sg_free_requests;
 
@@ -18,9 +19,7 @@ sg_request_cleanup(void *data)
 {
     sg_request_t *req = data;
 
-    sg_queue_cancel(&req->admission);
-    sg_inspect_close(req);
-    sg_settle_close(req);
+    req->on_end(req);
     sg_search_end(&req->first_search);
 
     ngx_http_set_ctx(req->r, NULL, ngx_http_scrapegate_module);
@@ -40,6 +39,8 @@ sg_request_find(ngx_http_request_t *r)
         return req;
     }
 
+    /* A redirect or a failed filter has wiped the context. */
+
     for (cleanup = r->pool->cleanup; cleanup; cleanup = cleanup->next) {
         if (cleanup->handler == sg_request_cleanup) {
             ngx_http_set_ctx(r, cleanup->data, ngx_http_scrapegate_module);
@@ -51,35 +52,91 @@ sg_request_find(ngx_http_request_t *r)
 }
 
 
+static void
+sg_request_search_done(sg_waiter_t *waiter)
+{
+    sg_request_wake(sg_container(waiter, sg_request_t, search_waiter));
+}
+
+
 sg_request_t *
-sg_request_enter(ngx_http_request_t *r)
+sg_request_create(ngx_http_request_t *r, void (*on_end)(sg_request_t *req))
 {
     sg_request_t       *req;
     ngx_pool_cleanup_t *cleanup;
 
-    req = sg_request_find(r);
-
-    if (req == NULL) {
-        cleanup = ngx_pool_cleanup_add(r->pool, 0);
-        req = cleanup
-                  ? sg_free_list_get(&sg_free_requests, sizeof(sg_request_t))
-                  : NULL;
-        if (req == NULL) {
-            return NULL;
-        }
-
-        cleanup->data = req;
-        *req = (sg_request_t){ .r = r,
-                               .in_use = SG_UNKNOWN,
-                               .credits = SG_UNKNOWN };
-
-        cleanup->handler = sg_request_cleanup;
-        ngx_http_set_ctx(r, req, ngx_http_scrapegate_module);
+    cleanup = ngx_pool_cleanup_add(r->pool, 0);
+    if (cleanup == NULL) {
+        return NULL;
     }
 
-    req->route = sg_route_conf(r);
+    req = sg_free_list_get(&sg_free_requests, sizeof(sg_request_t));
+    if (req == NULL) {
+        return NULL;
+    }
+
+    *req = (sg_request_t){ .r = r,
+                           .on_end = on_end,
+                           .search_waiter.wake = sg_request_search_done,
+                           .in_use = SG_UNKNOWN,
+                           .credits = SG_UNKNOWN };
+
+    cleanup->data = req;
+    cleanup->handler = sg_request_cleanup;
+
+    ngx_http_set_ctx(r, req, ngx_http_scrapegate_module);
 
     return req;
+}
+
+
+static void
+sg_request_claim_decided(sg_waiter_t *waiter)
+{
+    sg_request_wake(
+        sg_container(waiter, sg_request_claim_t, admission.waiter)->req);
+}
+
+
+sg_request_claim_t *
+sg_request_add_claim(sg_request_t *req, const sg_limit_t *limit)
+{
+    sg_request_claim_t *claim = &req->first_claim;
+
+    if (req->claims) {
+        claim = ngx_pcalloc(req->r->pool, sizeof(sg_request_claim_t));
+        if (claim == NULL) {
+            return NULL;
+        }
+    }
+
+    claim->admission.waiter.wake = sg_request_claim_decided;
+    claim->limit = limit;
+    claim->req = req;
+    claim->earlier = req->claims;
+
+    req->claims = claim;
+
+    return claim;
+}
+
+
+void
+sg_request_resume(sg_request_t *req)
+{
+    req->resuming = 1;
+
+    sg_phase_resume(req->r);
+}
+
+
+void
+sg_request_wake(sg_request_t *req)
+{
+    ngx_connection_t *c = req->r->connection;
+
+    sg_request_resume(req);
+    ngx_http_run_posted_requests(c);
 }
 
 
@@ -91,28 +148,4 @@ sg_request_is_rendered(sg_request_t *req)
     return rendered->amount
            && (rendered->rules == NULL
                || (req->params && req->params->rendered));
-}
-
-
-bool
-sg_request_upstream_live(ngx_http_request_t *r)
-{
-#if (NGX_HTTP_CACHE)
-    if (r->cached) {
-        return false;
-    }
-#endif
-
-    return r->upstream && r->upstream->cleanup;
-}
-
-
-bool
-sg_request_answer_has_body(ngx_http_request_t *r)
-{
-    ngx_uint_t status = r->headers_out.status;
-
-    return !r->header_only && r->method != NGX_HTTP_HEAD
-           && status >= NGX_HTTP_OK && status != NGX_HTTP_NO_CONTENT
-           && status != NGX_HTTP_NOT_MODIFIED;
 }

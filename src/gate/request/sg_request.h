@@ -1,7 +1,11 @@
 /*
- * What the gate knows about a request.  A cleanup of the request's pool has it,
- * because an internal redirect wipes module contexts; in the pool itself, it
- * would cost a plain request another block.
+ * What the gate knows about a request.
+ *
+ * An internal redirect wipes the contexts of modules and runs the phases again, so
+ * a request may pass the gate several times.  This state therefore belongs to a
+ * cleanup of the request's pool, where it can be found again, and it records what
+ * the request has taken already.  It is allocated outside that pool, where it would
+ * cost a plain request another block.
  */
 
 #ifndef SG_REQUEST_H
@@ -9,140 +13,169 @@
 
 #include "conf/sg_conf.h"
 #include "core/inspect/sg_inspection.h"
+#include "nginx_hooks/sg_debug.h"
+#include "nginx_hooks/sg_upstream.h"
 #include "store/accounts/sg_directory.h"
 
 
-#define SG_MAX_HOLDS 3
+typedef struct sg_request_s       sg_request_t;
+typedef struct sg_request_claim_s sg_request_claim_t;
+typedef struct sg_limit_s         sg_limit_t;
+typedef struct sg_scan_s          sg_scan_t;
+typedef struct sg_job_s           sg_job_t;
+typedef struct sg_cap_s           sg_cap_t;
+typedef struct sg_deadline_s      sg_deadline_t;
 
-
-typedef struct sg_request_s  sg_request_t;
-typedef struct sg_paid_s     sg_paid_t;
-typedef struct sg_scan_s     sg_scan_t;
-typedef struct sg_job_s      sg_job_t;
-typedef struct sg_cap_s      sg_cap_t;
-typedef struct sg_deadline_s sg_deadline_t;
-typedef struct sg_intake_s   sg_intake_t;
-
+/* sg_decision.h says what a step must do. */
 typedef ngx_int_t (*sg_step_pt)(sg_request_t *req);
 
-/* A budget that has been charged. */
-struct sg_paid_s {
-    sg_paid_t *next;
-    uint64_t   caller;
-    uint64_t   budget;
+/*
+ * One claim of a request, with its verdict.  It lasts as long as the request, and
+ * owns the verdict's lease until sg_settle_claim() releases that.
+ */
+struct sg_request_claim_s {
+    sg_admission_t admission;
+    sg_waiter_t release; /* for the store to confirm that the lease has ended */
+    const sg_limit_t   *limit; /* that has made it */
+    sg_request_t       *req;
+    sg_request_claim_t *earlier;
 };
 
-/* A lease, and later the wait for its release. */
-typedef struct {
-    sg_waiter_t   release;
-    sg_lease_t   *lease;
-    sg_request_t *req;
-} sg_hold_t;
+/* Windows that have been charged for this request. */
+typedef struct sg_charged_windows_s sg_charged_windows_t;
 
+struct sg_charged_windows_s {
+    sg_charged_windows_t *earlier;
+    uint64_t              caller;
+    uint64_t              budget;
+};
+
+/* Times are in ms.  Moments are on the clock of sg_now(), and are 0 until they come. */
 struct sg_request_s {
     ngx_http_request_t *r;
+    void (*on_end)(sg_request_t *req);
 
-    /* its way through the last gated location that it entered */
-    sg_route_conf_t    *route;
-    const sg_step_pt   *step;
-    sg_admission_t      admission;
+    /* its pass through the last gated location that it has entered */
+    sg_route_conf_t *route;
+    sg_step_pt       step; /* the next one */
+    size_t limits_done;    /* how many of SG_LIMITS it has been through */
+    sg_request_claim_t *caller_claim; /* NULL until the access phase makes it */
     sg_scan_t          *scan;
     sg_scrape_params_t *params; /* NULL when the route has no rules */
     sg_violation_t     *violation;
-    sg_job_t           *job; /* NULL unless it has to do with one */
+    sg_job_t *job; /* NULL unless it starts or names a backend's job */
 
-    unsigned uri_changes:4; /* of r when it entered */
+    unsigned entered:1;     /* the access phase has run */
+    unsigned uri_changes:4; /* of r at that time */
     unsigned resuming:1;
     unsigned reading_body:1;
     unsigned inspected:1;
-    unsigned claimed:1;      /* the scrape's share */
-    unsigned would_refuse:1; /* it is refused, or would be but for a dry run */
-    unsigned failed:1;
+    unsigned scan_failed:1;
+    unsigned scrape_claimed:1;
+    unsigned would_refuse:1; /* it is refused, or would be without a dry run */
 
     /* who is calling */
     unsigned has_digest:1;
-    unsigned conflict:1;
-    unsigned from_runner:1;    /* it has shown a ticket */
-    unsigned is_batch_input:1; /* which is valid */
-    unsigned key_needs_preflight:1;
+    unsigned conflict:1;       /* it carries two different keys */
+    unsigned from_runner:1;    /* it carries a runner's ticket */
+    unsigned is_batch_input:1; /* and that ticket is valid */
+    unsigned
+        key_needs_preflight:1; /* browsers send its key only after a preflight */
     unsigned bannable:1;
     unsigned key_unknown:1; /* its key is not known to exist */
 
-    sg_digest_t  digest;
-    ngx_str_t    user;
+    sg_digest_t digest; /* of the key */
+    ngx_str_t   user;
+    uint64_t    ticket_workspace; /* the fingerprint of the batch's workspace */
+    uint64_t    item;             /* which input of which batch it is; or 0 */
     sg_search_t *search; /* for the key, or the user's workspace; may be NULL */
     sg_search_t  first_search;
+    sg_waiter_t  search_waiter;
     const sg_key_t *key;
     ngx_str_t       subprotocol; /* the key, if it came as one */
-    sg_code_e       identity;
+    sg_code_e       identity; /* SG_PASSED, or why the caller is not accepted */
 
-    /* what it has taken */
-    unsigned guess_counted:1;
-    unsigned has_paid:1;
+    /* what it has taken in all of its passes, none of which takes it again */
+    unsigned counted_for_lockout:1;
+    unsigned has_windows:1;
     unsigned has_slot:1;
-    unsigned paid_credits:1;
+    unsigned has_reservation:1;
     unsigned is_scrape:1;
+    unsigned awaits_job_id:1; /* it starts a job, whose id has not come yet */
 
+    sg_request_claim_t
+        *claims; /* the latest first; only that one can be undecided */
+    sg_request_claim_t   first_claim;
+    sg_charged_windows_t windows; /* the latest, if it has any */
+
+    /* what the client, the logs and the metrics are told */
     sg_code_e        status;
-    sg_paid_t        paid;  /* the last, if there is any */
-    sg_quota_t       quota; /* its reset is a moment */
+    sg_quota_t       quota; /* here its "reset" is a moment */
     uint64_t         retry_after;
-    int64_t          in_use;
-    int64_t          credits; /* left before this request */
+    int64_t          in_use;  /* slots of the workspace, or SG_UNKNOWN */
+    int64_t          credits; /* left before this request, or SG_UNKNOWN */
     int64_t          cost;
     sg_route_conf_t *priced_by;
-    uint64_t         queued; /* when; 0 if it was not */
+    uint64_t         queued; /* a moment, as are the next two */
+    uint64_t         admitted;
+    uint64_t         settled;
     uint64_t         queue_time;
-    const sg_key_t  *pool;     /* that it has a slot of */
-    uint64_t         admitted; /* when; 0 if it was not */
-    uint64_t         settled;  /* when */
-    sg_hold_t        hold[SG_MAX_HOLDS];
-    unsigned         nholds:2;
-    unsigned         pool_hold:2; /* which is the pool's, from 1; or 0 */
 
     /* the answer */
-    unsigned refused:1;        /* it is the gate's own */
+    unsigned refused:1;        /* the answer is the gate's own */
     unsigned answered:1;       /* "charge" is known */
-    unsigned backend_failed:1; /* and an error_page stands in */
+    unsigned backend_failed:1; /* and an error_page answers in its place */
     unsigned truncated:1;
-    unsigned holding:2; /* releases that its end waits for */
     unsigned header_deferred:1;
-    uint32_t rate_pause; /* what limit_rate had left when it was held */
+    unsigned releases_pending:8; /* the end of the answer waits for so many */
+    uint32_t rate_delay; /* of limit_rate, which is still due after that wait */
 
-    sg_route_conf_t *capped_by;
-    off_t            limit; /* 0: none */
-    sg_str_t         target;
-    int64_t          charge;
-    sg_deadline_t   *deadline;
-    sg_cap_t        *cap;
-    sg_intake_t     *intake;
-    void (*finalize_upstream)(ngx_http_request_t *r, ngx_int_t rc);
+    sg_route_conf_t    *capped_by;
+    off_t               byte_limit; /* 0: none */
+    sg_str_t            target;
+    int64_t             charge;
+    sg_deadline_t      *deadline;
+    sg_cap_t           *cap;
+    sg_upstream_state_t upstream;
 };
 
 
-/* Of dashboard users who are in none. */
+/* The workspace of dashboard users who have none. */
 extern const sg_workspace_t sg_no_workspace;
 
 
-/* A key that is used from the wrong address may be stolen: it pays nothing. */
+/*
+ * Whether the request counts against its key.  A key that is used from a wrong
+ * address may be stolen, so its owner's limits are not charged for that.
+ */
 #define sg_request_is_verified(req)                                            \
     ((req)->key && (req)->identity != SG_IP_NOT_ALLOWED)
 
 #define sg_request_has_workspace(req)                                          \
     ((req)->key && (req)->key->workspace != &sg_no_workspace)
 
+#define sg_request_debug(req, ...)                                             \
+    sg_debug((req)->r->connection->log, __VA_ARGS__)
+
+
 /* NULL for subrequests, and for a request that has met no gated route. */
 sg_request_t *sg_request_find(ngx_http_request_t *r);
 
-/* Finds or creates it, and makes the current location its route. */
-sg_request_t *sg_request_enter(ngx_http_request_t *r);
+/* "on_end" is called when nginx frees the request.  NULL without memory. */
+sg_request_t *sg_request_create(ngx_http_request_t *r,
+                                void (*on_end)(sg_request_t *req));
+
+/* Adds an empty claim, whose verdict will wake the request.  NULL without memory. */
+sg_request_claim_t *sg_request_add_claim(sg_request_t     *req,
+                                         const sg_limit_t *limit);
+
+/*
+ * Both go on with the next step, which may end and free the request.  The second
+ * also runs the connection's posted requests, as an event's handler must.
+ */
+void sg_request_resume(sg_request_t *req);
+void sg_request_wake(sg_request_t *req);
 
 bool sg_request_is_rendered(sg_request_t *req);
-
-/* Whether a backend is still sending the answer. */
-bool sg_request_upstream_live(ngx_http_request_t *r);
-
-/* For header filters, which run before nginx has worked that out. */
-bool sg_request_answer_has_body(ngx_http_request_t *r);
 
 #endif

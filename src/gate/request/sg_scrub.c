@@ -6,10 +6,7 @@
 #include "gate/request/sg_keys.h"
 
 
-static ngx_log_handler_pt sg_nginx_log_handler;
-
-
-static void
+void
 sg_scrub_text(u_char *text, size_t len)
 {
     ngx_uint_t      i;
@@ -31,88 +28,11 @@ sg_scrub_text(u_char *text, size_t len)
 }
 
 
-/* "buf" is what the message has left of a line of NGX_MAX_ERROR_STR bytes. */
-static u_char *
-sg_scrub_log_handler(ngx_log_t *log, u_char *buf, size_t len)
-{
-    u_char *line, *end;
-
-    line = buf + len - NGX_MAX_ERROR_STR;
-    end = sg_nginx_log_handler(log, buf, len);
-
-    sg_scrub_text(line, end - line);
-
-    return end;
-}
-
-
-static void
-sg_scrub_log(ngx_log_t *log)
-{
-    if (log->handler != sg_scrub_log_handler) {
-        sg_nginx_log_handler = log->handler;
-        log->handler = sg_scrub_log_handler;
-    }
-}
-
-
-static void
-sg_scrub_connection(ngx_connection_t *c)
-{
-    /* After a deferred accept nginx would read the request right away. */
-
-    c->read->ready = 0;
-
-    ngx_http_init_connection(c);
-
-    if (c->fd != (ngx_socket_t) -1) {
-        sg_scrub_log(c->log);
-    }
-}
-
-
-void
-sg_scrub_listen(ngx_cycle_t *cycle)
-{
-    ngx_uint_t       i;
-    ngx_listening_t *ls = cycle->listening.elts;
-
-    for (i = 0; i < cycle->listening.nelts; i++) {
-        if (ls[i].handler == ngx_http_init_connection
-            && ls[i].type == SOCK_STREAM) {
-            ls[i].handler = sg_scrub_connection;
-        }
-    }
-}
-
-
-ngx_int_t
-sg_scrub_error_log(ngx_http_request_t *r)
-{
-    sg_scrub_log(r->connection->log);
-
-    return NGX_DECLINED;
-}
-
-
-void
-sg_scrub_forget(ngx_http_request_t *r, ngx_str_t *text)
-{
-    ngx_uint_t                 i;
-    ngx_http_core_main_conf_t *core;
-
-    core = ngx_http_get_module_main_conf(r, ngx_http_core_module);
-
-    for (i = 0; i < core->variables.nelts; i++) {
-        if (r->variables[i].data == text->data
-            && r->variables[i].len == text->len) {
-            r->variables[i].valid = 0;
-        }
-    }
-}
-
-
-/* Elsewhere a Basic user is usually a person, whom $remote_user should name. */
+/*
+ * In a location that is not gated, the user of Basic authentication is usually
+ * a person whom $remote_user should name.  It is then masked only if it may be
+ * a key.
+ */
 static bool
 sg_scrub_is_secret(ngx_http_request_t *r, sg_source_t *source, sg_str_t key)
 {
@@ -153,7 +73,10 @@ sg_scrub_headers(ngx_http_request_t *r, sg_source_t *source)
 }
 
 
-/* Arguments that a directive has set may lie in the configuration. */
+/*
+ * Makes a copy, since arguments that a directive has set may lie in the memory
+ * of the configuration.
+ */
 static void
 sg_scrub_args(ngx_http_request_t *r, sg_str_t name)
 {
@@ -198,7 +121,10 @@ sg_scrub_access_log(ngx_http_request_t *r)
         sg_scrub_headers(r, &token);
     }
 
-    /* $request finds the line of a malformed request only when it is asked. */
+    /*
+     * For a malformed request, $request takes its line from the buffer when it
+     * is evaluated.
+     */
 
     if (r->request_line.data == NULL && r->request_start) {
         sg_scrub_text(r->request_start, r->header_in->last - r->request_start);

@@ -1,13 +1,11 @@
 #include "gate/response/sg_answer.h"
 
+#include "core/base/sg_calendar.h"
 #include "gate/request/sg_header.h"
 #include "jobs/sg_job_ticket.h"
+#include "nginx_hooks/sg_downstream.h"
 #include "os/sg_clock.h"
-#include "store/limits/sg_admission.h"
 #include "store/limits/sg_credits.h"
-#include "store/limits/sg_lease.h"
-#include "store/limits/sg_queue.h"
-#include "store/penalties/sg_pauses.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -192,16 +190,7 @@ sg_answer_send(sg_request_t *req)
     ngx_chain_t         out = { 0 };
     ngx_http_request_t *r = req->r;
 
-    /* A client that waits for "100 Continue" is not asked for its body. */
-
-    if (r->headers_in.expect && !r->expect_tested) {
-        r->expect_tested = 1;
-        r->keepalive = 0;
-    }
-
-    if (ngx_http_discard_request_body(r) != NGX_OK) {
-        r->keepalive = 0;
-    }
+    sg_downstream_discard_body(r);
 
     out.buf = sg_answer_prepare(req);
     if (out.buf == NULL) {
@@ -262,7 +251,7 @@ sg_answer_add_concurrency(sg_request_t *req)
 static bool
 sg_answer_add_cost(sg_request_t *req)
 {
-    int64_t charge = req->paid_credits ? req->charge : 0;
+    int64_t charge = req->has_reservation ? req->charge : 0;
 
     if (!req->is_scrape || !sg_request_is_verified(req)
         || !sg_is_metered(req->key->workspace))
@@ -293,7 +282,11 @@ sg_answer_add_timing(sg_request_t *req)
 }
 
 
-/* A browser drops a WebSocket unless one of its subprotocols is chosen. */
+/*
+ * A browser drops a WebSocket unless the answer chooses one of its
+ * subprotocols.  The backend has not seen the one that was the key, so the gate
+ * chooses that.
+ */
 static bool
 sg_answer_add_subprotocol(sg_request_t *req)
 {
@@ -308,24 +301,32 @@ sg_answer_add_subprotocol(sg_request_t *req)
 }
 
 
+/* Tells a runner whether the answer is the backend's, or which refusal it is. */
+static bool
+sg_answer_add_job_status(sg_request_t *req)
+{
+    sg_code_e code = req->refused ? req->status : SG_PASSED;
+
+    return !req->from_runner
+           || sg_header_set(req->r, SG_JOB_STATUS_HEADER, "%s",
+                            sg_refusals[code].code)
+                  == NGX_OK;
+}
+
+
 ngx_int_t
 sg_answer_add_headers(sg_request_t *req)
 {
     ngx_uint_t kinds = req->route->headers;
 
-    return (!(kinds & SG_HEADERS_RATE) || sg_answer_add_rate(req))
-                   && (!(kinds & SG_HEADERS_CONCURRENCY)
-                       || sg_answer_add_concurrency(req))
-                   && (!(kinds & SG_HEADERS_COST) || sg_answer_add_cost(req))
-                   && (!(kinds & SG_HEADERS_TIMING)
-                       || sg_answer_add_timing(req))
-                   && (!req->from_runner
-                       || sg_header_set(req->r, SG_JOB_STATUS_HEADER, "%s",
-                                        sg_refusals[req->refused ? req->status
-                                                                 : SG_PASSED]
-                                            .code)
-                              == NGX_OK)
-                   && sg_answer_add_subprotocol(req)
-               ? NGX_OK
-               : NGX_ERROR;
+    if (((kinds & SG_HEADERS_RATE) && !sg_answer_add_rate(req))
+        || ((kinds & SG_HEADERS_CONCURRENCY) && !sg_answer_add_concurrency(req))
+        || ((kinds & SG_HEADERS_COST) && !sg_answer_add_cost(req))
+        || ((kinds & SG_HEADERS_TIMING) && !sg_answer_add_timing(req))
+        || !sg_answer_add_job_status(req) || !sg_answer_add_subprotocol(req))
+    {
+        return NGX_ERROR;
+    }
+
+    return NGX_OK;
 }

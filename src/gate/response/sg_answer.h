@@ -16,9 +16,10 @@
 /* Sets the headers for req->status and returns the body, or NULL. */
 ngx_buf_t *sg_answer_prepare(sg_request_t *req);
 
-/* Sends that answer.  The request is to be finalized with the result. */
+/* Prepares and sends that answer.  Finalize the request with the result. */
 ngx_int_t sg_answer_send(sg_request_t *req);
 
+/* Adds the headers about limits, cost and timing, to any answer. */
 ngx_int_t sg_answer_add_headers(sg_request_t *req);
 
 #endif

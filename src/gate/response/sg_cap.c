@@ -3,17 +3,19 @@
 #include "gate/request/sg_header.h"
 #include "gate/response/sg_answer.h"
 #include "gate/response/sg_settle.h"
-#include "nginx_hooks/sg_upstream.h"
+#include "nginx_hooks/sg_downstream.h"
+#include "nginx_hooks/sg_headers_in.h"
 
 
 #define SG_TRUNCATED "X-Response-Truncated"
 
 
+/* How the client learns that the answer was too long. */
 typedef enum {
-    SG_CAP_WATCH,   /* a dry run */
-    SG_CAP_KNOWN,   /* the header has told the client */
-    SG_CAP_TRAILER, /* a trailer will */
-    SG_CAP_BREAK    /* the lack of a clean end will */
+    SG_CAP_WATCH,   /* it does not; this is a dry run */
+    SG_CAP_KNOWN,   /* from the header */
+    SG_CAP_TRAILER, /* from a trailer */
+    SG_CAP_BREAK    /* the answer is broken off */
 } sg_cap_e;
 
 struct sg_cap_s {
@@ -32,34 +34,22 @@ sg_cap_prepare(sg_request_t *req)
     sg_header_walk_t    walk = sg_header_walk(&r->headers_in.headers);
 
     req->capped_by = req->route;
-    req->limit = sg_request_is_rendered(req)
-                     ? (off_t) req->route->rendered.amount
-                     : req->route->cap->size;
+    req->byte_limit = sg_request_is_rendered(req)
+                          ? (off_t) req->route->rendered.amount
+                          : req->route->cap->size;
 
     if (req->params && req->params->host.len) {
         req->target = sg_host_text(&req->params->host);
     }
 
-    if (req->limit == 0 && req->route->job_start == NULL) {
+    if (req->byte_limit == 0 && req->route->job_start == NULL) {
         return NGX_OK;
     }
 
     while ((h = sg_header_next(&walk, sg_literal("accept-encoding")))) {
-
-#if (NGX_HTTP_GZIP || NGX_HTTP_HEADERS)
-        /* nginx's gzip reads this pointer, and the proxy reads the list. */
-
-        if (h == r->headers_in.accept_encoding) {
-            r->headers_in.accept_encoding = ngx_palloc(r->pool, sizeof(*h));
-            if (r->headers_in.accept_encoding == NULL) {
-                return NGX_ERROR;
-            }
-
-            *r->headers_in.accept_encoding = *h;
+        if (sg_headers_in_ask_identity(r, h) != NGX_OK) {
+            return NGX_ERROR;
         }
-#endif
-
-        ngx_str_set(&h->value, "identity");
     }
 
     return NGX_OK;
@@ -78,9 +68,11 @@ sg_cap_start(sg_request_t *req, sg_cap_e kind, off_t room)
 
     /* Without a declared length, only one more byte shows that there is more. */
 
-    return kind == SG_CAP_WATCH
-               ? NGX_OK
-               : sg_intake_limit(req, room + (kind != SG_CAP_KNOWN));
+    if (kind != SG_CAP_WATCH) {
+        sg_upstream_limit(req->r, room + (kind != SG_CAP_KNOWN));
+    }
+
+    return NGX_OK;
 }
 
 
@@ -101,7 +93,10 @@ sg_cap_replace(sg_request_t *req, sg_code_e code)
 }
 
 
-/* Makes "bytes FIRST-LAST/TOTAL" true again, or a client would resume too far on. */
+/*
+ * Corrects "bytes FIRST-LAST/TOTAL", or a client would resume the download too
+ * far on.
+ */
 static ngx_int_t
 sg_cap_shorten_range(ngx_http_request_t *r, off_t size)
 {
@@ -145,15 +140,15 @@ sg_cap_declared(sg_request_t *req, bool error)
     ngx_http_clear_last_modified(r);
     ngx_http_clear_etag(r);
 
-    r->headers_out.content_length_n = req->limit;
+    r->headers_out.content_length_n = req->byte_limit;
 
     if (sg_header_set(r, SG_TRUNCATED, "true") != NGX_OK
-        || sg_cap_shorten_range(r, req->limit) != NGX_OK)
+        || sg_cap_shorten_range(r, req->byte_limit) != NGX_OK)
     {
         return NGX_ERROR;
     }
 
-    return sg_cap_start(req, SG_CAP_KNOWN, req->limit);
+    return sg_cap_start(req, SG_CAP_KNOWN, req->byte_limit);
 }
 
 
@@ -171,33 +166,36 @@ sg_cap_header(sg_request_t *req)
         sg_settle_cut(req);
     }
 
-    if (!sg_request_answer_has_body(r)) {
-        sg_intake_no_store(r);
+    if (!sg_downstream_has_body(r)) {
+        sg_upstream_no_store(r);
         return NGX_OK;
     }
 
-    if (req->limit == 0) {
+    if (req->byte_limit == 0) {
         return NGX_OK;
     }
 
-    /* A backend may compress all the same, and that cannot be cut. */
+    /* A backend may compress its answer although it was asked not to. */
 
     error = req->capped_by->cap->error
             || sg_header_is_coded(&r->headers_out.headers);
 
+    if (r->headers_out.content_length_n > req->byte_limit) {
+        return sg_cap_declared(req, error);
+    }
+
     if (r->headers_out.content_length_n != -1) {
-        return r->headers_out.content_length_n > req->limit
-                   ? sg_cap_declared(req, error)
-                   : NGX_OK;
+        return NGX_OK;
     }
 
     if (req->capped_by->dry_run != SG_DRY_RUN_OFF) {
-        return sg_cap_start(req, SG_CAP_WATCH, req->limit);
+        return sg_cap_start(req, SG_CAP_WATCH, req->byte_limit);
     }
 
     r->expect_trailers |= !error;
 
-    return sg_cap_start(req, error ? SG_CAP_BREAK : SG_CAP_TRAILER, req->limit);
+    return sg_cap_start(req, error ? SG_CAP_BREAK : SG_CAP_TRAILER,
+                        req->byte_limit);
 }
 
 
@@ -208,7 +206,7 @@ sg_cap_cut(sg_request_t *req)
 
     req->cap->over = true;
 
-    sg_intake_stop(r);
+    sg_upstream_stop(r);
 
     if (req->cap->kind == SG_CAP_KNOWN) {
         return NGX_OK;
@@ -222,7 +220,7 @@ sg_cap_cut(sg_request_t *req)
     }
 
     req->status = SG_TARGET_RESPONSE_TOO_LARGE;
-    sg_intake_break_off(r);
+    sg_downstream_break_off(r);
 
     return NGX_OK;
 }
@@ -260,7 +258,10 @@ sg_buf_shorten(ngx_buf_t *b, off_t size)
 }
 
 
-/* What still fits, and then a buffer that only flushes or ends the answer. */
+/*
+ * Replaces *in with the bytes that still fit, followed by an empty buffer that
+ * flushes or ends the answer.
+ */
 static ngx_int_t
 sg_cap_trim(sg_request_t *req, ngx_chain_t **in)
 {

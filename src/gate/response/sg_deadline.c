@@ -1,7 +1,7 @@
 #include "gate/response/sg_deadline.h"
 
+#include "nginx_hooks/sg_downstream.h"
 #include "nginx_hooks/sg_event.h"
-#include "nginx_hooks/sg_upstream.h"
 
 
 #define SG_DEADLINE_RETRY 50
@@ -16,14 +16,18 @@ struct sg_deadline_s {
 static void
 sg_deadline_expired(ngx_event_t *ev)
 {
-    sg_request_t        *req = sg_container(ev, sg_deadline_t, timer)->req;
-    ngx_http_request_t  *r = req->r;
-    ngx_connection_t    *c = r->connection;
-    ngx_http_upstream_t *u = r->upstream;
+    sg_request_t       *req = sg_container(ev, sg_deadline_t, timer)->req;
+    ngx_http_request_t *r = req->r;
+    ngx_connection_t   *c = r->connection;
 
-    /* Something else is at work, such as the client's upload. */
 
-    if (!sg_request_upstream_live(r) || r->blocked) {
+    /*
+     * The backend cannot be dropped now: it has not begun, as during the
+     * client's upload, or a thread has the request.  Look again soon, unless it
+     * is over.
+     */
+
+    if (!sg_upstream_is_live(r) || r->blocked) {
         if (!r->header_sent || r->blocked) {
             ngx_add_timer(ev, SG_DEADLINE_RETRY);
         }
@@ -35,21 +39,14 @@ sg_deadline_expired(ngx_event_t *ev)
     ngx_log_error(NGX_LOG_INFO, c->log, 0,
                   "scrapegate: the deadline has passed");
 
-    /* The cleanup drops the backend, and with it a reference to the request. */
-
-    r->count++;
-    (*u->cleanup)(r);
+    sg_upstream_time_out(r);
 
     if (r->header_sent) {
         req->status = SG_UPSTREAM_TIMEOUT;
-        sg_intake_break_off(r);
+        sg_downstream_break_off(r);
         ngx_http_finalize_request(r, ngx_http_send_special(r, NGX_HTTP_FLUSH));
 
     } else {
-        if (u->state) {
-            u->state->status = NGX_HTTP_GATEWAY_TIME_OUT;
-        }
-
         ngx_http_finalize_request(r, NGX_HTTP_GATEWAY_TIME_OUT);
     }
 

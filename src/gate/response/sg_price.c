@@ -1,7 +1,6 @@
 #include "gate/response/sg_price.h"
 
 #include "conf/sg_cost_conf.h"
-#include "gate/job/sg_job.h"
 #include "gate/request/sg_header.h"
 
 
@@ -33,31 +32,20 @@ sg_price_quote(sg_request_t *req)
     total = credits && req->params ? (double) credits * req->params->units
                                    : (double) credits;
 
-    /* Past what any workspace has, it may as well be exact. */
+    /*
+     * A larger cost is lowered to this, so that it cannot overflow and Lua
+     * still counts it exactly.  It is at least the largest balance that can be
+     * set.
+     */
 
-    return total < 1e15 ? (int64_t) total : INT64_C(1000000000000000);
-}
-
-
-/* The backend's own, whatever an error_page has made of it. */
-static ngx_uint_t
-sg_price_status(ngx_http_request_t *r)
-{
-#if (NGX_HTTP_CACHE)
-    if (r->cached) {
-        return r->headers_out.status;
-    }
-#endif
-
-    return r->upstream && r->upstream->state ? r->upstream->state->status
-                                             : r->headers_out.status;
+    return total < (double) SG_MAX_BALANCE ? (int64_t) total : SG_MAX_BALANCE;
 }
 
 
 static bool
 sg_price_charges(const u_char *charge_on, ngx_uint_t status)
 {
-    /* A WebSocket is a success like any other. */
+    /* A WebSocket counts as a 200, unless "scrapegate_charge_on" names 101. */
 
     if (status == NGX_HTTP_SWITCHING_PROTOCOLS
         && !(charge_on && charge_on[status])) {
@@ -77,7 +65,7 @@ sg_price_redirect(sg_request_t *req)
 {
     if (req->priced_by && req->r->upstream) {
         req->backend_failed |= !sg_price_charges(req->priced_by->charge_on,
-                                                 sg_price_status(req->r));
+                                                 sg_upstream_status(req->r));
     }
 }
 
@@ -92,7 +80,7 @@ sg_price_answer(sg_request_t *req)
 
     if (req->priced_by == NULL || req->refused || req->backend_failed
         || !sg_price_charges(req->priced_by->charge_on,
-                             sg_price_status(req->r)))
+                             sg_upstream_status(req->r)))
     {
         return;
     }
@@ -111,9 +99,7 @@ sg_price_answer(sg_request_t *req)
 int64_t
 sg_price_charge(sg_request_t *req)
 {
-    /* No job's id has come. */
-
-    if (req->job && req->job->task) {
+    if (req->awaits_job_id) {
         return 0;
     }
 
@@ -121,8 +107,12 @@ sg_price_charge(sg_request_t *req)
         return req->charge;
     }
 
-    return !req->backend_failed && req->r->upstream
-                   && req->r->upstream->request_sent
-               ? req->cost
-               : 0;
+    /* A client that leaves before the answer pays if the backend got its request. */
+
+    if (!req->backend_failed && req->r->upstream
+        && req->r->upstream->request_sent) {
+        return req->cost;
+    }
+
+    return 0;
 }

@@ -11,7 +11,10 @@
 /* The cost of a request that has been inspected, or NGX_ERROR. */
 int64_t sg_price_quote(sg_request_t *req);
 
-/* On a redirect: notes a failure before another upstream takes its place. */
+/*
+ * On an internal redirect: notes whether the backend has failed, before another
+ * upstream replaces its status.
+ */
 void sg_price_redirect(sg_request_t *req);
 
 /* Sets req->charge from the answer whose header is on its way. */

@@ -1,50 +1,87 @@
 #include "gate/response/sg_settle.h"
 
-#include "gate/response/sg_deadline.h"
 #include "gate/response/sg_price.h"
+#include "nginx_hooks/sg_downstream.h"
 #include "os/sg_clock.h"
-#include "store/limits/sg_admission.h"
-#include "store/limits/sg_credits.h"
 #include "store/limits/sg_lease.h"
-#include "store/limits/sg_queue.h"
 #include "store/penalties/sg_pauses.h"
+
+
+static bool
+sg_settle_is_due(sg_request_t *req)
+{
+    sg_request_claim_t *claim;
+
+    for (claim = req->claims; claim; claim = claim->earlier) {
+        if (claim->admission.verdict.lease) {
+            return true;
+        }
+    }
+
+    return false;
+}
 
 
 static void
 sg_settle_confirmed(sg_waiter_t *waiter)
 {
-    sg_request_t *req = sg_container(waiter, sg_hold_t, release)->req;
-    ngx_event_t  *wev = req->r->connection->write;
+    sg_request_t *req = sg_container(waiter, sg_request_claim_t, release)->req;
 
-    if (--req->holding) {
-        return;
+    if (--req->releases_pending == 0) {
+        sg_request_debug(req, "settled, and the answer may end");
+        sg_downstream_continue(req->r, req->rate_delay);
     }
+}
 
-    if (req->rate_pause) {
-        ngx_add_timer(wev, req->rate_pause);
-        return;
-    }
 
-    wev->delayed = 0;
-    ngx_post_event(wev, &ngx_posted_events);
+/* Returns true if the store will wake the waiter, which may be NULL. */
+static bool
+sg_settle_lease(sg_request_claim_t *claim, int64_t charge, sg_waiter_t *waiter)
+{
+    sg_lease_t *lease = claim->admission.verdict.lease;
+
+    claim->admission.verdict.lease = NULL;
+
+    return lease && sg_lease_release(lease, charge, waiter) == NGX_AGAIN
+           && waiter;
 }
 
 
 void
-sg_settle_hold(sg_request_t *req, sg_lease_t *lease, bool of_pool)
+sg_settle_claim(sg_request_claim_t *claim)
 {
-    if (of_pool && req->pool_hold) {
-        (void) sg_lease_release(req->hold[req->pool_hold - 1].lease, 0, NULL);
-        req->hold[req->pool_hold - 1].lease = lease;
+    (void) sg_settle_lease(claim, 0, NULL);
+}
+
+
+/* Each lease is given the charge, but only the one that has reserved credits takes it. */
+static void
+sg_settle(sg_request_t *req, bool wait)
+{
+    bool                pause = false;
+    sg_request_claim_t *claim;
+
+    if (!sg_settle_is_due(req)) {
         return;
     }
 
-    req->hold[req->nholds++] = (sg_hold_t){ { sg_settle_confirmed, NULL },
-                                            lease,
-                                            req };
+    sg_request_debug(req, "settling, cost:%L charge:%L", req->cost,
+                     req->charge);
 
-    if (of_pool) {
-        req->pool_hold = req->nholds;
+    req->settled = sg_now();
+
+    for (claim = req->claims; claim; claim = claim->earlier) {
+        claim->release.wake = sg_settle_confirmed;
+
+        if (sg_settle_lease(claim, req->charge, wait ? &claim->release : NULL))
+        {
+            req->releases_pending++;
+            pause = true;
+        }
+    }
+
+    if (pause) {
+        sg_downstream_pause(req->r, &req->rate_delay);
     }
 }
 
@@ -58,94 +95,43 @@ sg_settle_cut(sg_request_t *req)
         sg_pauses_count_cut(req->key->workspace, req->target);
     }
 
+    sg_request_debug(req, "the answer is over the cap of %O bytes",
+                     req->byte_limit);
+
     req->truncated = 1;
-}
-
-
-/* nginx writes nothing while the event is delayed, as under limit_rate. */
-static void
-sg_settle(sg_request_t *req, bool wait)
-{
-    bool         holds = false;
-    sg_hold_t   *hold;
-    ngx_event_t *wev = req->r->connection->write;
-
-    if (req->nholds) {
-        req->settled = sg_now();
-        req->pool_hold = 0;
-    }
-
-    while (req->nholds) {
-        hold = &req->hold[--req->nholds];
-
-        if (sg_lease_release(hold->lease, req->charge,
-                             wait ? &hold->release : NULL)
-                == NGX_AGAIN
-            && wait)
-        {
-            req->holding++;
-            holds = true;
-        }
-    }
-
-    if (holds && wev->delayed && wev->timer_set) {
-        req->rate_pause = ngx_max(
-            (ngx_msec_int_t) (wev->timer.key - ngx_current_msec), 1);
-        ngx_del_timer(wev);
-    }
-
-    wev->delayed |= holds;
-}
-
-
-static void
-sg_settle_upstream(ngx_http_request_t *r, ngx_int_t rc)
-{
-    sg_request_t *req = sg_request_find(r);
-
-    req->finalize_upstream(r, rc);
-
-    /* The backend broke off, or fell silent, in the middle of its answer. */
-
-    if (rc == NGX_HTTP_BAD_GATEWAY || rc == NGX_HTTP_GATEWAY_TIME_OUT) {
-        req->charge = r->upstream->upgrade ? req->charge : 0;
-    }
-
-    sg_settle(req, true);
 }
 
 
 ngx_int_t
 sg_settle_header(sg_request_t *req)
 {
-    bool                 body;
-    ngx_http_request_t  *r = req->r;
-    ngx_http_upstream_t *u = r->upstream;
+    bool                body;
+    ngx_http_request_t *r = req->r;
 
-    if (req->nholds == 0) {
+    if (!sg_settle_is_due(req)) {
         return NGX_OK;
     }
 
-    body = sg_request_answer_has_body(r);
+    body = sg_downstream_has_body(r);
 
-    if (sg_request_upstream_live(r)
-        && (u->upgrade || (body && r->headers_out.content_length_n != 0)))
+    if (sg_upstream_is_live(r)
+        && (r->upstream->upgrade
+            || (body && r->headers_out.content_length_n != 0)))
     {
-        if (u->finalize_request != sg_settle_upstream) {
-            req->finalize_upstream = u->finalize_request;
-            u->finalize_request = sg_settle_upstream;
-        }
-
+        sg_upstream_watch_end(r);
         return NGX_OK;
     }
 
     sg_settle(req, true);
 
-    /* From HTTP/2 on the header is sent at once, and may end the stream. */
-
-    if (!req->holding || r->http_version < NGX_HTTP_VERSION_20) {
+    if (!req->releases_pending || r->http_version < NGX_HTTP_VERSION_20) {
         return NGX_OK;
     }
+
+    /*
+     * From HTTP/2 on, a header is sent in spite of the pause, and may end the
+     * stream.  It does not if trailers may follow, but that needs a body.
+     */
 
     if (body) {
         r->expect_trailers = 1;
@@ -156,35 +142,41 @@ sg_settle_header(sg_request_t *req)
 }
 
 
-/* The last bytes of a declared length end the answer before nginx says so. */
+/* With a declared length, the client sees the end before nginx closes the backend. */
 void
 sg_settle_body(sg_request_t *req)
 {
-    ngx_http_upstream_t *u = req->r->upstream;
-
-    if (req->nholds && sg_request_upstream_live(req->r) && !u->upgrade
-        && (u->buffering ? u->pipe->upstream_done : u->length == 0))
-    {
+    if (sg_settle_is_due(req) && sg_upstream_has_sent_all(req->r)) {
         sg_settle(req, true);
     }
 }
 
 
 void
+sg_settle_backend_end(sg_request_t *req, bool broke_off)
+{
+    if (broke_off) {
+        req->charge = 0;
+    }
+
+    sg_settle(req, true);
+}
+
+
+void
 sg_settle_close(sg_request_t *req)
 {
-    ngx_uint_t i;
+    sg_request_claim_t *claim;
 
     req->charge = sg_price_charge(req);
 
-    sg_deadline_stop(req);
     sg_settle(req, false);
 
-    for (i = 0; i < SG_MAX_HOLDS; i++) {
-        sg_waiter_cancel(&req->hold[i].release);
+    for (claim = req->claims; claim; claim = claim->earlier) {
+        sg_waiter_cancel(&claim->release);
     }
 
-    if (req->holding) {
-        req->r->connection->write->delayed = 0;
+    if (req->releases_pending) {
+        sg_downstream_forget_pause(req->r);
     }
 }

@@ -1,8 +1,15 @@
 /*
- * Frees a request's slot and settles its credits the moment its backend is
- * done, and holds the end of the answer back until the store has confirmed
- * that.  A client that sends its next request on seeing the end thus finds the
- * slot free, on any node.
+ * Frees a request's slots and settles its credits the moment its backend is done,
+ * however long the client then takes to read the answer.
+ *
+ * The end of the answer is held back until the store has confirmed that.  So a
+ * client that sends its next request when it sees the end finds the slot free, on
+ * any node.  The backend is done at the first of these:
+ *
+ *   - the header, if the answer has no body or does not come from a backend;
+ *   - the last bytes of the body;
+ *   - nginx closing the backend, which also covers errors and WebSockets;
+ *   - the end of the request.
  */
 
 #ifndef SG_SETTLE_H
@@ -11,19 +18,25 @@
 #include "gate/request/sg_request.h"
 
 
-/* A slot of a pool replaces that of another, which a redirect has left. */
-void sg_settle_hold(sg_request_t *req, sg_lease_t *lease, bool of_pool);
+/* Releases the claim's lease, if it has one, without a charge or a wait. */
+void sg_settle_claim(sg_request_claim_t *claim);
 
 /* Notes that the answer is over the cap.  May be repeated. */
 void sg_settle_cut(sg_request_t *req);
 
-/* Before the header goes out.  NGX_AGAIN: it must wait for req->holding. */
+/*
+ * Before the header goes out.  NGX_AGAIN: it would end the answer, so it must wait
+ * until req->releases_pending is 0.
+ */
 ngx_int_t sg_settle_header(sg_request_t *req);
 
 /* Before a part of the body goes out. */
 void sg_settle_body(sg_request_t *req);
 
-/* The backstop, however the request has ended. */
+/* When nginx closes the backend.  An answer that broke off is not charged. */
+void sg_settle_backend_end(sg_request_t *req, bool broke_off);
+
+/* When the request ends, in whatever way: releases all that it still holds. */
 void sg_settle_close(sg_request_t *req);
 
 #endif

@@ -1,0 +1,185 @@
+/*
+ * What a scrape needs of its workspace: hosts that are not paused, credits and a
+ * slot.  They are one claim, so that a refusal for one of them spends no other.
+ */
+
+#include "gate/limits/sg_limit.h"
+
+#include "core/base/sg_assert.h"
+#include "gate/response/sg_price.h"
+#include "os/sg_clock.h"
+#include "store/jobs/sg_tasks.h"
+#include "store/limits/sg_lease.h"
+#include "store/limits/sg_queue.h"
+
+
+static bool
+sg_workspace_limit_applies(sg_request_t *req)
+{
+    return req->route->mode == SG_MODE_ON && req->inspected && !req->violation
+           && !req->would_refuse && !req->scrape_claimed;
+}
+
+
+static ngx_int_t
+sg_workspace_limit_claim(sg_request_t *req, sg_claim_t *claim)
+{
+    sg_route_conf_t *route = req->route;
+    bool             dry_run = route->dry_run != SG_DRY_RUN_OFF;
+
+    /* A backend's job reserves its credits itself, and its slots if it has any. */
+
+    bool job = route->job_start && !dry_run;
+
+    req->scrape_claimed = 1;
+
+    claim->key = req->key;
+    claim->redis_only = req->is_batch_input;
+    claim->concurrency = req->key->workspace->limits.concurrency;
+    claim->slot = route->limits.concurrency != SG_CONCURRENCY_OFF
+                  && !req->has_slot && !(job && route->job_start->slots);
+
+    if (route->limits.concurrency == SG_CONCURRENCY_QUEUE
+        || req->is_batch_input) {
+        claim->queue_policy = SG_QUEUE_BEHIND;
+    }
+
+    if (req->params && req->params->hosts.n
+        && sg_gate_conf(req->r)->store.pause.rate.count)
+    {
+        claim->hosts = &req->params->hosts;
+        claim->host = sg_host_text(&req->params->host);
+    }
+
+    if (req->has_reservation) {
+        return NGX_OK;
+    }
+
+    req->cost = claim->cost = sg_price_quote(req);
+    req->priced_by = route;
+
+    claim->priced = sg_is_metered(req->key->workspace) && !job;
+    claim->reserve = claim->priced && !dry_run
+                     && (claim->cost || route->cost->header);
+
+    return claim->cost == NGX_ERROR ? NGX_ERROR : NGX_OK;
+}
+
+
+/*
+ * Returns whether the request now waits for a slot.  Besides those on a route with
+ * a queue, the inputs of batches wait.  So does any request while a batch runs,
+ * because a batch never leaves a slot free for it.
+ */
+static bool
+sg_workspace_limit_wait(sg_request_t *req, sg_admission_t *admission)
+{
+    size_t           size = SG_QUEUE_SIZE;
+    uint64_t         timeout = SG_QUEUE_TIMEOUT;
+    sg_limit_conf_t *limits = &req->route->limits;
+
+    if (req->route->dry_run != SG_DRY_RUN_OFF) {
+        return false;
+    }
+
+    if (req->is_batch_input) {
+        return sg_queue_wait(admission, timeout, SIZE_MAX) == NGX_AGAIN;
+    }
+
+    if (limits->concurrency == SG_CONCURRENCY_QUEUE) {
+        size = limits->queue.size;
+        timeout = limits->queue.timeout;
+
+    } else if (!admission->verdict.batch) {
+        return false;
+    }
+
+    /* The inputs that wait must not use up the room that direct requests have. */
+
+    if (admission->verdict.batch) {
+        size += admission->claim.concurrency + SG_MAX_ACTIVE_BATCHES;
+    }
+
+    return sg_queue_wait(admission, timeout, size) == NGX_AGAIN;
+}
+
+
+static ngx_int_t
+sg_workspace_limit_note(sg_request_t *req, const sg_claim_t *claim,
+                        const sg_verdict_t *verdict)
+{
+    req->retry_after = verdict->retry_after;
+
+    if (verdict->in_use != SG_UNKNOWN) {
+        req->in_use = verdict->in_use;
+    }
+
+    if (verdict->credits != SG_UNKNOWN) {
+        req->credits = verdict->credits;
+        req->credits += verdict->lease && claim->reserve ? claim->cost : 0;
+    }
+
+    if (verdict->lease == NULL) {
+        return NGX_OK;
+    }
+
+    /* However often it is redirected, a request takes one slot and pays once. */
+
+    if (!sg_assert(!(claim->slot && req->has_slot))
+        || !sg_assert(!(claim->reserve && req->has_reservation)))
+    {
+        return NGX_ERROR;
+    }
+
+    sg_lease_set_item(verdict->lease, req->item);
+
+    req->has_slot |= claim->slot;
+    req->has_reservation |= claim->reserve;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+sg_workspace_limit_judge(sg_request_claim_t *claim, sg_code_e *code)
+{
+    sg_request_t   *req = claim->req;
+    sg_admission_t *admission = &claim->admission;
+
+    if (sg_workspace_limit_note(req, &admission->claim, &admission->verdict)
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    *code = admission->verdict.code;
+
+    if (admission->claim.queue_policy == SG_QUEUE_HEAD) {
+
+        /* It has waited, so this verdict is the last. */
+
+        req->queue_time = sg_now() - req->queued;
+
+    } else if (*code == SG_CONCURRENCY_LIMIT_EXCEEDED
+               && sg_workspace_limit_wait(req, admission))
+    {
+        req->queued = sg_now();
+        return NGX_AGAIN;
+    }
+
+    /* An input that got no slot is not the customer's fault, and is not counted as such. */
+
+    if (*code == SG_CONCURRENCY_LIMIT_EXCEEDED && req->is_batch_input) {
+        *code = SG_CAPACITY_EXCEEDED;
+    }
+
+    return NGX_OK;
+}
+
+
+const sg_limit_t sg_workspace_limit = {
+    .name = "workspace",
+    .applies = sg_workspace_limit_applies,
+    .claim = sg_workspace_limit_claim,
+    .judge = sg_workspace_limit_judge,
+};
