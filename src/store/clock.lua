@@ -1,6 +1,11 @@
--- Starts every script that must not run late.  Times are in ms on Redis's
--- clock; the last argument is the moment at which the caller stops waiting, or
--- is empty if the script sees to that itself.
+-- Begins every script that reads the time or must not run late.  All times are
+-- in ms on Redis's clock, unless a script says otherwise.
+--
+-- The last argument of every script is its deadline: the moment at which the
+-- caller stops waiting.  A script that starts later does nothing, because the
+-- caller has by then decided without it.  The argument is empty for
+-- multi_op.lua, where each admission has its own deadline.  The headers of the
+-- scripts do not list this argument.
 
 local LATE = 'LATE the call was not run before its deadline'
 
@@ -12,14 +17,15 @@ if now > (tonumber(ARGV[#ARGV]) or now) then
     return redis.error_reply(LATE)
 end
 
--- Numbers as text, which Redis takes faster.
-local digits = setmetatable({}, { __index = function(all, n)
-    all[n] = string.format('%d', n)
-    return all[n]
+-- digits[n] is n as a decimal string.  Redis takes a string faster than it
+-- converts a number.
+local digits = setmetatable({}, { __index = function(cache, n)
+    cache[n] = string.format('%d', n)
+    return cache[n]
 end })
 
--- Makes a key last until then at least.
-local function keep(key, expires)
+-- Sets the key's expiry to that time, unless it expires later already.
+local function extend_expiry(key, expires)
     if call('PTTL', key) < expires - now then
         call('PEXPIREAT', key, expires)
     end

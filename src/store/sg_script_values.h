@@ -26,7 +26,10 @@
  */
 #define SG_RECEIPT_TTL 604800000
 
-/* A job's leases have more ms left than this, and a request's have fewer. */
+/*
+ * A job's leases always have more ms left than this, and a request's have
+ * fewer.  That is how job_reservations.lua tells them apart.
+ */
 #define SG_JOB_LEASE_MIN_TTL 300000
 
 /* Stored: how the ids of API leases and of jobs' leases begin. */
@@ -42,6 +45,22 @@
 /* Stored: lengths in hexadecimal.  A lease's id begins with its node's. */
 #define SG_NODE_ID_LEN    16
 #define SG_KEY_DIGEST_LEN 64
+
+/* Stored: the group of tasks that count as a workspace's running jobs. */
+#define SG_RUNNING_JOBS_GROUP "running"
+
+/* Stored: an entry of the nodes' wait list, which is a node's id and a double. */
+#define SG_WAIT_ENTRY_FORMAT "<c16d"
+#define SG_WAIT_ENTRY_SIZE   24
+
+_Static_assert(SG_WAIT_ENTRY_SIZE == SG_NODE_ID_LEN + sizeof(double),
+               "SG_WAIT_ENTRY_FORMAT must match too");
+
+/* For how many ms such an entry lasts.  Its node renews it with each try. */
+#define SG_WAIT_ENTRY_TTL 2500
+
+/* Stored: the size of one window of a budget, which is three doubles. */
+#define SG_STORED_WINDOW_SIZE 24
 
 /* The length of a host's fingerprint in hexadecimal. */
 #define SG_HOST_ID_LEN 16
@@ -135,7 +154,7 @@ typedef enum {
     X(number, cost)                                                            \
     X(digits, reserved)     /* the cost, if that is to be reserved */          \
     X(lease_id, lease)                                                         \
-    X(text, host)           /* if the request has exactly one */               \
+    X(text, host)           /* its name, if there is exactly one */            \
     X(rates, rates)         /* of the windows to charge, if any */
 
 /* The reply to an admission.  The report of windows.lua follows it. */
@@ -157,7 +176,10 @@ typedef enum {
     X(digits, charged)                                                         \
     X(number, period)       /* -1 unless it was granted without Redis */
 
-/* These follow the values of either, if any route has a queue. */
+/*
+ * These follow the values of a release or a settlement, if any route has a
+ * queue.
+ */
 #define SG_NOTIFY_VALUES(X)                                                    \
     X(text, channel)                                                           \
     X(text, workspace)

@@ -1,9 +1,11 @@
--- Reads the changes of accounts after a cursor.
+-- Reads one page of the feed of account changes; see sg_cache.h.
 --
--- Keys    the changes, as in registry.lua
--- Args    cursor; the most changes to return
--- Reply   the new cursor, then the workspace and the version of each change;
---         or 0 if the cursor's own change is gone, and others may be too
+-- Keys    1  changes; see registry.lua
+-- Args    1  the cursor: the version of the last change that the node has seen
+--         2  the maximum number of changes to return
+-- Reply   the new cursor; then each change's workspace and version.  Or only 0,
+--         if the cursor's own change is no longer there: later ones may be lost
+--         too, so the node must drop its whole cache
 
 local changed = redis.call('ZRANGEBYSCORE', KEYS[1], ARGV[1], '+inf',
                            'WITHSCORES', 'LIMIT', 0, ARGV[2] + 1)

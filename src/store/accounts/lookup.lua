@@ -1,9 +1,14 @@
--- Finds a key with its workspace, or a workspace alone.
+-- Finds a key with its workspace, or only a workspace.
 --
--- Keys    workspaces, keys and changes, as in registry.lua
--- Args    a key's digest, or else ''; the workspace's id
--- Reply   the version; then the lines ID, WORKSPACE and KEY as one text, which
---         is empty if there is no such thing
+-- Keys    1  workspaces; see registry.lua
+--         2  keys
+--         3  changes
+-- Args    1  the key's digest, or '' to find a workspace
+--         2  the workspace's id, if there is no digest
+-- Reply   1  the version of the latest change of any account
+--         2  three lines: the workspace's id, its JSON, and the key's JSON if a
+--            key was asked for
+--         Or 0 and '', if there is no such key or workspace
 
 local id, key = ARGV[2], ''
 

@@ -1,25 +1,42 @@
--- What jobs have of their workspace.  One that the backend runs holds slots and
--- a reservation until it ends.
+-- Job reservations.  A job that the backend runs holds slots and reserved
+-- credits from its start until it is settled.  Its slots are the leases
+-- "JOB-1", "JOB-2" and so on.  Nobody renews them: their TTL covers the job's
+-- whole timeout.
+--
+-- A running batch takes each slot as soon as it is free, so a job would never
+-- find enough.  The job may then take its slots on top of the batch's, above
+-- the concurrency, with the outcome SG_RESERVATION_WAITS.  No new input is
+-- admitted while the workspace is above its limit, so the count falls as inputs
+-- end.  The gate polls with "look", and starts the job once the count is within
+-- the limit.  The backend thus never has more work than the limit allows.
 --
 -- Needs   clock.lua, credits.lua
--- Keys    the workspace's leases; those of credits.lua; one that exists while it
---         has a batch running
--- Args    "forget".  Or "look" and the concurrency.  Or "take" or "end"; the job;
---         its slots; the credits reserved, or '' if it is not metered.  Then to
---         take: the TTL, concurrency, monthly credits and period; to end: the
---         charge, the channel and the workspace
--- Reply   to "take": an outcome, as sg_reservation_e; slots in use; credits left or -1;
---         to "look": the first two;
+-- Keys    1  leases
+--         2  credits
+--         3  reservations
+--         4  batch: exists while any batch of the workspace runs
+-- Args    the operation, and then its own arguments:
+--
+--           take JOB SLOTS COST TTL CONCURRENCY MONTHLY_CREDITS PERIOD
+--           look CONCURRENCY
+--           end JOB SLOTS COST CHARGE CHANNEL WORKSPACE
+--           forget                    frees the slots of all jobs
+--
+--         COST is the credits to reserve, or '' if the job is not metered.
+-- Reply   to "take": an outcome, as sg_reservation_e; the slots in use; the
+--                    credits left, or SG_UNKNOWN
+--         to "look": an outcome; the slots in use
 --         to "end": the credits that this call has charged
+--         to "forget": empty
 
--- A job's leases have more time left than this.
-local LASTING = now + SG_JOB_LEASE_MIN_TTL
+-- A job's leases expire after this time, and a request's before it.
+local LONG_LIVED = now + SG_JOB_LEASE_MIN_TTL
 
-local leases, credits, reservations, batch = unpack(KEYS)
+local leases, credits, reservations, batch_running = unpack(KEYS)
 local operation, job, slots, cost = unpack(ARGV)
 
 if operation == 'forget' then
-    call('ZREMRANGEBYSCORE', leases, LASTING, '+inf')
+    call('ZREMRANGEBYSCORE', leases, LONG_LIVED, '+inf')
     return {}
 end
 
@@ -28,14 +45,17 @@ call('ZREMRANGEBYSCORE', leases, '-inf', now)
 local in_use = call('ZCARD', leases)
 
 if operation == 'look' then
-    return { in_use > tonumber(ARGV[2]) and SG_RESERVATION_WAITS or SG_RESERVATION_TAKEN, in_use }
+    local over_limit = in_use > tonumber(ARGV[2])
+
+    return { over_limit and SG_RESERVATION_WAITS or SG_RESERVATION_TAKEN, in_use }
 end
 
--- Those that jobs and the admin API hold, which no batch will give back.
-local function lasting_slots()
+-- Counts the slots that will not be free soon: those of jobs, and API leases
+-- with a long time left.
+local function count_long_lived()
     local count = 0
 
-    for _, lease in ipairs(call('ZRANGEBYSCORE', leases, LASTING, '+inf')) do
+    for _, lease in ipairs(call('ZRANGEBYSCORE', leases, LONG_LIVED, '+inf')) do
         if string.find(lease, SG_JOB_LEASE_PREFIX, 1, true) == 1
             or string.find(lease, SG_API_LEASE_PREFIX, 1, true) == 1
         then
@@ -47,18 +67,21 @@ local function lasting_slots()
 end
 
 local function take(ttl, concurrency, monthly, period)
-    local left = cost == '' and SG_UNKNOWN
-        or balance(credits, reservations, monthly, tonumber(period))
-    local early = slots ~= '0' and in_use + slots > tonumber(concurrency)
+    local left = SG_UNKNOWN
+    local over_limit = slots ~= '0' and in_use + slots > tonumber(concurrency)
 
-    if cost ~= '' and left < tonumber(cost) then
-        return { SG_RESERVATION_NO_CREDITS, in_use, left }
+    if cost ~= '' then
+        left = read_balance(credits, reservations, monthly, tonumber(period))
+
+        if left < tonumber(cost) then
+            return { SG_RESERVATION_NO_CREDITS, in_use, left }
+        end
     end
 
-    -- A batch never leaves a slot free.  So the job takes its own on top, and begins
-    -- once enough inputs have ended.
-    if early and (call('EXISTS', batch) == 0
-                  or lasting_slots() + slots > tonumber(concurrency))
+    -- The job may go above the limit only if a batch runs, and the job will fit
+    -- once the batch's inputs have ended.
+    if over_limit and (call('EXISTS', batch_running) == 0
+                       or count_long_lived() + slots > tonumber(concurrency))
     then
         return { SG_RESERVATION_NO_SLOTS, in_use, left }
     end
@@ -67,17 +90,18 @@ local function take(ttl, concurrency, monthly, period)
         call('ZADD', leases, now + ttl, job .. '-' .. i)
     end
 
-    keep(leases, now + ttl)
+    extend_expiry(leases, now + ttl)
 
     if cost ~= '' then
         reserve(credits, reservations, job, cost, now + ttl)
         left = left - cost
     end
 
-    return { early and SG_RESERVATION_WAITS or SG_RESERVATION_TAKEN, in_use + slots, left }
+    return { over_limit and SG_RESERVATION_WAITS or SG_RESERVATION_TAKEN, in_use + slots, left }
 end
 
--- The receipt makes it safe to repeat, however long ago the reservation lapsed.
+-- Frees the job's slots and charges it.  A receipt makes this safe to repeat,
+-- and lets it charge even if the reservation lapsed long ago.
 local function settle(charge, channel, workspace)
     for i = 1, slots do
         call('ZREM', leases, job .. '-' .. i)
@@ -89,14 +113,23 @@ local function settle(charge, channel, workspace)
         return { 0 }
     end
 
-    charge = charge ~= '0' and remember(reservations, job .. ' settled') and charge or 0
-    book(credits, -cost * call('ZREM', reservations, job .. ' ' .. cost), charge)
+    if charge == '0' or not add_receipt(reservations, job .. ' settled') then
+        charge = 0
+    end
+
+    change_credits(credits, -cost * call('ZREM', reservations, job .. ' ' .. cost), charge)
 
     return { tonumber(charge) }
 end
 
-local reply = (operation == 'take' and take or settle)(unpack(ARGV, 5))
+local reply
 
-post()
+if operation == 'take' then
+    reply = take(unpack(ARGV, 5))
+else
+    reply = settle(unpack(ARGV, 5))
+end
+
+flush_credits()
 
 return reply

@@ -1,31 +1,70 @@
--- Where tasks wait.  One that has not finished is in one of three places: in
--- the stream, where it is active; in its lane's line, when the lane has "width"
--- active ones already; or among those that are due later.  Lanes keep one
--- workspace's tasks from filling the stream.
+-- How tasks are stored and scheduled.  A task is in at most one of three
+-- places:
+--
+--   active    in the stream, from which runners claim tasks
+--   waiting   in its workspace queue, which has its maximum of active tasks
+--   due       in a sorted set, until a time.  For a finished task that is the
+--             time of its deletion, and for a new one the time to give up on it
+--
+-- Only a delivery that waits for its batch to end is in none of them.  Each
+-- workspace has a queue for each kind of task, so that it cannot fill the
+-- stream and hold up other workspaces.  When a task stops being active, the one
+-- that has waited longest in its queue takes its place.
+--
+-- A runner holds a task lease on each task that it has claimed.  The lease is
+-- the stream's pending entry, which every report renews, and a number.  The
+-- number rises whenever the task is claimed or leaves the stream, so the report
+-- of a runner that has lost the task is refused.
 --
 -- Needs   clock.lua
--- Keys    tasks, a hash of JSON by id; the stream; ids, scored by when they
---         are due; lanes, as "LANE active ID" and "LANE waiting TIME ID"; the
---         index, as "WORKSPACE KIND ID", and "WORKSPACE GROUP ID" until it has
---         finished; a hash of names; one that exists while a runner is alive
+-- Keys    1  tasks: a hash of JSON by id
+--         2  the stream
+--         3  due: task ids, scored by time
+--         4  the workspace queues ("lanes"): a sorted set of "QUEUE active ID"
+--            and "QUEUE waiting TIME ID"
+--         5  the index: a sorted set of "WORKSPACE KIND ID" and, until the task
+--            has finished, "WORKSPACE GROUP ID"
+--         6  names: a hash of task ids by name, and of webhook secrets by
+--            "secret WORKSPACE"
+--         7  alive: exists while any runner is alive
 --
--- A task has: id, kind, workspace, group, lane, width; status (new, running,
--- ready, failed); created, finished, and for how long to "keep" it; its stream
--- "entry" or its "place" in line; the number of its "turn", and "since" when;
--- cancelled; how many inputs it still "wants"; name;
--- the "batch" that it delivers, or its "deliveries"; and as text
--- its spec, state and secret.
+-- All scores in 4 and 5 are 0, so their members are found by prefix.
+--
+-- The fields of a task:
+--
+--   id, workspace
+--   kind         batch, watch, deliver or remove; see jobs/sg_task.h
+--   group        the tasks with which it shares a limit on unfinished ones
+--   lane         the name of its workspace queue
+--   width        that queue's maximum of active tasks
+--   status       new, running, ready or failed
+--   created      a time
+--   finished     a time
+--   keep         for how long it is kept after it has finished
+--   entry        its id in the stream, while it is active
+--   place        its member of the workspace queue, while it is waiting
+--   turn         the number of its task lease
+--   since        when that lease began
+--   cancelled    true once its runner is to stop it
+--   wants        how many inputs a batch has left
+--   name         by which it can be found, as a backend's job is
+--   batch        of a delivery: the id of the batch that it delivers
+--   deliveries   of a batch: the ids of its deliveries
+--   spec, state, secret    JSON as text, which the scripts do not read
 
-local tasks, stream, due, lanes, index, names, alive = unpack(KEYS)
+local tasks, stream, due, queues, index, names, alive = unpack(KEYS)
 local RUNNERS = 'runners'
 
-local function load(id)
+-- The "remove" tasks of all workspaces share one queue.
+local REMOVAL_QUEUE, MAX_ACTIVE_REMOVALS = '~', 4
+
+local function load_task(id)
     local text = id and call('HGET', tasks, id)
 
     return text and cjson.decode(text)
 end
 
-local function store(task)
+local function store_task(task)
     local text = cjson.encode(task)
 
     call('HSET', tasks, task.id, text)
@@ -33,33 +72,37 @@ local function store(task)
     return text
 end
 
-local function count(set, prefix)
+local function count_prefixed(set, prefix)
     return call('ZLEXCOUNT', set, '[' .. prefix .. ' ', '(' .. prefix .. '!')
 end
 
--- The task that is named at the end of the first such member.
-local function first(set, prefix)
+-- Loads the task whose id ends the first member with that prefix, if there is
+-- one.
+local function first_task(set, prefix)
     local member = call('ZRANGEBYLEX', set, '[' .. prefix .. ' ',
                         '(' .. prefix .. '!', 'LIMIT', 0, 1)[1]
 
-    return member and load(string.match(member, '%S+$'))
+    return member and load_task(string.match(member, '%S+$'))
 end
 
 local function activate(task)
     task.entry = call('XADD', stream, '*', 'task', task.id)
-    call('ZADD', lanes, 0, task.lane .. ' active ' .. task.id)
+    call('ZADD', queues, 0, task.lane .. ' active ' .. task.id)
 end
 
-local function leave_line(task)
+local function stop_waiting(task)
     if task.place then
-        call('ZREM', lanes, task.place)
+        call('ZREM', queues, task.place)
         task.place = nil
     end
 end
 
+-- Takes the task out of whichever place it is in.  If it was active, its task
+-- lease ends, and the next task of its queue is activated if there is room.
+-- The caller must store or delete the task.
 local function unschedule(task)
     call('ZREM', due, task.id)
-    leave_line(task)
+    stop_waiting(task)
 
     if not task.entry then
         return
@@ -67,48 +110,52 @@ local function unschedule(task)
 
     call('XACK', stream, RUNNERS, task.entry)
     call('XDEL', stream, task.entry)
-    call('ZREM', lanes, task.lane .. ' active ' .. task.id)
+    call('ZREM', queues, task.lane .. ' active ' .. task.id)
     task.entry, task.turn = nil, task.turn + 1
 
-    local heir = first(lanes, task.lane .. ' waiting')
+    local next_task = first_task(queues, task.lane .. ' waiting')
 
-    if heir and count(lanes, task.lane .. ' active') < heir.width then
-        leave_line(heir)
-        activate(heir)
-        store(heir)
+    if next_task and count_prefixed(queues, task.lane .. ' active') < next_task.width then
+        stop_waiting(next_task)
+        activate(next_task)
+        store_task(next_task)
     end
 end
 
+-- Makes the task due after the delay.  With no delay it becomes active, or
+-- waits at the end of its queue if that is full.  The caller must store the
+-- task.
 local function schedule(task, delay)
     unschedule(task)
 
     if delay > 0 then
         call('ZADD', due, now + delay, task.id)
-    elseif count(lanes, task.lane .. ' active') < task.width then
+    elseif count_prefixed(queues, task.lane .. ' active') < task.width then
         activate(task)
     else
         task.place = string.format('%s waiting %d.%06d %s', task.lane, time[1],
                                    time[2], task.id)
-        call('ZADD', lanes, 0, task.place)
+        call('ZADD', queues, 0, task.place)
     end
 end
 
-local function listing(task, heading)
-    return task.workspace .. ' ' .. heading .. ' ' .. task.id
+local function index_member(task, kind_or_group)
+    return task.workspace .. ' ' .. kind_or_group .. ' ' .. task.id
 end
 
--- A delivery brings a webhook secret, for a workspace that has none yet.
-local function add(task)
+-- Adds a task to the index.  A delivery may bring a webhook secret in
+-- "signing", which becomes the workspace's if that has none yet.
+local function add_task(task)
     if task.signing then
         call('HSETNX', names, 'secret ' .. task.workspace, task.signing)
     end
 
     task.created, task.turn, task.signing = now, 0, nil
-    call('ZADD', index, 0, listing(task, task.kind), 0, listing(task, task.group))
+    call('ZADD', index, 0, index_member(task, task.kind), 0, index_member(task, task.group))
 end
 
-local function unlist(task)
-    call('ZREM', index, listing(task, task.kind), listing(task, task.group))
+local function unindex(task)
+    call('ZREM', index, index_member(task, task.kind), index_member(task, task.group))
 
     if task.name and call('HGET', names, task.name) == task.id then
         call('HDEL', names, task.name)
@@ -117,35 +164,39 @@ end
 
 local function delete(task)
     unschedule(task)
-    unlist(task)
+    unindex(task)
     call('HDEL', tasks, task.id)
 end
 
--- A batch has files, which a runner removes first.
+-- Deletes a task.  A batch has files in the spool, so it becomes a "remove"
+-- task instead, which is deleted when a runner has removed them.
 local function expire(task)
     if task.kind ~= 'batch' then
         return delete(task)
     end
 
     unschedule(task)
-    unlist(task)
-    task.kind, task.lane, task.width, task.finished = 'remove', '~', 4, nil
+    unindex(task)
+    task.kind, task.finished = 'remove', nil
+    task.lane, task.width = REMOVAL_QUEUE, MAX_ACTIVE_REMOVALS
     schedule(task, 0)
-    store(task)
+    store_task(task)
 end
 
+-- Ends a task, schedules its deletion, and starts the deliveries that waited
+-- for it.  The caller must store the task.
 local function finish(task, status)
     task.status, task.finished, task.secret = status, now, nil
-    call('ZREM', index, listing(task, task.group))
+    call('ZREM', index, index_member(task, task.group))
     schedule(task, math.max(task.keep, 1))
 
     for _, id in ipairs(task.deliveries or {}) do
-        local delivery = load(id)
+        local delivery = load_task(id)
 
         if delivery and delivery.status == 'new' then
             delivery.status = 'running'
             schedule(delivery, 0)
-            store(delivery)
+            store_task(delivery)
         end
     end
 end

@@ -1,22 +1,38 @@
--- What gates and runners do with tasks.
+-- The operations on tasks, for gates and, through them, runners.  schedule.lua
+-- describes a task and its scheduling.
 --
 -- Needs   clock.lua, schedule.lua
 -- Keys    those of schedule.lua
--- Args    one of the operations below, and its own
--- Reply   an outcome, as sg_tasks_e; then what the operation says
+-- Args    1  the name of a function in "operations" below
+--         then that function's parameters
+-- Reply   1  an outcome, as sg_tasks_e in sg_script_values.h
+--         then what the operation's comment lists after "Reply"
 
-local MOST_KEPT, AT_ONCE, SHORTEST_TURN = 100000, 100, 2000
+-- Tasks of one kind in a workspace.  Beyond this, the oldest goes if it has finished.
+local MAX_KEPT = 100000
+
+-- Tasks that one call wakes or forgets, so that it cannot block Redis for long.
+local MAX_PER_CALL = 100
+
+-- For how many ms a task runs before it is asked to yield to those that wait.
+local MIN_TIME_SLICE = 2000
 
 local operations = {}
 
--- Says whether a runner is alive, and how many jobs the workspace has running.
+-- Reply: 1 if a runner is alive, else 0; the number of the workspace's running
+-- jobs.
 function operations.status(workspace)
-    return { SG_TASKS_DONE, call('EXISTS', alive), count(index, workspace .. ' running') }
+    return {
+        SG_TASKS_DONE,
+        call('EXISTS', alive),
+        count_prefixed(index, workspace .. ' ' .. SG_RUNNING_JOBS_GROUP),
+    }
 end
 
--- Adds a task, unless its group has "most".  One that is new has "patience" to
--- be started.
-function operations.open(text, most, patience)
+-- Adds a task, unless no runner is alive or its group has "limit" tasks
+-- already.  The task becomes due after "start_timeout" ms.  If its status is
+-- "new", it is given up then, unless "start" was called for it.
+function operations.open(text, limit, start_timeout)
     local task = cjson.decode(text)
     local kind = task.workspace .. ' ' .. task.kind
 
@@ -24,27 +40,29 @@ function operations.open(text, most, patience)
         return { SG_TASKS_NO_RUNNER }
     end
 
-    if count(index, task.workspace .. ' ' .. task.group) >= tonumber(most) then
+    if count_prefixed(index, task.workspace .. ' ' .. task.group) >= tonumber(limit) then
         return { SG_TASKS_TOO_MANY }
     end
 
-    local oldest = count(index, kind) >= MOST_KEPT and first(index, kind)
+    local oldest = count_prefixed(index, kind) >= MAX_KEPT and first_task(index, kind)
 
     if oldest and oldest.finished then
         expire(oldest)
     end
 
-    add(task)
-    schedule(task, tonumber(patience))
-    store(task)
+    add_task(task)
+    schedule(task, tonumber(start_timeout))
+    store_task(task)
 
     return { SG_TASKS_DONE }
 end
 
--- Gives a new task more fields, and its deliveries.  Those that are new wait for
--- its end.  A name stays with the task that had it first.
+-- Starts a new task after "delay" ms, and sets the fields of the JSON object
+-- "fields" in it.  Further arguments are its deliveries; those whose status is
+-- "new" wait until the task has finished.  If another task has the same name
+-- already, the name stays with that one.
 function operations.start(id, fields, delay, ...)
-    local task = load(id)
+    local task = load_task(id)
 
     if not task or task.status ~= 'new' or task.entry or task.kind == 'remove' then
         return { SG_TASKS_NO_TASK }
@@ -59,13 +77,13 @@ function operations.start(id, fields, delay, ...)
 
         task.deliveries = task.deliveries or {}
         table.insert(task.deliveries, delivery.id)
-        add(delivery)
+        add_task(delivery)
 
         if delivery.status ~= 'new' then
             schedule(delivery, 0)
         end
 
-        store(delivery)
+        store_task(delivery)
     end
 
     if task.name then
@@ -74,24 +92,25 @@ function operations.start(id, fields, delay, ...)
 
     task.status = 'running'
     schedule(task, tonumber(delay))
-    store(task)
+    store_task(task)
 
     return { SG_TASKS_DONE }
 end
 
--- Gives up a new task.  If it may hold slots, a runner makes sure that they are free.
-function operations.discard(id, holds)
-    local task = load(id)
+-- Gives up a task that was never started.  If it may hold slots, it is handed
+-- to a runner, which makes sure that they are freed.
+function operations.discard(id, may_hold_slots)
+    local task = load_task(id)
 
     if not task or task.status ~= 'new' or task.entry or task.kind == 'remove' then
         return { SG_TASKS_DONE }
     end
 
-    if holds == '1' then
-        unlist(task)
+    if may_hold_slots == '1' then
+        unindex(task)
         task.keep = 0
         schedule(task, 0)
-        store(task)
+        store_task(task)
     else
         expire(task)
     end
@@ -99,19 +118,25 @@ function operations.discard(id, holds)
     return { SG_TASKS_DONE }
 end
 
--- These three say the task.
+-- Reply: the task.
 function operations.get(id)
     local text = id and call('HGET', tasks, id)
 
-    return text and { SG_TASKS_DONE, text } or { SG_TASKS_NO_TASK }
+    if not text then
+        return { SG_TASKS_NO_TASK }
+    end
+
+    return { SG_TASKS_DONE, text }
 end
 
+-- Reply: the task of that name.
 function operations.find(name)
     return operations.get(call('HGET', names, name))
 end
 
+-- Marks a task as cancelled, unless it has finished.  Reply: the task.
 function operations.cancel(id)
-    local task = load(id)
+    local task = load_task(id)
 
     if not task then
         return { SG_TASKS_NO_TASK }
@@ -120,79 +145,89 @@ function operations.cancel(id)
     if not task.finished then
         task.cancelled = true
 
-        -- A runner ends it, out of turn, since its inputs are to be removed.
+        -- Only a runner can end it and remove its inputs.  So it becomes active
+        -- at once, even if its queue is full.
         if not task.entry then
             unschedule(task)
             activate(task)
         end
     end
 
-    return { SG_TASKS_DONE, store(task) }
+    return { SG_TASKS_DONE, store_task(task) }
 end
 
--- Says the workspace's batches from before that id, newest first.
-function operations.list(workspace, before, most)
+-- Reply: the workspace's batches whose ids come before "before", newest first.
+function operations.list(workspace, before, limit)
     local prefix, reply = workspace .. ' batch ', { SG_TASKS_DONE }
 
     for i, member in ipairs(call('ZREVRANGEBYLEX', index, '(' .. prefix .. before,
-                                 '[' .. prefix, 'LIMIT', 0, most)) do
+                                 '[' .. prefix, 'LIMIT', 0, limit)) do
         reply[i + 1] = call('HGET', tasks, string.sub(member, #prefix + 1))
     end
 
     return reply
 end
 
--- Says the workspace's webhook secret, which becomes this one if it has none or
--- is to be replaced.
+-- Stores the workspace's webhook secret, if it has none or "replace" is '1'.
+-- Reply: the secret that is now in force.
 function operations.secret(workspace, secret, replace)
     call(replace == '1' and 'HSET' or 'HSETNX', names, 'secret ' .. workspace, secret)
 
     return { SG_TASKS_DONE, call('HGET', names, 'secret ' .. workspace) }
 end
 
--- Leaves nothing for a workspace of the same id to inherit.
+-- Cancels the tasks of a deleted workspace and detaches them from it, so that a
+-- new workspace of the same id inherits nothing.  The caller repeats this while
+-- the outcome is SG_TASKS_MORE.
 function operations.forget(workspace)
     call('HDEL', names, 'secret ' .. workspace)
 
-    for _ = 1, AT_ONCE do
-        local task = first(index, workspace)
+    for _ = 1, MAX_PER_CALL do
+        local task = first_task(index, workspace)
 
         if not task then
             return { SG_TASKS_DONE }
         end
 
-        unlist(task)
+        unindex(task)
         task.workspace, task.cancelled, task.keep = SG_DELETED_WORKSPACE, true, 0
 
         if not task.entry then
             finish(task, 'failed')
         end
 
-        store(task)
+        store_task(task)
     end
 
     return { SG_TASKS_MORE }
 end
 
-local function wake(task)
+-- A task that is due expires if it has finished, or is a batch that was never
+-- started.  Any other goes to the runners.
+local function run_due(task)
     if task.finished or (task.status == 'new' and task.kind == 'batch') then
         expire(task)
     else
         schedule(task, 0)
-        store(task)
+        store_task(task)
     end
 end
 
--- The entries whose runner has been silent for "ttl", and then new ones.
-local function take_entries(most, ttl)
+-- Takes up to "limit" entries of the stream: first those whose runner has not
+-- reported for "ttl" ms, and then those that no runner has had.
+local function take_entries(limit, ttl)
     local entries = {}
 
-    for _, late in ipairs(call('XPENDING', stream, RUNNERS, 'IDLE', ttl, '-', '+', most)) do
-        entries[#entries + 1] = call('XCLAIM', stream, RUNNERS, RUNNERS, 0, late[1])[1]
+    for _, abandoned in ipairs(call('XPENDING', stream, RUNNERS, 'IDLE', ttl, '-', '+', limit)) do
+        entries[#entries + 1] = call('XCLAIM', stream, RUNNERS, RUNNERS, 0, abandoned[1])[1]
     end
 
-    local new = #entries < most and call('XREADGROUP', 'GROUP', RUNNERS, RUNNERS,
-                                         'COUNT', most - #entries, 'STREAMS', stream, '>')
+    if #entries >= limit then
+        return entries
+    end
+
+    local new = call('XREADGROUP', 'GROUP', RUNNERS, RUNNERS,
+                     'COUNT', limit - #entries, 'STREAMS', stream, '>')
 
     for _, entry in ipairs(new and new[1][2] or {}) do
         entries[#entries + 1] = entry
@@ -201,69 +236,90 @@ local function take_entries(most, ttl)
     return entries
 end
 
--- Begins a turn of some tasks.  Says each, with the batch that it delivers and
--- its workspace's webhook secret.
-function operations.claim(most, ttl)
+-- Notes that a runner is alive, schedules the tasks that are due, and gives the
+-- runner a task lease on up to "limit" tasks.  Reply: three texts for each,
+-- namely the task, the batch that it delivers, and the workspace's webhook
+-- secret.  The last two are '' unless it is a delivery.
+function operations.claim(limit, ttl)
     local reply = { SG_TASKS_DONE }
 
     if not call('SET', alive, '', 'PX', ttl, 'GET') then
         redis.pcall('XGROUP', 'CREATE', stream, RUNNERS, 0, 'MKSTREAM')
     end
 
-    for _, id in ipairs(call('ZRANGEBYSCORE', due, 0, now, 'LIMIT', 0, AT_ONCE)) do
-        wake(load(id))
+    for _, id in ipairs(call('ZRANGEBYSCORE', due, 0, now, 'LIMIT', 0, MAX_PER_CALL)) do
+        run_due(load_task(id))
     end
 
-    for _, entry in ipairs(most == '0' and {} or take_entries(tonumber(most), ttl)) do
-        local task = load(entry[2][2])
+    if limit == '0' then
+        return reply
+    end
+
+    for _, entry in ipairs(take_entries(tonumber(limit), ttl)) do
+        local task = load_task(entry[2][2])
 
         task.turn, task.since = task.turn + 1, now
-        reply[#reply + 1] = store(task)
-        reply[#reply + 1] = task.batch and call('HGET', tasks, task.batch) or ''
-        reply[#reply + 1] = task.batch and call('HGET', names, 'secret ' .. task.workspace) or ''
+        reply[#reply + 1] = store_task(task)
+
+        local batch, secret
+
+        if task.batch then
+            batch = call('HGET', tasks, task.batch)
+            secret = call('HGET', names, 'secret ' .. task.workspace)
+        end
+
+        reply[#reply + 1] = batch or ''
+        reply[#reply + 1] = secret or ''
     end
 
     return reply
 end
 
--- The most slots that one of a lane's active batches may use.  What those that
--- have few inputs left cannot use goes to the others.
-local function share(task, slots)
-    local prefix, wants = task.lane .. ' active', {}
+-- The maximum of slots that each active batch of the task's queue may use.  The
+-- workspace's slots are shared equally, except that a batch with fewer inputs
+-- left than its share leaves the rest to the others (max-min fairness).  Shares
+-- are rounded up so that no slot is idle; admit.lua still enforces the limit.
+local function slot_share(task, slots)
+    local prefix, inputs_left = task.lane .. ' active', {}
 
-    for i, member in ipairs(call('ZRANGEBYLEX', lanes, '[' .. prefix .. ' ',
+    for i, member in ipairs(call('ZRANGEBYLEX', queues, '[' .. prefix .. ' ',
                                  '(' .. prefix .. '!', 'LIMIT', 0, task.width)) do
-        wants[i] = load(string.match(member, '%S+$')).wants or 1
+        inputs_left[i] = load_task(string.match(member, '%S+$')).wants or 1
     end
 
-    table.sort(wants)
+    table.sort(inputs_left)
 
-    for i, wanted in ipairs(wants) do
-        local even = math.ceil(slots / (#wants - i + 1))
+    for i, left in ipairs(inputs_left) do
+        local equal_share = math.ceil(slots / (#inputs_left - i + 1))
 
-        if wanted >= even or i == #wants then
-            return even
+        if left >= equal_share or i == #inputs_left then
+            return equal_share
         end
 
-        slots = slots - wanted
+        slots = slots - left
     end
 
     return slots
 end
 
--- Keeps the state of a task whose turn it still is.  "outcome" is '' to go on, a
--- time after which it wants another turn, or the status that it ends with.
--- A batch "wants" to scrape so many more inputs, in its workspace's "slots".
--- Says its share of those, whether it is cancelled, and whether
--- others should have a turn.
-function operations.report(id, turn, state, outcome, wants, slots)
-    local task = load(id)
+-- Stores a task's state, if "task_lease" is still the number of its lease.
+-- "outcome" says what happens next:
+--
+--   ''         the runner goes on, and its lease is renewed
+--   a number   the lease ends, and the task runs again after so many ms
+--   a status   the task finishes with that status
+--
+-- For a batch, "slots" is the workspace's concurrency.  Reply: a batch's share
+-- of the slots, or 0; 1 if the task is cancelled; 1 if the runner should yield
+-- it because other tasks of its queue are waiting.
+function operations.report(id, task_lease, state, outcome, inputs_left, slots)
+    local task = load_task(id)
 
-    if not task or not task.entry or task.turn ~= tonumber(turn) then
+    if not task or not task.entry or task.turn ~= tonumber(task_lease) then
         return { SG_TASKS_NO_TASK }
     end
 
-    task.state, task.wants = state, tonumber(wants)
+    task.state, task.wants = state, tonumber(inputs_left)
 
     if outcome == '' then
         call('XCLAIM', stream, RUNNERS, RUNNERS, 0, task.entry, 'JUSTID')
@@ -276,14 +332,13 @@ function operations.report(id, turn, state, outcome, wants, slots)
         finish(task, outcome)
     end
 
-    store(task)
+    store_task(task)
 
-    return {
-        SG_TASKS_DONE, task.kind == 'batch' and share(task, tonumber(slots)) or 0,
-        task.cancelled and 1 or 0,
-        outcome == '' and now > task.since + SHORTEST_TURN
-            and count(lanes, task.lane .. ' waiting') > 0 and 1 or 0,
-    }
+    local share = task.kind == 'batch' and slot_share(task, tonumber(slots)) or 0
+    local should_yield = outcome == '' and now > task.since + MIN_TIME_SLICE
+        and count_prefixed(queues, task.lane .. ' waiting') > 0
+
+    return { SG_TASKS_DONE, share, task.cancelled and 1 or 0, should_yield and 1 or 0 }
 end
 
 return operations[ARGV[1]](unpack(ARGV, 2, #ARGV - 1))

@@ -1,24 +1,38 @@
--- Admits a verified caller: its windows, and then all or none of what a scrape
--- needs of its workspace.
+-- The admit operation of multi_op.lua, for a verified caller.  It charges the
+-- caller's windows, and then checks pauses, credits and slots, in that order.
+-- The slot and the credits are both taken, or neither.  The windows stay
+-- charged if a later check refuses the request.
 --
 -- Needs   clock.lua, windows.lua, credits.lua, wait_list.lua
--- Keys    the caller's budget; leases, scored by expiry; if it is metered, those
---         of credits.lua; if needed, the line and paused hosts, scored by the
---         pause's end; if there may be batches, the last key of job_reservations.lua
+-- Keys    budget         the caller's windows, as windows.lua stores them
+--         leases         the ids of the workspace's leases, scored by expiry
+--         credits        only if the cost is checked; see credits.lua
+--         reservations   likewise
+--         wait list      only if it, or a key after it, is needed
+--         pauses         likewise; paused hosts, scored by the pause's end
+--         batch          only if batches are configured; see batch_heartbeat.lua
 -- Values  SG_ADMIT_VALUES in sg_script_values.h
--- Reply   SG_ADMIT_REPLY
+-- Reply   SG_ADMIT_REPLY, and then the report of windows.lua
 
--- What this batch has read or written, by key: the slots in use or the credits
--- left.  And the expiry that it has made a set of leases outlast.
-local known, outlasts = {}, {}
+-- Caches that last for one multi-op call.  No other command runs meanwhile and
+-- "now" does not move, so they stay right as long as each operation updates or
+-- clears the entries that it affects.
+--
+--   cached_counts[leases]    the slots in use
+--   cached_counts[credits]   the credits left
+--   extended_to[leases]      a time before which that key does not expire
+local cached_counts, extended_to = {}, {}
 
-local function is_wanted(paused, hosts)
+-- Whether a paused host is one of the request's.  "hosts" has their
+-- fingerprints in ascending order, so this is a binary search.
+local function is_among(paused, hosts)
     local fingerprint = string.sub(redis.sha1hex(paused), 1, SG_HOST_ID_LEN)
     local low, high = 1, #hosts / SG_HOST_ID_LEN
 
     while low <= high do
         local middle = math.floor((low + high) / 2)
-        local found = string.sub(hosts, (middle - 1) * SG_HOST_ID_LEN + 1, middle * SG_HOST_ID_LEN)
+        local last = middle * SG_HOST_ID_LEN
+        local found = string.sub(hosts, last - (SG_HOST_ID_LEN - 1), last)
 
         if found == fingerprint then
             return true
@@ -30,6 +44,8 @@ local function is_wanted(paused, hosts)
     end
 end
 
+-- The end of the longest pause among the request's hosts, if there is one.  It
+-- may be in the past.
 local function pause_end(pauses, host, hosts)
     if host ~= '' then
         return call('ZSCORE', pauses, host)
@@ -38,55 +54,61 @@ local function pause_end(pauses, host, hosts)
     local paused = call('ZREVRANGEBYSCORE', pauses, '+inf', now, 'WITHSCORES')
 
     for i = 1, #paused, 2 do
-        if is_wanted(paused[i], hosts) then
+        if is_among(paused[i], hosts) then
             return paused[i + 1]
         end
     end
 end
 
--- A slot is kept for each node that is ahead in the line.
-local function is_next(line, lease, queue_policy, free)
+-- One of the free slots is kept for each node that is ahead in the wait list.
+-- A node that gets a slot leaves the list.  One whose first waiting request is
+-- refused joins the list, or renews its entry.
+local function may_take_slot(wait_list, lease, queue_policy, free)
     local node = string.sub(lease, 1, SG_NODE_ID_LEN)
-    local ahead, behind = split(line, node)
-    local granted = free > #ahead / 24
+    local ahead, behind = read_wait_list(wait_list, node)
+    local granted = free > #ahead / SG_WAIT_ENTRY_SIZE
 
     if granted and behind then
-        stand(line, ahead, nil, behind)
+        write_wait_list(wait_list, ahead, nil, behind)
     elseif not granted and queue_policy == SG_QUEUE_HEAD then
-        stand(line, ahead, node, behind)
+        write_wait_list(wait_list, ahead, node, behind)
     end
 
     return granted
 end
 
--- A budget whose windows were open is stored when another is charged, or last.
-local unstored, its_text
+-- A charge that opens no window leaves the key's expiry as it is, so its write
+-- can wait.  It is made when another budget is charged, or when the multi-op
+-- call ends.  A run of requests by one caller then costs one GET and one SET.
+local pending_budget, pending_windows
 
-local function store_budget()
-    if unstored then
-        call('SET', unstored, its_text, 'KEEPTTL')
-        unstored = nil
+local function flush_budget()
+    if pending_budget then
+        call('SET', pending_budget, pending_windows, 'KEEPTTL')
+        pending_budget = nil
     end
 end
 
-local function spend(budget, rates)
-    if budget ~= unstored then
-        store_budget()
+-- Returns the report of the windows, and nil after it if one of them is spent.
+local function charge_budget(budget, rates)
+    if budget ~= pending_budget then
+        flush_budget()
     end
 
     local report, charged, expires =
-        charge(unstored and its_text or call('GET', budget), rates)
+        charge_windows(pending_budget and pending_windows or call('GET', budget), rates)
 
     if expires then
-        unstored = nil
+        pending_budget = nil
         call('SET', budget, charged, 'PX', digits[expires - now])
     elseif charged then
-        unstored, its_text = budget, charged
+        pending_budget, pending_windows = budget, charged
     end
 
     return report, charged
 end
 
+-- Drops expired leases, and counts the others.
 local function count_slots(leases)
     local count = call('ZCARD', leases)
 
@@ -94,26 +116,27 @@ local function count_slots(leases)
         count = count - call('ZREMRANGEBYSCORE', leases, '-inf', digits[now])
     end
 
-    known[leases] = count
+    cached_counts[leases] = count
 
     return count
 end
 
 local function take_slot(leases, lease, expires)
-    local count = known[leases]
+    local count = cached_counts[leases]
 
-    known[leases] = count + call('ZADD', leases, digits[expires], lease)
+    cached_counts[leases] = count + call('ZADD', leases, digits[expires], lease)
 
     if count == 0 then
         call('PEXPIREAT', leases, digits[expires])
-    elseif outlasts[leases] ~= expires then
-        keep(leases, expires)
+    elseif extended_to[leases] ~= expires then
+        extend_expiry(leases, expires)
     end
 
-    outlasts[leases] = expires
+    extended_to[leases] = expires
 end
 
-local function admit(values, budget, leases, credits, reservations, line, pauses, batch)
+local function admit(values, budget, leases, credits, reservations, wait_list, pauses,
+                     batch_running)
     local SG_ADMIT_VALUES, at =
         unpack_from(SG_ADMIT_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
     local outcome, in_use, left, wait = SG_ADMIT_PASSED, SG_UNKNOWN, SG_UNKNOWN, 0
@@ -124,14 +147,16 @@ local function admit(values, budget, leases, credits, reservations, line, pauses
     end
 
     if rates ~= '' then
-        report, charged = spend(budget, rates)
+        report, charged = charge_budget(budget, rates)
     end
 
+    -- Without the two keys of credits.lua, the later keys come two places
+    -- earlier.
     if monthly < 0 then
-        line, pauses, batch = credits, reservations, line
+        wait_list, pauses, batch_running = credits, reservations, wait_list
     elseif charged then
-        left = known[credits] or balance(credits, reservations, monthly, period)
-        known[credits] = left
+        left = cached_counts[credits] or read_balance(credits, reservations, monthly, period)
+        cached_counts[credits] = left
     end
 
     if charged and at <= #values then
@@ -145,25 +170,32 @@ local function admit(values, budget, leases, credits, reservations, line, pauses
     elseif monthly >= 0 and left < cost then
         outcome = SG_ADMIT_NO_CREDITS
     elseif concurrency >= 0 then
-        -- A Redis that has lost its data knows less than the node does.
-        in_use = math.max(known[leases] or count_slots(leases), held)
+        -- "held" is what the node itself has in flight.  It is the higher count
+        -- if Redis has lost its data.
+        in_use = math.max(cached_counts[leases] or count_slots(leases), held)
 
-        if queue_policy == SG_QUEUE_IGNORE and in_use < concurrency
-            or queue_policy ~= SG_QUEUE_IGNORE
-                and is_next(line, lease, queue_policy, concurrency - in_use)
-        then
+        local granted
+
+        if queue_policy == SG_QUEUE_IGNORE then
+            granted = in_use < concurrency
+        else
+            granted = may_take_slot(wait_list, lease, queue_policy, concurrency - in_use)
+        end
+
+        if granted then
             take_slot(leases, lease, now + ttl)
             in_use = in_use + 1
+        elseif batch_running and call('EXISTS', batch_running) == 1 then
+            outcome = SG_ADMIT_NO_SLOT_IN_BATCH
         else
-            outcome = batch and call('EXISTS', batch) == 1 and SG_ADMIT_NO_SLOT_IN_BATCH
-                or SG_ADMIT_NO_SLOT
+            outcome = SG_ADMIT_NO_SLOT
         end
     end
 
     if outcome == SG_ADMIT_PASSED and reserved ~= '' then
         reserve(credits, reservations, lease, reserved, digits[now + ttl])
         left = left - cost
-        known[credits] = left
+        cached_counts[credits] = left
     end
 
     return pack(SG_ADMIT_REPLY_FORMAT, SG_ADMIT_REPLY) .. report

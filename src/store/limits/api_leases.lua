@@ -1,12 +1,18 @@
--- Lists a workspace's leases, and serves those of the admin API.
+-- Lists a workspace's leases of every kind, and takes, renews or frees an API
+-- lease.
 --
 -- Needs   clock.lua
--- Keys    the workspace's leases
--- Args    "list", an offset and how many; or "take", the id, the TTL and the
---         concurrency; or "renew", the id and the TTL; or "free", the id, the
---         channel and the workspace
--- Reply   to "list": the slots in use, then the id and the time left of each;
---         to the others: 1 and the id, or 0 if that cannot be done
+-- Keys    1  leases
+-- Args    the operation, and then its own arguments:
+--
+--           list OFFSET COUNT
+--           take ID TTL CONCURRENCY
+--           renew ID TTL
+--           free ID CHANNEL WORKSPACE
+--
+-- Reply   to "list": the slots in use; then each lease's id and time left
+--         to the others: 1 and the id; or 0 if no slot is free, or if there is
+--         no such lease
 
 local leases, operation, lease = KEYS[1], ARGV[1], ARGV[2]
 
@@ -39,7 +45,7 @@ if operation == 'free' then
     redis.pcall('PUBLISH', ARGV[3], ARGV[4])
 else
     call('ZADD', leases, now + ARGV[3], lease)
-    keep(leases, now + ARGV[3])
+    extend_expiry(leases, now + ARGV[3])
 end
 
 return { 1, lease }

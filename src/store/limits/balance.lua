@@ -1,12 +1,19 @@
--- Shows a workspace's credits, after a change if there is one.
+-- Shows or changes a workspace's credits, for the admin API and the usage.
 --
 -- Needs   clock.lua, credits.lua
--- Keys    those of credits.lua; and for a top-up, its receipt if it has one
--- Args    monthly credits; the period; then "show"; or "add" and the credits;
---         or "set", the period that these are of, and those used and added;
---         or "forget"
--- Reply   credits left, used, reserved and added; and what the receipt already
---         stood for, or 0
+-- Keys    1  credits
+--         2  reservations
+--         3  the receipt of a top-up, if it has an Idempotency-Key
+-- Args    1  the plan's monthly credits
+--         2  the start of the current period
+--         3  the operation, and then its own arguments:
+--
+--            show
+--            add CREDITS              a top-up
+--            set PERIOD USED ADDED    overwrites the account, for an import
+--            forget                   deletes the account
+--
+-- Reply   as sg_balance_e in sg_script_values.h; to "forget", empty
 
 local credits, reservations, receipt = unpack(KEYS)
 local monthly, period, operation = ARGV[1], tonumber(ARGV[2]), ARGV[3]
@@ -17,16 +24,19 @@ if operation == 'forget' then
     return {}
 end
 
--- A receipt names the account's first top-up, and so ends with the account.
+-- Makes a top-up, unless its receipt exists; it then returns the amount of the
+-- earlier top-up.  A receipt is "SINCE AMOUNT", where SINCE is the time of the
+-- account's first top-up.  So the receipts of a deleted workspace do not apply
+-- to a new one of the same id.
 local function add(amount)
-    account(credits, period)
+    read_account(credits, period)
     call('HSETNX', credits, 'since', time[1] .. '.' .. time[2])
 
     local since = call('HGET', credits, 'since') .. ' '
-    local noted = receipt and call('GET', receipt) or ''
+    local stored = receipt and call('GET', receipt) or ''
 
-    if string.sub(noted, 1, #since) == since then
-        return string.sub(noted, #since + 1)
+    if string.sub(stored, 1, #since) == since then
+        return string.sub(stored, #since + 1)
     end
 
     call('HINCRBY', credits, 'added', amount)
@@ -43,7 +53,7 @@ elseif operation == 'add' then
     earlier = add(ARGV[4])
 end
 
-local left, used, reserved, added = balance(credits, reservations, monthly, period)
+local left, used, reserved, added = read_balance(credits, reservations, monthly, period)
 
 return {
     [SG_BALANCE_LEFT + 1] = left,

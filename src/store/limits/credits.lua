@@ -1,27 +1,52 @@
--- A workspace's credits: a hash of "period" (its start, in seconds), "used",
--- "reserved", "added" (by top-ups) and "monthly" (how much of "used" is not taken
--- from those, at most), and a sorted
--- set of reservations, "LEASE COST".
+-- A workspace's credits, which are kept in two keys.
 --
--- A live reservation is scored by its expiry, and is part of "reserved".  One
--- that expired is given back but stays for a week, as "LEASE COST lapsed" and
--- scored by minus that time, so that a node that was only cut off can still
--- settle it.  Settling removes it, which is what makes a second attempt charge
--- nothing.  A lease that a node granted alone may have no reservation, so
--- settling that leaves a receipt instead.
+-- "credits" is a hash.  What is left is the plan's monthly credits, which come
+-- with each call, plus "added", minus "used" and "reserved".
+--
+--   period     the start of the billing period, in seconds
+--   used       charged in this period
+--   reserved   the sum of the live reservations
+--   added      by top-ups, with what was carried over from earlier periods
+--   monthly    up to this much of "used" was paid by monthly credits
+--
+-- "reservations" is a sorted set with three kinds of member:
+--
+--   LEASE COST          a live reservation, scored by its expiry
+--   LEASE COST lapsed   one that has expired, scored by minus the time at which
+--                       it was given back
+--   LEASE settled       a receipt, scored by minus the time of the charge
+--
+-- Reservations.  The cost is reserved on admission, so parallel requests cannot
+-- overspend.  Settling removes the reservation, and charges only if it was
+-- there.  So a settlement that is repeated charges nothing.  An expired
+-- reservation stops counting in "reserved", but stays as "lapsed", so that a
+-- node that was only cut off can still settle it.  A lease that was granted
+-- without Redis may have no reservation, and a job's may be long gone.  For
+-- these the first charge leaves a receipt, which stops a second.  Lapsed
+-- reservations and receipts are kept for SG_RECEIPT_TTL.
+--
+-- Periods.  No timer resets the count.  Callers send the start of the current
+-- period, and the first to send a later one than is stored begins it.
+--
+-- Top-ups.  Monthly credits are spent first.  When a period ends, only the part
+-- of "used" above "monthly" is taken from "added", and the rest of "added"
+-- carries over.  If the plan shrinks, "monthly" does not fall below what it had
+-- paid for, so that top-ups do not pay for that afterwards.
 --
 -- Needs   clock.lua
 
 local LAPSED = ' lapsed'
 
--- Changes of one hash are added up until another is changed, or one is read.
--- A script that makes any ends with post().
-local unposted, more_reserved, more_used = nil, 0, 0
+-- To save commands, change_credits() only adds up the changes to one
+-- workspace's hash.  They are written when another hash is changed, or any is
+-- read.  A script that calls change_credits() or reserve() must end with
+-- flush_credits().
+local pending_key, pending_reserved, pending_used = nil, 0, 0
 
-local function post()
-    local credits, reserved, used = unposted, more_reserved, more_used
+local function flush_credits()
+    local credits, reserved, used = pending_key, pending_reserved, pending_used
 
-    unposted, more_reserved, more_used = nil, 0, 0
+    pending_key, pending_reserved, pending_used = nil, 0, 0
 
     if reserved ~= 0 then
         call('HINCRBY', credits, 'reserved', digits[reserved])
@@ -32,32 +57,35 @@ local function post()
     end
 end
 
-local function book(credits, reserved, used)
-    if credits ~= unposted then
-        post()
+local function change_credits(credits, reserved, used)
+    if credits ~= pending_key then
+        flush_credits()
     end
 
-    unposted = credits
-    more_reserved, more_used = more_reserved + reserved, more_used + used
+    pending_key = credits
+    pending_reserved, pending_used = pending_reserved + reserved, pending_used + used
 end
 
-local function remember(reservations, name)
+-- Adds a receipt or a lapsed reservation, and drops those that are too old.
+-- Returns false if it was there already.
+local function add_receipt(reservations, name)
     call('ZREMRANGEBYSCORE', reservations, SG_RECEIPT_TTL - now, 0)
 
     return call('ZADD', reservations, -now, name) == 1
 end
 
+-- Adds a reservation and returns true.  If it exists, only its expiry is moved.
 local function reserve(credits, reservations, lease, cost, expires)
     if call('ZADD', reservations, expires, lease .. ' ' .. cost) == 1 then
-        book(credits, cost, 0)
+        change_credits(credits, cost, 0)
         return true
     end
 end
 
--- Returns the hash as numbers, after beginning the period if that is due.  The
--- monthly credits are spent first; what is left of those added carries over.
-local function account(credits, period)
-    post()
+-- Begins the period if it is later than the stored one.  Returns "used",
+-- "reserved" and "added" as numbers, and "monthly" as Redis gave it.
+local function read_account(credits, period)
+    flush_credits()
 
     local stored = call('HMGET', credits, 'period', 'used', 'reserved',
                         'added', 'monthly')
@@ -76,12 +104,12 @@ local function account(credits, period)
     return used, tonumber(stored[3] or 0), added, stored[5]
 end
 
--- Gives back what has expired.  Returns the credits that are neither used nor
--- reserved; then those used, reserved and added.
-local function balance(credits, reservations, monthly, period)
-    local used, reserved, added, seen = account(credits, period)
-    local covered = math.max(monthly, math.min(seen or 0, used))
-    local changed = tonumber(seen) ~= covered
+-- Gives back expired reservations, 1,000 at most in one call.  Returns the
+-- credits that are left; then those used, reserved and added.
+local function read_balance(credits, reservations, monthly, period)
+    local used, reserved, added, stored_monthly = read_account(credits, period)
+    local covered = math.max(monthly, math.min(stored_monthly or 0, used))
+    local changed = tonumber(stored_monthly) ~= covered
 
     for _ = 1, reserved ~= 0 and 1000 or 0 do
         local first = call('ZRANGEBYSCORE', reservations, 1, '+inf',
@@ -92,13 +120,15 @@ local function balance(credits, reservations, monthly, period)
 
         changed = true
 
+        -- With no live reservation, nothing is reserved, whatever the hash
+        -- says.
         if #first == 0 then
             reserved = 0
             break
         end
 
         reserved = reserved - string.match(first[1], '%d+$')
-        remember(reservations, first[1] .. LAPSED)
+        add_receipt(reservations, first[1] .. LAPSED)
         call('ZREM', reservations, first[1])
     end
 

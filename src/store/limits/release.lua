@@ -1,73 +1,92 @@
--- Frees a slot and tells the nodes that wait for one; and settles a
--- reservation.  Both are safe to repeat, and to run late.
+-- The release and settle operations of multi_op.lua.  Both free a lease's slot
+-- and tell the nodes that wait for one.  Settle also turns the lease's
+-- reservation into a charge.  Both are safe to repeat, and to run late.
 --
 -- Needs   clock.lua, credits.lua, admit.lua
--- Keys    the workspace's leases; to settle, those of credits.lua, and for an
---         input of a batch the last two of batch_heartbeat.lua; if anybody queues, the
---         line
--- Values  SG_RELEASE_VALUES or SG_SETTLE_VALUES in sg_script_values.h
+-- Keys    leases
+--         credits          only to settle; see credits.lua
+--         reservations     likewise
+--         charged inputs   only to settle an input of a batch; see
+--                          batch_heartbeat.lua
+--         recent charges   likewise
+--         wait list        only if any route has a queue
+-- Values  SG_RELEASE_VALUES or SG_SETTLE_VALUES in sg_script_values.h; then
+--         SG_NOTIFY_VALUES if there is a wait list
 -- Reply   1
 
-local function free(leases, lease, line, values, at)
+local function free_slot(leases, lease, wait_list, values, at)
     if call('ZREM', leases, lease) == 0 then
         return
     end
 
-    known[leases] = known[leases] and known[leases] - 1
+    cached_counts[leases] = cached_counts[leases] and cached_counts[leases] - 1
 
-    if line and call('EXISTS', line) == 1 then
+    if wait_list and call('EXISTS', wait_list) == 1 then
         local SG_NOTIFY_VALUES = unpack_from(SG_NOTIFY_VALUES_FORMAT, values, at)
 
         redis.pcall('PUBLISH', channel, workspace)
     end
 end
 
-local function release(values, leases, line)
+local function release(values, leases, wait_list)
     local SG_RELEASE_VALUES, at =
         unpack_from(SG_RELEASE_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
 
-    free(leases, lease, line, values, at)
+    free_slot(leases, lease, wait_list, values, at)
 
     return 1
 end
 
-local function settle(values, leases, credits, reservations, items, recent, line)
+local function settle(values, leases, credits, reservations, charged_inputs, recent_charges,
+                      wait_list)
     local SG_SETTLE_VALUES, at =
         unpack_from(SG_SETTLE_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
 
-    line = input < 0 and items or line
+    -- Without the two keys of a batch, the wait list comes two places earlier.
+    wait_list = input < 0 and charged_inputs or wait_list
 
-    -- First, since it may fail: without its reservation, a retry charges nothing.
-    free(leases, lease, line, values, at)
+    -- This comes first because it may fail.  If the reservation were gone by
+    -- then, the retry would charge nothing.
+    free_slot(leases, lease, wait_list, values, at)
 
     local name = lease .. ' ' .. cost
     local live = call('ZREM', reservations, name) == 1
     local unsettled = live or call('ZREM', reservations, name .. LAPSED) == 1
 
+    -- A lease that was granted without Redis may have no reservation, so a
+    -- receipt decides whether this is its first settlement.
     if period >= 0 and charged ~= '0' then
-        unsettled = remember(reservations, lease .. ' settled')
+        unsettled = add_receipt(reservations, lease .. ' settled')
 
         if unsettled then
-            account(credits, period)
+            read_account(credits, period)
         end
     end
 
-    -- An input of a batch may be scraped twice.
+    -- An input of a batch may be scraped again under another lease.  It is
+    -- charged only if its bit was not set, and the batch has not ended.
+    -- batch_heartbeat.lua describes the whole scheme.
     if unsettled and input >= 0 and charged ~= '0' then
-        charged = not call('ZSCORE', recent, 'ended')
-            and call('SETBIT', items, input, 1) == 0 and charged or '0'
-        call('PEXPIRE', items, SG_RECEIPT_TTL)
+        if call('ZSCORE', recent_charges, 'ended')
+            or call('SETBIT', charged_inputs, input, 1) ~= 0
+        then
+            charged = '0'
+        end
+
+        call('PEXPIRE', charged_inputs, SG_RECEIPT_TTL)
 
         if charged ~= '0' then
-            call('ZADD', recent, input, input .. ' ' .. charged)
-            call('PEXPIRE', recent, SG_RECEIPT_TTL)
+            call('ZADD', recent_charges, input, input .. ' ' .. charged)
+            call('PEXPIRE', recent_charges, SG_RECEIPT_TTL)
         end
     end
 
-    book(credits, live and -cost or 0, unsettled and charged or 0)
+    change_credits(credits, live and -cost or 0, unsettled and charged or 0)
 
+    -- What is left stays the same only if a live reservation is charged in
+    -- full.
     if not live or charged ~= cost or period >= 0 then
-        known[credits] = nil
+        cached_counts[credits] = nil
     end
 
     return 1

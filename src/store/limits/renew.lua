@@ -1,24 +1,35 @@
--- Renews leases, and asserts those that Redis does not know.
+-- Renews leases of one workspace.  A slot or a reservation that Redis does not
+-- have is added without checking any limit, since its request is running
+-- already.
 --
 -- Needs   clock.lua, credits.lua
--- Keys    the workspace's leases; those of credits.lua
--- Args    lease TTL; then for each lease its id, whether it is a slot, and the
---         credits that it reserves, or ''
+-- Keys    1  leases
+--         2  credits
+--         3  reservations
+-- Args    1  the lease TTL
+--         then three for each lease:
+--            its id
+--            1 if it has a slot, else 0
+--            the credits that it reserves, or '' if it is not metered
 -- Reply   1
 
+local leases, credits, reservations = unpack(KEYS)
 local expires = now + ARGV[1]
 
 for i = 2, #ARGV - 1, 3 do
-    if ARGV[i + 1] == '1' then
-        call('ZADD', KEYS[1], expires, ARGV[i])
+    local lease, is_slot, cost = ARGV[i], ARGV[i + 1], ARGV[i + 2]
+
+    if is_slot == '1' then
+        call('ZADD', leases, expires, lease)
     end
 
-    if ARGV[i + 2] ~= '' and reserve(KEYS[2], KEYS[3], ARGV[i], ARGV[i + 2], expires) then
-        call('ZREM', KEYS[3], ARGV[i] .. ' ' .. ARGV[i + 2] .. LAPSED)
+    -- A reservation that is live again must not also be there as a lapsed one.
+    if cost ~= '' and reserve(credits, reservations, lease, cost, expires) then
+        call('ZREM', reservations, lease .. ' ' .. cost .. LAPSED)
     end
 end
 
-post()
-keep(KEYS[1], expires)
+flush_credits()
+extend_expiry(leases, expires)
 
 return 1

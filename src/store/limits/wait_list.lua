@@ -1,33 +1,41 @@
--- The nodes that wait for a slot of a workspace, in order.  Each has 24 bytes
--- of one string: its id, and as a double when its place expires.
+-- The wait list of nodes: those that have a request waiting for a slot of the
+-- workspace, in order.  sg_queue.h describes the whole queue.
+--
+-- The list is one string, under the key "line".  Each entry is a node's id and,
+-- as a double, the time at which the entry expires.  A node joins the end when
+-- its first waiting request is refused, and renews its entry with each further
+-- try.  It leaves when it gets a slot or has no request left.  A dead node
+-- stops trying, so its entry expires after SG_WAIT_ENTRY_TTL.
 --
 -- Needs   clock.lua
 
-local PLACE_TTL = 2500
-
--- Returns the places that are ahead of the node's, and those behind it.
-local function split(line, node)
-    local text = call('GET', line) or ''
+-- Returns the entries that are ahead of the node's, and those behind it, without
+-- any that have expired.  If the node is not in the list, all entries are ahead
+-- and the second result is nil.
+local function read_wait_list(wait_list, node)
+    local text = call('GET', wait_list) or ''
     local ahead, behind = '', nil
 
-    for at = 1, #text, 24 do
-        local id, expires = struct.unpack('<c16d', text, at)
-        local place = expires > now and string.sub(text, at, at + 23) or ''
+    for at = 1, #text, SG_WAIT_ENTRY_SIZE do
+        local id, expires = struct.unpack(SG_WAIT_ENTRY_FORMAT, text, at)
+        local entry = expires > now and string.sub(text, at, at + (SG_WAIT_ENTRY_SIZE - 1)) or ''
 
         if id == node and expires > now then
             behind = ''
         elseif behind then
-            behind = behind .. place
+            behind = behind .. entry
         else
-            ahead = ahead .. place
+            ahead = ahead .. entry
         end
     end
 
     return ahead, behind
 end
 
-local function stand(line, ahead, node, behind)
-    local place = node and struct.pack('<c16d', node, now + PLACE_TTL) or ''
+-- Stores the list, with a fresh entry for the node between the two parts.  If
+-- "node" is nil, no entry is put there.
+local function write_wait_list(wait_list, ahead, node, behind)
+    local entry = node and struct.pack(SG_WAIT_ENTRY_FORMAT, node, now + SG_WAIT_ENTRY_TTL) or ''
 
-    call('SET', line, ahead .. place .. (behind or ''), 'PX', PLACE_TTL)
+    call('SET', wait_list, ahead .. entry .. (behind or ''), 'PX', SG_WAIT_ENTRY_TTL)
 end

@@ -1,14 +1,23 @@
--- The arithmetic of core/limits/sg_window.c.  All numbers are little-endian doubles in
--- a string: rates have a count and a length each, and a stored budget has the
--- length, count and expiry of each open window.  Windows of other lengths are
--- kept, since nodes may differ during a reload.
+-- Rate windows, with the same arithmetic as core/limits/sg_window.c.  Three
+-- kinds of string are used.  Each has a group of little-endian doubles for each
+-- window:
+--
+--   rates    the limit; the window's length
+--   budget   the window's length; its count; its end.  Redis stores this
+--   report   the count; the time left
+--
+-- A stored window whose length is not among the rates is kept until it ends,
+-- because nodes may have different rates during a reload.
 --
 -- Needs   clock.lua
 
--- Charges all windows or none.  Returns each one's count and time left as they
--- were before; then, unless one is spent, the budget to store, and its last
--- expiry if a window has opened.
-local function charge(budget, rates)
+-- Counts one request in all windows of the budget, or in none if one is spent.
+-- It does not write to Redis.  Returns:
+--
+--   1  the report of the windows as they were before this request
+--   2  the budget to store, or nil if a window is spent
+--   3  when the budget's last window ends, or nil if no window has opened
+local function charge_windows(budget, rates)
     local report, charged, others = '', '', budget or ''
     local spent, opened = false, false
 
@@ -16,16 +25,21 @@ local function charge(budget, rates)
         local limit, length = unpack_from('<dd', rates, at)
         local count, expires = 0, now
 
-        for place = 1, #others, 24 do
-            local its_length, its_count, its_end = unpack_from('<ddd', others, place)
+        for offset = 1, #others, SG_STORED_WINDOW_SIZE do
+            local stored_length, stored_count, stored_end = unpack_from('<ddd', others, offset)
 
-            if its_length == length then
-                if its_end > now then
-                    count, expires = its_count, its_end
+            if stored_length == length then
+                if stored_end > now then
+                    count, expires = stored_count, stored_end
                 end
 
-                others = #others == 24 and ''
-                    or string.sub(others, 1, place - 1) .. string.sub(others, place + 24)
+                if #others == SG_STORED_WINDOW_SIZE then
+                    others = ''
+                else
+                    others = string.sub(others, 1, offset - 1)
+                        .. string.sub(others, offset + SG_STORED_WINDOW_SIZE)
+                end
+
                 break
             end
         end
@@ -44,13 +58,15 @@ local function charge(budget, rates)
         return report, charged .. others
     end
 
+    -- The key gets a new expiry, so this is the time to drop ended windows.
     local all, kept, last = charged .. others, '', now
 
-    for place = 1, #all, 24 do
-        local expires = unpack_from('<d', all, place + 16)
+    for offset = 1, #all, SG_STORED_WINDOW_SIZE do
+        local expires = unpack_from('<d', all, offset + 16)
 
         if expires > now then
-            kept, last = kept .. string.sub(all, place, place + 23), math.max(last, expires)
+            kept = kept .. string.sub(all, offset, offset + (SG_STORED_WINDOW_SIZE - 1))
+            last = math.max(last, expires)
         end
     end
 

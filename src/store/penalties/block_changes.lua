@@ -1,9 +1,12 @@
--- Reads the blocks that changed after a cursor.
+-- Reads one page of the feed of blocks: those that changed after a cursor.
 --
 -- Needs   clock.lua
--- Keys    blocks and their changes, as in admit_address.lua
--- Args    cursor; the most blocks to return
--- Reply   the new cursor; then the name and the time left of each block
+-- Keys    1  blocks; see set_block.lua
+--         2  the changes of blocks
+-- Args    1  the cursor, or 0 to read from the start
+--         2  the maximum number of blocks to return
+-- Reply   the new cursor; then each block's name and time left, which is 0 if it
+--         has ended or was lifted
 
 local changed = call('ZRANGEBYSCORE', KEYS[2], '(' .. ARGV[1], '+inf',
                      'WITHSCORES', 'LIMIT', 0, ARGV[2])

@@ -1,11 +1,15 @@
--- What an operator does with blocks.
+-- Lists, sets and lifts blocks, for the admin API.
 --
 -- Needs   clock.lua, bounded.lua, set_block.lua
--- Keys    those of set_block.lua
--- Args    "list", a cursor and about how many; or "set", the time that they are
---         to last, or 0 to lift them, and the names of blocks
--- Reply   to "list": the next cursor, then the name and the time left of each;
---         to "set": how many of them were in force
+-- Keys    1  blocks; see set_block.lua
+--         2  the changes of blocks
+-- Args    the operation, and then its own arguments:
+--
+--           list CURSOR COUNT       as for ZSCAN, so COUNT is only a hint
+--           set DURATION NAME...    a duration of 0 lifts the blocks
+--
+-- Reply   to "list": the next cursor; then each block's name and time left
+--         to "set": how many of those blocks were in force before
 
 local blocks, changes = KEYS[1], KEYS[2]
 
@@ -31,7 +35,7 @@ for i = 3, #ARGV - 1 do
         in_force = in_force + 1
     end
 
-    impose(blocks, changes, ARGV[i], ARGV[2] == '0' and -1 or now + ARGV[2])
+    set_block(blocks, changes, ARGV[i], ARGV[2] == '0' and -1 or now + ARGV[2])
 end
 
 return { in_force }

@@ -1,32 +1,36 @@
--- Collections that strangers can fill.  Each has a sorted set of its names,
--- scored by expiry; when it is full, what expires first makes room.
+-- Collections that clients can fill at will, and that therefore have a maximum
+-- size.  Each has a sorted set of its names, scored by expiry.  When it is
+-- full, the entry that expires first makes room.
 --
 -- Needs   clock.lua
 
--- Drops two expired names at most, or else one if there are "most".  "remove"
--- is the command that takes them out of the companion key, if there is one.
-local function make_room(ends, most, companion, remove)
-    local gone = call('ZRANGEBYSCORE', ends, 0, now, 'LIMIT', 0, 2)
+-- Call this before adding a name.  It drops up to two expired names, so they go
+-- faster than new ones come.  If none has expired and the set is full, it drops
+-- the one that expires first.  "companion" is an optional second key with the
+-- same names, from which "remove_command" removes them.
+local function make_room(expiries, max_size, companion, remove_command)
+    local dropped = call('ZRANGEBYSCORE', expiries, 0, now, 'LIMIT', 0, 2)
 
-    if #gone == 0 and call('ZCARD', ends) >= most then
-        gone = call('ZRANGE', ends, 0, 0)
+    if #dropped == 0 and call('ZCARD', expiries) >= max_size then
+        dropped = call('ZRANGE', expiries, 0, 0)
     end
 
-    if #gone > 0 then
-        call('ZREM', ends, unpack(gone))
+    if #dropped > 0 then
+        call('ZREM', expiries, unpack(dropped))
         if companion then
-            call(remove, companion, unpack(gone))
+            call(remove_command, companion, unpack(dropped))
         end
     end
 end
 
-local function save(hash, ends, most, name, value, expires)
+-- Sets a field of a hash whose names are in the sorted set "expiries".
+local function put_bounded(hash, expiries, max_size, name, value, expires)
     if call('HEXISTS', hash, name) == 0 then
-        make_room(ends, most, hash, 'HDEL')
+        make_room(expiries, max_size, hash, 'HDEL')
     end
 
     call('HSET', hash, name, value)
-    call('ZADD', ends, expires, name)
-    keep(hash, expires)
-    keep(ends, expires)
+    call('ZADD', expiries, expires, name)
+    extend_expiry(hash, expires)
+    extend_expiry(expiries, expires)
 end

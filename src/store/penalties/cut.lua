@@ -1,28 +1,36 @@
--- Notes a cut answer, and pauses its host after too many.
+-- Counts an answer that was cut at the response cap.  If its host has had too
+-- many cuts within the window, the host is paused for this workspace.
 --
 -- Needs   clock.lua, bounded.lua
--- Keys    the times of the last cuts, newest first, as doubles in a hash by
---         host; those hosts, scored by expiry; paused hosts, scored by the end
--- Args    the host; how many cuts; within what time; the pause's duration
--- Reply   1 if the host is now paused, else 0
+-- Keys    1  cuts: a hash by host, of the times of its last cuts as doubles,
+--            newest first
+--         2  the hosts of that hash, scored by expiry
+--         3  pauses: the paused hosts, scored by the pause's end
+-- Args    1  the host
+--         2  the number of cuts that leads to a pause
+--         3  the length of the window in which they must fall
+--         4  the duration of the pause
+-- Reply   1 if this cut has begun or extended a pause, else 0
+
+local MAX_CUT_HOSTS, MAX_PAUSES = 10000, 1000
 
 local cuts, cut_ends, pauses = unpack(KEYS)
-local host, count, span = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
+local host, count, window = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
 
 local times = struct.pack('<d', now) .. (call('HGET', cuts, host) or '')
 times = string.sub(times, 1, 8 * count)
 
-save(cuts, cut_ends, 10000, host, times, now + span)
+put_bounded(cuts, cut_ends, MAX_CUT_HOSTS, host, times, now + window)
 
-if #times < 8 * count or struct.unpack('<d', times, #times - 7) <= now - span then
+if #times < 8 * count or struct.unpack('<d', times, #times - 7) <= now - window then
     return 0
 end
 
 if not call('ZSCORE', pauses, host) then
-    make_room(pauses, 1000)
+    make_room(pauses, MAX_PAUSES)
 end
 
 call('ZADD', pauses, now + ARGV[4], host)
-keep(pauses, now + ARGV[4])
+extend_expiry(pauses, now + ARGV[4])
 
 return 1

@@ -1,9 +1,11 @@
--- Lists a workspace's paused hosts, or ends the pause of one.
+-- Lists a workspace's paused hosts, or lifts one host's pause and forgets its
+-- cuts.
 --
 -- Needs   clock.lua
 -- Keys    those of cut.lua
--- Args    the host, or '' for the list
--- Reply   each host and its time left; for one host, only if it was paused
+-- Args    1  the host whose pause is to be lifted, or '' to list all
+-- Reply   each paused host and its time left.  If a host was named, only that
+--         one, or nothing if it was not paused
 
 local cuts, cut_ends, pauses = unpack(KEYS)
 local host = ARGV[1]

@@ -1,14 +1,24 @@
--- Adds to a workspace's tally of one minute, or reads those of several.  Each
--- is a hash of counts by the numbers of core/limits/sg_tally.h.
+-- Adds to a workspace's usage tally of one minute, or reads the tallies of
+-- several minutes.  A tally is a hash of counts, whose fields are the numbers
+-- that core/limits/sg_tally.h gives them.
 --
--- Keys    the minutes
--- Args    "NUMBER COUNT ..." to add to the first, or ''; how long it is kept
--- Reply   the number and the count of all that was read
+-- To add:
+--
+-- Keys    1  the minute's tally
+-- Args    1  the counts, as "FIELD COUNT FIELD COUNT ..."
+--         2  for how many ms the tally is kept
+-- Reply   empty
+--
+-- To read:
+--
+-- Keys    the tallies
+-- Args    1  ''
+-- Reply   a field and its count, for each field of each tally
 
 local SINCE = tostring(SG_TALLY_TIME_FIELD)
 
-for number, count in string.gmatch(ARGV[1], '(%d+) (%d+)') do
-    redis.call(number == SINCE and 'HSETNX' or 'HINCRBY', KEYS[1], number, count)
+for field, count in string.gmatch(ARGV[1], '(%d+) (%d+)') do
+    redis.call(field == SINCE and 'HSETNX' or 'HINCRBY', KEYS[1], field, count)
 end
 
 if ARGV[1] ~= '' then
