@@ -22,7 +22,7 @@ sg_admission_start(sg_admission_t *admission)
     sg_claim_t   *claim = &admission->claim;
     sg_verdict_t *verdict = &admission->verdict;
 
-    /* The lease of an earlier verdict would never be released. */
+    /* Overwriting a verdict that still has a lease would leak the lease. */
 
     if (!sg_assert(verdict->lease == NULL && !admission->waiter.awaited)) {
         verdict->code = SG_GATE_UNAVAILABLE;
@@ -39,7 +39,8 @@ sg_admission_start(sg_admission_t *admission)
     }
 
     if (sg_node.redis && sg_local_refuses(claim, verdict)) {
-        sg_debug(ngx_cycle->log, "claim refused without asking Redis");
+        sg_debug(ngx_cycle->log, "claim refused without asking Redis, code:%s",
+                 sg_refusals[verdict->code].code);
         return NGX_OK;
     }
 

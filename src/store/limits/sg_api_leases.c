@@ -14,10 +14,10 @@ static sg_script_t sg_api_leases_script = { SG_SCRIPT_API_LEASES };
 
 
 static sg_str_t
-sg_api_lease_id(bool lent, uint64_t serial, u_char buf[SG_LEASE_ID_SIZE])
+sg_api_lease_id(bool is_api, uint64_t serial, u_char buf[SG_LEASE_ID_SIZE])
 {
     return sg_str(buf, ngx_sprintf(buf, "%s" SG_LEASE_ID,
-                                   lent ? SG_API_LEASE_PREFIX : "",
+                                   is_api ? SG_API_LEASE_PREFIX : "",
                                    sg_node.zone->id, serial)
                            - buf);
 }
@@ -48,7 +48,7 @@ ngx_int_t
 sg_api_leases_list(sg_store_call_t *call, const sg_workspace_t *workspace,
                    size_t offset, size_t limit)
 {
-    bool               lent;
+    bool               is_api;
     size_t             i = 0, n = 0;
     u_char             buf[SG_LEASE_ID_SIZE];
     json_t            *result;
@@ -66,12 +66,12 @@ sg_api_leases_list(sg_store_call_t *call, const sg_workspace_t *workspace,
     now = sg_zone_lock(sg_node.zone);
 
     for (; (record = sg_api_leases_next(workspace, &i, now)); n++) {
-        lent = record->owner == SG_OWNER_API;
+        is_api = record->owner == SG_OWNER_API;
 
         if (n >= offset && n - offset < limit) {
-            sg_result_add(result, sg_api_lease_id(lent, record->serial, buf),
-                          lent ? record->api_expires - now
-                               : sg_node.conf->lease_ttl);
+            sg_result_add(result, sg_api_lease_id(is_api, record->serial, buf),
+                          is_api ? record->api_expires - now
+                                 : sg_node.conf->lease_ttl);
         }
     }
 
@@ -83,9 +83,12 @@ sg_api_leases_list(sg_store_call_t *call, const sg_workspace_t *workspace,
 }
 
 
-/* Returns its serial, or 0.  The zone is locked. */
+/*
+ * Takes a slot without Redis.  Returns the lease's serial, or 0 if no slot or
+ * record is free.  The zone is locked.
+ */
 static uint64_t
-sg_api_leases_open(const sg_workspace_t *workspace, uint64_t until)
+sg_api_leases_open(const sg_workspace_t *workspace, uint64_t expires)
 {
     sg_lease_record_t *record = NULL;
     sg_lease_table_t  *leases = &sg_node.zone->leases;
@@ -100,7 +103,7 @@ sg_api_leases_open(const sg_workspace_t *workspace, uint64_t until)
         return 0;
     }
 
-    record->api_expires = until;
+    record->api_expires = expires;
 
     return record->serial;
 }
@@ -115,8 +118,14 @@ sg_api_leases_take(sg_store_call_t *call, const sg_workspace_t *workspace,
     sg_str_t id;
 
     now = sg_zone_lock(sg_node.zone);
-    serial = sg_node.redis ? ++sg_node.zone->leases.serial
-                           : sg_api_leases_open(workspace, now + ttl);
+
+    if (sg_node.redis) {
+        serial = ++sg_node.zone->leases.serial;
+
+    } else {
+        serial = sg_api_leases_open(workspace, now + ttl);
+    }
+
     sg_zone_unlock(sg_node.zone);
 
     id = sg_api_lease_id(true, serial, buf);
@@ -146,13 +155,18 @@ sg_api_leases_renew(sg_store_call_t *call, const sg_workspace_t *workspace,
     uint64_t           now;
     sg_lease_record_t *record;
 
+    if (sg_node.redis && ttl) {
+        return sg_store_call_send(
+            call, &sg_api_leases_script, workspace->id, "leases",
+            json_pack("[ss%I]", "renew", sg_packed(id), (json_int_t) ttl));
+    }
+
     if (sg_node.redis) {
         return sg_store_call_send(
             call, &sg_api_leases_script, workspace->id, "leases",
-            ttl ? json_pack("[ss%I]", "renew", sg_packed(id), (json_int_t) ttl)
-                : json_pack("[ss%s%s%]", "free", sg_packed(id),
-                            sg_packed(sg_node.conf->redis->channel),
-                            sg_packed(workspace->id)));
+            json_pack("[ss%s%s%]", "free", sg_packed(id),
+                      sg_packed(sg_node.conf->redis->channel),
+                      sg_packed(workspace->id)));
     }
 
     now = sg_zone_lock(sg_node.zone);

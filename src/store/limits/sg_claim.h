@@ -58,8 +58,9 @@ typedef struct {
     sg_quota_t quota;
     int64_t    in_use;  /* slots of the workspace, or SG_UNKNOWN */
     int64_t    credits; /* left, or SG_UNKNOWN */
-    sg_lease_t
-        *lease; /* if it took a slot or credits; the owner must release it */
+
+    /* Set if it took a slot or credits.  The owner must release it. */
+    sg_lease_t *lease;
 } sg_verdict_t;
 
 typedef struct {

@@ -9,8 +9,6 @@
 #include "store/limits/sg_queue_notify.h"
 #include "store/limits/sg_release.h"
 
-#include <sg_scripts.h>
-
 
 /* For how many ms a stopping worker stays to retry a release. */
 #define SG_LINGER 2000
@@ -193,7 +191,10 @@ sg_release_done(sg_redis_call_t *call, redisReply *reply)
 
     lease->in_redis |= call->sent;
 
-    /* A charge that Redis has never seen can wait together with others. */
+    /*
+     * If Redis has never seen this lease, its charge can be added to the record
+     * that collects the workspace's charges during the outage.
+     */
 
     if (!settled && !lease->in_redis) {
         sg_zone_enter(sg_node.zone);
@@ -231,7 +232,10 @@ sg_release_send(sg_lease_t *lease)
         return false;
     }
 
-    /* Redis may run this call, and would ignore a larger charge under the same id. */
+    /*
+     * Redis may run this call, and would then ignore a larger charge under the
+     * same id.  So no more charges may be added to this record.
+     */
 
     if (lease->record->collects_charges) {
         sg_zone_enter(sg_node.zone);
@@ -356,8 +360,11 @@ sg_leases_take_due(bool all, size_t *count)
     uint64_t    now;
     sg_lease_t *lease, **due;
 
-    due = sg_nheld ? ngx_alloc(sg_nheld * sizeof(void *), ngx_cycle->log)
-                   : NULL;
+    if (sg_nheld == 0) {
+        return NULL;
+    }
+
+    due = ngx_alloc(sg_nheld * sizeof(void *), ngx_cycle->log);
     if (due == NULL) {
         return NULL;
     }

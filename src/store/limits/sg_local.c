@@ -1,5 +1,6 @@
 #include "store/limits/sg_local.h"
 
+#include "nginx_hooks/sg_debug.h"
 #include "store/limits/sg_credits.h"
 #include "store/limits/sg_lease.h"
 #include "store/penalties/sg_blocks.h"
@@ -11,7 +12,11 @@
 static sg_table_t *
 sg_local_table(const sg_claim_t *claim)
 {
-    /* Anyone can become a user without a workspace, which has no plan. */
+    /*
+     * A dashboard user without a workspace has no plan.  Anyone can sign up as
+     * one, so their windows go with those of addresses, where a flood does no
+     * harm.
+     */
 
     return claim->key && claim->key->workspace->plan.len
                ? &sg_node.zone->callers
@@ -19,14 +24,24 @@ sg_local_table(const sg_claim_t *claim)
 }
 
 
-/* The count is no part of the name: a reload that changes it keeps the tally. */
+/*
+ * The name of the claim's window i.  It has the rate's length but not its
+ * limit, so a reload that changes the limit keeps the count.
+ */
 static sg_name_t
 sg_local_name(const sg_claim_t *claim, size_t i)
 {
-    return (
-        sg_name_t){ claim->key ? claim->key->fingerprint : claim->network,
-                    claim->rates->rate[i].length
-                        + (claim->budget ? claim->budget->fingerprint : 0) };
+    sg_name_t name = { claim->network, claim->rates->rate[i].length };
+
+    if (claim->key) {
+        name.who = claim->key->fingerprint;
+    }
+
+    if (claim->budget) {
+        name.what += claim->budget->fingerprint;
+    }
+
+    return name;
 }
 
 
@@ -58,6 +73,8 @@ sg_local_write(const sg_claim_t *claim, sg_window_t *windows, uint64_t now)
     if (i == claim->rates->n) {
         return true;
     }
+
+    /* The table is full, so take back the charges that were stored. */
 
     while (i--) {
         if (--windows[i].count == 0) {
@@ -138,7 +155,7 @@ sg_local_must_wait(const sg_claim_t *claim)
 
 
 static sg_code_e
-sg_local_occupy(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
+sg_local_occupy(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
                 sg_verdict_t *verdict)
 {
     int64_t               in_use;
@@ -147,7 +164,7 @@ sg_local_occupy(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
 
     in_use = (int64_t) sg_lease_table_in_use(leases, workspace->fingerprint);
 
-    if (limited && (in_use >= claim->concurrency || sg_local_must_wait(claim)))
+    if (enforce && (in_use >= claim->concurrency || sg_local_must_wait(claim)))
     {
         verdict->in_use = in_use;
         return SG_CONCURRENCY_LIMIT_EXCEEDED;
@@ -157,24 +174,24 @@ sg_local_occupy(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
         return SG_GATE_UNAVAILABLE;
     }
 
-    verdict->in_use = limited ? in_use + 1 : SG_UNKNOWN;
+    verdict->in_use = enforce ? in_use + 1 : SG_UNKNOWN;
 
     return SG_PASSED;
 }
 
 
 static sg_code_e
-sg_local_take(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
+sg_local_take(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
               sg_verdict_t *verdict, uint64_t now)
 {
-    sg_code_e             code;
+    sg_code_e             code = SG_PASSED;
     const sg_workspace_t *workspace = claim->key->workspace;
 
     if (claim->priced) {
         verdict->credits = sg_credits_known(workspace, now);
     }
 
-    if (limited && claim->hosts) {
+    if (enforce && claim->hosts) {
         verdict->retry_after = sg_pauses_left(workspace, claim->hosts, now);
 
         if (verdict->retry_after) {
@@ -182,12 +199,13 @@ sg_local_take(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
         }
     }
 
-    if (limited && claim->priced && verdict->credits < claim->cost) {
+    if (enforce && claim->priced && verdict->credits < claim->cost) {
         return SG_CREDITS_EXHAUSTED;
     }
 
-    code = claim->slot ? sg_local_occupy(claim, lease, limited, verdict)
-                       : SG_PASSED;
+    if (claim->slot) {
+        code = sg_local_occupy(claim, lease, enforce, verdict);
+    }
 
     if (code == SG_PASSED && claim->reserve) {
         verdict->credits = ngx_max(verdict->credits - claim->cost, 0);
@@ -199,7 +217,7 @@ sg_local_take(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
 
 
 static sg_code_e
-sg_local_decide(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
+sg_local_decide(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
                 sg_verdict_t *verdict, uint64_t now)
 {
     sg_code_e code = SG_PASSED;
@@ -208,20 +226,25 @@ sg_local_decide(const sg_claim_t *claim, sg_lease_t *lease, bool limited,
         return verdict->code;
     }
 
-    /* Under every policy, or an outage would be the time to guess keys. */
+    /*
+     * Offences count under every policy, or keys could be guessed freely in an
+     * outage.
+     */
 
     if (claim->offence) {
         verdict->retry_after = sg_blocks_offend(claim->offence, claim->network,
                                                 now);
     }
 
-    if (claim->rates && limited) {
+    if (claim->rates && enforce) {
         code = sg_local_charge(claim, verdict, now);
     }
 
-    return code == SG_PASSED && claim->key
-               ? sg_local_take(claim, lease, limited, verdict, now)
-               : code;
+    if (code != SG_PASSED || claim->key == NULL) {
+        return code;
+    }
+
+    return sg_local_take(claim, lease, enforce, verdict, now);
 }
 
 
@@ -229,6 +252,12 @@ void
 sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
                sg_verdict_t *verdict)
 {
+    static const char *const policies[] = {
+        [SG_FAILURE_LOCAL] = "local",
+        [SG_FAILURE_DENY] = "deny",
+        [SG_FAILURE_ALLOW] = "allow",
+    };
+
     uint64_t   now;
     ngx_uint_t policy;
 
@@ -252,6 +281,10 @@ sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
         }
     }
 
+    sg_debug(ngx_cycle->log, "claim decided without Redis, policy:%s code:%s",
+             policies[policy],
+             verdict->code ? sg_refusals[verdict->code].code : "PASSED");
+
     sg_lease_decided(lease, verdict, false);
 }
 
@@ -261,7 +294,10 @@ sg_local_spent(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
 {
     sg_window_t windows[SG_RATES_MAX];
 
-    /* A failed key has yet to count toward the lockout, on all nodes. */
+    /*
+     * An offence must reach Redis even if its window is spent, so that it
+     * counts toward a block on all nodes.
+     */
 
     if (claim->rates == NULL || claim->offence) {
         return false;
@@ -276,7 +312,10 @@ sg_local_spent(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
     verdict->code = SG_RATE_LIMIT_EXCEEDED;
     verdict->quota = sg_windows_quota(windows, claim->rates, now);
 
-    /* Redis's milliseconds do not begin when ours do. */
+    /*
+     * Redis's clock ticks at other moments than ours, so its window may end up
+     * to 1 ms later.
+     */
 
     verdict->retry_after = ngx_min(verdict->quota.reset + 1,
                                    verdict->quota.length);
@@ -288,16 +327,16 @@ sg_local_spent(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
 bool
 sg_local_refuses(const sg_claim_t *claim, sg_verdict_t *verdict)
 {
-    bool     refused, lifted;
+    bool     refused, windows_lifted;
     uint64_t now;
 
-    lifted = sg_node.conf->failure == SG_FAILURE_ALLOW && sg_node.redis
-             && !sg_redis_available(sg_node.redis, sg_claim_tag(claim));
+    windows_lifted = sg_node.conf->failure == SG_FAILURE_ALLOW && sg_node.redis
+                     && !sg_redis_available(sg_node.redis, sg_claim_tag(claim));
 
     now = sg_zone_lock(sg_node.zone);
 
     refused = sg_local_blocked(claim, verdict, now)
-              || (!lifted && sg_local_spent(claim, verdict, now));
+              || (!windows_lifted && sg_local_spent(claim, verdict, now));
 
     sg_zone_unlock(sg_node.zone);
 

@@ -1,7 +1,22 @@
 /*
- * Decisions from shared memory.  Without Redis they are the only ones.  With
- * it, the same tables hold what Redis last said, which is enough to refuse a
- * flood and to go on alone in an outage.
+ * Decides claims from the node's shared memory.  Without Redis, all claims are
+ * decided here.
+ *
+ * With Redis, the same tables hold what Redis last reported about windows,
+ * blocks and balances, and the lease table has this node's own slots.  That
+ * serves two ends.  A claim that Redis would certainly refuse is refused
+ * without a call, so a flood does not reach Redis.  And if Redis cannot be
+ * asked, the node goes on from there, as "scrapegate_redis_failure" says:
+ *
+ *   local   the node enforces every limit by itself, so each node may admit
+ *           the full limit
+ *   deny    the claim is refused with SG_GATE_UNAVAILABLE, unless it is an
+ *           offence, which is decided as under "local"
+ *   allow   no window, pause, balance or concurrency is enforced
+ *
+ * Blocks hold and offences count under every policy.  A lease that is granted
+ * here is added to Redis by its next renewal, and its charge is retried until
+ * Redis takes it (sg_lease.h).
  */
 
 #ifndef SG_LOCAL_H
@@ -10,16 +25,26 @@
 #include "store/limits/sg_claim.h"
 
 
-/* Takes over the lease, which is NULL when the claim needs none. */
+/*
+ * Decides the claim.  Takes over the lease, which is NULL if the claim needs
+ * none.
+ */
 void sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
                     sg_verdict_t *verdict);
 
+/* Whether a ban or a lockout of its address would refuse the claim. */
 bool sg_local_is_blocked(const sg_claim_t *claim);
 
-/* Fills in the verdict if it is certain that Redis would refuse. */
+/*
+ * Returns true and fills in the verdict if it is certain that Redis would
+ * refuse.
+ */
 bool sg_local_refuses(const sg_claim_t *claim, sg_verdict_t *verdict);
 
-/* Whether others of this node are in line before it.  The zone is locked. */
+/*
+ * Whether the claim must leave a free slot to requests in this node's wait
+ * list.  The zone is locked.
+ */
 bool sg_local_must_wait(const sg_claim_t *claim);
 
 /* Notes the claim's windows as Redis reported them.  The zone is locked. */

@@ -1,9 +1,9 @@
 #include "store/limits/sg_multi_op.h"
 
-#include "sg_scripts.h"
 #include "store/sg_node.h"
 
 #include <math.h>
+#include <sg_scripts.h>
 
 
 sg_script_t sg_multi_op_script = { SG_SCRIPT_MULTI_OP, .batched = true };

@@ -24,14 +24,13 @@
 
 
 /* The types of values, and what Lua gets for each. */
-typedef int64_t  sg_packed_number_t; /* a number */
-typedef sg_str_t sg_packed_text_t;   /* a string */
-typedef int64_t
-    sg_packed_digits_t; /* a decimal string, or '' if it is negative */
-typedef uint64_t
-    sg_packed_lease_id_t; /* the id of this node's lease of that serial */
-typedef const sg_rates_t
-    *sg_packed_rates_t; /* as windows.lua takes them; may be NULL */
+typedef int64_t  sg_packed_number_t;   /* a number */
+typedef sg_str_t sg_packed_text_t;     /* a string */
+typedef int64_t  sg_packed_digits_t;   /* a decimal string; '' if negative */
+typedef uint64_t sg_packed_lease_id_t; /* the lease id with that serial */
+
+/* Lua gets rates as windows.lua takes them, and '' for NULL. */
+typedef const sg_rates_t *sg_packed_rates_t;
 
 #define SG_MEMBER(type, name) sg_packed_##type##_t name;
 

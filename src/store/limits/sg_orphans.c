@@ -6,8 +6,8 @@
 
 
 /*
- * A few workers own all records, so "alive" remembers pids to save system
- * calls.
+ * A few workers own all records, so "alive" caches the pids that were found
+ * alive, to save system calls.
  */
 static bool
 sg_owner_is_dead(int32_t pid, int32_t alive[256])

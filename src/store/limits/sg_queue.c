@@ -1,26 +1,32 @@
 #include "store/limits/sg_queue.h"
 
+#include "nginx_hooks/sg_debug.h"
 #include "nginx_hooks/sg_event.h"
 #include "store/limits/sg_admission.h"
 #include "store/limits/sg_queue_notify.h"
 #include "store/sg_node.h"
 #include "store/sg_waiter.h"
 
-#include <sg_scripts.h>
 
-
+/* After so many ms without a notice, the first request tries again anyway. */
 #define SG_QUEUE_RECHECK 1000
+
+_Static_assert(SG_WAIT_ENTRY_TTL > 2 * SG_QUEUE_RECHECK,
+               "a node would lose its place in Redis between two tries");
 
 
 struct sg_queue_entry_s {
     sg_queue_listener_t listener;
     sg_admission_t     *admission;
-    void (*wake)(
-        sg_waiter_t *waiter); /* the admission's own, for the end of the wait */
+
+    /* The admission's own "wake", which is put back when the wait ends. */
+    void (*wake)(sg_waiter_t *waiter);
     sg_lease_record_t *record; /* its place in the wait list */
-    uint64_t           until;
+    uint64_t           deadline;
     bool               trying; /* it waits for a verdict */
-    bool notified; /* while it was trying, so it must try once more */
+
+    /* A notice came while it was trying, so it must try once more. */
+    bool notified;
 };
 
 
@@ -39,6 +45,10 @@ sg_queue_entry_close(sg_queue_entry_t *entry)
     sg_lease_table_close(leases, entry->record);
 
     sg_zone_unlock(sg_node.zone);
+
+    sg_debug(ngx_cycle->log, "wait list of %*s: record %uL leaves, granted:%d",
+             (size_t) record.workspace_len, record.workspace, record.serial,
+             admission->verdict.lease != NULL);
 
     if (first) {
         sg_queue_notify(record.workspace_fingerprint);
@@ -62,7 +72,7 @@ sg_queue_entry_tried(sg_waiter_t *waiter)
 {
     sg_admission_t   *admission = (sg_admission_t *) waiter;
     sg_queue_entry_t *entry = admission->queue_entry;
-    uint64_t          left = sg_ms_until(entry->until);
+    uint64_t          left = sg_ms_until(entry->deadline);
 
     entry->trying = false;
 
@@ -82,7 +92,11 @@ sg_queue_entry_tried(sg_waiter_t *waiter)
 }
 
 
-/* The last to arrive knows the limit that a reload may have changed. */
+/*
+ * If the request is the first, this also gives its claim the concurrency of the
+ * last in the list, which is the first's "prev".  That one arrived most
+ * recently, and so knows best if the limit has changed.
+ */
 static bool
 sg_queue_entry_is_first(sg_queue_entry_t *entry)
 {
@@ -118,6 +132,10 @@ sg_queue_entry_try(ngx_event_t *ev)
     }
 
     if (sg_queue_entry_is_first(entry)) {
+        sg_debug(ngx_cycle->log, "wait list of %V: record %uL tries for a slot",
+                 &entry->admission->claim.key->workspace->id,
+                 entry->record->serial);
+
         entry->trying = sg_admission_start(entry->admission) == NGX_AGAIN;
     }
 
@@ -136,7 +154,10 @@ sg_queue_join(const sg_workspace_t *workspace, size_t size)
 
     sg_zone_enter(sg_node.zone);
 
-    /* Half of the records are kept for those who have a slot to take. */
+    /*
+     * Waiting requests may fill only half of the lease table, so that admitted
+     * ones still find a record.
+     */
 
     if (sg_wait_list_length(leases, workspace->fingerprint) < size
         && leases->waiting < leases->size / 2)
@@ -155,6 +176,11 @@ sg_queue_join(const sg_workspace_t *workspace, size_t size)
 
     sg_zone_unlock(sg_node.zone);
 
+    /*
+     * The limit is higher than the earlier requests knew, so a slot may be
+     * free.
+     */
+
     if (raised) {
         sg_queue_notify(workspace->fingerprint);
     }
@@ -169,22 +195,29 @@ sg_queue_wait(sg_admission_t *admission, uint64_t timeout, size_t size)
     sg_claim_t       *claim = &admission->claim;
     sg_queue_entry_t *entry;
 
-    entry = claim->key->workspace->limits.concurrency
-                ? ngx_calloc(sizeof(sg_queue_entry_t), ngx_cycle->log)
-                : NULL;
+    if (claim->key->workspace->limits.concurrency == 0) {
+        return NGX_OK;
+    }
+
+    entry = ngx_calloc(sizeof(sg_queue_entry_t), ngx_cycle->log);
     if (entry == NULL) {
         return NGX_OK;
     }
 
     entry->record = sg_queue_join(claim->key->workspace, size);
     if (entry->record == NULL) {
+        sg_debug(ngx_cycle->log, "wait list of %V: no room to join",
+                 &claim->key->workspace->id);
         ngx_free(entry);
         return NGX_OK;
     }
 
+    sg_debug(ngx_cycle->log, "wait list of %V: record %uL joins for %uL ms",
+             &claim->key->workspace->id, entry->record->serial, timeout);
+
     entry->admission = admission;
     entry->wake = admission->waiter.wake;
-    entry->until = sg_now() + timeout;
+    entry->deadline = sg_now() + timeout;
 
     sg_event_init(&entry->listener.event, sg_queue_entry_try, ngx_cycle->log);
 
@@ -193,6 +226,7 @@ sg_queue_wait(sg_admission_t *admission, uint64_t timeout, size_t size)
     admission->queue_entry = entry;
     admission->waiter.wake = sg_queue_entry_tried;
 
+    /* The first attempt has checked the address and charged the windows. */
     claim->rates = NULL;
     claim->bannable = claim->lockable = false;
     claim->queue_policy = SG_QUEUE_HEAD;

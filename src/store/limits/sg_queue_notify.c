@@ -1,21 +1,22 @@
 #include "store/limits/sg_queue_notify.h"
 
-#include "sg_scripts.h"
 #include "store/sg_layout.h"
 #include "store/sg_node.h"
 #include "store/sg_worker_notify.h"
+
+#include <sg_scripts.h>
 
 
 typedef struct {
     sg_redis_call_t   call;
     sg_lease_record_t record;
-} sg_departure_t;
+} sg_leave_call_t;
 
 
 static sg_script_t sg_leave_script = { SG_SCRIPT_LEAVE_WAIT_LIST };
 
 static ngx_rbtree_t      sg_listeners;
-static ngx_rbtree_node_t sg_listeners_end;
+static ngx_rbtree_node_t sg_listeners_sentinel;
 
 
 static sg_lease_record_t *
@@ -40,11 +41,11 @@ sg_queue_post(sg_lease_record_t *record)
     ngx_rbtree_key_t   key = (ngx_rbtree_key_t) record;
     ngx_rbtree_node_t *node = sg_listeners.root;
 
-    while (node && node != &sg_listeners_end && node->key != key) {
+    while (node && node != &sg_listeners_sentinel && node->key != key) {
         node = key < node->key ? node->left : node->right;
     }
 
-    if (node && node != &sg_listeners_end) {
+    if (node && node != &sg_listeners_sentinel) {
         ngx_post_event(&((sg_queue_listener_t *) node)->event,
                        &ngx_posted_events);
     }
@@ -63,7 +64,8 @@ sg_queue_on_notify(uint64_t workspace)
 ngx_int_t
 sg_queue_notify_start(void)
 {
-    ngx_rbtree_init(&sg_listeners, &sg_listeners_end, ngx_rbtree_insert_value);
+    ngx_rbtree_init(&sg_listeners, &sg_listeners_sentinel,
+                    ngx_rbtree_insert_value);
 
     return sg_worker_notify_open(sg_node.zone->id, sg_queue_on_notify);
 }
@@ -88,7 +90,7 @@ sg_queue_unlisten(sg_queue_listener_t *listener)
 void
 sg_queue_on_message(sg_str_t workspace)
 {
-    if (sg_listeners.root != &sg_listeners_end) {
+    if (sg_listeners.root != &sg_listeners_sentinel) {
         sg_queue_on_notify(sg_fingerprint(0, workspace));
     }
 }
@@ -97,10 +99,14 @@ sg_queue_on_message(sg_str_t workspace)
 void
 sg_queue_notify(uint64_t workspace)
 {
-    ngx_pid_t          owner = 0;
+    ngx_pid_t          owner;
     sg_lease_record_t *head;
 
-    head = sg_node.conf->queues ? sg_queue_head(workspace, &owner) : NULL;
+    if (!sg_node.conf->queues) {
+        return;
+    }
+
+    head = sg_queue_head(workspace, &owner);
 
     if (owner == ngx_pid) {
         sg_queue_post(head);
@@ -112,10 +118,10 @@ sg_queue_notify(uint64_t workspace)
 
 
 static bool
-sg_departure_encode(sg_redis_call_t *call, sg_command_t *cmd)
+sg_leave_encode(sg_redis_call_t *call, sg_command_t *cmd)
 {
     sg_str_t workspace = sg_lease_record_workspace(
-        &((sg_departure_t *) call)->record);
+        &((sg_leave_call_t *) call)->record);
 
     sg_layout_plain_key(cmd, workspace, "line");
     sg_layout_node_id(cmd);
@@ -129,8 +135,8 @@ sg_departure_encode(sg_redis_call_t *call, sg_command_t *cmd)
 void
 sg_queue_leave_redis(const sg_lease_record_t *record)
 {
-    ngx_pid_t       owner;
-    sg_departure_t *departure;
+    ngx_pid_t        owner;
+    sg_leave_call_t *leave;
 
     if (sg_node.redis == NULL
         || sg_queue_head(record->workspace_fingerprint, &owner))
@@ -138,19 +144,19 @@ sg_queue_leave_redis(const sg_lease_record_t *record)
         return;
     }
 
-    departure = ngx_alloc(sizeof(sg_departure_t), ngx_cycle->log);
-    if (departure == NULL) {
+    leave = ngx_alloc(sizeof(sg_leave_call_t), ngx_cycle->log);
+    if (leave == NULL) {
         return;
     }
 
-    departure->record = *record;
-    departure->call = (sg_redis_call_t){ .script = &sg_leave_script,
-                                         .encode = sg_departure_encode,
-                                         .done = sg_call_free };
+    leave->record = *record;
+    leave->call = (sg_redis_call_t){ .script = &sg_leave_script,
+                                     .encode = sg_leave_encode,
+                                     .done = sg_call_free };
 
     if (!sg_redis_submit(sg_node.redis, sg_lease_record_workspace(record),
-                         &departure->call))
+                         &leave->call))
     {
-        ngx_free(departure);
+        ngx_free(leave);
     }
 }

@@ -20,7 +20,10 @@ typedef struct {
 
 ngx_int_t sg_queue_notify_start(void);
 
-/* The listener's event must be set up.  The second also cancels that event. */
+/*
+ * Set up the listener's event before listening.  Unlistening cancels that
+ * event.
+ */
 void sg_queue_listen(sg_queue_listener_t *listener, sg_lease_record_t *record);
 void sg_queue_unlisten(sg_queue_listener_t *listener);
 

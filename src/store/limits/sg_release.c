@@ -1,5 +1,6 @@
 #include "store/limits/sg_release.h"
 
+#include "core/base/sg_assert.h"
 #include "jobs/sg_task.h"
 #include "store/limits/sg_multi_op.h"
 #include "store/sg_layout.h"
@@ -36,6 +37,10 @@ sg_release_add_settlement(const sg_lease_record_t *record, sg_command_t *cmd,
         .charged = record->charge,
         .period = record->local_only ? record->period : -1,
     };
+
+    /* A negative number would be packed as '', and the script would fail. */
+
+    sg_assert_only(record->cost >= 0 && record->charge >= 0);
 
     sg_layout_plain_key(cmd, tag, "leases");
     sg_layout_credit_keys(cmd, tag);

@@ -18,13 +18,16 @@
 #define SG_MAX_ADDRESS_CALLS 1024 /* calls at a time */
 
 
-/* Lives outside the request, which may end first. */
+/*
+ * An admit call is allocated outside the request's pool: the request may end
+ * first.
+ */
 typedef struct {
     sg_redis_call_t call;
     sg_waiter_t    *waiter;
     sg_lease_t     *lease;
-    uint64_t        asked; /* in microseconds */
-    ngx_str_t       hosts; /* as the script takes them */
+    uint64_t        submitted_us;
+    ngx_str_t       hosts; /* their fingerprints, as admit.lua takes them */
 } sg_admit_call_t;
 
 
@@ -35,7 +38,10 @@ static sg_free_list_t sg_free_admit_calls;
 static ngx_uint_t     sg_address_calls;
 
 
-/* Their fingerprints in hexadecimal, which are kept for another attempt. */
+/*
+ * Writes the hosts' fingerprints in hexadecimal.  They are kept in case the
+ * call is sent again.  Returns false without memory.
+ */
 static bool
 sg_remote_list_hosts(sg_admit_call_t *admit, const sg_hosts_t *hosts)
 {
@@ -61,17 +67,25 @@ sg_remote_list_hosts(sg_admit_call_t *admit, const sg_hosts_t *hosts)
 }
 
 
-/* The slots that this node knows to be taken, or kept for those in line. */
+/*
+ * The slots that this node knows to be in use.  If others of the node wait
+ * ahead of this claim, all slots count as in use, so that Redis refuses it.
+ */
 static int64_t
 sg_remote_slots_held(const sg_claim_t *claim)
 {
     int64_t held;
 
     sg_zone_enter(sg_node.zone);
-    held = sg_local_must_wait(claim)
-               ? claim->concurrency
-               : (int64_t) sg_lease_table_in_use(
-                   &sg_node.zone->leases, claim->key->workspace->fingerprint);
+
+    if (sg_local_must_wait(claim)) {
+        held = claim->concurrency;
+
+    } else {
+        held = (int64_t) sg_lease_table_in_use(
+            &sg_node.zone->leases, claim->key->workspace->fingerprint);
+    }
+
     sg_zone_unlock(sg_node.zone);
 
     return held;
@@ -164,13 +178,18 @@ sg_remote_encode_caller(sg_admit_call_t *admit, const sg_claim_t *claim,
 }
 
 
-/* The block that the script is told about. */
+/*
+ * The kind of block that admit_address.lua checks, and counts an offence
+ * toward.
+ */
 static sg_block_e
 sg_remote_block(const sg_claim_t *claim)
 {
-    return claim->offence    ? claim->offence
-           : claim->lockable ? SG_BLOCK_LOCKOUT
-                             : SG_BLOCK_NONE;
+    if (claim->offence) {
+        return claim->offence;
+    }
+
+    return claim->lockable ? SG_BLOCK_LOCKOUT : SG_BLOCK_NONE;
 }
 
 
@@ -186,10 +205,19 @@ sg_remote_encode_address(const sg_claim_t *claim, sg_command_t *cmd)
 
     sg_blocks_add_keys(cmd);
 
-    sg_command_printf(cmd, claim->budget ? "%V /%V" : "%V", &network,
-                      claim->budget ? &claim->budget->name : NULL);
-    sg_command_rates(cmd, claim->rates ? claim->rates->rate : NULL,
-                     claim->rates ? claim->rates->n : 0);
+    if (claim->budget) {
+        sg_command_printf(cmd, "%V /%V", &network, &claim->budget->name);
+
+    } else {
+        sg_command_printf(cmd, "%V", &network);
+    }
+
+    if (claim->rates) {
+        sg_command_rates(cmd, claim->rates->rate, claim->rates->n);
+
+    } else {
+        sg_command_rates(cmd, NULL, 0);
+    }
 
     if (block == SG_BLOCK_NONE) {
         sg_command_add(cmd, sg_literal(""));
@@ -359,7 +387,7 @@ sg_remote_done(sg_redis_call_t *call, redisReply *raw)
     sg_address_calls -= call->script == &sg_admit_address_script;
 
     if (raw) {
-        sg_counters_observe(SG_TIME_REDIS, sg_now_us() - admit->asked);
+        sg_counters_observe(SG_TIME_REDIS, sg_now_us() - admit->submitted_us);
     }
 
     if (raw && raw->type == REDIS_REPLY_STRING) {
@@ -370,10 +398,11 @@ sg_remote_done(sg_redis_call_t *call, redisReply *raw)
 
     /* Without a reply, a script that was sent may have granted the lease. */
 
-    if (lease) {
-        lease->in_redis = reply.outcome == SG_ADMIT_OUTCOMES
-                              ? call->sent
-                              : reply.outcome == SG_ADMIT_PASSED;
+    if (lease && reply.outcome == SG_ADMIT_OUTCOMES) {
+        lease->in_redis = call->sent;
+
+    } else if (lease) {
+        lease->in_redis = reply.outcome == SG_ADMIT_PASSED;
     }
 
     if (admission == NULL) {
@@ -404,7 +433,10 @@ sg_remote_admit(sg_admission_t *admission, sg_lease_t *lease)
     sg_claim_t      *claim = &admission->claim;
     sg_admit_call_t *admit;
 
-    /* A flood of strangers must not keep customers waiting on the same link. */
+    /*
+     * Calls for unverified callers are limited, so that a flood of them cannot
+     * delay customers' calls on the same connection.
+     */
 
     if (claim->key == NULL && sg_address_calls >= SG_MAX_ADDRESS_CALLS) {
         return false;
@@ -417,7 +449,7 @@ sg_remote_admit(sg_admission_t *admission, sg_lease_t *lease)
 
     admit->lease = lease;
     ngx_str_null(&admit->hosts);
-    admit->asked = sg_now_us();
+    admit->submitted_us = sg_now_us();
     admit->call = (sg_redis_call_t){
         .script = claim->key ? &sg_multi_op_script : &sg_admit_address_script,
         .encode = sg_remote_encode,

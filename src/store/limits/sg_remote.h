@@ -1,5 +1,7 @@
 /*
- * Decisions from Redis: each is one operation of a script.
+ * Has Redis decide a claim, with one admit call: an operation of multi_op.lua
+ * for a verified caller, or admit_address.lua for anyone else.  If no valid
+ * reply comes, the claim is decided from shared memory (sg_local.h).
  */
 
 #ifndef SG_REMOTE_H

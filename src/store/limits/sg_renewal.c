@@ -6,10 +6,13 @@
 #include <sg_scripts.h>
 
 
-#define SG_RENEWAL_BATCH 100
+#define SG_MAX_LEASES_PER_RENEWAL 100
 
 
-/* A lease may end, and its record be reused, before the call is sent. */
+/*
+ * A lease may end, and its record be reused, before the call is sent.  The
+ * serial tells whether the record is still that lease's.
+ */
 typedef struct {
     sg_redis_call_t   call;
     sg_lease_record_t first; /* a copy, for the workspace */
@@ -45,7 +48,10 @@ sg_renewal_encode(sg_redis_call_t *call, sg_command_t *cmd)
     for (i = 0; i < renewal->n; i++) {
         record = renewal->lease[i].record;
 
-        /* Behind its release, a renewal would bring a lease back. */
+        /*
+         * Skip a lease that has ended: after its release, this would add it
+         * again.
+         */
 
         if (record->serial == renewal->lease[i].serial && !record->ended) {
             sg_layout_lease_id(cmd, record->serial);
@@ -76,7 +82,7 @@ sg_renewal_send(sg_lease_t **leases, size_t n)
     size_t        i;
     sg_renewal_t *renewal;
 
-    for (i = 1; i < n && i < SG_RENEWAL_BATCH; i++) {
+    for (i = 1; i < n && i < SG_MAX_LEASES_PER_RENEWAL; i++) {
         if (leases[i]->record->workspace_fingerprint
             != leases[0]->record->workspace_fingerprint)
         {
