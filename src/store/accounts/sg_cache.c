@@ -1,31 +1,35 @@
 #include "store/accounts/sg_cache.h"
 
 #include "core/accounts/sg_loader.h"
+#include "core/base/sg_assert.h"
 #include "store/sg_layout.h"
 #include "store/sg_node.h"
 
 #include <sg_scripts.h>
 
 
-#define SG_PARSED       16384
-#define SG_CHANGES_PAGE 500
-#define SG_QUIET        10000
+#define SG_PARSED_SLOTS          16384
+#define SG_CHANGES_PAGE          500
+#define SG_UNUSABLE_LOG_INTERVAL 10000
 
-/* How long a copy is trusted once the feed has fallen silent. */
-#define SG_FRESH 900
+/* For how many ms a copy stays fresh after it was last confirmed. */
+#define SG_CACHE_FRESH_FOR 900
 
-/* A failover may lose a key that the feed had not told of yet. */
-#define SG_REREAD 60000
+/*
+ * After so many ms a copy is read again even if the feed shows no change,
+ * because a failover can lose a key without leaving a trace in the feed.
+ */
+#define SG_CACHE_MAX_AGE 60000
 
 #define sg_version_name(workspace) ((sg_name_t){ (workspace), 0 })
 
 
-/* Precedes the text on the shelf. */
+/* Precedes an account's text in the ring cache. */
 typedef struct {
     sg_account_id_t wanted;
     uint64_t        workspace;
     uint64_t        version;
-    uint64_t        asked;
+    uint64_t        read_at;
 } sg_cache_header_t;
 
 
@@ -37,7 +41,8 @@ static struct {
     uint64_t        cursor;
 } sg_changes;
 
-static sg_account_t *sg_parsed[SG_PARSED];
+/* This worker's parsed accounts, by hash.  A collision replaces the older. */
+static sg_account_t *sg_parsed[SG_PARSED_SLOTS];
 
 
 static bool
@@ -55,11 +60,12 @@ sg_account_load(sg_account_t *account, bool with_key, sg_str_t text,
     key = workspace && with_key ? sg_json_parse(text, error) : NULL;
 
     loaded = workspace
-             && sg_load_workspace(&ld, id, workspace, &account->workspace)
-             && (!with_key
-                 || (key
-                     && sg_load_key(&ld, key, &account->workspace,
-                                    &account->key)));
+             && sg_load_workspace(&ld, id, workspace, &account->workspace);
+
+    if (loaded && with_key) {
+        loaded = key
+                 && sg_load_key(&ld, key, &account->workspace, &account->key);
+    }
 
     json_decref(workspace);
     json_decref(key);
@@ -85,14 +91,17 @@ sg_account_parse(const sg_account_id_t *wanted, sg_str_t text)
     account->key.digest = wanted->digest;
     account->usable = sg_account_load(account, wanted->is_key, text, &error);
 
-    if (!account->usable && sg_interval_due(&next, SG_QUIET)) {
+    if (!account->usable && sg_interval_due(&next, SG_UNUSABLE_LOG_INTERVAL)) {
         ngx_log_error(
             NGX_LOG_ERR, ngx_cycle->log, 0,
             "scrapegate: workspace \"%V\" in Redis cannot be used: %s",
             &account->workspace.id, error.text);
     }
 
-    /* The file's workspace of that id takes its place, with its own keys. */
+    /*
+     * If the accounts file has a workspace of the same id, only the file's keys
+     * are valid for it.  A key from Redis then counts as revoked.
+     */
 
     if (sg_accounts_workspace(sg_node.conf->accounts, account->workspace.id)) {
         account->usable = account->key.revoked = true;
@@ -102,10 +111,25 @@ sg_account_parse(const sg_account_id_t *wanted, sg_str_t text)
 }
 
 
+sg_account_t *
+sg_account_retain(sg_account_t *account)
+{
+    sg_assert_only(account->refs > 0);
+
+    account->refs++;
+
+    return account;
+}
+
+
 void
 sg_account_release(sg_account_t *account)
 {
-    if (account && --account->refs == 0) {
+    if (account == NULL || !sg_assert(account->refs > 0)) {
+        return;
+    }
+
+    if (--account->refs == 0) {
         sg_arena_free(&account->arena);
         ngx_free(account);
     }
@@ -124,68 +148,82 @@ sg_account_id_name(const sg_account_id_t *wanted)
 
 
 static sg_cache_state_e
-sg_cache_judge(const sg_ring_entry_t *item, const sg_account_id_t *wanted,
+sg_cache_state(const sg_ring_entry_t *entry, const sg_account_id_t *wanted,
                uint64_t now)
 {
-    uint64_t                 silence;
+    uint64_t                 unconfirmed_for;
     sg_window_t              changed;
-    const sg_cache_header_t *label = (const sg_cache_header_t *) item->data;
+    const sg_cache_header_t *header = (const sg_cache_header_t *) entry->data;
 
-    if (item->len < sizeof(sg_cache_header_t)
-        || ngx_memcmp(&label->wanted, wanted, sizeof(sg_account_id_t)) != 0)
+    if (entry->len < sizeof(sg_cache_header_t)
+        || ngx_memcmp(&header->wanted, wanted, sizeof(sg_account_id_t)) != 0)
     {
         return SG_CACHE_NONE;
     }
 
     changed = sg_table_get(&sg_node.zone->versions,
-                           sg_version_name(label->workspace), 0);
+                           sg_version_name(header->workspace), 0);
 
-    if (changed.expires == 0 || changed.count > label->version) {
+    if (changed.expires == 0 || changed.count > header->version) {
         return SG_CACHE_NONE;
     }
 
-    silence = now - ngx_max(label->asked, sg_node.zone->changes_confirmed);
+    unconfirmed_for = now
+                      - ngx_max(header->read_at,
+                                sg_node.zone->changes_confirmed);
 
-    if (silence < SG_FRESH && now - label->asked < SG_REREAD) {
+    if (unconfirmed_for < SG_CACHE_FRESH_FOR
+        && now - header->read_at < SG_CACHE_MAX_AGE)
+    {
         return SG_CACHE_FRESH;
     }
 
-    return silence < ngx_max(sg_node.conf->stale, SG_FRESH) ? SG_CACHE_STALE
-                                                            : SG_CACHE_EXPIRED;
+    if (unconfirmed_for < ngx_max(sg_node.conf->stale, SG_CACHE_FRESH_FOR)) {
+        return SG_CACHE_STALE;
+    }
+
+    return SG_CACHE_EXPIRED;
 }
 
 
 sg_cache_state_e
-sg_cache_get(const sg_account_id_t *wanted, sg_cache_state_e least,
+sg_cache_get(const sg_account_id_t *wanted, sg_cache_state_e min_state,
              sg_account_t **account)
 {
     size_t           len = 0;
     u_char          *text = NULL;
     uint64_t         now, position;
-    sg_cache_state_e copy;
+    sg_cache_state_e state;
     sg_name_t        name = sg_account_id_name(wanted);
-    sg_account_t   **parsed = &sg_parsed[(name.who ^ name.what) % SG_PARSED];
-    const sg_ring_entry_t *item;
+    sg_account_t   **parsed =
+        &sg_parsed[(name.who ^ name.what) % SG_PARSED_SLOTS];
+    const sg_ring_entry_t *entry;
+
+    /* An earlier reference would be overwritten, and never released. */
+
+    sg_assert_only(*account == NULL);
 
     now = sg_zone_lock(sg_node.zone);
 
-    item = sg_ring_cache_get(&sg_node.zone->ring_cache, name);
-    copy = item ? sg_cache_judge(item, wanted, now) : SG_CACHE_NONE;
+    entry = sg_ring_cache_get(&sg_node.zone->ring_cache, name);
+    state = entry ? sg_cache_state(entry, wanted, now) : SG_CACHE_NONE;
 
-    if (item == NULL || copy < least) {
+    if (entry == NULL || state < min_state) {
         sg_zone_unlock(sg_node.zone);
-        return copy;
+        return state;
     }
 
-    position = item->position;
+    position = entry->position;
+
+    /* New text is copied, so that it can be parsed without the lock. */
 
     if (*parsed == NULL || (*parsed)->position != position) {
-        len = item->len - sizeof(sg_cache_header_t);
+        len = entry->len - sizeof(sg_cache_header_t);
         text = ngx_alloc(len, ngx_cycle->log);
     }
 
     if (text) {
-        ngx_memcpy(text, item->data + sizeof(sg_cache_header_t), len);
+        ngx_memcpy(text, entry->data + sizeof(sg_cache_header_t), len);
     }
 
     sg_zone_unlock(sg_node.zone);
@@ -200,27 +238,29 @@ sg_cache_get(const sg_account_id_t *wanted, sg_cache_state_e least,
         return SG_CACHE_NONE;
     }
 
-    *account = *parsed;
+    *account = sg_account_retain(*parsed);
     (*account)->position = position;
-    (*account)->refs++;
 
-    return copy;
+    return state;
 }
 
 
 void
 sg_cache_put(const sg_account_id_t *wanted, sg_str_t text, uint64_t version,
-             uint64_t asked)
+             uint64_t read_at)
 {
     sg_str_t          rest = text;
     sg_zone_t        *zone = sg_node.zone;
-    sg_cache_header_t label = { *wanted,
-                                sg_fingerprint(0, sg_str_cut(&rest, '\n')),
-                                version, asked };
+    sg_cache_header_t header = { *wanted,
+                                 sg_fingerprint(0, sg_str_cut(&rest, '\n')),
+                                 version, read_at };
 
     sg_zone_enter(zone);
 
-    /* Behind the cursor, it may have missed a change that will not come again. */
+    /*
+     * A reply that is older than the feed's cursor is not cached.  It may lack
+     * a change that the feed has delivered already, and will not deliver again.
+     */
 
     if (text.len == 0 || version == 0 || version < zone->changes_cursor) {
         if (text.len == 0) {
@@ -235,24 +275,27 @@ sg_cache_put(const sg_account_id_t *wanted, sg_str_t text, uint64_t version,
         zone->changes_cursor = version;
     }
 
-    if (sg_table_get(&zone->versions, sg_version_name(label.workspace), 0)
+    if (sg_table_get(&zone->versions, sg_version_name(header.workspace), 0)
             .expires
         == 0)
     {
-        (void) sg_table_put(&zone->versions, sg_version_name(label.workspace),
+        (void) sg_table_put(&zone->versions, sg_version_name(header.workspace),
                             (sg_window_t){ version, SG_NEVER }, 0);
     }
 
     (void) sg_ring_cache_put(&zone->ring_cache, sg_account_id_name(wanted),
-                             sg_str(&label, sizeof(label)), text);
+                             sg_str(&header, sizeof(header)), text);
 
     sg_zone_unlock(zone);
 }
 
 
-/* The zone is locked.  A workspace that has no entry gets none. */
+/*
+ * Raises a workspace's entry in the table of versions, if it has one.  The zone
+ * is locked.
+ */
 static void
-sg_cache_note(sg_str_t workspace, uint64_t version)
+sg_cache_raise_version(sg_str_t workspace, uint64_t version)
 {
     sg_name_t   name = sg_version_name(sg_fingerprint(0, workspace));
     sg_window_t changed = sg_table_get(&sg_node.zone->versions, name, 0);
@@ -266,7 +309,7 @@ void
 sg_cache_change(sg_str_t workspace, uint64_t version)
 {
     sg_zone_enter(sg_node.zone);
-    sg_cache_note(workspace, version);
+    sg_cache_raise_version(workspace, version);
     sg_zone_unlock(sg_node.zone);
 }
 
@@ -289,22 +332,29 @@ sg_changes_encode(sg_redis_call_t *call, sg_command_t *cmd)
 
 /* The zone is locked. */
 static void
-sg_changes_apply(redisReply *reply, uint64_t asked)
+sg_changes_apply(redisReply *reply, uint64_t read_at)
 {
     size_t     i;
     sg_zone_t *zone = sg_node.zone;
 
     for (i = 1; i + 1 < reply->elements; i += 2) {
-        sg_cache_note(sg_str(reply->element[i]->str, reply->element[i]->len),
-                      reply->element[i + 1]->integer);
+        sg_cache_raise_version(
+            sg_str(reply->element[i]->str, reply->element[i]->len),
+            reply->element[i + 1]->integer);
     }
+
+    /*
+     * A cursor of 0 means that changes were missed, so no copy can be trusted.
+     * A page that is not full is the end of the feed, which confirms all
+     * copies.
+     */
 
     if (reply->element[0]->integer == 0) {
         sg_table_clear(&zone->versions);
         sg_table_clear(&zone->ring_cache.index);
 
     } else if (reply->elements / 2 < SG_CHANGES_PAGE) {
-        zone->changes_confirmed = ngx_max(zone->changes_confirmed, asked);
+        zone->changes_confirmed = ngx_max(zone->changes_confirmed, read_at);
     }
 
     ngx_memory_barrier();

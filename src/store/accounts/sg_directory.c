@@ -1,5 +1,6 @@
 #include "store/accounts/sg_directory.h"
 
+#include "nginx_hooks/sg_debug.h"
 #include "store/limits/sg_local.h"
 #include "store/sg_counters.h"
 #include "store/sg_layout.h"
@@ -16,8 +17,8 @@ typedef struct sg_lookup_s sg_lookup_t;
 struct sg_lookup_s {
     sg_redis_call_t call;
     sg_account_id_t wanted;
-    sg_lookup_t   **place;
-    ngx_queue_t     searches;
+    sg_lookup_t   **slot;     /* its entry of sg_lookups */
+    ngx_queue_t     searches; /* that wait for it */
     size_t          id_len;
     u_char          id[SG_ID_MAX];
 };
@@ -25,7 +26,10 @@ struct sg_lookup_s {
 
 static sg_script_t sg_lookup_script = { SG_SCRIPT_LOOKUP };
 
-/* By name.  One that finds its place taken by another is not shared. */
+/*
+ * The lookups in flight, by hash.  A lookup whose slot is taken by another
+ * still runs, but later searches cannot share it.
+ */
 static sg_lookup_t *sg_lookups[4 * SG_MAX_LOOKUPS];
 static size_t       sg_nlookups;
 
@@ -80,12 +84,25 @@ sg_search_conclude(sg_search_t *search, const sg_account_id_t *wanted)
 static ngx_int_t
 sg_search_cache_only(sg_search_t *search, const sg_account_id_t *wanted)
 {
-    sg_cache_state_e copy = sg_cache_get(wanted, SG_CACHE_STALE,
-                                         &search->account);
+    sg_cache_state_e state = sg_cache_get(wanted, SG_CACHE_STALE,
+                                          &search->account);
 
-    search->outcome = copy == SG_CACHE_NONE      ? SG_SEARCH_UNASKED
-                      : copy == SG_CACHE_EXPIRED ? SG_SEARCH_UNUSABLE
-                                                 : SG_SEARCH_DONE;
+    if (state == SG_CACHE_NONE) {
+        sg_debug(ngx_cycle->log,
+                 "account: no answer from Redis, and not cached");
+        search->outcome = SG_SEARCH_UNASKED;
+
+    } else if (state == SG_CACHE_EXPIRED) {
+        sg_debug(ngx_cycle->log,
+                 "account: no answer from Redis, and its copy has expired");
+        search->outcome = SG_SEARCH_UNUSABLE;
+
+    } else {
+        sg_debug(ngx_cycle->log,
+                 "account: no answer from Redis, found %V in the cache",
+                 &search->account->workspace.id);
+        search->outcome = SG_SEARCH_DONE;
+    }
 
     return sg_search_conclude(search, wanted);
 }
@@ -109,7 +126,10 @@ sg_lookup_encode(sg_redis_call_t *call, sg_command_t *cmd)
 }
 
 
-/* Returns false if there is no answer.  The account is NULL for "no such". */
+/*
+ * Caches the reply and parses it.  *account is NULL if there is no such
+ * account.  Returns false if there is no valid reply, or no memory.
+ */
 static bool
 sg_lookup_read(sg_lookup_t *lookup, redisReply *reply, sg_account_t **account)
 {
@@ -124,9 +144,21 @@ sg_lookup_read(sg_lookup_t *lookup, redisReply *reply, sg_account_t **account)
     sg_cache_put(&lookup->wanted, text, reply->element[0]->integer,
                  lookup->call.submitted);
 
-    *account = text.len ? sg_account_parse(&lookup->wanted, text) : NULL;
+    if (text.len == 0) {
+        sg_debug(ngx_cycle->log, "account: not found in Redis");
+        *account = NULL;
+        return true;
+    }
 
-    return *account || text.len == 0;
+    *account = sg_account_parse(&lookup->wanted, text);
+    if (*account == NULL) {
+        return false;
+    }
+
+    sg_debug(ngx_cycle->log, "account: found %V in Redis",
+             &(*account)->workspace.id);
+
+    return true;
 }
 
 
@@ -140,8 +172,8 @@ sg_lookup_done(sg_redis_call_t *call, redisReply *reply)
 
     sg_nlookups--;
 
-    if (*lookup->place == lookup) {
-        *lookup->place = NULL;
+    if (*lookup->slot == lookup) {
+        *lookup->slot = NULL;
     }
 
     answered = sg_lookup_read(lookup, reply, &account);
@@ -156,12 +188,15 @@ sg_lookup_done(sg_redis_call_t *call, redisReply *reply)
         search->queue.next = NULL;
 
         if (account) {
-            search->account = account;
-            account->refs++;
+            search->account = sg_account_retain(account);
         }
 
-        (void) (answered ? sg_search_conclude
-                         : sg_search_cache_only)(search, &lookup->wanted);
+        if (answered) {
+            (void) sg_search_conclude(search, &lookup->wanted);
+
+        } else {
+            (void) sg_search_cache_only(search, &lookup->wanted);
+        }
 
         search->waiter->wake(search->waiter);
     }
@@ -171,22 +206,27 @@ sg_lookup_done(sg_redis_call_t *call, redisReply *reply)
 }
 
 
-/* The lookup that is on its way, or a new one, or NULL. */
+/*
+ * Returns the lookup of that account that is in flight, or starts one.  NULL if
+ * Redis cannot be asked, or the worker has too many lookups.
+ */
 static sg_lookup_t *
 sg_lookup_start(const sg_account_id_t *wanted, sg_str_t id)
 {
     sg_name_t    name = sg_account_id_name(wanted);
-    sg_lookup_t *lookup, **place;
+    sg_lookup_t *lookup, **slot;
 
-    place = &sg_lookups[(name.who ^ name.what) % sg_countof(sg_lookups)];
+    slot = &sg_lookups[(name.who ^ name.what) % sg_countof(sg_lookups)];
 
-    if (*place && ngx_memcmp(&(*place)->wanted, wanted, sizeof(*wanted)) == 0) {
-        return *place;
+    if (*slot && ngx_memcmp(&(*slot)->wanted, wanted, sizeof(*wanted)) == 0) {
+        return *slot;
     }
 
-    lookup = sg_nlookups < SG_MAX_LOOKUPS
-                 ? ngx_alloc(sizeof(sg_lookup_t), ngx_cycle->log)
-                 : NULL;
+    if (sg_nlookups >= SG_MAX_LOOKUPS) {
+        return NULL;
+    }
+
+    lookup = ngx_alloc(sizeof(sg_lookup_t), ngx_cycle->log);
     if (lookup == NULL) {
         return NULL;
     }
@@ -194,7 +234,7 @@ sg_lookup_start(const sg_account_id_t *wanted, sg_str_t id)
     *lookup = (sg_lookup_t){
         .call = { &sg_lookup_script, sg_lookup_encode, sg_lookup_done },
         .wanted = *wanted,
-        .place = place,
+        .slot = slot,
         .id_len = id.len,
     };
 
@@ -208,7 +248,10 @@ sg_lookup_start(const sg_account_id_t *wanted, sg_str_t id)
 
     sg_count(lookups, 1);
     sg_nlookups++;
-    *place = *place ? *place : lookup;
+
+    if (*slot == NULL) {
+        *slot = lookup;
+    }
 
     return lookup;
 }
@@ -216,20 +259,27 @@ sg_lookup_start(const sg_account_id_t *wanted, sg_str_t id)
 
 static ngx_int_t
 sg_directory_find(sg_search_t *search, const sg_account_id_t *wanted,
-                  sg_str_t id, const sg_claim_t *asker)
+                  sg_str_t id, const sg_claim_t *claim)
 {
     sg_lookup_t *lookup;
 
     if (sg_cache_get(wanted, SG_CACHE_FRESH, &search->account)
         == SG_CACHE_FRESH) {
+        sg_debug(ngx_cycle->log, "account: found %V in the cache",
+                 &search->account->workspace.id);
         return sg_search_conclude(search, wanted);
     }
 
-    lookup = asker && sg_local_is_blocked(asker) ? NULL
-                                                 : sg_lookup_start(wanted, id);
+    if (claim && sg_local_is_blocked(claim)) {
+        return sg_search_cache_only(search, wanted);
+    }
+
+    lookup = sg_lookup_start(wanted, id);
     if (lookup == NULL) {
         return sg_search_cache_only(search, wanted);
     }
+
+    sg_debug(ngx_cycle->log, "account: looking it up in Redis");
 
     ngx_queue_insert_tail(&lookup->searches, &search->queue);
 
@@ -239,25 +289,29 @@ sg_directory_find(sg_search_t *search, const sg_account_id_t *wanted,
 
 ngx_int_t
 sg_directory_find_key(sg_search_t *search, const sg_digest_t *digest,
-                      const sg_claim_t *asker)
+                      const sg_claim_t *claim)
 {
     search->key = sg_accounts_find(sg_node.conf->accounts, digest);
 
-    return search->key || !sg_node.conf->registry
-               ? NGX_OK
-               : sg_directory_find(search, &(sg_account_id_t){ *digest, 1 },
-                                   sg_literal(""), asker);
+    if (search->key || !sg_node.conf->registry) {
+        return NGX_OK;
+    }
+
+    return sg_directory_find(search, &(sg_account_id_t){ *digest, 1 },
+                             sg_literal(""), claim);
 }
 
 
 ngx_int_t
 sg_directory_find_workspace(sg_search_t *search, sg_str_t id,
-                            const sg_claim_t *asker)
+                            const sg_claim_t *claim)
 {
     search->workspace = sg_accounts_workspace(sg_node.conf->accounts, id);
 
-    return search->workspace || !sg_node.conf->registry || !sg_id_valid(id)
-               ? NGX_OK
-               : sg_directory_find(
-                   search, &(sg_account_id_t){ sg_digest(id), 0 }, id, asker);
+    if (search->workspace || !sg_node.conf->registry || !sg_id_valid(id)) {
+        return NGX_OK;
+    }
+
+    return sg_directory_find(search, &(sg_account_id_t){ sg_digest(id), 0 }, id,
+                             claim);
 }

@@ -1,7 +1,8 @@
 /*
  * Finds a key or a workspace: in the accounts file, then in the node's cache,
- * and last in Redis.  Searches for the same thing share one lookup, and a
- * worker has only so many lookups at a time.
+ * and last in Redis.  A search belongs to one request, and a lookup is one call
+ * to Redis.  Searches for the same account share a lookup, and a worker has
+ * 1,024 lookups at a time at most.
  */
 
 #ifndef SG_DIRECTORY_H
@@ -13,11 +14,13 @@
 
 typedef enum {
     SG_SEARCH_DONE,    /* whether or not it has found something */
-    SG_SEARCH_UNASKED, /* the node does not know it, and Redis was not to be had */
-    SG_SEARCH_UNUSABLE /* it exists, but cannot be used now */
+    SG_SEARCH_UNASKED, /* it is not cached, and Redis gave no answer */
+    SG_SEARCH_UNUSABLE /* its copy has expired, or does not load */
 } sg_search_e;
 
-/* What it finds lasts until the search ends. */
+/*
+ * "workspace" and "key" are what it found, or NULL.  They last until it ends.
+ */
 typedef struct {
     sg_waiter_t          *waiter;
     sg_search_e           outcome;
@@ -28,20 +31,23 @@ typedef struct {
 } sg_search_t;
 
 
-/* Ends a search that began as all zeroes, but for its waiter. */
+/*
+ * Ends a search.  One that is not from sg_search_create() must begin as all
+ * zeroes but for its waiter, and its owner must call this.
+ */
 void sg_search_end(void *data);
 
 /* A search that ends with the pool, or NULL. */
 sg_search_t *sg_search_create(ngx_pool_t *pool, sg_waiter_t *waiter);
 
 /*
- * Both return NGX_OK, or NGX_AGAIN and then wake the waiter within Redis's
- * timeout.  Redis is not asked for a claim whose address is blocked; "asker"
- * may be NULL.
+ * Both return NGX_OK if the search is done.  Or they return NGX_AGAIN, and wake
+ * the waiter within Redis's timeout.  If "claim" is not NULL and its address is
+ * blocked, only the file and the cache are searched.
  */
 ngx_int_t sg_directory_find_key(sg_search_t *search, const sg_digest_t *digest,
-                                const sg_claim_t *asker);
+                                const sg_claim_t *claim);
 ngx_int_t sg_directory_find_workspace(sg_search_t *search, sg_str_t id,
-                                      const sg_claim_t *asker);
+                                      const sg_claim_t *claim);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "store/accounts/sg_cache.h"
 #include "store/sg_layout.h"
-#include "store/sg_node.h"
 
 #include <sg_scripts.h>
 
