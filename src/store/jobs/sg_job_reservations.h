@@ -1,6 +1,8 @@
 /*
- * What jobs hold of their workspaces, in Redis.  job_reservations.lua and
- * batch_heartbeat.lua describe the results.
+ * The store calls for the slots and credits of jobs: reservations for the jobs
+ * that a backend runs, and the heartbeat of batches.  They need Redis.
+ * job_reservations.lua and batch_heartbeat.lua describe the design and the
+ * results.
  */
 
 #ifndef SG_JOB_RESERVATIONS_H
@@ -10,23 +12,33 @@
 #include "store/sg_store_call.h"
 
 
-/* The job is a task with "slots" in its spec, and "reserved" if it is metered. */
+/*
+ * These take and settle a job's reservation.  The job is a task with "slots" in
+ * its spec, and with "reserved" if it is metered.  Settling is safe to repeat.
+ */
 ngx_int_t sg_job_reservation_take(sg_store_call_t      *call,
                                   const sg_workspace_t *workspace, json_t *job,
                                   uint64_t ttl);
 ngx_int_t sg_job_reservation_settle(sg_store_call_t *call, json_t *job,
                                     int64_t charge);
 
-/* After SG_RESERVATION_WAITS: whether a batch has made room by now. */
+/*
+ * After the outcome SG_RESERVATION_WAITS, asks whether the batch has freed
+ * enough slots by now.
+ */
 ngx_int_t sg_job_reservation_check(sg_store_call_t      *call,
                                    const sg_workspace_t *workspace);
 
-/* Frees the slots of all its jobs. */
+/* Frees the slots of all jobs of a workspace that is being deleted. */
 ngx_int_t sg_job_reservations_forget(sg_store_call_t *call, sg_str_t workspace);
 
 /*
- * With each state that a runner reports.  Makes the workspace's direct requests
- * wait for a slot, for a lease's TTL, and takes back charges that have no outcome.
+ * Call this with each state that a runner reports, before that is stored.
+ * "batch" is the task as Redis has it, and "fails" is whether the report ends
+ * it as failed.  For one lease TTL, the workspace's direct requests then wait
+ * for a slot instead of being refused.  If no input is in flight, the charges
+ * of inputs that have no outcome are refunded.  Returns NGX_ERROR without
+ * memory.
  */
 ngx_int_t sg_batch_heartbeat(sg_store_call_t *call, json_t *batch,
                              json_t *state, bool fails);

@@ -1,16 +1,16 @@
 #include "store/jobs/sg_tasks.h"
 
-#include "sg_scripts.h"
-#include "store/sg_node.h"
+#include <sg_scripts.h>
 
 
 #define SG_TASKS_TAG sg_literal("~jobs")
 
 
-/* How many of a workspace's tasks of a kind are active at a time. */
+/* The maximum of active tasks in a workspace queue, except for batches. */
 #define SG_MAX_ACTIVE_TASKS 8
 
 static sg_script_t sg_tasks_script = { SG_SCRIPT_TASKS };
+
 
 ngx_int_t
 sg_tasks_send(sg_store_call_t *call, json_t *args)
@@ -23,26 +23,29 @@ sg_tasks_send(sg_store_call_t *call, json_t *args)
 json_t *
 sg_tasks_new(const char *kind, const sg_workspace_t *workspace, uint64_t keep)
 {
-    char id[SG_TASK_ID_SIZE];
-    bool batch = ngx_strcmp(kind, "batch") == 0,
-         delivery = ngx_strcmp(kind, "deliver") == 0;
-    int64_t width = batch ? ngx_min(ngx_max(workspace->limits.concurrency, 1),
-                                    SG_MAX_ACTIVE_BATCHES)
-                          : SG_MAX_ACTIVE_TASKS;
+    char        id[SG_TASK_ID_SIZE], letter = SG_JOB_LEASE_PREFIX[0];
+    int64_t     max_active = SG_MAX_ACTIVE_TASKS;
+    const char *group = SG_RUNNING_JOBS_GROUP;
 
-    if (!sg_task_id(batch      ? 's'
-                    : delivery ? 'd'
-                               : SG_JOB_LEASE_PREFIX[0],
-                    ngx_time(), id))
-    {
+    if (ngx_strcmp(kind, "batch") == 0) {
+        letter = 's';
+        max_active = ngx_min(ngx_max(workspace->limits.concurrency, 1),
+                             SG_MAX_ACTIVE_BATCHES);
+
+    } else if (ngx_strcmp(kind, "deliver") == 0) {
+        letter = 'd';
+        group = "delivering";
+    }
+
+    if (!sg_task_id(letter, ngx_time(), id)) {
         return NULL;
     }
 
-    return json_pack(
-        "{ss ss ss% ss ss%++ sI ss sI}", "id", id, "kind", kind, "workspace",
-        sg_packed(workspace->id), "group", delivery ? "delivering" : "running",
-        "lane", sg_packed(workspace->id), "/", kind, "width",
-        (json_int_t) width, "status", "new", "keep", (json_int_t) keep);
+    return json_pack("{ss ss ss% ss ss%++ sI ss sI}", "id", id, "kind", kind,
+                     "workspace", sg_packed(workspace->id), "group", group,
+                     "lane", sg_packed(workspace->id), "/", kind, "width",
+                     (json_int_t) max_active, "status", "new", "keep",
+                     (json_int_t) keep);
 }
 
 

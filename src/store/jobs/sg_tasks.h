@@ -9,25 +9,37 @@
 #include "store/sg_store_call.h"
 
 
-/* So many of a workspace's batches take turns at once, and those being cancelled. */
+/*
+ * The maximum of a workspace's batches that are active at once.  A batch that
+ * is being cancelled becomes active regardless.
+ */
 #define SG_MAX_ACTIVE_BATCHES 32
 
 
 #define SG_NO_RUNNER "No job runner is alive, so no job can be started."
 
 
-/* With json_pack()'s format for the operation and its arguments. */
+/*
+ * Calls an operation of tasks.lua.  The macro takes a format of json_pack(),
+ * then the operation's name and its arguments.
+ */
 #define sg_tasks_call(call, ...) sg_tasks_send(call, json_pack(__VA_ARGS__))
 ngx_int_t sg_tasks_send(sg_store_call_t *call, json_t *args);
 
-/* A new one, in its workspace's lane for that kind.  NULL on failure. */
+/*
+ * Makes a task of that kind, to be kept for "keep" ms after it has finished.
+ * It is not stored yet.  NULL on failure.
+ */
 json_t *sg_tasks_new(const char *kind, const sg_workspace_t *workspace,
                      uint64_t keep);
 
-/* How long a runner may be silent. */
+/* After so many ms without a report, another runner may claim a task. */
 #define sg_task_lease_ttl(conf) ngx_min((conf)->lease_ttl, 5000)
 
-/* A task as Redis takes it. */
+/*
+ * Encodes a task as one JSON string for tasks.lua.  Members that are objects
+ * become strings first, so that Lua passes them on unchanged.  NULL on failure.
+ */
 json_t *sg_tasks_text(json_t *task);
 
 #endif

@@ -1,5 +1,6 @@
 #include "store/penalties/sg_blocks.h"
 
+#include "nginx_hooks/sg_debug.h"
 #include "store/sg_layout.h"
 #include "store/sg_node.h"
 
@@ -10,12 +11,16 @@
 #define SG_BLOCK_KEYS      "blocks blocks:changes"
 #define SG_BLOCK_NAME_SIZE (sizeof("lockout ") + SG_NETWORK_TEXT_SIZE)
 
-/* Sets a count of offences apart from the address's windows. */
+/*
+ * Added to a name, so that a count of offences never shares one with a window.
+ */
 #define SG_OFFENCES(kind) ((uint64_t) (kind) << 56)
 
 
-static const char *const sg_block_kinds
-    [] = { [SG_BLOCK_LOCKOUT] = "lockout", [SG_BLOCK_BAN] = "ban" };
+static const char *const sg_block_kinds[] = {
+    [SG_BLOCK_LOCKOUT] = "lockout",
+    [SG_BLOCK_BAN] = "ban",
+};
 
 static sg_script_t sg_feed_script = { SG_SCRIPT_BLOCK_CHANGES };
 
@@ -58,7 +63,11 @@ sg_blocks_set(sg_block_e kind, sg_network_t network, uint64_t left,
     uint64_t   known = sg_blocks_left(kind, network, now);
     sg_zone_t *zone = sg_node.zone;
 
-    /* A report that was slower must not move the end that clients were told. */
+    /*
+     * Redis reports the time left, so a reply that was slow makes the same
+     * block seem to end later.  Keep the end that clients have been told
+     * already.
+     */
 
     if (sg_node.redis && known && left > known
         && left - known <= sg_node.conf->redis->timeout)
@@ -66,9 +75,15 @@ sg_blocks_set(sg_block_e kind, sg_network_t network, uint64_t left,
         return;
     }
 
+    sg_debug(ngx_cycle->log, "%s of an address: %s, %uL ms left",
+             sg_block_kinds[kind], left ? "set" : "lifted", left);
+
     zone->blocks_until = ngx_max(zone->blocks_until, now + left);
 
-    /* With its kind for a count, a ban outlasts a flood of lockouts. */
+    /*
+     * A full table drops the lowest count first.  With the kind as the count, a
+     * flood of lockouts cannot push out a ban.
+     */
 
     (void) sg_table_put(&zone->blocks, (sg_name_t){ network, kind },
                         (sg_window_t){ kind, now + left }, now);
@@ -191,6 +206,8 @@ sg_blocks_change(sg_store_call_t *call, sg_network_t network, uint64_t left)
         return sg_store_call_finish(call, json_pack("[i]", 0));
     }
 
+    /* With a duration, the format leaves out the lockout: only a ban is set. */
+
     return sg_store_call_send(
         call, &sg_blocks_script, SG_ADDRESS_TAG, SG_BLOCK_KEYS,
         json_pack(left ? "[sIs%]" : "[sIs%s%]", "set", (json_int_t) left,
@@ -218,7 +235,10 @@ sg_blocks_changed(sg_network_t network, uint64_t left)
 }
 
 
-/* A kind that this release does not know is passed over. */
+/*
+ * Applies one change of the feed.  A kind that this release does not know is
+ * ignored.
+ */
 static void
 sg_blocks_learn(const redisReply *name, const redisReply *left)
 {
@@ -230,7 +250,7 @@ sg_blocks_learn(const redisReply *name, const redisReply *left)
         return;
     }
 
-    /* It may have ended while the reply was on its way. */
+    /* Ignore a block that may have ended while the reply was on its way. */
 
     if (left->integer && sg_feed.call.started + left->integer <= sg_now() + 1) {
         return;
@@ -271,7 +291,10 @@ sg_feed_done(sg_redis_call_t *call, redisReply *reply)
 
     sg_feed.busy = false;
 
-    /* If the cursor has moved, another worker's news may be fresher. */
+    /*
+     * If another worker has moved the cursor meanwhile, this reply may be older
+     * than what that one has applied.
+     */
 
     if (!sg_reply_has_integers(reply, 1)
         || sg_node.zone->blocks_cursor != sg_feed.cursor)

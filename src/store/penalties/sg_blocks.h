@@ -1,7 +1,14 @@
 /*
- * Blocked addresses.  Every node keeps all of them in shared memory, so that a
- * blocked request costs no Redis call; one worker at a time asks Redis for the
- * changes.
+ * Blocked addresses: lockouts, which follow failed keys, and bans.
+ *
+ * Every node keeps a copy of all blocks in shared memory, so that checking an
+ * address costs no call to Redis.  The copy is kept up by the feed of blocks.
+ * Redis orders blocks by their last change (set_block.lua), and the zone has a
+ * cursor in that order.  On each tick one worker reads the changes after the
+ * cursor, applies them, and only then moves the cursor.  Applying a change
+ * twice does no harm, and a node that was cut off goes on from where it was,
+ * which pub/sub could not offer.  The node that causes a block applies it at
+ * once.
  */
 
 #ifndef SG_BLOCKS_H
@@ -19,32 +26,48 @@ typedef enum {
 
 const sg_penalty_t *sg_blocks_penalty(sg_block_e kind);
 
-/* The zone is locked for these three.  Times are in ms; 0 is no block. */
+/*
+ * These read and set the ms that are left of a block on this node; 0 means no
+ * block.  The zone must be locked.
+ */
 uint64_t sg_blocks_left(sg_block_e kind, sg_network_t network, uint64_t now);
 void     sg_blocks_set(sg_block_e kind, sg_network_t network, uint64_t left,
                        uint64_t now);
 
-/* Counts an offence on this node.  Returns the block that it leads to. */
+/*
+ * Counts an offence on this node only.  Returns the duration of the block that
+ * it leads to, or 0.  The zone must be locked.
+ */
 uint64_t sg_blocks_offend(sg_block_e kind, sg_network_t network, uint64_t now);
 
-/* The keys of admit_address.lua, and a block's name there. */
+/*
+ * These add the keys of admit_address.lua, and a block's name as an argument.
+ */
 void sg_blocks_add_keys(sg_command_t *cmd);
 void sg_blocks_add_name(sg_command_t *cmd, sg_block_e kind,
                         sg_network_t network);
 
 /*
- * Gives the next cursor, which is 0 at both ends; then "KIND ADDRESS" and the
- * time left of about "limit" blocks.
+ * Lists about "limit" blocks; begin with a cursor of 0.  The result is the next
+ * cursor, or 0 after the last page; then "KIND ADDRESS" and the time left of
+ * each.
  */
 ngx_int_t sg_blocks_list(sg_store_call_t *call, uint64_t cursor, size_t limit);
 
-/* Bans an address, or with no time lifts all of its blocks.  Gives how many there were. */
+/*
+ * Bans an address in Redis for "left" ms, or lifts all of its blocks if that is
+ * 0.  The result is how many of those blocks Redis had in force before.  Call
+ * sg_blocks_changed() once the result is there.
+ */
 ngx_int_t sg_blocks_change(sg_store_call_t *call, sg_network_t network,
                            uint64_t left);
 
-/* Once that has its result: applies it to this node, and counts likewise. */
+/*
+ * Makes the same change on this node.  Returns how many it had in force before.
+ */
 size_t sg_blocks_changed(sg_network_t network, uint64_t left);
 
+/* These read the feed: the first from the cursor, the second from its start. */
 void sg_blocks_poll(void);
 void sg_blocks_reread(void);
 

@@ -1,5 +1,6 @@
 #include "store/penalties/sg_pauses.h"
 
+#include "nginx_hooks/sg_debug.h"
 #include "store/sg_layout.h"
 #include "store/sg_node.h"
 
@@ -17,10 +18,14 @@ typedef struct {
     sg_host_t       host;
     size_t          workspace_len;
     u_char          workspace[SG_ID_MAX];
-} sg_cut_t;
+} sg_cut_call_t;
 
 
-/* Number 0 is the pause, and the others are the last cuts, in any order. */
+/*
+ * A host's entries in the table: number 0 is its pause, and 1 to N are its last
+ * cuts, in any order.  A pause has a count of 2 and a cut of 1, so that a full
+ * table drops cuts first.
+ */
 #define sg_pause_name(workspace, host, number)                                 \
     ((sg_name_t){ (workspace)->fingerprint ^ (host), (number) })
 
@@ -49,14 +54,18 @@ sg_pauses_left(const sg_workspace_t *workspace, const sg_hosts_t *hosts,
 }
 
 
-/* The zone is locked for this and the next two. */
+/*
+ * The names of the hosts that were last paused, separated by spaces.  The table
+ * has only fingerprints, so listing needs these.  The zone is locked for this
+ * function and the next two.
+ */
 static sg_str_t
 sg_pauses_names(const sg_workspace_t *workspace)
 {
-    const sg_ring_entry_t *item = sg_ring_cache_get(
+    const sg_ring_entry_t *entry = sg_ring_cache_get(
         &sg_node.zone->ring_cache, sg_pause_name(workspace, 0, 0));
 
-    return item ? sg_str(item->data, item->len) : sg_literal("");
+    return entry ? sg_str(entry->data, entry->len) : sg_literal("");
 }
 
 
@@ -81,7 +90,9 @@ sg_pauses_add_name(const sg_workspace_t *workspace, sg_str_t name)
 }
 
 
-/* Returns whether the host is now paused. */
+/*
+ * Stores a cut in place of the oldest.  Returns whether that pauses the host.
+ */
 static bool
 sg_pauses_count(const sg_workspace_t *workspace, uint64_t host, uint64_t now)
 {
@@ -105,6 +116,9 @@ sg_pauses_count(const sg_workspace_t *workspace, uint64_t host, uint64_t now)
                         (sg_window_t){ 1, now + pause->rate.length }, now);
 
     if (recent + 1 >= pause->rate.count) {
+        sg_debug(ngx_cycle->log, "pause of a host for %V: set on this node",
+                 &workspace->id);
+
         zone->pauses_until = ngx_max(zone->pauses_until, now + pause->duration);
 
         (void) sg_table_put(&zone->pauses, sg_pause_name(workspace, host, 0),
@@ -118,9 +132,9 @@ sg_pauses_count(const sg_workspace_t *workspace, uint64_t host, uint64_t now)
 static bool
 sg_cut_encode(sg_redis_call_t *call, sg_command_t *cmd)
 {
-    sg_cut_t     *cut = (sg_cut_t *) call;
-    sg_str_t      tag = sg_str(cut->workspace, cut->workspace_len);
-    sg_penalty_t *pause = &sg_node.conf->pause;
+    sg_cut_call_t *cut = (sg_cut_call_t *) call;
+    sg_str_t       tag = sg_str(cut->workspace, cut->workspace_len);
+    sg_penalty_t  *pause = &sg_node.conf->pause;
 
     sg_layout_plain_key(cmd, tag, "cuts");
     sg_layout_plain_key(cmd, tag, "cuts:ends");
@@ -135,14 +149,30 @@ sg_cut_encode(sg_redis_call_t *call, sg_command_t *cmd)
 }
 
 
+static void
+sg_cut_done(sg_redis_call_t *call, redisReply *reply)
+{
+    sg_cut_call_t *cut = (sg_cut_call_t *) call;
+
+    if (reply && reply->type == REDIS_REPLY_INTEGER && reply->integer) {
+        sg_debug(ngx_cycle->log, "pause of a host for %*s: set in Redis",
+                 cut->workspace_len, cut->workspace);
+    }
+
+    ngx_free(cut);
+}
+
+
 void
 sg_pauses_count_cut(const sg_workspace_t *workspace, sg_str_t name)
 {
-    sg_cut_t *cut;
+    sg_cut_call_t *cut;
 
-    cut = sg_node.conf->pause.rate.count
-              ? ngx_calloc(sizeof(sg_cut_t), ngx_cycle->log)
-              : NULL;
+    if (sg_node.conf->pause.rate.count == 0) {
+        return;
+    }
+
+    cut = ngx_calloc(sizeof(sg_cut_call_t), ngx_cycle->log);
     if (cut == NULL) {
         return;
     }
@@ -161,11 +191,14 @@ sg_pauses_count_cut(const sg_workspace_t *workspace, sg_str_t name)
 
     sg_zone_unlock(sg_node.zone);
 
-    /* Ahead of the release, so that the client's next request meets the pause. */
+    /*
+     * "ordered" keeps this call ahead of the request's release, so that the
+     * client's next request already finds the pause.
+     */
 
     cut->call = (sg_redis_call_t){ .script = &sg_cut_script,
                                    .encode = sg_cut_encode,
-                                   .done = sg_call_free,
+                                   .done = sg_cut_done,
                                    .ordered = true };
 
     if (sg_node.redis == NULL
@@ -241,11 +274,16 @@ sg_pauses_clear(sg_store_call_t *call, const sg_workspace_t *workspace,
 
     sg_zone_unlock(sg_node.zone);
 
+    sg_debug(ngx_cycle->log, "pause of a host for %V: lifting it",
+             &workspace->id);
+
     (void) sg_store_call_finish(call, result);
 
-    return sg_node.redis
-               ? sg_store_call_send(call, &sg_pauses_script, workspace->id,
-                                    SG_PAUSE_KEYS,
-                                    json_pack("[s%]", host->text, host->len))
-               : NGX_OK;
+    if (sg_node.redis == NULL) {
+        return NGX_OK;
+    }
+
+    return sg_store_call_send(call, &sg_pauses_script, workspace->id,
+                              SG_PAUSE_KEYS,
+                              json_pack("[s%]", host->text, host->len));
 }

@@ -1,6 +1,12 @@
 /*
- * Hosts that a workspace may not scrape for a while, since their answers were
- * cut.  A node counts its own cuts too, for when it has no Redis.
+ * Pauses: hosts that a workspace may not scrape for a while, because too many
+ * of their answers were cut at the response cap.
+ *
+ * The times of a host's last N cuts are kept, where N cuts lead to a pause.  If
+ * all N fall within the window, the host is paused; so the window slides.
+ * Redis counts the cuts of all nodes (cut.lua), and admit.lua checks for a
+ * pause, so pauses need no feed.  Each node also counts its own cuts in shared
+ * memory, and goes by those when it decides without Redis.
  */
 
 #ifndef SG_PAUSES_H
@@ -10,15 +16,21 @@
 #include "store/sg_store_call.h"
 
 
-/* The longest pause that this node knows of, in ms.  The zone is locked. */
+/*
+ * The ms left of the longest pause that this node has for any of the hosts, or
+ * 0.  The zone is locked.
+ */
 uint64_t sg_pauses_left(const sg_workspace_t *workspace,
                         const sg_hosts_t *hosts, uint64_t now);
 
-/* Gives each paused host and its time left. */
+/* The result is each paused host and its time left. */
 ngx_int_t sg_pauses_list(sg_store_call_t      *call,
                          const sg_workspace_t *workspace);
 
-/* Ends a pause, and forgets the cuts that led to it.  Gives it, if there was one. */
+/*
+ * Lifts a pause and forgets the cuts that led to it.  The result is the host
+ * and the time that was left, or empty if it was not paused.
+ */
 ngx_int_t sg_pauses_clear(sg_store_call_t      *call,
                           const sg_workspace_t *workspace,
                           const sg_host_t      *host);
