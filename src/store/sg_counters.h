@@ -1,6 +1,7 @@
 /*
- * What a node counts for its metrics.  Workers add to stripes of their own, so
- * that they take no lock and share no cache line.
+ * The counters behind a node's metrics.  The zone has several copies of them,
+ * called stripes, and a reader adds those up.  Each worker adds to one stripe,
+ * so it takes no lock and rarely shares a cache line with another.
  */
 
 #ifndef SG_COUNTERS_H
@@ -9,7 +10,6 @@
 #include <ngx_config.h>
 #include <ngx_core.h>
 
-#include "core/base/sg_str.h"
 #include "core/limits/sg_refusal.h"
 
 
@@ -29,7 +29,7 @@ typedef struct {
     ngx_atomic_t sum;
 } sg_histogram_t;
 
-/* Has nothing but ngx_atomic_t. */
+/* Every member must be made of ngx_atomic_t: stripes are summed as arrays. */
 typedef struct {
     ngx_atomic_t   decisions[SG_DOMAIN_PAUSED + 1];
     ngx_atomic_t   cuts;

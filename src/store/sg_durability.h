@@ -5,7 +5,9 @@
 #ifndef SG_DURABILITY_H
 #define SG_DURABILITY_H
 
-/* One worker of the node asks, once a minute at most. */
+/*
+ * Any worker may call this.  The node asks Redis about once a minute at most.
+ */
 void sg_durability_check(void);
 
 #endif

@@ -7,29 +7,32 @@
 #ifndef SG_LAYOUT_H
 #define SG_LAYOUT_H
 
-#include "core/limits/sg_rate.h"
 #include "redis/sg_call.h"
 
 
 #define SG_ADDRESS_TAG  sg_literal("~")
 #define SG_ACCOUNTS_TAG sg_literal("~accounts")
 
-/* Of a node and a serial number. */
+/* The format of a lease's id, which takes the node's id and a serial number. */
 #define SG_LEASE_ID "%016xL-%uL"
 
 
-/* Adds the key NAME:ID, or the one of the two that is not empty. */
+/*
+ * Adds the key NAME:ID of that tag.  If either part is empty, so is the colon.
+ */
 void sg_layout_key(sg_command_t *cmd, sg_str_t tag, const char *name,
                    sg_str_t id);
 
 #define sg_layout_plain_key(cmd, tag, name)                                    \
     sg_layout_key(cmd, tag, name, sg_literal(""))
 
-/* The keys of credits.lua. */
+/* Adds the two keys of credits.lua. */
 void sg_layout_credit_keys(sg_command_t *cmd, sg_str_t tag);
 
 
-/* A lease's id begins with its node's. */
+/*
+ * Each adds an id as one argument: this node's, or that of one of its leases.
+ */
 void sg_layout_node_id(sg_command_t *cmd);
 void sg_layout_lease_id(sg_command_t *cmd, uint64_t serial);
 

@@ -4,13 +4,17 @@
 #include "store/sg_node.h"
 
 
+/*
+ * The part of a store call that stays until Redis answers, even if the request
+ * ends.
+ */
 typedef struct {
     sg_redis_call_t call;
     sg_waiter_t    *waiter;
     json_t         *args;
     sg_str_t        tag;
     sg_str_t        keys;
-    u_char          text[];
+    u_char          text[]; /* the bytes of "tag" and "keys" */
 } sg_pending_call_t;
 
 
@@ -44,20 +48,26 @@ static json_t *
 sg_pending_call_result(const redisReply *reply)
 {
     size_t      i;
-    json_t     *result;
+    json_t     *result, *value;
     redisReply *item;
 
-    result = reply && reply->type == REDIS_REPLY_ARRAY ? json_array() : NULL;
+    if (reply == NULL || reply->type != REDIS_REPLY_ARRAY) {
+        return NULL;
+    }
+
+    result = json_array();
 
     for (i = 0; result && i < reply->elements; i++) {
         item = reply->element[i];
 
-        if (json_array_append_new(result,
-                                  item->type == REDIS_REPLY_STRING
-                                      ? json_stringn(item->str, item->len)
-                                      : json_integer(item->integer))
-            != 0)
-        {
+        if (item->type == REDIS_REPLY_STRING) {
+            value = json_stringn(item->str, item->len);
+
+        } else {
+            value = json_integer(item->integer);
+        }
+
+        if (json_array_append_new(result, value) != 0) {
             json_decref(result);
             return NULL;
         }
@@ -88,11 +98,12 @@ sg_store_call_send(sg_store_call_t *call, sg_script_t *script, sg_str_t tag,
                    const char *keys, json_t *args)
 {
     size_t             len = ngx_strlen(keys);
-    sg_pending_call_t *pending;
+    sg_pending_call_t *pending = NULL;
 
-    pending = args && sg_node.redis ? ngx_alloc(
-                  sizeof(sg_pending_call_t) + tag.len + len, ngx_cycle->log)
-                                    : NULL;
+    if (args && sg_node.redis) {
+        pending = ngx_alloc(sizeof(sg_pending_call_t) + tag.len + len,
+                            ngx_cycle->log);
+    }
 
     if (pending) {
         *pending = (sg_pending_call_t){

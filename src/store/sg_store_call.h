@@ -1,10 +1,12 @@
 /*
- * A script call that is not a scrape's admission or release: the arguments
- * and the result are JSON arrays of strings and integers.  Without Redis, the
- * same result is made from shared memory.
+ * A store call runs a script for anything but a request's admission or release.
+ * Its arguments and its result are JSON arrays of strings and integers.
+ * Without Redis, the functions that can do so make the same result from shared
+ * memory.
  *
- * A function that takes an errand returns NGX_OK when the result is there, or
- * NGX_AGAIN, and then wakes the waiter within Redis's timeout.
+ * Every function that takes an sg_store_call_t returns NGX_OK if the call is
+ * over and "result" is set.  Or it returns NGX_AGAIN, and wakes the waiter
+ * within Redis's timeout.
  */
 
 #ifndef SG_STORE_CALL_H
@@ -23,7 +25,7 @@ typedef struct {
 } sg_store_call_t;
 
 
-/* A string among json_pack()'s arguments, for "s%". */
+/* Passes an sg_str_t to json_pack(), for the format "s%". */
 #define sg_packed(s) ((s).len ? (const char *) (s).data : ""), (s).len
 
 #define sg_result_number(call, i)                                              \
@@ -31,13 +33,16 @@ typedef struct {
 #define sg_result_text(call, i) sg_json_text(json_array_get((call)->result, i))
 
 /*
- * "keys" are names in that tag, with spaces between them.  Takes over "args".
- * The errand may be NULL if nobody needs the result.
+ * Runs the script.  "keys" has the names of its keys within that hash tag,
+ * separated by spaces.  This takes over the reference to "args"; if that is
+ * NULL, the call fails.  "call" may be NULL if nobody needs the result.
  */
 ngx_int_t sg_store_call_send(sg_store_call_t *call, sg_script_t *script,
                              sg_str_t tag, const char *keys, json_t *args);
 
-/* Takes over the result, and returns NGX_OK. */
+/*
+ * Ends a call with that result, and takes over its reference.  Returns NGX_OK.
+ */
 ngx_int_t sg_store_call_finish(sg_store_call_t *call, json_t *result);
 
 /* Adds a name and its number to a result that is being made. */

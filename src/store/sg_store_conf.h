@@ -23,27 +23,27 @@ typedef enum {
     SG_FAILURE_ALLOW
 } sg_failure_e;
 
-/* So many offences within a window lead to a block. */
+/* A block or a pause begins when "rate" counts that many offences or cuts. */
 typedef struct {
     sg_rate_t rate;     /* a count of 0: never */
     uint64_t  duration; /* ms; 0: until the window resets */
 } sg_penalty_t;
 
 typedef struct {
-    sg_accounts_t   *accounts; /* of the file */
-    bool             registry; /* Redis has more */
-    uint64_t         stale;
+    sg_accounts_t   *accounts; /* those of the accounts file */
+    bool             registry; /* Redis has further accounts */
+    uint64_t         stale;    /* ms that a cached account outlasts an outage */
     size_t           memory;
     ngx_shm_zone_t  *zone;
     sg_redis_conf_t *redis;
-    ngx_uint_t       failure;
+    ngx_uint_t       failure; /* an sg_failure_e */
     ngx_msec_t       lease_ttl;
     sg_penalty_t     lockout;
     sg_penalty_t     ban;
     sg_penalty_t     pause;
-    bool             queues;  /* any route does */
-    bool             jobs;    /* of either kind */
-    bool             batches; /* jobs that the gate runs */
+    bool             queues;  /* some route has a queue */
+    bool             jobs;    /* there are batches or backends' jobs */
+    bool             batches; /* there are batches */
     bool             durable; /* Redis holds what must not be lost */
 } sg_store_conf_t;
 

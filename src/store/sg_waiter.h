@@ -13,8 +13,11 @@ typedef struct sg_waiter_s sg_waiter_t;
 
 struct sg_waiter_s {
     void (*wake)(sg_waiter_t *waiter);
-    sg_waiter_t *
-        *awaited; /* the pending call's pointer; NULL if it waits for none */
+
+    /*
+     * The pending call's pointer to this waiter, or NULL if it is not waiting.
+     */
+    sg_waiter_t **awaited;
 };
 
 

@@ -3,13 +3,14 @@
 #include <ngx_event.h>
 
 
+/* Messages to handle in one event, so that a burst cannot hold up requests. */
 #define SG_NOTIFY_READS 1024
 
 
 static struct {
     ngx_connection_t *connection;
     uint64_t          node;
-    void (*handler)(uint64_t word);
+    void (*handler)(uint64_t message);
 } sg_notify;
 
 
@@ -27,22 +28,23 @@ sg_worker_notify_address(ngx_pid_t pid, struct sockaddr_un *address)
 static void
 sg_worker_notify_read(ngx_event_t *ev)
 {
-    uint64_t   word;
+    uint64_t   message;
     ngx_uint_t i;
 
     for (i = 0; i < SG_NOTIFY_READS; i++) {
-        if (recv(sg_notify.connection->fd, &word, sizeof(word), 0)
-            != sizeof(word)) {
+        if (recv(sg_notify.connection->fd, &message, sizeof(message), 0)
+            != sizeof(message))
+        {
             return;
         }
 
-        sg_notify.handler(word);
+        sg_notify.handler(message);
     }
 }
 
 
 ngx_int_t
-sg_worker_notify_open(uint64_t node, void (*handler)(uint64_t word))
+sg_worker_notify_open(uint64_t node, void (*handler)(uint64_t message))
 {
     ngx_socket_t       fd;
     ngx_connection_t  *c;
@@ -76,12 +78,12 @@ sg_worker_notify_open(uint64_t node, void (*handler)(uint64_t word))
 
 
 void
-sg_worker_notify(ngx_pid_t pid, uint64_t word)
+sg_worker_notify(ngx_pid_t pid, uint64_t message)
 {
     struct sockaddr_un address;
 
     if (sg_notify.connection) {
-        (void) sendto(sg_notify.connection->fd, &word, sizeof(word), 0,
+        (void) sendto(sg_notify.connection->fd, &message, sizeof(message), 0,
                       (struct sockaddr *) &address,
                       sg_worker_notify_address(pid, &address));
     }

@@ -7,7 +7,7 @@
 #include <openssl/rand.h>
 
 
-#define SG_ZONE_QUIET 10000
+#define SG_FULL_LOG_INTERVAL 10000
 
 
 static void
@@ -73,7 +73,10 @@ sg_zone_init(ngx_shm_zone_t *shm_zone, void *previous)
         return NGX_ERROR;
     }
 
-    /* This is the one mutex that the master frees for a killed worker. */
+    /*
+     * When a worker is killed, nginx's master unlocks only the slab pool's
+     * mutex.
+     */
 
     zone->mutex = &pool->mutex;
     zone->id = random[0];
@@ -146,7 +149,10 @@ sg_interval_due(ngx_atomic_t *next, ngx_msec_t period)
     now = sg_now();
     due = *next;
 
-    /* A tenth early, or a timer of that period would miss every other turn. */
+    /*
+     * The next time is set a tenth of the period early.  Otherwise a timer of
+     * the same period could fire just before it, and miss every second time.
+     */
 
     return (due == 0 || (ngx_atomic_int_t) (now - due) >= 0)
            && ngx_atomic_cmp_set(next, due, now + period - period / 10);
@@ -158,7 +164,7 @@ sg_zone_report_full(const char *what)
 {
     static ngx_atomic_t next;
 
-    if (sg_interval_due(&next, SG_ZONE_QUIET)) {
+    if (sg_interval_due(&next, SG_FULL_LOG_INTERVAL)) {
         ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
                       "scrapegate: no room for more %s; raise "
                       "\"scrapegate_memory\"",

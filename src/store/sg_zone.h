@@ -1,7 +1,26 @@
 /*
- * The node's shared memory.  It is divided once, so that a flood of addresses
- * cannot take room from keys and leases.  It outlives reloads, and so holds no
- * pointer to the configuration.
+ * The node's shared memory.  It outlives reloads, and so must hold no pointer
+ * to the configuration.
+ *
+ * It is divided once into parts of fixed size, and nothing is allocated later.
+ * So a flood of addresses fills only its own parts, and cannot take room from
+ * keys and leases.  The parts that enforce customers' limits refuse new entries
+ * when they are full, because dropping one would lift a limit.  The others drop
+ * old entries.
+ *
+ *   part         32nds   when it is full
+ *   callers      8       requests get 503
+ *   addresses    6       the lowest counts are dropped
+ *   blocks       2       lockouts are dropped before bans
+ *   pauses       2       cuts are dropped before pauses
+ *   ring_cache   5       the oldest text is overwritten
+ *   versions     1       a workspace's accounts are looked up again
+ *   tallies      2       the lowest counts are dropped
+ *   leases       6       requests get 503
+ *
+ * One mutex guards all parts.  A worker may be killed while it holds that; the
+ * next to lock it then repairs the lease table, and the other parts need no
+ * repair.
  */
 
 #ifndef SG_ZONE_H
@@ -18,29 +37,39 @@
 
 typedef struct {
     ngx_shmtx_t *mutex;
-    bool     dirty; /* found set, it tells that the last holder was killed */
-    uint64_t id;    /* random; it makes lease ids unique among nodes */
+
+    /*
+     * Set while the mutex is held.  If it is set already on locking, the last
+     * holder was killed.
+     */
+    bool     dirty;
+    uint64_t id; /* random; it makes lease ids unique among nodes */
 
     sg_table_t       callers;   /* windows of verified callers; balances */
     sg_table_t       addresses; /* windows of everyone else, and offences */
     sg_table_t       blocks;
     sg_table_t       pauses; /* and the cuts that lead to them */
     sg_lease_table_t leases;
-    sg_ring_cache_t
-        ring_cache; /* accounts from Redis; without it, names of paused hosts */
-    sg_table_t versions; /* of the workspaces on the shelf */
-    sg_table_t tallies;
 
-    uint64_t blocks_until; /* no block lasts longer */
-    uint64_t blocks_cursor;
-    uint64_t pauses_until;
-    uint64_t changes_cursor;    /* 0 while no account is on the shelf */
-    uint64_t changes_confirmed; /* all before then are applied */
+    /* Accounts from Redis.  Without Redis, the names of paused hosts. */
+    sg_ring_cache_t ring_cache;
+    sg_table_t      versions; /* of cached workspaces; see sg_cache.h */
+    sg_table_t      tallies;  /* usage tallies, if there is no Redis */
 
-    /* so that new workers need not look for Redis; "found_for" names its seeds */
+    uint64_t blocks_until;   /* no block ends later, which saves most lookups */
+    uint64_t blocks_cursor;  /* in the feed of blocks */
+    uint64_t pauses_until;   /* no pause ends later */
+    uint64_t changes_cursor; /* in the feed of accounts; 0 if none is cached */
+    uint64_t changes_confirmed; /* all changes before this time are applied */
+
+    /*
+     * The server that topology discovery last found, so that new workers can
+     * start from it.  "found_for" identifies the configuration that it is for.
+     */
     sg_endpoint_t found;
     uint64_t      found_for;
 
+    /* When each periodic duty is next due; see sg_interval_due(). */
     ngx_atomic_t sweep_at;
     ngx_atomic_t poll_at;
     ngx_atomic_t check_at;
@@ -52,15 +81,18 @@ typedef struct {
 /* Asks nginx for the zone, whose "data" is an sg_zone_t once workers run. */
 ngx_shm_zone_t *sg_zone_add(ngx_conf_t *cf, size_t size, void *tag);
 
-/* The second returns the time, which thus never goes back between holders. */
+/*
+ * Both lock the zone.  sg_zone_lock() also returns the time.  It reads that
+ * under the lock, so no holder sees an earlier time than the one before it.
+ */
 void     sg_zone_enter(sg_zone_t *zone);
 uint64_t sg_zone_lock(sg_zone_t *zone);
 void     sg_zone_unlock(sg_zone_t *zone);
 
-/* True in one worker only, about once in each period. */
+/* Returns true about once in each period, to one of those who share *next. */
 bool sg_interval_due(ngx_atomic_t *next, ngx_msec_t period);
 
-/* Tells the operator, now and then, that there is no room for more of these. */
+/* Logs that there is no room for more of "what", about every 10 s at most. */
 void sg_zone_report_full(const char *what);
 
 #endif

@@ -11,7 +11,9 @@ sg_part_of(const char *name, const sg_table_t *table)
 }
 
 
-/* Without the lock: a gauge may be off by what changes meanwhile. */
+/*
+ * This does not lock the zone, so a gauge may be off by what changes meanwhile.
+ */
 void
 sg_metrics_read(sg_metrics_t *metrics)
 {

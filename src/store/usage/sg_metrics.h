@@ -16,8 +16,8 @@ typedef struct {
 
 typedef struct {
     sg_counters_t    counters;
-    size_t           slots; /* of workspaces */
-    size_t           waiting;
+    size_t           slots;   /* in use by workspaces, not by pools */
+    size_t           waiting; /* requests in wait lists */
     sg_memory_part_t part[7]; /* of shared memory */
 } sg_metrics_t;
 

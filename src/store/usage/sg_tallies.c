@@ -5,13 +5,13 @@
 #include <sg_scripts.h>
 
 
-#define SG_MINUTE      UINT64_C(60000)
-#define SG_MINUTES     5
-#define SG_KEPT        (SG_MINUTES * SG_MINUTE)
-#define SG_MAX_OPEN    2048
-#define SG_EACH_TICK   64
-#define SG_MINUTE_KEY  "usage:%uL "
-#define SG_MINUTE_SIZE (sizeof(SG_MINUTE_KEY) + NGX_INT64_LEN)
+#define SG_MINUTE           UINT64_C(60000)
+#define SG_MINUTES          5
+#define SG_TALLY_TTL        (SG_MINUTES * SG_MINUTE)
+#define SG_MAX_OPEN         2048
+#define SG_FLUSHES_PER_TICK 64
+#define SG_MINUTE_KEY       "usage:%uL "
+#define SG_MINUTE_SIZE      (sizeof(SG_MINUTE_KEY) + NGX_INT64_LEN)
 
 #define sg_tally_name(workspace, minute, number)                               \
     ((sg_name_t){ (workspace), (minute) << 16 | (number) })
@@ -20,7 +20,7 @@
 typedef struct sg_open_tally_s sg_open_tally_t;
 
 struct sg_open_tally_s {
-    sg_open_tally_t *next; /* of the same hash, and younger */
+    sg_open_tally_t *next; /* in its hash chain, which is oldest first */
     ngx_queue_t      queue;
     uint64_t         workspace;
     size_t           id_len;
@@ -72,14 +72,15 @@ sg_tally_send(sg_open_tally_t *open, uint64_t minute)
 
     ngx_sprintf(key, SG_MINUTE_KEY "%Z", minute);
 
-    (void) sg_store_call_send(
-        NULL, &sg_tally_script, sg_str(open->id, open->id_len), (char *) key,
-        json_pack("[s%I]", text, (size_t) (p - text), (json_int_t) SG_KEPT));
+    (void) sg_store_call_send(NULL, &sg_tally_script,
+                              sg_str(open->id, open->id_len), (char *) key,
+                              json_pack("[s%I]", text, (size_t) (p - text),
+                                        (json_int_t) SG_TALLY_TTL));
 }
 
 
 static void
-sg_tally_keep(sg_open_tally_t *open, uint64_t minute)
+sg_tally_add_to_zone(sg_open_tally_t *open, uint64_t minute)
 {
     uint64_t    i, now, count;
     sg_name_t   name;
@@ -96,10 +97,10 @@ sg_tally_keep(sg_open_tally_t *open, uint64_t minute)
         count = sg_table_get(table, name, now).count;
 
         if (i != SG_TALLY_SINCE || count == 0) {
-            (void) sg_table_put(
-                table, name,
-                (sg_window_t){ count + open->tally.count[i], now + SG_KEPT },
-                now);
+            (void) sg_table_put(table, name,
+                                (sg_window_t){ count + open->tally.count[i],
+                                               now + SG_TALLY_TTL },
+                                now);
         }
     }
 
@@ -108,14 +109,19 @@ sg_tally_keep(sg_open_tally_t *open, uint64_t minute)
 
 
 static void
-sg_tallies_close_oldest(void)
+sg_tallies_flush_oldest(void)
 {
     sg_open_tally_t *open = sg_container(ngx_queue_head(&sg_open.queue),
                                          sg_open_tally_t, queue);
 
-    (sg_node.redis ? sg_tally_send
-                   : sg_tally_keep)(open, sg_wall_clock() / SG_MINUTE);
+    if (sg_node.redis) {
+        sg_tally_send(open, sg_wall_clock() / SG_MINUTE);
 
+    } else {
+        sg_tally_add_to_zone(open, sg_wall_clock() / SG_MINUTE);
+    }
+
+    /* The oldest tally of all is also the first of its chain. */
     ngx_queue_remove(&open->queue);
     sg_open.chain[open->workspace % SG_MAX_OPEN] = open->next;
     sg_open.n--;
@@ -129,37 +135,39 @@ sg_tallies_flush(bool all)
 {
     size_t n;
 
-    for (n = 0; sg_open.n && (all || n < SG_EACH_TICK); n++) {
-        sg_tallies_close_oldest();
+    for (n = 0; sg_open.n && (all || n < SG_FLUSHES_PER_TICK); n++) {
+        sg_tallies_flush_oldest();
     }
 }
 
 
-/* Where it is, or would be added. */
+/*
+ * The link that points at the workspace's tally, or else the end of its chain.
+ */
 static sg_open_tally_t **
-sg_tallies_place(uint64_t workspace)
+sg_tallies_find_link(uint64_t workspace)
 {
-    sg_open_tally_t **place = &sg_open.chain[workspace % SG_MAX_OPEN];
+    sg_open_tally_t **link = &sg_open.chain[workspace % SG_MAX_OPEN];
 
-    while (*place && (*place)->workspace != workspace) {
-        place = &(*place)->next;
+    while (*link && (*link)->workspace != workspace) {
+        link = &(*link)->next;
     }
 
-    return place;
+    return link;
 }
 
 
 sg_tally_t *
 sg_tallies_open(const sg_workspace_t *workspace, uint64_t age)
 {
-    sg_open_tally_t *open = *sg_tallies_place(workspace->fingerprint);
+    sg_open_tally_t *open = *sg_tallies_find_link(workspace->fingerprint);
 
     if (open) {
         return &open->tally;
     }
 
     if (sg_open.n == SG_MAX_OPEN) {
-        sg_tallies_close_oldest();
+        sg_tallies_flush_oldest();
     }
 
     open = ngx_calloc(sizeof(sg_open_tally_t), ngx_cycle->log);
@@ -171,12 +179,15 @@ sg_tallies_open(const sg_workspace_t *workspace, uint64_t age)
     open->id_len = workspace->id.len;
     ngx_memcpy(open->id, workspace->id.data, workspace->id.len);
 
-    /* A long request must not stretch the time that the rates are taken over. */
+    /*
+     * Rates are averaged from this time on.  It goes back by a minute at most,
+     * or one long request would make them look lower than they are.
+     */
 
     open->tally.count[SG_TALLY_SINCE] = sg_wall_clock()
                                         - ngx_min(age, SG_MINUTE);
 
-    *sg_tallies_place(open->workspace) = open;
+    *sg_tallies_find_link(open->workspace) = open;
     ngx_queue_insert_tail(&sg_open.queue, &open->queue);
     sg_open.n++;
 
@@ -185,7 +196,7 @@ sg_tallies_open(const sg_workspace_t *workspace, uint64_t age)
 
 
 static void
-sg_tallies_recall(json_t *result, uint64_t workspace, uint64_t minute)
+sg_tallies_read_zone(json_t *result, uint64_t workspace, uint64_t minute)
 {
     uint64_t i, now, count;
 
@@ -219,16 +230,18 @@ sg_tallies_read(sg_store_call_t *call, const sg_workspace_t *workspace)
             p = ngx_sprintf(p, SG_MINUTE_KEY, minute - i);
 
         } else {
-            sg_tallies_recall(result, workspace->fingerprint, minute - i);
+            sg_tallies_read_zone(result, workspace->fingerprint, minute - i);
         }
     }
 
     *p = '\0';
 
-    return sg_node.redis
-               ? sg_store_call_send(call, &sg_tally_script, workspace->id,
-                                    (char *) keys, json_pack("[s]", ""))
-               : sg_store_call_finish(call, result);
+    if (sg_node.redis == NULL) {
+        return sg_store_call_finish(call, result);
+    }
+
+    return sg_store_call_send(call, &sg_tally_script, workspace->id,
+                              (char *) keys, json_pack("[s]", ""));
 }
 
 
