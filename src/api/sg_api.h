@@ -1,7 +1,30 @@
 /*
- * One call of a service.  Its route is a list of steps; each returns NGX_OK to go
- * on, NGX_AGAIN to go on once the store has answered, NGX_DONE when the answer
- * is ready, or NGX_ERROR.  A step that follows an errand has its result.
+ * An API request is a request that the module answers itself, at a location for
+ * the admin API, jobs, usage or metrics.  This is its state, and what its steps
+ * use to move on.
+ *
+ * A route is a table of steps, which sg_api_run.c runs in order.  A step never
+ * blocks.  It leaves what later steps need in sg_api_t, and returns one of:
+ *
+ *   NGX_OK     Run the next step now.
+ *   NGX_AGAIN  Run the next step when the store call, thread task or sleep
+ *              that this step began has ended.  A step that has finalized
+ *              the request itself also returns this, and nothing more runs.
+ *   NGX_DONE   The answer is set, by a function of sg_reply.h.  Send it, and
+ *              skip the remaining steps.
+ *   NGX_ERROR  Answer 500, or break the answer off if it has begun.
+ *
+ * The next step is the next in the table, unless the step has named another
+ * with sg_api_go_to().  That is the only way to make a loop.
+ *
+ * A request waits for one thing at a time, and all three kinds of wait end by
+ * waking store_call.waiter.  So steps often come in pairs: the first returns
+ * what a function of the store returns, and the second reads the result, as
+ * "list" and "listed" do.  A result, and any text that points into it, is valid
+ * until the next store call has ended.
+ *
+ * The client may leave during any wait.  The cleanup of the request's pool then
+ * cancels the wait, and no further step runs.
  */
 
 #ifndef SG_API_H
@@ -22,7 +45,10 @@ typedef struct sg_thread_task_s sg_thread_task_t;
 
 typedef ngx_int_t (*sg_api_step_pt)(sg_api_t *api);
 
-/* Each may do what those before it may. */
+/*
+ * What a request's bearer token allows.  Each role may use the routes of those
+ * before it.  At a location that has no token, every request has the last role.
+ */
 typedef enum {
     SG_ANYONE,
     SG_RUNNER,
@@ -30,86 +56,100 @@ typedef enum {
 } sg_holder_e;
 
 typedef struct {
-    const char    *method;
-    const char    *path; /* "*" is an id; "?" is all the rest */
-    sg_holder_e    holder;
-    const char    *change; /* for the log; NULL if it makes none */
-    sg_api_step_pt step[SG_API_MAX_STEPS + 1];
+    const char *method;
+
+    /*
+     * A pattern for the path below the location.  "*" matches one segment: the
+     * first sets api->id, and the second api->name.  "?" matches all the rest,
+     * and sets api->name.  An empty pattern matches any path.
+     */
+    const char *path;
+
+    sg_holder_e holder; /* the lowest that may use the route */
+
+    /* What the route changes, in words for the log; NULL to log nothing. */
+    const char *change;
+
+    sg_api_step_pt step[SG_API_MAX_STEPS + 1]; /* ends with NULL */
 } sg_api_route_t;
 
 struct sg_api_s {
-    sg_store_call_t        store_call;
+    sg_store_call_t        store_call; /* must be first: see sg_api_wake() */
     ngx_http_request_t    *r;
     const sg_store_conf_t *conf;
     sg_holder_e            holder;
     const sg_api_route_t  *route;
-    const sg_api_step_pt  *step;
-    bool                   asked;       /* the last step sent an errand */
-    u_char                 allowed[32]; /* the methods that the path has */
+    u_char                 allowed[32]; /* the Allow header of a 405 */
 
-    /* what was asked */
-    sg_str_t id;   /* of the workspace, or the task */
+    /* The state of the step framework. */
+    const sg_api_step_pt *next_step;
+    bool                  needs_result; /* set by sg_api_store_call() */
+    ngx_int_t             wait_result;  /* NGX_DONE if a wait set the answer */
+    sg_thread_task_t     *thread_task;
+    ngx_event_t           timer; /* of sg_api_sleep() */
+
+    /* What the client has sent. */
+    sg_str_t id;   /* of the workspace or task */
     sg_str_t name; /* of the key, host, lease or address */
     json_t  *body;
-    size_t   limit;
+    json_t  *options; /* a job route's query, as a JSON object */
+    size_t   limit;   /* the most items on a page */
     sg_str_t cursor;
 
-    /* what the steps pass on */
-    sg_loader_t           ld;
-    sg_arena_t            arena;
-    sg_error_t            error;
+    /* The loader checks JSON, allocates in "arena" and reports to "error". */
+    sg_loader_t ld;
+    sg_arena_t  arena;
+    sg_error_t  error;
+
+    /* What steps pass on to later steps.  Times are in ms. */
     sg_search_t          *search;
     const sg_workspace_t *workspace;
-    int64_t               amount;
-    sg_network_t          network;
+    int64_t               credits_to_add;
+    int64_t               lease_ttl;   /* 0 frees the API lease */
+    int64_t               next_offset; /* of the next page of leases */
+    sg_network_t          network;     /* to ban, or to unblock */
+    int64_t               ban_length;  /* 0 lifts the network's blocks */
     json_t               *task;
-    json_t               *options; /* of the query */
-    json_t               *more;    /* tasks that go with it */
-    sg_thread_task_t     *thread_task;
-    ngx_event_t           timer;
-    uint64_t              until;
+    json_t               *deliveries;    /* an array of new tasks, or NULL */
+    int64_t               min_inputs;    /* of a new batch */
+    int64_t               poll_interval; /* while waiting for a batch */
+    uint64_t              poll_deadline;
 
+    /* The answer. */
     ngx_uint_t status;
-    sg_code_e  code;
+    sg_code_e  code; /* SG_PASSED unless the answer is an error */
     json_t    *answer;
-    ngx_buf_t *text; /* in place of that, for Prometheus */
+    ngx_buf_t *text; /* if set, it is sent in place of "answer" */
 };
 
 
-/* A route that begins with this step leaves its body, which may be large, in a file. */
-ngx_int_t sg_api_upload(sg_api_t *api);
+/*
+ * A step passes one of these two to a function of the store.  With the first,
+ * the request is answered with 503 if Redis does not answer, so the next step
+ * always has a result.  With the second, the next step runs anyway, and then
+ * reads every number of the result as 0 and every text as empty.
+ */
+#define sg_api_store_call(api)          ((api)->needs_result = true, &(api)->store_call)
+#define sg_api_optional_store_call(api) (&(api)->store_call)
 
-#define sg_api_is_upload(api) ((api)->route->step[0] == sg_api_upload)
-
-/* For a step to pass to the store. */
-#define sg_api_store_call(api) ((api)->asked = true, &(api)->store_call)
-
+/* The items of the last store call's result, and how many there are. */
 #define sg_api_number(api, i) sg_result_number(&(api)->store_call, i)
 #define sg_api_text(api, i)   sg_result_text(&(api)->store_call, i)
-#define sg_api_jobs(api)      (sg_route_conf((api)->r)->service->jobs)
 #define sg_api_results(api)   json_array_size((api)->store_call.result)
 
-sg_api_t *sg_api_create(ngx_http_request_t *r);
+#define sg_api_jobs(api) (sg_route_conf((api)->r)->service->jobs)
 
-sg_api_t *sg_api_find(ngx_http_request_t *r);
+/*
+ * Makes "target" the next step, and returns NGX_OK.  The request's route must
+ * have that step exactly once; otherwise an assertion fails, and this returns
+ * NGX_ERROR.
+ */
+ngx_int_t sg_api_go_to(sg_api_t *api, sg_api_step_pt target);
 
-/* Runs the steps of the request's call, once its body is there. */
-void sg_api_start(ngx_http_request_t *r);
-
-/* For a step to return: goes on after that time, unless the client has left. */
+/* A step returns this to have the next step run after "time". */
 ngx_int_t sg_api_sleep(sg_api_t *api, ngx_msec_t time);
 
-/* Sets the call's workspace, which is the verified caller's. */
-ngx_int_t sg_api_caller(sg_api_t *api);
-
-/* Steps: the first reads "limit" and "cursor"; the second needs an empty body. */
-ngx_int_t sg_api_paged(sg_api_t *api);
-ngx_int_t sg_api_no_fields(sg_api_t *api);
-
-/* For a cursor that is a position. */
-bool sg_api_position(sg_api_t *api, uint64_t *position);
-
-/* Writes to the error log, whatever its level is. */
+/* Writes to the error log, even if the log's level would hide the line. */
 #define sg_api_log(api, level, ...)                                            \
     do {                                                                       \
         ngx_log_t log_ = *(api)->r->connection->log;                           \

@@ -1,6 +1,5 @@
 #include "api/sg_reply.h"
 
-#include "core/base/sg_calendar.h"
 #include "gate/request/sg_header.h"
 #include "gate/request/sg_request.h"
 
@@ -70,20 +69,6 @@ sg_api_invalid(sg_api_t *api)
             : NULL);
 
     return NGX_DONE;
-}
-
-
-json_t *
-sg_api_time(uint64_t left)
-{
-    char text[SG_TIME_TEXT_SIZE];
-
-    return left > SG_FOREVER / 2
-               ? json_null()
-               : json_string(sg_time_text(
-                   ngx_time()
-                       + (int64_t) (ngx_cached_time->msec + left + 500) / 1000,
-                   text));
 }
 
 

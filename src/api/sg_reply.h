@@ -25,7 +25,4 @@ ngx_int_t sg_api_send(sg_api_t *api);
 /* Only that of the answer's status; a length of -1 is not known. */
 ngx_int_t sg_api_send_header(sg_api_t *api, sg_str_t type, off_t length);
 
-/* The time that is so many ms away; null for a ban that has no end. */
-json_t *sg_api_time(uint64_t left);
-
 #endif

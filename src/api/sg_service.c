@@ -1,5 +1,7 @@
 #include "api/sg_service.h"
 
+#include "api/sg_api_input.h"
+#include "api/sg_api_run.h"
 #include "api/sg_reply.h"
 #include "core/accounts/sg_credential.h"
 #include "core/base/sg_query.h"
@@ -142,6 +144,17 @@ sg_service_admit(sg_api_t *api, const sg_api_route_t *routes, size_t n)
 }
 
 
+/* nginx calls this once it has read the whole body. */
+static void
+sg_service_start(ngx_http_request_t *r)
+{
+    sg_api_t *api = sg_api_find(r);
+
+    api->next_step = api->route->step;
+    sg_api_run(api, sg_api_read_input(api));
+}
+
+
 ngx_int_t
 sg_service_run(ngx_http_request_t *r, const sg_api_route_t *routes, size_t n)
 {
@@ -164,7 +177,7 @@ sg_service_run(ngx_http_request_t *r, const sg_api_route_t *routes, size_t n)
         return rc == NGX_OK ? sg_api_send(api) : rc;
     }
 
-    rc = ngx_http_read_client_request_body(r, sg_api_start);
+    rc = ngx_http_read_client_request_body(r, sg_service_start);
 
     return rc >= NGX_HTTP_SPECIAL_RESPONSE ? rc : NGX_DONE;
 }

@@ -41,8 +41,6 @@ sg_thread_task_work(void *data, ngx_log_t *log)
 static void
 sg_thread_task_worked(ngx_event_t *ev)
 {
-    static const sg_api_step_pt failure = sg_thread_task_refuse;
-
     sg_thread_task_t *thread_task =
         sg_container(ev, ngx_thread_task_t, event)->ctx;
 
@@ -59,7 +57,7 @@ sg_thread_task_worked(ngx_event_t *ev)
     }
 
     if (thread_task->more) {
-        thread_task->api->step = &failure;
+        thread_task->api->wait_result = sg_thread_task_refuse(thread_task->api);
     }
 
     sg_waiter_wake(&thread_task->api->store_call.waiter);

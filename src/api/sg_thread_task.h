@@ -11,7 +11,9 @@
 
 /* Begins a block from ngx_calloc(). */
 struct sg_thread_task_s {
-    /* In a thread: does some of the work, and returns true while there is more. */
+    /*
+     * In a thread: does some of the work, and returns true while there is more.
+     */
     bool (*step)(sg_thread_task_t *thread_task);
     void (*close)(sg_thread_task_t *thread_task);
 

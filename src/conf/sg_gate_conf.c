@@ -212,7 +212,10 @@ sg_set_accounts(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     ngx_free(data);
 
 #ifdef __GLIBC__
-    /* Or each worker would inherit the parser's memory, and scatter its own in it. */
+    /*
+     * Or each worker would inherit the parser's memory, and scatter its own in
+     * it.
+     */
     (void) malloc_trim(0);
 #endif
 

@@ -293,7 +293,9 @@ sg_set_check_product(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 }
 
 
-/* A rule for each argument from the given one on, which is PREFIX and a field. */
+/*
+ * A rule for each argument from the given one on, which is PREFIX and a field.
+ */
 static char *
 sg_set_fields(ngx_conf_t *cf, ngx_array_t **rules, sg_rule_e kind, ngx_uint_t i,
               const char *prefix)

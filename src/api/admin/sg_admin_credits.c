@@ -1,26 +1,8 @@
 #include "api/admin/sg_admin_credits.h"
 
-#include "core/base/sg_calendar.h"
+#include "api/sg_api_json.h"
 #include "gate/request/sg_header.h"
 #include "store/limits/sg_credits.h"
-
-
-json_t *
-sg_balance_json(sg_api_t *api)
-{
-    char        start[SG_TIME_TEXT_SIZE], end[SG_TIME_TEXT_SIZE];
-    json_int_t  monthly = api->workspace->limits.monthly_credits;
-    sg_period_t period = sg_credits_period(api->workspace);
-
-    return json_pack("{sI sI sI sI sI sI ss ss}", "limit",
-                     monthly + sg_api_number(api, SG_BALANCE_ADDED), "monthly",
-                     monthly, "added", sg_api_number(api, SG_BALANCE_ADDED),
-                     "used", sg_api_number(api, SG_BALANCE_USED), "reserved",
-                     sg_api_number(api, SG_BALANCE_RESERVED), "remaining",
-                     sg_api_number(api, SG_BALANCE_LEFT), "period_start",
-                     sg_time_text(period.start, start), "resets_at",
-                     sg_time_text(period.end, end));
-}
 
 
 ngx_int_t
@@ -50,14 +32,15 @@ sg_balance_add(sg_api_t *api)
     if (!sg_reader_object(reader, api->body, "add")
         || !sg_reader_require(reader, api->body, "add")
         || !sg_reader_integer(reader, api->body, "add", 1, SG_MAX_CREDITS,
-                              &api->amount))
+                              &api->credits_to_add))
     {
         return sg_api_invalid(api);
     }
 
     h = sg_header_find(&api->r->headers_in.headers, "Idempotency-Key");
 
-    return sg_credits_add(sg_api_store_call(api), api->workspace, api->amount,
+    return sg_credits_add(sg_api_store_call(api), api->workspace,
+                          api->credits_to_add,
                           h ? sg_view(h->value) : sg_literal(""));
 }
 
@@ -92,7 +75,7 @@ sg_balance_answer(sg_api_t *api)
 {
     int64_t earlier = sg_api_number(api, SG_BALANCE_EARLIER);
 
-    if (earlier && earlier != api->amount) {
+    if (earlier && earlier != api->credits_to_add) {
         return sg_api_fail(api, SG_STATE_CONFLICT,
                            "That Idempotency-Key was used to add %L credits.",
                            earlier);
@@ -105,11 +88,4 @@ sg_balance_answer(sg_api_t *api)
     }
 
     return sg_api_reply(api, NGX_HTTP_OK, sg_balance_json(api));
-}
-
-
-ngx_int_t
-sg_balance_forget(sg_api_t *api)
-{
-    return sg_credits_forget(sg_api_store_call(api), api->id);
 }

@@ -13,9 +13,5 @@ ngx_int_t sg_balance_show(sg_api_t *api);
 ngx_int_t sg_balance_add(sg_api_t *api);
 ngx_int_t sg_balance_set(sg_api_t *api);
 ngx_int_t sg_balance_answer(sg_api_t *api);
-ngx_int_t sg_balance_forget(sg_api_t *api);
-
-/* Of the call's workspace, from the result of an errand about its credits. */
-json_t *sg_balance_json(sg_api_t *api);
 
 #endif

@@ -1,6 +1,7 @@
 #include "api/admin/sg_admin_keys.h"
 
-#include "api/admin/sg_admin_workspaces.h"
+#include "api/admin/sg_admin_registry.h"
+#include "api/sg_api_json.h"
 #include "os/sg_random.h"
 
 
@@ -243,7 +244,10 @@ sg_key_retire(sg_api_t *api, json_t *old, uint64_t grace, sg_str_t *text)
 }
 
 
-/* The new key has the old one's fields, but for its id and those that are given. */
+/*
+ * The new key has the old one's fields, but for its id and those that are
+ * given.
+ */
 static ngx_int_t
 sg_key_inherit(sg_api_t *api, json_t *old, sg_str_t *text)
 {

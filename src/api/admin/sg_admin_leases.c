@@ -1,5 +1,6 @@
 #include "api/admin/sg_admin_leases.h"
 
+#include "api/sg_api_input.h"
 #include "store/limits/sg_api_leases.h"
 
 
@@ -35,7 +36,7 @@ sg_leases_list(sg_api_t *api)
         return sg_api_invalid(api);
     }
 
-    api->amount = (int64_t) (offset + api->limit);
+    api->next_offset = (int64_t) (offset + api->limit);
 
     return sg_api_leases_list(sg_api_store_call(api), api->workspace, offset,
                               api->limit);
@@ -55,8 +56,8 @@ sg_leases_listed(sg_api_t *api)
     }
 
     return sg_api_page(api, "leases", items,
-                       sg_api_number(api, 0) > api->amount
-                           ? json_sprintf("%lld", (long long) api->amount)
+                       sg_api_number(api, 0) > api->next_offset
+                           ? json_sprintf("%lld", (long long) api->next_offset)
                            : NULL);
 }
 
@@ -78,7 +79,7 @@ sg_lease_read_ttl(sg_api_t *api)
         return sg_api_invalid(api);
     }
 
-    api->amount = (int64_t) ttl;
+    api->lease_ttl = (int64_t) ttl;
 
     return NGX_OK;
 }
@@ -90,7 +91,7 @@ sg_lease_take(sg_api_t *api)
     return api->workspace->suspended
                ? sg_api_fail(api, SG_WORKSPACE_SUSPENDED, NULL)
                : sg_api_leases_take(sg_api_store_call(api), api->workspace,
-                                    api->amount);
+                                    api->lease_ttl);
 }
 
 
@@ -101,12 +102,15 @@ sg_lease_taken(sg_api_t *api)
 
     return sg_api_number(api, 0)
                ? sg_api_reply(api, NGX_HTTP_CREATED,
-                              sg_lease_json(api->name, api->amount))
+                              sg_lease_json(api->name, api->lease_ttl))
                : sg_api_fail(api, SG_CONCURRENCY_LIMIT_EXCEEDED, NULL);
 }
 
 
-/* That of a request would only be asserted again, with the limit passed meanwhile. */
+/*
+ * That of a request would only be asserted again, with the limit passed
+ * meanwhile.
+ */
 ngx_int_t
 sg_lease_renew(sg_api_t *api)
 {
@@ -116,7 +120,7 @@ sg_lease_renew(sg_api_t *api)
     }
 
     return sg_api_leases_renew(sg_api_store_call(api), api->workspace,
-                               api->name, api->amount);
+                               api->name, api->lease_ttl);
 }
 
 
@@ -128,7 +132,7 @@ sg_lease_renewed(sg_api_t *api)
                            "The lease has expired, or was freed.");
     }
 
-    return api->amount ? sg_api_reply(api, NGX_HTTP_OK,
-                                      sg_lease_json(api->name, api->amount))
-                       : sg_api_reply(api, NGX_HTTP_NO_CONTENT, NULL);
+    return api->lease_ttl ? sg_api_reply(
+               api, NGX_HTTP_OK, sg_lease_json(api->name, api->lease_ttl))
+                          : sg_api_reply(api, NGX_HTTP_NO_CONTENT, NULL);
 }

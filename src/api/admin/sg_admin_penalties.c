@@ -1,5 +1,7 @@
 #include "api/admin/sg_admin_penalties.h"
 
+#include "api/sg_api_input.h"
+#include "api/sg_api_json.h"
 #include "store/penalties/sg_blocks.h"
 #include "store/penalties/sg_pauses.h"
 
@@ -88,14 +90,14 @@ sg_block_read_ban(sg_api_t *api)
         return sg_api_invalid(api);
     }
 
-    api->amount = dated ? ngx_min((until - ngx_time()) * 1000
-                                      - (int64_t) ngx_cached_time->msec,
-                                  (int64_t) SG_FOREVER)
-                        : (int64_t) left;
+    api->ban_length = dated ? ngx_min((until - ngx_time()) * 1000
+                                          - (int64_t) ngx_cached_time->msec,
+                                      (int64_t) SG_FOREVER)
+                            : (int64_t) left;
 
-    if (api->amount <= 0 || (dated && left != SG_FOREVER)) {
+    if (api->ban_length <= 0 || (dated && left != SG_FOREVER)) {
         (void) sg_reader_fail(reader, dated ? "until" : "for",
-                              api->amount <= 0
+                              api->ban_length <= 0
                                   ? "the ban would be over"
                                   : "cannot be given with \"for\"");
         return sg_api_invalid(api);
@@ -106,7 +108,7 @@ sg_block_read_ban(sg_api_t *api)
                            "Bans apply only with \"scrapegate_ban\".");
     }
 
-    return api->conf->redis || api->amount < (int64_t) SG_FOREVER
+    return api->conf->redis || api->ban_length < (int64_t) SG_FOREVER
                ? NGX_OK
                : sg_api_fail(api, SG_STATE_CONFLICT,
                              "A ban without an end needs Redis.");
@@ -116,19 +118,20 @@ sg_block_read_ban(sg_api_t *api)
 ngx_int_t
 sg_block_change(sg_api_t *api)
 {
-    return sg_blocks_change(sg_api_store_call(api), api->network, api->amount);
+    return sg_blocks_change(sg_api_store_call(api), api->network,
+                            api->ban_length);
 }
 
 
 ngx_int_t
 sg_block_changed(sg_api_t *api)
 {
-    size_t known = sg_blocks_changed(api->network, api->amount);
+    size_t known = sg_blocks_changed(api->network, api->ban_length);
 
-    if (api->amount) {
+    if (api->ban_length) {
         return sg_api_reply(
             api, NGX_HTTP_OK,
-            sg_block_json(sg_literal("ban"), api->name, api->amount));
+            sg_block_json(sg_literal("ban"), api->name, api->ban_length));
     }
 
     return known || sg_api_number(api, 0)

@@ -1,15 +1,17 @@
 #include "api/admin/sg_admin_routes.h"
 
 #include "api/admin/sg_admin_credits.h"
+#include "api/admin/sg_admin_delete.h"
 #include "api/admin/sg_admin_keys.h"
 #include "api/admin/sg_admin_leases.h"
 #include "api/admin/sg_admin_penalties.h"
 #include "api/admin/sg_admin_work.h"
 #include "api/admin/sg_admin_workspaces.h"
 #include "api/jobs/sg_batches.h"
-#include "api/jobs/sg_deliveries.h"
+#include "api/jobs/sg_webhook_secret.h"
+#include "api/sg_api_input.h"
 #include "api/sg_service.h"
-#include "api/status/sg_monitoring.h"
+#include "api/status/sg_health.h"
 #include "api/status/sg_usage.h"
 
 
@@ -44,10 +46,11 @@ static const sg_api_route_t  sg_admin_routes[] = {
         sg_registry_written } },
 
     { "DELETE", "workspaces/*", SG_ADMIN, "deleted a workspace",
-      { sg_api_no_fields, sg_workspace_editable, sg_workspace_revoke,
-        sg_workspace_again, sg_work_forget, sg_work_forgotten,
-        sg_balance_forget, sg_workspace_remove,
-        sg_workspace_again, sg_registry_removed } },
+      { sg_api_no_fields, sg_workspace_editable, sg_admin_delete_keys,
+        sg_admin_delete_keys_check, sg_admin_delete_tasks,
+        sg_admin_delete_tasks_check, sg_admin_delete_reservations,
+        sg_admin_delete_credits, sg_admin_delete_workspace,
+        sg_admin_delete_workspace_check } },
 
     { "GET", "workspaces/*/keys", SG_ADMIN, NULL,
       { sg_api_paged, sg_keys_list, sg_keys_listed } },
@@ -96,7 +99,8 @@ static const sg_api_route_t  sg_admin_routes[] = {
     { "POST", "workspaces/*/webhook_secret", SG_ADMIN, "set a webhook secret",
       { SG_FIND, sg_secret_ask, sg_secret_show } },
 
-    { "POST", "work", SG_RUNNER, NULL, { sg_work_claim, sg_work_claimed } },
+    { "POST", "work", SG_RUNNER, NULL,
+      { sg_work_claim, sg_work_claimed } },
 
     { "PUT", "work/*", SG_RUNNER, NULL,
       { sg_task_ask, sg_work_check, sg_work_hold, sg_work_report,

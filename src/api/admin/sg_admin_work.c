@@ -97,7 +97,10 @@ sg_work_settles(sg_api_t *api)
 }
 
 
-/* Slots and credits come before the report, so that a crash between only repeats them. */
+/*
+ * Slots and credits come before the report, so that a crash between only
+ * repeats them.
+ */
 ngx_int_t
 sg_work_hold(sg_api_t *api)
 {
@@ -161,24 +164,4 @@ sg_work_reported(sg_api_t *api)
                                   (json_int_t) sg_api_number(api, 1),
                                   "cancelled", sg_api_number(api, 2) != 0,
                                   "yield", sg_api_number(api, 3) != 0));
-}
-
-
-ngx_int_t
-sg_work_forget(sg_api_t *api)
-{
-    return sg_tasks_call(sg_api_store_call(api), "[ss%]", "forget",
-                         sg_packed(api->id));
-}
-
-
-ngx_int_t
-sg_work_forgotten(sg_api_t *api)
-{
-    if (sg_api_number(api, 0) == SG_TASKS_MORE) {
-        api->step -= 2;
-        return NGX_OK;
-    }
-
-    return sg_job_reservations_forget(sg_api_store_call(api), api->id);
 }

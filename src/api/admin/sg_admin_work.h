@@ -1,5 +1,6 @@
 /*
- * The steps of the admin API for runners, and for the jobs of a deleted workspace.
+ * The steps of the admin API for runners, and for the jobs of a deleted
+ * workspace.
  */
 
 #ifndef SG_ADMIN_WORK_H
@@ -16,9 +17,5 @@ ngx_int_t sg_work_check(sg_api_t *api);
 ngx_int_t sg_work_hold(sg_api_t *api);
 ngx_int_t sg_work_report(sg_api_t *api);
 ngx_int_t sg_work_reported(sg_api_t *api);
-
-/* The second repeats the first until it is done. */
-ngx_int_t sg_work_forget(sg_api_t *api);
-ngx_int_t sg_work_forgotten(sg_api_t *api);
 
 #endif

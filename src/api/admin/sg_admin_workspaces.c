@@ -1,20 +1,6 @@
 #include "api/admin/sg_admin_workspaces.h"
 
-
-json_t *
-sg_rates_json(const sg_rates_t *rates)
-{
-    char    text[SG_RATE_TEXT_SIZE];
-    size_t  i;
-    json_t *list = json_array();
-
-    for (i = 0; i < rates->n; i++) {
-        (void) json_array_append_new(
-            list, json_string(sg_rate_text(rates->rate[i], text)));
-    }
-
-    return list;
-}
+#include "api/sg_api_json.h"
 
 
 static json_t *
@@ -279,29 +265,4 @@ sg_workspace_patch(sg_api_t *api)
                    == 0
                ? sg_workspace_write(api, stored)
                : NGX_ERROR;
-}
-
-
-ngx_int_t
-sg_workspace_revoke(sg_api_t *api)
-{
-    return sg_registry_ask(api, "remove_keys", json_pack("[i]", 0));
-}
-
-
-ngx_int_t
-sg_workspace_remove(sg_api_t *api)
-{
-    return sg_registry_ask(api, "remove_keys", json_pack("[i]", 1));
-}
-
-
-ngx_int_t
-sg_workspace_again(sg_api_t *api)
-{
-    if (sg_api_number(api, 0) == SG_REGISTRY_MORE) {
-        api->step -= 2;
-    }
-
-    return sg_registry_refused(api) ? NGX_DONE : NGX_OK;
 }

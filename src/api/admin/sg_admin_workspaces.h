@@ -28,11 +28,4 @@ ngx_int_t sg_workspace_create(sg_api_t *api);
 ngx_int_t sg_workspace_put(sg_api_t *api);
 ngx_int_t sg_workspace_patch(sg_api_t *api);
 
-/* Each takes some keys away; "again" repeats the one before it until it is done. */
-ngx_int_t sg_workspace_revoke(sg_api_t *api);
-ngx_int_t sg_workspace_remove(sg_api_t *api);
-ngx_int_t sg_workspace_again(sg_api_t *api);
-
-json_t *sg_rates_json(const sg_rates_t *rates);
-
 #endif

@@ -8,12 +8,6 @@
 #include "api/sg_api.h"
 
 
-/* Reads the query into the call's "options", and checks those of a snapshot. */
-ngx_int_t sg_batch_options(sg_api_t *api);
-
-/* The same of any object: "format", "compress", "include_errors" and "batch_size". */
-bool sg_batch_check_options(sg_reader_t *reader, json_t *options);
-
 /* Sets the answer and returns true if the queue of tasks has refused. */
 bool sg_tasks_refused(sg_api_t *api);
 

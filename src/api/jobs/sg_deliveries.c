@@ -1,8 +1,8 @@
 #include "api/jobs/sg_deliveries.h"
 
-#include <openssl/rand.h>
-
+#include "api/jobs/sg_batch_options.h"
 #include "api/jobs/sg_batches.h"
+#include "api/jobs/sg_webhook_secret.h"
 #include "api/sg_reply.h"
 #include "jobs/sg_destination.h"
 #include "store/jobs/sg_tasks.h"
@@ -11,27 +11,8 @@
 #define SG_MAX_DELIVERIES 10000 /* of a workspace, that have not ended */
 #define SG_MIN_LINES      10
 #define SG_MAX_LINES      100000
-#define SG_SECRET_BYTES   32
 #define SG_LANES          16
 #define SG_LANE_WIDTH     4
-
-/* As Standard Webhooks has it. */
-static json_t *
-sg_secret_create(void)
-{
-    u_char bytes[SG_SECRET_BYTES],
-        text[ngx_base64_encoded_length(SG_SECRET_BYTES)];
-    ngx_str_t encoded = { 0, text };
-
-    if (RAND_bytes(bytes, sizeof(bytes)) != 1) {
-        return NULL;
-    }
-
-    ngx_encode_base64(&encoded, &(ngx_str_t){ sizeof(bytes), bytes });
-
-    return json_pack("s+%", "whsec_", text, encoded.len);
-}
-
 
 /* Receivers seldom share a lane, and a workspace still has only so many. */
 static json_t *
@@ -49,7 +30,10 @@ sg_delivery_lane(json_t *task, json_t *destination)
 }
 
 
-/* Adds one to the call's "more", and takes over the destination.  NULL on failure. */
+/*
+ * Adds one to the call's "more", and takes over the destination.  NULL on
+ * failure.
+ */
 static json_t *
 sg_delivery_add(sg_api_t *api, const char *type, json_t *options,
                 json_t *destination)
@@ -76,7 +60,7 @@ sg_delivery_add(sg_api_t *api, const char *type, json_t *options,
         "allow", allow);
     /* clang-format on */
 
-    api->more = api->more ? api->more : json_array();
+    api->deliveries = api->deliveries ? api->deliveries : json_array();
     task = sg_tasks_new("deliver", api->workspace, jobs->retention);
 
     return json_object_update_new(
@@ -87,7 +71,7 @@ sg_delivery_add(sg_api_t *api, const char *type, json_t *options,
                          "batch", sg_task_get(api->task, "id"), "signing",
                          sg_secret_create()))
                        == 0
-                   && json_array_append_new(api->more, task) == 0
+                   && json_array_append_new(api->deliveries, task) == 0
                ? task
                : NULL;
 }
@@ -191,7 +175,7 @@ sg_delivery_order(sg_api_t *api)
 ngx_int_t
 sg_delivery_open(sg_api_t *api)
 {
-    json_t *task = json_array_get(api->more, 0);
+    json_t *task = json_array_get(api->deliveries, 0);
 
     return json_object_set_new(task, "status", json_string("running")) == 0
                ? sg_tasks_call(sg_api_store_call(api), "[soii]", "open",
@@ -207,8 +191,9 @@ sg_delivery_opened(sg_api_t *api)
                ? NGX_DONE
                : sg_api_reply(
                    api, NGX_HTTP_OK,
-                   json_pack("{ss}", "delivery_id",
-                             sg_task_text(json_array_get(api->more, 0), "id")));
+                   json_pack(
+                       "{ss}", "delivery_id",
+                       sg_task_text(json_array_get(api->deliveries, 0), "id")));
 }
 
 
@@ -231,36 +216,4 @@ sg_delivery_show(sg_api_t *api)
         "created", sg_task_time(task, "created"),
         "finished", sg_task_time(task, "finished")));
     /* clang-format on */
-}
-
-
-ngx_int_t
-sg_secret_ask(sg_api_t *api)
-{
-    sg_str_t     given = sg_literal("");
-    sg_reader_t *reader = &api->ld.reader;
-
-    if (!sg_reader_object(reader, api->body, "secret")
-        || !sg_reader_string(reader, api->body, "secret", &given)
-        || (given.len && !sg_destination_secret(given, NULL)
-            && !sg_reader_fail(reader, "secret",
-                               "must be whsec_ and 24 to 64 bytes in Base64")))
-    {
-        return sg_api_invalid(api);
-    }
-
-    return sg_tasks_call(sg_api_store_call(api), "[ss%oi]", "secret",
-                         sg_packed(api->workspace->id),
-                         given.len ? json_pack("s%", sg_packed(given))
-                                   : sg_secret_create(),
-                         api->r->method == NGX_HTTP_POST);
-}
-
-
-ngx_int_t
-sg_secret_show(sg_api_t *api)
-{
-    return sg_api_reply(
-        api, NGX_HTTP_OK,
-        json_pack("{sO}", "secret", json_array_get(api->store_call.result, 1)));
 }

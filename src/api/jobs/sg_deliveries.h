@@ -1,6 +1,6 @@
 /*
- * The steps that order deliveries, and show them.  A delivery's destination is its
- * task's secret, which Redis drops when the task ends.
+ * The steps that order deliveries, and show them.  A delivery's destination is
+ * its task's secret, which Redis drops when the task ends.
  */
 
 #ifndef SG_DELIVERIES_H
@@ -18,9 +18,5 @@ ngx_int_t sg_delivery_order(sg_api_t *api);
 ngx_int_t sg_delivery_open(sg_api_t *api);
 ngx_int_t sg_delivery_opened(sg_api_t *api);
 ngx_int_t sg_delivery_show(sg_api_t *api);
-
-/* Gives the workspace one if it has none, or another for a POST. */
-ngx_int_t sg_secret_ask(sg_api_t *api);
-ngx_int_t sg_secret_show(sg_api_t *api);
 
 #endif

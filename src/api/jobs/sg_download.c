@@ -1,6 +1,8 @@
 #include "api/jobs/sg_download.h"
 
 #include "api/jobs/sg_batches.h"
+#include "api/sg_api_input.h"
+#include "api/sg_api_run.h"
 #include "api/sg_reply.h"
 #include "api/sg_thread_task.h"
 #include "gate/request/sg_header.h"
@@ -235,11 +237,9 @@ sg_download_writable(ngx_http_request_t *r)
 
     if (rc == NGX_OK) {
         r->write_event_handler = ngx_http_request_empty_handler;
-        rc = sg_download_fill(api);
-        api->step++;
-    }
+        sg_api_run(api, NGX_OK);
 
-    if (rc != NGX_AGAIN) {
+    } else if (rc != NGX_AGAIN) {
         ngx_http_finalize_request(r, NGX_ERROR);
     }
 }
@@ -267,7 +267,10 @@ sg_download_send(sg_api_t *api)
         return NGX_AGAIN;
     }
 
-    api->step -= 2;
+    if (sg_api_go_to(api, sg_download_fill) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
     rc = sg_download_output(api, &out);
 
     if (rc == NGX_AGAIN) {
@@ -296,7 +299,7 @@ sg_measure_step(sg_thread_task_t *thread_task)
 ngx_int_t
 sg_download_measure(sg_api_t *api)
 {
-    json_t *spec = sg_task_get(json_array_get(api->more, 0), "spec");
+    json_t *spec = sg_task_get(json_array_get(api->deliveries, 0), "spec");
 
     return sg_download_open(api, spec, sg_task_number(spec, "max"))
                ? sg_thread_task_run(api, sg_measure_step)
@@ -308,7 +311,7 @@ ngx_int_t
 sg_download_measured(sg_api_t *api)
 {
     return sg_download_judge(
-        api, sg_task_is(json_array_get(api->more, 0), "spec.type", "s3")
+        api, sg_task_is(json_array_get(api->deliveries, 0), "spec.type", "s3")
                  ? "Split it with a smaller batch_size."
                  : SG_USE_STORAGE);
 }

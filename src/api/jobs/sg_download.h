@@ -1,5 +1,6 @@
 /*
- * The steps that read a finished batch: to send it, or to see whether it can be delivered.
+ * The steps that read a finished batch: to send it, or to see whether it can be
+ * delivered.
  */
 
 #ifndef SG_DOWNLOAD_H

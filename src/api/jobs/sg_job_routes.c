@@ -1,9 +1,12 @@
 #include "api/jobs/sg_job_routes.h"
 
+#include "api/jobs/sg_batch_options.h"
 #include "api/jobs/sg_batches.h"
 #include "api/jobs/sg_deliveries.h"
 #include "api/jobs/sg_download.h"
 #include "api/jobs/sg_trigger.h"
+#include "api/jobs/sg_webhook_secret.h"
+#include "api/sg_api_input.h"
 #include "api/sg_service.h"
 
 
@@ -28,7 +31,8 @@ static const sg_api_route_t sg_job_routes[] = {
       { SG_TRIGGER, sg_trigger_started, sg_trigger_look, sg_trigger_await,
         SG_DOWNLOAD } },
 
-    { "GET", "progress/*", SG_ANYONE, NULL, { SG_BATCH, sg_batch_progress } },
+    { "GET", "progress/*", SG_ANYONE, NULL,
+      { SG_BATCH, sg_batch_progress } },
 
     { "GET", "snapshots", SG_ANYONE, NULL,
       { sg_api_caller, sg_api_paged, sg_batches_list, sg_batches_listed } },

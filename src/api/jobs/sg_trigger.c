@@ -11,9 +11,19 @@
 #include "store/jobs/sg_tasks.h"
 
 
+/* The ms after which a runner removes a batch that was never started. */
 #define SG_UPLOAD_TIMEOUT 600000
+
+/*
+ * The bytes of the body that are read at once, and the reads that are made
+ * before the thread is given back to its pool.
+ */
 #define SG_PIECE          65536
 #define SG_PIECES_AT_ONCE 256
+
+/* The wait between polls of a batch grows by half each time, in these ms. */
+#define SG_FIRST_POLL_INTERVAL 20
+#define SG_MAX_POLL_INTERVAL   500
 
 typedef struct {
     sg_thread_task_t thread_task;
@@ -67,7 +77,7 @@ sg_trigger_open(sg_api_t *api)
     }
 
     sg_digest_hex(&req->key->digest, key);
-    api->amount = dataset->min_inputs;
+    api->min_inputs = dataset->min_inputs;
     api->task = sg_tasks_new("batch", api->workspace,
                              sg_api_jobs(api)->retention);
 
@@ -193,7 +203,7 @@ sg_trigger_store(sg_api_t *api)
     api->id.data = sg_arena_copy(&api->arena, api->id.data, api->id.len);
 
     sg_spool_init(&writer->spool, api->task);
-    sg_inputs_init(&writer->inputs, api->amount,
+    sg_inputs_init(&writer->inputs, api->min_inputs,
                    api->workspace->limits.max_batch_size);
 
     writer->file = -1;
@@ -242,7 +252,7 @@ sg_trigger_start(sg_api_t *api)
                                             sg_task_part(json_incref(spec)))),
                      0);
 
-    json_array_foreach(api->more, i, delivery)
+    json_array_foreach(api->deliveries, i, delivery)
     {
         if (json_array_append_new(args, sg_tasks_text(delivery)) != 0) {
             json_decref(args);
@@ -268,8 +278,8 @@ sg_trigger_answer(sg_api_t *api)
 ngx_int_t
 sg_trigger_started(sg_api_t *api)
 {
-    api->until = sg_now() + sg_api_jobs(api)->sync_wait;
-    api->amount = 20;
+    api->poll_deadline = sg_now() + sg_api_jobs(api)->sync_wait;
+    api->poll_interval = SG_FIRST_POLL_INTERVAL;
 
     return sg_tasks_refused(api) ? NGX_DONE : NGX_OK;
 }
@@ -279,14 +289,15 @@ sg_trigger_started(sg_api_t *api)
 ngx_int_t
 sg_trigger_look(sg_api_t *api)
 {
-    return sg_tasks_call(&api->store_call, "[ss%]", "get", sg_packed(api->id));
+    return sg_tasks_call(sg_api_optional_store_call(api), "[ss%]", "get",
+                         sg_packed(api->id));
 }
 
 
 ngx_int_t
 sg_trigger_await(sg_api_t *api)
 {
-    uint64_t left = sg_ms_until(api->until);
+    uint64_t left = sg_ms_until(api->poll_deadline);
 
     (void) sg_task_take(&api->task, sg_api_text(api, 1));
 
@@ -306,8 +317,12 @@ sg_trigger_await(sg_api_t *api)
         return sg_batch_finished(api);
     }
 
-    api->step -= 2;
-    api->amount = ngx_min(api->amount * 3 / 2, 500);
+    if (sg_api_go_to(api, sg_trigger_look) != NGX_OK) {
+        return NGX_ERROR;
+    }
 
-    return sg_api_sleep(api, ngx_min((uint64_t) api->amount, left));
+    api->poll_interval = ngx_min(api->poll_interval * 3 / 2,
+                                 SG_MAX_POLL_INTERVAL);
+
+    return sg_api_sleep(api, ngx_min((uint64_t) api->poll_interval, left));
 }

@@ -1,6 +1,6 @@
 /*
- * The steps that make a batch of a request's body.  It is in Redis as "new" before
- * it has files, so a runner removes those even if this worker dies.
+ * The steps that make a batch of a request's body.  It is in Redis as "new"
+ * before it has files, so a runner removes those even if this worker dies.
  */
 
 #ifndef SG_TRIGGER_H

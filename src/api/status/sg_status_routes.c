@@ -1,7 +1,8 @@
 #include "api/status/sg_status_routes.h"
 
+#include "api/sg_api_input.h"
 #include "api/sg_service.h"
-#include "api/status/sg_monitoring.h"
+#include "api/status/sg_prometheus.h"
 #include "api/status/sg_usage.h"
 
 
@@ -13,7 +14,8 @@ static const sg_api_route_t sg_usage_routes[] = {
 };
 
 static const sg_api_route_t sg_metrics_routes[] = {
-    { "GET", "", SG_ADMIN, NULL, { sg_metrics_answer } },
+    { "GET", "", SG_ADMIN, NULL,
+      { sg_metrics_answer } },
 };
 
 /* clang-format on */

@@ -1,10 +1,11 @@
 #include "api/status/sg_usage.h"
 
-#include "api/admin/sg_admin_credits.h"
-#include "api/admin/sg_admin_workspaces.h"
+#include "api/sg_api_json.h"
+#include "api/sg_reply.h"
 #include "gate/request/sg_request.h"
 #include "store/jobs/sg_tasks.h"
 #include "store/limits/sg_api_leases.h"
+#include "store/limits/sg_credits.h"
 #include "store/penalties/sg_pauses.h"
 #include "store/usage/sg_tallies.h"
 
@@ -64,7 +65,11 @@ sg_usage_slots(sg_api_t *api)
                   (json_int_t) api->workspace->limits.concurrency, "in_use",
                   sg_api_number(api, 0)));
 
-    return sg_is_metered(api->workspace) ? sg_balance_show(api) : NGX_OK;
+    if (!sg_is_metered(api->workspace)) {
+        return NGX_OK;
+    }
+
+    return sg_credits_show(sg_api_store_call(api), api->workspace);
 }
 
 

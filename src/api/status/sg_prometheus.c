@@ -1,44 +1,13 @@
-#include "api/status/sg_monitoring.h"
+#include "api/status/sg_prometheus.h"
 
+#include "api/sg_reply.h"
 #include "gate/response/sg_answer.h"
-#include "store/jobs/sg_tasks.h"
-#include "store/penalties/sg_blocks.h"
 #include "store/sg_counters.h"
 #include "store/sg_node.h"
 #include "store/usage/sg_metrics.h"
 
 
 #define SG_METRICS_SIZE 16384
-
-
-/* A worker that is still connecting waits for that; any errand will do. */
-ngx_int_t
-sg_health_await(sg_api_t *api)
-{
-    if (api->conf->jobs) {
-        return sg_tasks_call(&api->store_call, "[ss]", "status",
-                             SG_DELETED_WORKSPACE);
-    }
-
-    return sg_store_is_up() ? NGX_OK : sg_blocks_list(&api->store_call, 0, 1);
-}
-
-
-ngx_int_t
-sg_health_answer(sg_api_t *api)
-{
-    bool up = sg_store_is_up();
-    bool idle = api->conf->jobs && sg_api_number(api, 1) == 0;
-
-    return sg_api_reply(
-        api, up ? NGX_HTTP_OK : NGX_HTTP_SERVICE_UNAVAILABLE,
-        json_pack("{ss ss so*}", "status",
-                  !up    ? "unavailable"
-                  : idle ? "no_runner"
-                         : "ok",
-                  "store", api->conf->redis ? "redis" : "memory", "runner",
-                  api->conf->jobs ? json_boolean(!idle) : NULL));
-}
 
 
 static void

@@ -1,0 +1,22 @@
+/*
+ * The secret with which a workspace's webhooks are signed.  Both the admin API
+ * and the job routes use these steps.
+ */
+
+#ifndef SG_WEBHOOK_SECRET_H
+#define SG_WEBHOOK_SECRET_H
+
+#include "api/sg_api.h"
+
+
+/* A random secret in the format of Standard Webhooks, or NULL on failure. */
+json_t *sg_secret_create(void);
+
+/*
+ * Asks Redis for the secret of api->workspace.  For a POST, or if there is none
+ * yet, it first stores the body's "secret" or else a random one.
+ */
+ngx_int_t sg_secret_ask(sg_api_t *api);
+ngx_int_t sg_secret_show(sg_api_t *api);
+
+#endif

@@ -1,0 +1,154 @@
+#include "api/sg_api_input.h"
+
+#include "api/sg_reply.h"
+#include "core/base/sg_query.h"
+#include "gate/request/sg_request.h"
+
+
+#define SG_PAGE     100
+#define SG_MAX_PAGE 1000
+
+
+/* No body is the same as "{}". */
+static ngx_int_t
+sg_api_read_body(sg_api_t *api)
+{
+    off_t        size, len = 0;
+    u_char       text[SG_API_MAX_BODY];
+    ngx_chain_t *cl;
+
+    for (cl = api->r->request_body ? api->r->request_body->bufs : NULL; cl;
+         cl = cl->next, len += size)
+    {
+        size = ngx_buf_size(cl->buf);
+
+        if (len + size > SG_API_MAX_BODY) {
+            return sg_api_fail(api, SG_REQUEST_TOO_LARGE, NULL);
+        }
+
+        if (ngx_buf_in_memory(cl->buf)) {
+            ngx_memcpy(text + len, cl->buf->pos, size);
+
+        } else if (size
+                   && ngx_read_file(cl->buf->file, text + len, size,
+                                    cl->buf->file_pos)
+                          != size)
+        {
+            return NGX_ERROR;
+        }
+    }
+
+    api->body = len ? sg_json_parse(sg_str(text, len), &api->error)
+                    : json_object();
+
+    if (api->body == NULL) {
+        return sg_api_fail(api, SG_INVALID_BODY, "%s", api->error.text);
+    }
+
+    return json_is_object(api->body)
+               ? NGX_OK
+               : sg_api_fail(api, SG_INVALID_BODY,
+                             "The body must be a JSON object.");
+}
+
+
+ngx_int_t
+sg_api_read_input(sg_api_t *api)
+{
+
+    if (api->id.len && !sg_id_valid(api->id)) {
+        (void) sg_reader_fail(&api->ld.reader, "id", "an id is " SG_ID_RULE);
+        return sg_api_invalid(api);
+    }
+
+    return sg_api_is_upload(api) ? NGX_OK : sg_api_read_body(api);
+}
+
+
+/* The body of a request that was redirected here may have been read before. */
+ngx_int_t
+sg_api_upload(sg_api_t *api)
+{
+    ngx_http_request_body_t *body = api->r->request_body;
+
+    return body && body->bufs && body->temp_file == NULL ? sg_api_fail(
+               api, SG_INVALID_BODY, "Send the inputs to this route itself.")
+                                                         : NGX_OK;
+}
+
+
+ngx_int_t
+sg_api_caller(sg_api_t *api)
+{
+    sg_request_t *req = sg_request_find(api->r);
+
+    if (req == NULL || req->admitted == 0 || !sg_request_has_workspace(req)) {
+        return sg_api_fail(api, SG_WORKSPACE_REQUIRED, NULL);
+    }
+
+    api->workspace = req->key->workspace;
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+sg_api_paged(sg_api_t *api)
+{
+    u_char   *buf;
+    ngx_int_t limit = SG_PAGE;
+    ngx_str_t text;
+
+    if (ngx_http_arg(api->r, (u_char *) "limit", 5, &text) == NGX_OK) {
+        limit = ngx_atoi(text.data, text.len);
+    }
+
+    if (limit < 1 || limit > SG_MAX_PAGE) {
+        (void) sg_reader_fail(&api->ld.reader, "limit",
+                              "must be a whole number from 1 to %d",
+                              SG_MAX_PAGE);
+        return sg_api_invalid(api);
+    }
+
+    api->limit = limit;
+
+    if (ngx_http_arg(api->r, (u_char *) "cursor", 6, &text) != NGX_OK
+        || text.len == 0)
+    {
+        return NGX_OK;
+    }
+
+    buf = ngx_pnalloc(api->r->pool, text.len);
+    if (buf == NULL) {
+        return NGX_ERROR;
+    }
+
+    api->cursor = sg_query_unescape(sg_view(text), buf);
+
+    return sg_id_valid(api->cursor) || sg_api_position(api, &(uint64_t){ 0 })
+               ? NGX_OK
+               : sg_api_invalid(api);
+}
+
+
+bool
+sg_api_position(sg_api_t *api, uint64_t *position)
+{
+    sg_str_t rest = api->cursor;
+
+    *position = 0;
+
+    return rest.len == 0
+           || (sg_str_take_number(&rest, UINT32_MAX, position) && rest.len == 0)
+           || sg_reader_fail(&api->ld.reader, "cursor",
+                             "must be the \"next\" of the page before");
+}
+
+
+ngx_int_t
+sg_api_no_fields(sg_api_t *api)
+{
+    return sg_reader_object(&api->ld.reader, api->body, "")
+               ? NGX_OK
+               : sg_api_invalid(api);
+}

@@ -1,0 +1,45 @@
+/*
+ * Reads and checks what the client of an API request has sent: the id in the
+ * path, the body, the paging parameters and the caller.  Each function that
+ * returns ngx_int_t returns what a step does.
+ */
+
+#ifndef SG_API_INPUT_H
+#define SG_API_INPUT_H
+
+#include "api/sg_api.h"
+
+
+/*
+ * Runs before the first step of every route.  It checks api->id and, unless the
+ * route is an upload, parses the body into api->body.
+ */
+ngx_int_t sg_api_read_input(sg_api_t *api);
+
+/*
+ * A route whose first step is this one is an upload.  Its body may be large,
+ * and is not parsed but left in nginx's temporary file.
+ */
+ngx_int_t sg_api_upload(sg_api_t *api);
+
+#define sg_api_is_upload(api) ((api)->route->step[0] == sg_api_upload)
+
+/*
+ * A step that sets api->workspace to that of the caller whom the gate has
+ * verified.
+ */
+ngx_int_t sg_api_caller(sg_api_t *api);
+
+/* A step that reads api->limit and api->cursor from the query. */
+ngx_int_t sg_api_paged(sg_api_t *api);
+
+/* A step that refuses a body that has any field. */
+ngx_int_t sg_api_no_fields(sg_api_t *api);
+
+/*
+ * Reads api->cursor as a number, which is 0 for the first page.  If it is not a
+ * number, returns false and leaves the error for sg_api_invalid().
+ */
+bool sg_api_position(sg_api_t *api, uint64_t *position);
+
+#endif

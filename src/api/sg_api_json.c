@@ -1,0 +1,52 @@
+#include "api/sg_api_json.h"
+
+#include "core/base/sg_calendar.h"
+#include "store/limits/sg_credits.h"
+
+
+json_t *
+sg_api_time(uint64_t left)
+{
+    char text[SG_TIME_TEXT_SIZE];
+
+    return left > SG_FOREVER / 2
+               ? json_null()
+               : json_string(sg_time_text(
+                   ngx_time()
+                       + (int64_t) (ngx_cached_time->msec + left + 500) / 1000,
+                   text));
+}
+
+
+json_t *
+sg_rates_json(const sg_rates_t *rates)
+{
+    char    text[SG_RATE_TEXT_SIZE];
+    size_t  i;
+    json_t *list = json_array();
+
+    for (i = 0; i < rates->n; i++) {
+        (void) json_array_append_new(
+            list, json_string(sg_rate_text(rates->rate[i], text)));
+    }
+
+    return list;
+}
+
+
+json_t *
+sg_balance_json(sg_api_t *api)
+{
+    char        start[SG_TIME_TEXT_SIZE], end[SG_TIME_TEXT_SIZE];
+    json_int_t  monthly = api->workspace->limits.monthly_credits;
+    sg_period_t period = sg_credits_period(api->workspace);
+
+    return json_pack("{sI sI sI sI sI sI ss ss}", "limit",
+                     monthly + sg_api_number(api, SG_BALANCE_ADDED), "monthly",
+                     monthly, "added", sg_api_number(api, SG_BALANCE_ADDED),
+                     "used", sg_api_number(api, SG_BALANCE_USED), "reserved",
+                     sg_api_number(api, SG_BALANCE_RESERVED), "remaining",
+                     sg_api_number(api, SG_BALANCE_LEFT), "period_start",
+                     sg_time_text(period.start, start), "resets_at",
+                     sg_time_text(period.end, end));
+}

@@ -1,0 +1,166 @@
+#include "api/sg_api_run.h"
+
+#include "api/sg_reply.h"
+#include "api/sg_thread_task.h"
+#include "core/base/sg_assert.h"
+#include "nginx_hooks/sg_event.h"
+#include "store/sg_counters.h"
+
+
+static void
+sg_api_cleanup(void *data)
+{
+    sg_api_t *api = data;
+
+    sg_store_call_end(&api->store_call);
+    sg_arena_free(&api->arena);
+    json_decref(api->body);
+    json_decref(api->answer);
+    json_decref(api->task);
+    json_decref(api->options);
+    json_decref(api->deliveries);
+    sg_thread_task_drop(api);
+
+    sg_event_cancel(&api->timer);
+}
+
+
+/* Leases come and go with every page that a backend crawls. */
+static void
+sg_api_audit(sg_api_t *api)
+{
+    bool     unsure = api->code == SG_GATE_UNAVAILABLE;
+    sg_str_t fields = sg_literal("");
+
+    if (api->route->change == NULL || (api->code != SG_PASSED && !unsure)) {
+        return;
+    }
+
+    sg_count(changes, !unsure);
+
+    if (api->route->holder == SG_RUNNER
+        && api->r->connection->log->log_level < NGX_LOG_INFO)
+    {
+        return;
+    }
+
+    (void) json_object_del(api->body, "secret");
+
+    if (!unsure && json_object_size(api->body)) {
+        (void) sg_load_text(&api->ld, api->body, &fields);
+    }
+
+    sg_api_log(api, NGX_LOG_NOTICE, "scrapegate: %s %s%s: %V%s%V %V",
+               api->holder == SG_ADMIN ? "admin" : "runner",
+               unsure ? "may have " : "", api->route->change, &api->id,
+               api->id.len && api->name.len ? " " : "", &api->name, &fields);
+}
+
+
+static ngx_int_t
+sg_api_run_next_step(sg_api_t *api)
+{
+    sg_api_step_pt step = *api->next_step;
+
+    if (api->needs_result && api->store_call.result == NULL) {
+        if (api->route->change) {
+            return sg_api_fail(
+                api, SG_GATE_UNAVAILABLE,
+                "Redis does not answer. The change may have been made all the same.");
+        }
+
+        return sg_api_fail(api, SG_GATE_UNAVAILABLE, "Redis does not answer.");
+    }
+
+    /* The last step of a route must answer, or go to an earlier step. */
+    if (!sg_assert(step != NULL)) {
+        return NGX_ERROR;
+    }
+
+    api->needs_result = false;
+    api->next_step++;
+
+    return step(api);
+}
+
+
+void
+sg_api_run(sg_api_t *api, ngx_int_t rc)
+{
+    while (rc == NGX_OK) {
+        rc = sg_api_run_next_step(api);
+    }
+
+    if (rc == NGX_AGAIN) {
+        return;
+    }
+
+    if (rc == NGX_DONE) {
+        sg_api_audit(api);
+    }
+
+    if (api->r->header_sent) {
+        /* A download has failed midway, and can only be broken off. */
+        ngx_http_finalize_request(api->r, NGX_ERROR);
+
+    } else if (rc == NGX_DONE) {
+        ngx_http_finalize_request(api->r, sg_api_send(api));
+
+    } else {
+        ngx_http_finalize_request(api->r, NGX_HTTP_INTERNAL_SERVER_ERROR);
+    }
+}
+
+
+static void
+sg_api_wake(sg_waiter_t *waiter)
+{
+    sg_api_t         *api = (sg_api_t *) waiter;
+    ngx_connection_t *c = api->r->connection;
+
+    ngx_http_set_log_request(c->log, api->r);
+
+    sg_api_run(api, api->wait_result);
+    ngx_http_run_posted_requests(c);
+}
+
+
+sg_api_t *
+sg_api_create(ngx_http_request_t *r)
+{
+    sg_api_t           *api;
+    ngx_pool_cleanup_t *cleanup;
+
+    cleanup = ngx_pool_cleanup_add(r->pool, sizeof(sg_api_t));
+    if (cleanup == NULL) {
+        return NULL;
+    }
+
+    api = cleanup->data;
+    *api = (sg_api_t){ .store_call.waiter.wake = sg_api_wake,
+                       .wait_result = NGX_OK,
+                       .r = r,
+                       .conf = &sg_gate_conf(r)->store };
+    api->id = api->name = api->cursor = sg_literal("");
+    api->ld = (sg_loader_t){ { .error = &api->error },
+                             &api->arena,
+                             api->conf->accounts };
+
+    cleanup->handler = sg_api_cleanup;
+
+    return api;
+}
+
+
+/* The module's context is the gate's, so the call is found by its cleanup. */
+sg_api_t *
+sg_api_find(ngx_http_request_t *r)
+{
+    ngx_pool_cleanup_t *cleanup = r->pool->cleanup;
+
+    while (cleanup->handler != sg_api_cleanup) {
+        cleanup = cleanup->next;
+    }
+
+    return cleanup->data;
+}

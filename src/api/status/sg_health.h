@@ -1,0 +1,15 @@
+/*
+ * The steps of the health route, which load balancers poll.  They may compare
+ * its JSON body whole, so do not add fields to it.
+ */
+
+#ifndef SG_HEALTH_H
+#define SG_HEALTH_H
+
+#include "api/sg_api.h"
+
+
+ngx_int_t sg_health_await(sg_api_t *api);
+ngx_int_t sg_health_answer(sg_api_t *api);
+
+#endif
