@@ -38,17 +38,23 @@ sg_api_read_body(sg_api_t *api)
         }
     }
 
-    api->body = len ? sg_json_parse(sg_str(text, len), &api->error)
-                    : json_object();
+    if (len) {
+        api->body = sg_json_parse(sg_str(text, len), &api->error);
+
+    } else {
+        api->body = json_object();
+    }
 
     if (api->body == NULL) {
         return sg_api_fail(api, SG_INVALID_BODY, "%s", api->error.text);
     }
 
-    return json_is_object(api->body)
-               ? NGX_OK
-               : sg_api_fail(api, SG_INVALID_BODY,
-                             "The body must be a JSON object.");
+    if (!json_is_object(api->body)) {
+        return sg_api_fail(api, SG_INVALID_BODY,
+                           "The body must be a JSON object.");
+    }
+
+    return NGX_OK;
 }
 
 
@@ -61,7 +67,11 @@ sg_api_read_input(sg_api_t *api)
         return sg_api_invalid(api);
     }
 
-    return sg_api_is_upload(api) ? NGX_OK : sg_api_read_body(api);
+    if (sg_api_is_upload(api)) {
+        return NGX_OK;
+    }
+
+    return sg_api_read_body(api);
 }
 
 
@@ -71,9 +81,12 @@ sg_api_upload(sg_api_t *api)
 {
     ngx_http_request_body_t *body = api->r->request_body;
 
-    return body && body->bufs && body->temp_file == NULL ? sg_api_fail(
-               api, SG_INVALID_BODY, "Send the inputs to this route itself.")
-                                                         : NGX_OK;
+    if (body && body->bufs && body->temp_file == NULL) {
+        return sg_api_fail(api, SG_INVALID_BODY,
+                           "Send the inputs to this route itself.");
+    }
+
+    return NGX_OK;
 }
 
 
@@ -125,9 +138,11 @@ sg_api_paged(sg_api_t *api)
 
     api->cursor = sg_query_unescape(sg_view(text), buf);
 
-    return sg_id_valid(api->cursor) || sg_api_position(api, &(uint64_t){ 0 })
-               ? NGX_OK
-               : sg_api_invalid(api);
+    if (!sg_id_valid(api->cursor) && !sg_api_position(api, &(uint64_t){ 0 })) {
+        return sg_api_invalid(api);
+    }
+
+    return NGX_OK;
 }
 
 
@@ -148,7 +163,9 @@ sg_api_position(sg_api_t *api, uint64_t *position)
 ngx_int_t
 sg_api_no_fields(sg_api_t *api)
 {
-    return sg_reader_object(&api->ld.reader, api->body, "")
-               ? NGX_OK
-               : sg_api_invalid(api);
+    if (!sg_reader_object(&api->ld.reader, api->body, "")) {
+        return sg_api_invalid(api);
+    }
+
+    return NGX_OK;
 }

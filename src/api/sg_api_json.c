@@ -9,12 +9,13 @@ sg_api_time(uint64_t left)
 {
     char text[SG_TIME_TEXT_SIZE];
 
-    return left > SG_FOREVER / 2
-               ? json_null()
-               : json_string(sg_time_text(
-                   ngx_time()
-                       + (int64_t) (ngx_cached_time->msec + left + 500) / 1000,
-                   text));
+    if (left > SG_FOREVER / 2) {
+        return json_null();
+    }
+
+    return json_string(sg_time_text(
+        ngx_time() + (int64_t) (ngx_cached_time->msec + left + 500) / 1000,
+        text));
 }
 
 

@@ -62,11 +62,12 @@ ngx_int_t
 sg_api_invalid(sg_api_t *api)
 {
     (void) sg_api_fail(api, SG_VALIDATION_FAILED, "%s", api->error.text);
-    (void) json_object_set_new(
-        json_object_get(api->answer, "error"), "details",
-        api->error.path_len
-            ? json_pack("{ss%}", "field", api->error.text, api->error.path_len)
-            : NULL);
+
+    if (api->error.path_len) {
+        (void) json_object_set_new(
+            json_object_get(api->answer, "error"), "details",
+            json_pack("{ss%}", "field", api->error.text, api->error.path_len));
+    }
 
     return NGX_DONE;
 }
@@ -87,27 +88,38 @@ sg_api_dump(sg_api_t *api)
 }
 
 
-static bool
+static ngx_int_t
 sg_api_add_headers(sg_api_t *api)
 {
     ngx_http_request_t *r = api->r;
 
-    return sg_header_printf(r, "Cache-Control", "no-store") == NGX_OK
-           && sg_header_printf(r, "X-Content-Type-Options", "nosniff") == NGX_OK
-           && (api->status != NGX_HTTP_UNAUTHORIZED
-               || sg_header_printf(r, "WWW-Authenticate",
-                                   "Bearer realm=\"admin\"")
-                      == NGX_OK)
-           && (api->status != NGX_HTTP_NOT_ALLOWED
-               || sg_header_printf(r, "Allow", "%s", api->allowed) == NGX_OK)
-           && ((api->status != NGX_HTTP_TOO_MANY_REQUESTS
-                && api->status != NGX_HTTP_SERVICE_UNAVAILABLE)
-               || sg_header_printf(r, "Retry-After",
-                                   api->code == SG_TOO_MANY_RUNNING_JOBS ? "10"
-                                                                         : "1")
-                      == NGX_OK)
-           && (api->status != NGX_HTTP_ACCEPTED
-               || sg_header_printf(r, "Retry-After", "10") == NGX_OK);
+    if (sg_header_printf(r, "Cache-Control", "no-store") != NGX_OK
+        || sg_header_printf(r, "X-Content-Type-Options", "nosniff") != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    switch (api->status) {
+
+    case NGX_HTTP_UNAUTHORIZED:
+        return sg_header_printf(r, "WWW-Authenticate",
+                                "Bearer realm=\"admin\"");
+
+    case NGX_HTTP_NOT_ALLOWED:
+        return sg_header_printf(r, "Allow", "%s", api->allowed);
+
+    case NGX_HTTP_TOO_MANY_REQUESTS:
+    case NGX_HTTP_SERVICE_UNAVAILABLE:
+        return sg_header_printf(r, "Retry-After",
+                                api->code == SG_TOO_MANY_RUNNING_JOBS ? "10"
+                                                                      : "1");
+
+    case NGX_HTTP_ACCEPTED:
+        return sg_header_printf(r, "Retry-After", "10");
+
+    default:
+        return NGX_OK;
+    }
 }
 
 
@@ -117,7 +129,7 @@ sg_api_send_header(sg_api_t *api, sg_str_t type, off_t length)
     ngx_http_request_t *r = api->r;
     sg_request_t       *req = sg_request_find(r);
 
-    if (!sg_api_add_headers(api)) {
+    if (sg_api_add_headers(api) != NGX_OK) {
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
     }
 
@@ -155,7 +167,9 @@ sg_api_send(sg_api_t *api)
         sg_cstr(api->text ? "text/plain; version=0.0.4" : "application/json"),
         ngx_buf_size(out.buf));
 
-    return rc == NGX_ERROR || rc > NGX_OK || api->r->header_only
-               ? rc
-               : ngx_http_output_filter(api->r, &out);
+    if (rc == NGX_ERROR || rc > NGX_OK || api->r->header_only) {
+        return rc;
+    }
+
+    return ngx_http_output_filter(api->r, &out);
 }

@@ -90,9 +90,34 @@ sg_service_holder(ngx_http_request_t *r, const sg_service_t *service)
         return SG_ADMIN;
     }
 
-    return service->runner_token && sg_digest_eq(service->runner_token, &digest)
-               ? SG_RUNNER
-               : SG_ANYONE;
+    if (service->runner_token && sg_digest_eq(service->runner_token, &digest)) {
+        return SG_RUNNER;
+    }
+
+    return SG_ANYONE;
+}
+
+
+static ngx_int_t
+sg_service_refuse_token(sg_api_t *api)
+{
+    sg_count(bad_tokens, 1);
+
+    if (api->holder == SG_RUNNER) {
+        sg_api_log(api, NGX_LOG_WARN,
+                   "scrapegate: the runner's token does not open this route");
+        return sg_api_fail(api, SG_TOKEN_INSUFFICIENT, NULL);
+    }
+
+    if (api->r->headers_in.authorization) {
+        sg_api_log(api, NGX_LOG_WARN, "scrapegate: a wrong token was refused");
+
+    } else {
+        sg_api_log(api, NGX_LOG_WARN,
+                   "scrapegate: a request without a token was refused");
+    }
+
+    return sg_api_fail(api, SG_TOKEN_INVALID, NULL);
 }
 
 
@@ -118,15 +143,7 @@ sg_service_admit(sg_api_t *api, const sg_api_route_t *routes, size_t n)
     api->route = sg_api_route_find(api, routes, n, path);
 
     if (api->holder < (api->route ? api->route->holder : SG_RUNNER)) {
-        sg_count(bad_tokens, 1);
-        sg_api_log(api, NGX_LOG_WARN, "scrapegate: %s",
-                   api->holder ? "the runner's token does not open this route"
-                   : r->headers_in.authorization
-                       ? "a wrong token was refused"
-                       : "a request without a token was refused");
-
-        return sg_api_fail(
-            api, api->holder ? SG_TOKEN_INSUFFICIENT : SG_TOKEN_INVALID, NULL);
+        return sg_service_refuse_token(api);
     }
 
     if (api->route == NULL) {
@@ -137,10 +154,12 @@ sg_service_admit(sg_api_t *api, const sg_api_route_t *routes, size_t n)
     /* Threads read such a body. */
     r->request_body_in_file_only = sg_api_is_upload(api);
 
-    return !sg_api_is_upload(api)
-                   && r->headers_in.content_length_n > SG_API_MAX_BODY
-               ? sg_api_fail(api, SG_REQUEST_TOO_LARGE, NULL)
-               : NGX_OK;
+    if (!sg_api_is_upload(api)
+        && r->headers_in.content_length_n > SG_API_MAX_BODY) {
+        return sg_api_fail(api, SG_REQUEST_TOO_LARGE, NULL);
+    }
+
+    return NGX_OK;
 }
 
 
@@ -174,7 +193,11 @@ sg_service_run(ngx_http_request_t *r, const sg_api_route_t *routes, size_t n)
 
     if (sg_service_admit(api, routes, n) != NGX_OK) {
         rc = ngx_http_discard_request_body(r);
-        return rc == NGX_OK ? sg_api_send(api) : rc;
+        if (rc != NGX_OK) {
+            return rc;
+        }
+
+        return sg_api_send(api);
     }
 
     rc = ngx_http_read_client_request_body(r, sg_service_start);

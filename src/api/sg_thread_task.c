@@ -77,10 +77,12 @@ sg_thread_task_post(sg_thread_task_t *thread_task)
 {
     ngx_thread_task_t *task;
 
-    task = thread_task->task = thread_task->task
-                                   ? thread_task->task
-                                   : ngx_calloc(sizeof(ngx_thread_task_t),
-                                                ngx_cycle->log);
+    if (thread_task->task == NULL) {
+        thread_task->task = ngx_calloc(sizeof(ngx_thread_task_t),
+                                       ngx_cycle->log);
+    }
+
+    task = thread_task->task;
     if (task == NULL) {
         return false;
     }
@@ -138,8 +140,11 @@ sg_thread_task_run(sg_api_t *api, bool (*step)(sg_thread_task_t *thread_task))
     api->thread_task->step = step;
     api->r->read_event_handler = ngx_http_test_reading;
 
-    return sg_thread_task_post(api->thread_task) ? NGX_AGAIN
-                                                 : sg_thread_task_refuse(api);
+    if (!sg_thread_task_post(api->thread_task)) {
+        return sg_thread_task_refuse(api);
+    }
+
+    return NGX_AGAIN;
 }
 
 

@@ -25,7 +25,11 @@ sg_cost_option(ngx_conf_t *cf, sg_cost_conf_t *cost, ngx_str_t *arg)
 
     if (sg_arg_option(arg, "per=", &value)) {
         cost->per = ngx_palloc(cf->pool, sizeof(sg_field_t));
-        return cost->per ? sg_arg_field(cf, &value, cost->per) : NGX_CONF_ERROR;
+        if (cost->per == NULL) {
+            return NGX_CONF_ERROR;
+        }
+
+        return sg_arg_field(cf, &value, cost->per);
     }
 
     if (sg_arg_option(arg, "header=", &value) && sg_id_valid(sg_view(value))) {
@@ -85,7 +89,7 @@ sg_set_cost(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 char *
 sg_set_charge_on(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    bool class;
+    bool             is_class;
     ngx_int_t        status;
     ngx_str_t       *arg;
     sg_route_conf_t *route = conf;
@@ -100,17 +104,23 @@ sg_set_charge_on(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     }
 
     for (arg = &sg_args(cf)[1]; arg < sg_args(cf) + cf->args->nelts; arg++) {
-        class = arg->len == 3
-                && ngx_strncasecmp(arg->data + 1, (u_char *) "xx", 2) == 0;
-        status = class ? (ngx_int_t) 100 * (arg->data[0] - '0')
-                       : ngx_atoi(arg->data, arg->len);
+        is_class = arg->len == 3
+                   && ngx_strncasecmp(arg->data + 1, (u_char *) "xx", 2) == 0;
+
+
+        if (is_class) {
+            status = (ngx_int_t) 100 * (arg->data[0] - '0');
+
+        } else {
+            status = ngx_atoi(arg->data, arg->len);
+        }
 
         if (status < 100 || status >= SG_STATUSES) {
             return sg_arg_invalid(cf, arg,
                                   "it must be a status, such as 404 or 2xx");
         }
 
-        ngx_memset(route->charge_on + status, 1, class ? 100 : 1);
+        ngx_memset(route->charge_on + status, 1, is_class ? 100 : 1);
     }
 
     return NGX_CONF_OK;

@@ -43,22 +43,25 @@ sg_arg_size(ngx_conf_t *cf, ngx_str_t *arg, off_t *size)
 {
     *size = ngx_parse_offset(arg);
 
-    return *size > 0 && *size < NGX_MAX_OFF_T_VALUE
-               ? NGX_CONF_OK
-               : sg_arg_invalid(cf, arg,
-                                "it must be a size, such as 10m, or \"off\"");
+    if (*size <= 0 || *size >= NGX_MAX_OFF_T_VALUE) {
+        return sg_arg_invalid(cf, arg,
+                              "it must be a size, such as 10m, or \"off\"");
+    }
+
+    return NGX_CONF_OK;
 }
 
 
 char *
 sg_arg_field(ngx_conf_t *cf, ngx_str_t *arg, sg_field_t *field)
 {
-    return sg_field_parse(sg_view(*arg), field)
-               ? NGX_CONF_OK
-               : sg_arg_invalid(
-                   cf, arg,
-                   "a field is a path such as limit, options.wait, "
-                   "urls[], [].url or query:timeout");
+    if (!sg_field_parse(sg_view(*arg), field)) {
+        return sg_arg_invalid(cf, arg,
+                              "a field is a path such as limit, options.wait, "
+                              "urls[], [].url or query:timeout");
+    }
+
+    return NGX_CONF_OK;
 }
 
 
@@ -70,9 +73,11 @@ sg_arg_variable(ngx_conf_t *cf, ngx_str_t *arg,
 
     *value = compile.complex_value = ngx_palloc(cf->pool, sizeof(**value));
 
-    return *value && ngx_http_compile_complex_value(&compile) == NGX_OK
-               ? NGX_CONF_OK
-               : NGX_CONF_ERROR;
+    if (*value == NULL || ngx_http_compile_complex_value(&compile) != NGX_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    return NGX_CONF_OK;
 }
 
 

@@ -141,8 +141,11 @@ sg_gate_conf_init(ngx_conf_t *cf, void *conf)
             "\"scrapegate_jobs\" needs a location with \"scrapegate_admin\", for its runners");
     }
 
-    return gate->store.redis ? sg_gate_find_resolver(cf, gate)
-                             : sg_gate_check_without_redis(cf, gate);
+    if (gate->store.redis) {
+        return sg_gate_find_resolver(cf, gate);
+    }
+
+    return sg_gate_check_without_redis(cf, gate);
 }
 
 
@@ -173,9 +176,11 @@ sg_accounts_options(ngx_conf_t *cf, sg_store_conf_t *store)
         }
     }
 
-    return cf->args->nelts > 2 && !store->registry
-               ? "needs \"redis\" for \"stale=\""
-               : NGX_CONF_OK;
+    if (cf->args->nelts > 2 && !store->registry) {
+        return "needs \"redis\" for \"stale=\"";
+    }
+
+    return NGX_CONF_OK;
 }
 
 
@@ -377,9 +382,11 @@ sg_set_domain_pause(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         pause->duration = pause->rate.length;
     }
 
-    return rc == NGX_CONF_OK && pause->rate.count > SG_MAX_CUTS
-               ? "counts 100 cuts at most"
-               : rc;
+    if (rc == NGX_CONF_OK && pause->rate.count > SG_MAX_CUTS) {
+        return "counts 100 cuts at most";
+    }
+
+    return rc;
 }
 
 

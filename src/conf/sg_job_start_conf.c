@@ -10,16 +10,21 @@ sg_start_slots(ngx_conf_t *cf, sg_job_start_conf_t *start, ngx_str_t *value)
     start->slots = ngx_atoi(value->data, value->len);
 
     if (start->slots != NGX_ERROR) {
-        return start->slots <= SG_MAX_JOB_SLOTS
-                   ? NGX_CONF_OK
-                   : sg_arg_invalid(cf, value, "a job has 1000 slots at most");
+        if (start->slots > SG_MAX_JOB_SLOTS) {
+            return sg_arg_invalid(cf, value, "a job has 1000 slots at most");
+        }
+
+        return NGX_CONF_OK;
     }
 
     start->slots = 1;
     start->slots_field = ngx_palloc(cf->pool, sizeof(sg_field_t));
 
-    return start->slots_field ? sg_arg_field(cf, value, start->slots_field)
-                              : NGX_CONF_ERROR;
+    if (start->slots_field == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    return sg_arg_field(cf, value, start->slots_field);
 }
 
 
@@ -42,29 +47,40 @@ sg_start_option(ngx_conf_t *cf, sg_job_start_conf_t *start, ngx_str_t *arg)
         start->done = (ngx_str_t){ sg_str_cut(&rest, ':').len, value.data };
         start->values = (ngx_str_t){ rest.len, (u_char *) rest.data };
 
-        return rest.len
-                   ? NGX_CONF_OK
-                   : sg_arg_invalid(cf, arg, "it must be done=FIELD:VALUE,...");
+        if (rest.len == 0) {
+            return sg_arg_invalid(cf, arg, "it must be done=FIELD:VALUE,...");
+        }
+
+        return NGX_CONF_OK;
     }
 
     if (sg_arg_option(arg, "status=", &start->status)) {
-        return (sg_arg_option(&start->status, "/", &value)
-                || sg_arg_is_url(&start->status))
-                       && ngx_strstr(start->status.data, "{id}")
-                   ? NGX_CONF_OK
-                   : sg_arg_invalid(
-                       cf, arg,
-                       "it must be a path or an http(s) URL, with {id} in it");
+        if ((sg_arg_option(&start->status, "/", &value)
+             || sg_arg_is_url(&start->status))
+            && ngx_strstr(start->status.data, "{id}"))
+        {
+            return NGX_CONF_OK;
+        }
+
+        return sg_arg_invalid(
+            cf, arg, "it must be a path or an http(s) URL, with {id} in it");
     }
 
-    return sg_arg_option(arg, "id=", &start->id)
-                   || sg_arg_option(arg, "cost=", &start->cost)
-                   || (sg_arg_option(arg, "timeout=", &value)
-                       && sg_arg_time(&value, &start->timeout))
-               ? NGX_CONF_OK
-               : sg_arg_invalid(
-                   cf, arg,
-                   "it must be id=, status=, done=, slots=, cost=, timeout=TIME or authorization=");
+    if (sg_arg_option(arg, "id=", &start->id)
+        || sg_arg_option(arg, "cost=", &start->cost))
+    {
+        return NGX_CONF_OK;
+    }
+
+    if (sg_arg_option(arg, "timeout=", &value)
+        && sg_arg_time(&value, &start->timeout))
+    {
+        return NGX_CONF_OK;
+    }
+
+    return sg_arg_invalid(
+        cf, arg,
+        "it must be id=, status=, done=, slots=, cost=, timeout=TIME or authorization=");
 }
 
 
@@ -96,8 +112,11 @@ sg_set_job_start(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         }
     }
 
-    return start->id.len && start->status.len && start->done.len
-                   && start->slots != NGX_CONF_UNSET
-               ? NGX_CONF_OK
-               : "needs id=, status=, done= and slots=";
+    if (start->id.len == 0 || start->status.len == 0 || start->done.len == 0
+        || start->slots == NGX_CONF_UNSET)
+    {
+        return "needs id=, status=, done= and slots=";
+    }
+
+    return NGX_CONF_OK;
 }

@@ -36,10 +36,19 @@ sg_jobs_spool(ngx_conf_t *cf, sg_jobs_conf_t *jobs)
 
 
 static char *
+sg_jobs_time(ngx_conf_t *cf, ngx_str_t *arg, ngx_str_t *value, uint64_t *ms)
+{
+    if (!sg_arg_time(value, ms)) {
+        return sg_arg_invalid(cf, arg, "it must be a time, 366d at most");
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+static char *
 sg_jobs_option(ngx_conf_t *cf, sg_jobs_conf_t *jobs, ngx_str_t *arg)
 {
-    off_t      *size;
-    uint64_t   *time;
     sg_cidr_t   cidr;
     ngx_str_t   value, *allowed;
     const char *cause;
@@ -54,33 +63,42 @@ sg_jobs_option(ngx_conf_t *cf, sg_jobs_conf_t *jobs, ngx_str_t *arg)
 
         *allowed = value;
 
-        return cause ? sg_arg_invalid(cf, arg, cause) : NGX_CONF_OK;
+        if (cause) {
+            return sg_arg_invalid(cf, arg, cause);
+        }
+
+        return NGX_CONF_OK;
     }
 
-    size = sg_arg_option(arg, "max_download=", &value)  ? &jobs->max_download
-           : sg_arg_option(arg, "max_file=", &value)    ? &jobs->max_file
-           : sg_arg_option(arg, "webhook_max=", &value) ? &jobs->webhook_max
-                                                        : NULL;
-
-    if (size) {
-        return sg_arg_size(cf, &value, size);
+    if (sg_arg_option(arg, "max_download=", &value)) {
+        return sg_arg_size(cf, &value, &jobs->max_download);
     }
 
-    time = sg_arg_option(arg, "sync_wait=", &value)   ? &jobs->sync_wait
-           : sg_arg_option(arg, "retention=", &value) ? &jobs->retention
-           : sg_arg_option(arg, "webhook_timeout=", &value)
-               ? &jobs->webhook_timeout
-               : NULL;
-
-    if (time) {
-        return sg_arg_time(&value, time)
-                   ? NGX_CONF_OK
-                   : sg_arg_invalid(cf, arg, "it must be a time, 366d at most");
+    if (sg_arg_option(arg, "max_file=", &value)) {
+        return sg_arg_size(cf, &value, &jobs->max_file);
     }
 
-    return sg_arg_option(arg, "spool=", &jobs->spool)
-               ? NGX_CONF_OK
-               : sg_arg_invalid(cf, arg, "there is no such option");
+    if (sg_arg_option(arg, "webhook_max=", &value)) {
+        return sg_arg_size(cf, &value, &jobs->webhook_max);
+    }
+
+    if (sg_arg_option(arg, "sync_wait=", &value)) {
+        return sg_jobs_time(cf, arg, &value, &jobs->sync_wait);
+    }
+
+    if (sg_arg_option(arg, "retention=", &value)) {
+        return sg_jobs_time(cf, arg, &value, &jobs->retention);
+    }
+
+    if (sg_arg_option(arg, "webhook_timeout=", &value)) {
+        return sg_jobs_time(cf, arg, &value, &jobs->webhook_timeout);
+    }
+
+    if (!sg_arg_option(arg, "spool=", &jobs->spool)) {
+        return sg_arg_invalid(cf, arg, "there is no such option");
+    }
+
+    return NGX_CONF_OK;
 }
 
 
@@ -92,8 +110,12 @@ sg_set_jobs(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     sg_jobs_conf_t *jobs = ngx_palloc(cf->pool, sizeof(sg_jobs_conf_t));
     sg_gate_conf_t *gate = sg_gate_use_jobs(cf);
 
-    if (rc != NGX_CONF_OK || jobs == NULL) {
-        return jobs ? rc : NGX_CONF_ERROR;
+    if (jobs == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    if (rc != NGX_CONF_OK) {
+        return rc;
     }
 
     *jobs = (sg_jobs_conf_t){ .sync_wait = 60000,
@@ -120,7 +142,11 @@ sg_set_jobs(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         rc = sg_jobs_option(cf, jobs, &sg_args(cf)[i]);
     }
 
-    return rc == NGX_CONF_OK ? sg_jobs_spool(cf, jobs) : rc;
+    if (rc != NGX_CONF_OK) {
+        return rc;
+    }
+
+    return sg_jobs_spool(cf, jobs);
 }
 
 
@@ -131,7 +157,10 @@ sg_set_dataset(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     sg_dataset_t *dataset, *other;
     ngx_array_t **all = &((sg_route_conf_t *) conf)->datasets;
 
-    *all = *all ? *all : ngx_array_create(cf->pool, 1, sizeof(sg_dataset_t));
+    if (*all == NULL) {
+        *all = ngx_array_create(cf->pool, 1, sizeof(sg_dataset_t));
+    }
+
     dataset = *all ? ngx_array_push(*all) : NULL;
 
     if (dataset == NULL) {
@@ -161,9 +190,13 @@ sg_set_dataset(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         }
     }
 
-    return !sg_arg_is_url(&dataset->scrape)
-               ? "needs scrape=URL, with http:// or https://"
-           : dataset->min_inputs < 1 || dataset->min_inputs > SG_MAX_BATCH
-               ? "needs a \"min_inputs=\" from 1 to 50000"
-               : NGX_CONF_OK;
+    if (!sg_arg_is_url(&dataset->scrape)) {
+        return "needs scrape=URL, with http:// or https://";
+    }
+
+    if (dataset->min_inputs < 1 || dataset->min_inputs > SG_MAX_BATCH) {
+        return "needs a \"min_inputs=\" from 1 to 50000";
+    }
+
+    return NGX_CONF_OK;
 }

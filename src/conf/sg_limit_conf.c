@@ -167,9 +167,12 @@ sg_set_rate(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
             continue;
         }
 
-        cause = sg_str_has(sg_view(*arg), '=')
-                    ? "it must be per=caller or per=address"
-                    : sg_rates_add(&budget->rates, sg_view(*arg));
+        if (sg_str_has(sg_view(*arg), '=')) {
+            return sg_arg_invalid(cf, arg,
+                                  "it must be per=caller or per=address");
+        }
+
+        cause = sg_rates_add(&budget->rates, sg_view(*arg));
         if (cause) {
             return sg_arg_invalid(cf, arg, cause);
         }

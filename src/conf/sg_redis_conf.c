@@ -50,7 +50,11 @@ sg_redis_take_login(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t *url)
     user = sg_str_cut(&login, ':');
     error = sg_redis_unescape(cf, user, &conf->user);
 
-    return error ? error : sg_redis_unescape(cf, login, &conf->password);
+    if (error) {
+        return error;
+    }
+
+    return sg_redis_unescape(cf, login, &conf->password);
 }
 
 
@@ -134,9 +138,16 @@ sg_redis_url(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t url)
     }
 
     address = sg_str_cut(&url, '/');
-    error = url.len ? sg_redis_set_db(conf, url) : NULL;
 
-    return error ? error : sg_redis_add_address(cf, conf, address);
+
+    if (url.len) {
+        error = sg_redis_set_db(conf, url);
+        if (error) {
+            return error;
+        }
+    }
+
+    return sg_redis_add_address(cf, conf, address);
 }
 
 
@@ -187,9 +198,11 @@ sg_redis_option(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t name,
     if (sg_str_eq(name, sg_literal("timeout"))) {
         conf->timeout = ngx_parse_time(&text, 0);
 
-        return conf->timeout == 0 || conf->timeout > SG_REDIS_MAX_TIMEOUT
-                   ? "it must be a time from 1ms to 60s"
-                   : NULL;
+        if (conf->timeout == 0 || conf->timeout > SG_REDIS_MAX_TIMEOUT) {
+            return "it must be a time from 1ms to 60s";
+        }
+
+        return NULL;
     }
 
     if (sg_str_eq(name, sg_literal("password_file"))) {
@@ -279,8 +292,11 @@ sg_redis_conflict(sg_redis_conf_t *conf)
         return "\"ca=\", \"cert=\" and \"key=\" need a \"rediss://\" URL";
     }
 
-    return conf->key.len && conf->cert.len == 0 ? "\"key=\" needs \"cert=\""
-                                                : NULL;
+    if (conf->key.len && conf->cert.len == 0) {
+        return "\"key=\" needs \"cert=\"";
+    }
+
+    return NULL;
 }
 
 

@@ -215,9 +215,11 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
         return NGX_CONF_ERROR;
     }
 
-    return route->mode == SG_MODE_OFF && route->job_start == NULL
-               ? NGX_CONF_OK
-               : sg_route_join_gate(cf, route);
+    if (route->mode == SG_MODE_OFF && route->job_start == NULL) {
+        return NGX_CONF_OK;
+    }
+
+    return sg_route_join_gate(cf, route);
 }
 
 

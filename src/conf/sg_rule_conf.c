@@ -70,7 +70,11 @@ sg_rules_compile(ngx_conf_t *cf, sg_route_conf_t *route)
 
     ngx_memcpy(rules->rule, room, rules->n * sizeof(sg_rule_t));
 
-    return cause ? sg_conf_error_at(cf, line, cause) : NGX_CONF_OK;
+    if (cause) {
+        return sg_conf_error_at(cf, line, cause);
+    }
+
+    return NGX_CONF_OK;
 }
 
 
@@ -123,9 +127,11 @@ sg_rule_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
         return NGX_CONF_ERROR;
     }
 
-    return route->mode == SG_MODE_OFF || route->service
-               ? NGX_CONF_OK
-               : sg_rules_compile(cf, route);
+    if (route->mode == SG_MODE_OFF || route->service) {
+        return NGX_CONF_OK;
+    }
+
+    return sg_rules_compile(cf, route);
 }
 
 
@@ -162,7 +168,9 @@ sg_rule_push(ngx_conf_t *cf, ngx_array_t **rules, sg_rule_e kind,
 {
     sg_rule_t *rule;
 
-    *rules = *rules ? *rules : ngx_array_create(cf->pool, 2, sizeof(sg_rule_t));
+    if (*rules == NULL) {
+        *rules = ngx_array_create(cf->pool, 2, sizeof(sg_rule_t));
+    }
 
     rule = *rules ? ngx_array_push(*rules) : NULL;
     if (rule == NULL) {
@@ -287,9 +295,11 @@ sg_set_check_product(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         }
     }
 
-    return sg_arg_number(&args[3], "max=", &rule->max)
-               ? NGX_CONF_OK
-               : sg_arg_invalid(cf, &args[3], "it must be max=N");
+    if (!sg_arg_number(&args[3], "max=", &rule->max)) {
+        return sg_arg_invalid(cf, &args[3], "it must be max=N");
+    }
+
+    return NGX_CONF_OK;
 }
 
 
@@ -350,8 +360,11 @@ sg_set_check_text(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     rule->choices = sg_str(text, p - text);
 
-    return p < text + SG_CHOICES_SIZE ? NGX_CONF_OK
-                                      : "has more than 200 bytes of values";
+    if (p >= text + SG_CHOICES_SIZE) {
+        return "has more than 200 bytes of values";
+    }
+
+    return NGX_CONF_OK;
 }
 
 
@@ -361,6 +374,7 @@ sg_set_subject(ngx_conf_t *cf, sg_setting_t *setting, sg_rule_e kind)
 {
     ngx_str_t  name;
     sg_rule_t *rule;
+
     if (setting->set) {
         return "is duplicate";
     }

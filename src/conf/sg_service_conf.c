@@ -28,11 +28,12 @@ sg_service_token(ngx_conf_t *cf, ngx_str_t *arg, ngx_str_t path,
 
     **token = sg_digest(sg_cstr(secret));
 
-    return sg_credential_is_token(sg_cstr(secret))
-               ? NGX_CONF_OK
-               : sg_arg_invalid(cf, arg,
-                                SG_TOKEN_RULE
-                                "; \"openssl rand -hex 32\" makes one");
+    if (!sg_credential_is_token(sg_cstr(secret))) {
+        return sg_arg_invalid(
+            cf, arg, SG_TOKEN_RULE "; \"openssl rand -hex 32\" makes one");
+    }
+
+    return NGX_CONF_OK;
 }
 
 
@@ -56,8 +57,11 @@ sg_service_option(ngx_conf_t *cf, sg_service_t *service, ngx_str_t *arg)
 
     /* Not quoted: it may be the token itself. */
 
-    return admin ? "takes token_file=FILE and runner_token_file=FILE"
-                 : "takes token_file=FILE or \"public\"";
+    if (!admin) {
+        return "takes token_file=FILE or \"public\"";
+    }
+
+    return "takes token_file=FILE and runner_token_file=FILE";
 }
 
 
@@ -135,7 +139,9 @@ sg_set_service(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         rc = sg_service_option(cf, route->service, &sg_args(cf)[i]);
     }
 
-    return rc == NGX_CONF_OK && cmd->offset == SG_SERVICE_ADMIN
-               ? sg_service_check_admin(cf, route->service)
-               : rc;
+    if (rc == NGX_CONF_OK && cmd->offset == SG_SERVICE_ADMIN) {
+        return sg_service_check_admin(cf, route->service);
+    }
+
+    return rc;
 }

@@ -8,11 +8,13 @@
 ngx_int_t
 sg_balance_metered(sg_api_t *api)
 {
-    return sg_is_metered(api->workspace)
-               ? NGX_OK
-               : sg_api_fail(
-                   api, SG_STATE_CONFLICT,
-                   "The workspace has no \"monthly_credits\", and so is not metered.");
+    if (!sg_is_metered(api->workspace)) {
+        return sg_api_fail(
+            api, SG_STATE_CONFLICT,
+            "The workspace has no \"monthly_credits\", and so is not metered.");
+    }
+
+    return NGX_OK;
 }
 
 

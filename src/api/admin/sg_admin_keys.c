@@ -75,10 +75,13 @@ sg_keys_list(sg_api_t *api)
     const sg_workspace_t *ws = sg_accounts_workspace(api->conf->accounts,
                                                      api->id);
 
-    return ws ? sg_keys_of_file(api, ws)
-              : sg_registry_ask(api, "list_keys",
-                                json_pack("[s%I]", sg_packed(api->cursor),
-                                          (json_int_t) api->limit + 1));
+    if (ws) {
+        return sg_keys_of_file(api, ws);
+    }
+
+    return sg_registry_ask(api, "list_keys",
+                           json_pack("[s%I]", sg_packed(api->cursor),
+                                     (json_int_t) api->limit + 1));
 }
 
 
@@ -169,24 +172,29 @@ sg_key_add(sg_api_t *api)
     sg_str_t  text = sg_literal("");
     ngx_int_t rc;
 
-    rc = sg_reader_object(&api->ld.reader, api->body, SG_KEY_FIELDS)
-             ? sg_key_prepare(api, &text)
-             : sg_api_invalid(api);
+    if (!sg_reader_object(&api->ld.reader, api->body, SG_KEY_FIELDS)) {
+        return sg_api_invalid(api);
+    }
 
-    return rc == NGX_OK ? sg_registry_ask(
-               api, "add_key",
-               json_pack("[OOs%]", sg_new_key(api), sg_packed(text)))
-                        : rc;
+    rc = sg_key_prepare(api, &text);
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    return sg_registry_ask(
+        api, "add_key", json_pack("[OOs%]", sg_new_key(api), sg_packed(text)));
 }
 
 
 static ngx_int_t
 sg_key_ask(sg_api_t *api, const char *operation)
 {
-    return sg_load_id(&api->ld, "key_id", api->name, &api->name)
-               ? sg_registry_ask(api, operation,
-                                 json_pack("[s%]", sg_packed(api->name)))
-               : sg_api_invalid(api);
+    if (!sg_load_id(&api->ld, "key_id", api->name, &api->name)) {
+        return sg_api_invalid(api);
+    }
+
+    return sg_registry_ask(api, operation,
+                           json_pack("[s%]", sg_packed(api->name)));
 }
 
 
@@ -207,10 +215,13 @@ sg_key_editable(sg_api_t *api)
         return NGX_DONE;
     }
 
-    return sg_digest_parse(sg_api_text(api, SG_REGISTRY_DATA), &digest)
-                   && sg_accounts_find(api->conf->accounts, &digest)
-               ? sg_api_fail(api, SG_DEFINED_IN_FILE, NULL)
-               : NGX_OK;
+    if (sg_digest_parse(sg_api_text(api, SG_REGISTRY_DATA), &digest)
+        && sg_accounts_find(api->conf->accounts, &digest))
+    {
+        return sg_api_fail(api, SG_DEFINED_IN_FILE, NULL);
+    }
+
+    return NGX_OK;
 }
 
 
@@ -260,9 +271,11 @@ sg_key_inherit(sg_api_t *api, json_t *old, sg_str_t *text)
                            &heir);
     }
 
-    return json_object_update_missing(api->body, old) == 0
-               ? sg_key_prepare(api, text)
-               : NGX_ERROR;
+    if (json_object_update_missing(api->body, old) != 0) {
+        return NGX_ERROR;
+    }
+
+    return sg_key_prepare(api, text);
 }
 
 

@@ -14,16 +14,26 @@ sg_lease_is_from_api(sg_str_t id)
 }
 
 
+static const char *
+sg_lease_holder(sg_str_t id)
+{
+    if (sg_lease_is_from_api(id)) {
+        return "api";
+    }
+
+    if (sg_str_skip(&id, sg_literal(SG_JOB_LEASE_PREFIX))) {
+        return "job";
+    }
+
+    return "request";
+}
+
+
 static json_t *
 sg_lease_json(sg_str_t id, json_int_t left)
 {
     return json_pack("{ss% ss sI}", "id", sg_packed(id), "holder",
-                     sg_lease_is_from_api(id) ? "api"
-                     : sg_str_skip(&(sg_str_t){ id.len, id.data },
-                                   sg_literal(SG_JOB_LEASE_PREFIX))
-                         ? "job"
-                         : "request",
-                     "expires_in_ms", left);
+                     sg_lease_holder(id), "expires_in_ms", left);
 }
 
 
@@ -47,7 +57,7 @@ ngx_int_t
 sg_leases_listed(sg_api_t *api)
 {
     size_t  i;
-    json_t *items = json_array();
+    json_t *items = json_array(), *next = NULL;
 
     for (i = 1; i < sg_api_results(api); i += 2) {
         (void) json_array_append_new(
@@ -55,10 +65,11 @@ sg_leases_listed(sg_api_t *api)
             sg_lease_json(sg_api_text(api, i), sg_api_number(api, i + 1)));
     }
 
-    return sg_api_page(api, "leases", items,
-                       sg_api_number(api, 0) > api->next_offset
-                           ? json_sprintf("%lld", (long long) api->next_offset)
-                           : NULL);
+    if (sg_api_number(api, 0) > api->next_offset) {
+        next = json_sprintf("%lld", (long long) api->next_offset);
+    }
+
+    return sg_api_page(api, "leases", items, next);
 }
 
 
@@ -88,10 +99,12 @@ sg_lease_read_ttl(sg_api_t *api)
 ngx_int_t
 sg_lease_take(sg_api_t *api)
 {
-    return api->workspace->suspended
-               ? sg_api_fail(api, SG_WORKSPACE_SUSPENDED, NULL)
-               : sg_api_leases_take(sg_api_store_call(api), api->workspace,
-                                    api->lease_ttl);
+    if (api->workspace->suspended) {
+        return sg_api_fail(api, SG_WORKSPACE_SUSPENDED, NULL);
+    }
+
+    return sg_api_leases_take(sg_api_store_call(api), api->workspace,
+                              api->lease_ttl);
 }
 
 
@@ -100,10 +113,12 @@ sg_lease_taken(sg_api_t *api)
 {
     api->name = sg_api_text(api, 1);
 
-    return sg_api_number(api, 0)
-               ? sg_api_reply(api, NGX_HTTP_CREATED,
-                              sg_lease_json(api->name, api->lease_ttl))
-               : sg_api_fail(api, SG_CONCURRENCY_LIMIT_EXCEEDED, NULL);
+    if (sg_api_number(api, 0) == 0) {
+        return sg_api_fail(api, SG_CONCURRENCY_LIMIT_EXCEEDED, NULL);
+    }
+
+    return sg_api_reply(api, NGX_HTTP_CREATED,
+                        sg_lease_json(api->name, api->lease_ttl));
 }
 
 
@@ -132,7 +147,10 @@ sg_lease_renewed(sg_api_t *api)
                            "The lease has expired, or was freed.");
     }
 
-    return api->lease_ttl ? sg_api_reply(
-               api, NGX_HTTP_OK, sg_lease_json(api->name, api->lease_ttl))
-                          : sg_api_reply(api, NGX_HTTP_NO_CONTENT, NULL);
+    if (api->lease_ttl) {
+        return sg_api_reply(api, NGX_HTTP_OK,
+                            sg_lease_json(api->name, api->lease_ttl));
+    }
+
+    return sg_api_reply(api, NGX_HTTP_NO_CONTENT, NULL);
 }

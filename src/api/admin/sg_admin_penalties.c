@@ -19,9 +19,11 @@ sg_block_list(sg_api_t *api)
 {
     uint64_t cursor;
 
-    return sg_api_position(api, &cursor)
-               ? sg_blocks_list(sg_api_store_call(api), cursor, api->limit)
-               : sg_api_invalid(api);
+    if (!sg_api_position(api, &cursor)) {
+        return sg_api_invalid(api);
+    }
+
+    return sg_blocks_list(sg_api_store_call(api), cursor, api->limit);
 }
 
 
@@ -90,16 +92,23 @@ sg_block_read_ban(sg_api_t *api)
         return sg_api_invalid(api);
     }
 
-    api->ban_length = dated ? ngx_min((until - ngx_time()) * 1000
-                                          - (int64_t) ngx_cached_time->msec,
-                                      (int64_t) SG_FOREVER)
-                            : (int64_t) left;
+    if (dated) {
+        api->ban_length = ngx_min((until - ngx_time()) * 1000
+                                      - (int64_t) ngx_cached_time->msec,
+                                  (int64_t) SG_FOREVER);
 
-    if (api->ban_length <= 0 || (dated && left != SG_FOREVER)) {
+    } else {
+        api->ban_length = (int64_t) left;
+    }
+
+    if (api->ban_length <= 0) {
         (void) sg_reader_fail(reader, dated ? "until" : "for",
-                              api->ban_length <= 0
-                                  ? "the ban would be over"
-                                  : "cannot be given with \"for\"");
+                              "the ban would be over");
+        return sg_api_invalid(api);
+    }
+
+    if (dated && left != SG_FOREVER) {
+        (void) sg_reader_fail(reader, "until", "cannot be given with \"for\"");
         return sg_api_invalid(api);
     }
 
@@ -108,10 +117,12 @@ sg_block_read_ban(sg_api_t *api)
                            "Bans apply only with \"scrapegate_ban\".");
     }
 
-    return api->conf->redis || api->ban_length < (int64_t) SG_FOREVER
-               ? NGX_OK
-               : sg_api_fail(api, SG_STATE_CONFLICT,
-                             "A ban without an end needs Redis.");
+    if (api->conf->redis == NULL && api->ban_length >= (int64_t) SG_FOREVER) {
+        return sg_api_fail(api, SG_STATE_CONFLICT,
+                           "A ban without an end needs Redis.");
+    }
+
+    return NGX_OK;
 }
 
 
@@ -134,10 +145,11 @@ sg_block_changed(sg_api_t *api)
             sg_block_json(sg_literal("ban"), api->name, api->ban_length));
     }
 
-    return known || sg_api_number(api, 0)
-               ? sg_api_reply(api, NGX_HTTP_NO_CONTENT, NULL)
-               : sg_api_fail(api, SG_NOT_FOUND, "%V is not blocked.",
-                             &api->name);
+    if (known == 0 && sg_api_number(api, 0) == 0) {
+        return sg_api_fail(api, SG_NOT_FOUND, "%V is not blocked.", &api->name);
+    }
+
+    return sg_api_reply(api, NGX_HTTP_NO_CONTENT, NULL);
 }
 
 
@@ -166,7 +178,9 @@ sg_pause_end(sg_api_t *api)
 ngx_int_t
 sg_pause_ended(sg_api_t *api)
 {
-    return sg_api_results(api)
-               ? sg_api_reply(api, NGX_HTTP_NO_CONTENT, NULL)
-               : sg_api_fail(api, SG_NOT_FOUND, "That host is not paused.");
+    if (sg_api_results(api) == 0) {
+        return sg_api_fail(api, SG_NOT_FOUND, "That host is not paused.");
+    }
+
+    return sg_api_reply(api, NGX_HTTP_NO_CONTENT, NULL);
 }

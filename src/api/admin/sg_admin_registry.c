@@ -47,20 +47,24 @@ sg_registry_refused(sg_api_t *api)
 ngx_int_t
 sg_registry_written(sg_api_t *api)
 {
-    return sg_registry_refused(api)
-               ? NGX_DONE
-               : sg_api_reply(api,
-                              sg_api_number(api, 0) == SG_REGISTRY_CREATED
-                                  ? NGX_HTTP_CREATED
-                                  : NGX_HTTP_OK,
-                              api->answer);
+    if (sg_registry_refused(api)) {
+        return NGX_DONE;
+    }
+
+    if (sg_api_number(api, 0) == SG_REGISTRY_CREATED) {
+        return sg_api_reply(api, NGX_HTTP_CREATED, api->answer);
+    }
+
+    return sg_api_reply(api, NGX_HTTP_OK, api->answer);
 }
 
 
 ngx_int_t
 sg_registry_removed(sg_api_t *api)
 {
-    return sg_registry_refused(api)
-               ? NGX_DONE
-               : sg_api_reply(api, NGX_HTTP_NO_CONTENT, NULL);
+    if (sg_registry_refused(api)) {
+        return NGX_DONE;
+    }
+
+    return sg_api_reply(api, NGX_HTTP_NO_CONTENT, NULL);
 }

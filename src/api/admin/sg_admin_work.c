@@ -21,12 +21,14 @@ sg_work_claim(sg_api_t *api)
         return sg_api_invalid(api);
     }
 
-    return api->conf->jobs
-               ? sg_tasks_call(sg_api_store_call(api), "[sII]", "claim",
-                               (json_int_t) most,
-                               (json_int_t) sg_task_lease_ttl(api->conf))
-               : sg_api_fail(api, SG_STATE_CONFLICT,
-                             "This gate has no route for jobs.");
+    if (!api->conf->jobs) {
+        return sg_api_fail(api, SG_STATE_CONFLICT,
+                           "This gate has no route for jobs.");
+    }
+
+    return sg_tasks_call(sg_api_store_call(api), "[sII]", "claim",
+                         (json_int_t) most,
+                         (json_int_t) sg_task_lease_ttl(api->conf));
 }
 
 
@@ -79,12 +81,16 @@ sg_work_check(sg_api_t *api)
 
     api->search = sg_search_create(api->r->pool, &api->store_call.waiter);
 
-    return api->search == NULL ? NGX_ERROR
-           : sg_task_is(api->task, "kind", "batch")
-               ? sg_directory_find_workspace(
-                   api->search, sg_cstr(sg_task_text(api->task, "workspace")),
-                   NULL)
-               : NGX_OK;
+    if (api->search == NULL) {
+        return NGX_ERROR;
+    }
+
+    if (!sg_task_is(api->task, "kind", "batch")) {
+        return NGX_OK;
+    }
+
+    return sg_directory_find_workspace(
+        api->search, sg_cstr(sg_task_text(api->task, "workspace")), NULL);
 }
 
 
@@ -110,10 +116,12 @@ sg_work_hold(sg_api_t *api)
                                   sg_task_is(api->body, "end", "failed"));
     }
 
-    return sg_work_settles(api)
-               ? sg_job_reservation_settle(sg_api_store_call(api), api->task,
-                                           sg_task_number(api->body, "charge"))
-               : NGX_OK;
+    if (!sg_work_settles(api)) {
+        return NGX_OK;
+    }
+
+    return sg_job_reservation_settle(sg_api_store_call(api), api->task,
+                                     sg_task_number(api->body, "charge"));
 }
 
 

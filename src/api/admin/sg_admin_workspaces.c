@@ -87,14 +87,24 @@ sg_workspaces_listed(sg_api_t *api)
         }
 
         ws = next < file->nworkspaces ? file->by_id[next] : NULL;
-        order = ws == NULL ? 1
-                : i < sg_api_results(api)
-                    ? sg_str_compare(ws->id, sg_api_text(api, i))
-                    : -1;
 
-        last = order <= 0 ? sg_workspace_json(api, ws->id, ws->text, "file")
-                          : sg_workspace_json(api, sg_api_text(api, i),
-                                              sg_api_text(api, i + 1), "redis");
+        if (ws == NULL) {
+            order = 1;
+
+        } else if (i < sg_api_results(api)) {
+            order = sg_str_compare(ws->id, sg_api_text(api, i));
+
+        } else {
+            order = -1;
+        }
+
+        if (order <= 0) {
+            last = sg_workspace_json(api, ws->id, ws->text, "file");
+
+        } else {
+            last = sg_workspace_json(api, sg_api_text(api, i),
+                                     sg_api_text(api, i + 1), "redis");
+        }
 
         if (json_array_append_new(items, last) != 0) {
             json_decref(items);
@@ -115,21 +125,26 @@ sg_workspace_get(sg_api_t *api)
     const sg_workspace_t *ws = sg_accounts_workspace(api->conf->accounts,
                                                      api->id);
 
-    return ws ? sg_api_reply(api, NGX_HTTP_OK,
-                             sg_workspace_json(api, ws->id, ws->text, "file"))
-              : sg_registry_ask(api, "get_workspace", json_array());
+    if (ws) {
+        return sg_api_reply(api, NGX_HTTP_OK,
+                            sg_workspace_json(api, ws->id, ws->text, "file"));
+    }
+
+    return sg_registry_ask(api, "get_workspace", json_array());
 }
 
 
 ngx_int_t
 sg_workspace_got(sg_api_t *api)
 {
-    return sg_registry_refused(api)
-               ? NGX_DONE
-               : sg_api_reply(api, NGX_HTTP_OK,
-                              sg_workspace_json(
-                                  api, api->id,
-                                  sg_api_text(api, SG_REGISTRY_DATA), "redis"));
+    if (sg_registry_refused(api)) {
+        return NGX_DONE;
+    }
+
+    return sg_api_reply(api, NGX_HTTP_OK,
+                        sg_workspace_json(api, api->id,
+                                          sg_api_text(api, SG_REGISTRY_DATA),
+                                          "redis"));
 }
 
 
@@ -138,8 +153,11 @@ sg_workspace_search(sg_api_t *api)
 {
     api->search = sg_search_create(api->r->pool, &api->store_call.waiter);
 
-    return api->search ? sg_directory_find_workspace(api->search, api->id, NULL)
-                       : NGX_ERROR;
+    if (api->search == NULL) {
+        return NGX_ERROR;
+    }
+
+    return sg_directory_find_workspace(api->search, api->id, NULL);
 }
 
 
@@ -158,10 +176,11 @@ sg_workspace_found(sg_api_t *api)
             "The accounts file no longer has the workspace's plan.");
     }
 
-    return api->search->outcome == SG_SEARCH_DONE
-               ? sg_api_fail(api, SG_NOT_FOUND, SG_NO_WORKSPACE, &api->id)
-               : sg_api_fail(api, SG_GATE_UNAVAILABLE,
-                             "Redis does not answer.");
+    if (api->search->outcome == SG_SEARCH_DONE) {
+        return sg_api_fail(api, SG_NOT_FOUND, SG_NO_WORKSPACE, &api->id);
+    }
+
+    return sg_api_fail(api, SG_GATE_UNAVAILABLE, "Redis does not answer.");
 }
 
 
@@ -170,11 +189,14 @@ sg_workspace_name(sg_api_t *api)
 {
     sg_str_t id;
 
-    return sg_reader_require(&api->ld.reader, api->body, "id")
-                   && sg_reader_string(&api->ld.reader, api->body, "id", &id)
-                   && sg_load_id(&api->ld, "id", id, &api->id)
-               ? NGX_OK
-               : sg_api_invalid(api);
+    if (!sg_reader_require(&api->ld.reader, api->body, "id")
+        || !sg_reader_string(&api->ld.reader, api->body, "id", &id)
+        || !sg_load_id(&api->ld, "id", id, &api->id))
+    {
+        return sg_api_invalid(api);
+    }
+
+    return NGX_OK;
 }
 
 
@@ -185,11 +207,13 @@ sg_workspace_editable(sg_api_t *api)
         return sg_api_fail(api, SG_DEFINED_IN_FILE, NULL);
     }
 
-    return api->conf->registry
-               ? NGX_OK
-               : sg_api_fail(
-                   api, SG_STATE_CONFLICT,
-                   "This needs the \"redis\" option of \"scrapegate_accounts\".");
+    if (!api->conf->registry) {
+        return sg_api_fail(
+            api, SG_STATE_CONFLICT,
+            "This needs the \"redis\" option of \"scrapegate_accounts\".");
+    }
+
+    return NGX_OK;
 }
 
 
@@ -234,16 +258,22 @@ sg_workspace_write(sg_api_t *api, sg_str_t expected)
 ngx_int_t
 sg_workspace_create(sg_api_t *api)
 {
-    return sg_workspace_strip(api) ? sg_workspace_write(api, sg_literal(""))
-                                   : sg_api_invalid(api);
+    if (!sg_workspace_strip(api)) {
+        return sg_api_invalid(api);
+    }
+
+    return sg_workspace_write(api, sg_literal(""));
 }
 
 
 ngx_int_t
 sg_workspace_put(sg_api_t *api)
 {
-    return sg_workspace_strip(api) ? sg_workspace_write(api, sg_literal("*"))
-                                   : sg_api_invalid(api);
+    if (!sg_workspace_strip(api)) {
+        return sg_api_invalid(api);
+    }
+
+    return sg_workspace_write(api, sg_literal("*"));
 }
 
 
@@ -260,9 +290,12 @@ sg_workspace_patch(sg_api_t *api)
         return sg_api_invalid(api);
     }
 
-    return json_object_update_missing_new(api->body,
-                                          sg_json_parse(stored, &api->error))
-                   == 0
-               ? sg_workspace_write(api, stored)
-               : NGX_ERROR;
+    if (json_object_update_missing_new(api->body,
+                                       sg_json_parse(stored, &api->error))
+        != 0)
+    {
+        return NGX_ERROR;
+    }
+
+    return sg_workspace_write(api, stored);
 }

@@ -41,10 +41,11 @@ sg_option_take(void *data, sg_str_t name, const sg_value_t *value)
                && sg_str_among(text, "true false 1 0")) {
         taken = json_boolean(sg_str_among(text, "true 1"));
 
+    } else if (value->clipped) {
+        taken = NULL;
+
     } else {
-        taken = value->clipped
-                    ? NULL
-                    : json_stringn((const char *) text.data, text.len);
+        taken = json_stringn((const char *) text.data, text.len);
     }
 
     return json_object_set_new(api->options, field, taken) == 0
@@ -80,10 +81,13 @@ sg_batch_options(sg_api_t *api)
     api->options = json_object();
     sg_form_scan_init(&scan, sg_option_take, api);
 
-    return sg_form_scan(&scan, sg_view(api->r->args)) && sg_form_scan_end(&scan)
-                   && sg_batch_check_options(&api->ld.reader, api->options)
-                   && sg_reader_integer(&api->ld.reader, api->options, "part",
-                                        1, INT32_MAX, &part)
-               ? NGX_OK
-               : sg_api_invalid(api);
+    if (!sg_form_scan(&scan, sg_view(api->r->args)) || !sg_form_scan_end(&scan)
+        || !sg_batch_check_options(&api->ld.reader, api->options)
+        || !sg_reader_integer(&api->ld.reader, api->options, "part", 1,
+                              INT32_MAX, &part))
+    {
+        return sg_api_invalid(api);
+    }
+
+    return NGX_OK;
 }

@@ -45,36 +45,50 @@ sg_task_is_callers(sg_api_t *api, const char *kind)
 ngx_int_t
 sg_delivery_found(sg_api_t *api)
 {
-    return sg_task_is_callers(api, "deliver")
-               ? NGX_OK
-               : sg_api_fail(api, SG_JOB_NOT_FOUND,
-                             "The workspace has no such delivery.");
+    if (!sg_task_is_callers(api, "deliver")) {
+        return sg_api_fail(api, SG_JOB_NOT_FOUND,
+                           "The workspace has no such delivery.");
+    }
+
+    return NGX_OK;
 }
 
 
 /*
- * Once it is removed, only its id tells that it is old enough to have expired.
+ * A batch that has been removed is not in Redis, so it cannot be told from one
+ * that never existed, or from another workspace's.  For all of those, the time
+ * in the id decides whether the client hears that it has expired.
  */
 ngx_int_t
 sg_batch_found(sg_api_t *api)
 {
-    bool own = sg_task_is_callers(api, "batch")
-               && !sg_task_is(api->task, "status", "new");
-    int64_t made = sg_task_id_time(api->id),
-            finished = sg_task_number(api->task, "finished");
+    bool    own, expired;
+    int64_t created, finished, keep;
 
-    if (own ? finished
-                  && (finished + sg_task_number(api->task, "keep")) / 1000
-                         < ngx_time()
-            : made >= 0
-                  && made + (int64_t) (sg_api_jobs(api)->retention / 1000)
-                         <= ngx_time())
-    {
+    own = sg_task_is_callers(api, "batch")
+          && !sg_task_is(api->task, "status", "new");
+
+    if (own) {
+        finished = sg_task_number(api->task, "finished");
+        keep = sg_task_number(api->task, "keep");
+        expired = finished && (finished + keep) / 1000 < ngx_time();
+
+    } else {
+        created = sg_task_id_time(api->id);
+        keep = (int64_t) sg_api_jobs(api)->retention;
+        expired = created >= 0 && created + keep / 1000 <= ngx_time();
+    }
+
+    if (expired) {
         return sg_api_fail(api, SG_VALIDATION_FAILED,
                            "The snapshot has expired.");
     }
 
-    return own ? NGX_OK : sg_api_fail(api, SG_JOB_NOT_FOUND, NULL);
+    if (!own) {
+        return sg_api_fail(api, SG_JOB_NOT_FOUND, NULL);
+    }
+
+    return NGX_OK;
 }
 
 
@@ -91,11 +105,13 @@ sg_batch_accepted(sg_api_t *api, const char *status, const char *message)
 ngx_int_t
 sg_batch_finished(sg_api_t *api)
 {
-    return sg_task_get(api->task, "finished")
-               ? NGX_OK
-               : sg_batch_accepted(
-                   api, "running",
-                   "The job is still running. Ask for its progress, and then for its snapshot.");
+    if (sg_task_get(api->task, "finished") == NULL) {
+        return sg_batch_accepted(
+            api, "running",
+            "The job is still running. Ask for its progress, and then for its snapshot.");
+    }
+
+    return NGX_OK;
 }
 
 

@@ -60,20 +60,25 @@ sg_delivery_add(sg_api_t *api, const char *type, json_t *options,
         "allow", allow);
     /* clang-format on */
 
-    api->deliveries = api->deliveries ? api->deliveries : json_array();
+    if (api->deliveries == NULL) {
+        api->deliveries = json_array();
+    }
+
     task = sg_tasks_new("deliver", api->workspace, jobs->retention);
 
-    return json_object_update_new(
-               task,
-               json_pack("{so si so so sO so}", "lane",
-                         sg_delivery_lane(task, destination), "width",
-                         SG_LANE_WIDTH, "spec", spec, "secret", destination,
-                         "batch", sg_task_get(api->task, "id"), "signing",
-                         sg_secret_create()))
-                       == 0
-                   && json_array_append_new(api->deliveries, task) == 0
-               ? task
-               : NULL;
+    if (json_object_update_new(
+            task, json_pack("{so si so so sO so}", "lane",
+                            sg_delivery_lane(task, destination), "width",
+                            SG_LANE_WIDTH, "spec", spec, "secret", destination,
+                            "batch", sg_task_get(api->task, "id"), "signing",
+                            sg_secret_create()))
+            != 0
+        || json_array_append_new(api->deliveries, task) != 0)
+    {
+        return NULL;
+    }
+
+    return task;
 }
 
 
@@ -165,10 +170,13 @@ sg_delivery_order(sg_api_t *api)
                            "The job is still running.");
     }
 
-    return sg_delivery_add(api, sg_task_text(deliver, "type"), api->body,
-                           json_incref(deliver))
-               ? NGX_OK
-               : NGX_ERROR;
+    if (!sg_delivery_add(api, sg_task_text(deliver, "type"), api->body,
+                         json_incref(deliver)))
+    {
+        return NGX_ERROR;
+    }
+
+    return NGX_OK;
 }
 
 
@@ -177,23 +185,41 @@ sg_delivery_open(sg_api_t *api)
 {
     json_t *task = json_array_get(api->deliveries, 0);
 
-    return json_object_set_new(task, "status", json_string("running")) == 0
-               ? sg_tasks_call(sg_api_store_call(api), "[soii]", "open",
-                               sg_tasks_text(task), SG_MAX_DELIVERIES, 0)
-               : NGX_ERROR;
+    if (json_object_set_new(task, "status", json_string("running")) != 0) {
+        return NGX_ERROR;
+    }
+
+    return sg_tasks_call(sg_api_store_call(api), "[soii]", "open",
+                         sg_tasks_text(task), SG_MAX_DELIVERIES, 0);
 }
 
 
 ngx_int_t
 sg_delivery_opened(sg_api_t *api)
 {
-    return sg_tasks_refused(api)
-               ? NGX_DONE
-               : sg_api_reply(
-                   api, NGX_HTTP_OK,
-                   json_pack(
-                       "{ss}", "delivery_id",
-                       sg_task_text(json_array_get(api->deliveries, 0), "id")));
+    if (sg_tasks_refused(api)) {
+        return NGX_DONE;
+    }
+
+    return sg_api_reply(
+        api, NGX_HTTP_OK,
+        json_pack("{ss}", "delivery_id",
+                  sg_task_text(json_array_get(api->deliveries, 0), "id")));
+}
+
+
+static const char *
+sg_delivery_status(json_t *task)
+{
+    if (sg_task_is(task, "status", "ready")) {
+        return "done";
+    }
+
+    if (sg_task_is(task, "status", "failed")) {
+        return "failed";
+    }
+
+    return "pending";
 }
 
 
@@ -207,8 +233,7 @@ sg_delivery_show(sg_api_t *api)
         "delivery_id", sg_task_text(task, "id"),
         "snapshot_id", sg_task_text(task, "batch"),
         "type", sg_task_text(task, "spec.type"),
-        "status", sg_task_is(task, "status", "ready") ? "done"
-                  : sg_task_is(task, "status", "failed") ? "failed" : "pending",
+        "status", sg_delivery_status(task),
         "files", (json_int_t) sg_task_number(task, "state.files"),
         "records", (json_int_t) sg_task_number(task, "state.records"),
         "attempts", (json_int_t) sg_task_number(task, "state.attempts"),

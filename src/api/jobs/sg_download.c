@@ -108,10 +108,11 @@ sg_download_prepare(sg_api_t *api)
 
     if (!sg_download_admit(sg_download_of(api), api->workspace->fingerprint)) {
         /* A client that repeated its scrape would pay for another job. */
-        return sg_api_is_upload(api)
-                   ? sg_batch_accepted(api, "ready", SG_TOO_MANY)
-                   : sg_api_fail(api, SG_CONCURRENCY_LIMIT_EXCEEDED,
-                                 SG_TOO_MANY);
+        if (sg_api_is_upload(api)) {
+            return sg_batch_accepted(api, "ready", SG_TOO_MANY);
+        }
+
+        return sg_api_fail(api, SG_CONCURRENCY_LIMIT_EXCEEDED, SG_TOO_MANY);
     }
 
     sg_snapshot_of(api->thread_task)->skip = skip;
@@ -301,9 +302,11 @@ sg_download_measure(sg_api_t *api)
 {
     json_t *spec = sg_task_get(json_array_get(api->deliveries, 0), "spec");
 
-    return sg_download_open(api, spec, sg_task_number(spec, "max"))
-               ? sg_thread_task_run(api, sg_measure_step)
-               : NGX_ERROR;
+    if (!sg_download_open(api, spec, sg_task_number(spec, "max"))) {
+        return NGX_ERROR;
+    }
+
+    return sg_thread_task_run(api, sg_measure_step);
 }
 
 

@@ -47,8 +47,12 @@ sg_trigger_dataset(sg_api_t *api)
     sg_str_t      name = sg_cstr(sg_task_text(api->options, "dataset_id"));
 
     for (i = 0; i < all->nelts; i++) {
-        if (name.len ? sg_str_eq(name, sg_view(dataset[i].name))
-                     : all->nelts == 1) {
+        /* "dataset_id" may be left out if the location has only one. */
+        if (name.len == 0 && all->nelts == 1) {
+            return &dataset[i];
+        }
+
+        if (name.len && sg_str_eq(name, sg_view(dataset[i].name))) {
             return &dataset[i];
         }
     }
@@ -103,18 +107,26 @@ sg_trigger_open(sg_api_t *api)
 static bool
 sg_input_writer_piece(sg_input_writer_t *writer)
 {
-    ssize_t n = writer->body == -1 ? 0
-                                   : pread(writer->body, writer->piece,
-                                           SG_PIECE, writer->offset);
+    bool    parsed;
+    ssize_t n = 0;
+
+    if (writer->body != -1) {
+        n = pread(writer->body, writer->piece, SG_PIECE, writer->offset);
+    }
 
     if (n == -1) {
         writer->err = errno;
         return false;
     }
 
-    if (n == 0 ? !sg_inputs_end(&writer->inputs)
-               : !sg_inputs_feed(&writer->inputs, sg_str(writer->piece, n)))
-    {
+    if (n == 0) {
+        parsed = sg_inputs_end(&writer->inputs);
+
+    } else {
+        parsed = sg_inputs_feed(&writer->inputs, sg_str(writer->piece, n));
+    }
+
+    if (!parsed) {
         return false;
     }
 
@@ -209,9 +221,11 @@ sg_trigger_store(sg_api_t *api)
     writer->file = -1;
     writer->body = body ? fcntl(body->file.fd, F_DUPFD_CLOEXEC, 0) : -1;
 
-    return api->id.data && (writer->body != -1 || body == NULL)
-               ? sg_thread_task_run(api, sg_input_writer_step)
-               : NGX_ERROR;
+    if (api->id.data == NULL || (writer->body == -1 && body != NULL)) {
+        return NGX_ERROR;
+    }
+
+    return sg_thread_task_run(api, sg_input_writer_step);
 }
 
 
@@ -267,11 +281,12 @@ sg_trigger_start(sg_api_t *api)
 ngx_int_t
 sg_trigger_answer(sg_api_t *api)
 {
-    return sg_tasks_refused(api)
-               ? NGX_DONE
-               : sg_api_reply(
-                   api, NGX_HTTP_OK,
-                   json_pack("{ss%}", "snapshot_id", sg_packed(api->id)));
+    if (sg_tasks_refused(api)) {
+        return NGX_DONE;
+    }
+
+    return sg_api_reply(api, NGX_HTTP_OK,
+                        json_pack("{ss%}", "snapshot_id", sg_packed(api->id)));
 }
 
 
@@ -306,11 +321,13 @@ sg_trigger_await(sg_api_t *api)
     }
 
     if (sg_task_get(api->task, "finished")) {
-        return sg_batch_accepted(
-            api, "failed",
-            sg_task_get(api->task, "state.stopped")
-                ? sg_task_text(api->task, "state.stopped.message")
-                : SG_CANCELLED);
+        if (sg_task_get(api->task, "state.stopped")) {
+            return sg_batch_accepted(
+                api, "failed",
+                sg_task_text(api->task, "state.stopped.message"));
+        }
+
+        return sg_batch_accepted(api, "failed", SG_CANCELLED);
     }
 
     if (left == 0) {

@@ -15,24 +15,32 @@ sg_health_await(sg_api_t *api)
                              SG_DELETED_WORKSPACE);
     }
 
-    return sg_store_is_up()
-               ? NGX_OK
-               : sg_blocks_list(sg_api_optional_store_call(api), 0, 1);
+    if (sg_store_is_up()) {
+        return NGX_OK;
+    }
+
+    return sg_blocks_list(sg_api_optional_store_call(api), 0, 1);
 }
 
 
 ngx_int_t
 sg_health_answer(sg_api_t *api)
 {
-    bool up = sg_store_is_up();
-    bool idle = api->conf->jobs && sg_api_number(api, 1) == 0;
+    bool        no_runner = api->conf->jobs && sg_api_number(api, 1) == 0;
+    ngx_uint_t  status = NGX_HTTP_OK;
+    const char *state = "ok";
+
+    if (!sg_store_is_up()) {
+        status = NGX_HTTP_SERVICE_UNAVAILABLE;
+        state = "unavailable";
+
+    } else if (no_runner) {
+        state = "no_runner";
+    }
 
     return sg_api_reply(
-        api, up ? NGX_HTTP_OK : NGX_HTTP_SERVICE_UNAVAILABLE,
-        json_pack("{ss ss so*}", "status",
-                  !up    ? "unavailable"
-                  : idle ? "no_runner"
-                         : "ok",
-                  "store", api->conf->redis ? "redis" : "memory", "runner",
-                  api->conf->jobs ? json_boolean(!idle) : NULL));
+        api, status,
+        json_pack("{ss ss so*}", "status", state, "store",
+                  api->conf->redis ? "redis" : "memory", "runner",
+                  api->conf->jobs ? json_boolean(!no_runner) : NULL));
 }

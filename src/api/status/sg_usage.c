@@ -38,9 +38,12 @@ sg_usage_begin(sg_api_t *api)
     (void) json_object_update_new(usage, api->answer);
     api->answer = usage;
 
-    return api->conf->jobs ? sg_tasks_call(sg_api_store_call(api), "[ss%]",
-                                           "status", sg_packed(ws->id))
-                           : NGX_OK;
+    if (!api->conf->jobs) {
+        return NGX_OK;
+    }
+
+    return sg_tasks_call(sg_api_store_call(api), "[ss%]", "status",
+                         sg_packed(ws->id));
 }
 
 
@@ -109,9 +112,15 @@ sg_figure(double value)
 {
     value = round(value * 1000) / 1000;
 
-    return isnan(value)            ? json_null()
-           : value == floor(value) ? json_integer((json_int_t) value)
-                                   : json_real(value);
+    if (isnan(value)) {
+        return json_null();
+    }
+
+    if (value == floor(value)) {
+        return json_integer((json_int_t) value);
+    }
+
+    return json_real(value);
 }
 
 
