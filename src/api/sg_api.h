@@ -50,10 +50,10 @@ typedef ngx_int_t (*sg_api_step_pt)(sg_api_t *api);
  * before it.  At a location that has no token, every request has the last role.
  */
 typedef enum {
-    SG_ANYONE,
-    SG_RUNNER,
-    SG_ADMIN
-} sg_holder_e;
+    SG_ROLE_ANYONE,
+    SG_ROLE_RUNNER,
+    SG_ROLE_ADMIN
+} sg_api_role_e;
 
 typedef struct {
     const char *method;
@@ -65,7 +65,7 @@ typedef struct {
      */
     const char *path;
 
-    sg_holder_e holder; /* the lowest that may use the route */
+    sg_api_role_e role; /* the lowest that may use the route */
 
     /* What the route changes, in words for the log; NULL to log nothing. */
     const char *change;
@@ -77,7 +77,7 @@ struct sg_api_s {
     sg_store_call_t        store_call; /* must be first: see sg_api_wake() */
     ngx_http_request_t    *r;
     const sg_store_conf_t *conf;
-    sg_holder_e            holder;
+    sg_api_role_e          role;
     const sg_api_route_t  *route;
     u_char                 allowed[32]; /* the Allow header of a 405 */
 
@@ -97,7 +97,7 @@ struct sg_api_s {
     sg_str_t cursor;
 
     /* The loader checks JSON, allocates in "arena" and reports to "error". */
-    sg_loader_t ld;
+    sg_loader_t loader;
     sg_arena_t  arena;
     sg_error_t  error;
 
@@ -133,9 +133,9 @@ struct sg_api_s {
 #define sg_api_optional_store_call(api) (&(api)->store_call)
 
 /* The items of the last store call's result, and how many there are. */
-#define sg_api_number(api, i) sg_result_number(&(api)->store_call, i)
-#define sg_api_text(api, i)   sg_result_text(&(api)->store_call, i)
-#define sg_api_results(api)   json_array_size((api)->store_call.result)
+#define sg_api_number(api, i)    sg_result_number(&(api)->store_call, i)
+#define sg_api_text(api, i)      sg_result_text(&(api)->store_call, i)
+#define sg_api_result_count(api) json_array_size((api)->store_call.result)
 
 #define sg_api_jobs(api) (sg_route_conf((api)->r)->service->jobs)
 

@@ -5,8 +5,8 @@
 #include "gate/request/sg_request.h"
 
 
-#define SG_PAGE     100
-#define SG_MAX_PAGE 1000
+#define SG_DEFAULT_PAGE 100
+#define SG_MAX_PAGE     1000
 
 
 /* No body is the same as "{}". */
@@ -63,7 +63,8 @@ sg_api_read_input(sg_api_t *api)
 {
 
     if (api->id.len && !sg_id_valid(api->id)) {
-        (void) sg_reader_fail(&api->ld.reader, "id", "an id is " SG_ID_RULE);
+        (void) sg_reader_fail(&api->loader.reader, "id",
+                              "an id is " SG_ID_RULE);
         return sg_api_invalid(api);
     }
 
@@ -91,7 +92,7 @@ sg_api_upload(sg_api_t *api)
 
 
 ngx_int_t
-sg_api_caller(sg_api_t *api)
+sg_api_require_caller(sg_api_t *api)
 {
     sg_request_t *req = sg_request_find(api->r);
 
@@ -106,10 +107,10 @@ sg_api_caller(sg_api_t *api)
 
 
 ngx_int_t
-sg_api_paged(sg_api_t *api)
+sg_api_read_paging(sg_api_t *api)
 {
     u_char   *buf;
-    ngx_int_t limit = SG_PAGE;
+    ngx_int_t limit = SG_DEFAULT_PAGE;
     ngx_str_t text;
 
     if (ngx_http_arg(api->r, (u_char *) "limit", 5, &text) == NGX_OK) {
@@ -117,7 +118,7 @@ sg_api_paged(sg_api_t *api)
     }
 
     if (limit < 1 || limit > SG_MAX_PAGE) {
-        (void) sg_reader_fail(&api->ld.reader, "limit",
+        (void) sg_reader_fail(&api->loader.reader, "limit",
                               "must be a whole number from 1 to %d",
                               SG_MAX_PAGE);
         return sg_api_invalid(api);
@@ -138,7 +139,8 @@ sg_api_paged(sg_api_t *api)
 
     api->cursor = sg_query_unescape(sg_view(text), buf);
 
-    if (!sg_id_valid(api->cursor) && !sg_api_position(api, &(uint64_t){ 0 })) {
+    if (!sg_id_valid(api->cursor)
+        && !sg_api_cursor_number(api, &(uint64_t){ 0 })) {
         return sg_api_invalid(api);
     }
 
@@ -147,7 +149,7 @@ sg_api_paged(sg_api_t *api)
 
 
 bool
-sg_api_position(sg_api_t *api, uint64_t *position)
+sg_api_cursor_number(sg_api_t *api, uint64_t *position)
 {
     sg_str_t rest = api->cursor;
 
@@ -155,15 +157,15 @@ sg_api_position(sg_api_t *api, uint64_t *position)
 
     return rest.len == 0
            || (sg_str_take_number(&rest, UINT32_MAX, position) && rest.len == 0)
-           || sg_reader_fail(&api->ld.reader, "cursor",
+           || sg_reader_fail(&api->loader.reader, "cursor",
                              "must be the \"next\" of the page before");
 }
 
 
 ngx_int_t
-sg_api_no_fields(sg_api_t *api)
+sg_api_require_no_fields(sg_api_t *api)
 {
-    if (!sg_reader_object(&api->ld.reader, api->body, "")) {
+    if (!sg_reader_object(&api->loader.reader, api->body, "")) {
         return sg_api_invalid(api);
     }
 

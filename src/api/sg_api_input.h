@@ -28,18 +28,18 @@ ngx_int_t sg_api_upload(sg_api_t *api);
  * A step that sets api->workspace to that of the caller whom the gate has
  * verified.
  */
-ngx_int_t sg_api_caller(sg_api_t *api);
+ngx_int_t sg_api_require_caller(sg_api_t *api);
 
 /* A step that reads api->limit and api->cursor from the query. */
-ngx_int_t sg_api_paged(sg_api_t *api);
+ngx_int_t sg_api_read_paging(sg_api_t *api);
 
 /* A step that refuses a body that has any field. */
-ngx_int_t sg_api_no_fields(sg_api_t *api);
+ngx_int_t sg_api_require_no_fields(sg_api_t *api);
 
 /*
  * Reads api->cursor as a number, which is 0 for the first page.  If it is not a
  * number, returns false and leaves the error for sg_api_invalid().
  */
-bool sg_api_position(sg_api_t *api, uint64_t *position);
+bool sg_api_cursor_number(sg_api_t *api, uint64_t *position);
 
 #endif

@@ -5,7 +5,7 @@
 
 
 json_t *
-sg_api_time(uint64_t left)
+sg_api_time_json(uint64_t left)
 {
     char text[SG_TIME_TEXT_SIZE];
 
@@ -20,7 +20,7 @@ sg_api_time(uint64_t left)
 
 
 json_t *
-sg_rates_json(const sg_rates_t *rates)
+sg_api_rates_json(const sg_rates_t *rates)
 {
     char    text[SG_RATE_TEXT_SIZE];
     size_t  i;
@@ -36,7 +36,7 @@ sg_rates_json(const sg_rates_t *rates)
 
 
 json_t *
-sg_balance_json(sg_api_t *api)
+sg_api_balance_json(sg_api_t *api)
 {
     char        start[SG_TIME_TEXT_SIZE], end[SG_TIME_TEXT_SIZE];
     json_int_t  monthly = api->workspace->limits.monthly_credits;

@@ -13,15 +13,15 @@
  * The time that is "left" ms from now, to the nearest second.  It is null for a
  * ban that has no end.
  */
-json_t *sg_api_time(uint64_t left);
+json_t *sg_api_time_json(uint64_t left);
 
 /* An array of texts such as "500/10s". */
-json_t *sg_rates_json(const sg_rates_t *rates);
+json_t *sg_api_rates_json(const sg_rates_t *rates);
 
 /*
  * The balance of api->workspace.  The last store call must have been
  * sg_credits_show(), sg_credits_add() or sg_credits_set().
  */
-json_t *sg_balance_json(sg_api_t *api);
+json_t *sg_api_balance_json(sg_api_t *api);
 
 #endif

@@ -29,16 +29,17 @@ sg_api_cleanup(void *data)
 static void
 sg_api_audit(sg_api_t *api)
 {
-    bool     unsure = api->code == SG_GATE_UNAVAILABLE;
+    bool     outcome_unknown = api->code == SG_GATE_UNAVAILABLE;
     sg_str_t fields = sg_literal("");
 
-    if (api->route->change == NULL || (api->code != SG_PASSED && !unsure)) {
+    if (api->route->change == NULL
+        || (api->code != SG_PASSED && !outcome_unknown)) {
         return;
     }
 
-    sg_count(changes, !unsure);
+    sg_count(changes, !outcome_unknown);
 
-    if (api->route->holder == SG_RUNNER
+    if (api->route->role == SG_ROLE_RUNNER
         && api->r->connection->log->log_level < NGX_LOG_INFO)
     {
         return;
@@ -46,13 +47,13 @@ sg_api_audit(sg_api_t *api)
 
     (void) json_object_del(api->body, "secret");
 
-    if (!unsure && json_object_size(api->body)) {
-        (void) sg_load_text(&api->ld, api->body, &fields);
+    if (!outcome_unknown && json_object_size(api->body)) {
+        (void) sg_load_text(&api->loader, api->body, &fields);
     }
 
     sg_api_log(api, NGX_LOG_NOTICE, "scrapegate: %s %s%s: %V%s%V %V",
-               api->holder == SG_ADMIN ? "admin" : "runner",
-               unsure ? "may have " : "", api->route->change, &api->id,
+               api->role == SG_ROLE_ADMIN ? "admin" : "runner",
+               outcome_unknown ? "may have " : "", api->route->change, &api->id,
                api->id.len && api->name.len ? " " : "", &api->name, &fields);
 }
 
@@ -142,9 +143,9 @@ sg_api_create(ngx_http_request_t *r)
                        .r = r,
                        .conf = &sg_gate_conf(r)->store };
     api->id = api->name = api->cursor = sg_literal("");
-    api->ld = (sg_loader_t){ { .error = &api->error },
-                             &api->arena,
-                             api->conf->accounts };
+    api->loader = (sg_loader_t){ { .error = &api->error },
+                                 &api->arena,
+                                 api->conf->accounts };
 
     cleanup->handler = sg_api_cleanup;
 

@@ -77,8 +77,8 @@ sg_api_route_find(sg_api_t *api, const sg_api_route_t *routes, size_t n,
 
 
 /* Digests are compared, so the time tells nothing, not even the length. */
-static sg_holder_e
-sg_service_holder(ngx_http_request_t *r, const sg_service_t *service)
+static sg_api_role_e
+sg_service_role(ngx_http_request_t *r, const sg_service_t *service)
 {
     sg_digest_t      digest;
     ngx_table_elt_t *h = r->headers_in.authorization;
@@ -87,14 +87,14 @@ sg_service_holder(ngx_http_request_t *r, const sg_service_t *service)
         h ? sg_view(h->value) : sg_literal(""), sg_literal("bearer")));
 
     if (service->token == NULL || sg_digest_eq(service->token, &digest)) {
-        return SG_ADMIN;
+        return SG_ROLE_ADMIN;
     }
 
     if (service->runner_token && sg_digest_eq(service->runner_token, &digest)) {
-        return SG_RUNNER;
+        return SG_ROLE_RUNNER;
     }
 
-    return SG_ANYONE;
+    return SG_ROLE_ANYONE;
 }
 
 
@@ -103,7 +103,7 @@ sg_service_refuse_token(sg_api_t *api)
 {
     sg_count(bad_tokens, 1);
 
-    if (api->holder == SG_RUNNER) {
+    if (api->role == SG_ROLE_RUNNER) {
         sg_api_log(api, NGX_LOG_WARN,
                    "scrapegate: the runner's token does not open this route");
         return sg_api_fail(api, SG_TOKEN_INSUFFICIENT, NULL);
@@ -139,10 +139,10 @@ sg_service_admit(sg_api_t *api, const sg_api_route_t *routes, size_t n)
 
     (void) sg_str_skip(&path, sg_literal("/"));
 
-    api->holder = sg_service_holder(r, service);
+    api->role = sg_service_role(r, service);
     api->route = sg_api_route_find(api, routes, n, path);
 
-    if (api->holder < (api->route ? api->route->holder : SG_RUNNER)) {
+    if (api->role < (api->route ? api->route->role : SG_ROLE_RUNNER)) {
         return sg_service_refuse_token(api);
     }
 

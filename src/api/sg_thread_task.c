@@ -5,7 +5,7 @@
 #include "nginx_hooks/sg_threads.h"
 
 
-#define SG_STAY_AWAKE 60000
+#define SG_KEEPALIVE_INTERVAL 60000
 
 static ngx_int_t
 sg_thread_task_refuse(sg_api_t *api)
@@ -19,7 +19,7 @@ static void
 sg_thread_task_free(sg_thread_task_t *thread_task)
 {
     thread_task->close(thread_task);
-    ngx_free(thread_task->task);
+    ngx_free(thread_task->ngx_task);
     ngx_free(thread_task);
 }
 
@@ -34,29 +34,29 @@ sg_thread_task_work(void *data, ngx_log_t *log)
 {
     sg_thread_task_t *thread_task = data;
 
-    thread_task->more = thread_task->step(thread_task);
+    thread_task->has_more = thread_task->work(thread_task);
 }
 
 
 static void
-sg_thread_task_worked(ngx_event_t *ev)
+sg_thread_task_done(ngx_event_t *ev)
 {
     sg_thread_task_t *thread_task =
         sg_container(ev, ngx_thread_task_t, event)->ctx;
 
     thread_task->busy = false;
-    ngx_del_timer(&thread_task->awake);
+    ngx_del_timer(&thread_task->keepalive);
 
     if (thread_task->api == NULL) {
         sg_thread_task_free(thread_task);
         return;
     }
 
-    if (thread_task->more && sg_thread_task_post(thread_task)) {
+    if (thread_task->has_more && sg_thread_task_post(thread_task)) {
         return;
     }
 
-    if (thread_task->more) {
+    if (thread_task->has_more) {
         thread_task->api->wait_result = sg_thread_task_refuse(thread_task->api);
     }
 
@@ -66,39 +66,39 @@ sg_thread_task_worked(ngx_event_t *ev)
 
 /* A stopping worker waits for timers, but not for threads. */
 static void
-sg_thread_task_stay_awake(ngx_event_t *ev)
+sg_thread_task_keep_alive(ngx_event_t *ev)
 {
-    ngx_add_timer(ev, SG_STAY_AWAKE);
+    ngx_add_timer(ev, SG_KEEPALIVE_INTERVAL);
 }
 
 
 static bool
 sg_thread_task_post(sg_thread_task_t *thread_task)
 {
-    ngx_thread_task_t *task;
+    ngx_thread_task_t *ngx_task;
 
-    if (thread_task->task == NULL) {
-        thread_task->task = ngx_calloc(sizeof(ngx_thread_task_t),
-                                       ngx_cycle->log);
+    if (thread_task->ngx_task == NULL) {
+        thread_task->ngx_task = ngx_calloc(sizeof(ngx_thread_task_t),
+                                           ngx_cycle->log);
     }
 
-    task = thread_task->task;
-    if (task == NULL) {
+    ngx_task = thread_task->ngx_task;
+    if (ngx_task == NULL) {
         return false;
     }
 
-    task->ctx = thread_task;
-    task->handler = sg_thread_task_work;
-    sg_event_init(&task->event, sg_thread_task_worked, ngx_cycle->log);
+    ngx_task->ctx = thread_task;
+    ngx_task->handler = sg_thread_task_work;
+    sg_event_init(&ngx_task->event, sg_thread_task_done, ngx_cycle->log);
 
     thread_task->busy = ngx_thread_task_post(
-                            sg_api_jobs(thread_task->api)->threads, task)
+                            sg_api_jobs(thread_task->api)->threads, ngx_task)
                         == NGX_OK;
 
     if (thread_task->busy) {
-        sg_event_init(&thread_task->awake, sg_thread_task_stay_awake,
+        sg_event_init(&thread_task->keepalive, sg_thread_task_keep_alive,
                       ngx_cycle->log);
-        ngx_add_timer(&thread_task->awake, SG_STAY_AWAKE);
+        ngx_add_timer(&thread_task->keepalive, SG_KEEPALIVE_INTERVAL);
     }
 
     return thread_task->busy;
@@ -135,9 +135,9 @@ sg_thread_task_create(sg_api_t *api, size_t size,
 
 
 ngx_int_t
-sg_thread_task_run(sg_api_t *api, bool (*step)(sg_thread_task_t *thread_task))
+sg_thread_task_run(sg_api_t *api, bool (*work)(sg_thread_task_t *thread_task))
 {
-    api->thread_task->step = step;
+    api->thread_task->work = work;
     api->r->read_event_handler = ngx_http_test_reading;
 
     if (!sg_thread_task_post(api->thread_task)) {

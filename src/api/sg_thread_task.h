@@ -12,16 +12,17 @@
 /* Begins a block from ngx_calloc(). */
 struct sg_thread_task_s {
     /*
-     * In a thread: does some of the work, and returns true while there is more.
+     * In a thread: does some of the work, and returns true while there is
+     * has_more.
      */
-    bool (*step)(sg_thread_task_t *thread_task);
+    bool (*work)(sg_thread_task_t *thread_task);
     void (*close)(sg_thread_task_t *thread_task);
 
     sg_api_t   *api; /* NULL once the request has ended */
-    void       *task;
+    void       *ngx_task;
     bool        busy;
-    bool        more;
-    ngx_event_t awake;
+    bool        has_more;
+    ngx_event_t keepalive;
 };
 
 
@@ -29,9 +30,9 @@ struct sg_thread_task_s {
 void *sg_thread_task_create(sg_api_t *api, size_t size,
                             void (*close)(sg_thread_task_t *thread_task));
 
-/* For a step of the call to return: goes on once the work is done. */
+/* For a work of the call to return: goes on once the work is done. */
 ngx_int_t sg_thread_task_run(sg_api_t *api,
-                             bool (*step)(sg_thread_task_t *thread_task));
+                             bool (*work)(sg_thread_task_t *thread_task));
 
 void sg_thread_task_drop(sg_api_t *api);
 

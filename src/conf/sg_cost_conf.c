@@ -131,10 +131,11 @@ char *
 sg_cost_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
                    sg_route_conf_t *route)
 {
-    static sg_cost_conf_t one = { .credits = 1, .rendered = NGX_CONF_UNSET };
+    static sg_cost_conf_t default_cost = { .credits = 1,
+                                           .rendered = NGX_CONF_UNSET };
 
     if (route->cost == NULL) {
-        route->cost = prev->cost ? prev->cost : &one;
+        route->cost = prev->cost ? prev->cost : &default_cost;
     }
 
     if (route->charge_on == NULL) {

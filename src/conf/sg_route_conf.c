@@ -118,7 +118,7 @@ sg_route_join_gate(ngx_conf_t *cf, sg_route_conf_t *route)
 
 /* A service has its own mode, whatever is inherited. */
 static char *
-sg_route_serve(ngx_conf_t *cf, sg_route_conf_t *route)
+sg_route_merge_service(ngx_conf_t *cf, sg_route_conf_t *route)
 {
     ngx_uint_t      mode;
     sg_gate_conf_t *gate;
@@ -180,7 +180,7 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
         route->job_start = prev->job_start;
     }
 
-    if (route->service && sg_route_serve(cf, route) != NGX_CONF_OK) {
+    if (route->service && sg_route_merge_service(cf, route) != NGX_CONF_OK) {
         return NGX_CONF_ERROR;
     }
 

@@ -31,13 +31,13 @@ sg_rules_add_all(ngx_conf_t *cf, sg_route_conf_t *route, ngx_array_t *more)
 static char *
 sg_rules_compile(ngx_conf_t *cf, sg_route_conf_t *route)
 {
-    sg_rule_t       room[SG_RULES_MAX];
+    sg_rule_t       buffer[SG_RULES_MAX];
     const char     *cause = NULL;
     sg_rules_t     *rules = &route->rules;
     sg_cost_conf_t *cost = route->cost;
     sg_conf_line_t  line = cost->line;
 
-    *rules = (sg_rules_t){ .rule = room,
+    *rules = (sg_rules_t){ .rule = buffer,
                            .per = SG_NO_RULE,
                            .slots = SG_NO_RULE,
                            .private_targets = route->private_targets,
@@ -68,7 +68,7 @@ sg_rules_compile(ngx_conf_t *cf, sg_route_conf_t *route)
         return NGX_CONF_ERROR;
     }
 
-    ngx_memcpy(rules->rule, room, rules->n * sizeof(sg_rule_t));
+    ngx_memcpy(rules->rule, buffer, rules->n * sizeof(sg_rule_t));
 
     if (cause) {
         return sg_conf_error_at(cf, line, cause);
@@ -370,7 +370,7 @@ sg_set_check_text(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
 /* "off", a variable or fields. */
 static char *
-sg_set_subject(ngx_conf_t *cf, sg_setting_t *setting, sg_rule_e kind)
+sg_set_variable_or_fields(ngx_conf_t *cf, sg_setting_t *setting, sg_rule_e kind)
 {
     ngx_str_t  name;
     sg_rule_t *rule;
@@ -411,8 +411,8 @@ sg_set_subject(ngx_conf_t *cf, sg_setting_t *setting, sg_rule_e kind)
 char *
 sg_set_target(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    return sg_set_subject(cf, &((sg_route_conf_t *) conf)->target,
-                          SG_RULE_TARGET);
+    return sg_set_variable_or_fields(cf, &((sg_route_conf_t *) conf)->target,
+                                     SG_RULE_TARGET);
 }
 
 
@@ -421,8 +421,8 @@ sg_set_job_owner(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
     sg_gate_use_jobs(cf);
 
-    return sg_set_subject(cf, &((sg_route_conf_t *) conf)->job_owner,
-                          SG_RULE_JOB);
+    return sg_set_variable_or_fields(cf, &((sg_route_conf_t *) conf)->job_owner,
+                                     SG_RULE_JOB);
 }
 
 

@@ -101,17 +101,17 @@ sg_service_create(ngx_conf_t *cf, ngx_command_t *cmd, sg_route_conf_t *route)
     sg_service_e              kind = cmd->offset;
     ngx_http_core_loc_conf_t *core = ngx_http_conf_get_module_loc_conf(
         cf, ngx_http_core_module);
-    bool whole = core->exact_match || core->named;
+    bool not_prefix = core->exact_match || core->named;
 
 #if (NGX_PCRE)
-    whole |= core->regex != NULL;
+    not_prefix |= core->regex != NULL;
 #endif
 
     if (core->handler) {
         return "needs a location of its own";
     }
 
-    if (whole && (kind == SG_SERVICE_ADMIN || kind == SG_SERVICE_JOBS)) {
+    if (not_prefix && (kind == SG_SERVICE_ADMIN || kind == SG_SERVICE_JOBS)) {
         return "needs a location with a prefix, such as /admin/";
     }
 

@@ -6,7 +6,7 @@
 
 
 ngx_int_t
-sg_balance_metered(sg_api_t *api)
+sg_admin_credits_require_metered(sg_api_t *api)
 {
     if (!sg_is_metered(api->workspace)) {
         return sg_api_fail(
@@ -19,16 +19,16 @@ sg_balance_metered(sg_api_t *api)
 
 
 ngx_int_t
-sg_balance_show(sg_api_t *api)
+sg_admin_credits_get(sg_api_t *api)
 {
     return sg_credits_show(sg_api_store_call(api), api->workspace);
 }
 
 
 ngx_int_t
-sg_balance_add(sg_api_t *api)
+sg_admin_credits_add(sg_api_t *api)
 {
-    sg_reader_t     *reader = &api->ld.reader;
+    sg_reader_t     *reader = &api->loader.reader;
     ngx_table_elt_t *h;
 
     if (!sg_reader_object(reader, api->body, "add")
@@ -48,10 +48,10 @@ sg_balance_add(sg_api_t *api)
 
 
 ngx_int_t
-sg_balance_set(sg_api_t *api)
+sg_admin_credits_set(sg_api_t *api)
 {
     int64_t      used = 0, added = 0, current, start;
-    sg_reader_t *reader = &api->ld.reader;
+    sg_reader_t *reader = &api->loader.reader;
 
     start = current = sg_credits_period(api->workspace).start;
 
@@ -73,7 +73,7 @@ sg_balance_set(sg_api_t *api)
 
 
 ngx_int_t
-sg_balance_answer(sg_api_t *api)
+sg_admin_credits_answer(sg_api_t *api)
 {
     int64_t earlier = sg_api_number(api, SG_BALANCE_EARLIER);
 
@@ -89,5 +89,5 @@ sg_balance_answer(sg_api_t *api)
         api->name = sg_literal("(a repeat, which adds nothing)");
     }
 
-    return sg_api_reply(api, NGX_HTTP_OK, sg_balance_json(api));
+    return sg_api_reply(api, NGX_HTTP_OK, sg_api_balance_json(api));
 }

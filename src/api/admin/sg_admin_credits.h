@@ -8,10 +8,10 @@
 #include "api/sg_reply.h"
 
 
-ngx_int_t sg_balance_metered(sg_api_t *api);
-ngx_int_t sg_balance_show(sg_api_t *api);
-ngx_int_t sg_balance_add(sg_api_t *api);
-ngx_int_t sg_balance_set(sg_api_t *api);
-ngx_int_t sg_balance_answer(sg_api_t *api);
+ngx_int_t sg_admin_credits_require_metered(sg_api_t *api);
+ngx_int_t sg_admin_credits_get(sg_api_t *api);
+ngx_int_t sg_admin_credits_add(sg_api_t *api);
+ngx_int_t sg_admin_credits_set(sg_api_t *api);
+ngx_int_t sg_admin_credits_answer(sg_api_t *api);
 
 #endif

@@ -9,14 +9,14 @@
 ngx_int_t
 sg_admin_delete_keys(sg_api_t *api)
 {
-    return sg_registry_ask(api, "remove_keys", json_pack("[i]", 0));
+    return sg_admin_registry_call(api, "remove_keys", json_pack("[i]", 0));
 }
 
 
 ngx_int_t
 sg_admin_delete_keys_check(sg_api_t *api)
 {
-    if (sg_registry_refused(api)) {
+    if (sg_admin_registry_refused(api)) {
         return NGX_DONE;
     }
 
@@ -65,14 +65,14 @@ ngx_int_t
 sg_admin_delete_workspace(sg_api_t *api)
 {
     /* The 1 makes the registry remove the workspace along with its last key. */
-    return sg_registry_ask(api, "remove_keys", json_pack("[i]", 1));
+    return sg_admin_registry_call(api, "remove_keys", json_pack("[i]", 1));
 }
 
 
 ngx_int_t
 sg_admin_delete_workspace_check(sg_api_t *api)
 {
-    if (sg_registry_refused(api)) {
+    if (sg_admin_registry_refused(api)) {
         return NGX_DONE;
     }
 

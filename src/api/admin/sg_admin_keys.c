@@ -20,11 +20,11 @@ sg_key_json(sg_api_t *api, sg_str_t sha256, sg_str_t text)
 {
     json_t     *shown = sg_json_parse(text, &api->error);
     sg_key_t    key = { 0 };
-    sg_loader_t ld = api->ld;
+    sg_loader_t loader = api->loader;
 
     (void) json_object_update_new(
         shown, json_pack("{ss% sb}", "sha256", sg_packed(sha256), "valid",
-                         sg_load_key(&ld, shown, &sg_any_workspace, &key)
+                         sg_load_key(&loader, shown, &sg_any_workspace, &key)
                              && sg_key_valid(&key, ngx_time())));
 
     return shown;
@@ -70,7 +70,7 @@ sg_keys_of_file(sg_api_t *api, const sg_workspace_t *ws)
 
 
 ngx_int_t
-sg_keys_list(sg_api_t *api)
+sg_admin_keys_list(sg_api_t *api)
 {
     const sg_workspace_t *ws = sg_accounts_workspace(api->conf->accounts,
                                                      api->id);
@@ -79,25 +79,25 @@ sg_keys_list(sg_api_t *api)
         return sg_keys_of_file(api, ws);
     }
 
-    return sg_registry_ask(api, "list_keys",
-                           json_pack("[s%I]", sg_packed(api->cursor),
-                                     (json_int_t) api->limit + 1));
+    return sg_admin_registry_call(api, "list_keys",
+                                  json_pack("[s%I]", sg_packed(api->cursor),
+                                            (json_int_t) api->limit + 1));
 }
 
 
 ngx_int_t
-sg_keys_listed(sg_api_t *api)
+sg_admin_keys_listed(sg_api_t *api)
 {
     size_t  i;
     json_t *items;
 
-    if (sg_registry_refused(api)) {
+    if (sg_admin_registry_refused(api)) {
         return NGX_DONE;
     }
 
     items = json_array();
 
-    for (i = SG_REGISTRY_DATA; i < sg_api_results(api); i += 2) {
+    for (i = SG_REGISTRY_DATA; i < sg_api_result_count(api); i += 2) {
         (void) json_array_append_new(
             items,
             sg_key_json(api, sg_api_text(api, i), sg_api_text(api, i + 1)));
@@ -108,54 +108,55 @@ sg_keys_listed(sg_api_t *api)
 
 
 /*
- * Completes the body to a key, which is made up unless it has a digest, and
- * prepares the answer.  Sets *stored to its text.
+ * Completes the body to a key, which is generated up unless it has a digest,
+ * and prepares the answer.  Sets *stored to its text.
  */
 static ngx_int_t
 sg_key_prepare(sg_api_t *api, sg_str_t *stored)
 {
-    bool         given = sg_reader_get(api->body, "sha256");
+    bool         imported = sg_reader_get(api->body, "sha256");
     sg_str_t     text;
     sg_key_t     key = { 0 };
-    sg_new_key_t made;
+    sg_new_key_t generated;
 
-    if (given && !sg_load_digest(&api->ld, api->body, &key.digest)) {
+    if (imported && !sg_load_digest(&api->loader, api->body, &key.digest)) {
         return sg_api_invalid(api);
     }
 
-    if (given) {
-        sg_digest_hex(&key.digest, made.sha256);
+    if (imported) {
+        sg_digest_hex(&key.digest, generated.sha256);
 
-    } else if (!sg_random_key(&made)) {
+    } else if (!sg_random_key(&generated)) {
         return NGX_ERROR;
     }
 
     if (sg_reader_get(api->body, "id") == NULL) {
-        (void) json_object_set_new(api->body, "id",
-                                   json_sprintf(SG_KEY_ID_FORMAT, made.sha256));
+        (void) json_object_set_new(
+            api->body, "id", json_sprintf(SG_KEY_ID_FORMAT, generated.sha256));
     }
 
-    if (!sg_load_key(&api->ld, api->body, &sg_any_workspace, &key)
-        || !sg_load_text(&api->ld, api->body, &text))
+    if (!sg_load_key(&api->loader, api->body, &sg_any_workspace, &key)
+        || !sg_load_text(&api->loader, api->body, &text))
     {
         return sg_api_invalid(api);
     }
 
-    if (given && sg_accounts_find(api->conf->accounts, &key.digest)) {
+    if (imported && sg_accounts_find(api->conf->accounts, &key.digest)) {
         return sg_api_fail(api, SG_DEFINED_IN_FILE, NULL);
     }
 
-    if (!given && !sg_key_valid(&key, ngx_time())) {
-        (void) sg_reader_fail(&api->ld.reader,
+    if (!imported && !sg_key_valid(&key, ngx_time())) {
+        (void) sg_reader_fail(&api->loader.reader,
                               key.revoked ? "revoked" : "expires",
                               "the new key would not be valid");
         return sg_api_invalid(api);
     }
 
-    api->answer = sg_key_json(api, sg_cstr(made.sha256), text);
+    api->answer = sg_key_json(api, sg_cstr(generated.sha256), text);
 
-    if (!given
-        && json_object_set_new(api->answer, "key", json_string(made.text)) != 0)
+    if (!imported
+        && json_object_set_new(api->answer, "key", json_string(generated.text))
+               != 0)
     {
         return NGX_ERROR;
     }
@@ -167,12 +168,12 @@ sg_key_prepare(sg_api_t *api, sg_str_t *stored)
 
 
 ngx_int_t
-sg_key_add(sg_api_t *api)
+sg_admin_key_add(sg_api_t *api)
 {
     sg_str_t  text = sg_literal("");
     ngx_int_t rc;
 
-    if (!sg_reader_object(&api->ld.reader, api->body, SG_KEY_FIELDS)) {
+    if (!sg_reader_object(&api->loader.reader, api->body, SG_KEY_FIELDS)) {
         return sg_api_invalid(api);
     }
 
@@ -181,37 +182,37 @@ sg_key_add(sg_api_t *api)
         return rc;
     }
 
-    return sg_registry_ask(
+    return sg_admin_registry_call(
         api, "add_key", json_pack("[OOs%]", sg_new_key(api), sg_packed(text)));
 }
 
 
 static ngx_int_t
-sg_key_ask(sg_api_t *api, const char *operation)
+sg_key_call_registry(sg_api_t *api, const char *operation)
 {
-    if (!sg_load_id(&api->ld, "key_id", api->name, &api->name)) {
+    if (!sg_load_id(&api->loader, "key_id", api->name, &api->name)) {
         return sg_api_invalid(api);
     }
 
-    return sg_registry_ask(api, operation,
-                           json_pack("[s%]", sg_packed(api->name)));
+    return sg_admin_registry_call(api, operation,
+                                  json_pack("[s%]", sg_packed(api->name)));
 }
 
 
 ngx_int_t
-sg_key_get(sg_api_t *api)
+sg_admin_key_get(sg_api_t *api)
 {
-    return sg_key_ask(api, "get_key");
+    return sg_key_call_registry(api, "get_key");
 }
 
 
 /* With its digest in the file too, it would go on working. */
 ngx_int_t
-sg_key_editable(sg_api_t *api)
+sg_admin_key_require_editable(sg_api_t *api)
 {
     sg_digest_t digest;
 
-    if (sg_registry_refused(api)) {
+    if (sg_admin_registry_refused(api)) {
         return NGX_DONE;
     }
 
@@ -226,15 +227,15 @@ sg_key_editable(sg_api_t *api)
 
 
 ngx_int_t
-sg_key_remove(sg_api_t *api)
+sg_admin_key_remove(sg_api_t *api)
 {
-    return sg_key_ask(api, "remove_key");
+    return sg_key_call_registry(api, "remove_key");
 }
 
 
 /* The old key's text for its time of grace, which never lengthens its life. */
 static bool
-sg_key_retire(sg_api_t *api, json_t *old, uint64_t grace, sg_str_t *text)
+sg_key_start_grace(sg_api_t *api, json_t *old, uint64_t grace, sg_str_t *text)
 {
     int64_t expires = INT64_MAX;
 
@@ -247,28 +248,29 @@ sg_key_retire(sg_api_t *api, json_t *old, uint64_t grace, sg_str_t *text)
     return json_object_set(old, "replaced_by",
                            json_object_get(api->answer, "id"))
                == 0
-           && sg_reader_time(&api->ld.reader, old, "expires", &expires)
+           && sg_reader_time(&api->loader.reader, old, "expires", &expires)
            && (expires <= ngx_time() + (int64_t) (grace / 1000)
-               || json_object_set_new(old, "expires", sg_api_time(grace + 499))
+               || json_object_set_new(old, "expires",
+                                      sg_api_time_json(grace + 499))
                       == 0)
-           && sg_load_text(&api->ld, old, text);
+           && sg_load_text(&api->loader, old, text);
 }
 
 
 /*
  * The new key has the old one's fields, but for its id and those that are
- * given.
+ * imported.
  */
 static ngx_int_t
 sg_key_inherit(sg_api_t *api, json_t *old, sg_str_t *text)
 {
-    sg_str_t heir = sg_json_text(json_object_get(old, "replaced_by"));
+    sg_str_t successor = sg_json_text(json_object_get(old, "replaced_by"));
 
     /* Its expiry is now the end of its grace. */
-    if (heir.len) {
+    if (successor.len) {
         return sg_api_fail(api, SG_STATE_CONFLICT,
                            "Key \"%V\" has replaced it; rotate that one.",
-                           &heir);
+                           &successor);
     }
 
     if (json_object_update_missing(api->body, old) != 0) {
@@ -280,15 +282,15 @@ sg_key_inherit(sg_api_t *api, json_t *old, sg_str_t *text)
 
 
 ngx_int_t
-sg_key_rotate(sg_api_t *api)
+sg_admin_key_rotate(sg_api_t *api)
 {
     json_t   *old;
     uint64_t  grace = 0;
-    sg_str_t  text, becomes, stored = sg_api_text(api, SG_REGISTRY_DATA + 1);
+    sg_str_t  text, old_text, stored = sg_api_text(api, SG_REGISTRY_DATA + 1);
     ngx_int_t rc;
 
-    if (!sg_reader_object(&api->ld.reader, api->body, "grace id expires")
-        || !sg_reader_duration(&api->ld.reader, api->body, "grace", &grace))
+    if (!sg_reader_object(&api->loader.reader, api->body, "grace id expires")
+        || !sg_reader_duration(&api->loader.reader, api->body, "grace", &grace))
     {
         return sg_api_invalid(api);
     }
@@ -303,7 +305,7 @@ sg_key_rotate(sg_api_t *api)
 
     rc = sg_key_inherit(api, old, &text);
 
-    if (rc == NGX_OK && !sg_key_retire(api, old, grace, &becomes)) {
+    if (rc == NGX_OK && !sg_key_start_grace(api, old, grace, &old_text)) {
         rc = NGX_ERROR;
     }
 
@@ -316,8 +318,9 @@ sg_key_rotate(sg_api_t *api)
     (void) json_object_set_new(api->body, "grace",
                                json_integer((json_int_t) (grace / 1000)));
 
-    return sg_registry_ask(api, "rotate_key",
-                           json_pack("[OOs%s%s%s%]", sg_new_key(api),
-                                     sg_packed(text), sg_packed(api->name),
-                                     sg_packed(stored), sg_packed(becomes)));
+    return sg_admin_registry_call(
+        api, "rotate_key",
+        json_pack("[OOs%s%s%s%]", sg_new_key(api), sg_packed(text),
+                  sg_packed(api->name), sg_packed(stored),
+                  sg_packed(old_text)));
 }

@@ -38,11 +38,11 @@ sg_lease_json(sg_str_t id, json_int_t left)
 
 
 ngx_int_t
-sg_leases_list(sg_api_t *api)
+sg_admin_leases_list(sg_api_t *api)
 {
     uint64_t offset;
 
-    if (!sg_api_position(api, &offset)) {
+    if (!sg_api_cursor_number(api, &offset)) {
         return sg_api_invalid(api);
     }
 
@@ -54,12 +54,12 @@ sg_leases_list(sg_api_t *api)
 
 
 ngx_int_t
-sg_leases_listed(sg_api_t *api)
+sg_admin_leases_listed(sg_api_t *api)
 {
     size_t  i;
     json_t *items = json_array(), *next = NULL;
 
-    for (i = 1; i < sg_api_results(api); i += 2) {
+    for (i = 1; i < sg_api_result_count(api); i += 2) {
         (void) json_array_append_new(
             items,
             sg_lease_json(sg_api_text(api, i), sg_api_number(api, i + 1)));
@@ -74,10 +74,10 @@ sg_leases_listed(sg_api_t *api)
 
 
 ngx_int_t
-sg_lease_read_ttl(sg_api_t *api)
+sg_admin_lease_read_ttl(sg_api_t *api)
 {
     uint64_t     ttl = api->conf->lease_ttl;
-    sg_reader_t *reader = &api->ld.reader;
+    sg_reader_t *reader = &api->loader.reader;
 
     if (!sg_reader_object(reader, api->body, "ttl")
         || !sg_reader_duration(reader, api->body, "ttl", &ttl))
@@ -97,7 +97,7 @@ sg_lease_read_ttl(sg_api_t *api)
 
 
 ngx_int_t
-sg_lease_take(sg_api_t *api)
+sg_admin_lease_take(sg_api_t *api)
 {
     if (api->workspace->suspended) {
         return sg_api_fail(api, SG_WORKSPACE_SUSPENDED, NULL);
@@ -109,7 +109,7 @@ sg_lease_take(sg_api_t *api)
 
 
 ngx_int_t
-sg_lease_taken(sg_api_t *api)
+sg_admin_lease_taken(sg_api_t *api)
 {
     api->name = sg_api_text(api, 1);
 
@@ -127,7 +127,7 @@ sg_lease_taken(sg_api_t *api)
  * meanwhile.
  */
 ngx_int_t
-sg_lease_renew(sg_api_t *api)
+sg_admin_lease_renew(sg_api_t *api)
 {
     if (!sg_id_valid(api->name) || !sg_lease_is_from_api(api->name)) {
         return sg_api_fail(api, SG_NOT_FOUND,
@@ -140,7 +140,7 @@ sg_lease_renew(sg_api_t *api)
 
 
 ngx_int_t
-sg_lease_renewed(sg_api_t *api)
+sg_admin_lease_renewed(sg_api_t *api)
 {
     if (sg_api_number(api, 0) == 0) {
         return sg_api_fail(api, SG_NOT_FOUND,

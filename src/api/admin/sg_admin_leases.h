@@ -8,14 +8,14 @@
 #include "api/sg_reply.h"
 
 
-ngx_int_t sg_leases_list(sg_api_t *api);
-ngx_int_t sg_leases_listed(sg_api_t *api);
-ngx_int_t sg_lease_read_ttl(sg_api_t *api);
-ngx_int_t sg_lease_take(sg_api_t *api);
-ngx_int_t sg_lease_taken(sg_api_t *api);
+ngx_int_t sg_admin_leases_list(sg_api_t *api);
+ngx_int_t sg_admin_leases_listed(sg_api_t *api);
+ngx_int_t sg_admin_lease_read_ttl(sg_api_t *api);
+ngx_int_t sg_admin_lease_take(sg_api_t *api);
+ngx_int_t sg_admin_lease_taken(sg_api_t *api);
 
 /* Frees the lease if no TTL was read. */
-ngx_int_t sg_lease_renew(sg_api_t *api);
-ngx_int_t sg_lease_renewed(sg_api_t *api);
+ngx_int_t sg_admin_lease_renew(sg_api_t *api);
+ngx_int_t sg_admin_lease_renewed(sg_api_t *api);
 
 #endif

@@ -10,16 +10,16 @@ static json_t *
 sg_block_json(sg_str_t kind, sg_str_t address, uint64_t left)
 {
     return json_pack("{ss% ss% so}", "address", sg_packed(address), "kind",
-                     sg_packed(kind), "until", sg_api_time(left));
+                     sg_packed(kind), "until", sg_api_time_json(left));
 }
 
 
 ngx_int_t
-sg_block_list(sg_api_t *api)
+sg_admin_blocks_list(sg_api_t *api)
 {
     uint64_t cursor;
 
-    if (!sg_api_position(api, &cursor)) {
+    if (!sg_api_cursor_number(api, &cursor)) {
         return sg_api_invalid(api);
     }
 
@@ -28,14 +28,14 @@ sg_block_list(sg_api_t *api)
 
 
 ngx_int_t
-sg_block_listed(sg_api_t *api)
+sg_admin_blocks_listed(sg_api_t *api)
 {
     size_t     i;
     json_t    *items = json_array();
     sg_str_t   kind, address;
     json_int_t next = sg_api_number(api, 0);
 
-    for (i = 1; i < sg_api_results(api); i += 2) {
+    for (i = 1; i < sg_api_result_count(api); i += 2) {
         address = sg_api_text(api, i);
         kind = sg_str_cut(&address, ' ');
 
@@ -49,7 +49,7 @@ sg_block_listed(sg_api_t *api)
 
 
 ngx_int_t
-sg_block_read_address(sg_api_t *api)
+sg_admin_block_read_address(sg_api_t *api)
 {
     char        *text = ngx_pnalloc(api->r->pool, SG_NETWORK_TEXT_SIZE);
     sg_address_t address;
@@ -59,7 +59,7 @@ sg_block_read_address(sg_api_t *api)
     }
 
     if (!sg_network_parse(api->name, &address)) {
-        (void) sg_reader_fail(&api->ld.reader, "address", SG_NETWORK_RULE);
+        (void) sg_reader_fail(&api->loader.reader, "address", SG_NETWORK_RULE);
         return sg_api_invalid(api);
     }
 
@@ -78,12 +78,12 @@ sg_block_read_address(sg_api_t *api)
 
 
 ngx_int_t
-sg_block_read_ban(sg_api_t *api)
+sg_admin_block_read_ban(sg_api_t *api)
 {
     int64_t      until = 0;
     uint64_t     left = SG_FOREVER;
-    sg_reader_t *reader = &api->ld.reader;
-    bool         dated = sg_reader_get(api->body, "until");
+    sg_reader_t *reader = &api->loader.reader;
+    bool         has_until = sg_reader_get(api->body, "until");
 
     if (!sg_reader_object(reader, api->body, "for until")
         || !sg_reader_duration(reader, api->body, "for", &left)
@@ -92,7 +92,7 @@ sg_block_read_ban(sg_api_t *api)
         return sg_api_invalid(api);
     }
 
-    if (dated) {
+    if (has_until) {
         api->ban_length = ngx_min((until - ngx_time()) * 1000
                                       - (int64_t) ngx_cached_time->msec,
                                   (int64_t) SG_FOREVER);
@@ -102,12 +102,12 @@ sg_block_read_ban(sg_api_t *api)
     }
 
     if (api->ban_length <= 0) {
-        (void) sg_reader_fail(reader, dated ? "until" : "for",
+        (void) sg_reader_fail(reader, has_until ? "until" : "for",
                               "the ban would be over");
         return sg_api_invalid(api);
     }
 
-    if (dated && left != SG_FOREVER) {
+    if (has_until && left != SG_FOREVER) {
         (void) sg_reader_fail(reader, "until", "cannot be given with \"for\"");
         return sg_api_invalid(api);
     }
@@ -127,7 +127,7 @@ sg_block_read_ban(sg_api_t *api)
 
 
 ngx_int_t
-sg_block_change(sg_api_t *api)
+sg_admin_block_change(sg_api_t *api)
 {
     return sg_blocks_change(sg_api_store_call(api), api->network,
                             api->ban_length);
@@ -135,9 +135,9 @@ sg_block_change(sg_api_t *api)
 
 
 ngx_int_t
-sg_block_changed(sg_api_t *api)
+sg_admin_block_changed(sg_api_t *api)
 {
-    size_t known = sg_blocks_changed(api->network, api->ban_length);
+    size_t local_blocks = sg_blocks_changed(api->network, api->ban_length);
 
     if (api->ban_length) {
         return sg_api_reply(
@@ -145,7 +145,7 @@ sg_block_changed(sg_api_t *api)
             sg_block_json(sg_literal("ban"), api->name, api->ban_length));
     }
 
-    if (known == 0 && sg_api_number(api, 0) == 0) {
+    if (local_blocks == 0 && sg_api_number(api, 0) == 0) {
         return sg_api_fail(api, SG_NOT_FOUND, "%V is not blocked.", &api->name);
     }
 
@@ -154,7 +154,7 @@ sg_block_changed(sg_api_t *api)
 
 
 ngx_int_t
-sg_pause_end(sg_api_t *api)
+sg_admin_pause_end(sg_api_t *api)
 {
     sg_host_t *host = ngx_palloc(api->r->pool, sizeof(sg_host_t));
 
@@ -164,7 +164,7 @@ sg_pause_end(sg_api_t *api)
 
     if (sg_url_host(api->name, false, host) == SG_URL_MALFORMED
         || host->len == 0) {
-        (void) sg_reader_fail(&api->ld.reader, "host",
+        (void) sg_reader_fail(&api->loader.reader, "host",
                               "must be a host name or an address");
         return sg_api_invalid(api);
     }
@@ -176,9 +176,9 @@ sg_pause_end(sg_api_t *api)
 
 
 ngx_int_t
-sg_pause_ended(sg_api_t *api)
+sg_admin_pause_ended(sg_api_t *api)
 {
-    if (sg_api_results(api) == 0) {
+    if (sg_api_result_count(api) == 0) {
         return sg_api_fail(api, SG_NOT_FOUND, "That host is not paused.");
     }
 

@@ -8,16 +8,16 @@
 #include "api/sg_reply.h"
 
 
-ngx_int_t sg_block_list(sg_api_t *api);
-ngx_int_t sg_block_listed(sg_api_t *api);
-ngx_int_t sg_block_read_address(sg_api_t *api);
-ngx_int_t sg_block_read_ban(sg_api_t *api);
+ngx_int_t sg_admin_blocks_list(sg_api_t *api);
+ngx_int_t sg_admin_blocks_listed(sg_api_t *api);
+ngx_int_t sg_admin_block_read_address(sg_api_t *api);
+ngx_int_t sg_admin_block_read_ban(sg_api_t *api);
 
 /* Lifts the blocks if no ban was read. */
-ngx_int_t sg_block_change(sg_api_t *api);
-ngx_int_t sg_block_changed(sg_api_t *api);
+ngx_int_t sg_admin_block_change(sg_api_t *api);
+ngx_int_t sg_admin_block_changed(sg_api_t *api);
 
-ngx_int_t sg_pause_end(sg_api_t *api);
-ngx_int_t sg_pause_ended(sg_api_t *api);
+ngx_int_t sg_admin_pause_end(sg_api_t *api);
+ngx_int_t sg_admin_pause_ended(sg_api_t *api);
 
 #endif

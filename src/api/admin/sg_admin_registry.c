@@ -2,7 +2,7 @@
 
 
 ngx_int_t
-sg_registry_ask(sg_api_t *api, const char *operation, json_t *args)
+sg_admin_registry_call(sg_api_t *api, const char *operation, json_t *args)
 {
     if (api->conf->registry) {
         return sg_registry_call(sg_api_store_call(api), operation, api->id,
@@ -17,7 +17,7 @@ sg_registry_ask(sg_api_t *api, const char *operation, json_t *args)
 
 
 bool
-sg_registry_refused(sg_api_t *api)
+sg_admin_registry_refused(sg_api_t *api)
 {
     switch (sg_registry_outcome(&api->store_call, api->id)) {
 
@@ -45,9 +45,9 @@ sg_registry_refused(sg_api_t *api)
 
 
 ngx_int_t
-sg_registry_written(sg_api_t *api)
+sg_admin_registry_written(sg_api_t *api)
 {
-    if (sg_registry_refused(api)) {
+    if (sg_admin_registry_refused(api)) {
         return NGX_DONE;
     }
 
@@ -60,9 +60,9 @@ sg_registry_written(sg_api_t *api)
 
 
 ngx_int_t
-sg_registry_removed(sg_api_t *api)
+sg_admin_registry_removed(sg_api_t *api)
 {
-    if (sg_registry_refused(api)) {
+    if (sg_admin_registry_refused(api)) {
         return NGX_DONE;
     }
 

@@ -13,13 +13,14 @@
 
 
 /* Takes over "args".  Of a gate without a registry, no workspace is found. */
-ngx_int_t sg_registry_ask(sg_api_t *api, const char *operation, json_t *args);
+ngx_int_t sg_admin_registry_call(sg_api_t *api, const char *operation,
+                                 json_t *args);
 
 /* Sets the answer and returns true if the registry has refused. */
-bool sg_registry_refused(sg_api_t *api);
+bool sg_admin_registry_refused(sg_api_t *api);
 
 /* Steps that answer a change. */
-ngx_int_t sg_registry_written(sg_api_t *api);
-ngx_int_t sg_registry_removed(sg_api_t *api);
+ngx_int_t sg_admin_registry_written(sg_api_t *api);
+ngx_int_t sg_admin_registry_removed(sg_api_t *api);
 
 #endif

@@ -9,14 +9,14 @@
 #define SG_TASK_LEASE_LOST "The turn has ended."
 
 ngx_int_t
-sg_work_claim(sg_api_t *api)
+sg_admin_work_claim(sg_api_t *api)
 {
-    int64_t      most = 0;
-    sg_reader_t *reader = &api->ld.reader;
+    int64_t      max_tasks = 0;
+    sg_reader_t *reader = &api->loader.reader;
 
     if (!sg_reader_object(reader, api->body, "most")
         || !sg_reader_integer(reader, api->body, "most", 0,
-                              SG_MAX_CLAIMED_TASKS, &most))
+                              SG_MAX_CLAIMED_TASKS, &max_tasks))
     {
         return sg_api_invalid(api);
     }
@@ -27,40 +27,41 @@ sg_work_claim(sg_api_t *api)
     }
 
     return sg_tasks_call(sg_api_store_call(api), "[sII]", "claim",
-                         (json_int_t) most,
+                         (json_int_t) max_tasks,
                          (json_int_t) sg_task_lease_ttl(api->conf));
 }
 
 
 ngx_int_t
-sg_work_claimed(sg_api_t *api)
+sg_admin_work_claimed(sg_api_t *api)
 {
     size_t  i;
-    json_t *turns = json_array();
+    json_t *leases = json_array();
 
-    for (i = 1; i < sg_api_results(api); i += 3) {
+    for (i = 1; i < sg_api_result_count(api); i += 3) {
         (void) json_array_append_new(
-            turns, json_pack("{so so* sO}", "task",
-                             sg_task_parse(sg_api_text(api, i)), "batch",
-                             sg_task_parse(sg_api_text(api, i + 1)), "signing",
-                             json_array_get(api->store_call.result, i + 2)));
+            leases, json_pack("{so so* sO}", "task",
+                              sg_task_parse(sg_api_text(api, i)), "batch",
+                              sg_task_parse(sg_api_text(api, i + 1)), "signing",
+                              json_array_get(api->store_call.result, i + 2)));
     }
 
     return sg_api_reply(api, NGX_HTTP_OK,
-                        json_pack("{so sI}", "turns", turns, "ttl_ms",
+                        json_pack("{so sI}", "turns", leases, "ttl_ms",
                                   (json_int_t) sg_task_lease_ttl(api->conf)));
 }
 
 
 ngx_int_t
-sg_work_check(sg_api_t *api)
+sg_admin_report_check(sg_api_t *api)
 {
-    int64_t      turn = 0, n;
+    int64_t      lease_number = 0, n;
     sg_str_t     end = sg_literal("ready");
-    sg_reader_t *reader = &api->ld.reader;
+    sg_reader_t *reader = &api->loader.reader;
 
     if (!sg_reader_object(reader, api->body, "turn state again_ms end charge")
-        || !sg_reader_integer(reader, api->body, "turn", 1, INT64_MAX, &turn)
+        || !sg_reader_integer(reader, api->body, "turn", 1, INT64_MAX,
+                              &lease_number)
         || !sg_reader_integer(reader, api->body, "again_ms", 0, SG_MAX_TIME, &n)
         || !sg_reader_integer(reader, api->body, "charge", 0, SG_MAX_BALANCE,
                               &n)
@@ -74,7 +75,7 @@ sg_work_check(sg_api_t *api)
     }
 
     if (!sg_task_take(&api->task, sg_api_text(api, 1))
-        || sg_task_number(api->task, "turn") != turn)
+        || sg_task_number(api->task, "turn") != lease_number)
     {
         return sg_api_fail(api, SG_STATE_CONFLICT, SG_TASK_LEASE_LOST);
     }
@@ -95,7 +96,7 @@ sg_work_check(sg_api_t *api)
 
 
 static bool
-sg_work_settles(sg_api_t *api)
+sg_report_ends_backend_job(sg_api_t *api)
 {
     return sg_task_is(api->task, "kind", "watch")
            && sg_reader_get(api->body, "end")
@@ -108,7 +109,7 @@ sg_work_settles(sg_api_t *api)
  * repeats them.
  */
 ngx_int_t
-sg_work_hold(sg_api_t *api)
+sg_admin_report_settle(sg_api_t *api)
 {
     if (api->search->workspace) {
         return sg_batch_heartbeat(sg_api_store_call(api), api->task,
@@ -116,7 +117,7 @@ sg_work_hold(sg_api_t *api)
                                   sg_task_is(api->body, "end", "failed"));
     }
 
-    if (!sg_work_settles(api)) {
+    if (!sg_report_ends_backend_job(api)) {
         return NGX_OK;
     }
 
@@ -127,7 +128,7 @@ sg_work_hold(sg_api_t *api)
 
 /* A batch whose workspace is gone gets a slot, to find that out. */
 ngx_int_t
-sg_work_report(sg_api_t *api)
+sg_admin_report_store(sg_api_t *api)
 {
     json_t               *outcome = sg_reader_get(api->body, "end");
     const sg_workspace_t *workspace = api->search->workspace;
@@ -139,7 +140,7 @@ sg_work_report(sg_api_t *api)
             &workspace->id, (int64_t) sg_api_number(api, 0), &api->id);
     }
 
-    if (sg_work_settles(api) && sg_api_number(api, 0)) {
+    if (sg_report_ends_backend_job(api) && sg_api_number(api, 0)) {
         sg_count(credits, sg_api_number(api, 0));
         sg_api_log(
             api, NGX_LOG_NOTICE, "scrapegate: %s was charged %L for job %s",
@@ -161,7 +162,7 @@ sg_work_report(sg_api_t *api)
 
 
 ngx_int_t
-sg_work_reported(sg_api_t *api)
+sg_admin_report_stored(sg_api_t *api)
 {
     if (sg_api_number(api, 0) != SG_TASKS_DONE) {
         return sg_api_fail(api, SG_STATE_CONFLICT, SG_TASK_LEASE_LOST);

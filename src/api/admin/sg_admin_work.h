@@ -9,13 +9,13 @@
 #include "api/sg_api.h"
 
 
-ngx_int_t sg_work_claim(sg_api_t *api);
-ngx_int_t sg_work_claimed(sg_api_t *api);
+ngx_int_t sg_admin_work_claim(sg_api_t *api);
+ngx_int_t sg_admin_work_claimed(sg_api_t *api);
 
-/* After sg_task_ask(), a runner's report goes through these in turn. */
-ngx_int_t sg_work_check(sg_api_t *api);
-ngx_int_t sg_work_hold(sg_api_t *api);
-ngx_int_t sg_work_report(sg_api_t *api);
-ngx_int_t sg_work_reported(sg_api_t *api);
+/* After sg_jobs_task_get(), a runner's report goes through these in turn. */
+ngx_int_t sg_admin_report_check(sg_api_t *api);
+ngx_int_t sg_admin_report_settle(sg_api_t *api);
+ngx_int_t sg_admin_report_store(sg_api_t *api);
+ngx_int_t sg_admin_report_stored(sg_api_t *api);
 
 #endif

@@ -8,7 +8,7 @@ sg_limits_json(const sg_limits_t *limits)
 {
     return json_pack("{sI so so sI sI}", "concurrency",
                      (json_int_t) limits->concurrency, "rate",
-                     sg_rates_json(limits->rates), "monthly_credits",
+                     sg_api_rates_json(limits->rates), "monthly_credits",
                      limits->monthly_credits == SG_UNMETERED
                          ? json_null()
                          : json_integer(limits->monthly_credits),
@@ -18,7 +18,7 @@ sg_limits_json(const sg_limits_t *limits)
 
 
 ngx_int_t
-sg_plans_list(sg_api_t *api)
+sg_admin_plans_list(sg_api_t *api)
 {
     size_t     i;
     json_t    *plan, *plans = json_array();
@@ -40,12 +40,12 @@ static json_t *
 sg_workspace_json(sg_api_t *api, sg_str_t id, sg_str_t text, const char *source)
 {
     json_t        *fields, *shown, *limits = NULL;
-    sg_loader_t    ld = api->ld;
+    sg_loader_t    loader = api->loader;
     sg_workspace_t workspace;
 
     fields = sg_json_parse(text, &api->error);
 
-    if (fields && sg_load_workspace(&ld, id, fields, &workspace)) {
+    if (fields && sg_load_workspace(&loader, id, fields, &workspace)) {
         limits = sg_limits_json(&workspace.limits);
     }
 
@@ -59,18 +59,18 @@ sg_workspace_json(sg_api_t *api, sg_str_t id, sg_str_t text, const char *source)
 
 
 ngx_int_t
-sg_workspaces_list(sg_api_t *api)
+sg_admin_workspaces_list(sg_api_t *api)
 {
     api->id = api->cursor;
 
-    return sg_registry_ask(api, "list_workspaces",
-                           json_pack("[I]", (json_int_t) api->limit + 1));
+    return sg_admin_registry_call(
+        api, "list_workspaces", json_pack("[I]", (json_int_t) api->limit + 1));
 }
 
 
 /* Merges those of the file with those of Redis; both are in order. */
 ngx_int_t
-sg_workspaces_listed(sg_api_t *api)
+sg_admin_workspaces_listed(sg_api_t *api)
 {
     int                   order;
     size_t                i = SG_REGISTRY_DATA, next;
@@ -79,7 +79,7 @@ sg_workspaces_listed(sg_api_t *api)
     const sg_workspace_t *ws;
 
     for (next = sg_accounts_after(file, api->cursor);
-         next < file->nworkspaces || i < sg_api_results(api);)
+         next < file->nworkspaces || i < sg_api_result_count(api);)
     {
         if (json_array_size(items) == api->limit) {
             return sg_api_page(api, "workspaces", items,
@@ -91,7 +91,7 @@ sg_workspaces_listed(sg_api_t *api)
         if (ws == NULL) {
             order = 1;
 
-        } else if (i < sg_api_results(api)) {
+        } else if (i < sg_api_result_count(api)) {
             order = sg_str_compare(ws->id, sg_api_text(api, i));
 
         } else {
@@ -120,7 +120,7 @@ sg_workspaces_listed(sg_api_t *api)
 
 
 ngx_int_t
-sg_workspace_get(sg_api_t *api)
+sg_admin_workspace_get(sg_api_t *api)
 {
     const sg_workspace_t *ws = sg_accounts_workspace(api->conf->accounts,
                                                      api->id);
@@ -130,14 +130,14 @@ sg_workspace_get(sg_api_t *api)
                             sg_workspace_json(api, ws->id, ws->text, "file"));
     }
 
-    return sg_registry_ask(api, "get_workspace", json_array());
+    return sg_admin_registry_call(api, "get_workspace", json_array());
 }
 
 
 ngx_int_t
-sg_workspace_got(sg_api_t *api)
+sg_admin_workspace_got(sg_api_t *api)
 {
-    if (sg_registry_refused(api)) {
+    if (sg_admin_registry_refused(api)) {
         return NGX_DONE;
     }
 
@@ -149,7 +149,7 @@ sg_workspace_got(sg_api_t *api)
 
 
 ngx_int_t
-sg_workspace_search(sg_api_t *api)
+sg_admin_workspace_search(sg_api_t *api)
 {
     api->search = sg_search_create(api->r->pool, &api->store_call.waiter);
 
@@ -162,7 +162,7 @@ sg_workspace_search(sg_api_t *api)
 
 
 ngx_int_t
-sg_workspace_found(sg_api_t *api)
+sg_admin_workspace_found(sg_api_t *api)
 {
     api->workspace = api->search->workspace;
 
@@ -185,13 +185,13 @@ sg_workspace_found(sg_api_t *api)
 
 
 ngx_int_t
-sg_workspace_name(sg_api_t *api)
+sg_admin_workspace_read_id(sg_api_t *api)
 {
     sg_str_t id;
 
-    if (!sg_reader_require(&api->ld.reader, api->body, "id")
-        || !sg_reader_string(&api->ld.reader, api->body, "id", &id)
-        || !sg_load_id(&api->ld, "id", id, &api->id))
+    if (!sg_reader_require(&api->loader.reader, api->body, "id")
+        || !sg_reader_string(&api->loader.reader, api->body, "id", &id)
+        || !sg_load_id(&api->loader, "id", id, &api->id))
     {
         return sg_api_invalid(api);
     }
@@ -201,7 +201,7 @@ sg_workspace_name(sg_api_t *api)
 
 
 ngx_int_t
-sg_workspace_editable(sg_api_t *api)
+sg_admin_workspace_require_editable(sg_api_t *api)
 {
     if (sg_accounts_workspace(api->conf->accounts, api->id)) {
         return sg_api_fail(api, SG_DEFINED_IN_FILE, NULL);
@@ -224,14 +224,15 @@ sg_workspace_strip(sg_api_t *api)
     json_t *id = sg_reader_get(api->body, "id");
 
     if (id && !sg_str_eq(sg_json_text(id), api->id)) {
-        return sg_reader_fail(&api->ld.reader, "id", "cannot be changed");
+        return sg_reader_fail(&api->loader.reader, "id", "cannot be changed");
     }
 
     (void) json_object_del(api->body, "id");
     (void) json_object_del(api->body, "source");
     (void) json_object_del(api->body, "limits");
 
-    return sg_reader_object(&api->ld.reader, api->body, SG_WORKSPACE_FIELDS);
+    return sg_reader_object(&api->loader.reader, api->body,
+                            SG_WORKSPACE_FIELDS);
 }
 
 
@@ -241,22 +242,22 @@ sg_workspace_write(sg_api_t *api, sg_str_t expected)
     sg_str_t       text;
     sg_workspace_t workspace;
 
-    if (!sg_load_workspace(&api->ld, api->id, api->body, &workspace)
-        || !sg_load_text(&api->ld, api->body, &text))
+    if (!sg_load_workspace(&api->loader, api->id, api->body, &workspace)
+        || !sg_load_text(&api->loader, api->body, &text))
     {
         return sg_api_invalid(api);
     }
 
     api->answer = sg_workspace_json(api, api->id, text, "redis");
 
-    return sg_registry_ask(
+    return sg_admin_registry_call(
         api, "put_workspace",
         json_pack("[s%s%]", sg_packed(text), sg_packed(expected)));
 }
 
 
 ngx_int_t
-sg_workspace_create(sg_api_t *api)
+sg_admin_workspace_create(sg_api_t *api)
 {
     if (!sg_workspace_strip(api)) {
         return sg_api_invalid(api);
@@ -267,7 +268,7 @@ sg_workspace_create(sg_api_t *api)
 
 
 ngx_int_t
-sg_workspace_put(sg_api_t *api)
+sg_admin_workspace_put(sg_api_t *api)
 {
     if (!sg_workspace_strip(api)) {
         return sg_api_invalid(api);
@@ -278,11 +279,11 @@ sg_workspace_put(sg_api_t *api)
 
 
 ngx_int_t
-sg_workspace_patch(sg_api_t *api)
+sg_admin_workspace_patch(sg_api_t *api)
 {
     sg_str_t stored = sg_api_text(api, SG_REGISTRY_DATA);
 
-    if (sg_registry_refused(api)) {
+    if (sg_admin_registry_refused(api)) {
         return NGX_DONE;
     }
 

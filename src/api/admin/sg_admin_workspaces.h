@@ -8,24 +8,24 @@
 #include "api/admin/sg_admin_registry.h"
 
 
-ngx_int_t sg_plans_list(sg_api_t *api);
-ngx_int_t sg_workspaces_list(sg_api_t *api);
-ngx_int_t sg_workspaces_listed(sg_api_t *api);
-ngx_int_t sg_workspace_get(sg_api_t *api);
-ngx_int_t sg_workspace_got(sg_api_t *api);
+ngx_int_t sg_admin_plans_list(sg_api_t *api);
+ngx_int_t sg_admin_workspaces_list(sg_api_t *api);
+ngx_int_t sg_admin_workspaces_listed(sg_api_t *api);
+ngx_int_t sg_admin_workspace_get(sg_api_t *api);
+ngx_int_t sg_admin_workspace_got(sg_api_t *api);
 
 /* These two set the call's "workspace". */
-ngx_int_t sg_workspace_search(sg_api_t *api);
-ngx_int_t sg_workspace_found(sg_api_t *api);
+ngx_int_t sg_admin_workspace_search(sg_api_t *api);
+ngx_int_t sg_admin_workspace_found(sg_api_t *api);
 
 /* Takes the call's "id" from the body. */
-ngx_int_t sg_workspace_name(sg_api_t *api);
+ngx_int_t sg_admin_workspace_read_id(sg_api_t *api);
 
 /* Refuses what the API may not change. */
-ngx_int_t sg_workspace_editable(sg_api_t *api);
+ngx_int_t sg_admin_workspace_require_editable(sg_api_t *api);
 
-ngx_int_t sg_workspace_create(sg_api_t *api);
-ngx_int_t sg_workspace_put(sg_api_t *api);
-ngx_int_t sg_workspace_patch(sg_api_t *api);
+ngx_int_t sg_admin_workspace_create(sg_api_t *api);
+ngx_int_t sg_admin_workspace_put(sg_api_t *api);
+ngx_int_t sg_admin_workspace_patch(sg_api_t *api);
 
 #endif

@@ -49,13 +49,13 @@ sg_option_take(void *data, sg_str_t name, const sg_value_t *value)
     }
 
     return json_object_set_new(api->options, field, taken) == 0
-           || sg_reader_fail(&api->ld.reader, field,
+           || sg_reader_fail(&api->loader.reader, field,
                              "must be UTF-8, of 2048 bytes at most");
 }
 
 
 bool
-sg_batch_check_options(sg_reader_t *reader, json_t *options)
+sg_jobs_check_options(sg_reader_t *reader, json_t *options)
 {
     bool     flag;
     int64_t  n;
@@ -73,7 +73,7 @@ sg_batch_check_options(sg_reader_t *reader, json_t *options)
 
 
 ngx_int_t
-sg_batch_options(sg_api_t *api)
+sg_jobs_read_options(sg_api_t *api)
 {
     int64_t        part;
     sg_form_scan_t scan;
@@ -82,8 +82,8 @@ sg_batch_options(sg_api_t *api)
     sg_form_scan_init(&scan, sg_option_take, api);
 
     if (!sg_form_scan(&scan, sg_view(api->r->args)) || !sg_form_scan_end(&scan)
-        || !sg_batch_check_options(&api->ld.reader, api->options)
-        || !sg_reader_integer(&api->ld.reader, api->options, "part", 1,
+        || !sg_jobs_check_options(&api->loader.reader, api->options)
+        || !sg_reader_integer(&api->loader.reader, api->options, "part", 1,
                               INT32_MAX, &part))
     {
         return sg_api_invalid(api);

@@ -5,7 +5,7 @@
 
 
 bool
-sg_tasks_refused(sg_api_t *api)
+sg_jobs_refused(sg_api_t *api)
 {
     switch (sg_api_number(api, 0)) {
 
@@ -25,7 +25,7 @@ sg_tasks_refused(sg_api_t *api)
 
 
 ngx_int_t
-sg_task_ask(sg_api_t *api)
+sg_jobs_task_get(sg_api_t *api)
 {
     return sg_tasks_call(sg_api_store_call(api), "[ss%]", "get",
                          sg_packed(api->id));
@@ -43,7 +43,7 @@ sg_task_is_callers(sg_api_t *api, const char *kind)
 
 
 ngx_int_t
-sg_delivery_found(sg_api_t *api)
+sg_jobs_delivery_found(sg_api_t *api)
 {
     if (!sg_task_is_callers(api, "deliver")) {
         return sg_api_fail(api, SG_JOB_NOT_FOUND,
@@ -60,7 +60,7 @@ sg_delivery_found(sg_api_t *api)
  * in the id decides whether the client hears that it has expired.
  */
 ngx_int_t
-sg_batch_found(sg_api_t *api)
+sg_jobs_batch_found(sg_api_t *api)
 {
     bool    own, expired;
     int64_t created, finished, keep;
@@ -93,7 +93,7 @@ sg_batch_found(sg_api_t *api)
 
 
 ngx_int_t
-sg_batch_accepted(sg_api_t *api, const char *status, const char *message)
+sg_jobs_reply_accepted(sg_api_t *api, const char *status, const char *message)
 {
     return sg_api_reply(api, NGX_HTTP_ACCEPTED,
                         json_pack("{ss% ss ss}", "snapshot_id",
@@ -103,10 +103,10 @@ sg_batch_accepted(sg_api_t *api, const char *status, const char *message)
 
 
 ngx_int_t
-sg_batch_finished(sg_api_t *api)
+sg_jobs_batch_require_finished(sg_api_t *api)
 {
     if (sg_task_get(api->task, "finished") == NULL) {
-        return sg_batch_accepted(
+        return sg_jobs_reply_accepted(
             api, "running",
             "The job is still running. Ask for its progress, and then for its snapshot.");
     }
@@ -116,28 +116,29 @@ sg_batch_finished(sg_api_t *api)
 
 
 ngx_int_t
-sg_batch_progress(sg_api_t *api)
+sg_jobs_batch_progress(sg_api_t *api)
 {
     return sg_api_reply(api, NGX_HTTP_OK, sg_task_progress(api->task));
 }
 
 
 ngx_int_t
-sg_batch_parts(sg_api_t *api)
+sg_jobs_batch_parts(sg_api_t *api)
 {
-    int64_t each = sg_task_number(api->options, "batch_size");
+    int64_t batch_size = sg_task_number(api->options, "batch_size");
     int64_t records = sg_task_records(api->task, api->options);
 
     return sg_api_reply(
         api, NGX_HTTP_OK,
-        json_pack(
-            "{sI}", "parts",
-            (json_int_t) (each && records ? (records - 1) / each + 1 : 1)));
+        json_pack("{sI}", "parts",
+                  (json_int_t) (batch_size && records
+                                    ? (records - 1) / batch_size + 1
+                                    : 1)));
 }
 
 
 ngx_int_t
-sg_batch_cancel(sg_api_t *api)
+sg_jobs_batch_cancel(sg_api_t *api)
 {
     return sg_tasks_call(sg_api_store_call(api), "[ss%]", "cancel",
                          sg_packed(api->id));
@@ -145,7 +146,7 @@ sg_batch_cancel(sg_api_t *api)
 
 
 ngx_int_t
-sg_batches_list(sg_api_t *api)
+sg_jobs_batches_list(sg_api_t *api)
 {
     sg_str_t before = api->cursor.len ? api->cursor : sg_literal("~");
 
@@ -156,12 +157,12 @@ sg_batches_list(sg_api_t *api)
 
 
 ngx_int_t
-sg_batches_listed(sg_api_t *api)
+sg_jobs_batches_listed(sg_api_t *api)
 {
     size_t  i;
     json_t *items = json_array();
 
-    for (i = 1; i < sg_api_results(api); i++) {
+    for (i = 1; i < sg_api_result_count(api); i++) {
         if (sg_task_take(&api->task, sg_api_text(api, i))
             && !sg_task_is(api->task, "status", "new"))
         {

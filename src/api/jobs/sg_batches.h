@@ -9,24 +9,24 @@
 
 
 /* Sets the answer and returns true if the queue of tasks has refused. */
-bool sg_tasks_refused(sg_api_t *api);
+bool sg_jobs_refused(sg_api_t *api);
 
 /* These set the call's "task" to the caller's of its "id". */
-ngx_int_t sg_task_ask(sg_api_t *api);
-ngx_int_t sg_batch_found(sg_api_t *api);
-ngx_int_t sg_delivery_found(sg_api_t *api);
+ngx_int_t sg_jobs_task_get(sg_api_t *api);
+ngx_int_t sg_jobs_batch_found(sg_api_t *api);
+ngx_int_t sg_jobs_delivery_found(sg_api_t *api);
 
 /* Answers 202 with the batch's id, in place of its records. */
-ngx_int_t sg_batch_accepted(sg_api_t *api, const char *status,
-                            const char *message);
+ngx_int_t sg_jobs_reply_accepted(sg_api_t *api, const char *status,
+                                 const char *message);
 
 /* Answers 202 while it runs. */
-ngx_int_t sg_batch_finished(sg_api_t *api);
+ngx_int_t sg_jobs_batch_require_finished(sg_api_t *api);
 
-ngx_int_t sg_batch_progress(sg_api_t *api);
-ngx_int_t sg_batch_parts(sg_api_t *api);
-ngx_int_t sg_batch_cancel(sg_api_t *api);
-ngx_int_t sg_batches_list(sg_api_t *api);
-ngx_int_t sg_batches_listed(sg_api_t *api);
+ngx_int_t sg_jobs_batch_progress(sg_api_t *api);
+ngx_int_t sg_jobs_batch_parts(sg_api_t *api);
+ngx_int_t sg_jobs_batch_cancel(sg_api_t *api);
+ngx_int_t sg_jobs_batches_list(sg_api_t *api);
+ngx_int_t sg_jobs_batches_listed(sg_api_t *api);
 
 #endif

@@ -8,15 +8,15 @@
 #include "store/jobs/sg_tasks.h"
 
 
-#define SG_MAX_DELIVERIES 10000 /* of a workspace, that have not ended */
-#define SG_MIN_LINES      10
-#define SG_MAX_LINES      100000
-#define SG_LANES          16
-#define SG_LANE_WIDTH     4
+#define SG_MAX_DELIVERIES        10000 /* of a workspace, that have not ended */
+#define SG_MIN_LINES             10
+#define SG_MAX_LINES             100000
+#define SG_DELIVERY_QUEUES       16
+#define SG_MAX_ACTIVE_DELIVERIES 4
 
 /* Receivers seldom share a lane, and a workspace still has only so many. */
 static json_t *
-sg_delivery_lane(json_t *task, json_t *destination)
+sg_delivery_queue(json_t *task, json_t *destination)
 {
     sg_str_t url = sg_cstr(sg_task_text(destination, "endpoint")), server;
 
@@ -24,9 +24,9 @@ sg_delivery_lane(json_t *task, json_t *destination)
     (void) sg_str_cut(&url, '/');
     server = sg_str_cut(&url, '/');
 
-    return json_sprintf(
-        "%s/%u", sg_task_text(task, "lane"),
-        (unsigned) (sg_fingerprint(0, sg_str_cut(&server, '?')) % SG_LANES));
+    return json_sprintf("%s/%u", sg_task_text(task, "lane"),
+                        (unsigned) (sg_fingerprint(0, sg_str_cut(&server, '?'))
+                                    % SG_DELIVERY_QUEUES));
 }
 
 
@@ -68,10 +68,10 @@ sg_delivery_add(sg_api_t *api, const char *type, json_t *options,
 
     if (json_object_update_new(
             task, json_pack("{so si so so sO so}", "lane",
-                            sg_delivery_lane(task, destination), "width",
-                            SG_LANE_WIDTH, "spec", spec, "secret", destination,
-                            "batch", sg_task_get(api->task, "id"), "signing",
-                            sg_secret_create()))
+                            sg_delivery_queue(task, destination), "width",
+                            SG_MAX_ACTIVE_DELIVERIES, "spec", spec, "secret",
+                            destination, "batch", sg_task_get(api->task, "id"),
+                            "signing", sg_webhook_secret_create()))
             != 0
         || json_array_append_new(api->deliveries, task) != 0)
     {
@@ -87,7 +87,7 @@ sg_deliveries_check_query(sg_api_t *api)
 {
     int64_t      lines = 0;
     json_t      *query = api->options;
-    sg_reader_t *reader = &api->ld.reader;
+    sg_reader_t *reader = &api->loader.reader;
 
     return sg_destination_url(reader, query, "endpoint")
            && sg_destination_url(reader, query, "notify")
@@ -101,7 +101,7 @@ sg_deliveries_check_query(sg_api_t *api)
 
 
 static json_t *
-sg_webhook_of_query(sg_api_t *api, const char *type, const char *name)
+sg_webhook_add_from_query(sg_api_t *api, const char *type, const char *name)
 {
     return sg_delivery_add(
         api, type, api->options,
@@ -111,12 +111,12 @@ sg_webhook_of_query(sg_api_t *api, const char *type, const char *name)
 
 
 bool
-sg_deliveries_of_query(sg_api_t *api)
+sg_deliveries_add_from_query(sg_api_t *api)
 {
     json_t *task, *lines = sg_reader_get(api->options, "stream_max_lines");
 
     if (sg_reader_get(api->options, "endpoint")) {
-        task = sg_webhook_of_query(api, "webhook", "endpoint");
+        task = sg_webhook_add_from_query(api, "webhook", "endpoint");
 
         /* It need not wait for the batch's end. */
         if (task == NULL
@@ -133,17 +133,17 @@ sg_deliveries_of_query(sg_api_t *api)
     }
 
     return sg_reader_get(api->options, "notify") == NULL
-           || sg_webhook_of_query(api, "notify", "notify");
+           || sg_webhook_add_from_query(api, "notify", "notify");
 }
 
 
 ngx_int_t
-sg_delivery_order(sg_api_t *api)
+sg_jobs_delivery_read(sg_api_t *api)
 {
     size_t  mark;
     json_t *deliver = sg_reader_get(api->body, "deliver"),
            *extension = sg_task_get(deliver, "filename.extension");
-    sg_reader_t *reader = &api->ld.reader;
+    sg_reader_t *reader = &api->loader.reader;
 
     if (extension && sg_reader_get(api->body, "format") == NULL) {
         (void) json_object_set(api->body, "format", extension);
@@ -152,7 +152,7 @@ sg_delivery_order(sg_api_t *api)
     if (!sg_reader_object(reader, api->body,
                           "deliver format compress include_errors batch_size")
         || !sg_reader_require(reader, api->body, "deliver")
-        || !sg_batch_check_options(reader, api->body))
+        || !sg_jobs_check_options(reader, api->body))
     {
         return sg_api_invalid(api);
     }
@@ -181,7 +181,7 @@ sg_delivery_order(sg_api_t *api)
 
 
 ngx_int_t
-sg_delivery_open(sg_api_t *api)
+sg_jobs_delivery_open(sg_api_t *api)
 {
     json_t *task = json_array_get(api->deliveries, 0);
 
@@ -195,9 +195,9 @@ sg_delivery_open(sg_api_t *api)
 
 
 ngx_int_t
-sg_delivery_opened(sg_api_t *api)
+sg_jobs_delivery_opened(sg_api_t *api)
 {
-    if (sg_tasks_refused(api)) {
+    if (sg_jobs_refused(api)) {
         return NGX_DONE;
     }
 
@@ -224,7 +224,7 @@ sg_delivery_status(json_t *task)
 
 
 ngx_int_t
-sg_delivery_show(sg_api_t *api)
+sg_jobs_delivery_show(sg_api_t *api)
 {
     json_t *task = api->task;
 

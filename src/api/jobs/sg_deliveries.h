@@ -11,12 +11,12 @@
 
 /* Of a trigger's query.  The second adds them to the call's "more". */
 bool sg_deliveries_check_query(sg_api_t *api);
-bool sg_deliveries_of_query(sg_api_t *api);
+bool sg_deliveries_add_from_query(sg_api_t *api);
 
 /* Of the body, for the call's batch. */
-ngx_int_t sg_delivery_order(sg_api_t *api);
-ngx_int_t sg_delivery_open(sg_api_t *api);
-ngx_int_t sg_delivery_opened(sg_api_t *api);
-ngx_int_t sg_delivery_show(sg_api_t *api);
+ngx_int_t sg_jobs_delivery_read(sg_api_t *api);
+ngx_int_t sg_jobs_delivery_open(sg_api_t *api);
+ngx_int_t sg_jobs_delivery_opened(sg_api_t *api);
+ngx_int_t sg_jobs_delivery_show(sg_api_t *api);
 
 #endif

@@ -13,9 +13,9 @@
 #define SG_CHUNK 131072
 
 /* Each may hold its largest record for as long as its client takes. */
-#define SG_LARGE     ((uint64_t) 1024 * 1024)
-#define SG_MAX_LARGE 8
-#define SG_TOO_MANY  "Too many downloads are open. Ask for the snapshot later."
+#define SG_LARGE_RESULTS       ((uint64_t) 1024 * 1024)
+#define SG_MAX_LARGE_DOWNLOADS 8
+#define SG_TOO_MANY            "Too many downloads are open. Ask for the snapshot later."
 
 typedef struct {
     sg_thread_task_t thread_task;
@@ -32,7 +32,8 @@ typedef struct {
     (&((sg_download_t *) (thread_task))->snapshot)
 
 
-static ngx_queue_t sg_large = { &sg_large, &sg_large };
+static ngx_queue_t sg_large_downloads = { &sg_large_downloads,
+                                          &sg_large_downloads };
 
 
 static void
@@ -63,27 +64,29 @@ sg_download_admit(sg_download_t *download, uint64_t workspace)
     ngx_uint_t   n = 0;
     ngx_queue_t *q;
 
-    if (download->snapshot.results.size <= SG_LARGE) {
+    if (download->snapshot.results.size <= SG_LARGE_RESULTS) {
         return true;
     }
 
-    for (q = ngx_queue_head(&sg_large); q != &sg_large; q = ngx_queue_next(q)) {
+    for (q = ngx_queue_head(&sg_large_downloads); q != &sg_large_downloads;
+         q = ngx_queue_next(q))
+    {
         n += sg_container(q, sg_download_t, link)->workspace == workspace;
     }
 
-    if (n >= SG_MAX_LARGE) {
+    if (n >= SG_MAX_LARGE_DOWNLOADS) {
         return false;
     }
 
     download->workspace = workspace;
-    ngx_queue_insert_tail(&sg_large, &download->link);
+    ngx_queue_insert_tail(&sg_large_downloads, &download->link);
 
     return true;
 }
 
 
 static bool
-sg_prepare_step(sg_thread_task_t *thread_task)
+sg_prepare_in_thread(sg_thread_task_t *thread_task)
 {
     return sg_snapshot_prepare(sg_snapshot_of(thread_task));
 }
@@ -97,7 +100,7 @@ sg_download_prepare(sg_api_t *api)
 
     if (part > 1
         && (skip == 0 || skip >= sg_task_records(api->task, api->options))) {
-        (void) sg_reader_fail(&api->ld.reader, "part",
+        (void) sg_reader_fail(&api->loader.reader, "part",
                               skip ? "is past the last" : "needs a batch_size");
         return sg_api_invalid(api);
     }
@@ -109,7 +112,7 @@ sg_download_prepare(sg_api_t *api)
     if (!sg_download_admit(sg_download_of(api), api->workspace->fingerprint)) {
         /* A client that repeated its scrape would pay for another job. */
         if (sg_api_is_upload(api)) {
-            return sg_batch_accepted(api, "ready", SG_TOO_MANY);
+            return sg_jobs_reply_accepted(api, "ready", SG_TOO_MANY);
         }
 
         return sg_api_fail(api, SG_CONCURRENCY_LIMIT_EXCEEDED, SG_TOO_MANY);
@@ -117,12 +120,12 @@ sg_download_prepare(sg_api_t *api)
 
     sg_snapshot_of(api->thread_task)->skip = skip;
 
-    return sg_thread_task_run(api, sg_prepare_step);
+    return sg_thread_task_run(api, sg_prepare_in_thread);
 }
 
 
 static ngx_int_t
-sg_download_judge(sg_api_t *api, const char *advice)
+sg_download_check_state(sg_api_t *api, const char *advice)
 {
     sg_snapshot_t *s = sg_snapshot_of(api->thread_task);
 
@@ -154,7 +157,7 @@ sg_download_judge(sg_api_t *api, const char *advice)
 ngx_int_t
 sg_download_begin(sg_api_t *api)
 {
-    ngx_int_t rc = sg_download_judge(
+    ngx_int_t rc = sg_download_check_state(
         api, "Take it in parts, with batch_size and part.");
     sg_snapshot_t      *s = sg_snapshot_of(api->thread_task);
     ngx_http_request_t *r = api->r;
@@ -182,7 +185,7 @@ sg_download_begin(sg_api_t *api)
 
 
 static bool
-sg_fill_step(sg_thread_task_t *thread_task)
+sg_fill_in_thread(sg_thread_task_t *thread_task)
 {
     sg_download_t *download = (sg_download_t *) thread_task;
 
@@ -196,7 +199,7 @@ sg_fill_step(sg_thread_task_t *thread_task)
 ngx_int_t
 sg_download_fill(sg_api_t *api)
 {
-    return sg_thread_task_run(api, sg_fill_step);
+    return sg_thread_task_run(api, sg_fill_in_thread);
 }
 
 
@@ -254,7 +257,7 @@ sg_download_send(sg_api_t *api)
     ngx_chain_t    out = { &download->buf, NULL };
 
     if (download->len == -1) {
-        return sg_download_judge(api, "");
+        return sg_download_check_state(api, "");
     }
 
     download->buf = (ngx_buf_t){ .pos = download->chunk,
@@ -283,7 +286,7 @@ sg_download_send(sg_api_t *api)
 
 
 static bool
-sg_measure_step(sg_thread_task_t *thread_task)
+sg_measure_in_thread(sg_thread_task_t *thread_task)
 {
     sg_snapshot_t *s = sg_snapshot_of(thread_task);
 
@@ -306,14 +309,14 @@ sg_download_measure(sg_api_t *api)
         return NGX_ERROR;
     }
 
-    return sg_thread_task_run(api, sg_measure_step);
+    return sg_thread_task_run(api, sg_measure_in_thread);
 }
 
 
 ngx_int_t
 sg_download_measured(sg_api_t *api)
 {
-    return sg_download_judge(
+    return sg_download_check_state(
         api, sg_task_is(json_array_get(api->deliveries, 0), "spec.type", "s3")
                  ? "Split it with a smaller batch_size."
                  : SG_USE_STORAGE);

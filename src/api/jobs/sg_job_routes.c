@@ -12,11 +12,13 @@
 
 /* clang-format off */
 
-#define SG_BATCH  sg_api_caller, sg_batch_options, sg_task_ask, sg_batch_found
+#define SG_FIND_BATCH                                                         \
+    sg_api_require_caller, sg_jobs_read_options, sg_jobs_task_get,            \
+    sg_jobs_batch_found
 
 #define SG_TRIGGER                                                            \
-    sg_api_upload, sg_api_caller, sg_batch_options, sg_trigger_open,          \
-    sg_trigger_store, sg_trigger_start
+    sg_api_upload, sg_api_require_caller, sg_jobs_read_options,               \
+    sg_trigger_open, sg_trigger_write_inputs, sg_trigger_start
 
 #define SG_DOWNLOAD                                                           \
     sg_download_prepare, sg_download_begin, sg_download_fill, sg_download_send
@@ -24,40 +26,46 @@
 /* The gate has verified the caller's key. */
 static const sg_api_route_t sg_job_routes[] = {
 
-    { "POST", "trigger", SG_ANYONE, NULL,
+    { "POST", "trigger", SG_ROLE_ANYONE, NULL,
       { SG_TRIGGER, sg_trigger_answer } },
 
-    { "POST", "scrape", SG_ANYONE, NULL,
-      { SG_TRIGGER, sg_trigger_started, sg_trigger_look, sg_trigger_await,
+    { "POST", "scrape", SG_ROLE_ANYONE, NULL,
+      { SG_TRIGGER, sg_trigger_started, sg_trigger_poll, sg_trigger_polled,
         SG_DOWNLOAD } },
 
-    { "GET", "progress/*", SG_ANYONE, NULL,
-      { SG_BATCH, sg_batch_progress } },
+    { "GET", "progress/*", SG_ROLE_ANYONE, NULL,
+      { SG_FIND_BATCH, sg_jobs_batch_progress } },
 
-    { "GET", "snapshots", SG_ANYONE, NULL,
-      { sg_api_caller, sg_api_paged, sg_batches_list, sg_batches_listed } },
+    { "GET", "snapshots", SG_ROLE_ANYONE, NULL,
+      { sg_api_require_caller, sg_api_read_paging, sg_jobs_batches_list,
+        sg_jobs_batches_listed } },
 
-    { "GET", "snapshot/*", SG_ANYONE, NULL,
-      { SG_BATCH, sg_batch_finished, SG_DOWNLOAD } },
+    { "GET", "snapshot/*", SG_ROLE_ANYONE, NULL,
+      { SG_FIND_BATCH, sg_jobs_batch_require_finished, SG_DOWNLOAD } },
 
-    { "GET", "snapshot/*/parts", SG_ANYONE, NULL,
-      { SG_BATCH, sg_batch_finished, sg_batch_parts } },
+    { "GET", "snapshot/*/parts", SG_ROLE_ANYONE, NULL,
+      { SG_FIND_BATCH, sg_jobs_batch_require_finished, sg_jobs_batch_parts } },
 
-    { "POST", "snapshot/*/cancel", SG_ANYONE, NULL,
-      { SG_BATCH, sg_batch_cancel, sg_batch_found, sg_batch_progress } },
+    { "POST", "snapshot/*/cancel", SG_ROLE_ANYONE, NULL,
+      { SG_FIND_BATCH, sg_jobs_batch_cancel, sg_jobs_batch_found,
+        sg_jobs_batch_progress } },
 
-    { "POST", "deliver/*", SG_ANYONE, NULL,
-      { SG_BATCH, sg_delivery_order, sg_download_measure, sg_download_measured,
-        sg_delivery_open, sg_delivery_opened } },
+    { "POST", "deliver/*", SG_ROLE_ANYONE, NULL,
+      { SG_FIND_BATCH, sg_jobs_delivery_read, sg_download_measure,
+        sg_download_measured, sg_jobs_delivery_open,
+        sg_jobs_delivery_opened } },
 
-    { "GET", "delivery/*", SG_ANYONE, NULL,
-      { sg_api_caller, sg_task_ask, sg_delivery_found, sg_delivery_show } },
+    { "GET", "delivery/*", SG_ROLE_ANYONE, NULL,
+      { sg_api_require_caller, sg_jobs_task_get, sg_jobs_delivery_found,
+        sg_jobs_delivery_show } },
 
-    { "GET", "webhook_secret", SG_ANYONE, NULL,
-      { sg_api_caller, sg_secret_ask, sg_secret_show } },
+    { "GET", "webhook_secret", SG_ROLE_ANYONE, NULL,
+      { sg_api_require_caller, sg_jobs_secret_get_or_set,
+        sg_jobs_secret_show } },
 
-    { "POST", "webhook_secret", SG_ANYONE, NULL,
-      { sg_api_caller, sg_secret_ask, sg_secret_show } },
+    { "POST", "webhook_secret", SG_ROLE_ANYONE, NULL,
+      { sg_api_require_caller, sg_jobs_secret_get_or_set,
+        sg_jobs_secret_show } },
 };
 
 /* clang-format on */

@@ -57,7 +57,7 @@ sg_trigger_dataset(sg_api_t *api)
         }
     }
 
-    (void) sg_reader_fail(&api->ld.reader, "dataset_id",
+    (void) sg_reader_fail(&api->loader.reader, "dataset_id",
                           name.len ? "there is no such dataset"
                                    : "is required");
 
@@ -92,7 +92,7 @@ sg_trigger_open(sg_api_t *api)
                                       "scrape", sg_packed(dataset->scrape),
                                       "key", key))
             != 0
-        || !sg_deliveries_of_query(api))
+        || !sg_deliveries_add_from_query(api))
     {
         return NGX_ERROR;
     }
@@ -145,7 +145,7 @@ sg_input_writer_piece(sg_input_writer_t *writer)
 
 
 static bool
-sg_input_writer_step(sg_thread_task_t *thread_task)
+sg_input_writer_in_thread(sg_thread_task_t *thread_task)
 {
     int                i;
     sg_input_writer_t *writer = (sg_input_writer_t *) thread_task;
@@ -191,14 +191,14 @@ sg_input_writer_close(sg_thread_task_t *thread_task)
 
 
 ngx_int_t
-sg_trigger_store(sg_api_t *api)
+sg_trigger_write_inputs(sg_api_t *api)
 {
     sg_input_writer_t *writer;
     ngx_temp_file_t   *body = api->r->request_body
                                   ? api->r->request_body->temp_file
                                   : NULL;
 
-    if (sg_tasks_refused(api)) {
+    if (sg_jobs_refused(api)) {
         return NGX_DONE;
     }
 
@@ -225,7 +225,7 @@ sg_trigger_store(sg_api_t *api)
         return NGX_ERROR;
     }
 
-    return sg_thread_task_run(api, sg_input_writer_step);
+    return sg_thread_task_run(api, sg_input_writer_in_thread);
 }
 
 
@@ -281,7 +281,7 @@ sg_trigger_start(sg_api_t *api)
 ngx_int_t
 sg_trigger_answer(sg_api_t *api)
 {
-    if (sg_tasks_refused(api)) {
+    if (sg_jobs_refused(api)) {
         return NGX_DONE;
     }
 
@@ -296,13 +296,13 @@ sg_trigger_started(sg_api_t *api)
     api->poll_deadline = sg_now() + sg_api_jobs(api)->sync_wait;
     api->poll_interval = SG_FIRST_POLL_INTERVAL;
 
-    return sg_tasks_refused(api) ? NGX_DONE : NGX_OK;
+    return sg_jobs_refused(api) ? NGX_DONE : NGX_OK;
 }
 
 
 /* The job is stored, so the client gets its id whatever happens now. */
 ngx_int_t
-sg_trigger_look(sg_api_t *api)
+sg_trigger_poll(sg_api_t *api)
 {
     return sg_tasks_call(sg_api_optional_store_call(api), "[ss%]", "get",
                          sg_packed(api->id));
@@ -310,7 +310,7 @@ sg_trigger_look(sg_api_t *api)
 
 
 ngx_int_t
-sg_trigger_await(sg_api_t *api)
+sg_trigger_polled(sg_api_t *api)
 {
     uint64_t left = sg_ms_until(api->poll_deadline);
 
@@ -322,19 +322,19 @@ sg_trigger_await(sg_api_t *api)
 
     if (sg_task_get(api->task, "finished")) {
         if (sg_task_get(api->task, "state.stopped")) {
-            return sg_batch_accepted(
+            return sg_jobs_reply_accepted(
                 api, "failed",
                 sg_task_text(api->task, "state.stopped.message"));
         }
 
-        return sg_batch_accepted(api, "failed", SG_CANCELLED);
+        return sg_jobs_reply_accepted(api, "failed", SG_CANCELLED);
     }
 
     if (left == 0) {
-        return sg_batch_finished(api);
+        return sg_jobs_batch_require_finished(api);
     }
 
-    if (sg_api_go_to(api, sg_trigger_look) != NGX_OK) {
+    if (sg_api_go_to(api, sg_trigger_poll) != NGX_OK) {
         return NGX_ERROR;
     }
 

@@ -10,13 +10,13 @@
 
 
 ngx_int_t sg_trigger_open(sg_api_t *api);
-ngx_int_t sg_trigger_store(sg_api_t *api);
+ngx_int_t sg_trigger_write_inputs(sg_api_t *api);
 ngx_int_t sg_trigger_start(sg_api_t *api);
 ngx_int_t sg_trigger_answer(sg_api_t *api);
 
 /* In place of the last: these wait for it to be ready, or else answer 202. */
 ngx_int_t sg_trigger_started(sg_api_t *api);
-ngx_int_t sg_trigger_look(sg_api_t *api);
-ngx_int_t sg_trigger_await(sg_api_t *api);
+ngx_int_t sg_trigger_poll(sg_api_t *api);
+ngx_int_t sg_trigger_polled(sg_api_t *api);
 
 #endif

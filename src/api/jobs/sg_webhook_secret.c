@@ -11,7 +11,7 @@
 
 
 json_t *
-sg_secret_create(void)
+sg_webhook_secret_create(void)
 {
     u_char bytes[SG_SECRET_BYTES],
         text[ngx_base64_encoded_length(SG_SECRET_BYTES)];
@@ -28,10 +28,10 @@ sg_secret_create(void)
 
 
 ngx_int_t
-sg_secret_ask(sg_api_t *api)
+sg_jobs_secret_get_or_set(sg_api_t *api)
 {
     sg_str_t     given = sg_literal("");
-    sg_reader_t *reader = &api->ld.reader;
+    sg_reader_t *reader = &api->loader.reader;
 
     if (!sg_reader_object(reader, api->body, "secret")
         || !sg_reader_string(reader, api->body, "secret", &given)
@@ -45,13 +45,13 @@ sg_secret_ask(sg_api_t *api)
     return sg_tasks_call(sg_api_store_call(api), "[ss%oi]", "secret",
                          sg_packed(api->workspace->id),
                          given.len ? json_pack("s%", sg_packed(given))
-                                   : sg_secret_create(),
+                                   : sg_webhook_secret_create(),
                          api->r->method == NGX_HTTP_POST);
 }
 
 
 ngx_int_t
-sg_secret_show(sg_api_t *api)
+sg_jobs_secret_show(sg_api_t *api)
 {
     return sg_api_reply(
         api, NGX_HTTP_OK,

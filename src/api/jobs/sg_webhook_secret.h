@@ -10,13 +10,13 @@
 
 
 /* A random secret in the format of Standard Webhooks, or NULL on failure. */
-json_t *sg_secret_create(void);
+json_t *sg_webhook_secret_create(void);
 
 /*
  * Asks Redis for the secret of api->workspace.  For a POST, or if there is none
  * yet, it first stores the body's "secret" or else a random one.
  */
-ngx_int_t sg_secret_ask(sg_api_t *api);
-ngx_int_t sg_secret_show(sg_api_t *api);
+ngx_int_t sg_jobs_secret_get_or_set(sg_api_t *api);
+ngx_int_t sg_jobs_secret_show(sg_api_t *api);
 
 #endif

@@ -8,7 +8,7 @@
 
 /* A worker that is still connecting waits for that; any errand will do. */
 ngx_int_t
-sg_health_await(sg_api_t *api)
+sg_status_health_probe(sg_api_t *api)
 {
     if (api->conf->jobs) {
         return sg_tasks_call(sg_api_optional_store_call(api), "[ss]", "status",
@@ -24,7 +24,7 @@ sg_health_await(sg_api_t *api)
 
 
 ngx_int_t
-sg_health_answer(sg_api_t *api)
+sg_status_health_answer(sg_api_t *api)
 {
     bool        no_runner = api->conf->jobs && sg_api_number(api, 1) == 0;
     ngx_uint_t  status = NGX_HTTP_OK;

@@ -9,7 +9,7 @@
 #include "api/sg_api.h"
 
 
-ngx_int_t sg_health_await(sg_api_t *api);
-ngx_int_t sg_health_answer(sg_api_t *api);
+ngx_int_t sg_status_health_probe(sg_api_t *api);
+ngx_int_t sg_status_health_answer(sg_api_t *api);
 
 #endif

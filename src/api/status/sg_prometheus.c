@@ -90,7 +90,7 @@ sg_metric_memory(ngx_buf_t *b, const sg_metrics_t *metrics)
 
 
 ngx_int_t
-sg_metrics_answer(sg_api_t *api)
+sg_status_metrics_answer(sg_api_t *api)
 {
     ngx_buf_t     *b;
     sg_metrics_t   metrics;

@@ -9,6 +9,6 @@
 #include "api/sg_api.h"
 
 
-ngx_int_t sg_metrics_answer(sg_api_t *api);
+ngx_int_t sg_status_metrics_answer(sg_api_t *api);
 
 #endif

@@ -9,13 +9,13 @@
 /* clang-format off */
 
 static const sg_api_route_t sg_usage_routes[] = {
-    { "GET", "", SG_ANYONE, NULL,
-      { sg_api_caller, sg_usage_of_caller, SG_USAGE } },
+    { "GET", "", SG_ROLE_ANYONE, NULL,
+      { sg_api_require_caller, sg_status_usage_key_rate, SG_USAGE } },
 };
 
 static const sg_api_route_t sg_metrics_routes[] = {
-    { "GET", "", SG_ADMIN, NULL,
-      { sg_metrics_answer } },
+    { "GET", "", SG_ROLE_ADMIN, NULL,
+      { sg_status_metrics_answer } },
 };
 
 /* clang-format on */

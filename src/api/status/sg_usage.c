@@ -13,17 +13,17 @@
 
 
 ngx_int_t
-sg_usage_of_caller(sg_api_t *api)
+sg_status_usage_key_rate(sg_api_t *api)
 {
-    api->answer = json_pack("{so}", "rate",
-                            sg_rates_json(sg_request_find(api->r)->key->rates));
+    api->answer = json_pack(
+        "{so}", "rate", sg_api_rates_json(sg_request_find(api->r)->key->rates));
 
     return NGX_OK;
 }
 
 
 ngx_int_t
-sg_usage_begin(sg_api_t *api)
+sg_status_usage_begin(sg_api_t *api)
 {
     json_t               *usage;
     const sg_workspace_t *ws = api->workspace;
@@ -31,7 +31,7 @@ sg_usage_begin(sg_api_t *api)
     usage = json_pack("{ss% ss% sb so sI s{sI si}}", "workspace",
                       sg_packed(ws->id), "plan", sg_packed(ws->plan),
                       "suspended", ws->suspended, "rate",
-                      sg_rates_json(ws->limits.rates), "max_batch_size",
+                      sg_api_rates_json(ws->limits.rates), "max_batch_size",
                       (json_int_t) ws->limits.max_batch_size, "jobs", "limit",
                       (json_int_t) ws->limits.running_jobs, "running", 0);
 
@@ -48,7 +48,7 @@ sg_usage_begin(sg_api_t *api)
 
 
 ngx_int_t
-sg_usage_jobs(sg_api_t *api)
+sg_status_usage_jobs(sg_api_t *api)
 {
     if (api->conf->jobs) {
         (void) json_object_set(json_object_get(api->answer, "jobs"), "running",
@@ -60,7 +60,7 @@ sg_usage_jobs(sg_api_t *api)
 
 
 ngx_int_t
-sg_usage_slots(sg_api_t *api)
+sg_status_usage_slots(sg_api_t *api)
 {
     (void) json_object_set_new(
         api->answer, "concurrency",
@@ -77,27 +77,28 @@ sg_usage_slots(sg_api_t *api)
 
 
 ngx_int_t
-sg_usage_credits(sg_api_t *api)
+sg_status_usage_credits(sg_api_t *api)
 {
     (void) json_object_set_new(
         api->answer, "credits",
-        sg_is_metered(api->workspace) ? sg_balance_json(api) : json_null());
+        sg_is_metered(api->workspace) ? sg_api_balance_json(api) : json_null());
 
     return sg_pauses_list(sg_api_store_call(api), api->workspace);
 }
 
 
 ngx_int_t
-sg_usage_pauses(sg_api_t *api)
+sg_status_usage_pauses(sg_api_t *api)
 {
     size_t  i;
     json_t *paused = json_array();
 
-    for (i = 0; i < sg_api_results(api); i += 2) {
+    for (i = 0; i < sg_api_result_count(api); i += 2) {
         (void) json_array_append_new(
-            paused, json_pack("{sO so}", "host",
-                              json_array_get(api->store_call.result, i),
-                              "until", sg_api_time(sg_api_number(api, i + 1))));
+            paused,
+            json_pack("{sO so}", "host",
+                      json_array_get(api->store_call.result, i), "until",
+                      sg_api_time_json(sg_api_number(api, i + 1))));
     }
 
     (void) json_object_set_new(api->answer, "paused_domains", paused);
@@ -125,7 +126,7 @@ sg_figure(double value)
 
 
 ngx_int_t
-sg_usage_load(sg_api_t *api)
+sg_status_usage_answer(sg_api_t *api)
 {
     json_t      *left;
     sg_tally_t   tally;

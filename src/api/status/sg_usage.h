@@ -8,17 +8,18 @@
 #include "api/sg_api.h"
 
 
-ngx_int_t sg_usage_of_caller(sg_api_t *api);
-ngx_int_t sg_usage_begin(sg_api_t *api);
-ngx_int_t sg_usage_jobs(sg_api_t *api);
-ngx_int_t sg_usage_slots(sg_api_t *api);
-ngx_int_t sg_usage_credits(sg_api_t *api);
-ngx_int_t sg_usage_pauses(sg_api_t *api);
-ngx_int_t sg_usage_load(sg_api_t *api);
+ngx_int_t sg_status_usage_key_rate(sg_api_t *api);
+ngx_int_t sg_status_usage_begin(sg_api_t *api);
+ngx_int_t sg_status_usage_jobs(sg_api_t *api);
+ngx_int_t sg_status_usage_slots(sg_api_t *api);
+ngx_int_t sg_status_usage_credits(sg_api_t *api);
+ngx_int_t sg_status_usage_pauses(sg_api_t *api);
+ngx_int_t sg_status_usage_answer(sg_api_t *api);
 
 /* All of those, for a route that has found its workspace. */
 #define SG_USAGE                                                               \
-    sg_usage_begin, sg_usage_jobs, sg_usage_slots, sg_usage_credits,           \
-        sg_usage_pauses, sg_usage_load
+    sg_status_usage_begin, sg_status_usage_jobs, sg_status_usage_slots,        \
+        sg_status_usage_credits, sg_status_usage_pauses,                       \
+        sg_status_usage_answer
 
 #endif
