@@ -9,7 +9,7 @@
 #define SG_MAX_PAGE     1000
 
 
-/* No body is the same as "{}". */
+/* An empty body is read as "{}". */
 static ngx_int_t
 sg_api_read_body(sg_api_t *api)
 {
@@ -76,7 +76,11 @@ sg_api_read_input(sg_api_t *api)
 }
 
 
-/* The body of a request that was redirected here may have been read before. */
+/*
+ * A request that was redirected here internally may have had its body read into
+ * memory by the earlier location.  It is refused, because the thread that reads
+ * an upload needs a file.
+ */
 ngx_int_t
 sg_api_upload(sg_api_t *api)
 {

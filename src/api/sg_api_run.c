@@ -25,7 +25,12 @@ sg_api_cleanup(void *data)
 }
 
 
-/* Leases come and go with every page that a backend crawls. */
+/*
+ * Logs and counts the change that a route has made, or logs that it may have
+ * been made if Redis did not answer.  Changes that a runner's token may make
+ * are logged only if the log's level is "info" or "debug", because a backend
+ * may take and free an API lease for every page that it crawls.
+ */
 static void
 sg_api_audit(sg_api_t *api)
 {
@@ -113,6 +118,10 @@ sg_api_run(sg_api_t *api, ngx_int_t rc)
 }
 
 
+/*
+ * The cast is valid because the waiter is the first member of the store call,
+ * which is the first of sg_api_t.
+ */
 static void
 sg_api_wake(sg_waiter_t *waiter)
 {
@@ -153,7 +162,10 @@ sg_api_create(ngx_http_request_t *r)
 }
 
 
-/* The module's context is the gate's, so the call is found by its cleanup. */
+/*
+ * The request's module context already holds the gate's sg_request_t, so the
+ * API request is found by its handler among the pool's cleanups.
+ */
 sg_api_t *
 sg_api_find(ngx_http_request_t *r)
 {

@@ -133,6 +133,7 @@ sg_api_send_header(sg_api_t *api, sg_str_t type, off_t length)
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
     }
 
+    /* $scrapegate_status and the metrics have only the gate's own codes. */
     if (req && api->code && api->code < SG_DOMAIN_PAUSED) {
         req->status = api->code;
     }

@@ -8,6 +8,7 @@
 #include "store/sg_counters.h"
 
 
+/* sg_api_route_t describes the patterns, and how they set "id" and "name". */
 static bool
 sg_api_route_matches(const char *text, sg_str_t path, sg_str_t *id,
                      sg_str_t *name)
@@ -43,8 +44,8 @@ sg_api_route_matches(const char *text, sg_str_t path, sg_str_t *id,
 
 
 /*
- * Sets "id" and "name" from the path.  If no route matches, "allowed" lists the
- * methods for which one would.
+ * Sets api->id and api->name from the path.  If no route matches, returns NULL,
+ * and api->allowed lists the methods for which one would.
  */
 static const sg_api_route_t *
 sg_api_route_find(sg_api_t *api, const sg_api_route_t *routes, size_t n,
@@ -76,7 +77,10 @@ sg_api_route_find(sg_api_t *api, const sg_api_route_t *routes, size_t n,
 }
 
 
-/* Digests are compared, so the time tells nothing, not even the length. */
+/*
+ * Tokens are compared by their digests, so the time that this takes reveals
+ * nothing about a token, not even its length.
+ */
 static sg_api_role_e
 sg_service_role(ngx_http_request_t *r, const sg_service_t *service)
 {
@@ -121,7 +125,11 @@ sg_service_refuse_token(sg_api_t *api)
 }
 
 
-/* Without a token, a route that does not exist looks like any other. */
+/*
+ * Returns NGX_OK if the route may run; otherwise the answer is set.  A client
+ * without a valid token gets 401 for an unknown path too, so it cannot find out
+ * which routes exist.
+ */
 static ngx_int_t
 sg_service_admit(sg_api_t *api, const sg_api_route_t *routes, size_t n)
 {
@@ -129,7 +137,11 @@ sg_service_admit(sg_api_t *api, const sg_api_route_t *routes, size_t n)
     ngx_http_request_t *r = api->r;
     sg_str_t            path = sg_view(r->uri);
 
-    /* Or "keys/.." would name the workspace that it is in. */
+    /*
+     * nginx has normalized r->uri, so a DELETE of "workspaces/ID/keys/.." could
+     * reach the workspace itself.  A path that the client did not write plainly
+     * is replaced by an empty one, which matches no pattern but the empty one.
+     */
 
     if (!sg_query_target_is_plain(sg_view(r->unparsed_uri))
         || !sg_str_skip(&path, sg_view(service->prefix)))
@@ -151,7 +163,7 @@ sg_service_admit(sg_api_t *api, const sg_api_route_t *routes, size_t n)
             api, *api->allowed ? SG_METHOD_NOT_ALLOWED : SG_NOT_FOUND, NULL);
     }
 
-    /* Threads read such a body. */
+    /* A thread reads an upload's body, and needs it in a file. */
     r->request_body_in_file_only = sg_api_is_upload(api);
 
     if (!sg_api_is_upload(api)
@@ -180,7 +192,10 @@ sg_service_run(ngx_http_request_t *r, const sg_api_route_t *routes, size_t n)
     ngx_int_t rc;
     sg_api_t *api;
 
-    /* A subrequest has not been through the gate. */
+    /*
+     * A subrequest skips the access phase, so the gate has not checked its
+     * caller.
+     */
 
     if (r != r->main) {
         return NGX_HTTP_FORBIDDEN;

@@ -1,6 +1,7 @@
 /*
- * Takes a request to a location that the gate answers itself: checks its token,
- * finds its route and reads its body.
+ * The entry to a service, which is a location that the module answers itself.
+ * It checks a request's token, finds its route, has nginx read its body, and
+ * starts its steps.
  */
 
 #ifndef SG_SERVICE_H
@@ -9,7 +10,7 @@
 #include "api/sg_api.h"
 
 
-/* A content handler returns the result. */
+/* Call it from the location's content handler, and return its result. */
 ngx_int_t sg_service_run(ngx_http_request_t *r, const sg_api_route_t *routes,
                          size_t n);
 

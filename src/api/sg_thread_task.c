@@ -38,6 +38,7 @@ sg_thread_task_work(void *data, ngx_log_t *log)
 }
 
 
+/* Runs in the event loop after each piece of work. */
 static void
 sg_thread_task_done(ngx_event_t *ev)
 {
@@ -64,7 +65,10 @@ sg_thread_task_done(ngx_event_t *ev)
 }
 
 
-/* A stopping worker waits for timers, but not for threads. */
+/*
+ * A worker that is shutting down waits for timers, but not for threads.  This
+ * timer keeps it alive while the task is busy.
+ */
 static void
 sg_thread_task_keep_alive(ngx_event_t *ev)
 {

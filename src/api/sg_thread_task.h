@@ -1,6 +1,18 @@
 /*
- * Work that blocks, done in a thread for a call of a service.  A chore owns all
- * that it touches, so the request may end while a thread has it.
+ * Runs work that blocks, such as reading or writing the spool, in nginx's
+ * thread pool on behalf of an API request.  A request has one thread task at
+ * most.
+ *
+ * A thread cannot be cancelled, and the client may leave at any time.  So a
+ * thread task is allocated outside the request's pool, and must own all that
+ * its "work" function touches: that function must not use "api", the request or
+ * its pool.  If the request ends while the task is in the pool, the task is
+ * only detached, and is closed and freed when the thread has returned.
+ *
+ * Long work is done in pieces.  After each piece the task goes to the back of
+ * the pool's queue, so one large job cannot keep a thread from others, and work
+ * for a request that has ended stops early.  If the queue is full, the request
+ * is answered with 503.
  */
 
 #ifndef SG_THREAD_TASK_H
@@ -9,24 +21,29 @@
 #include "api/sg_api.h"
 
 
-/* Begins a block from ngx_calloc(). */
+/* Make this the first member of a struct that holds the work's own state. */
 struct sg_thread_task_s {
     /*
-     * In a thread: does some of the work, and returns true while there is
-     * has_more.
+     * Runs in a thread.  Does one piece, and returns true if there is more to
+     * do.
      */
     bool (*work)(sg_thread_task_t *thread_task);
+
+    /* Runs in the event loop just before the task is freed. */
     void (*close)(sg_thread_task_t *thread_task);
 
-    sg_api_t   *api; /* NULL once the request has ended */
-    void       *ngx_task;
-    bool        busy;
+    sg_api_t   *api;      /* NULL once the request has ended */
+    void       *ngx_task; /* an ngx_thread_task_t */
+    bool        busy;     /* queued or running in the pool */
     bool        has_more;
     ngx_event_t keepalive;
 };
 
 
-/* Makes it the call's, in place of the one before.  NULL without memory. */
+/*
+ * Allocates "size" zeroed bytes as api->thread_task, and drops any earlier
+ * task.  Returns NULL if there is no memory.
+ */
 void *sg_thread_task_create(sg_api_t *api, size_t size,
                             void (*close)(sg_thread_task_t *thread_task));
 
@@ -34,6 +51,7 @@ void *sg_thread_task_create(sg_api_t *api, size_t size,
 ngx_int_t sg_thread_task_run(sg_api_t *api,
                              bool (*work)(sg_thread_task_t *thread_task));
 
+/* Frees the request's task now, or detaches it if it is busy. */
 void sg_thread_task_drop(sg_api_t *api);
 
 #endif

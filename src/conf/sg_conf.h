@@ -1,5 +1,6 @@
 /*
- * The module's configuration: the gate, of which there is one, and its routes.
+ * The module's configuration.  sg_gate_conf_t is that of the http block.
+ * sg_route_conf_t is that of a location, which is also called a route.
  */
 
 #ifndef SG_CONF_H
@@ -51,15 +52,18 @@ typedef struct {
 } sg_source_t;
 
 typedef struct {
-    off_t size; /* 0: off */
-    bool  error;
+    off_t size;  /* 0: off */
+    bool  error; /* exceed=error, rather than a cut */
 } sg_cap_conf_t;
 
 
-/* A directive that takes an amount or a variable, and fields of the request. */
+/*
+ * The value of scrapegate_target, _rendered, _deadline or _job_owner.  Each
+ * uses only some of the members.
+ */
 typedef struct {
-    bool                      set;
-    uint64_t                  amount; /* 0: off */
+    bool                      set; /* the directive was given, even as "off" */
+    uint64_t                  amount; /* bytes or ms; 0: off */
     ngx_http_complex_value_t *variable;
     ngx_array_t              *rules; /* of sg_rule_t */
 } sg_setting_t;
@@ -82,7 +86,7 @@ typedef enum {
 
 /* A route that starts a job in the backend. */
 typedef struct {
-    ngx_str_t id; /* a path in the answer, as are the next two */
+    ngx_str_t id; /* id, done and cost are paths of JSON fields */
     ngx_str_t done;
     ngx_str_t cost;
     ngx_str_t values; /* of "done", with commas between them */
@@ -131,7 +135,10 @@ typedef struct {
     sg_rates_t      address_rates;
     ngx_array_t     exempt;  /* of sg_cidr_t */
     ngx_array_t     sources; /* of sg_source_t: those of all gated routes */
-    ngx_array_t signers; /* of sg_digest_t: the tokens that runners may have */
+
+    /* Of sg_digest_t: the tokens with which runners may sign job tickets. */
+    ngx_array_t signers;
+
     sg_conf_line_t jobs_line;
     bool           used; /* whether any route is gated, or a service */
 } sg_gate_conf_t;
@@ -163,10 +170,10 @@ typedef struct {
     sg_setting_t deadline;
     sg_setting_t job_owner;
     ngx_uint_t   private_targets;
-    sg_rules_t   rules; /* all of the above, for a gated route */
+    sg_rules_t   rules; /* compiled from the members above */
 
     sg_cost_conf_t *cost;
-    u_char         *charge_on; /* by status; NULL: the default */
+    u_char         *charge_on; /* a flag for each status; NULL: the default */
 } sg_route_conf_t;
 
 

@@ -18,7 +18,7 @@ char *sg_set_charge_on(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_cost_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
                          sg_route_conf_t *route);
 
-/* False unless the text is a whole number of SG_MAX_CREDITS at most. */
+/* Returns false unless the text is a whole number from 0 to SG_MAX_CREDITS. */
 bool sg_parse_credits(sg_str_t text, int64_t *credits);
 
 #endif

@@ -12,7 +12,10 @@
 #include "core/inspect/sg_field.h"
 
 
-/* Where a directive stands, for mistakes that show only once all is read. */
+/*
+ * A directive's position, kept for errors that are found only after the whole
+ * configuration has been read.
+ */
 typedef struct {
     u_char    *file;
     ngx_uint_t number;
@@ -32,26 +35,33 @@ bool sg_arg_option(ngx_str_t *arg, const char *name, ngx_str_t *value);
 /* Logs the argument with what is wrong with it; returns NGX_CONF_ERROR. */
 char *sg_arg_invalid(ngx_conf_t *cf, ngx_str_t *arg, const char *cause);
 
-/* Whether it begins as an http or https URL does. */
+/* Whether the argument is "http://" or "https://" followed by anything. */
 bool sg_arg_is_url(ngx_str_t *arg);
 
-/* A time above zero, in ms.  False if the text is not one. */
+/*
+ * Parses a time into ms.  Returns false if the text is not a time, or is zero.
+ */
 bool sg_arg_time(ngx_str_t *text, uint64_t *ms);
 
-/* These log a mistake and return NGX_CONF_ERROR. */
+/*
+ * These parse an argument.  If it is invalid, they log why and return
+ * NGX_CONF_ERROR.
+ */
 char *sg_arg_size(ngx_conf_t *cf, ngx_str_t *arg, off_t *size);
 char *sg_arg_field(ngx_conf_t *cf, ngx_str_t *arg, sg_field_t *field);
 char *sg_arg_variable(ngx_conf_t *cf, ngx_str_t *arg,
                       ngx_http_complex_value_t **value);
 
-/* As nginx's enum slot, but a mistake is answered with the choices. */
+/*
+ * Like ngx_conf_set_enum_slot(), but the error message lists the valid choices.
+ */
 char *sg_set_choice(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_arg_choice(ngx_conf_t *cf, ngx_str_t *arg, ngx_conf_enum_t *choices,
                     ngx_uint_t *value);
 
 sg_conf_line_t sg_conf_line(ngx_conf_t *cf);
 
-/* Logs a mistake that was made at that place; returns NGX_CONF_ERROR. */
+/* Logs an error with that file and line, and returns NGX_CONF_ERROR. */
 char *sg_conf_error_at(ngx_conf_t *cf, sg_conf_line_t line, const char *cause);
 
 #endif

@@ -13,7 +13,10 @@
 #define SG_DEFAULT_STALE 300000
 #define SG_HOUR          3600000
 
-/* A penalty that is not set yet; "off" has a length but no count. */
+/*
+ * Whether no directive has set the penalty.  "off" sets a length, and leaves
+ * the count 0.
+ */
 #define sg_penalty_unset(penalty) ((penalty)->rate.length == 0)
 
 
@@ -71,7 +74,11 @@ sg_gate_check_without_redis(ngx_conf_t *cf, sg_gate_conf_t *gate)
             "\"scrapegate_jobs\" needs \"scrapegate_redis\"");
     }
 
-    /* A preset's routes for jobs refuse, and its others work. */
+    /*
+     * A backend's jobs need Redis too, but that is no error: a preset has such
+     * routes, and must load without Redis.  They then refuse requests, and its
+     * other routes work.
+     */
     gate->store.jobs = false;
 
     if (gate->store.ban.duration == SG_FOREVER) {
@@ -218,8 +225,9 @@ sg_set_accounts(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
 #ifdef __GLIBC__
     /*
-     * Or each worker would inherit the parser's memory, and scatter its own in
-     * it.
+     * Give the JSON parser's freed memory back to the system.  Otherwise each
+     * worker would inherit those pages, and copy them one by one as it
+     * allocates in them.
      */
     (void) malloc_trim(0);
 #endif

@@ -21,7 +21,10 @@ char *sg_set_ban(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_set_domain_pause(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_set_exempt(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
-/* Notes that the current directive needs the queue of tasks. */
+/*
+ * Records that the current directive needs the task queue in Redis.  Returns
+ * the configuration of the http block.
+ */
 sg_gate_conf_t *sg_gate_use_jobs(ngx_conf_t *cf);
 
 #endif

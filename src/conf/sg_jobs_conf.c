@@ -8,7 +8,10 @@
 
 #define SG_GIB ((off_t) 1024 * 1024 * 1024)
 
-/* nginx makes the directory, for its workers' user. */
+/*
+ * Registers the spool with nginx, which creates the directory at startup and
+ * gives it to the workers' user.
+ */
 static char *
 sg_jobs_spool(ngx_conf_t *cf, sg_jobs_conf_t *jobs)
 {

@@ -9,7 +9,10 @@
     ((sg_limit_conf_t *) ((char *) (conf) + (cmd)->offset))
 
 
-/* A pool is leased like a workspace, under an id that none can have. */
+/*
+ * A pool's slots are leased as if it were a workspace with one key.  Its id
+ * begins with SG_POOL_TAG, which no real workspace's id can.
+ */
 typedef struct {
     sg_key_t       key;
     sg_workspace_t workspace;

@@ -1,5 +1,7 @@
 /*
- * A URL may hold a password, so no message here quotes one.
+ * Parses scrapegate_redis.  A URL may hold a password, so no message here may
+ * quote one.  The functions that return a string return an error message, or
+ * NULL on success.
  */
 
 #include "conf/sg_redis_conf.h"
@@ -28,7 +30,10 @@ sg_redis_unescape(ngx_conf_t *cf, sg_str_t text, ngx_str_t *result)
 }
 
 
-/* Takes "user:password@", ":password@" or "user@" from the front. */
+/*
+ * Removes "user:password@", ":password@" or "user@" from the front of the URL,
+ * and stores its parts.
+ */
 static const char *
 sg_redis_take_login(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t *url)
 {
@@ -93,7 +98,10 @@ sg_redis_add_address(ngx_conf_t *cf, sg_redis_conf_t *conf, sg_str_t address)
         return "invalid host";
     }
 
-    /* A name that is not found now may be found by the resolver. */
+    /*
+     * A name that cannot be resolved now is no error here, because nginx's
+     * resolver may find it later.
+     */
 
     if (seed->naddrs == 0
         && (!seed->is_name || ngx_inet_resolve_host(cf->pool, &u) == NGX_OK))

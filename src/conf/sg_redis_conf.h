@@ -8,10 +8,15 @@
 #include "redis/sg_redis_options.h"
 
 
-/* Reads the current directive.  NULL after a mistake, which it has logged. */
+/*
+ * Parses the current directive.  Returns NULL on an error, which it has logged.
+ */
 sg_redis_conf_t *sg_redis_conf(ngx_conf_t *cf);
 
-/* A name that no address was found for, or NULL. */
+/*
+ * The first of Redis's host names that could not be resolved at startup, or
+ * NULL.
+ */
 const char *sg_redis_conf_unresolved(sg_redis_conf_t *conf);
 
 #endif

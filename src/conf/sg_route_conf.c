@@ -74,6 +74,10 @@ sg_gate_add_source(sg_gate_conf_t *gate, sg_source_t *source)
 }
 
 
+/*
+ * Checks a gated route against the http block, and records there what the route
+ * needs.
+ */
 static char *
 sg_route_join_gate(ngx_conf_t *cf, sg_route_conf_t *route)
 {
@@ -116,7 +120,10 @@ sg_route_join_gate(ngx_conf_t *cf, sg_route_conf_t *route)
 }
 
 
-/* A service has its own mode, whatever is inherited. */
+/*
+ * A service does not inherit "scrapegate".  Usage and jobs need the caller's
+ * key looked up, while the admin API and metrics have tokens of their own.
+ */
 static char *
 sg_route_merge_service(ngx_conf_t *cf, sg_route_conf_t *route)
 {
@@ -146,7 +153,10 @@ sg_route_merge_service(ngx_conf_t *cf, sg_route_conf_t *route)
             "\"scrapegate_jobs\" needs a \"scrapegate_dataset\" beside it");
     }
 
-    /* It is a customer's secret, and so is kept from the logs as keys are. */
+    /*
+     * The "auth_header" parameter holds a customer's secret.  Listing it as a
+     * source of keys makes the gate hide it from the logs.
+     */
     if (route->service->jobs
         && sg_gate_add_source(
                gate, &(sg_source_t){ SG_SOURCE_QUERY,
@@ -172,7 +182,11 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
     ngx_http_core_loc_conf_t *core = ngx_http_conf_get_module_loc_conf(
         cf, ngx_http_core_module);
 
-    /* An "if" keeps the handler of its location. */
+    /*
+     * nginx makes an unnamed location for an "if" block, and keeps the content
+     * handler of the location around it.  So it needs these settings, which are
+     * otherwise not inherited.
+     */
 
     if (core->noname) {
         route->service = prev->service;

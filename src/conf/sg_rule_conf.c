@@ -5,7 +5,7 @@
 #include "core/json/sg_value.h"
 
 
-#define SG_CHOICES_SIZE 200 /* fits into a refusal's message */
+#define SG_CHOICES_SIZE 200 /* so that a refusal's message can list them */
 
 
 static char *
@@ -78,7 +78,10 @@ sg_rules_compile(ngx_conf_t *cf, sg_route_conf_t *route)
 }
 
 
-/* The outer checks come first. */
+/*
+ * Puts the enclosing block's checks before the block's own.  Unlike most of
+ * nginx's directives, checks add up.
+ */
 static ngx_int_t
 sg_checks_inherit(ngx_conf_t *cf, ngx_array_t *outer, ngx_array_t **checks)
 {
@@ -161,7 +164,9 @@ sg_set_fields_in(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 }
 
 
-/* NULL after a mistake, which it has logged. */
+/*
+ * Adds a rule about that field.  Returns NULL on an error, which it has logged.
+ */
 static sg_rule_t *
 sg_rule_push(ngx_conf_t *cf, ngx_array_t **rules, sg_rule_e kind,
              ngx_str_t *field)
@@ -245,7 +250,10 @@ sg_set_bounds(ngx_conf_t *cf, sg_route_conf_t *route, sg_rule_e kind)
         return "has a \"min=\" above its \"max=\"";
     }
 
-    /* Leaving the field out would be a way round the bounds. */
+    /*
+     * If the default were outside the bounds, a client could evade them by
+     * leaving the field out.
+     */
 
     if (!rule->required
         && (rule->fallback < rule->min || rule->fallback > rule->max))
@@ -304,7 +312,8 @@ sg_set_check_product(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
 
 /*
- * A rule for each argument from the given one on, which is PREFIX and a field.
+ * Adds a rule for each argument from number "i" on.  Each must be "prefix"
+ * followed by a field.
  */
 static char *
 sg_set_fields(ngx_conf_t *cf, ngx_array_t **rules, sg_rule_e kind, ngx_uint_t i,
@@ -368,7 +377,7 @@ sg_set_check_text(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 }
 
 
-/* "off", a variable or fields. */
+/* Parses a directive that takes "off", one variable, or a list of fields. */
 static char *
 sg_set_variable_or_fields(ngx_conf_t *cf, sg_setting_t *setting, sg_rule_e kind)
 {
@@ -385,7 +394,11 @@ sg_set_variable_or_fields(ngx_conf_t *cf, sg_setting_t *setting, sg_rule_e kind)
         return NGX_CONF_OK;
     }
 
-    /* The variable would still be escaped, and show one copy only. */
+    /*
+     * $arg_NAME is treated as the field query:NAME.  nginx's variable is not
+     * unescaped, and has only the first value if the parameter is repeated, so
+     * a client could hide another from the gate.
+     */
 
     if (cf->args->nelts == 2 && sg_arg_option(&sg_args(cf)[1], "$arg_", &name)
         && sg_id_valid(sg_view(name)))

@@ -55,7 +55,9 @@ sg_service_option(ngx_conf_t *cf, sg_service_t *service, ngx_str_t *arg)
         return NGX_CONF_OK;
     }
 
-    /* Not quoted: it may be the token itself. */
+    /*
+     * The message does not quote the argument, which may be the token itself.
+     */
 
     if (!admin) {
         return "takes token_file=FILE or \"public\"";

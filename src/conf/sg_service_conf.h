@@ -11,7 +11,10 @@
 
 char *sg_set_service(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
-/* Makes the current location the service that the directive stands for. */
+/*
+ * Makes the current location a service of the directive's kind, and sets its
+ * content handler.
+ */
 char *sg_service_create(ngx_conf_t *cf, ngx_command_t *cmd,
                         sg_route_conf_t *route);
 

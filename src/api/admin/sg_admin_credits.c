@@ -75,6 +75,7 @@ sg_admin_credits_set(sg_api_t *api)
 ngx_int_t
 sg_admin_credits_answer(sg_api_t *api)
 {
+    /* What an earlier request with the same Idempotency-Key added, or 0. */
     int64_t earlier = sg_api_number(api, SG_BALANCE_EARLIER);
 
     if (earlier && earlier != api->credits_to_add) {
@@ -83,7 +84,10 @@ sg_admin_credits_answer(sg_api_t *api)
                            earlier);
     }
 
-    /* The log must not show the same top-up as two. */
+    /*
+     * api->name goes into the audit line.  Mark a repeated top-up there, or the
+     * log would suggest that the credits were added twice.
+     */
 
     if (earlier) {
         api->name = sg_literal("(a repeat, which adds nothing)");

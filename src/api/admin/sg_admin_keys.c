@@ -5,13 +5,19 @@
 #include "os/sg_random.h"
 
 
-/* The id and the digest of the key that is prepared, for "OO". */
+/*
+ * The id and the digest from sg_key_prepare(), as two arguments for
+ * json_pack()'s "OO".
+ */
 #define sg_new_key(api)                                                        \
     json_object_get((api)->answer, "id"),                                      \
         json_object_get((api)->answer, "sha256")
 
 
-/* Stands in where only a key's own fields matter. */
+/*
+ * sg_load_key() needs a workspace.  This empty one is enough to check a key's
+ * own fields.
+ */
 static const sg_workspace_t sg_any_workspace;
 
 
@@ -31,7 +37,10 @@ sg_key_json(sg_api_t *api, sg_str_t sha256, sg_str_t text)
 }
 
 
-/* Takes one more than a page has, if there is one. */
+/*
+ * The caller passes one item more than api->limit if there is another page.
+ * That item is dropped, and the id of the one before it becomes the cursor.
+ */
 static ngx_int_t
 sg_keys_page(sg_api_t *api, json_t *items)
 {
@@ -108,8 +117,9 @@ sg_admin_keys_listed(sg_api_t *api)
 
 
 /*
- * Completes the body to a key, which is generated up unless it has a digest,
- * and prepares the answer.  Sets *stored to its text.
+ * Makes a key from the body, and prepares api->answer.  If the body has a
+ * "sha256", that key is imported; otherwise a random one is generated.  Sets
+ * *stored to the JSON text that the registry is to keep.
  */
 static ngx_int_t
 sg_key_prepare(sg_api_t *api, sg_str_t *stored)
@@ -206,7 +216,10 @@ sg_admin_key_get(sg_api_t *api)
 }
 
 
-/* With its digest in the file too, it would go on working. */
+/*
+ * Refuses to revoke or rotate a key whose digest is also in the accounts file,
+ * because it would go on working.
+ */
 ngx_int_t
 sg_admin_key_require_editable(sg_api_t *api)
 {
@@ -233,7 +246,11 @@ sg_admin_key_remove(sg_api_t *api)
 }
 
 
-/* The old key's text for its time of grace, which never lengthens its life. */
+/*
+ * Sets *text to what the registry is to keep of the old key: its fields, with
+ * "replaced_by" and an expiry at the end of the grace period, unless it expires
+ * sooner anyway.  With no grace the text is empty, which removes the key.
+ */
 static bool
 sg_key_start_grace(sg_api_t *api, json_t *old, uint64_t grace, sg_str_t *text)
 {
@@ -258,15 +275,18 @@ sg_key_start_grace(sg_api_t *api, json_t *old, uint64_t grace, sg_str_t *text)
 
 
 /*
- * The new key has the old one's fields, but for its id and those that are
- * imported.
+ * Prepares the new key.  It has the old key's fields, except for the id and any
+ * that the body gives.
  */
 static ngx_int_t
 sg_key_inherit(sg_api_t *api, json_t *old, sg_str_t *text)
 {
     sg_str_t successor = sg_json_text(json_object_get(old, "replaced_by"));
 
-    /* Its expiry is now the end of its grace. */
+    /*
+     * A key that was rotated before expires with its grace period, and a new
+     * key must not inherit that.
+     */
     if (successor.len) {
         return sg_api_fail(api, SG_STATE_CONFLICT,
                            "Key \"%V\" has replaced it; rotate that one.",
@@ -295,6 +315,7 @@ sg_admin_key_rotate(sg_api_t *api)
         return sg_api_invalid(api);
     }
 
+    /* A null keeps the old key's id from being inherited. */
     if (sg_reader_get(api->body, "id") == NULL) {
         (void) json_object_set_new(api->body, "id", json_null());
     }
@@ -315,6 +336,7 @@ sg_admin_key_rotate(sg_api_t *api)
         return rc;
     }
 
+    /* The audit line shows the body, so put the grace back, in seconds. */
     (void) json_object_set_new(api->body, "grace",
                                json_integer((json_int_t) (grace / 1000)));
 

@@ -123,8 +123,9 @@ sg_admin_lease_taken(sg_api_t *api)
 
 
 /*
- * That of a request would only be asserted again, with the limit passed
- * meanwhile.
+ * Only an API lease may be renewed or freed here.  If a request's lease were
+ * freed, its worker would put it back at its next renewal, and the workspace
+ * could exceed its limit in between.
  */
 ngx_int_t
 sg_admin_lease_renew(sg_api_t *api)

@@ -1,5 +1,6 @@
 /*
- * The steps of the admin API for leases.
+ * The steps of the admin API that list a workspace's leases, and that take,
+ * renew and free API leases.
  */
 
 #ifndef SG_ADMIN_LEASES_H
@@ -14,7 +15,10 @@ ngx_int_t sg_admin_lease_read_ttl(sg_api_t *api);
 ngx_int_t sg_admin_lease_take(sg_api_t *api);
 ngx_int_t sg_admin_lease_taken(sg_api_t *api);
 
-/* Frees the lease if no TTL was read. */
+/*
+ * These two free the lease instead if the route has no
+ * sg_admin_lease_read_ttl().
+ */
 ngx_int_t sg_admin_lease_renew(sg_api_t *api);
 ngx_int_t sg_admin_lease_renewed(sg_api_t *api);
 

@@ -13,7 +13,10 @@ ngx_int_t sg_admin_blocks_listed(sg_api_t *api);
 ngx_int_t sg_admin_block_read_address(sg_api_t *api);
 ngx_int_t sg_admin_block_read_ban(sg_api_t *api);
 
-/* Lifts the blocks if no ban was read. */
+/*
+ * These two ban the address.  They lift its blocks instead if the route has no
+ * sg_admin_block_read_ban().
+ */
 ngx_int_t sg_admin_block_change(sg_api_t *api);
 ngx_int_t sg_admin_block_changed(sg_api_t *api);
 

@@ -17,7 +17,7 @@
 
 /* clang-format off */
 
-/* The workspace, wherever it is defined. */
+/* Sets api->workspace, from the accounts file or from Redis. */
 #define SG_FIND_WORKSPACE  sg_admin_workspace_search, sg_admin_workspace_found
 
 static const sg_api_route_t  sg_admin_routes[] = {

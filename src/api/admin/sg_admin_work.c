@@ -104,10 +104,6 @@ sg_report_ends_backend_job(sg_api_t *api)
 }
 
 
-/*
- * Slots and credits come before the report, so that a crash between only
- * repeats them.
- */
 ngx_int_t
 sg_admin_report_settle(sg_api_t *api)
 {
@@ -126,7 +122,10 @@ sg_admin_report_settle(sg_api_t *api)
 }
 
 
-/* A batch whose workspace is gone gets a slot, to find that out. */
+/*
+ * A batch whose workspace is not found is given one slot, so that the runner
+ * sends a scrape and learns from the refusal that the workspace is gone.
+ */
 ngx_int_t
 sg_admin_report_store(sg_api_t *api)
 {

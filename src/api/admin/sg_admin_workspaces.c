@@ -35,7 +35,10 @@ sg_admin_plans_list(sg_api_t *api)
 }
 
 
-/* Its own fields, and the limits that they come to unless its plan is gone. */
+/*
+ * The workspace's stored fields, and the "limits" that result from them and its
+ * plan.  "limits" is null if the accounts file no longer has that plan.
+ */
 static json_t *
 sg_workspace_json(sg_api_t *api, sg_str_t id, sg_str_t text, const char *source)
 {
@@ -68,7 +71,11 @@ sg_admin_workspaces_list(sg_api_t *api)
 }
 
 
-/* Merges those of the file with those of Redis; both are in order. */
+/*
+ * Merges the accounts file's workspaces with those from Redis.  Both are sorted
+ * by id, and for an id that both have, only the file's is shown.  "order" is
+ * negative if the file's comes next, and positive if Redis's does.
+ */
 ngx_int_t
 sg_admin_workspaces_listed(sg_api_t *api)
 {
@@ -217,7 +224,10 @@ sg_admin_workspace_require_editable(sg_api_t *api)
 }
 
 
-/* What a GET has added to the fields may come back, and is left out. */
+/*
+ * Removes the fields that a GET adds, so that a client can send back what it
+ * has read.  Returns false if the id differs, or a field is unknown.
+ */
 static bool
 sg_workspace_strip(sg_api_t *api)
 {
@@ -236,6 +246,10 @@ sg_workspace_strip(sg_api_t *api)
 }
 
 
+/*
+ * The registry writes only if its current text is "expected".  An empty text
+ * means that the workspace must not exist yet, and "*" accepts any.
+ */
 static ngx_int_t
 sg_workspace_write(sg_api_t *api, sg_str_t expected)
 {

@@ -14,14 +14,17 @@ ngx_int_t sg_admin_workspaces_listed(sg_api_t *api);
 ngx_int_t sg_admin_workspace_get(sg_api_t *api);
 ngx_int_t sg_admin_workspace_got(sg_api_t *api);
 
-/* These two set the call's "workspace". */
+/* These two set api->workspace to the one that api->id names. */
 ngx_int_t sg_admin_workspace_search(sg_api_t *api);
 ngx_int_t sg_admin_workspace_found(sg_api_t *api);
 
-/* Takes the call's "id" from the body. */
+/* Sets api->id from the body. */
 ngx_int_t sg_admin_workspace_read_id(sg_api_t *api);
 
-/* Refuses what the API may not change. */
+/*
+ * Refuses to change a workspace of the accounts file, or any on a gate without
+ * a registry.
+ */
 ngx_int_t sg_admin_workspace_require_editable(sg_api_t *api);
 
 ngx_int_t sg_admin_workspace_create(sg_api_t *api);

@@ -12,8 +12,9 @@
 
 
 /*
- * Other names are passed over: clients send some that only their first server
- * knew.
+ * Adds one query parameter to api->options.  Unknown names are ignored, because
+ * clients that were written for another service send some that mean nothing
+ * here.
  */
 static bool
 sg_option_take(void *data, sg_str_t name, const sg_value_t *value)

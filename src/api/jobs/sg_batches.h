@@ -8,10 +8,17 @@
 #include "api/sg_api.h"
 
 
-/* Sets the answer and returns true if the queue of tasks has refused. */
+/*
+ * Call this with a result of tasks.lua.  If the script has refused, it sets an
+ * error as the answer and returns true.
+ */
 bool sg_jobs_refused(sg_api_t *api);
 
-/* These set the call's "task" to the caller's of its "id". */
+/*
+ * The first step asks Redis for the task api->id.  Either of the others then
+ * sets api->task, and refuses a task that is of another kind or another
+ * workspace.
+ */
 ngx_int_t sg_jobs_task_get(sg_api_t *api);
 ngx_int_t sg_jobs_batch_found(sg_api_t *api);
 ngx_int_t sg_jobs_delivery_found(sg_api_t *api);
@@ -20,7 +27,7 @@ ngx_int_t sg_jobs_delivery_found(sg_api_t *api);
 ngx_int_t sg_jobs_reply_accepted(sg_api_t *api, const char *status,
                                  const char *message);
 
-/* Answers 202 while it runs. */
+/* A step that answers 202 if the batch is still running. */
 ngx_int_t sg_jobs_batch_require_finished(sg_api_t *api);
 
 ngx_int_t sg_jobs_batch_progress(sg_api_t *api);

@@ -8,13 +8,21 @@
 #include "store/jobs/sg_tasks.h"
 
 
-#define SG_MAX_DELIVERIES        10000 /* of a workspace, that have not ended */
-#define SG_MIN_LINES             10
-#define SG_MAX_LINES             100000
+#define SG_MAX_DELIVERIES 10000 /* unfinished, per workspace */
+#define SG_MIN_LINES      10
+#define SG_MAX_LINES      100000
+
+/*
+ * A workspace's queues of deliveries, and the maximum of active tasks in each.
+ */
 #define SG_DELIVERY_QUEUES       16
 #define SG_MAX_ACTIVE_DELIVERIES 4
 
-/* Receivers seldom share a lane, and a workspace still has only so many. */
+/*
+ * Picks the workspace queue by a hash of the receiver's host and port.  A slow
+ * receiver then seldom delays deliveries to another, while the fixed number of
+ * queues still bounds the workspace's active tasks.
+ */
 static json_t *
 sg_delivery_queue(json_t *task, json_t *destination)
 {
@@ -31,8 +39,8 @@ sg_delivery_queue(json_t *task, json_t *destination)
 
 
 /*
- * Adds one to the call's "more", and takes over the destination.  NULL on
- * failure.
+ * Makes a delivery of the batch api->task, and adds it to api->deliveries.
+ * Takes over "destination".  Returns the new task, or NULL on failure.
  */
 static json_t *
 sg_delivery_add(sg_api_t *api, const char *type, json_t *options,
@@ -118,7 +126,10 @@ sg_deliveries_add_from_query(sg_api_t *api)
     if (sg_reader_get(api->options, "endpoint")) {
         task = sg_webhook_add_from_query(api, "webhook", "endpoint");
 
-        /* It need not wait for the batch's end. */
+        /*
+         * With "stream_max_lines", the delivery starts as "running", so that it
+         * sends records before the batch has ended.
+         */
         if (task == NULL
             || (lines
                 && (json_object_set(sg_task_get(task, "spec"), "batch_size",

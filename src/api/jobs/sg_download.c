@@ -12,7 +12,11 @@
 
 #define SG_CHUNK 131072
 
-/* Each may hold its largest record for as long as its client takes. */
+/*
+ * A download may keep its largest record in memory for as long as its client
+ * takes to read.  So each worker limits how many downloads of large results one
+ * workspace may have open.
+ */
 #define SG_LARGE_RESULTS       ((uint64_t) 1024 * 1024)
 #define SG_MAX_LARGE_DOWNLOADS 8
 #define SG_TOO_MANY            "Too many downloads are open. Ask for the snapshot later."
@@ -20,9 +24,9 @@
 typedef struct {
     sg_thread_task_t thread_task;
     sg_snapshot_t    snapshot;
-    ngx_queue_t      link; /* among the large ones */
-    uint64_t         workspace;
-    ssize_t          len;
+    ngx_queue_t      link;      /* in sg_large_downloads, if it is large */
+    uint64_t         workspace; /* its fingerprint */
+    ssize_t          len;       /* of the chunk; -1 if reading failed */
     ngx_buf_t        buf;
     uint8_t          chunk[SG_CHUNK];
 } sg_download_t;
@@ -110,7 +114,11 @@ sg_download_prepare(sg_api_t *api)
     }
 
     if (!sg_download_admit(sg_download_of(api), api->workspace->fingerprint)) {
-        /* A client that repeated its scrape would pay for another job. */
+        /*
+         * The "scrape" route has already run the job.  Answer with its id,
+         * because a client that got an error would retry, and pay for a second
+         * job.
+         */
         if (sg_api_is_upload(api)) {
             return sg_jobs_reply_accepted(api, "ready", SG_TOO_MANY);
         }
@@ -124,6 +132,10 @@ sg_download_prepare(sg_api_t *api)
 }
 
 
+/*
+ * Returns NGX_OK if the snapshot is ready, and otherwise sets an error as the
+ * answer.  "advice" is added to the message about a file that is too large.
+ */
 static ngx_int_t
 sg_download_check_state(sg_api_t *api, const char *advice)
 {
@@ -203,7 +215,10 @@ sg_download_fill(sg_api_t *api)
 }
 
 
-/* NGX_OK once the chunk may be filled again. */
+/*
+ * Returns NGX_OK once nginx has sent the whole chunk, or NGX_AGAIN while the
+ * client is not ready for the rest.
+ */
 static ngx_int_t
 sg_download_output(sg_api_t *api, ngx_chain_t *out)
 {
@@ -233,6 +248,10 @@ sg_download_output(sg_api_t *api, ngx_chain_t *out)
 }
 
 
+/*
+ * Sends more of the chunk.  Once all is sent, the steps go on at
+ * sg_download_fill(), which sg_download_send() has made the next one.
+ */
 static void
 sg_download_writable(ngx_http_request_t *r)
 {
@@ -285,6 +304,10 @@ sg_download_send(sg_api_t *api)
 }
 
 
+/*
+ * When one file has been measured, moves on to the next, until the last or
+ * until one fails.
+ */
 static bool
 sg_measure_in_thread(sg_thread_task_t *thread_task)
 {

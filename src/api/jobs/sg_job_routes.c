@@ -23,7 +23,10 @@
 #define SG_DOWNLOAD                                                           \
     sg_download_prepare, sg_download_begin, sg_download_fill, sg_download_send
 
-/* The gate has verified the caller's key. */
+/*
+ * These routes need no token: the gate has verified the caller's key in the
+ * access phase.
+ */
 static const sg_api_route_t sg_job_routes[] = {
 
     { "POST", "trigger", SG_ROLE_ANYONE, NULL,

@@ -103,7 +103,10 @@ sg_trigger_open(sg_api_t *api)
 }
 
 
-/* Returns true while there is more. */
+/*
+ * Copies one piece of the body to the spool.  Returns false at the end of the
+ * body, and on an error, which it leaves in "err" or "inputs.code".
+ */
 static bool
 sg_input_writer_piece(sg_input_writer_t *writer)
 {
@@ -175,7 +178,10 @@ sg_input_writer_close(sg_thread_task_t *thread_task)
 {
     sg_input_writer_t *writer = (sg_input_writer_t *) thread_task;
 
-    /* This does nothing to a task that was started. */
+    /*
+     * This runs after success too, but the script ignores a task that has been
+     * started.
+     */
     (void) sg_tasks_call(NULL, "[ss]", "discard", writer->id);
 
     if (writer->body != -1) {
@@ -211,7 +217,7 @@ sg_trigger_write_inputs(sg_api_t *api)
     api->id = sg_cstr(sg_task_text(api->task, "id"));
     ngx_memcpy(writer->id, api->id.data, api->id.len);
 
-    /* The task is replaced by what Redis says of it. */
+    /* Polling replaces api->task, so the id must not point into it. */
     api->id.data = sg_arena_copy(&api->arena, api->id.data, api->id.len);
 
     sg_spool_init(&writer->spool, api->task);
@@ -219,6 +225,8 @@ sg_trigger_write_inputs(sg_api_t *api)
                    api->workspace->limits.max_batch_size);
 
     writer->file = -1;
+
+    /* The thread may outlive the request, which closes its own descriptor. */
     writer->body = body ? fcntl(body->file.fd, F_DUPFD_CLOEXEC, 0) : -1;
 
     if (api->id.data == NULL || (writer->body == -1 && body != NULL)) {
@@ -300,7 +308,10 @@ sg_trigger_started(sg_api_t *api)
 }
 
 
-/* The job is stored, so the client gets its id whatever happens now. */
+/*
+ * The job has started, so the client needs its id rather than a 503.  A poll
+ * that Redis does not answer is treated as if the batch were still running.
+ */
 ngx_int_t
 sg_trigger_poll(sg_api_t *api)
 {

@@ -6,7 +6,11 @@
 #include "store/sg_node.h"
 
 
-/* A worker that is still connecting waits for that; any errand will do. */
+/*
+ * With routes for jobs, asks Redis whether a runner is alive.  Otherwise it
+ * makes a store call only if Redis is not up: the result is unused, but waiting
+ * for it gives a worker that is still connecting the time to finish.
+ */
 ngx_int_t
 sg_status_health_probe(sg_api_t *api)
 {

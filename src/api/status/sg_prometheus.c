@@ -59,6 +59,7 @@ sg_metric_decisions(ngx_buf_t *b, sg_counters_t *counters)
 {
     size_t code;
 
+    /* Clients see one code for both of these. */
     counters->decisions[SG_TARGET_RESPONSE_TOO_LARGE] +=
         counters->decisions[SG_DOMAIN_PAUSED];
 

@@ -107,7 +107,9 @@ sg_status_usage_pauses(sg_api_t *api)
 }
 
 
-/* To three decimals. */
+/*
+ * Rounds to three decimals.  NaN, for a figure that is not known, becomes null.
+ */
 static json_t *
 sg_figure(double value)
 {

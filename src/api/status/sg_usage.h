@@ -1,5 +1,7 @@
 /*
- * A workspace's usage.  Each step notes one result, and asks for the next.
+ * The steps that report a workspace's usage.  The answer needs several store
+ * calls, so each step adds the result of the previous call to api->answer, and
+ * makes the next call.  They work only in the order of SG_USAGE.
  */
 
 #ifndef SG_USAGE_H
@@ -8,7 +10,12 @@
 #include "api/sg_api.h"
 
 
+/*
+ * Put this before SG_USAGE to show the rate of the caller's key in place of the
+ * workspace's.
+ */
 ngx_int_t sg_status_usage_key_rate(sg_api_t *api);
+
 ngx_int_t sg_status_usage_begin(sg_api_t *api);
 ngx_int_t sg_status_usage_jobs(sg_api_t *api);
 ngx_int_t sg_status_usage_slots(sg_api_t *api);
@@ -16,7 +23,7 @@ ngx_int_t sg_status_usage_credits(sg_api_t *api);
 ngx_int_t sg_status_usage_pauses(sg_api_t *api);
 ngx_int_t sg_status_usage_answer(sg_api_t *api);
 
-/* All of those, for a route that has found its workspace. */
+/* For a route that has set api->workspace. */
 #define SG_USAGE                                                               \
     sg_status_usage_begin, sg_status_usage_jobs, sg_status_usage_slots,        \
         sg_status_usage_credits, sg_status_usage_pauses,                       \
