@@ -300,6 +300,10 @@ components:
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Health:
       description: The state of the store
+      headers:
+        X-Scrapegate-Version:
+          description: The version of the module on this node
+          schema: {type: string}
       content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
     Workspace:
       description: The workspace

@@ -2,6 +2,7 @@
 
 #include "gate/request/sg_header.h"
 #include "gate/request/sg_request.h"
+#include "nginx_hooks/sg_debug.h"
 
 
 #define SG_JSON (JSON_COMPACT | JSON_REAL_PRECISION(15))
@@ -137,6 +138,9 @@ sg_api_send_header(sg_api_t *api, sg_str_t type, off_t length)
     if (req && api->code && api->code < SG_DOMAIN_PAUSED) {
         req->status = api->code;
     }
+
+    sg_debug(r->connection->log, "api answer: %ui %s", api->status,
+             sg_refusals[api->code].code);
 
     r->headers_out.status = api->status;
     r->headers_out.content_length_n = length;

@@ -5,6 +5,7 @@
 #include "api/sg_reply.h"
 #include "core/accounts/sg_credential.h"
 #include "core/base/sg_query.h"
+#include "nginx_hooks/sg_debug.h"
 #include "store/sg_counters.h"
 
 
@@ -102,6 +103,29 @@ sg_service_role(ngx_http_request_t *r, const sg_service_t *service)
 }
 
 
+/* Logs the route's pattern, never the path, which is the client's text. */
+static void
+sg_service_debug_route(sg_api_t *api, const sg_service_t *service)
+{
+    static const char *const names[] = {
+        [SG_ROLE_ANYONE] = "anyone",
+        [SG_ROLE_RUNNER] = "runner",
+        [SG_ROLE_ADMIN] = "admin",
+    };
+
+    ngx_log_t  *log = api->r->connection->log;
+    const char *role = service->token ? names[api->role] : "not checked";
+
+    if (api->route == NULL) {
+        sg_debug(log, "api route: none, role: %s", role);
+        return;
+    }
+
+    sg_debug(log, "api route: %s \"%s\", role: %s", api->route->method,
+             api->route->path, role);
+}
+
+
 static ngx_int_t
 sg_service_refuse_token(sg_api_t *api)
 {
@@ -153,6 +177,8 @@ sg_service_admit(sg_api_t *api, const sg_api_route_t *routes, size_t n)
 
     api->role = sg_service_role(r, service);
     api->route = sg_api_route_find(api, routes, n, path);
+
+    sg_service_debug_route(api, service);
 
     if (api->role < (api->route ? api->route->role : SG_ROLE_RUNNER)) {
         return sg_service_refuse_token(api);

@@ -1,6 +1,8 @@
 #include "api/status/sg_health.h"
 
 #include "api/sg_reply.h"
+#include "core/base/sg_version.h"
+#include "gate/request/sg_header.h"
 #include "store/jobs/sg_tasks.h"
 #include "store/penalties/sg_blocks.h"
 #include "store/sg_node.h"
@@ -33,6 +35,12 @@ sg_status_health_answer(sg_api_t *api)
     bool        no_runner = api->conf->jobs && sg_api_number(api, 1) == 0;
     ngx_uint_t  status = NGX_HTTP_OK;
     const char *state = "ok";
+
+    if (sg_header_printf(api->r, "X-Scrapegate-Version", "%s", SG_VERSION)
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
 
     if (!sg_store_is_up()) {
         status = NGX_HTTP_SERVICE_UNAVAILABLE;

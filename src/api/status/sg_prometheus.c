@@ -1,6 +1,7 @@
 #include "api/status/sg_prometheus.h"
 
 #include "api/sg_reply.h"
+#include "core/base/sg_version.h"
 #include "gate/response/sg_answer.h"
 #include "store/sg_counters.h"
 #include "store/sg_node.h"
@@ -103,6 +104,10 @@ sg_status_metrics_answer(sg_api_t *api)
     }
 
     sg_metrics_read(&metrics);
+
+    sg_metric_head(b, "build_info", "gauge",
+                   "Always 1; the label has the module's version.");
+    sg_append(b, "scrapegate_build_info{version=\"%s\"} 1\n", SG_VERSION);
 
     sg_metric_decisions(b, c);
     sg_metric(b, "slots_in_use", metrics.slots,
