@@ -47,7 +47,9 @@ struct sg_thread_task_s {
 void *sg_thread_task_create(sg_api_t *api, size_t size,
                             void (*close)(sg_thread_task_t *thread_task));
 
-/* For a work of the call to return: goes on once the work is done. */
+/*
+ * A step returns this to have the next step run once "work" has returned false.
+ */
 ngx_int_t sg_thread_task_run(sg_api_t *api,
                              bool (*work)(sg_thread_task_t *thread_task));
 

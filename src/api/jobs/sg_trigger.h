@@ -9,7 +9,7 @@
  *                 syncs the file.
  *   start         One script makes the task "running" and adds its deliveries.
  *
- * So the spool never has files that Redis has no task for, and a runner never
+ * So files are written only for a task that Redis knows, and a runner never
  * gets a batch whose inputs are incomplete.  If the request fails after the
  * writing has begun, closing the thread task discards the new task.  If it
  * fails earlier, or the worker dies, the task expires after SG_UPLOAD_TIMEOUT.
