@@ -129,7 +129,8 @@ struct sg_api_s {
  * always has a result.  With the second, the next step runs anyway, and then
  * reads every number of the result as 0 and every text as empty.
  */
-#define sg_api_store_call(api)          ((api)->needs_result = true, &(api)->store_call)
+#define sg_api_store_call(api) ((api)->needs_result = true, &(api)->store_call)
+
 #define sg_api_optional_store_call(api) (&(api)->store_call)
 
 /* The items of the last store call's result, and how many there are. */

@@ -6,13 +6,13 @@
  * A thread cannot be cancelled, and the client may leave at any time.  So a
  * thread task is allocated outside the request's pool, and must own all that
  * its "work" function touches: that function must not use "api", the request or
- * its pool.  If the request ends while the task is in the pool, the task is
+ * its pool.  If the request ends while the task is queued or running, it is
  * only detached, and is closed and freed when the thread has returned.
  *
  * Long work is done in pieces.  After each piece the task goes to the back of
- * the pool's queue, so one large job cannot keep a thread from others, and work
- * for a request that has ended stops early.  If the queue is full, the request
- * is answered with 503.
+ * the thread pool's queue, so one large job cannot keep a thread from others,
+ * and work for a request that has ended stops early.  If the queue is full, the
+ * request is answered with 503.
  */
 
 #ifndef SG_THREAD_TASK_H
@@ -23,10 +23,7 @@
 
 /* Make this the first member of a struct that holds the work's own state. */
 struct sg_thread_task_s {
-    /*
-     * Runs in a thread.  Does one piece, and returns true if there is more to
-     * do.
-     */
+    /* Runs in a thread: does one piece, and returns true if more is left. */
     bool (*work)(sg_thread_task_t *thread_task);
 
     /* Runs in the event loop just before the task is freed. */
@@ -34,7 +31,7 @@ struct sg_thread_task_s {
 
     sg_api_t   *api;      /* NULL once the request has ended */
     void       *ngx_task; /* an ngx_thread_task_t */
-    bool        busy;     /* queued or running in the pool */
+    bool        busy;     /* queued or running */
     bool        has_more;
     ngx_event_t keepalive;
 };

@@ -31,7 +31,6 @@
 ngx_int_t sg_admin_work_claim(sg_api_t *api);
 ngx_int_t sg_admin_work_claimed(sg_api_t *api);
 
-
 ngx_int_t sg_admin_report_check(sg_api_t *api);
 ngx_int_t sg_admin_report_settle(sg_api_t *api);
 ngx_int_t sg_admin_report_store(sg_api_t *api);
