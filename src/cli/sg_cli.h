@@ -1,5 +1,6 @@
 /*
- * The scrapegate command: what its subcommands get, and how they end.
+ * What a subcommand of the tool is: its name, its options, its help and the
+ * function that runs it.
  */
 
 #ifndef SG_CLI_H
@@ -20,34 +21,38 @@ typedef enum {
 
 typedef struct sg_subcommand_s sg_subcommand_t;
 
-/* The options are strings, numbers, lists or true, by their names. */
+/*
+ * Runs a subcommand.  "options" has its arguments and options by name, each as
+ * a string, a number, a list or true.
+ */
 typedef sg_exit_e (*sg_run_pt)(const sg_subcommand_t *sub, json_t *options);
 
 struct sg_subcommand_s {
     const char *name; /* "key new" */
 
     /*
-     * Both are names with spaces between them.  Arguments are required, and may
-     * be written as options too.  "name!" is required, "name*" may be repeated,
-     * "name#" is a number, and "name?" takes no value.
+     * Both are lists of names, separated by spaces.  Arguments are required,
+     * and may also be written as options.  A mark after a name says more:
+     * "name!" is required, "name*" may be repeated, "name#" is a number, and
+     * "name?" takes no value.
      */
     const char *arguments;
     const char *options;
 
     const char *summary;
     const char *help;
-    const char *example; /* what follows the name */
+    const char *example; /* what follows the name in the help */
 
     sg_run_pt   run;
     const char *method;
     const char *path;    /* with arguments as "{name}" */
-    const char *body;    /* JSON that the other options are added to */
-    const char *list;    /* the answer's field that is a table */
-    const char *columns; /* as dotted paths */
+    const char *body;    /* JSON to add the options to; NULL for no body */
+    const char *list;    /* the answer's field to print as a table */
+    const char *columns; /* of that table, as dotted paths */
 };
 
 
-/* Ends with one that has no name. */
+/* All subcommands.  The last element has no name. */
 extern const sg_subcommand_t sg_subcommands[];
 
 

@@ -7,7 +7,10 @@
 #include <string.h>
 
 
-/* A copy with only these fields, or with all others. */
+/*
+ * Copies the object with only the named fields if "wanted" is set, and
+ * otherwise with all but those.
+ */
 static json_t *
 sg_pick(json_t *object, const char *fields, bool wanted)
 {
@@ -72,7 +75,7 @@ sg_export_credits(sg_client_t *client, json_t *workspace, json_t *to)
 
 
 static sg_exit_e
-sg_export_workspaces(sg_client_t *client, json_t *root, bool *whole)
+sg_export_workspaces(sg_client_t *client, json_t *root, bool *complete)
 {
     size_t    i;
     json_t   *list, *workspace, *limits;
@@ -90,14 +93,17 @@ sg_export_workspaces(sg_client_t *client, json_t *root, bool *whole)
                                        json_object_get(root, "workspaces"));
         }
 
-        /* One whose plan is gone may be metered: the gate then says what to mend. */
+        /*
+         * A workspace whose plan was removed has no limits, but may be metered.
+         * Ask for its credits too: the gate's refusal says what to fix.
+         */
 
         if (code == SG_EXIT_OK
             && (limits == NULL || sg_reader_get(limits, "monthly_credits")))
         {
             code = sg_export_credits(client, workspace,
                                      json_object_get(root, "credits"));
-            *whole &= code != SG_EXIT_CONFLICT;
+            *complete &= code != SG_EXIT_CONFLICT;
             code = code == SG_EXIT_CONFLICT ? SG_EXIT_OK : code;
         }
     }
@@ -134,7 +140,7 @@ sg_export_bans(sg_client_t *client, json_t *bans)
 sg_exit_e
 sg_run_export(const sg_subcommand_t *sub, json_t *options)
 {
-    bool        whole = true;
+    bool        complete = true;
     json_t     *root;
     sg_exit_e   code;
     sg_client_t client;
@@ -143,7 +149,7 @@ sg_run_export(const sg_subcommand_t *sub, json_t *options)
                      "bans");
 
     code = sg_client_open(&client, options, true);
-    code = code ? code : sg_export_workspaces(&client, root, &whole);
+    code = code ? code : sg_export_workspaces(&client, root, &complete);
     code = code ? code : sg_export_bans(&client, json_object_get(root, "bans"));
 
     if (code == SG_EXIT_OK) {
@@ -153,7 +159,7 @@ sg_run_export(const sg_subcommand_t *sub, json_t *options)
     sg_client_close(&client);
     json_decref(root);
 
-    return code || whole
+    return code || complete
                ? code
                : sg_fail(
                    SG_EXIT_CONFLICT,

@@ -22,10 +22,13 @@ typedef struct {
     json_t       *present; /* the gate's workspaces by id */
     sg_accounts_t accounts;
     json_int_t    keys;
-    size_t        refused; /* keys and bans */
+    size_t        refused; /* keys and bans that were in conflict */
 } sg_import_t;
 
-/* For each member of a section.  The reader is at that member. */
+/*
+ * Checks or imports one member of a section.  The reader's path is that of the
+ * member.
+ */
 typedef sg_exit_e (*sg_member_pt)(sg_import_t *import, const char *id,
                                   json_t *member);
 
@@ -89,7 +92,10 @@ sg_import_call(sg_import_t *import, const char *method, const char *pattern,
 }
 
 
-/* A list of the gate's as an object, by the ids that it takes out. */
+/*
+ * Fetches one of the gate's lists, and turns it into an object whose keys are
+ * the ids.  The elements lose their "id" field.
+ */
 static sg_exit_e
 sg_import_fetch(sg_import_t *import, const char *name, json_t **by_id)
 {
@@ -111,7 +117,10 @@ sg_import_fetch(sg_import_t *import, const char *name, json_t **by_id)
 }
 
 
-/* With the gate's plans, the workspaces are an accounts file. */
+/*
+ * Validates the workspaces with the loader of accounts files, since together
+ * with the gate's plans they make such a file.
+ */
 static sg_exit_e
 sg_import_check_accounts(sg_import_t *import)
 {
@@ -233,7 +242,10 @@ sg_import_credits(sg_import_t *import, const char *id, json_t *fields)
 }
 
 
-/* Only the gate can tell that one is in conflict, and that holds up no other. */
+/*
+ * Imports one key or ban.  Only the gate can detect a conflict, so a conflict
+ * is counted here and the import goes on.
+ */
 static sg_exit_e
 sg_import_item(sg_import_t *import, const char *method, const char *pattern,
                json_t *fields)
@@ -276,7 +288,10 @@ sg_import_ban(sg_import_t *import, const char *address, json_t *fields)
 }
 
 
-/* Keys come after credits, so that no scrape is charged to a balance that is then replaced. */
+/*
+ * Checks the whole file, and then imports it.  Keys come after credits, so that
+ * no scrape is charged to a balance that is then replaced.
+ */
 static sg_exit_e
 sg_import_all(sg_import_t *import)
 {

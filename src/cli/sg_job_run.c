@@ -11,13 +11,16 @@
 #include "jobs/sg_task.h"
 
 
-#define SG_BAR         "########################################"
-#define SG_ASK_EVERY   500 /* ms */
-#define SG_ASK_AGAIN   5000
-#define SG_MOST_MISSES 60
+#define SG_BAR            "########################################"
+#define SG_POLL_INTERVAL  500 /* ms */
+#define SG_RETRY_INTERVAL 5000
+#define SG_MAX_RETRIES    60
 
 
-/* From the option, or else from the end of the file's name. */
+/*
+ * Returns --format, or else the extension of --output if that is a format, or
+ * else "json".
+ */
 static const char *
 sg_job_format(json_t *options)
 {
@@ -30,7 +33,10 @@ sg_job_format(json_t *options)
 }
 
 
-/* Before a job is paid for.  An existing file stays as it is until results come. */
+/*
+ * Opens the output, so that a bad path is found before a job is paid for.  An
+ * existing file keeps its content until the results arrive.
+ */
 static sg_exit_e
 sg_job_output(json_t *options, FILE **out)
 {
@@ -47,7 +53,10 @@ sg_job_output(json_t *options, FILE **out)
 }
 
 
-/* A terminal gets one line that changes, and a log a line for each tenth. */
+/*
+ * Shows the progress.  On a terminal one line is redrawn; otherwise a line is
+ * printed for each tenth of the inputs.
+ */
 static void
 sg_job_draw(json_t *progress, int *tenths)
 {
@@ -70,11 +79,14 @@ sg_job_draw(json_t *progress, int *tenths)
 }
 
 
-/* It outlasts a window that is used up, and once it has begun a gate's restart. */
+/*
+ * Polls until the job has ended.  It retries after a 409 or 429 and, once it
+ * has had one answer, also while the gate is unavailable.
+ */
 static sg_exit_e
 sg_job_wait(sg_client_t *client, json_t *options, json_t **progress)
 {
-    int       tenths = -1, misses = 0;
+    int       tenths = -1, retries = 0;
     char      path[SG_PATH_SIZE];
     sg_exit_e code = sg_client_path(path, "progress/{snapshot}", options);
 
@@ -84,7 +96,7 @@ sg_job_wait(sg_client_t *client, json_t *options, json_t **progress)
 
         if (code == SG_EXIT_OK) {
             sg_job_draw(*progress, &tenths);
-            misses = 0;
+            retries = 0;
 
             if (!sg_task_is(*progress, "status", "running")) {
                 break;
@@ -92,7 +104,7 @@ sg_job_wait(sg_client_t *client, json_t *options, json_t **progress)
 
         } else if ((code == SG_EXIT_CONFLICT
                     || (code == SG_EXIT_UNAVAILABLE && tenths >= 0))
-                   && ++misses < SG_MOST_MISSES)
+                   && ++retries < SG_MAX_RETRIES)
         {
             code = SG_EXIT_OK;
 
@@ -100,7 +112,7 @@ sg_job_wait(sg_client_t *client, json_t *options, json_t **progress)
             break;
         }
 
-        (void) poll(NULL, 0, misses ? SG_ASK_AGAIN : SG_ASK_EVERY);
+        (void) poll(NULL, 0, retries ? SG_RETRY_INTERVAL : SG_POLL_INTERVAL);
     }
 
     return code;
@@ -111,7 +123,7 @@ static sg_exit_e
 sg_job_collect(sg_client_t *client, json_t *options, FILE *out)
 {
     char      path[SG_PATH_SIZE];
-    int       misses = 0;
+    int       retries = 0;
     json_t   *progress = NULL;
     sg_exit_e code = sg_job_wait(client, options, &progress);
 
@@ -122,9 +134,9 @@ sg_job_collect(sg_client_t *client, json_t *options, FILE *out)
 
         while ((code = sg_client_download(client, path, out))
                    == SG_EXIT_CONFLICT
-               && ++misses < SG_MOST_MISSES)
+               && ++retries < SG_MAX_RETRIES)
         {
-            (void) poll(NULL, 0, SG_ASK_AGAIN);
+            (void) poll(NULL, 0, SG_RETRY_INTERVAL);
         }
     }
 

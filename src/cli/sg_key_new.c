@@ -30,7 +30,10 @@ sg_accounts_valid(json_t *root, sg_error_t *error)
 }
 
 
-/* The member of that name, which is first set to "empty" if it is absent. */
+/*
+ * Returns the object's member of that name, after setting it to "empty" if it
+ * is absent.  Takes over the reference to "empty".
+ */
 static json_t *
 sg_member(json_t *object, const char *name, json_t *empty)
 {

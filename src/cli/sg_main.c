@@ -39,7 +39,10 @@ sg_fail(sg_exit_e code, const char *format, ...)
 }
 
 
-/* Returns its length. */
+/*
+ * Prints the subcommand's name and arguments, and returns how many characters
+ * that took.
+ */
 static int
 sg_synopsis(FILE *out, const sg_subcommand_t *sub)
 {

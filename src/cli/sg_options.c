@@ -75,7 +75,7 @@ sg_option_set(const sg_subcommand_t *sub, json_t *options, sg_str_t name,
                               "must be a whole number, in digits alone");
     }
 
-    /* As it is: a path need not be UTF-8. */
+    /* The text is not checked for UTF-8, since a path need not be in it. */
 
     value = mark == '#' ? json_integer((json_int_t) number)
             : text      ? json_string_nocheck(text)
@@ -94,7 +94,10 @@ sg_option_set(const sg_subcommand_t *sub, json_t *options, sg_str_t name,
 }
 
 
-/* The first of the list that is required and not given; else an empty name. */
+/*
+ * Returns the first of the names that is required and not given, or else an
+ * empty name.  With "all" set, every name is required.
+ */
 static sg_str_t
 sg_option_missing(const char *names, bool all, json_t *options, char *mark)
 {

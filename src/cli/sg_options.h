@@ -8,7 +8,7 @@
 #include "cli/sg_cli.h"
 
 
-/* Those that every subcommand has. */
+/* The options that every subcommand has. */
 #define SG_COMMON_OPTIONS "admin token-file ca json?"
 
 

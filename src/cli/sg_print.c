@@ -9,7 +9,10 @@
 #define SG_MAX_COLUMNS 12
 
 
-/* Appends a value that is not a list.  Nothing in it can steer a terminal. */
+/*
+ * Appends a value that is not a list to the cell.  Unprintable bytes become
+ * "?", so that an answer cannot send escape sequences to the terminal.
+ */
 static void
 sg_cell_add(char *cell, json_t *value)
 {
@@ -57,7 +60,10 @@ sg_cell(char cell[SG_CELL_SIZE], json_t *value)
 }
 
 
-/* Without an item, the column's heading. */
+/*
+ * Returns the text of the item's field, or the column's heading if the item is
+ * NULL.
+ */
 static const char *
 sg_table_cell(char cell[SG_CELL_SIZE], json_t *item, sg_str_t path)
 {
@@ -80,7 +86,7 @@ sg_table_cell(char cell[SG_CELL_SIZE], json_t *item, sg_str_t path)
 }
 
 
-/* Widens the columns to the row, or prints it. */
+/* Widens the columns to fit the row, and prints the row if "print" is set. */
 static void
 sg_table_row(json_t *item, const char *columns, int *width, bool print)
 {

@@ -1,5 +1,5 @@
 /*
- * Answers as text for people.
+ * Prints the gate's answers, as text for people or as JSON for scripts.
  */
 
 #ifndef SG_PRINT_H
@@ -11,7 +11,7 @@
 /* "columns" are dotted paths with spaces between them. */
 void sg_print_table(json_t *items, const char *columns);
 
-/* A line for each value, with its dotted path. */
+/* Prints a line for each value, with its dotted path. */
 void sg_print_record(json_t *record);
 
 void sg_print_json(json_t *value);

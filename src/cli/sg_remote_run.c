@@ -9,7 +9,10 @@
 #include <string.h>
 
 
-/* Options whose field has another name than theirs with "_" for "-". */
+/*
+ * An option sets the field of the same name, with "_" for "-".  These are the
+ * exceptions, as option and field.
+ */
 static const char *const sg_fields[][2] = {
     { "workspace", "id" },
     { "scope", "scopes" },
@@ -70,19 +73,21 @@ sg_body_of(const sg_subcommand_t *sub, json_t *options)
 
 
 static sg_exit_e
-sg_ask(const sg_subcommand_t *sub, json_t *options, json_t **answer)
+sg_call_gate(const sg_subcommand_t *sub, json_t *options, json_t **answer)
 {
     char        path[SG_PATH_SIZE];
     json_t     *items = NULL, *body = sg_body_of(sub, options);
     sg_exit_e   code;
     sg_client_t client;
-    const char *repeat = sg_option(options, "idempotency-key");
+    const char *idempotency_key = sg_option(options, "idempotency-key");
 
     code = sg_client_open(&client, options, strcmp(sub->path, "health") != 0);
     code = code ? code : sg_client_path(path, sub->path, options);
 
-    if (repeat
-        && asprintf(&client.idempotency, "Idempotency-Key: %s", repeat) < 0) {
+    if (idempotency_key
+        && asprintf(&client.idempotency, "Idempotency-Key: %s", idempotency_key)
+               < 0)
+    {
         client.idempotency = NULL;
         code = sg_fail(SG_EXIT_FAILED, "out of memory");
     }
@@ -128,7 +133,7 @@ sg_exit_e
 sg_run_call(const sg_subcommand_t *sub, json_t *options)
 {
     json_t   *answer = NULL;
-    sg_exit_e code = sg_ask(sub, options, &answer);
+    sg_exit_e code = sg_call_gate(sub, options, &answer);
 
     return sg_show(sub, options, code, answer);
 }
@@ -138,7 +143,7 @@ sg_exit_e
 sg_run_key(const sg_subcommand_t *sub, json_t *options)
 {
     json_t   *answer = NULL;
-    sg_exit_e code = sg_ask(sub, options, &answer);
+    sg_exit_e code = sg_call_gate(sub, options, &answer);
 
     if (sg_option(answer, "key") == NULL || json_object_get(options, "json")) {
         return sg_show(sub, options, code, answer);

@@ -13,7 +13,10 @@ sg_exit_e sg_run_call(const sg_subcommand_t *sub, json_t *options);
 /* Prints nothing but the key, unless JSON is asked for. */
 sg_exit_e sg_run_key(const sg_subcommand_t *sub, json_t *options);
 
-/* Makes the call safe to repeat. */
+/*
+ * Adds credits.  Without --idempotency-key it makes one up, so that a call
+ * whose outcome is unknown can be repeated safely.
+ */
 sg_exit_e sg_run_top_up(const sg_subcommand_t *sub, json_t *options);
 
 #endif

@@ -7,21 +7,21 @@
 #include "os/sg_file.h"
 
 
-#define SG_LARGEST_LIST ((size_t) 256 * 1024 * 1024)
-#define SG_MOST_TITLES  20
-#define SG_HEADING      "a table needs a heading \"url\""
+#define SG_MAX_LIST_SIZE   ((size_t) 256 * 1024 * 1024)
+#define SG_MAX_TITLE_LINES 20
+#define SG_HEADING         "a table needs a heading \"url\""
 
 typedef struct {
     const char *file;
     json_t     *inputs;
     sg_str_t    rest;
     size_t      line;
-    int         separator; /* of a table; else EOF */
+    int         separator; /* between cells; EOF for one column */
     sg_buffer_t cell;
-    bool        quoted;   /* the cell */
-    const char *mistake;  /* in its quotes */
-    int         columns;  /* of the heading; 0 without one */
-    size_t      doubtful; /* lines that may be rows */
+    bool        quoted;        /* the cell began with a quote */
+    const char *mistake;       /* in the cell's quotes, or NULL */
+    int         columns;       /* of the heading; 0 without one */
+    size_t      possible_rows; /* lines with a comma or a semicolon */
 } sg_list_t;
 
 
@@ -64,7 +64,10 @@ sg_list_add_value(sg_list_t *list, json_t *value)
 }
 
 
-/* A list, an object that has one as "input", or objects one after another. */
+/*
+ * Reads a list, an object with a list as its "input", or several objects one
+ * after another.
+ */
 static sg_exit_e
 sg_list_read_json(sg_list_t *list)
 {
@@ -106,7 +109,10 @@ sg_list_read_json(sg_list_t *list)
 }
 
 
-/* Reads a cell as RFC 4180 has it.  Returns whether its row has more. */
+/*
+ * Reads the next cell by the rules of RFC 4180.  Returns whether its row has
+ * more cells.
+ */
 static bool
 sg_list_cell(sg_list_t *list)
 {
@@ -156,7 +162,10 @@ sg_list_cell(sg_list_t *list)
 #define sg_list_text(list) sg_str_trim(sg_view((list)->cell))
 
 
-/* Takes the first row if it names a column "url", and returns which; or -1. */
+/*
+ * If the next row has a cell "url" or "urls", consumes the row and returns that
+ * cell's column.  Otherwise consumes nothing and returns -1.
+ */
 static int
 sg_list_heading(sg_list_t *list)
 {
@@ -192,7 +201,10 @@ sg_list_heading(sg_list_t *list)
 }
 
 
-/* A table may have a title and the like above it, with no URL in that. */
+/*
+ * Looks for the heading, which may come after some lines of titles that contain
+ * no URL.  Returns the column of the URLs, or -1 if there is no heading.
+ */
 static int
 sg_list_find_heading(sg_list_t *list)
 {
@@ -200,7 +212,7 @@ sg_list_find_heading(sg_list_t *list)
     size_t   i, line = list->line;
     sg_str_t skipped, start = list->rest;
 
-    for (i = 0; i < SG_MOST_TITLES; i++) {
+    for (i = 0; i < SG_MAX_TITLE_LINES; i++) {
         column = sg_list_heading(list);
 
         if (column >= 0 && (i == 0 || list->columns > 1)) {
@@ -225,7 +237,11 @@ sg_list_find_heading(sg_list_t *list)
 }
 
 
-/* Without a heading, a row of several cells looks like one URL. */
+/*
+ * Returns whether a line has a comma or a semicolon, and so may be a row of a
+ * table that lacks its heading.  Sets *lists if another URL follows one of
+ * them.
+ */
 static bool
 sg_list_may_be_row(sg_str_t text, bool *lists)
 {
@@ -255,7 +271,7 @@ sg_list_add_cell(sg_list_t *list, sg_str_t text, size_t line)
     bool several = false;
 
     if (list->columns == 0 && !list->quoted) {
-        list->doubtful += sg_list_may_be_row(text, &several);
+        list->possible_rows += sg_list_may_be_row(text, &several);
     }
 
     if (several || sg_str_has(text, ' ') || sg_str_has(text, '\t')
@@ -336,8 +352,8 @@ sg_list_read(sg_list_t *list)
         code = sg_list_read_row(list, column < 0 ? 0 : column);
     }
 
-    if (code == SG_EXIT_OK && list->doubtful
-        && list->doubtful == json_array_size(list->inputs))
+    if (code == SG_EXIT_OK && list->possible_rows
+        && list->possible_rows == json_array_size(list->inputs))
     {
         return sg_fail(
             SG_EXIT_USAGE,
@@ -355,7 +371,7 @@ sg_url_list_read(const char *file, json_t *inputs)
     sg_exit_e  code;
     sg_error_t error;
     sg_list_t  list = { .file = file, .inputs = inputs, .line = 1 };
-    void      *memory = sg_file_read(file, SG_LARGEST_LIST, &list.rest, &error);
+    void *memory = sg_file_read(file, SG_MAX_LIST_SIZE, &list.rest, &error);
 
     if (memory == NULL) {
         return sg_fail(SG_EXIT_USAGE, "%s: %s", file, error.text);

@@ -9,7 +9,7 @@
 #include "cli/sg_cli.h"
 
 
-/* Appends objects to the list. */
+/* Appends an object for each input to the list "inputs". */
 sg_exit_e sg_url_list_read(const char *file, json_t *inputs);
 
 #endif

@@ -14,7 +14,7 @@
 
 #define SG_CONNECT_TIMEOUT 10L /* s */
 #define SG_TIMEOUT         120L
-#define SG_SILENCE         600L
+#define SG_IDLE_TIMEOUT    600L
 #define SG_MAX_ANSWER      ((size_t) 256 * 1024 * 1024)
 
 
@@ -33,7 +33,9 @@ typedef struct {
 } sg_sink_t;
 
 
-/* Where a client's address and its secret come from. */
+/*
+ * The options and environment variables that give an API's address and secret.
+ */
 typedef struct {
     const char *api;
     const char *url_option;
@@ -127,7 +129,10 @@ sg_client_token(sg_client_t *client, json_t *options, const sg_sources_t *from)
 }
 
 
-/* A pipe or a device has nothing to cut. */
+/*
+ * Truncates the file before the first write.  EINVAL means a pipe or a device,
+ * which needs no truncating.
+ */
 static bool
 sg_sink_begin(sg_sink_t *sink)
 {
@@ -138,7 +143,10 @@ sg_sink_begin(sg_sink_t *sink)
 }
 
 
-/* A download's body goes to its file, and any other to memory. */
+/*
+ * libcurl's write callback.  The body of a successful download goes to its
+ * file, and any other body to memory.
+ */
 static size_t
 sg_client_receive(char *data, size_t size, size_t n, void *to)
 {
@@ -178,7 +186,10 @@ sg_client_prepare(sg_client_t *client, json_t *options,
     client->url_len = (int) strlen(client->url);
     client->url_len -= client->url[client->url_len - 1] == '/';
 
-    /* No proxy that the environment names gets to see the token. */
+    /*
+     * Proxies from the environment are turned off, since they would see the
+     * token.
+     */
 
     client->curl = curl_easy_init();
 
@@ -191,7 +202,8 @@ sg_client_prepare(sg_client_t *client, json_t *options,
                             SG_CONNECT_TIMEOUT)
         || curl_easy_setopt(client->curl, CURLOPT_TIMEOUT, SG_TIMEOUT)
         || curl_easy_setopt(client->curl, CURLOPT_LOW_SPEED_LIMIT, 1L)
-        || curl_easy_setopt(client->curl, CURLOPT_LOW_SPEED_TIME, SG_SILENCE)
+        || curl_easy_setopt(client->curl, CURLOPT_LOW_SPEED_TIME,
+                            SG_IDLE_TIMEOUT)
         || curl_easy_setopt(client->curl, CURLOPT_WRITEFUNCTION,
                             sg_client_receive)
         || (ca && curl_easy_setopt(client->curl, CURLOPT_CAINFO, ca)))
@@ -214,7 +226,10 @@ sg_client_open(sg_client_t *client, json_t *options, bool needs_token)
 }
 
 
-/* Its calls may move gigabytes, so only silence ends them. */
+/*
+ * These calls may move gigabytes, so they have no overall timeout.  They fail
+ * only after SG_IDLE_TIMEOUT seconds without data.
+ */
 sg_exit_e
 sg_client_open_jobs(sg_client_t *client, json_t *options)
 {
@@ -296,7 +311,7 @@ sg_client_send(sg_client_t *client, const char *method, const char *url,
 
 
 static sg_exit_e
-sg_client_judge(sg_client_t *client, json_t *answer, bool download)
+sg_client_check_answer(sg_client_t *client, json_t *answer, bool download)
 {
     char        advice[64] = "";
     long        status = 0;
@@ -368,8 +383,9 @@ sg_client_exchange(sg_client_t *client, const char *method, const char *path,
     *answer = json_loadb((char *) sink.text.data, sink.text.len, 0, NULL);
     sg_buffer_free(&sink.text);
 
-    code = rc == CURLE_OK ? sg_client_judge(client, *answer, file != NULL)
-                          : SG_EXIT_FAILED;
+    code = rc == CURLE_OK
+               ? sg_client_check_answer(client, *answer, file != NULL)
+               : SG_EXIT_FAILED;
 
     if (file
         && (rc == CURLE_WRITE_ERROR
@@ -478,7 +494,10 @@ sg_client_path(char path[SG_PATH_SIZE], const char *pattern, json_t *values)
         value = sg_str_trim(sg_json_text(
             json_object_getn(values, (const char *) name.data, name.len)));
 
-        /* nginx decodes "%2F", so an id with a slash would name something else. */
+        /*
+         * Ids are validated rather than just escaped: nginx decodes "%2F", so
+         * an id with a slash would reach another route.
+         */
 
         if (name.len && !sg_str_among(name, "address host")
             && !sg_id_valid(value)) {

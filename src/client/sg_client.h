@@ -1,6 +1,6 @@
 /*
- * Calls of the admin API, or of a gate's routes for jobs, over one connection.
- * Failures are reported here.
+ * Calls the admin API, or a gate's routes for jobs, over one connection.  A
+ * function that fails prints the reason, and returns the exit code for it.
  */
 
 #ifndef SG_CLIENT_H
@@ -17,35 +17,54 @@ typedef struct {
     const char *url;
     int         url_len;
     char       *authorization; /* the header; NULL without a token */
-    char       *idempotency;   /* likewise */
-    sg_str_t    token;         /* in that header */
-    const char *authorities;   /* a file, or NULL */
-    const char *api;           /* what messages call it */
-    bool        quiet;   /* about a gate that is away, or has no such work */
-    const char *subject; /* what a failure is said to be about; may be NULL */
+    char       *idempotency;   /* that header, or NULL */
+    sg_str_t    token;         /* points into "authorization" */
+    const char *authorities;   /* a file of CA certificates, or NULL */
+    const char *api;           /* the API's name in messages */
+
+    /* Print nothing for SG_EXIT_UNAVAILABLE and SG_EXIT_CONFLICT. */
+    bool quiet;
+
+    /* Printed before the gate's error messages.  May be NULL. */
+    const char *subject;
 } sg_client_t;
 
 
-/* Close it even if this fails. */
+/*
+ * The first is for the admin API, and the second for the routes for jobs.  Call
+ * sg_client_close() even if they fail.
+ */
 sg_exit_e sg_client_open(sg_client_t *client, json_t *options,
                          bool needs_token);
 sg_exit_e sg_client_open_jobs(sg_client_t *client, json_t *options);
 void      sg_client_close(sg_client_t *client);
 
-/* One more connection, for another thread.  On failure the copy is untouched. */
+/*
+ * Makes a copy with its own connection, for another thread.  On failure, *copy
+ * is untouched.
+ */
 bool sg_client_copy(sg_client_t *copy, const sg_client_t *client);
 
-/* How long a call may take. */
+/* Sets how long a call may take; 0 means no limit. */
 void sg_client_patience(sg_client_t *client, int64_t ms);
 
-/* "body" and "answer" may be NULL.  A failure may have an answer too. */
+/*
+ * Makes one call.  "body" and "answer" may be NULL.  The caller must release
+ * *answer, which may be set after a failure too.
+ */
 sg_exit_e sg_client_call(sg_client_t *client, const char *method,
                          const char *path, json_t *body, json_t **answer);
 
-/* Writes the body of a 200 to the stream, which it empties first unless it is stdout. */
+/*
+ * Writes the body of a 200 answer to "out", after truncating it unless it is
+ * stdout.
+ */
 sg_exit_e sg_client_download(sg_client_t *client, const char *path, FILE *out);
 
-/* Gets that field of all pages, as one list. */
+/*
+ * Fetches all pages of a list, and joins their "field" into *items, which the
+ * caller must release.
+ */
 sg_exit_e sg_client_list(sg_client_t *client, const char *path,
                          const char *field, json_t **items);
 

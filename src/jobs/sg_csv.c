@@ -57,7 +57,10 @@ sg_csv_text(sg_str_t text, bool is_string, sg_buffer_t *out)
 }
 
 
-/* A list or an object stays JSON, as does a string with half of a surrogate pair. */
+/*
+ * A list or an object is written as JSON. A string that jansson cannot decode,
+ * such as one with a lone surrogate, keeps its escapes.
+ */
 static void
 sg_csv_cell(size_t column, sg_str_t value, sg_buffer_t *out)
 {

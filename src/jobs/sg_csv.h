@@ -14,7 +14,11 @@
 #define SG_CSV_COLUMNS 1000
 #define SG_CSV_NAME    1000
 
-/* The columns are an object of numbers by name.  False if there are too many. */
+/*
+ * Adds the record's names to "columns", an object that maps each name to its
+ * column.  Returns false if there are too many names, or one is too long.
+ * Every record must go through this before sg_csv_row().
+ */
 bool sg_csv_learn(json_t *columns, sg_str_t record);
 void sg_csv_heading(json_t *columns, sg_buffer_t *out);
 void sg_csv_row(json_t *columns, sg_str_t record, sg_buffer_t *out);

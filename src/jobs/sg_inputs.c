@@ -6,7 +6,10 @@
 
 #define SG_SHAPE "The body must be a list of inputs, or {\"input\":[...]}."
 
-/* The message is about the current input if it starts with a space or a colon. */
+/*
+ * Records a mistake.  If the message starts with a space or a colon, "input[N]"
+ * is put in front of it.
+ */
 __attribute__((format(printf, 2, 3))) static bool
 sg_inputs_fail(sg_inputs_t *inputs, const char *format, ...)
 {
@@ -28,20 +31,23 @@ sg_inputs_fail(sg_inputs_t *inputs, const char *format, ...)
 }
 
 
-/* Moves on to that offset of the body, and keeps what belongs to an input. */
+/*
+ * Consumes the piece up to that offset of the body.  If the scanner is in an
+ * input, those bytes are added to the lines.
+ */
 static bool
-sg_inputs_catch_up(sg_inputs_t *inputs, size_t offset)
+sg_inputs_consume(sg_inputs_t *inputs, size_t offset)
 {
-    size_t    len = offset - inputs->unsqueezed_at;
-    sg_str_t *rest = &inputs->unsqueezed;
+    size_t    len = offset - inputs->unread_at;
+    sg_str_t *rest = &inputs->unread;
 
     if (inputs->inside) {
-        sg_json_squeeze(&inputs->place, sg_str(rest->data, len),
-                        &inputs->lines);
+        sg_json_compact_piece(&inputs->text_state, sg_str(rest->data, len),
+                              &inputs->lines);
     }
 
     *rest = sg_str(rest->data + len, rest->len - len);
-    inputs->unsqueezed_at = offset;
+    inputs->unread_at = offset;
 
     return inputs->lines.len - inputs->whole <= SG_MAX_INPUT_SIZE
            || sg_inputs_fail(inputs, " has more than 1 MiB.");
@@ -90,7 +96,7 @@ sg_inputs_value(void *data, const sg_value_t *value)
             " must be an object, such as {\"url\":\"https://example.com/\"}.");
     }
 
-    (void) sg_inputs_catch_up(inputs, inputs->scan.offset);
+    (void) sg_inputs_consume(inputs, inputs->scan.offset);
     inputs->inside = true;
 
     return true;
@@ -113,7 +119,7 @@ sg_inputs_close(void *data)
         return true;
     }
 
-    if (!sg_inputs_catch_up(inputs, inputs->scan.offset + 1) || lines->failed) {
+    if (!sg_inputs_consume(inputs, inputs->scan.offset + 1) || lines->failed) {
         return false;
     }
 
@@ -147,7 +153,7 @@ sg_inputs_init(sg_inputs_t *inputs, int64_t min, int64_t max)
 
 
 static bool
-sg_inputs_judge(sg_inputs_t *inputs, bool scanned)
+sg_inputs_check_scan(sg_inputs_t *inputs, bool scanned)
 {
     if (inputs->scan.error) {
         (void) sg_inputs_fail(inputs,
@@ -169,18 +175,18 @@ sg_inputs_judge(sg_inputs_t *inputs, bool scanned)
 bool
 sg_inputs_feed(sg_inputs_t *inputs, sg_str_t piece)
 {
-    inputs->unsqueezed = piece;
+    inputs->unread = piece;
 
-    return sg_inputs_judge(
+    return sg_inputs_check_scan(
         inputs, sg_json_scan(&inputs->scan, piece)
-                    && sg_inputs_catch_up(inputs, inputs->scan.offset));
+                    && sg_inputs_consume(inputs, inputs->scan.offset));
 }
 
 
 bool
 sg_inputs_end(sg_inputs_t *inputs)
 {
-    return sg_inputs_judge(inputs, sg_json_scan_end(&inputs->scan))
+    return sg_inputs_check_scan(inputs, sg_json_scan_end(&inputs->scan))
            && (inputs->count >= inputs->min
                || sg_inputs_fail(inputs, "Should be at least %lld inputs",
                                  (long long) inputs->min));

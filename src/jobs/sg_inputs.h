@@ -1,6 +1,6 @@
 /*
- * Takes the inputs out of a body, [...] or {"input":[...]}, one at a time and in
- * pieces of any size.
+ * Splits the body of a new batch, [...] or {"input":[...]}, into one line of
+ * compact JSON for each input.  The body may be fed in pieces of any size.
  */
 
 #ifndef SG_INPUTS_H
@@ -19,27 +19,27 @@ typedef struct {
     int64_t     max;
     int64_t     count;
     sg_buffer_t lines; /* the inputs so far; see sg_inputs_whole() */
-    sg_code_e   code;  /* of the mistake */
+    sg_code_e   code;  /* the refusal, after a mistake */
     sg_error_t  error;
 
-    sg_json_scan_t  scan;
-    unsigned        list_depth; /* 0 until the list has begun */
-    bool            listed;
-    bool            inside; /* of an input */
-    size_t          whole;
-    sg_json_place_t place;
-    sg_str_t        unsqueezed; /* of the piece */
-    size_t          unsqueezed_at;
+    sg_json_scan_t       scan;
+    unsigned             list_depth; /* 0 until the list has begun */
+    bool                 listed;
+    bool                 inside; /* the scanner is in an input */
+    size_t               whole;
+    sg_json_text_state_t text_state;
+    sg_str_t unread; /* what is not yet copied or skipped of the piece */
+    size_t   unread_at;
 } sg_inputs_t;
 
-/* The rest is zeroes. */
+/* *inputs must be zeroed. */
 void sg_inputs_init(sg_inputs_t *inputs, int64_t min, int64_t max);
 
 /* Both return false once there is a mistake. */
 bool sg_inputs_feed(sg_inputs_t *inputs, sg_str_t piece);
 bool sg_inputs_end(sg_inputs_t *inputs);
 
-/* The lines that are complete, until they are dropped. */
+/* The complete lines so far.  After writing them out, call sg_inputs_drop(). */
 #define sg_inputs_whole(inputs) sg_str((inputs)->lines.data, (inputs)->whole)
 void sg_inputs_drop(sg_inputs_t *inputs);
 

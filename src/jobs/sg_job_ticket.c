@@ -21,7 +21,7 @@ sg_job_ticket_write(const sg_job_ticket_t *ticket, const sg_digest_t *secret,
                      ".%" PRIu64 ".%" PRIu64 ".%" PRIu64 ".", ticket->workspace,
                      ticket->item, ticket->expires);
 
-    /* Without a signature, the text ends in its dot and is no ticket. */
+    /* If HMAC() fails, the text has no signature, and every gate refuses it. */
     if (HMAC(EVP_sha256(), secret, sizeof(*secret), (uint8_t *) text, len,
              signature.byte, NULL))
     {

@@ -1,6 +1,7 @@
 /*
- * What a runner shows in place of a key, for one input of a batch.  It is signed
- * with the digest of the runner's token, which the gates have too.
+ * A job ticket is what a runner sends in place of an API key, for one input of
+ * a batch.  It is signed with the digest of the runner's token, which the gates
+ * have too.
  */
 
 #ifndef SG_JOB_TICKET_H
@@ -17,7 +18,7 @@ typedef struct {
     sg_digest_t key;
     uint64_t    workspace; /* its fingerprint */
     uint64_t    item;
-    uint64_t    expires; /* s */
+    uint64_t    expires; /* in seconds since 1970 */
 } sg_job_ticket_t;
 
 void sg_job_ticket_write(const sg_job_ticket_t *ticket,

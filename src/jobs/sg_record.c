@@ -16,7 +16,7 @@ sg_record_dump(const char *text, size_t len, void *lines)
 }
 
 
-/* Adds a line of the input and these fields, which it takes over. */
+/* Adds a line with the input and the fields, and releases "fields". */
 static void
 sg_record_line(sg_buffer_t *lines, const char *kind, sg_str_t input,
                json_t *fields)
@@ -48,7 +48,10 @@ sg_record_error(sg_outcome_t *outcome, sg_str_t input, const char *code,
 }
 
 
-/* The value's own "input" gives way, so that no name is there twice. */
+/*
+ * Adds a record for one JSON value.  The value's own "input" member is dropped,
+ * so that the name does not appear twice.
+ */
 static void
 sg_record_value(sg_outcome_t *outcome, sg_str_t input, sg_str_t value)
 {
@@ -127,7 +130,7 @@ sg_record_bytes(sg_outcome_t *outcome, sg_str_t input, const sg_page_t *page)
 
 void
 sg_record_page(sg_outcome_t *outcome, sg_str_t input, const sg_page_t *page,
-               size_t most)
+               size_t max)
 {
     sg_str_t    inside;
     sg_buffer_t json = { 0 };
@@ -143,14 +146,14 @@ sg_record_page(sg_outcome_t *outcome, sg_str_t input, const sg_page_t *page,
 
     } else {
         for (inside = sg_json_inside(json);
-             inside.len && outcome->lines.len <= most;) {
+             inside.len && outcome->lines.len <= max;) {
             sg_record_value(outcome, input, sg_json_next(&inside));
         }
     }
 
     sg_buffer_free(&json);
 
-    if (outcome->lines.len > most || outcome->lines.failed) {
+    if (outcome->lines.len > max || outcome->lines.failed) {
         sg_buffer_free(&outcome->lines);
         *outcome = (sg_outcome_t){ 0 };
         sg_record_error(outcome, input, "TARGET_RESPONSE_TOO_LARGE",

@@ -1,5 +1,5 @@
 /*
- * Makes the lines of a results file from what became of one input.
+ * Turns the answer or the error for one input into lines of a results file.
  */
 
 #ifndef SG_RECORD_H
@@ -22,9 +22,13 @@ typedef struct {
     bool     truncated;
 } sg_page_t;
 
-/* The input is compact JSON.  Each record repeats it, which "most" bytes bound. */
+/*
+ * Adds the records of an answer.  "input" is compact JSON, and each record
+ * repeats it.  If the lines come to more than "max" bytes, one error replaces
+ * them.
+ */
 void sg_record_page(sg_outcome_t *outcome, sg_str_t input,
-                    const sg_page_t *page, size_t most);
+                    const sg_page_t *page, size_t max);
 void sg_record_error(sg_outcome_t *outcome, sg_str_t input, const char *code,
                      const char *message);
 

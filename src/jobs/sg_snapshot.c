@@ -6,8 +6,8 @@
 #include "jobs/sg_task.h"
 
 
-#define SG_STRETCH     ((uint64_t) 16 * 1024 * 1024)
-#define SG_GZIP_WINDOW (15 + 16)
+#define SG_PREPARE_BYTES ((uint64_t) 16 * 1024 * 1024)
+#define SG_GZIP_WINDOW   (15 + 16)
 
 bool
 sg_snapshot_open(sg_snapshot_t *s, json_t *batch, json_t *options,
@@ -75,7 +75,10 @@ sg_snapshot_move(sg_snapshot_t *s, uint64_t position)
 }
 
 
-/* Reads a line, and returns whether it is a record of the part.  May end the pass. */
+/*
+ * Reads a line, and returns whether it is a record of this part.  Sets "ended"
+ * at the end of the part, and on an error.
+ */
 static bool
 sg_snapshot_take(sg_snapshot_t *s, sg_str_t *record)
 {
@@ -92,7 +95,10 @@ sg_snapshot_take(sg_snapshot_t *s, sg_str_t *record)
 }
 
 
-/* Makes the text of the next line, which may be empty. */
+/*
+ * Renders the next line of the results into "text", which stays empty for a
+ * line that is left out.
+ */
 static void
 sg_snapshot_render(sg_snapshot_t *s)
 {
@@ -161,7 +167,7 @@ sg_snapshot_step(sg_snapshot_t *s)
 bool
 sg_snapshot_prepare(sg_snapshot_t *s)
 {
-    uint64_t until = s->results.position + SG_STRETCH;
+    uint64_t until = s->results.position + SG_PREPARE_BYTES;
 
     while (s->state < SG_SNAPSHOT_READY && s->results.position < until) {
         sg_snapshot_step(s);
@@ -176,9 +182,12 @@ sg_snapshot_prepare(sg_snapshot_t *s)
 }
 
 
-/* Moves some of the text to the gzip stream's output.  False once all is out. */
+/*
+ * Copies or compresses pending text into the reader's buffer, which the
+ * z_stream describes in both cases.  Returns false once the whole file is out.
+ */
 static bool
-sg_snapshot_pass(sg_snapshot_t *s)
+sg_snapshot_output(sg_snapshot_t *s)
 {
     size_t    len = s->text.len - s->taken;
     z_stream *z = &s->gzip;
@@ -219,7 +228,7 @@ sg_snapshot_read(sg_snapshot_t *s, uint8_t *buf, size_t size)
         if (s->taken == s->text.len && !s->ended) {
             sg_snapshot_render(s);
         }
-    } while (s->state == SG_SNAPSHOT_READY && sg_snapshot_pass(s)
+    } while (s->state == SG_SNAPSHOT_READY && sg_snapshot_output(s)
              && s->gzip.avail_out);
 
     return s->state == SG_SNAPSHOT_READY ? (ssize_t) (size - s->gzip.avail_out)

@@ -1,7 +1,19 @@
 /*
- * A part of a batch's results as one file, which is made while it is read.  It is
- * gone through beforehand, so that its size and its CSV columns are known.  The
- * memory that this takes depends on the largest record alone.  All of it blocks.
+ * A snapshot is a batch's results, or a part of them, as one file in the format
+ * that the customer asked for.  The file is never stored: it is rendered from
+ * the spool while it is read, so memory use depends only on the largest record.
+ * All functions here may block.
+ *
+ * The file's size and its CSV columns must be known before the first byte is
+ * sent, so sg_snapshot_prepare() makes three passes first:
+ *
+ *   skipping    moves the start past "skip" records
+ *   surveying   collects the columns; for CSV only
+ *   measuring   renders the part, to find its size, its records and its end
+ *
+ * Each pass ends by rewinding to the start and entering the next state, so the
+ * order of sg_snapshot_e matters.  sg_snapshot_read() then renders the part
+ * again with the same code, which is why the measured size is exact.
  */
 
 #ifndef SG_SNAPSHOT_H
@@ -35,13 +47,13 @@ typedef struct {
     sg_format_e format;
     bool        compress;
     bool        errors;
-    uint64_t    most;     /* records */
+    uint64_t    most;     /* records in a part */
     uint64_t    max_size; /* before compression */
     uint64_t    skip;     /* records; may be set before it is prepared */
 
     sg_snapshot_e state;
     int           err;
-    uint64_t      start; /* among the results */
+    uint64_t      start; /* a position in the results */
     uint64_t      end;
     uint64_t      records;
     uint64_t      size;
@@ -51,25 +63,34 @@ typedef struct {
     uint64_t     rendered; /* records in this pass */
     bool         ended;
     sg_buffer_t  text;
-    size_t       taken; /* of the text */
+    size_t       taken; /* bytes of the text that have been read */
     z_stream     gzip;
 } sg_snapshot_t;
 
 /*
- * It is zeroed, and is closed even if this fails.  The options are "format",
- * "compress", "include_errors" and "batch_size".
+ * *s must be zeroed.  Call sg_snapshot_close() even if this fails.  The options
+ * are "format", "compress", "include_errors" and "batch_size".
  */
 bool sg_snapshot_open(sg_snapshot_t *s, json_t *batch, json_t *options,
                       uint64_t max_size);
 void sg_snapshot_close(sg_snapshot_t *s);
 
-/* Makes it the part that begins at that position, yet to be prepared. */
+/*
+ * Moves on to the part that begins at that position.  It must then be prepared
+ * again.
+ */
 void sg_snapshot_move(sg_snapshot_t *s, uint64_t position);
 
-/* Does some of the work, and returns true while there is more. */
+/*
+ * Works through about 16 MiB of results, and returns true if it must be called
+ * again.  Afterwards, "state" has the outcome.
+ */
 bool sg_snapshot_prepare(sg_snapshot_t *s);
 
-/* Once it is ready: fills the buffer, unless it has ended.  -1 on failure. */
+/*
+ * In the state SG_SNAPSHOT_READY: fills the buffer and returns the number of
+ * bytes, which is less than "size" only at the end. -1 on failure.
+ */
 ssize_t sg_snapshot_read(sg_snapshot_t *s, uint8_t *buf, size_t size);
 void    sg_snapshot_rewind(sg_snapshot_t *s);
 

@@ -196,7 +196,10 @@ sg_results_close(sg_results_t *results)
 }
 
 
-/* The position is before the end. */
+/*
+ * Opens the file that has the current position, which must be before the end,
+ * and seeks to it.
+ */
 static bool
 sg_results_seek(sg_results_t *results)
 {

@@ -1,11 +1,12 @@
 /*
  * The spool, version 1.  A batch has a directory SPOOL/v1/ID with these files:
  *
- *   inputs      one compact JSON object on each line, until it has ended
+ *   inputs      one compact JSON object on each line, until the batch ends
  *   results.N   lines of "r" or "e", for a record or an error, and its JSON
  *
- * Only the first bytes of a results file count, as many as Redis has for it: a
- * runner that has lost its job may still add to its own.  All of this blocks.
+ * Redis has the valid length of each results file.  Bytes past that are
+ * ignored, since a runner that has lost its task lease may still append to its
+ * file.  All functions here block.
  */
 
 #ifndef SG_SPOOL_H
@@ -45,14 +46,17 @@ typedef struct {
     size_t   line_size;
 } sg_results_t;
 
-/* Of a task that is a batch. */
+/* Sets the directory from a batch's task. */
 void sg_spool_init(sg_spool_t *spool, json_t *batch);
 
 /* Opens SG_SPOOL_INPUTS or a results file.  On failure, errno says why. */
 int   sg_spool_open(const sg_spool_t *spool, int64_t number, int flags);
 FILE *sg_spool_read(const sg_spool_t *spool, int64_t number);
 
-/* Gives a file that root has made to the job's owner, so that workers can read it. */
+/*
+ * When running as root, gives the file to the owner of the batch's directory,
+ * so that nginx's workers can read it.
+ */
 bool sg_spool_adopt(const sg_spool_t *spool, int fd);
 bool sg_spool_create(const sg_spool_t *spool);
 bool sg_spool_remove(const sg_spool_t *spool);
@@ -62,11 +66,14 @@ bool sg_spool_write(int fd, sg_str_t bytes);
 /* Makes a new file, and its name, survive a power cut. */
 bool sg_spool_sync(const sg_spool_t *spool, int fd);
 
-/* Reads nothing yet.  Close it even if this fails. */
+/* Opens no file yet.  Call sg_results_close() even if this fails. */
 bool sg_results_init(sg_results_t *results, json_t *batch);
 void sg_results_close(sg_results_t *results);
 
-/* The next line's letter, with its JSON until the next call; 0 at the end; or -1. */
+/*
+ * Returns the next line's letter, 0 at the end, or -1 on an error.  *json is
+ * valid until the next call.
+ */
 int sg_results_next(sg_results_t *results, sg_str_t *json);
 
 #endif

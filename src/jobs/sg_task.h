@@ -1,7 +1,7 @@
 /*
- * A task is a piece of work for the runners, as a JSON object.  Redis keeps its
- * place in the queue; schedule.lua has those fields.  Its "spec" and
- * "secret" are the gate's, and its "state" is the runner's:
+ * A task is a piece of work for the runners, as a JSON object.  The fields for its
+ * place in the queue and its task lease ("turn") are described in schedule.lua.
+ * The gate writes its "spec" and "secret", and the runner its "state":
  *
  *   kind      spec                              state
  *   batch     spool dataset scrape inputs key   next offset open segments done
@@ -11,7 +11,7 @@
  *             slots reserved timeout socket
  *   deliver   type format compress batch_size   position files records attempts
  *             include_errors max timeout allow  failures errors
- *   remove    that of the batch that it was
+ *   remove    that of the expired batch
  */
 
 #ifndef SG_TASK_H
@@ -23,16 +23,21 @@
 
 
 #define SG_TASK_ID_SIZE      35
-#define SG_MAX_CLAIMED_TASKS 64 /* that a runner asks for */
+#define SG_MAX_CLAIMED_TASKS 64 /* in one request of a runner */
 #define SG_CANCELLED         "The job was cancelled."
 
-/* Parses one, with the three parts that Redis keeps as text.  NULL on failure. */
+/*
+ * Parses a task, including "spec", "state" and "secret", which Redis keeps as
+ * JSON strings.  Returns NULL on failure.
+ */
 json_t *sg_task_parse(sg_str_t text);
 
-/* The same, in place of another. */
+/* Releases *task, and parses the text into it. */
 bool sg_task_take(json_t **task, sg_str_t text);
 
-/* At a dotted path; NULL, "" or 0 if there is none. */
+/*
+ * Each returns the value at a dotted path, or NULL, "" or 0 if there is none.
+ */
 json_t     *sg_task_get(json_t *task, const char *path);
 const char *sg_task_text(json_t *task, const char *path);
 int64_t     sg_task_number(json_t *task, const char *path);
@@ -42,28 +47,45 @@ int64_t     sg_task_number(json_t *task, const char *path);
 #define sg_number_at(list, i)    json_integer_value(json_array_get(list, i))
 #define sg_task_flag(task, path) json_is_true(sg_task_get(task, path))
 
-/* One of its times as text, or null. */
+/* Returns the task's time of that name as RFC 3339 text, or JSON null. */
 json_t *sg_task_time(json_t *task, const char *name);
 
 /* What a customer is told about a batch. */
 json_t *sg_task_progress(json_t *batch);
 
-/* A batch's records, with those of errors if the options say so. */
+/*
+ * Returns the number of a batch's records, plus its errors if the options have
+ * "include_errors".
+ */
 int64_t sg_task_records(json_t *batch, json_t *options);
 
-/* Takes over a value, and gives it as a JSON string. */
+/*
+ * Serializes a value into a JSON string, as Redis keeps a part of a task, and
+ * releases the value.
+ */
 json_t *sg_task_part(json_t *value);
 
-/* A letter, "_", the time in 8 hexadecimal digits and 24 random ones. */
+/*
+ * Makes an id: the letter, "_", the time in 8 hexadecimal digits, and 24 random
+ * ones.
+ */
 bool sg_task_id(char letter, int64_t now, char id[SG_TASK_ID_SIZE]);
 
-/* When it was made, or -1 if this is no such id. */
+/*
+ * Returns the time in a task's id, in seconds, or -1 if the text is no such id.
+ */
 int64_t sg_task_id_time(sg_str_t id);
 
-/* Whether it can be a backend's id of a job, and stand in a URL as it is. */
+/*
+ * Whether the text is acceptable as a backend's id of a job.  It then needs no
+ * escaping in a URL.
+ */
 bool sg_job_name_valid(sg_str_t name);
 
-/* A number for one input of a batch, in which the batch's stands above the index. */
+/*
+ * Returns a nonzero number that identifies one input of a batch.  Its low bits
+ * are the input's index, and the rest come from the batch's id.
+ */
 #define SG_ITEM_INDEX_BITS 16
 uint64_t sg_task_item(const char *id, uint64_t index);
 

@@ -103,7 +103,7 @@ bool
 sg_file_secret(const char *path, const char *what, char secret[SG_SECRET_SIZE],
                sg_error_t *error)
 {
-    bool     alone;
+    bool     valid;
     void    *data;
     sg_str_t text;
 
@@ -113,7 +113,7 @@ sg_file_secret(const char *path, const char *what, char secret[SG_SECRET_SIZE],
     }
 
     text = sg_str_trim(sg_str_without_bom(text));
-    alone = text.len && !sg_str_has(text, '\0') && !sg_str_has(text, '\n')
+    valid = text.len && !sg_str_has(text, '\0') && !sg_str_has(text, '\n')
             && !sg_str_has(text, '\r');
 
     memcpy(secret, text.data, text.len);
@@ -126,5 +126,5 @@ sg_file_secret(const char *path, const char *what, char secret[SG_SECRET_SIZE],
                  : "the file is empty, and must hold the %s",
         what);
 
-    return alone;
+    return valid;
 }

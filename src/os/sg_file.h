@@ -11,7 +11,10 @@
 #define SG_SECRET_SIZE 4096
 
 
-/* Returns memory for the caller to free, which *text then views, or NULL. */
+/*
+ * Reads a file of "max" bytes at most into *text.  Returns the memory, which
+ * the caller must free, or NULL.
+ */
 void *sg_file_read(const char *path, size_t max, sg_str_t *text,
                    sg_error_t *error);
 
@@ -20,8 +23,8 @@ bool sg_file_secret(const char *path, const char *what,
                     char secret[SG_SECRET_SIZE], sg_error_t *error);
 
 /*
- * Replaces a file in one step, which also survives a power cut, and keeps its
- * owner and mode.  "dir" is its directory, opened.
+ * Replaces a file atomically and durably, and keeps its owner and mode.  "dir"
+ * is an open descriptor of its directory.
  */
 bool sg_file_replace(int dir, const char *path, sg_str_t text,
                      sg_error_t *error);

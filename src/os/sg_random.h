@@ -1,5 +1,5 @@
 /*
- * New keys, and other names that must not be key_unknown or repeat.
+ * New keys, and other names that must be unguessable or unique.
  */
 
 #ifndef SG_RANDOM_H
@@ -18,7 +18,7 @@ typedef struct {
 /* The id of a key that was given none, from its digest in hexadecimal. */
 #define SG_KEY_ID_FORMAT "key-%.12s"
 
-/* Both fail when there are no random bytes to be had. */
+/* Both return false if OpenSSL cannot supply random bytes. */
 bool sg_random_hex(char hex[SG_DIGEST_HEX_LEN + 1]);
 bool sg_random_key(sg_new_key_t *key);
 

@@ -49,7 +49,10 @@ sg_error_is_outage(const char *error)
 }
 
 
-/* If memory runs out, a reply stays away and the link tries again. */
+/*
+ * If memory runs out, a command is missing, so the greeting times out and the
+ * link reconnects.
+ */
 ngx_uint_t
 sg_call_greet(sg_redis_conf_t *conf, sg_role_e role, sg_output_t *out)
 {
@@ -118,8 +121,9 @@ sg_script_is_loaded(sg_script_t *script, sg_socket_t *s)
 
 
 /*
- * In a slot that is being moved, a script cannot make a key again that it has
- * just emptied.  So a cluster gets only calls of one kind together.
+ * Whether a call can be batched with the one before it.  While a cluster moves
+ * a slot, a script cannot recreate a key that it has just emptied.  So in a
+ * cluster, only calls with the same "encode" are batched.
  */
 static bool
 sg_call_joins(const sg_redis_call_t *call, const sg_redis_call_t *before,

@@ -1,5 +1,6 @@
 /*
- * What is said to Redis: the greeting, and calls of Lua scripts.
+ * Encodes what is sent to Redis: the greeting of a new connection, and calls of
+ * Lua scripts.
  */
 
 #ifndef SG_CALL_H
@@ -19,18 +20,21 @@ typedef enum {
 typedef struct sg_redis_call_s sg_redis_call_t;
 
 /*
- * A script's last argument is its deadline.  Calls of one that is "batched" are
- * sent as one command when they follow each other; the last argument is then
- * empty, and the reply is a list with one element for each call.
+ * A Lua script.  Its last argument is the call's deadline.  If it is "batched",
+ * consecutive calls are sent as one command; the last argument is then empty,
+ * and the reply is a list with one element for each call.
  */
 typedef struct {
     const char *source;
     bool        batched;
     u_char      sha1[40];
-    uint64_t    bit; /* in the sockets' sets */
+    uint64_t    bit; /* its bit in sg_socket_t's "scripts" */
 } sg_script_t;
 
-/* The owner keeps a call in place from sg_redis_submit() until "done". */
+/*
+ * One call.  Its memory must stay valid from sg_redis_submit() until "done" is
+ * called.
+ */
 struct sg_redis_call_s {
     sg_script_t *script; /* NULL: "encode" makes the whole command */
 
@@ -40,19 +44,28 @@ struct sg_redis_call_s {
      */
     bool (*encode)(sg_redis_call_t *call, sg_command_t *cmd);
 
-    /* Without a reply, the script may still have run if "sent" is set. */
+    /*
+     * Is called once, with NULL if the call failed.  The script may have run
+     * even then, if "sent" is set.
+     */
     void (*done)(sg_redis_call_t *call, redisReply *reply);
 
-    /* Carries its source, so that a Redis without it does not make it late. */
+    /*
+     * Send the script's source every time.  A retry after NOSCRIPT would let
+     * later calls overtake this one.
+     */
     bool ordered;
 
-    bool        sent;
-    bool        asking;  /* a cluster has sent it on with ASK */
-    uint8_t     replies; /* that it waits for; 0 behind the first of a batch */
-    uint8_t     calls;   /* in the batch that it is the first of */
+    bool sent;
+    bool asking; /* a cluster redirected it with ASK */
+
+    /* Replies still to come.  In a batch, only the first call waits for any. */
+    uint8_t replies;
+
+    uint8_t     calls; /* in its batch, from this one on */
     uint16_t    slot;
     uint64_t    submitted;
-    uint64_t    started;  /* on this link */
+    uint64_t    started;  /* when its current link took it */
     uint64_t    deadline; /* on Redis's clock, for "encode" */
     ngx_queue_t queue;
 };
@@ -60,25 +73,35 @@ struct sg_redis_call_s {
 
 #define sg_call_of(q) sg_container(q, sg_redis_call_t, queue)
 
-/* A "done" for a call that begins a block from ngx_alloc(). */
+/*
+ * A "done" that frees the call, which must be at the start of a block from
+ * ngx_alloc().
+ */
 void sg_call_free(sg_redis_call_t *call, redisReply *reply);
 
-/* Logs in, and probes.  Returns the number of replies to expect. */
+/*
+ * Writes the commands that log in, select the database and probe the server.
+ * Returns the number of replies to expect.
+ */
 ngx_uint_t sg_call_greet(sg_redis_conf_t *conf, sg_role_e role,
                          sg_output_t *out);
 
 /*
- * For data it gives seconds, microseconds, the error of a write if there is
- * one, and the id of the server's process if that may be read.
+ * Makes the command that tests a server.  For SG_ROLE_DATA, the reply has four
+ * strings: Redis's time in seconds and microseconds, the error of a test write
+ * if any, and the run_id if it may be read.  Other roles send PING.
  */
 void sg_call_probe(sg_redis_conf_t *conf, sg_role_e role, sg_command_t *cmd);
 
-/* Whether an error means that the server is of no use as it is. */
+/*
+ * Whether an error reply means that the server cannot serve any call for now.
+ */
 bool sg_error_is_outage(const char *error);
 
 /*
- * Writes one command for the first calls that are waiting, and moves each to
- * one of the other queues.  Its start plus "patience" is a call's deadline.
+ * Writes one command, for the first waiting call and those that can be batched
+ * with it.  Moves each to "sent", or to "unsent" if it was not wanted or could
+ * not be written.  A call's deadline is its start plus "timeout".
  */
 void sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t timeout,
                     ngx_queue_t *sent, ngx_queue_t *unsent);

@@ -5,7 +5,7 @@
 
 
 #define SG_SLOTS      16384
-#define SG_MAX_SHARDS 256  /* with the first for nowhere */
+#define SG_MAX_SHARDS 256  /* including link 0 */
 #define SG_TRY_AGAIN  5    /* ms */
 #define SG_STUCK      5000 /* ms */
 #define SG_STUCK_SETS 64
@@ -17,7 +17,7 @@ struct sg_cluster_s {
     bool        stale;
     ngx_queue_t later; /* calls to a slot whose keys are being moved */
     ngx_event_t retry;
-    uint64_t    stuck_until[SG_STUCK_SETS]; /* by slot */
+    uint64_t    stuck_until[SG_STUCK_SETS]; /* by slot % SG_STUCK_SETS */
     uint8_t     shard[SG_SLOTS];
 };
 
@@ -149,7 +149,10 @@ sg_cluster_in_trouble(sg_cluster_t *cluster)
 }
 
 
-/* The number of the link to that server, which is made if need be; or 0. */
+/*
+ * Returns the number of the link to that server, after creating one or reusing
+ * an idle one if need be.  Returns 0 on failure.
+ */
 static uint8_t
 sg_cluster_shard(sg_cluster_t *cluster, const sg_endpoint_t *endpoint)
 {
@@ -196,7 +199,11 @@ sg_cluster_shard(sg_cluster_t *cluster, const sg_endpoint_t *endpoint)
 }
 
 
-/* A server that had no slots, and gets some, may be a replica that lags. */
+/*
+ * Maps a slot to a link.  If the slot's old server had failed and the new link
+ * is not ready yet, its server may be a promoted replica that lacks recent
+ * writes, so it is marked with "may_have_changed".
+ */
 static void
 sg_cluster_assign(sg_cluster_t *cluster, ngx_uint_t slot, uint8_t shard)
 {
@@ -213,7 +220,10 @@ sg_cluster_assign(sg_cluster_t *cluster, ngx_uint_t slot, uint8_t shard)
 }
 
 
-/* Calls that have not been sent go where they now belong. */
+/*
+ * Reroutes the unsent calls of a link that has no slots.  The link is
+ * disconnected unless it still waits for replies.
+ */
 static void
 sg_cluster_retire(sg_cluster_t *cluster, sg_link_t *link)
 {
@@ -288,7 +298,10 @@ sg_cluster_learn(sg_cluster_t *cluster, redisReply *reply,
 }
 
 
-/* "SLOT HOST:PORT", where an empty host is that of the server that said so. */
+/*
+ * Parses the "SLOT HOST:PORT" of a redirection, and returns the number of that
+ * server's link, or 0.  An empty host is that of the server that replied.
+ */
 static uint8_t
 sg_cluster_target(sg_cluster_t *cluster, sg_link_t *from, sg_str_t text)
 {
@@ -316,8 +329,9 @@ sg_cluster_target(sg_cluster_t *cluster, sg_link_t *from, sg_str_t text)
 
 
 /*
- * A script cannot run while only some of its keys have been moved.  Once that
- * has lasted a timeout, calls to the slot fail without waiting.
+ * Queues a call for a retry, since a script cannot run while only some of its
+ * keys have been moved.  Once a call has run out of time that way, such calls
+ * to the slot fail at once, until there has been none for SG_STUCK ms.
  */
 static bool
 sg_cluster_postpone(sg_cluster_t *cluster, sg_redis_call_t *call, bool late)

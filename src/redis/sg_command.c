@@ -1,6 +1,7 @@
 /*
- * hiredis would allocate for each command and call sprintf() for each argument,
- * which takes longer than all the rest of an admission.
+ * Commands are not encoded with hiredis, which allocates for each command and
+ * calls sprintf() for each argument.  That takes longer than all the rest of an
+ * admission.
  */
 
 #include "redis/sg_command.h"
@@ -12,7 +13,7 @@ static sg_output_t sg_keys;
 static sg_output_t sg_args;
 
 
-/* Returns where so many more bytes can go, or NULL. */
+/* Makes room for "len" more bytes, and returns where they go, or NULL. */
 static u_char *
 sg_output_room(sg_output_t *out, size_t len)
 {
@@ -132,7 +133,10 @@ sg_command_printf(sg_command_t *cmd, const char *format, ...)
 }
 
 
-/* Adds all of it or nothing. */
+/*
+ * Appends the strings of "head", the keys and the arguments as one command.  On
+ * failure, nothing is appended.
+ */
 static ngx_int_t
 sg_command_write(sg_command_t *cmd, const sg_str_t *head, size_t n,
                  sg_output_t *out)

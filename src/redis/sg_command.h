@@ -1,6 +1,6 @@
 /*
- * One Redis command while it is put together.  All share the same buffers, so
- * there is one at a time.
+ * Builds a Redis command.  All commands share the same static buffers, so
+ * finish one before starting the next.
  */
 
 #ifndef SG_COMMAND_H
@@ -22,10 +22,13 @@ typedef struct {
 typedef struct {
     ngx_uint_t nkeys;
     ngx_uint_t nargs;
-    bool       failed; /* for want of memory */
+    bool       failed; /* memory ran out, or an argument was too long */
 } sg_command_t;
 
-/* A script's call has an empty name, and gets its keys and arguments in any order. */
+/*
+ * Starts a command.  For a script's call, pass an empty name; keys and
+ * arguments may then be interleaved.
+ */
 void sg_command_init(sg_command_t *cmd, sg_str_t name);
 void sg_command_add(sg_command_t *cmd, sg_str_t arg);
 void sg_command_number(sg_command_t *cmd, uint64_t n);
@@ -45,7 +48,7 @@ ngx_int_t sg_command_append_script(sg_command_t *cmd, sg_str_t verb,
 
 bool sg_output_add(sg_output_t *out, sg_str_t bytes);
 
-/* Forgets what is in it; memory that a burst has needed is given back. */
+/* Empties the output, and frees its memory if a burst has made it large. */
 void sg_output_reset(sg_output_t *out);
 
 #endif

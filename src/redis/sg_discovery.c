@@ -1,9 +1,9 @@
 #include "redis/sg_discovery.h"
 
 
-/* In ticks.  A cluster tells of most changes by itself; a sentinel does not. */
+/* Both are in ticks. */
 #define SG_DISCOVERY_CLUSTER_PERIOD 20
-#define SG_DISCOVERY_MAX_USELESS    4
+#define SG_DISCOVERY_MAX_TROUBLE    4
 
 
 static bool
@@ -33,7 +33,7 @@ sg_discovery_done(sg_redis_call_t *call, redisReply *reply)
     discovery->asking = false;
     discovery->failed = reply == NULL || !discovery->on_reply(discovery, reply);
 
-    if (reply && discovery->failed && !discovery->complained) {
+    if (reply && discovery->failed && !discovery->failure_logged) {
         ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
                       "scrapegate: Redis at %s:%d knows of no %s%V",
                       sg_link_endpoint(&discovery->link)->host,
@@ -43,8 +43,8 @@ sg_discovery_done(sg_redis_call_t *call, redisReply *reply)
                       &discovery->link.conf->sentinel);
     }
 
-    discovery->complained = discovery->failed
-                            && (reply || discovery->complained);
+    discovery->failure_logged = discovery->failed
+                                && (reply || discovery->failure_logged);
 }
 
 
@@ -66,14 +66,17 @@ sg_discovery_move(sg_discovery_t *discovery, const sg_endpoint_t *known)
     ngx_uint_t   i = discovery->next++ % (seeds->nelts + (known != NULL));
 
     discovery->failed = false;
-    discovery->useless = 0;
+    discovery->trouble_ticks = 0;
 
     sg_link_point(&discovery->link,
                   i < seeds->nelts ? (sg_endpoint_t *) seeds->elts + i : known);
 }
 
 
-/* At the start requests are waiting, so each seed is tried without a pause. */
+/*
+ * At startup, requests are waiting for the topology.  So in the first round,
+ * the next seed is tried at once and not on the next tick.
+ */
 static void
 sg_discovery_lost(sg_link_t *link)
 {
@@ -110,13 +113,16 @@ sg_discovery_run(sg_discovery_t *discovery, bool trouble,
     sg_link_t *link = &discovery->link;
 
     discovery->ticks++;
-    discovery->useless = trouble || link->state != SG_LINK_READY
-                             ? discovery->useless + 1
-                             : 0;
+    discovery->trouble_ticks = trouble || link->state != SG_LINK_READY
+                                   ? discovery->trouble_ticks + 1
+                                   : 0;
 
-    /* One that is cut off from the rest would go on giving its old answer. */
+    /*
+     * Lasting trouble is a reason to move too: a server that is cut off from
+     * the others would repeat its outdated answer.
+     */
 
-    if (discovery->failed || discovery->useless > SG_DISCOVERY_MAX_USELESS
+    if (discovery->failed || discovery->trouble_ticks > SG_DISCOVERY_MAX_TROUBLE
         || (!link->available && link->state != SG_LINK_GREETING))
     {
         sg_discovery_move(discovery, known);

@@ -29,7 +29,10 @@ typedef struct {
 } sg_endpoint_t;
 
 
-/* A name has no addresses yet.  False if this cannot be a host and a port. */
+/*
+ * Sets the host and the port.  If the host is a name, the endpoint has no
+ * addresses yet.  Returns false if either is invalid.
+ */
 bool sg_endpoint_set(sg_endpoint_t *endpoint, sg_str_t host, ngx_int_t port);
 
 void sg_endpoint_add(sg_endpoint_t *endpoint, struct sockaddr *sa,

@@ -6,10 +6,10 @@
 
 
 #define SG_LINK_MAX_CALLS 65536
-#define SG_LINK_GRACE     2000 /* for a connection, after its timeout */
+#define SG_LINK_GRACE     2000 /* ms to keep a connection after a timeout */
 #define SG_LINK_RETRY     250
 #define SG_LINK_HEARTBEAT 1000
-#define SG_LINK_QUIET     10000 /* between complaints about error replies */
+#define SG_LINK_QUIET     10000 /* ms between log lines about error replies */
 
 
 #define sg_link_log(link, level, err, format, ...)                             \
@@ -19,7 +19,10 @@
                   (int) sg_link_endpoint(link)->port, __VA_ARGS__)
 
 
-/* ngx_add_timer() alone would ignore a small change. */
+/*
+ * Sets a timer exactly. ngx_add_timer() ignores a small change to a running
+ * timer.
+ */
 static void
 sg_link_arm(ngx_event_t *ev, ngx_msec_t delay)
 {
@@ -90,7 +93,10 @@ sg_link_unavailable(sg_link_t *link, ngx_err_t err, const char *cause)
 }
 
 
-/* What is waiting stays for the next connection. */
+/*
+ * Closes the connection, and reconnects after "pause".  Calls that were sent
+ * fail; the others wait for the next connection.
+ */
 static void
 sg_link_hang_up(sg_link_t *link, ngx_msec_t pause)
 {
@@ -103,8 +109,9 @@ sg_link_hang_up(sg_link_t *link, ngx_msec_t pause)
 
 
 /*
- * A link that was working gets one try at every address before its callers
- * are told: Redis may only have closed this one connection.
+ * Handles a failed connection.  An available link tries each of the server's
+ * addresses once before it fails its waiting calls, since Redis may only have
+ * closed this one connection.
  */
 static void
 sg_link_broken(sg_socket_t *s, ngx_err_t err, const char *cause)
@@ -158,8 +165,9 @@ sg_link_ready(sg_link_t *link)
 
 
 /*
- * Returns NULL if the probe shows a server that can be used.  It read its
- * clock after "asked", which makes the offset an upper bound.
+ * Returns NULL if the probe shows a usable server, or else the reason.  Also
+ * updates the clock offset.  Redis read its clock after "asked", which makes
+ * the offset an upper bound.
  */
 static const char *
 sg_link_read_probe(sg_link_t *link, redisReply *probe, uint64_t asked)
@@ -185,7 +193,10 @@ sg_link_read_probe(sg_link_t *link, redisReply *probe, uint64_t asked)
 }
 
 
-/* Behind a proxy or a shared address, another server may have taken over. */
+/*
+ * Notes whether the run_id has changed.  Behind a proxy or a shared address,
+ * another server can take over unnoticed otherwise.
+ */
 static void
 sg_link_recognize(sg_link_t *link, const redisReply *id)
 {
@@ -202,7 +213,10 @@ sg_link_greeted(sg_link_t *link, redisReply *reply)
 {
     const char *cause = NULL;
 
-    /* A sentinel may well need no password; if it does, the probe fails. */
+    /*
+     * The last reply is the probe's.  A sentinel's error for AUTH is ignored,
+     * since it may need no password; if it needs one, the probe fails.
+     */
 
     if (--link->unclaimed == 0) {
         cause = sg_link_read_probe(link, reply, link->greeted);
@@ -228,7 +242,10 @@ sg_link_greeted(sg_link_t *link, redisReply *reply)
 static void
 sg_link_refused(sg_link_t *link, sg_redis_call_t *call, const char *error)
 {
-    /* Redis refuses a script before its first write, or not at all. */
+    /*
+     * Redis refuses a script before its first write or not at all, so the call
+     * has had no effect.
+     */
 
     call->sent = false;
 
@@ -258,7 +275,10 @@ sg_link_refused(sg_link_t *link, sg_redis_call_t *call, const char *error)
 }
 
 
-/* An error in place of a batch's list is the reply to each of its calls. */
+/*
+ * Hands a reply to the oldest sent call, or its elements to the calls of a
+ * batch.  An error in place of a batch's list goes to each of its calls.
+ */
 static void
 sg_link_deliver(sg_link_t *link, redisReply *reply)
 {
@@ -371,7 +391,10 @@ sg_link_connect(sg_link_t *link)
 }
 
 
-/* Leaves an address that the name no longer has, even if it still answers. */
+/*
+ * Reconnects if the server's name no longer resolves to the address in use,
+ * even if that still answers.
+ */
 static void
 sg_link_found(sg_resolver_t *resolver)
 {
@@ -413,7 +436,10 @@ sg_link_deadline(ngx_event_t *ev)
     sg_link_t   *link = sg_container(ev, sg_link_t, deadline);
     ngx_queue_t *q;
 
-    /* It may be this worker that was late, and the replies are there. */
+    /*
+     * Read first: the replies may have arrived in time while this worker was
+     * busy.
+     */
 
     if (link->state != SG_LINK_DOWN) {
         link->socket.peer.connection->read->ready = 1;
@@ -583,7 +609,10 @@ sg_link_submit(sg_link_t *link, sg_redis_call_t *call)
 
     ngx_queue_insert_tail(&link->waiting, &call->queue);
 
-    /* One more look for events, which does not wait, doubles a busy worker's batches. */
+    /*
+     * The flush comes after one more poll for events, which does not block.  On
+     * a busy worker, that doubles the size of the batches.
+     */
     ngx_post_event(&link->flush, &ngx_posted_next_events);
 
     link->ncalls++;

@@ -1,13 +1,19 @@
 /*
- * A worker's link to one server: an ordered, pipelined connection that is
- * written in every other pass of the event loop at most, and kept up.
+ * A worker's link to one server: an ordered, pipelined connection that
+ * reconnects by itself.  It is written at most in every other pass of the event
+ * loop, so that calls are sent together.
  *
- * Every call ends within the timeout.  When one does not get its reply in
- * time, all calls fail and the link refuses new ones at once, so a frozen
- * Redis costs one timeout.  The connection is kept, and the late replies are
- * counted off: whatever is sent afterwards runs after what timed out.  If they
- * never come the connection is dropped, and the deadline that each script gets
- * as its last argument keeps what was left on it from running later.
+ * Every call ends within the timeout.  When one does not get its reply in time,
+ * all calls fail and the link refuses new ones at once, so a frozen Redis costs
+ * one timeout.  The connection is kept, and the late replies are read and
+ * discarded, so whatever is sent afterwards runs after what timed out.  If they
+ * never come, the connection is dropped.  Each script gets a deadline as its
+ * last argument, which keeps the calls left on that connection from running
+ * later.
+ *
+ * "ncalls" counts the calls that the link has accepted and not yet ended or
+ * given back.  Each is in "waiting" or in "sent", except while it is being
+ * ended.
  */
 
 #ifndef SG_LINK_H
@@ -21,7 +27,7 @@ typedef enum {
     SG_LINK_DOWN,
     SG_LINK_GREETING, /* connecting and logging in */
     SG_LINK_READY,
-    SG_LINK_STALLED /* counting off the replies to calls that timed out */
+    SG_LINK_STALLED /* discarding the replies to calls that timed out */
 } sg_link_state_e;
 
 typedef struct sg_link_s sg_link_t;
@@ -32,10 +38,16 @@ struct sg_link_s {
     sg_role_e        role;
     void            *owner;
 
-    /* Whenever it begins to work, before any call is sent. */
+    /*
+     * Is called whenever the link becomes ready.  Calls that it submits are
+     * sent before those that were waiting.
+     */
     void (*on_ready)(sg_link_t *link);
 
-    /* When an attempt to connect has failed.  All but on_ready may be NULL. */
+    /*
+     * Is called when an attempt to connect has failed.  All handlers but
+     * on_ready may be NULL.
+     */
     void (*on_lost)(sg_link_t *link);
 
     /* May take over a call that got this error, and then returns true. */
@@ -44,20 +56,36 @@ struct sg_link_s {
     void (*on_message)(sg_link_t *link, sg_str_t message);
 
     sg_link_state_e state;
-    bool            available; /* also while greeting, until that fails */
-    bool     may_have_changed; /* the server may not be the one it last knew */
-    uint64_t recovered;        /* when it last began to work after that */
+
+    /* It accepts calls.  This stays set while it connects, until that fails. */
+    bool available;
+
+    /*
+     * The server may have been replaced or have lost data since the link was
+     * last ready.
+     */
+    bool may_have_changed;
+
+    uint64_t recovered; /* when it last became ready after that */
 
     sg_resolver_t resolver;
     sg_sockaddr_t address;
     sg_socket_t   socket;
-    ngx_uint_t    next_address; /* among the addresses */
-    ngx_uint_t    attempts;     /* since the link last worked */
-    ngx_uint_t    unclaimed;    /* replies to the greeting or to failed calls */
-    uint64_t      server; /* its run_id in short; 0 before the first greeting */
-    uint64_t      greeted;
-    uint64_t      clock_offset; /* Redis's clock less ours; never too low */
-    uint64_t      quiet_until;
+    ngx_uint_t    next_address; /* which of the endpoint's to try next */
+    ngx_uint_t    attempts;     /* to connect, since a call last succeeded */
+
+    /* Replies still to come for the greeting or for calls that timed out. */
+    ngx_uint_t unclaimed;
+
+    /* The fingerprint of Redis's run_id; 0 before the first greeting. */
+    uint64_t server;
+
+    uint64_t greeted;
+
+    /* Redis's clock minus ours, in ms; never too low. */
+    uint64_t clock_offset;
+
+    uint64_t quiet_until;
 
     ngx_queue_t waiting;
     ngx_queue_t sent;
@@ -67,17 +95,30 @@ struct sg_link_s {
     bool            beating;
 
     ngx_event_t flush;
-    ngx_event_t deadline; /* keeps a stopping worker until its calls end */
-    ngx_event_t pulse;    /* the next heartbeat, attempt or giving up */
+
+    /*
+     * The timeout of the oldest call.  It also keeps a stopping worker alive
+     * until its calls have ended.
+     */
+    ngx_event_t deadline;
+
+    /*
+     * The next heartbeat or attempt to connect, or the end of a greeting's or a
+     * stall's time.
+     */
+    ngx_event_t pulse;
 };
 
 
 #define sg_link_endpoint(link) (&(link)->resolver.endpoint)
 
-/* It has no server yet: calls wait for one, within the timeout. */
+/* The link starts with no server.  Calls wait for one, within the timeout. */
 void sg_link_init(sg_link_t *link);
 
-/* Moves it to that server, unless it is there; or with NULL, to none. */
+/*
+ * Connects the link to that server, unless it already has it.  NULL disconnects
+ * it.
+ */
 void sg_link_point(sg_link_t *link, const sg_endpoint_t *endpoint);
 
 /* False if the link is not available or is full; "done" is then not called. */
@@ -86,7 +127,10 @@ bool sg_link_submit(sg_link_t *link, sg_redis_call_t *call);
 /* Takes back a call that has not been sent, or returns NULL. */
 sg_redis_call_t *sg_link_withdraw(sg_link_t *link);
 
-/* Sends what is waiting, if that can be done at once, and hangs up. */
+/*
+ * Sends the waiting calls, if that can be done without blocking, and
+ * disconnects.
+ */
 void sg_link_close(sg_link_t *link);
 
 #endif

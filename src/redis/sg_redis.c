@@ -8,7 +8,10 @@
 
 #define SG_REDIS_TICK 250
 
-/* Two ticks or attempts to connect, by which every node has found the server. */
+/*
+ * The time, in ms, within which every node has found a new server.  It allows
+ * for two ticks or attempts to connect.
+ */
 #define SG_REDIS_RECOVERY 750
 
 
@@ -111,7 +114,10 @@ sg_listener_message(sg_link_t *link, sg_str_t message)
 }
 
 
-/* A cluster passes messages to all of its nodes, so any will do. */
+/*
+ * Points the subscriber's link at a working server.  A cluster passes messages
+ * to all of its nodes, so any will do.
+ */
 static void
 sg_listener_follow(sg_redis_t *redis)
 {

@@ -13,13 +13,19 @@
 typedef struct sg_redis_s sg_redis_t;
 
 typedef struct {
-    /* Whenever a server begins to work, before any call is sent to it. */
+    /*
+     * Is called whenever a link to a server becomes ready, before any call is
+     * sent on it.
+     */
     void (*on_ready)(void);
 
-    /* If it is set: for each message that a script publishes. */
+    /* Is called for each message that a script publishes.  May be NULL. */
     void (*on_message)(sg_str_t message);
 
-    /* With the primary that sentinels name, or a cluster node that answers. */
+    /*
+     * Is called with the primary that a sentinel named, or the cluster node
+     * that gave the map of slots.
+     */
     void (*on_found)(const sg_endpoint_t *server);
 } sg_redis_events_t;
 
@@ -28,7 +34,10 @@ typedef struct {
 sg_redis_t *sg_redis_open(sg_redis_conf_t *conf, sg_redis_events_t events,
                           const sg_endpoint_t *found);
 
-/* Sends what is waiting, if that can be done at once, and hangs up. */
+/*
+ * Sends the waiting calls, if that can be done without blocking, and
+ * disconnects.
+ */
 void sg_redis_close(sg_redis_t *redis);
 
 bool sg_redis_available(sg_redis_t *redis, sg_str_t tag);
@@ -36,10 +45,16 @@ bool sg_redis_available(sg_redis_t *redis, sg_str_t tag);
 /* Whether all of its servers answer. */
 bool sg_redis_is_up(sg_redis_t *redis);
 
-/* Whether other nodes may not have asserted their leases to its server yet. */
+/*
+ * Whether the tag's server may have lost its leases so recently that other
+ * nodes have not yet restored theirs.
+ */
 bool sg_redis_recovering(sg_redis_t *redis, sg_str_t tag);
 
-/* False if it cannot be asked now; "done" is then not called. */
+/*
+ * Returns false if the tag's link is unavailable or full; "done" is then not
+ * called.
+ */
 bool sg_redis_submit(sg_redis_t *redis, sg_str_t tag, sg_redis_call_t *call);
 
 #endif

@@ -14,7 +14,13 @@ typedef struct sg_resolver_s sg_resolver_t;
 struct sg_resolver_s {
     sg_endpoint_t       endpoint;
     ngx_resolver_ctx_t *pending;
-    void (*on_found)(sg_resolver_t *resolver); /* never from within a start */
+
+    /*
+     * Is called after a lookup has succeeded, but never from within
+     * sg_resolver_start().
+     */
+    void (*on_found)(sg_resolver_t *resolver);
+
     bool starting;
 };
 

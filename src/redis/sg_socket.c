@@ -3,7 +3,10 @@
 #include "redis/sg_tls.h"
 
 
-/* What one turn may read, so that a torrent of replies starves nobody. */
+/*
+ * The most reads for one event, so that a flood of replies does not starve
+ * other connections.
+ */
 #define SG_SOCKET_READS 64
 
 

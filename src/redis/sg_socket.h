@@ -1,5 +1,6 @@
 /*
- * One connection to a Redis server: commands out, replies in.  hiredis parses; the socket is nginx's, and so is the event loop.
+ * One connection to a Redis server.  The socket and its events are nginx's;
+ * hiredis only parses the replies.
  */
 
 #ifndef SG_SOCKET_H
@@ -26,9 +27,9 @@ struct sg_socket_s {
     sg_redis_conf_t     *conf;
     const sg_endpoint_t *endpoint;
 
-    bool                  securing; /* nothing may be sent yet */
-    uint64_t              scripts;  /* whose source it has carried */
-    sg_output_t           out;
+    bool        securing; /* the TLS handshake has not ended */
+    uint64_t    scripts;  /* a bit for each script whose source was sent */
+    sg_output_t out;
     ngx_peer_connection_t peer;
     redisReader          *reader;
     ngx_uint_t            id; /* of the open connection in this process, or 0 */

@@ -31,7 +31,7 @@ sg_tls_configure(ngx_conf_t *cf, sg_redis_conf_t *conf)
     cleanup->handler = ngx_ssl_cleanup_ctx;
     cleanup->data = ssl;
 
-    /* The output grows, and may move, while a write waits. */
+    /* The output buffer may grow, and so move, while a write is pending. */
 
     SSL_CTX_set_mode(ssl->ctx, SSL_MODE_ENABLE_PARTIAL_WRITE
                                    | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
@@ -101,7 +101,10 @@ sg_tls_check(ngx_connection_t *c, sg_redis_conf_t *conf,
         return X509_verify_cert_error_string(result);
     }
 
-    /* Clusters often announce addresses, and share the certificate of one name. */
+    /*
+     * The first seed's name is accepted too, since clusters often announce
+     * addresses and share one certificate.
+     */
 
     certificate = SSL_get_peer_certificate(c->ssl->connection);
     named = certificate

@@ -8,7 +8,9 @@
 #include "redis/sg_redis_options.h"
 
 
-/* Logs a mistake. */
+/*
+ * Creates the SSL context.  On failure, logs the reason and returns NGX_ERROR.
+ */
 ngx_int_t sg_tls_configure(ngx_conf_t *cf, sg_redis_conf_t *conf);
 
 /* Calls "done" when the handshake has ended, which may be at once. */

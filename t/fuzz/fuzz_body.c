@@ -28,7 +28,7 @@ add(sg_rules_t *rules, sg_sites_t sites, sg_rule_e kind, const char *field)
 }
 
 
-/* The price, or minus the refusal. */
+/* Returns the request's units of cost, or its refusal code negated. */
 static double
 inspect(sg_sites_t sites, sg_str_t type, sg_str_t text, size_t piece)
 {
@@ -104,7 +104,10 @@ compare_with_jansson(sg_str_t text)
                || sg_str_eq(choice, sg_literal("pdf")));
     }
 
-    /* jansson alone refuses these, and alone takes a zero byte after a number. */
+    /*
+     * Only jansson refuses these, and only jansson accepts a zero byte after a
+     * number.
+     */
 
     if (price > 0 && root == NULL) {
         assert(strstr(error.text, "duplicate") || strstr(error.text, "overflow")

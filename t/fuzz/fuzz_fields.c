@@ -3,7 +3,7 @@
 #include "core/inspect/sg_field.h"
 
 
-/* A field, a space, and a name from a request. */
+/* An input is a FIELD, a space, and a name from a request. */
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 
-/* A host in its one spelling is that same host again. */
+/* Normalizing a host that is already normalized must not change it. */
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

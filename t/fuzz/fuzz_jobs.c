@@ -23,7 +23,10 @@ read_inputs(sg_str_t body, size_t step, sg_inputs_t *inputs)
 }
 
 
-/* Returns how many there are.  Each is a compact object, and makes a row of CSV. */
+/*
+ * Checks that each line is a compact object and can be rendered as CSV. Returns
+ * the number of lines.
+ */
 static int64_t
 check_lines(sg_str_t lines, size_t prefix)
 {
@@ -53,7 +56,10 @@ check_lines(sg_str_t lines, size_t prefix)
 }
 
 
-/* As a trigger's body, in whatever pieces; and as a scraper's answer. */
+/*
+ * Reads the input as a trigger's body, both whole and byte by byte, and then as
+ * a scraper's answer.
+ */
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -6,7 +6,7 @@
 #include <time.h>
 
 
-/* Of "abc". */
+/* The SHA-256 of "abc". */
 #define DIGEST                                                                 \
     "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
 

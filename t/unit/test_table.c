@@ -89,7 +89,7 @@ spoil_and_repair(sg_lease_table_t *leases)
 }
 
 
-TEST(a_ledger_counts_right_through_repairs)
+TEST(a_lease_table_counts_right_through_repairs)
 {
     size_t             n = 0;
     uint64_t           in_use[5] = { 0 };
@@ -130,7 +130,7 @@ TEST(a_ledger_counts_right_through_repairs)
 }
 
 
-TEST(a_line_keeps_its_order_through_repairs)
+TEST(a_wait_list_keeps_its_order_through_repairs)
 {
     size_t             n = 0;
     sg_lease_table_t   leases;
@@ -162,7 +162,7 @@ TEST(a_line_keeps_its_order_through_repairs)
 }
 
 
-TEST(a_shelf_has_the_last_text_of_a_name_or_none)
+TEST(a_ring_cache_has_the_last_text_of_a_name_or_none)
 {
     char            text[600];
     size_t          len[300] = { 0 }, found = 0;

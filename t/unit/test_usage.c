@@ -38,7 +38,7 @@ TEST(a_percentile_is_off_by_a_sixteenth_at_most)
 }
 
 
-TEST(a_shelf_gives_the_last_text_of_a_name_or_none)
+TEST(a_ring_cache_gives_the_last_text_of_a_name_or_none)
 {
     static uint64_t memory[2048];
 

@@ -81,7 +81,10 @@ random_rates(void)
 }
 
 
-/* Counts in the log of admitted requests, without the windows' state. */
+/*
+ * Works out from the log of admitted requests, without the windows' state,
+ * whether the rate is used up.
+ */
 static bool
 model_is_spent(const uint64_t *log, size_t n, const sg_rate_t *rate,
                uint64_t now)

@@ -34,7 +34,7 @@
 
 void unit_add(struct CMUnitTest test);
 
-/* Good until the next call. */
+/* Returns a C string that is valid until the next call. */
 const char *unit_text(sg_str_t s);
 
 /* From 0 to below "bound"; each test starts from the same seed. */

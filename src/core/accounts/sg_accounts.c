@@ -20,7 +20,7 @@ sg_id_valid(sg_str_t id)
         }
     }
 
-    /* Those two could not be part of a URL's path. */
+    /* "." and ".." cannot be used as a segment of a URL's path. */
 
     return id.len > 0 && id.len <= SG_ID_MAX && !sg_str_among(id, ". ..");
 }
@@ -50,15 +50,22 @@ sg_accounts_reserve(sg_accounts_t *accounts, size_t nplans, size_t nworkspaces,
 }
 
 
-/* The place of a digest in the index, or the empty one where it would go. */
+/*
+ * Returns the index's element that has the digest, or the empty one where it
+ * would go.
+ */
 static const sg_key_t **
-sg_accounts_place(const sg_accounts_t *accounts, const sg_digest_t *digest)
+sg_accounts_index_entry(const sg_accounts_t *accounts,
+                        const sg_digest_t   *digest)
 {
     size_t           i;
     uint64_t         word[4], hash;
-    const sg_key_t **place;
+    const sg_key_t **entry;
 
-    /* Made-up digests, such as 00..01 and 00..02, must spread out too. */
+    /*
+     * All four words are hashed, since imported digests need not be random
+     * (00..01, 00..02).
+     */
 
     memcpy(word, digest, sizeof(word));
 
@@ -67,10 +74,10 @@ sg_accounts_place(const sg_accounts_t *accounts, const sg_digest_t *digest)
     }
 
     for (i = hash >> 32; /* void */; i++) {
-        place = &accounts->index[i & accounts->index_mask];
+        entry = &accounts->index[i & accounts->index_mask];
 
-        if (*place == NULL || sg_digest_eq(&(*place)->digest, digest)) {
-            return place;
+        if (*entry == NULL || sg_digest_eq(&(*entry)->digest, digest)) {
+            return entry;
         }
     }
 }
@@ -79,15 +86,15 @@ sg_accounts_place(const sg_accounts_t *accounts, const sg_digest_t *digest)
 const sg_key_t *
 sg_accounts_add_key(sg_accounts_t *accounts, const sg_key_t *key)
 {
-    const sg_key_t **place;
+    const sg_key_t **entry;
 
-    place = sg_accounts_place(accounts, &key->digest);
+    entry = sg_accounts_index_entry(accounts, &key->digest);
 
-    if (*place) {
-        return *place;
+    if (*entry) {
+        return *entry;
     }
 
-    *place = key;
+    *entry = key;
 
     return NULL;
 }
@@ -180,7 +187,7 @@ sg_accounts_free(sg_accounts_t *accounts)
 const sg_key_t *
 sg_accounts_find(const sg_accounts_t *accounts, const sg_digest_t *digest)
 {
-    return *sg_accounts_place(accounts, digest);
+    return *sg_accounts_index_entry(accounts, digest);
 }
 
 

@@ -19,7 +19,7 @@
 #define SG_MAX_BATCH   50000
 #define SG_MAX_CREDITS INT64_C(1000000000000)
 
-/* Redis's scripts count exactly up to 2^53. */
+/* Stays below 2^53, up to which Lua's numbers in Redis are exact. */
 #define SG_MAX_BALANCE (1000 * SG_MAX_CREDITS)
 
 #define sg_is_metered(workspace)                                               \
@@ -41,7 +41,10 @@ typedef struct {
     sg_limits_t limits;
 } sg_plan_t;
 
-/* "text", the fields as JSON, and "keys" are set only for what the file has. */
+/*
+ * "text" has the workspace's fields as JSON. It and "keys" are set only for a
+ * workspace from the accounts file.
+ */
 typedef struct {
     sg_str_t        id;
     sg_str_t        text;
@@ -66,38 +69,50 @@ struct sg_key_s {
     uint64_t              fingerprint;
     const sg_workspace_t *workspace;
     const sg_rates_t     *rates;
-    const sg_scopes_t    *scopes; /* NULL: all */
+    const sg_scopes_t    *scopes; /* NULL: all scopes */
     const sg_cidrs_t     *allow;  /* NULL: any address */
     int64_t               expires;
     bool                  revoked;
-    bool                  is_user; /* it stands for a dashboard user */
+    bool                  is_user; /* a dashboard user, not a real key */
 };
 
 /* Starts as all zeroes. */
 typedef struct {
-    sg_arena_t       arena;
-    sg_plan_t       *plans; /* sorted */
-    size_t           nplans;
-    sg_workspace_t  *workspaces;
-    size_t           nworkspaces;
-    const sg_key_t **index; /* open addressing by digest, at most half full */
-    size_t           index_mask;
-    const sg_workspace_t **by_id;   /* sorted */
-    const sg_workspace_t  *metered; /* any that is */
+    sg_arena_t      arena;
+    sg_plan_t      *plans; /* sorted by id */
+    size_t          nplans;
+    sg_workspace_t *workspaces;
+    size_t          nworkspaces;
+
+    /* Keys by digest, with open addressing.  At most half full. */
+    const sg_key_t **index;
+
+    size_t                 index_mask;
+    const sg_workspace_t **by_id;   /* sorted by id */
+    const sg_workspace_t  *metered; /* any metered one, or NULL */
 } sg_accounts_t;
 
 
-/* Ids go into logs, headers, JSON and Redis keys as they are. */
+/*
+ * Whether the text follows SG_ID_RULE, which lets ids go into logs, headers,
+ * JSON and Redis keys without escaping.
+ */
 bool sg_id_valid(sg_str_t id);
 
 bool sg_accounts_reserve(sg_accounts_t *accounts, size_t nplans,
                          size_t nworkspaces, size_t nkeys);
 
-/* Returns the key that already has this digest, or NULL once it is added. */
+/*
+ * Adds the key to the index and returns NULL, unless another key has the same
+ * digest.  Then it returns that key.
+ */
 const sg_key_t *sg_accounts_add_key(sg_accounts_t  *accounts,
                                     const sg_key_t *key);
 
-/* Once all plans are there, and again once all workspaces are. */
+/*
+ * Call it after adding all plans, and again after adding all workspaces.  The
+ * lookups by id depend on it.
+ */
 void sg_accounts_sort(sg_accounts_t *accounts);
 
 const sg_plan_t *sg_accounts_plan(const sg_accounts_t *accounts, sg_str_t id);
@@ -113,11 +128,13 @@ void sg_accounts_free(sg_accounts_t *accounts);
 const sg_key_t *sg_accounts_find(const sg_accounts_t *accounts,
                                  const sg_digest_t   *digest);
 
-/* False when it is NULL, expired or revoked.  "now" is in seconds. */
+/* False if the key is NULL, expired or revoked.  "now" is in seconds. */
 bool sg_key_valid(const sg_key_t *key, int64_t now);
 
-/* Whether a verified key may call from there, which is NULL for anywhere, with a
- * scope that may be empty. */
+/*
+ * Checks a verified key's allowed addresses, its workspace's suspension and its
+ * scopes.  A NULL address or an empty scope skips that check.
+ */
 sg_code_e sg_key_authorize(const sg_key_t *key, const sg_address_t *address,
                            sg_str_t scope);
 

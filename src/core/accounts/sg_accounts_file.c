@@ -18,13 +18,16 @@ sg_file_load_plan(sg_loader_t *ld, sg_accounts_t *accounts, sg_str_t id,
 }
 
 
-/* "ids" is the set of those that the workspace has so far. */
+/*
+ * Adds the key to the index, unless its id or digest is a duplicate.  "ids" is
+ * the set of the workspace's key ids so far.
+ */
 static bool
 sg_file_index_key(sg_loader_t *ld, sg_accounts_t *accounts, json_t *ids,
                   json_t *object, sg_key_t *key)
 {
     const char     *id = (const char *) key->id.data;
-    const sg_key_t *twin;
+    const sg_key_t *other;
 
     if (json_object_getn(ids, id, key->id.len)) {
         return sg_reader_fail(&ld->reader, "id",
@@ -40,14 +43,14 @@ sg_file_index_key(sg_loader_t *ld, sg_accounts_t *accounts, json_t *ids,
         return false;
     }
 
-    twin = sg_accounts_add_key(accounts, key);
+    other = sg_accounts_add_key(accounts, key);
 
-    return twin == NULL
+    return other == NULL
            || sg_reader_fail(
                &ld->reader, "sha256",
                "duplicate digest: key \"%.*s\" of workspace \"%.*s\" has it",
-               (int) twin->id.len, twin->id.data, (int) twin->workspace->id.len,
-               twin->workspace->id.data);
+               (int) other->id.len, other->id.data,
+               (int) other->workspace->id.len, other->workspace->id.data);
 }
 
 

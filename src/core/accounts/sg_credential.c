@@ -109,7 +109,10 @@ sg_credential_mask(uint8_t *line, size_t len, sg_str_t header)
 
         rest = sg_str(line + i + header.len, len - i - header.len);
 
-        /* The first is how nginx words it for HTTP/1, the second for HTTP/2. */
+        /*
+         * nginx quotes a header in the first way for HTTP/1, and in the second
+         * for HTTP/2.
+         */
 
         if (sg_str_skip(&rest, sg_literal(":"))
             || sg_str_skip(&rest, sg_literal("\" with invalid value: \"")))

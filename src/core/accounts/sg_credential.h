@@ -1,5 +1,5 @@
 /*
- * Where in a header's value a key may be.
+ * Finds an API key in the value of a header, and hides it in log lines.
  */
 
 #ifndef SG_CREDENTIAL_H
@@ -15,7 +15,10 @@
     "a token has 32 or more printable ASCII characters, and no spaces"
 
 
-/* Whether it will do for the admin API or the metrics. */
+/*
+ * Whether the text follows SG_TOKEN_RULE, as a token for the admin API or the
+ * metrics must.
+ */
 bool sg_credential_is_token(sg_str_t text);
 
 /* The token of "Authorization: SCHEME token"; empty under another scheme. */
@@ -33,7 +36,10 @@ sg_str_t sg_credential_basic(sg_str_t decoded);
  */
 sg_str_t sg_credential_subprotocol(sg_str_t list, bool guess);
 
-/* Copies a list into buf, which is as long, without the items equal to key. */
+/*
+ * Copies a comma-separated list into buf without the elements that equal the
+ * key. buf must be as long as the list.
+ */
 sg_str_t sg_credential_list_without(sg_str_t list, sg_str_t key, uint8_t *buf);
 
 /* Overwrites the value wherever a log line quotes that header. */

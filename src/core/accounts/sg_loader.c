@@ -121,7 +121,10 @@ sg_load_workspace(sg_loader_t *ld, sg_str_t id, json_t *object,
 }
 
 
-/* Room for a list's header and, right behind it, the items of a field. */
+/*
+ * Allocates "header" bytes, followed by "item" bytes for each element of the
+ * field.
+ */
 static void *
 sg_load_list(sg_loader_t *ld, json_t *object, const char *field, size_t header,
              size_t item)

@@ -23,7 +23,10 @@ typedef struct {
 } sg_loader_t;
 
 
-/* Reports that memory has run out, if the piece is NULL. */
+/*
+ * Returns true if "piece" is not NULL.  Otherwise reports that memory has run
+ * out.
+ */
 bool sg_load_allocated(sg_loader_t *ld, const void *piece);
 
 bool sg_load_id(sg_loader_t *ld, const char *field, sg_str_t text,
@@ -35,12 +38,15 @@ bool sg_load_plan(sg_loader_t *ld, sg_str_t id, json_t *object,
 bool sg_load_workspace(sg_loader_t *ld, sg_str_t id, json_t *object,
                        sg_workspace_t *ws);
 
-/* All but the digest, which is known apart from the rest. */
+/* Loads all fields but "sha256", which sg_load_digest() reads. */
 bool sg_load_key(sg_loader_t *ld, json_t *object,
                  const sg_workspace_t *workspace, sg_key_t *key);
 bool sg_load_digest(sg_loader_t *ld, json_t *object, sg_digest_t *digest);
 
-/* Keeps the fields as compact JSON, without "keys", "sha256" and nulls. */
+/*
+ * Copies the object into the arena as compact JSON, without "keys", "sha256"
+ * and nulls.
+ */
 bool sg_load_text(sg_loader_t *ld, json_t *object, sg_str_t *text);
 
 #endif

@@ -5,7 +5,10 @@
 #include <string.h>
 
 
-/* IPv4 networks borrow ffff:ffff::/32: multicast, and so never a client. */
+/*
+ * An IPv4 address is stored under the prefix ffff:ffff::/32.  That is
+ * multicast, so no IPv6 client can collide with it.
+ */
 #define SG_NETWORK_IPV4 UINT64_C(0xffffffff00000000)
 
 

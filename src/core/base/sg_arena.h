@@ -1,8 +1,8 @@
 /*
- * Memory that is handed out in pieces and freed as a whole.  The pieces lie
- * in blocks of their own, which grow with the arena: a small one is cheap, and
- * the pages of a large one that a master process fills stay shared with its
- * workers.
+ * Memory that is allocated in pieces and freed as a whole.  The pieces lie in
+ * blocks that hold nothing else, and each new block is larger, up to a limit.
+ * So a small arena is cheap, and the pages of a large one that the master
+ * process fills stay shared with its workers.
  */
 
 #ifndef SG_ARENA_H

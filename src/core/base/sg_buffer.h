@@ -1,5 +1,6 @@
 /*
- * Bytes that grow.  Once memory has run out, nothing more is added.
+ * A byte buffer that grows.  Once an allocation fails, "failed" is set and
+ * nothing more is added, so one check at the end is enough.
  */
 
 #ifndef SG_BUFFER_H

@@ -48,7 +48,7 @@ sg_take_field(sg_str_t *text, const char *separator, size_t width, int max,
 }
 
 
-/* "Z" or "+02:00", as seconds east of UTC. */
+/* Parses "Z" or "+02:00" into seconds east of UTC. */
 static bool
 sg_zone_parse(sg_str_t text, int *offset)
 {
@@ -74,7 +74,7 @@ sg_zone_parse(sg_str_t text, int *offset)
 }
 
 
-/* "T12:30:00.25Z", as seconds after midnight UTC. */
+/* Parses "T12:30:00.25Z" into seconds after midnight UTC. */
 static bool
 sg_time_of_day_parse(sg_str_t text, int *seconds)
 {

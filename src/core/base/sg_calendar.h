@@ -17,10 +17,13 @@ typedef struct {
 } sg_period_t;
 
 
-/* The month that begins on that day, or on the last of a month without it. */
+/*
+ * Returns the billing month that contains "now".  It begins on "day", or on the
+ * last day of a month that is too short for that.
+ */
 sg_period_t sg_billing_period(int64_t now, int day);
 
-/* An RFC 3339 time, or a date, which means its first second. */
+/* Parses an RFC 3339 time, or a date, which means its midnight in UTC. */
 bool sg_time_parse(sg_str_t text, int64_t *seconds);
 
 /* "2030-01-31T12:00:00Z" */

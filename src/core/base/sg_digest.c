@@ -1,6 +1,9 @@
 #include "core/base/sg_digest.h"
 
-/* EVP allocates for every digest, and one is taken for every request. */
+/*
+ * The deprecated functions are used because EVP allocates for every digest, and
+ * every request needs one.
+ */
 #define OPENSSL_SUPPRESS_DEPRECATED
 
 #include <openssl/crypto.h>

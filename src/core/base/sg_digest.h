@@ -1,5 +1,6 @@
 /*
- * SHA-256: of keys, which are known by nothing else, and of names.
+ * SHA-256.  API keys are stored only as their digests, and names in shared
+ * memory as fingerprints.
  */
 
 #ifndef SG_DIGEST_H
@@ -27,8 +28,9 @@ bool sg_digest_parse(sg_str_t hex, sg_digest_t *digest);
 void sg_digest_hex(const sg_digest_t *digest, char hex[SG_DIGEST_HEX_LEN + 1]);
 
 /*
- * 64 bits that stand for a name in shared memory, where they outlive the
- * configuration.  "parent" is the fingerprint that the name belongs to, or 0.
+ * Returns 64 bits that identify a name in shared memory, and stay the same over
+ * a reload.  "parent" is the fingerprint of what the name belongs to, such as a
+ * key's workspace, or 0.
  */
 uint64_t sg_fingerprint(uint64_t parent, sg_str_t name);
 

@@ -1,6 +1,7 @@
 /*
- * Blocks of one size that are used again, without a word to the allocator.
- * Requests come and go in batches, which are too large for malloc()'s own cache.
+ * A free list keeps blocks of one size for reuse, to save calls of malloc() and
+ * free().  Requests come and go in bursts that are too large for malloc()'s own
+ * cache.
  */
 
 #ifndef SG_FREE_LIST_H
@@ -8,7 +9,9 @@
 
 #include <stdlib.h>
 
-/* The sanitizer must see each block freed. */
+/*
+ * Under AddressSanitizer nothing is kept, so that it detects a use after free.
+ */
 #ifdef __SANITIZE_ADDRESS__
 #define SG_FREE_LIST_SIZE 0
 #else
@@ -22,7 +25,7 @@ typedef struct {
 } sg_free_list_t;
 
 
-/* Not zeroed.  NULL without memory. */
+/* Returns a block that is not zeroed, or NULL if memory has run out. */
 static inline void *
 sg_free_list_get(sg_free_list_t *list, size_t size)
 {

@@ -91,15 +91,18 @@ sg_query_without(sg_str_t query, sg_str_t name, uint8_t *buf)
 void
 sg_query_mask(uint8_t *line, size_t len, sg_str_t name)
 {
-    size_t   i, most;
+    size_t   i, max;
     sg_str_t pair;
 
-    /* No more is looked at than a name can take, or "????" is quadratic. */
+    /*
+     * An escaped name and its "=" take this many bytes at most.  Without the
+     * bound, a line of "????" would take quadratic time.
+     */
 
-    most = 3 * name.len + 1;
+    max = 3 * name.len + 1;
 
     for (i = 1; i < len; i++) {
-        pair = sg_str(line + i, len - i < most ? len - i : most);
+        pair = sg_str(line + i, len - i < max ? len - i : max);
 
         if ((line[i - 1] != '?' && line[i - 1] != '&')
             || !sg_query_pair_is(pair, name)) {
@@ -118,7 +121,7 @@ sg_query_mask(uint8_t *line, size_t len, sg_str_t name)
 bool
 sg_query_target_is_plain(sg_str_t target)
 {
-    int      dots = 0; /* all that the segment has so far, or -1 */
+    int      dots = 0; /* in this segment; -1 once it has other bytes */
     uint8_t  ch;
     sg_str_t path;
 

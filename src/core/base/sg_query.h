@@ -8,7 +8,10 @@
 #include "core/base/sg_str.h"
 
 
-/* Compares the name of "name=value", decoded and in any letter case. */
+/*
+ * Whether the pair "name=value" has this name, after decoding and in any letter
+ * case.
+ */
 bool sg_query_pair_is(sg_str_t pair, sg_str_t name);
 
 /* Decodes %XX, but not "+", into buf, which has room for the text. */
@@ -18,8 +21,9 @@ sg_str_t sg_query_unescape(sg_str_t text, uint8_t *buf);
 sg_str_t sg_query_without(sg_str_t query, sg_str_t name, uint8_t *buf);
 
 /*
- * Whether every server finds the same path and query in a request's target: it
- * has no "#", and its path no backslash and no "." or ".." segment.
+ * Whether all servers would find the same path and query in a request's target.
+ * That is so if it has no "#", and its path has no backslash and no "." or ".."
+ * segment.
  */
 bool sg_query_target_is_plain(sg_str_t target);
 

@@ -45,7 +45,10 @@ bool sg_str_among(sg_str_t s, const char *words);
 /* If *s starts with the prefix, moves past it. */
 bool sg_str_skip(sg_str_t *s, sg_str_t prefix);
 
-/* Takes the text before the first separator out of *rest, or else all of it. */
+/*
+ * Returns the text before the first separator, and moves *rest past that
+ * separator.  Without one, returns all of *rest and leaves it empty.
+ */
 sg_str_t sg_str_cut(sg_str_t *rest, int separator);
 
 /* Drops spaces, tabs and line ends from both sides. */

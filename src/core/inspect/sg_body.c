@@ -44,8 +44,10 @@ sg_body_begin(sg_body_t *body, sg_str_t content_type, bool on_get,
     }
 
     /*
-     * A backend may ignore a body on a GET, or with the wrong Content-Type.  If
-     * all fields are in it there is then nothing to scrape; else it may be a decoy.
+     * A backend may ignore a body on a GET, or one with the wrong Content-Type.
+     * If all fields come from one site, it then has nothing to scrape.  With
+     * several sites, the body could show the gate cheap values while the
+     * backend uses others, so the body's site is marked as unsure.
      */
 
     is_form = sg_is_multipart(content_type) || sg_is_urlencoded(content_type);
@@ -77,7 +79,10 @@ sg_body_stopped(sg_body_t *body)
 
     body->given_up = true;
 
-    /* What began as JSON may be read on by a more lenient backend. */
+    /*
+     * A body that opened a JSON list or object is refused even if this reading
+     * is not needed, since a lenient backend may parse past the error.
+     */
 
     if (!body->needed
         && !(body->reading == SG_READ_JSON && body->scan.json.depth
@@ -132,7 +137,10 @@ sg_body_next(sg_body_t *body)
         return false;
     }
 
-    /* JSON is not read as a form without cause: its URLs have queries. */
+    /*
+     * Valid JSON is read as a form too only if there is a reason to, since the
+     * queries of the URLs in it would look like form fields.
+     */
 
     maybe_form = body->given_up || sg_is_urlencoded(body->content_type)
                  || (sg_body_reads(body, SG_IN_FORM) && !body->needed);

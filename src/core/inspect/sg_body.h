@@ -1,7 +1,10 @@
 /*
- * Takes an inspection through a query and a body.  A body is read as JSON
- * first, and once more as a form if any backend might take it for one.  In a
- * reading that no rule depends on, a mistake only ends that reading.
+ * Runs an inspection over a request's query and body.
+ *
+ * The gate cannot know how the backend will parse a body.  So it reads the body
+ * as JSON first, and a second time as a form if some backend might take it for
+ * one.  A syntax error refuses the request only if a rule depends on that
+ * reading; otherwise it just ends the reading.
  */
 
 #ifndef SG_BODY_H
@@ -23,8 +26,8 @@ typedef struct {
     sg_finder_t     finder;
     sg_str_t        content_type;
     sg_reading_e    reading;
-    bool            needed;   /* a rule depends on this reading */
-    bool            given_up; /* on this reading: the rest need not be fed */
+    bool            needed; /* a rule depends on this reading */
+    bool given_up; /* this reading has failed: no need to feed the rest */
 
     union {
         sg_json_scan_t json;
@@ -35,10 +38,12 @@ typedef struct {
 
 
 /*
- * After sg_inspection_init(): the query, then, if there is a body, begin; and
- * until "reading" is SG_READ_NO_MORE, feed all of the body and call next.
- * "obstacle" is why the bytes cannot be read as they are, or NULL.
- * All return false once there is a violation.
+ * After sg_inspection_init(), call sg_body_query().  If there is a body, call
+ * sg_body_begin(); then, until "reading" is SG_READ_NO_MORE, feed the whole
+ * body and call sg_body_next().
+ *
+ * "obstacle" says why the bytes cannot be read as they are, or is NULL.  All
+ * four return false once there is a violation.
  */
 bool sg_body_query(sg_body_t *body, sg_str_t query);
 bool sg_body_begin(sg_body_t *body, sg_str_t content_type, bool on_get,

@@ -121,7 +121,11 @@ sg_field_eq(const sg_field_t *a, const sg_field_t *b)
 }
 
 
-/* Go also folds the long s and the Kelvin sign, and C stops at a zero. */
+/*
+ * A loose match is a name that some backend would take for the field's.
+ * Besides ASCII case, Go folds the long s and the Kelvin sign, and C stops at a
+ * zero byte.
+ */
 sg_match_e
 sg_field_match_name(const sg_field_t *field, unsigned i, sg_str_t name)
 {
@@ -217,7 +221,10 @@ sg_field_match_form(const sg_field_t *field, sg_str_t name)
         return (sg_form_name_t){ .match = SG_MATCH_ODD };
     }
 
-    /* Such as " a" and "[a]"; and below, "a]". */
+    /*
+     * Names such as " a" and "[a]" are odd, and so is "a]", which is detected
+     * below.
+     */
 
     odd = name.len != given.len
           || (name.len && !sg_field_list_at(field, 0)

@@ -20,33 +20,47 @@ typedef enum {
     SG_SITES
 } sg_site_e;
 
-/* Where a backend reads a field, in its order of precedence. */
+/*
+ * The sites (JSON body, query, form) where a backend reads a field, in its
+ * order of precedence.
+ */
 typedef struct {
     uint8_t n;
     uint8_t site[SG_SITES];
 } sg_sites_t;
 
 typedef struct {
-    sg_str_t   text; /* without its "query:"; safe in a JSON string */
+    /*
+     * The field as written, without a prefix such as "query:".  It needs no
+     * escaping in a JSON string.
+     */
+    sg_str_t text;
+
     sg_sites_t sites;
     unsigned   n;
-    unsigned   lists; /* bit i: a list comes before name i, or for n, last */
-    sg_str_t   name[SG_FIELD_MAX_NAMES];
+
+    /*
+     * Bit i is set if "[]" comes before name i, and bit n if "[]" ends the
+     * field.
+     */
+    unsigned lists;
+
+    sg_str_t name[SG_FIELD_MAX_NAMES];
 } sg_field_t;
 
 typedef enum {
     SG_MATCH_NONE,
-    SG_MATCH_ODD,   /* as some backends would repair it */
+    SG_MATCH_ODD,   /* only after a repair that some backends make */
     SG_MATCH_LOOSE, /* in another letter case or shape */
     SG_MATCH_EXACT
 } sg_match_e;
 
-/* What a name in a form is to a field. */
+/* How the name of a form's pair relates to a field. */
 typedef struct {
     sg_match_e match;
     bool       in_list;    /* "a[]" or "a[0]" */
     bool       has_member; /* "a[b]" or "a[0][b]" */
-    uint64_t   index;      /* plus one; 0 when there is none */
+    uint64_t   index;      /* the list index plus one; 0 when there is none */
 } sg_form_name_t;
 
 
@@ -56,7 +70,10 @@ typedef struct {
 bool sg_site_parse(sg_str_t text, sg_site_e *site);
 bool sg_sites_have(const sg_sites_t *sites, sg_site_e site);
 
-/* The field views the text.  Its sites are empty unless the text names one. */
+/*
+ * Parses a FIELD. The result points into the text.  Its sites are empty unless
+ * the text starts with one, as in "query:url".
+ */
 bool sg_field_parse(sg_str_t text, sg_field_t *field);
 
 bool sg_field_eq(const sg_field_t *a, const sg_field_t *b);

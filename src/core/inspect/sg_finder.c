@@ -3,7 +3,7 @@
 #include <string.h>
 
 
-#define SG_SURE_PAIRS 1000 /* Express and PHP ignore the rest */
+#define SG_SURE_PAIRS 1000 /* Express and PHP ignore later pairs */
 
 #define sg_bit(i) ((uint64_t) 1 << (i))
 
@@ -64,7 +64,10 @@ sg_finder_name(void *data, sg_str_t name)
             continue;
         }
 
-        /* Parsers keep the first or the last, and either may hide the other. */
+        /*
+         * Some parsers keep the first of two equal names and some the last, so
+         * the gate cannot tell which one counts.
+         */
 
         if (object->seen & sg_bit(i)) {
             return sg_inspection_fail(finder->in, SG_INVALID_BODY, rule,

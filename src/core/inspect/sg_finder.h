@@ -1,5 +1,15 @@
 /*
- * Finds the fields of an inspection's rules in what the scanners report.
+ * Finds the fields of the rules in what the scanners report, and hands each
+ * occurrence to the inspection.
+ *
+ * For JSON, all rules are matched in one pass.  The finder keeps a stack with a
+ * position for each open list or object, and a position has the set of rules
+ * whose path matches so far.  Each name narrows that set, so a subtree that no
+ * rule is about costs no comparisons.  A value is an occurrence of a rule's
+ * field when the position has as many names as the field.  A second set tracks
+ * which of those rules have matched exactly at every step.
+ *
+ * Forms have no nesting, so the name of each pair is compared with every rule.
  */
 
 #ifndef SG_FINDER_H
@@ -11,9 +21,9 @@
 
 /* A position in a JSON document.  The sets have a bit for each rule. */
 typedef struct {
-    uint64_t rules; /* whose field is here or further in */
+    uint64_t rules; /* those whose field is here or deeper */
     uint64_t exact;
-    uint64_t seen; /* in an object: whose next name has come */
+    uint64_t seen; /* in an object: those whose next name has occurred */
     uint8_t  names;
     uint8_t  lists; /* entered since the last name */
     bool     is_list;
@@ -21,17 +31,26 @@ typedef struct {
 
 typedef struct {
     sg_inspection_t *in;
-    sg_site_e        site;      /* of a form */
-    bool             contested; /* the form is also the JSON that counts */
-    size_t           npairs;
-    uint64_t         last_index[SG_RULES_MAX];
-    unsigned         depth;
-    sg_position_t    next;
-    sg_position_t    open[SG_JSON_MAX_DEPTH];
+    sg_site_e        site; /* SG_IN_QUERY or SG_IN_FORM, for pairs */
+
+    /*
+     * The same bytes were read as the JSON that the rules depend on, so a field
+     * in this form is a violation.
+     */
+    bool contested;
+
+    size_t        npairs;
+    uint64_t      last_index[SG_RULES_MAX];
+    unsigned      depth;
+    sg_position_t next;
+    sg_position_t open[SG_JSON_MAX_DEPTH];
 } sg_finder_t;
 
 
-/* Their data is the finder. */
+/*
+ * The callbacks for the JSON scanner and the form scanners.  Pass the finder as
+ * their data.
+ */
 extern const sg_json_sink_t sg_finder_json;
 bool sg_finder_pair(void *data, sg_str_t text, const sg_value_t *value);
 

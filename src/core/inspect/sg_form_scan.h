@@ -9,8 +9,8 @@
 
 
 /*
- * Gets each field of a form, and returns false to stop the scan.  The value is
- * NULL for one that only some backends would see as a field.
+ * Is called with each pair of a form, and returns false to stop the scan.  The
+ * value is NULL for a pair that only some backends would see.
  */
 typedef bool (*sg_pair_pt)(void *data, sg_str_t name, const sg_value_t *value);
 
@@ -23,7 +23,7 @@ typedef struct {
     uint8_t    escape[2]; /* the start of a %XX */
     sg_token_t name;
     sg_token_t value;
-    sg_token_t inner; /* since the last semicolon */
+    sg_token_t inner; /* the text since the last semicolon */
 } sg_form_scan_t;
 
 

@@ -27,7 +27,10 @@ sg_host_of_address(const sg_address_t *address, sg_host_t *host)
 }
 
 
-/* Lower-case ASCII as a browser would make it: "%41", full-width letters, IDN. */
+/*
+ * Normalizes a name to lower-case ASCII as a browser would: it decodes "%41",
+ * and maps full-width letters and international names.
+ */
 static bool
 sg_host_spell(sg_str_t raw, sg_host_t *host)
 {
@@ -49,7 +52,10 @@ sg_host_spell(sg_str_t raw, sg_host_t *host)
         ascii &= buf[i] < 0x80;
     }
 
-    /* Browsers take symbols too, which only the transitional rules allow. */
+    /*
+     * Browsers accept symbols in names too, which only IDNA's transitional
+     * rules allow.
+     */
 
     if (!ascii
         && (idn2_to_ascii_8z(name, &mapped, IDN2_NONTRANSITIONAL) == IDN2_OK
@@ -124,7 +130,10 @@ sg_host_of_authority(sg_str_t text, sg_host_t *host)
     sg_str_t  name;
     sg_cidr_t cidr;
 
-    /* Some take "a\@b" for a and some for b; some drop blanks, some stop. */
+    /*
+     * Parsers disagree on these bytes: the host of "a\@b" is a for some and b
+     * for others, and some drop blanks while others stop at them.
+     */
 
     for (i = 0; i < text.len; i++) {
         if (text.data[i] <= ' ' || text.data[i] == '\\') {
@@ -168,7 +177,10 @@ sg_url_until(sg_str_t url, const char *stops)
 }
 
 
-/* Takes off what comes before the authority.  False if that is not http(s). */
+/*
+ * Moves *url past the scheme and its slashes.  Returns false if there is a
+ * scheme other than http or https.
+ */
 static bool
 sg_url_take_scheme(sg_str_t *url)
 {

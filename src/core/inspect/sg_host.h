@@ -1,5 +1,6 @@
 /*
- * The host of a URL to scrape, in one spelling.
+ * Extracts the host from a URL to scrape, and normalizes it, so that all
+ * spellings of a host compare equal.
  */
 
 #ifndef SG_HOST_H
@@ -21,7 +22,7 @@ typedef enum {
     SG_URL_PUBLIC,
     SG_URL_PRIVATE,
     SG_URL_NOT_HTTP, /* the host may be empty */
-    SG_URL_MALFORMED /* or such that backends would disagree on its host */
+    SG_URL_MALFORMED /* or backends would disagree on its host */
 } sg_url_e;
 
 /* The hosts of a request, by their fingerprints.  Starts as all zeroes. */
@@ -34,11 +35,16 @@ typedef struct {
 
 #define sg_host_text(host) sg_str((host)->text, (host)->len)
 
-/* The scheme may be missing.  "clipped" is whether this is only its start. */
+/*
+ * Extracts and classifies the host.  The scheme may be missing.  Set "clipped"
+ * if the text is only the start of the URL.
+ */
 sg_url_e sg_url_host(sg_str_t url, bool clipped, sg_host_t *host);
 
 
-/* The first 64 bits of its SHA-1, which a Redis script can compute too. */
+/*
+ * The first 64 bits of the host's SHA-1, which a Redis script can compute too.
+ */
 uint64_t sg_host_fingerprint(const sg_host_t *host);
 
 /* Both fail when there are more than SG_HOSTS_MAX, or without memory. */

@@ -88,7 +88,7 @@ static void
 sg_sum_add(sg_sum_t *sum, double number)
 {
     if (sum) {
-        sum->most = sum->n++ ? fmax(sum->most, number) : number;
+        sum->max = sum->n++ ? fmax(sum->max, number) : number;
         sum->sum += fmax(ceil(number), 1);
     }
 }
@@ -160,7 +160,8 @@ sg_inspect_number(sg_inspection_t *in, size_t i, const sg_value_t *value,
         return sg_out_of_bounds(in, rule, number < rule->min);
     }
 
-    in->findings[i].widest = fmax(in->findings[i].widest, fabs(number));
+    in->findings[i].max_magnitude = fmax(in->findings[i].max_magnitude,
+                                         fabs(number));
     sg_sum_add(own, number);
 
     return true;
@@ -202,7 +203,10 @@ sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
         return true;
     }
 
-    /* A copy in another letter case takes no blame, but must not be paused. */
+    /*
+     * Only an own copy can become the host that a cut is counted against.  The
+     * host of any copy is checked for a pause.
+     */
 
     if (own && first->len) {
         in->other_hosts[site] = true;
@@ -261,7 +265,10 @@ sg_value_is_among(const sg_value_t *value, sg_str_t choices)
 }
 
 
-/* Whichever copy the backend takes, it is the job whose owner is checked. */
+/*
+ * All copies must name the same job, so that the job whose owner is checked is
+ * the one that the backend acts on.
+ */
 static bool
 sg_inspect_job(sg_inspection_t *in, const sg_rule_t *rule,
                const sg_value_t *value)
@@ -362,7 +369,10 @@ sg_inspection_copy(sg_inspection_t *in, size_t i, sg_copy_t copy,
 }
 
 
-/* The site that the backend takes a field from. */
+/*
+ * Returns the site that the backend takes the field of rule i from: the first
+ * that has an own copy, or else the last.
+ */
 static sg_site_e
 sg_inspection_site(sg_inspection_t *in, size_t i)
 {
@@ -385,7 +395,10 @@ sg_inspection_own(sg_inspection_t *in, size_t i)
 }
 
 
-/* How often a number is absent: once at most, or from elements of a list. */
+/*
+ * Returns how often the number of rule i is absent: 0 or 1, or for a field such
+ * as "items[].n", from how many elements of the list.
+ */
 static size_t
 sg_inspection_missing(sg_inspection_t *in, size_t i)
 {
@@ -402,7 +415,7 @@ sg_inspection_missing(sg_inspection_t *in, size_t i)
 static double
 sg_inspection_factor(sg_inspection_t *in, size_t i)
 {
-    return fmax(in->findings[i].widest,
+    return fmax(in->findings[i].max_magnitude,
                 sg_inspection_own(in, i)->n ? 0 : in->rules->rule[i].fallback);
 }
 
@@ -417,7 +430,7 @@ sg_finish_product(sg_inspection_t *in, size_t i)
         return true;
     }
 
-    (void) sg_invalid(in, in->findings[i - 1].widest ? a : b,
+    (void) sg_invalid(in, in->findings[i - 1].max_magnitude ? a : b,
                       "%.*s times %.*s must be at most %.15g.",
                       (int) a->field.text.len, a->field.text.data,
                       (int) b->field.text.len, b->field.text.data, b->max);
@@ -447,11 +460,11 @@ sg_finish_rule(sg_inspection_t *in, size_t i)
         return sg_finish_product(in, i);
 
     case SG_RULE_RENDERED:
-        in->params->rendered |= own->most != 0;
+        in->params->rendered |= own->max != 0;
         return true;
 
     case SG_RULE_DEADLINE:
-        in->params->deadline = fmax(own->most, 0);
+        in->params->deadline = fmax(own->max, 0);
         return true;
 
     default:
@@ -474,11 +487,15 @@ sg_inspection_units(sg_inspection_t *in, size_t i)
     missing = (double) sg_inspection_missing(in, i)
               * fmax(ceil(rule->fallback), 1);
 
-    return missing + (rule->field.lists ? own->sum : ceil(own->most));
+    return missing + (rule->field.lists ? own->sum : ceil(own->max));
 }
 
 
-/* A copy at a site of lower precedence must not spread the blame for a cut. */
+/*
+ * Sets the host that a cut is counted against, if the targets have exactly one.
+ * Copies at sites of lower precedence are ignored; otherwise a client could add
+ * one to keep its cuts from being counted.
+ */
 static void
 sg_finish_host(sg_inspection_t *in)
 {

@@ -1,10 +1,21 @@
 /*
- * Holds one request to its route's rules.
+ * Checks one request against its route's rules, and works out the scrape's
+ * parameters, such as its cost and its host.
  *
- * The gate cannot know how a backend settles two copies of a field, or a name
- * in the wrong case.  So every copy is held to the bounds, while only the
- * field's own copies, spelled exactly and where the backend reads it, satisfy
- * "required" and set the order.  Among repeated ones the dearest counts.
+ * A field may occur several times: repeated, in another letter case, or in both
+ * the query and the body.  Each occurrence is called a copy.  The gate cannot
+ * know which copy the backend takes, so every copy must be within the rule's
+ * bounds.
+ *
+ * A copy is the field's "own" if it is spelled exactly and is at a site where
+ * the backend reads the field.  Only own copies satisfy "required" and set the
+ * parameters, and only those at the first site in order of precedence that has
+ * any.  If a number is repeated there, as in "?limit=1&limit=50", the request
+ * is priced by the highest value.
+ *
+ * Copies arrive one at a time while the body streams by.  Each rule keeps only
+ * counts, sums and maxima (sg_findings_t), which sg_inspection_finish() turns
+ * into the parameters.
  */
 
 #ifndef SG_INSPECTION_H
@@ -25,7 +36,7 @@
 typedef struct {
     sg_code_e        code;
     const sg_rule_t *rule; /* NULL when it is about no field */
-    double           min;  /* the bounds to name, where finite */
+    double           min;  /* the bounds to report, where finite */
     double           max;
     int64_t          index;        /* in a list, or -1 */
     char             message[384]; /* safe in a JSON string */
@@ -38,7 +49,7 @@ typedef struct {
     bool       rendered;
     double     deadline; /* ms; 0 if none is asked for */
     sg_host_t  host;     /* empty unless there is exactly one */
-    sg_hosts_t hosts;    /* sorted; for the owner to free */
+    sg_hosts_t hosts;    /* sorted; the caller must free them */
     size_t     job_len;
     uint8_t    job[SG_JOB_NAME_MAX];
 } sg_scrape_params_t;
@@ -53,19 +64,27 @@ typedef struct {
 typedef struct {
     size_t n;
     double sum;
-    double most;
+    double max;
 } sg_sum_t;
 
 typedef struct {
     sg_sum_t own[SG_SITES];
-    size_t   copies[SG_SITES]; /* for a count, elements of the current list */
-    double   widest;           /* over all copies */
+
+    /*
+     * Copies so far.  For a rule that counts, the elements of the current list.
+     */
+    size_t copies[SG_SITES];
+
+    double max_magnitude; /* over all copies */
 } sg_findings_t;
 
 typedef struct {
-    const sg_rules_t   *rules;
-    int64_t             batch_size;
-    bool                unsure[SG_SITES]; /* whether the backend will read it */
+    const sg_rules_t *rules;
+    int64_t           batch_size;
+
+    /* The backend may ignore this site, so an own copy there is a violation. */
+    bool unsure[SG_SITES];
+
     sg_scrape_params_t *params;
     sg_violation_t      violation;
     sg_host_t           first_host[SG_SITES];
@@ -79,18 +98,30 @@ void sg_inspection_init(sg_inspection_t *in, const sg_rules_t *rules,
 
 /* All of these return false once there is a violation. */
 
-/* The value is NULL if only some backends would see this copy. */
+/*
+ * Checks one copy of the field of rule i.  The value is NULL if only some
+ * backends would see this copy.
+ */
 bool sg_inspection_copy(sg_inspection_t *in, size_t i, sg_copy_t copy,
                         const sg_value_t *value);
 bool sg_inspection_list_end(sg_inspection_t *in, size_t i);
 
-/* A target that is no field.  It counts as being in the query. */
+/*
+ * Checks a target URL that does not come from a field.  It counts as being in
+ * the query.
+ */
 bool sg_inspection_target(sg_inspection_t *in, sg_str_t url);
 
-/* Checks what is missing, and completes the order. */
+/*
+ * Checks the rules that need the whole request, such as "required", and
+ * completes the scrape's parameters.
+ */
 bool sg_inspection_finish(sg_inspection_t *in);
 
-/* A message that starts with a space gets the name of the field in front. */
+/*
+ * Records a violation.  If the message starts with a space, the rule's field is
+ * put in front of it.
+ */
 bool sg_inspection_fail(sg_inspection_t *in, sg_code_e code,
                         const sg_rule_t *rule, const char *format, ...)
     __attribute__((format(printf, 4, 5)));

@@ -12,12 +12,14 @@
 bool sg_media_is(sg_str_t header, const char *type);
 
 /*
- * Finds a parameter; *value has NULL data when it is absent.  Fails on what
- * parsers read differently: a second copy, NAME*, or an odd use of quotes.
+ * Finds a parameter; *value has NULL data when it is absent.  Returns false for
+ * what parsers read differently: a second copy, NAME*, or an odd use of quotes.
  */
 bool sg_media_parameter(sg_str_t header, const char *name, sg_str_t *value);
 
-/* Whether ASCII means itself under the charset parameter, if there is one. */
+/*
+ * Whether the charset parameter is absent, or names a known superset of ASCII.
+ */
 bool sg_media_is_ascii(sg_str_t header);
 
 #endif

@@ -23,7 +23,10 @@ sg_multipart_malformed(sg_multipart_t *scan)
 }
 
 
-/* A delimiter may come at once, with no line end of its own. */
+/*
+ * Enters a state in which a delimiter may come at once, and so acts as if CRLF
+ * had just been read.
+ */
 static void
 sg_multipart_begin(sg_multipart_t *scan, sg_multipart_state_e state)
 {
@@ -100,7 +103,10 @@ sg_multipart_header(sg_multipart_t *scan, sg_str_t line)
 }
 
 
-/* A line after a delimiter or of a part's header, without its line feed. */
+/*
+ * Handles a line, without its line feed: the rest of a delimiter's line, or a
+ * line of a part's header.
+ */
 static bool
 sg_multipart_line(sg_multipart_t *scan)
 {

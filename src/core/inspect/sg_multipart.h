@@ -1,6 +1,6 @@
 /*
  * A scanner of multipart/form-data (RFC 7578).  Backends repair a malformed
- * body in different ways, so it takes only what all of them read alike.
+ * body in different ways, so it accepts only what all of them read alike.
  */
 
 #ifndef SG_MULTIPART_H
@@ -15,14 +15,14 @@
 typedef struct {
     sg_pair_pt  pair;
     void       *data;
-    const char *error; /* NULL if it was "pair" that stopped */
+    const char *error; /* NULL if "pair" stopped the scan */
 
     uint8_t    state;
     bool       named;
     bool       file;
     uint8_t    last;        /* the byte before */
     uint8_t    before_line; /* the byte before the last line feed */
-    size_t     matched;     /* bytes of the delimiter */
+    size_t     matched;     /* bytes of the delimiter seen so far */
     size_t     delimiter_len;
     uint8_t    delimiter[sizeof("\n--") + SG_BOUNDARY_MAX];
     sg_token_t name;

@@ -78,7 +78,10 @@ sg_rules_measure(sg_rules_t *rules, const sg_field_t *field, sg_sites_t sites,
     sg_rule_t *rule, count = sg_rule(SG_RULE_COUNT);
     sg_field_t list = sg_field_as_list(*field);
 
-    /* From the end, since the innermost check knows the backend best. */
+    /*
+     * Search from the end, so that the rule of the innermost configuration
+     * block wins.
+     */
 
     for (*found = (int) rules->n - 1; *found >= 0; --*found) {
         rule = &rules->rule[*found];

@@ -196,7 +196,10 @@ sg_json_number(sg_json_scan_t *scan, uint8_t ch)
 {
     /* clang-format off */
 
-    /* Zero is a mistake, and SG_AT_COMMA the number's end. */
+    /*
+     * The next state, by the current state and the byte.  Zero means a syntax
+     * error, and SG_AT_COMMA that the number has ended.
+     */
     static const uint8_t sg_number_next[][6] = {
       /* 0               1-9             .            e        + -         other */
       { SG_IN_ZERO,     SG_IN_WHOLE,    0,           0,       0,          0 },
@@ -242,7 +245,10 @@ sg_json_add_character(sg_json_scan_t *scan, uint32_t code)
 }
 
 
-/* JavaScript writes halves of a pair alone, so they are no mistake. */
+/*
+ * Replaces a pending high surrogate that got no low one with U+FFFD. JavaScript
+ * writes such strings, so they are not refused.
+ */
 static void
 sg_json_drop_surrogate(sg_json_scan_t *scan)
 {
@@ -314,7 +320,10 @@ sg_json_escape(sg_json_scan_t *scan, uint8_t ch)
 }
 
 
-/* A byte of a string that does not simply stand for itself. */
+/*
+ * Handles a byte of a string that is not plain ASCII text: a quote, a
+ * backslash, a control byte or the start of a UTF-8 sequence.
+ */
 static bool
 sg_json_string(sg_json_scan_t *scan, uint8_t ch)
 {
@@ -333,7 +342,10 @@ sg_json_string(sg_json_scan_t *scan, uint8_t ch)
                                           : sg_json_report(scan, SG_STRING);
     }
 
-    /* The bounds rule out long forms, surrogates and what is past U+10FFFF. */
+    /*
+     * The bounds on the next byte rule out overlong forms, surrogates and code
+     * points past U+10FFFF.
+     */
 
     scan->state = SG_IN_CHARACTER;
     scan->pending = 1 + (ch >= 0xe0) + (ch >= 0xf0);

@@ -1,7 +1,7 @@
 /*
  * A strict scanner of JSON in UTF-8 (RFC 8259), with or without a byte order
- * mark.  Unlike a parser it builds nothing, can stop after any byte, and shows
- * every copy of a repeated name.
+ * mark.  Unlike a parser, it builds no tree, can pause after any byte, and
+ * reports every occurrence of a repeated name.
  */
 
 #ifndef SG_JSON_SCAN_H
@@ -16,27 +16,33 @@
 /* Each returns false to stop the scan. */
 typedef struct {
     bool (*name)(void *data, sg_str_t name);
-    bool (*value)(void *data, const sg_value_t *value); /* or opens one */
+
+    /*
+     * "value" also reports the start of a list or an object, and "close" its
+     * end.
+     */
+    bool (*value)(void *data, const sg_value_t *value);
+
     bool (*close)(void *data);
 } sg_json_sink_t;
 
 typedef struct {
     const sg_json_sink_t *sink;
     void                 *data;
-    const char           *error;  /* NULL if it was the sink that stopped */
+    const char           *error;  /* NULL if the sink stopped the scan */
     size_t                offset; /* of the next byte, or of the error */
 
-    uint8_t     state;
-    uint8_t     after;   /* the state after a string or a literal */
-    uint8_t     pending; /* digits of an escape, or bytes of a character */
-    uint8_t     low;     /* bounds of the next of those bytes */
-    uint8_t     high;
-    unsigned    depth;
-    uint64_t    objects; /* a bit for each level that is one */
-    uint32_t    unit;
-    uint32_t    surrogate;
-    size_t      nvalues;
-    const char *literal; /* what is left of it */
+    uint8_t  state;
+    uint8_t  after;   /* the state after a string or a literal */
+    uint8_t  pending; /* digits of an escape or bytes of a character to come */
+    uint8_t  low;     /* bounds of the next of those bytes */
+    uint8_t  high;
+    unsigned depth;
+    uint64_t objects; /* a bit for each open level, set for an object */
+    uint32_t unit;
+    uint32_t surrogate;
+    size_t   nvalues;
+    const char *literal; /* the bytes of it that are still to come */
     sg_token_t  token;
 } sg_json_scan_t;
 

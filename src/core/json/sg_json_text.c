@@ -3,26 +3,30 @@
 #include "core/json/sg_json_scan.h"
 
 
-/* Returns whether the byte is part of a string. */
+/*
+ * Updates the state with one byte, and returns whether the byte is part of a
+ * string.
+ */
 static bool
-sg_json_follow(sg_json_place_t *place, uint8_t ch)
+sg_json_follow(sg_json_text_state_t *state, uint8_t ch)
 {
-    bool was = place->in_string;
+    bool was = state->in_string;
 
-    place->in_string ^= ch == '"' && !place->escaped;
-    place->escaped = ch == '\\' && !place->escaped;
+    state->in_string ^= ch == '"' && !state->escaped;
+    state->escaped = ch == '\\' && !state->escaped;
 
-    return was || place->in_string;
+    return was || state->in_string;
 }
 
 
 void
-sg_json_squeeze(sg_json_place_t *place, sg_str_t piece, sg_buffer_t *out)
+sg_json_compact_piece(sg_json_text_state_t *state, sg_str_t piece,
+                      sg_buffer_t *out)
 {
     size_t i, from = 0;
 
     for (i = 0; i < piece.len; i++) {
-        if (!sg_json_follow(place, piece.data[i]) && piece.data[i] <= ' ') {
+        if (!sg_json_follow(state, piece.data[i]) && piece.data[i] <= ' ') {
             sg_buffer_add(out, sg_str(piece.data + from, i - from));
             from = i + 1;
         }
@@ -41,7 +45,10 @@ sg_any_name(void *data, sg_str_t name)
 }
 
 
-/* Nothing is built of the values, so there may be any number of them. */
+/*
+ * Resets the scanner's count of values, since that limit is meant for request
+ * bodies only.
+ */
 static bool
 sg_any_value(void *data, const sg_value_t *value)
 {
@@ -72,7 +79,8 @@ sg_json_compact(sg_str_t text, sg_buffer_t *out)
         return false;
     }
 
-    sg_json_squeeze(&(sg_json_place_t){ 0 }, sg_str_without_bom(text), out);
+    sg_json_compact_piece(&(sg_json_text_state_t){ 0 },
+                          sg_str_without_bom(text), out);
 
     return !out->failed;
 }
@@ -81,16 +89,16 @@ sg_json_compact(sg_str_t text, sg_buffer_t *out)
 sg_str_t
 sg_json_next(sg_str_t *inside)
 {
-    int             depth = 0;
-    size_t          i;
-    uint8_t         ch;
-    sg_str_t        value = *inside;
-    sg_json_place_t place = { 0 };
+    int                  depth = 0;
+    size_t               i;
+    uint8_t              ch;
+    sg_str_t             value = *inside;
+    sg_json_text_state_t state = { 0 };
 
     for (i = 0; i < value.len; i++) {
         ch = value.data[i];
 
-        if (sg_json_follow(&place, ch)) {
+        if (sg_json_follow(&state, ch)) {
             continue;
         }
 

@@ -1,6 +1,7 @@
 /*
- * JSON as text, for documents that are too large or too foreign to be parsed.
- * "Compact" text is valid and has no white space outside of its strings.
+ * Works on JSON as text, for documents that are too large to parse into a tree
+ * or that must be passed on unchanged.  "Compact" text is valid and has no
+ * white space outside of its strings.
  */
 
 #ifndef SG_JSON_TEXT_H
@@ -9,22 +10,32 @@
 #include "core/base/sg_buffer.h"
 
 
-/* Where a piece of JSON has ended.  Starts as all zeroes. */
+/*
+ * The state that carries over from one piece of JSON to the next.  Starts as
+ * all zeroes.
+ */
 typedef struct {
     bool in_string;
     bool escaped;
-} sg_json_place_t;
+} sg_json_text_state_t;
 
-/* Adds the next piece of valid JSON without its white space. */
-void sg_json_squeeze(sg_json_place_t *place, sg_str_t piece, sg_buffer_t *out);
+/*
+ * Appends the next piece of valid JSON to "out", without the white space
+ * between tokens.
+ */
+void sg_json_compact_piece(sg_json_text_state_t *state, sg_str_t piece,
+                           sg_buffer_t *out);
 
-/* Adds the text as compact, or returns false if it is not JSON. */
+/*
+ * Appends the text in compact form.  Returns false if it is not JSON, or if
+ * memory runs out.
+ */
 bool sg_json_compact(sg_str_t text, sg_buffer_t *out);
 
 /* What is between the brackets of a compact list or object. */
 #define sg_json_inside(text) sg_str((text).data + 1, (text).len - 2)
 
-/* Takes the next element, name or value out of that. */
+/* Takes the next element, name or value from the result of sg_json_inside(). */
 sg_str_t sg_json_next(sg_str_t *inside);
 
 /* The value at a dotted path, or else an empty text. */

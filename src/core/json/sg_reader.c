@@ -57,7 +57,10 @@ sg_reader_append(sg_reader_t *reader, const char *text)
                                                                     : *text);
     }
 
-    /* A path that is too long ends between two characters. */
+    /*
+     * If the path was truncated inside a UTF-8 character, drop the start of
+     * that character.
+     */
 
     for (; (*text & 0xc0) == 0x80; text--) {
         reader->len--;

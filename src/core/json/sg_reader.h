@@ -18,8 +18,9 @@
 
 
 typedef struct {
-    char   text[SG_ERROR_SIZE];
-    size_t path_len; /* of the field that the text begins with; may be 0 */
+    char text[SG_ERROR_SIZE];
+    size_t
+        path_len; /* of the field's path at the start of the text; may be 0 */
 } sg_error_t;
 
 typedef struct {
@@ -29,25 +30,37 @@ typedef struct {
 } sg_reader_t;
 
 
-/* UTF-8, with or without a byte order mark.  A mistake names its line. */
+/*
+ * Parses UTF-8, with or without a byte order mark.  On failure, returns NULL
+ * with an error that names the line.
+ */
 json_t *sg_json_parse(sg_str_t text, sg_error_t *error);
 
 /* A string's text; empty for any other value. */
 sg_str_t sg_json_text(const json_t *value);
 
-/* Both return the mark that sg_reader_leave() goes back to. */
+/*
+ * The first two extend the path, and return a mark with which sg_reader_leave()
+ * restores it.
+ */
 size_t sg_reader_enter(sg_reader_t *reader, const char *name);
 size_t sg_reader_enter_index(sg_reader_t *reader, size_t index);
 void   sg_reader_leave(sg_reader_t *reader, size_t mark);
 
-/* Reports a mistake in a field, or at the current place if it is NULL. */
+/*
+ * Reports a mistake in a field, or at the current path if "field" is NULL.
+ * Returns false.
+ */
 bool sg_reader_fail(sg_reader_t *reader, const char *field, const char *format,
                     ...) __attribute__((format(printf, 3, 4)));
 
 /* Requires an object with no other fields than the space-separated ones. */
 bool sg_reader_object(sg_reader_t *reader, json_t *value, const char *fields);
 
-/* Comes first: a later version may well have fields unknown here. */
+/*
+ * Requires "version" to be 1.  Call it before sg_reader_object(), so that a
+ * newer file is reported as such and not for its unknown fields.
+ */
 bool sg_reader_version(sg_reader_t *reader, json_t *root);
 
 json_t *sg_reader_get(json_t *object, const char *field);

@@ -57,7 +57,11 @@ sg_value_number(const sg_value_t *value, double *number)
         return true;
     }
 
-    /* parseInt() stops at the exponent: "99999e-3" is 99999, and "0.1e9" is 0. */
+    /*
+     * JavaScript's parseInt() stops at the exponent: "99999e-3" is 99999, and
+     * "0.1e9" is 0.  Refuse text that it would read as zero, or as more than
+     * the gate does.
+     */
 
     whole = (double) strtoll(buf, NULL, 10);
 

@@ -30,11 +30,11 @@ typedef enum {
 typedef struct {
     sg_type_e type;
     sg_str_t  text;    /* decoded */
-    bool      clipped; /* there was more of it */
+    bool      clipped; /* the text is only the start of the value */
 } sg_value_t;
 
 typedef struct {
-    size_t  len; /* of the whole, of which "data" has the start */
+    size_t  len; /* of the whole token, of which "data" has the start */
     uint8_t data[SG_TOKEN_SIZE];
 } sg_token_t;
 
@@ -42,7 +42,10 @@ typedef struct {
 void       sg_token_append(sg_token_t *token, const uint8_t *data, size_t len);
 sg_value_t sg_token_value(const sg_token_t *token, sg_type_e type);
 
-/* A finite number, or text that every backend would read as the same one. */
+/*
+ * Reads a finite number, or text that every backend would read as the same
+ * number.  Returns false for anything else.
+ */
 bool sg_value_number(const sg_value_t *value, double *number);
 
 

@@ -20,7 +20,10 @@ static const struct {
 };
 
 
-/* The unit at the start of *text in ms.  As in nginx, none means seconds. */
+/*
+ * Takes the unit at the start of *text and returns it in ms, or 0 if it is
+ * unknown.  As in nginx, no unit means seconds.
+ */
 static uint64_t
 sg_rate_take_unit(sg_str_t *text)
 {

@@ -30,14 +30,19 @@ typedef struct {
 extern const sg_rates_t sg_default_rates;
 
 
-/* "10s", "1h30m", or a unit alone, in ms; 366d at most.  Else zero. */
+/*
+ * Parses "10s", "1h30m" or a bare unit into ms.  Returns 0 if the text is
+ * invalid or more than 366d.
+ */
 uint64_t sg_time_length(sg_str_t text);
 
 /* Both return NULL, or else what is wrong with the text. */
 const char *sg_rate_parse(sg_str_t text, sg_rate_t *rate);
 const char *sg_rates_add(sg_rates_t *rates, sg_str_t text);
 
-/* In the largest unit that leaves a whole number. */
+/*
+ * Formats the rate in the largest unit, up to days, that gives a whole number.
+ */
 const char *sg_rate_text(sg_rate_t rate, char buf[SG_RATE_TEXT_SIZE]);
 
 #endif

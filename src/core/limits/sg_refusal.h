@@ -57,7 +57,7 @@
     X(UPSTREAM_TIMEOUT, 504, NULL,                                             \
       "The scraper did not answer in time.")
 
-/* Those of the locations that the gate answers itself. */
+/* The refusals of the routes that the gate answers itself. */
 #define SG_ADMIN_REFUSALS(X)                                                   \
     X(TOKEN_INVALID, 401, "",                                                  \
       "The token is missing or wrong.")                                        \
@@ -77,7 +77,7 @@ typedef enum {
 #define SG_CODE(code, status, challenge, message) SG_##code,
     SG_REFUSALS(SG_CODE)
 
-    /* Has the code of TARGET_RESPONSE_TOO_LARGE. */
+    /* Clients see this as TARGET_RESPONSE_TOO_LARGE, with its own message. */
     SG_DOMAIN_PAUSED,
 
     SG_ADMIN_REFUSALS(SG_CODE)

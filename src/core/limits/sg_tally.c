@@ -71,7 +71,7 @@ sg_tally_p95(const uint64_t *buckets)
 }
 
 
-/* A cause is named when it touches more than one request in twenty. */
+/* Names a cause of slowness if it affects more than one request in twenty. */
 static const char *
 sg_tally_diagnosis(const uint64_t *count)
 {
@@ -92,7 +92,6 @@ sg_tally_diagnosis(const uint64_t *count)
 }
 
 
-/* Little's law: requests in flight = their rate x the time that each takes. */
 sg_summary_t
 sg_tally_summary(const sg_tally_t *tally, int64_t slots, uint64_t now)
 {

@@ -1,7 +1,10 @@
 #include "core/limits/sg_window.h"
 
 
-/* The window that a request at this moment falls into. */
+/*
+ * Returns the window that a request at "now" falls into: this one, or a new one
+ * if it has expired.
+ */
 static sg_window_t
 sg_window_at(sg_window_t window, const sg_rate_t *rate, uint64_t now)
 {
@@ -76,9 +79,10 @@ sg_windows_quota(const sg_window_t *windows, const sg_rates_t *rates,
 
 
 /*
- * Reports of one window differ in their expiry by their delay, and those of
- * consecutive windows by a whole length.  The earliest expiry is the truest,
- * and keeping it means that the copy never outlasts a reset that was announced.
+ * The expiries in two reports of one window differ only by network delay, and
+ * those of consecutive windows by a whole length, so half a length tells them
+ * apart.  Within one window the earliest expiry is kept.  It is the most
+ * accurate, and the copy then never outlasts a reset that a client was told.
  */
 void
 sg_window_merge(sg_window_t *copy, sg_window_t report, uint64_t length,

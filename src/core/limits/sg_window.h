@@ -16,7 +16,7 @@ typedef struct {
     uint64_t expires; /* ms; closed from then on, whatever the count */
 } sg_window_t;
 
-/* What a caller is told about its tightest window. */
+/* What a client is told about its tightest window. */
 typedef struct {
     uint64_t limit; /* 0: not known */
     uint64_t length;
@@ -25,20 +25,28 @@ typedef struct {
 } sg_quota_t;
 
 
-/* "windows" has one element for each rate. */
+/*
+ * "windows" has one element for each rate.  sg_windows_spent() tells whether
+ * any of them is full.  sg_windows_charge() counts a request in all of them, or
+ * returns false and changes none.
+ */
 bool sg_windows_spent(const sg_window_t *windows, const sg_rates_t *rates,
                       uint64_t now);
 bool sg_windows_charge(sg_window_t *windows, const sg_rates_t *rates,
                        uint64_t now);
 
 /*
- * The window with the least room and, of those, the latest reset: once spent,
- * its reset is the first moment at which a request passes.
+ * Describes the window with the fewest requests left and, among those, the
+ * latest reset.  If it is full, its reset is the first moment at which a
+ * request passes.
  */
 sg_quota_t sg_windows_quota(const sg_window_t *windows, const sg_rates_t *rates,
                             uint64_t now);
 
-/* Updates a copy of a window from a report, which may be late or overtaken. */
+/*
+ * Updates this node's copy of a window from what Redis reported.  Reports may
+ * arrive late or out of order.
+ */
 void sg_window_merge(sg_window_t *copy, sg_window_t report, uint64_t length,
                      uint64_t now);
 

@@ -10,7 +10,10 @@ sg_lease_table_init(sg_lease_table_t *leases, void *memory, size_t size,
 {
     size_t table_size;
 
-    /* The table is half empty even if every lease has its own workspace. */
+    /*
+     * With two entries for each record, the hash table is half empty even if
+     * every lease has its own workspace.
+     */
 
     leases->size = size / (sizeof(sg_lease_record_t) + 2 * sizeof(sg_entry_t));
     table_size = leases->size * 2 * sizeof(sg_entry_t);
@@ -142,21 +145,24 @@ sg_lease_table_defer(sg_lease_table_t *leases, sg_lease_record_t *record)
 {
     int64_t            charge = record->charge;
     sg_name_t          name = { record->workspace_fingerprint, 1 };
-    sg_window_t        place;
+    sg_window_t        entry;
     sg_lease_record_t *collector;
 
-    place = sg_table_get(&leases->slots, name, 0);
+    entry = sg_table_get(&leases->slots, name, 0);
 
-    if (place.expires == 0) {
+    if (entry.expires == 0) {
         record->collects_charges = true;
-        place = (sg_window_t){ record - leases->records, SG_NEVER };
-        (void) sg_table_put(&leases->slots, name, place, 0);
+        entry = (sg_window_t){ record - leases->records, SG_NEVER };
+        (void) sg_table_put(&leases->slots, name, entry, 0);
         return false;
     }
 
-    /* A kill in between loses the charge rather than doubling it. */
+    /*
+     * The charge is cleared before it is added, so a kill in between loses it
+     * rather than doubling it.
+     */
 
-    collector = &leases->records[place.count];
+    collector = &leases->records[entry.count];
     record->charge = 0;
     atomic_signal_fence(memory_order_seq_cst);
     collector->charge += charge;
@@ -182,7 +188,10 @@ sg_lease_table_stop_collecting(sg_lease_table_t  *leases,
 }
 
 
-/* Its entry in the table has the length and the index of the head of a ring. */
+/*
+ * The entry's count has the list's length in its upper 32 bits, and the index
+ * of the head in the lower.
+ */
 #define sg_wait_list_name(workspace) ((sg_name_t){ (workspace), 2 })
 
 
@@ -197,10 +206,10 @@ sg_wait_list_length(const sg_lease_table_t *leases, uint64_t workspace)
 sg_lease_record_t *
 sg_wait_list_head(const sg_lease_table_t *leases, uint64_t workspace)
 {
-    uint64_t line =
+    uint64_t packed =
         sg_table_get(&leases->slots, sg_wait_list_name(workspace), 0).count;
 
-    return line ? &leases->records[line & UINT32_MAX] : NULL;
+    return packed ? &leases->records[packed & UINT32_MAX] : NULL;
 }
 
 

@@ -1,12 +1,25 @@
 /*
- * A node's record of its leases, in a fixed block of shared memory.
+ * The lease table: a node's record of its leases, in a fixed block of shared
+ * memory.  The caller does the locking.
  *
- * Each record names the process that owns it, so what a dead worker held can
- * be freed.  Only the records are the truth: the free list, the lines and the
- * slots in use are derived from them, and sg_lease_table_repair() derives them
- * again after a process was killed in the middle of an update.
+ * The block has an array of lease records, and a hash table with up to three
+ * entries for each workspace: its number of slots in use, its wait list, and
+ * the record that collects its deferred charges.
  *
- * The caller does the locking.
+ * Each record names the process that owns it, so that the leases of a dead
+ * worker can be freed.  A record is free if its owner is 0, and the owner is
+ * stored last when a record is opened.  An open record may occupy a slot or be
+ * in a wait list, but never both.
+ *
+ * Only the records are authoritative.  The free list, the wait lists and the
+ * slots in use are derived from them, so after a process was killed in the
+ * middle of an update, sg_lease_table_repair() can rebuild them.
+ *
+ * A charge is deferred when Redis cannot take it.  One record of each workspace
+ * then collects the charges of the others, so an outage takes one record for
+ * each workspace, however long it lasts.  A repair forgets which records
+ * collect.  They keep what they have, and the next deferred charge starts a new
+ * one.
  */
 
 #ifndef SG_LEASE_TABLE_H
@@ -16,33 +29,37 @@
 #include "core/shm/sg_table.h"
 
 
-/* The owner of a slot that is lent to a backend for some time. */
+/*
+ * The owner of an API lease, which belongs to no process and ends at
+ * "api_expires".
+ */
 #define SG_OWNER_API (-1)
 
 
 typedef struct sg_lease_record_s sg_lease_record_t;
 
 struct sg_lease_record_s {
-    sg_lease_record_t *next; /* free, or in line */
+    sg_lease_record_t *next; /* in the free list or a wait list */
     sg_lease_record_t *prev;
-    uint64_t           serial; /* never repeats in one ledger */
+    uint64_t           serial; /* never repeats in one table */
     uint64_t           workspace_fingerprint;
     int64_t            cost;   /* credits reserved */
     int64_t            charge; /* credits to charge, once that is known */
-    int64_t period; /* the start of the billing period that it began in */
+    int64_t
+        period; /* the start of the billing period in which the lease began */
     union {
         uint64_t api_expires;
-        uint64_t item; /* of a request's lease: its input of a batch, or 0 */
+        uint64_t item; /* the input of a batch (sg_task_item()), or 0 */
     };
-    int32_t limit; /* of one that waits: the concurrency that it knows of */
+    int32_t limit; /* in a wait list: the concurrency limit when it joined */
     int32_t owner; /* a pid; 0 when the record is free */
-    bool    waits; /* in line for a slot, and no lease */
+    bool    waits; /* it is in a wait list, and is not a lease */
     bool    ended;
     bool    is_slot;
     bool    occupies;
     bool    metered;
     bool    local_only;       /* granted without Redis */
-    bool    collects_charges; /* other charges may still be added to it */
+    bool    collects_charges; /* deferred charges may be added to it */
     uint8_t workspace_len;
     uint8_t workspace[SG_ID_MAX];
 };
@@ -52,9 +69,9 @@ typedef struct {
     sg_lease_record_t *records;
     sg_lease_record_t *free;
     size_t             size;
-    size_t             used; /* no record from here on has ever been opened */
-    size_t             waiting;
-    uint64_t           serial;
+    size_t   used; /* records from this index on have never been opened */
+    size_t   waiting;
+    uint64_t serial;
 } sg_lease_table_t;
 
 
@@ -65,29 +82,39 @@ typedef struct {
     sg_str((record)->workspace, (record)->workspace_len)
 
 
-/* The memory is zeroed. */
+/* The memory must be zeroed. */
 void sg_lease_table_init(sg_lease_table_t *leases, void *memory, size_t size,
                          uint64_t seed);
 void sg_lease_table_repair(sg_lease_table_t *leases);
 
-/* A record that occupies no slot yet.  NULL when the ledger is full. */
+/*
+ * Returns a record that occupies no slot yet, or NULL if the table is full.
+ * Close it exactly once; that also vacates its slot and takes it off its wait
+ * list.
+ */
 sg_lease_record_t *sg_lease_table_open(sg_lease_table_t     *leases,
                                        const sg_workspace_t *workspace,
                                        int32_t               owner);
 void sg_lease_table_close(sg_lease_table_t *leases, sg_lease_record_t *record);
 
-/* Both may be repeated. */
+/*
+ * These count the record among its workspace's slots in use, or no longer.
+ * Both may be repeated.  The first returns false if the hash table has no room.
+ */
 bool sg_lease_table_occupy(sg_lease_table_t *leases, sg_lease_record_t *record);
 void sg_lease_table_vacate(sg_lease_table_t *leases, sg_lease_record_t *record);
 
 /*
- * Moves a charge that has to wait to the record that gathers its workspace's,
- * and returns true; or makes this record that one.  So an outage takes one
- * record for each workspace, however long it is.
+ * Defers the record's charge.  If another record collects the workspace's
+ * charges, moves the charge there and returns true; the caller then closes this
+ * record.  Otherwise makes this record the collector and returns false.
  */
 bool sg_lease_table_defer(sg_lease_table_t *leases, sg_lease_record_t *record);
 
-/* No more is added to the record's charge. */
+/*
+ * Ends the collecting of charges in this record.  Call it before the record's
+ * charge is sent to Redis.
+ */
 void sg_lease_table_stop_collecting(sg_lease_table_t  *leases,
                                     sg_lease_record_t *record);
 
@@ -95,18 +122,18 @@ uint64_t sg_lease_table_in_use(const sg_lease_table_t *leases,
                                uint64_t                workspace);
 
 /*
- * The requests of a node that wait for a slot, by workspace and in the order of
- * their arrival.  Each is a record of the ledger; the links between them are
- * derived, and repaired with the rest.
+ * A wait list has the requests of one workspace that wait for a slot on this
+ * node.  It is a circular, doubly linked list of lease records, sorted by
+ * serial and thus by arrival, which lets a repair restore the order.
  */
 
-/* False when there is no room.  Records are served by their serial. */
+/* Returns false if the hash table has no room. */
 bool sg_wait_list_join(sg_lease_table_t *leases, sg_lease_record_t *record);
 
-/* May be repeated. */
+/* Does nothing if the record is in no wait list. */
 void sg_wait_list_leave(sg_lease_table_t *leases, sg_lease_record_t *record);
 
-/* NULL when nobody waits. */
+/* Returns the record that has waited longest, or NULL. */
 sg_lease_record_t *sg_wait_list_head(const sg_lease_table_t *leases,
                                      uint64_t                workspace);
 size_t sg_wait_list_length(const sg_lease_table_t *leases, uint64_t workspace);

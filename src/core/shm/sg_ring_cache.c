@@ -24,7 +24,7 @@ sg_ring_cache_put(sg_ring_cache_t *ring_cache, sg_name_t name, sg_str_t head,
 {
     size_t           size, left;
     uint64_t         position;
-    sg_ring_entry_t *item;
+    sg_ring_entry_t *entry;
 
     sg_ring_cache_remove(ring_cache, name);
 
@@ -36,17 +36,24 @@ sg_ring_cache_put(sg_ring_cache_t *ring_cache, sg_name_t name, sg_str_t head,
     left = ring_cache->size - ring_cache->head % ring_cache->size;
     position = ring_cache->head + (size > left ? left : 0);
 
-    /* What lay there is gone before it is overwritten. */
+    /*
+     * Advancing the head first invalidates the old entries before they are
+     * overwritten.
+     */
 
     ring_cache->head = position + size;
     atomic_signal_fence(memory_order_seq_cst);
 
-    item = (sg_ring_entry_t *) (ring_cache->ring + position % ring_cache->size);
-    *item = (sg_ring_entry_t){ position, head.len + text.len };
-    memcpy(item->data, head.data, head.len);
-    memcpy(item->data + head.len, text.data, text.len);
+    entry = (sg_ring_entry_t *) (ring_cache->ring
+                                 + position % ring_cache->size);
+    *entry = (sg_ring_entry_t){ position, head.len + text.len };
+    memcpy(entry->data, head.data, head.len);
+    memcpy(entry->data + head.len, text.data, text.len);
 
-    /* With the position for a count, the table too evicts the oldest. */
+    /*
+     * The table evicts the lowest count, and so, with the position as the
+     * count, the oldest entry.
+     */
 
     return sg_table_put(&ring_cache->index, name,
                         (sg_window_t){ position, SG_NEVER }, 0);
@@ -56,11 +63,12 @@ sg_ring_cache_put(sg_ring_cache_t *ring_cache, sg_name_t name, sg_str_t head,
 const sg_ring_entry_t *
 sg_ring_cache_get(const sg_ring_cache_t *ring_cache, sg_name_t name)
 {
-    sg_window_t entry = sg_table_get(&ring_cache->index, name, 0);
+    sg_window_t indexed = sg_table_get(&ring_cache->index, name, 0);
 
-    return entry.expires && ring_cache->head - entry.count <= ring_cache->size
+    return indexed.expires
+                   && ring_cache->head - indexed.count <= ring_cache->size
                ? (sg_ring_entry_t *) (ring_cache->ring
-                                      + entry.count % ring_cache->size)
+                                      + indexed.count % ring_cache->size)
                : NULL;
 }
 

@@ -1,10 +1,16 @@
 /*
- * Texts by name, in a fixed block of memory that processes share and may be
- * killed in.  They are written one after another around a ring, so the oldest
- * makes room; a table has the position of each.  Positions never repeat, and
- * thus tell one text of a name from the next.
+ * The ring cache: texts by name, in a fixed block of memory that processes
+ * share and may be killed in.  The caller does the locking.
  *
- * The caller does the locking.
+ * A third of the block is a hash table from names to positions, and the rest is
+ * a ring.  Entries are written one after another, and overwrite the oldest.  An
+ * entry that does not fit before the ring's end goes to its start.
+ *
+ * A position counts bytes since the cache was made, and so never repeats; the
+ * entry lies at position % size.  It is intact as long as head - position <=
+ * size, so overwriting an entry needs no update of the hash table.  A put
+ * advances the head, then writes the entry, and indexes it last, so a kill
+ * never exposes a half-written entry.
  */
 
 #ifndef SG_RING_CACHE_H
@@ -27,15 +33,18 @@ typedef struct {
 } sg_ring_entry_t;
 
 
-/* The memory is zeroed. */
+/* The memory must be zeroed. */
 void sg_ring_cache_init(sg_ring_cache_t *ring_cache, void *memory, size_t size,
                         uint64_t seed);
 
-/* Stores "head" and "text" as one item, unless that takes half of the ring. */
+/*
+ * Stores "head" followed by "text" as one entry, in place of any with that
+ * name.  Returns false if it would take more than half of the ring.
+ */
 bool sg_ring_cache_put(sg_ring_cache_t *ring_cache, sg_name_t name,
                        sg_str_t head, sg_str_t text);
 
-/* NULL if there is none.  It is good until the next put. */
+/* Returns the entry, which is valid until the next put, or NULL. */
 const sg_ring_entry_t *sg_ring_cache_get(const sg_ring_cache_t *ring_cache,
                                          sg_name_t              name);
 

@@ -71,7 +71,10 @@ sg_home_find(const sg_home_t *home, sg_name_t name, uint64_t now)
                 return e;
             }
 
-            /* Never used, so no name of this bucket has had to go further. */
+            /*
+             * This entry was never used.  sg_home_vacancy() would have chosen
+             * it, so the name cannot be further on.
+             */
             if ((e->name.who | e->name.what) == 0
                 && e < home->bucket[b] + SG_CROWDED) {
                 return NULL;
@@ -83,7 +86,10 @@ sg_home_find(const sg_home_t *home, sg_name_t name, uint64_t now)
 }
 
 
-/* The first free entry of the first bucket; if that is crowded, of the emptier. */
+/*
+ * Returns the first free entry of the first bucket if it is among the first
+ * SG_CROWDED, and otherwise that of the emptier bucket.  NULL if both are full.
+ */
 static sg_entry_t *
 sg_home_vacancy(const sg_home_t *home, uint64_t now)
 {
@@ -106,7 +112,10 @@ sg_home_vacancy(const sg_home_t *home, uint64_t now)
 }
 
 
-/* A flood of one-time visitors thus evicts itself, not those near a limit. */
+/*
+ * Picks the entry with the lowest count, so that a flood of one-time visitors
+ * evicts its own entries and not those of clients near a limit.
+ */
 static sg_entry_t *
 sg_home_victim(const sg_home_t *home)
 {

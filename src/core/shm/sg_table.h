@@ -1,14 +1,15 @@
 /*
- * A hash table of expiring counts in a fixed block of memory.
+ * A hash table of expiring counts in a fixed block of memory.  The caller does
+ * the locking.
  *
- * It is made for memory that processes share and may be killed in: there are
- * no links to leave half made, and an entry becomes visible with one last
- * store.  A name has two buckets of eight entries.  It goes into the first until that is
- * crowded, so a lookup in a sparse table reads one cache line; and then into the
- * emptier, which lets the table fill to about 80% before any name finds no room.
- * An expired entry is a free one, so nothing ever has to be swept.
+ * It is made for memory that processes share and may be killed in: there are no
+ * links to leave half made, and a new entry becomes visible with one last
+ * store.  An expired entry is a free one, so nothing ever has to be swept.
  *
- * The caller does the locking.
+ * A name hashes to two buckets of eight entries.  It goes into the first bucket
+ * if one of the first three entries there is free, which keeps lookups in a
+ * sparse table short.  Otherwise it goes into the emptier bucket, which lets
+ * the table fill to about 80% before any name finds no room.
  */
 
 #ifndef SG_TABLE_H
@@ -21,7 +22,10 @@
 #define SG_WAYS  8
 
 
-/* Never all zeroes. */
+/*
+ * A stored name is never all zeroes, since that marks an entry that was never
+ * used and ends a lookup.
+ */
 typedef struct {
     uint64_t who;
     uint64_t what;
@@ -34,7 +38,9 @@ typedef struct {
 
 typedef enum {
     SG_TABLE_REFUSE, /* when there is no room, a new name is not stored */
-    SG_TABLE_EVICT /* it replaces the lowest count, then the first to expire */
+
+    /* It replaces the lowest count, and among those the first to expire. */
+    SG_TABLE_EVICT
 } sg_table_policy_e;
 
 typedef struct {
@@ -45,15 +51,18 @@ typedef struct {
 } sg_table_t;
 
 
-/* The memory is zeroed, and 256 bytes at least. */
+/* The memory must be zeroed, and 256 bytes at least. */
 void sg_table_init(sg_table_t *table, void *memory, size_t size, uint64_t seed,
                    sg_table_policy_e policy);
 void sg_table_clear(sg_table_t *table);
 
-/* All zeroes when the name is absent or has expired. */
+/* Returns all zeroes if the name is absent or has expired. */
 sg_window_t sg_table_get(const sg_table_t *table, sg_name_t name, uint64_t now);
 
-/* Storing a window that has expired removes the name. */
+/*
+ * Returns false if there is no room.  Storing a window that has expired removes
+ * the name.
+ */
 bool sg_table_put(sg_table_t *table, sg_name_t name, sg_window_t window,
                   uint64_t now);
 
