@@ -37,7 +37,10 @@ sg_export_workspace(sg_client_t *client, json_t *workspace, json_t *to)
     sg_exit_e code;
 
     code = sg_client_path(path, "workspaces/{id}/keys", workspace);
-    code = code ? code : sg_client_list(client, path, "keys", &keys);
+
+    if (code == SG_EXIT_OK) {
+        code = sg_client_list(client, path, "keys", &keys);
+    }
 
     json_array_foreach(keys, i, key)
     {
@@ -61,7 +64,10 @@ sg_export_credits(sg_client_t *client, json_t *workspace, json_t *to)
     sg_exit_e code;
 
     code = sg_client_path(path, "workspaces/{id}/credits", workspace);
-    code = code ? code : sg_client_call(client, "GET", path, NULL, &balance);
+
+    if (code == SG_EXIT_OK) {
+        code = sg_client_call(client, "GET", path, NULL, &balance);
+    }
 
     if (code == SG_EXIT_OK) {
         (void) json_object_set_new(
@@ -103,8 +109,11 @@ sg_export_workspaces(sg_client_t *client, json_t *root, bool *complete)
         {
             code = sg_export_credits(client, workspace,
                                      json_object_get(root, "credits"));
-            *complete &= code != SG_EXIT_CONFLICT;
-            code = code == SG_EXIT_CONFLICT ? SG_EXIT_OK : code;
+
+            if (code == SG_EXIT_CONFLICT) {
+                *complete = false;
+                code = SG_EXIT_OK;
+            }
         }
     }
 
@@ -149,8 +158,14 @@ sg_run_export(const sg_subcommand_t *sub, json_t *options)
                      "bans");
 
     code = sg_client_open(&client, options, true);
-    code = code ? code : sg_export_workspaces(&client, root, &complete);
-    code = code ? code : sg_export_bans(&client, json_object_get(root, "bans"));
+
+    if (code == SG_EXIT_OK) {
+        code = sg_export_workspaces(&client, root, &complete);
+    }
+
+    if (code == SG_EXIT_OK) {
+        code = sg_export_bans(&client, json_object_get(root, "bans"));
+    }
 
     if (code == SG_EXIT_OK) {
         sg_print_json(root);
@@ -159,9 +174,10 @@ sg_run_export(const sg_subcommand_t *sub, json_t *options)
     sg_client_close(&client);
     json_decref(root);
 
-    return code || complete
-               ? code
-               : sg_fail(
-                   SG_EXIT_CONFLICT,
-                   "the export lacks the credits of the workspaces above");
+    if (code == SG_EXIT_OK && !complete) {
+        return sg_fail(SG_EXIT_CONFLICT,
+                       "the export lacks the credits of the workspaces above");
+    }
+
+    return code;
 }

@@ -83,8 +83,10 @@ sg_import_call(sg_import_t *import, const char *method, const char *pattern,
                        import->client.subject);
 
     code = sg_client_path(path, pattern, values);
-    code = code ? code
-                : sg_client_call(&import->client, method, path, body, answer);
+
+    if (code == SG_EXIT_OK) {
+        code = sg_client_call(&import->client, method, path, body, answer);
+    }
 
     json_decref(values);
 
@@ -140,7 +142,11 @@ sg_import_check_accounts(sg_import_t *import)
 
     json_decref(file);
 
-    return valid ? code : sg_import_mistake(import);
+    if (!valid) {
+        return sg_import_mistake(import);
+    }
+
+    return code;
 }
 
 
@@ -155,11 +161,14 @@ sg_import_check_workspace(sg_import_t *import, const char *id, json_t *fields)
                        "%s: the gate's accounts file has this workspace", id);
     }
 
-    return source && !import->overwrite ? sg_fail(
-               SG_EXIT_CONFLICT,
-               "%s exists; --overwrite replaces its fields and credits, and brings back its keys",
-               id)
-                                        : SG_EXIT_OK;
+    if (source && !import->overwrite) {
+        return sg_fail(
+            SG_EXIT_CONFLICT,
+            "%s exists; --overwrite replaces its fields and credits, and brings back its keys",
+            id);
+    }
+
+    return SG_EXIT_OK;
 }
 
 
@@ -168,7 +177,7 @@ sg_import_check_credits(sg_import_t *import, const char *id, json_t *fields)
 {
     int64_t               n;
     json_t               *now = NULL;
-    sg_exit_e             code;
+    sg_exit_e             code = SG_EXIT_OK;
     sg_reader_t          *reader = &import->reader;
     const sg_workspace_t *own = sg_accounts_workspace(&import->accounts,
                                                       sg_cstr(id));
@@ -186,9 +195,11 @@ sg_import_check_credits(sg_import_t *import, const char *id, json_t *fields)
         return sg_import_mistake(import);
     }
 
-    code = own ? SG_EXIT_OK
-               : sg_import_call(import, "GET", "workspaces/{id}/credits", NULL,
-                                &now);
+    if (own == NULL) {
+        code = sg_import_call(import, "GET", "workspaces/{id}/credits", NULL,
+                              &now);
+    }
+
 
     if (code == SG_EXIT_OK && !import->overwrite
         && (json_integer_value(json_object_get(now, "used"))
@@ -211,12 +222,18 @@ sg_import_check_ban(sg_import_t *import, const char *address, json_t *fields)
     int64_t      until;
     sg_address_t parsed;
 
-    return (sg_network_parse(sg_cstr(address), &parsed)
-            || sg_reader_fail(&import->reader, NULL, SG_NETWORK_RULE))
-                   && sg_reader_object(&import->reader, fields, "until")
-                   && sg_reader_time(&import->reader, fields, "until", &until)
-               ? SG_EXIT_OK
-               : sg_import_mistake(import);
+    if (!sg_network_parse(sg_cstr(address), &parsed)) {
+        (void) sg_reader_fail(&import->reader, NULL, SG_NETWORK_RULE);
+        return sg_import_mistake(import);
+    }
+
+    if (!sg_reader_object(&import->reader, fields, "until")
+        || !sg_reader_time(&import->reader, fields, "until", &until))
+    {
+        return sg_import_mistake(import);
+    }
+
+    return SG_EXIT_OK;
 }
 
 
@@ -282,9 +299,36 @@ sg_import_ban(sg_import_t *import, const char *address, json_t *fields)
 
     (void) sg_reader_time(&import->reader, fields, "until", &until);
 
-    return until > time(NULL) + 1
-               ? sg_import_item(import, "PUT", "blocks/{address}", fields)
-               : SG_EXIT_OK;
+    if (until <= time(NULL) + 1) {
+        return SG_EXIT_OK;
+    }
+
+    return sg_import_item(import, "PUT", "blocks/{address}", fields);
+}
+
+
+static sg_exit_e
+sg_import_check(sg_import_t *import)
+{
+    sg_exit_e code = sg_import_check_accounts(import);
+
+    if (code == SG_EXIT_OK) {
+        code = sg_import_fetch(import, "workspaces", &import->present);
+    }
+
+    if (code == SG_EXIT_OK) {
+        code = sg_import_each(import, "workspaces", sg_import_check_workspace);
+    }
+
+    if (code == SG_EXIT_OK) {
+        code = sg_import_each(import, "credits", sg_import_check_credits);
+    }
+
+    if (code == SG_EXIT_OK) {
+        code = sg_import_each(import, "bans", sg_import_check_ban);
+    }
+
+    return code;
 }
 
 
@@ -295,26 +339,25 @@ sg_import_ban(sg_import_t *import, const char *address, json_t *fields)
 static sg_exit_e
 sg_import_all(sg_import_t *import)
 {
-    sg_exit_e code;
-
-    code = sg_import_check_accounts(import);
-    code = code ? code
-                : sg_import_fetch(import, "workspaces", &import->present);
-    code = code ? code
-                : sg_import_each(import, "workspaces",
-                                 sg_import_check_workspace);
-    code = code ? code
-                : sg_import_each(import, "credits", sg_import_check_credits);
-    code = code ? code : sg_import_each(import, "bans", sg_import_check_ban);
+    sg_exit_e code = sg_import_check(import);
 
     if (code != SG_EXIT_OK) {
         return sg_fail(code, "nothing was imported");
     }
 
     code = sg_import_each(import, "workspaces", sg_import_workspace);
-    code = code ? code : sg_import_each(import, "credits", sg_import_credits);
-    code = code ? code : sg_import_each(import, "workspaces", sg_import_keys);
-    code = code ? code : sg_import_each(import, "bans", sg_import_ban);
+
+    if (code == SG_EXIT_OK) {
+        code = sg_import_each(import, "credits", sg_import_credits);
+    }
+
+    if (code == SG_EXIT_OK) {
+        code = sg_import_each(import, "workspaces", sg_import_keys);
+    }
+
+    if (code == SG_EXIT_OK) {
+        code = sg_import_each(import, "bans", sg_import_ban);
+    }
 
     if (code == SG_EXIT_OK && import->refused) {
         return sg_fail(SG_EXIT_CONFLICT,
@@ -322,10 +365,13 @@ sg_import_all(sg_import_t *import)
                        import->refused);
     }
 
-    return code ? sg_fail(
-               code,
-               "the import is incomplete; mend the cause and repeat it with --overwrite")
-                : code;
+    if (code != SG_EXIT_OK) {
+        return sg_fail(
+            code,
+            "the import is incomplete; mend the cause and repeat it with --overwrite");
+    }
+
+    return code;
 }
 
 
@@ -349,7 +395,10 @@ sg_run_import(const sg_subcommand_t *sub, json_t *options)
     }
 
     code = sg_client_open(&import.client, options, true);
-    code = code ? code : sg_import_all(&import);
+
+    if (code == SG_EXIT_OK) {
+        code = sg_import_all(&import);
+    }
 
     counts = json_pack(
         "{sI sI sI sI}", "workspaces", (json_int_t) import.accounts.nworkspaces,
@@ -359,8 +408,7 @@ sg_run_import(const sg_subcommand_t *sub, json_t *options)
         (json_int_t) json_object_size(json_object_get(import.root, "bans")));
 
     if (code == SG_EXIT_OK) {
-        (json_object_get(options, "json") ? sg_print_json
-                                          : sg_print_record)(counts);
+        sg_print_answer(options, counts);
     }
 
     sg_client_close(&import.client);

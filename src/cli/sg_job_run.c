@@ -27,9 +27,15 @@ sg_job_format(json_t *options)
     const char *format = sg_option(options, "format");
     const char *dot = strrchr(sg_task_text(options, "output"), '.');
 
-    return format                                              ? format
-           : dot && sg_str_among(sg_cstr(dot + 1), SG_FORMATS) ? dot + 1
-                                                               : "json";
+    if (format) {
+        return format;
+    }
+
+    if (dot && sg_str_among(sg_cstr(dot + 1), SG_FORMATS)) {
+        return dot + 1;
+    }
+
+    return "json";
 }
 
 
@@ -48,8 +54,11 @@ sg_job_output(json_t *options, FILE **out)
 
     *out = file ? fopen(file, "ae") : stdout;
 
-    return *out ? SG_EXIT_OK
-                : sg_fail(SG_EXIT_USAGE, "%s: %s", file, strerror(errno));
+    if (*out == NULL) {
+        return sg_fail(SG_EXIT_USAGE, "%s: %s", file, strerror(errno));
+    }
+
+    return SG_EXIT_OK;
 }
 
 
@@ -176,8 +185,14 @@ sg_job_trigger(sg_client_t *client, json_t *options, json_t **answer)
                               ? "trigger?dataset_id={dataset}"
                               : "trigger",
                           options);
-    code = code ? code : sg_url_list_read(sg_option(options, "file"), inputs);
-    code = code ? code : sg_client_call(client, "POST", path, inputs, answer);
+
+    if (code == SG_EXIT_OK) {
+        code = sg_url_list_read(sg_option(options, "file"), inputs);
+    }
+
+    if (code == SG_EXIT_OK) {
+        code = sg_client_call(client, "POST", path, inputs, answer);
+    }
 
     json_decref(inputs);
 
@@ -195,8 +210,13 @@ sg_run_job_submit(const sg_subcommand_t *sub, json_t *options)
     sg_client_t client;
     sg_exit_e   code = sg_client_open_jobs(&client, options);
 
-    code = code ? code : sg_job_output(options, &out);
-    code = code ? code : sg_job_trigger(&client, options, &answer);
+    if (code == SG_EXIT_OK) {
+        code = sg_job_output(options, &out);
+    }
+
+    if (code == SG_EXIT_OK) {
+        code = sg_job_trigger(&client, options, &answer);
+    }
 
     if (code == SG_EXIT_OK && waits) {
         (void) json_object_set(options, "snapshot",
@@ -224,8 +244,13 @@ sg_run_job_fetch(const sg_subcommand_t *sub, json_t *options)
     sg_client_t client;
     sg_exit_e   code = sg_client_open_jobs(&client, options);
 
-    code = code ? code : sg_job_output(options, &out);
-    code = code ? code : sg_job_collect(&client, options, out);
+    if (code == SG_EXIT_OK) {
+        code = sg_job_output(options, &out);
+    }
+
+    if (code == SG_EXIT_OK) {
+        code = sg_job_collect(&client, options, out);
+    }
 
     return sg_job_finish(&client, out, code);
 }
@@ -239,13 +264,16 @@ sg_run_job_call(const sg_subcommand_t *sub, json_t *options)
     sg_client_t client;
     sg_exit_e   code = sg_client_open_jobs(&client, options);
 
-    code = code ? code : sg_client_path(path, sub->path, options);
-    code = code ? code
-                : sg_client_call(&client, sub->method, path, body, &answer);
+    if (code == SG_EXIT_OK) {
+        code = sg_client_path(path, sub->path, options);
+    }
 
     if (code == SG_EXIT_OK) {
-        (json_object_get(options, "json") ? sg_print_json
-                                          : sg_print_record)(answer);
+        code = sg_client_call(&client, sub->method, path, body, &answer);
+    }
+
+    if (code == SG_EXIT_OK) {
+        sg_print_answer(options, answer);
     }
 
     json_decref(answer);

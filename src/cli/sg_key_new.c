@@ -60,14 +60,16 @@ sg_key_add(json_t *root, json_t *options, sg_new_key_t *key, sg_error_t *error)
     workspace = sg_member(sg_member(root, "workspaces", json_object()), name,
                           plan ? json_pack("{sO}", "plan", plan) : NULL);
 
-    if (workspace == NULL
-        || (plan && !json_equal(plan, json_object_get(workspace, "plan"))))
-    {
+    if (workspace == NULL) {
         (void) snprintf(error->text, sizeof(error->text),
-                        workspace
-                            ? "workspace \"%s\" is on another plan"
-                            : "there is no workspace \"%s\"; --plan creates it",
+                        "there is no workspace \"%s\"; --plan creates it",
                         name);
+        return false;
+    }
+
+    if (plan && !json_equal(plan, json_object_get(workspace, "plan"))) {
+        (void) snprintf(error->text, sizeof(error->text),
+                        "workspace \"%s\" is on another plan", name);
         return false;
     }
 
@@ -207,13 +209,21 @@ sg_run_key_new(const sg_subcommand_t *sub, json_t *options)
 {
     bool in_file = sg_option(options, "accounts");
 
-    if (json_object_get(options, in_file ? "sha256" : "plan")) {
+    if (in_file && json_object_get(options, "sha256")) {
         return sg_fail(
             SG_EXIT_USAGE,
-            in_file
-                ? "--sha256 is for the admin API; in the file, write the key's entry"
-                : "--plan needs --accounts; see \"scrapegate workspace create\"");
+            "--sha256 is for the admin API; in the file, write the key's entry");
     }
 
-    return in_file ? sg_key_new_in_file(options) : sg_run_key(sub, options);
+    if (!in_file && json_object_get(options, "plan")) {
+        return sg_fail(
+            SG_EXIT_USAGE,
+            "--plan needs --accounts; see \"scrapegate workspace create\"");
+    }
+
+    if (in_file) {
+        return sg_key_new_in_file(options);
+    }
+
+    return sg_run_key(sub, options);
 }

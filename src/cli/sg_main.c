@@ -142,7 +142,10 @@ sg_subcommand_run(const sg_subcommand_t *sub, char **argv)
     sg_exit_e code;
 
     code = sg_options_read(sub, argv, options);
-    code = code == SG_EXIT_OK ? sub->run(sub, options) : code;
+
+    if (code == SG_EXIT_OK) {
+        code = sub->run(sub, options);
+    }
 
     json_decref(options);
 
@@ -165,8 +168,11 @@ main(int argc, char **argv)
 
     for (sub = sg_subcommands; sub->name; sub++) {
         if (sg_subcommand_matches(sub, &argv)) {
-            return sg_asks_for_help(argv) ? sg_help(sub)
-                                          : sg_subcommand_run(sub, argv);
+            if (sg_asks_for_help(argv)) {
+                return sg_help(sub);
+            }
+
+            return sg_subcommand_run(sub, argv);
         }
     }
 

@@ -75,11 +75,16 @@ sg_option_set(const sg_subcommand_t *sub, json_t *options, sg_str_t name,
                               "must be a whole number, in digits alone");
     }
 
-    /* The text is not checked for UTF-8, since a path need not be in it. */
+    if (mark == '#') {
+        value = json_integer((json_int_t) number);
 
-    value = mark == '#' ? json_integer((json_int_t) number)
-            : text      ? json_string_nocheck(text)
-                        : json_true();
+    } else if (text) {
+        /* The text is not checked for UTF-8, since a path need not be in it. */
+        value = json_string_nocheck(text);
+
+    } else {
+        value = json_true();
+    }
 
     if (given) {
         (void) json_array_append_new(given, value);
@@ -120,17 +125,19 @@ static sg_exit_e
 sg_option_read(const sg_subcommand_t *sub, char ***argv, json_t *options)
 {
     char        mark;
-    const char *word = *(*argv)++;
+    const char *word = *(*argv)++, *value = NULL;
     sg_str_t    name, rest = sg_cstr(word);
 
     if (!sg_str_skip(&rest, sg_literal("--"))) {
         name = sg_option_missing(sub->arguments, true, options, &mark);
 
-        return name.len ? sg_option_set(sub, options, name, mark, word)
-                        : sg_fail(
-                            SG_EXIT_USAGE,
-                            "unexpected argument; see \"scrapegate %s --help\"",
-                            sub->name);
+        if (name.len == 0) {
+            return sg_fail(SG_EXIT_USAGE,
+                           "unexpected argument; see \"scrapegate %s --help\"",
+                           sub->name);
+        }
+
+        return sg_option_set(sub, options, name, mark, word);
     }
 
     name = sg_str_cut(&rest, '=');
@@ -139,10 +146,14 @@ sg_option_read(const sg_subcommand_t *sub, char ***argv, json_t *options)
         return sg_option_fail(sub, name, "is not an option");
     }
 
-    return sg_option_set(sub, options, name, mark,
-                         strchr(word, '=')       ? (const char *) rest.data
-                         : mark != '?' && **argv ? *(*argv)++
-                                                 : NULL);
+    if (strchr(word, '=')) {
+        value = (const char *) rest.data;
+
+    } else if (mark != '?' && **argv) {
+        value = *(*argv)++;
+    }
+
+    return sg_option_set(sub, options, name, mark, value);
 }
 
 
@@ -159,8 +170,14 @@ sg_options_read(const sg_subcommand_t *sub, char **argv, json_t *options)
     }
 
     name = sg_option_missing(sub->arguments, true, options, &mark);
-    name = name.len ? name
-                    : sg_option_missing(sub->options, false, options, &mark);
 
-    return name.len ? sg_option_fail(sub, name, "is required") : SG_EXIT_OK;
+    if (name.len == 0) {
+        name = sg_option_missing(sub->options, false, options, &mark);
+    }
+
+    if (name.len) {
+        return sg_option_fail(sub, name, "is required");
+    }
+
+    return SG_EXIT_OK;
 }

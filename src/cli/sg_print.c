@@ -160,3 +160,15 @@ sg_print_json(json_t *value)
     (void) json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
     (void) putchar('\n');
 }
+
+
+void
+sg_print_answer(json_t *options, json_t *answer)
+{
+    if (json_object_get(options, "json")) {
+        sg_print_json(answer);
+
+    } else {
+        sg_print_record(answer);
+    }
+}

@@ -16,4 +16,7 @@ void sg_print_record(json_t *record);
 
 void sg_print_json(json_t *value);
 
+/* Prints JSON if the options have "json", and otherwise a record. */
+void sg_print_answer(json_t *options, json_t *answer);
+
 #endif

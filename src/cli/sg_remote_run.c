@@ -27,8 +27,9 @@ sg_body_set(json_t *body, const char *option, json_t *value)
     size_t i;
 
     for (i = 0; i < sg_countof(sg_fields); i++) {
-        option = strcmp(option, sg_fields[i][0]) == 0 ? sg_fields[i][1]
-                                                      : option;
+        if (strcmp(option, sg_fields[i][0]) == 0) {
+            option = sg_fields[i][1];
+        }
     }
 
     (void) snprintf(field, sizeof(field), "%s", option);
@@ -82,7 +83,10 @@ sg_call_gate(const sg_subcommand_t *sub, json_t *options, json_t **answer)
     const char *idempotency_key = sg_option(options, "idempotency-key");
 
     code = sg_client_open(&client, options, strcmp(sub->path, "health") != 0);
-    code = code ? code : sg_client_path(path, sub->path, options);
+
+    if (code == SG_EXIT_OK) {
+        code = sg_client_path(path, sub->path, options);
+    }
 
     if (idempotency_key
         && asprintf(&client.idempotency, "Idempotency-Key: %s", idempotency_key)
@@ -181,9 +185,12 @@ sg_run_top_up(const sg_subcommand_t *sub, json_t *options)
 
     code = sg_run_call(sub, options);
 
-    return code == SG_EXIT_UNAVAILABLE ? sg_fail(
-               code,
-               "to add them once at most, repeat this with --idempotency-key %s",
-               sg_option(options, "idempotency-key"))
-                                       : code;
+    if (code == SG_EXIT_UNAVAILABLE) {
+        return sg_fail(
+            code,
+            "to add them once at most, repeat this with --idempotency-key %s",
+            sg_option(options, "idempotency-key"));
+    }
+
+    return code;
 }

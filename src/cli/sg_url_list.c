@@ -42,9 +42,11 @@ sg_list_add_url(sg_list_t *list, sg_str_t url, const char *unit, size_t number)
 
     input = json_pack("{ss%}", "url", url.data, url.len);
 
-    return json_array_append_new(list->inputs, input) == 0
-               ? SG_EXIT_OK
-               : sg_fail(SG_EXIT_FAILED, "out of memory");
+    if (json_array_append_new(list->inputs, input) != 0) {
+        return sg_fail(SG_EXIT_FAILED, "out of memory");
+    }
+
+    return SG_EXIT_OK;
 }
 
 
@@ -58,9 +60,11 @@ sg_list_add_value(sg_list_t *list, json_t *value)
                                "element", number);
     }
 
-    return json_array_append(list->inputs, value) == 0
-               ? SG_EXIT_OK
-               : sg_fail(SG_EXIT_FAILED, "out of memory");
+    if (json_array_append(list->inputs, value) != 0) {
+        return sg_fail(SG_EXIT_FAILED, "out of memory");
+    }
+
+    return SG_EXIT_OK;
 }
 
 
@@ -152,7 +156,10 @@ sg_list_cell(sg_list_t *list)
         sg_buffer_add(&list->cell, sg_str(p, 1));
     }
 
-    list->mistake = inside ? "a quote is never closed" : list->mistake;
+    if (inside) {
+        list->mistake = "a quote is never closed";
+    }
+
     list->rest = p < end ? sg_str(p + 1, end - p - 1) : sg_str(end, 0);
 
     return p < end && *p == list->separator;
@@ -312,12 +319,18 @@ sg_list_read_row(sg_list_t *list, int wanted)
         }
 
         blank = false;
-        added |= column == wanted;
-        code = column == wanted ? sg_list_add_cell(list, text, line) : code;
+
+        if (column == wanted) {
+            added = true;
+            code = sg_list_add_cell(list, text, line);
+        }
     }
 
-    return blank || added ? code
-                          : sg_list_fail(list, line, "the URL is missing");
+    if (!blank && !added) {
+        return sg_list_fail(list, line, "the URL is missing");
+    }
+
+    return code;
 }
 
 
@@ -383,7 +396,9 @@ sg_url_list_read(const char *file, json_t *inputs)
     sg_buffer_free(&list.cell);
     free(memory);
 
-    return code == SG_EXIT_OK && json_array_size(inputs) == 0
-               ? sg_fail(SG_EXIT_USAGE, "%s has no URLs", file)
-               : code;
+    if (code == SG_EXIT_OK && json_array_size(inputs) == 0) {
+        return sg_fail(SG_EXIT_USAGE, "%s has no URLs", file);
+    }
+
+    return code;
 }

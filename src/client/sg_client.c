@@ -18,11 +18,12 @@
 #define SG_MAX_ANSWER      ((size_t) 256 * 1024 * 1024)
 
 
-#define sg_client_fail(client, code, ...)                                      \
+#define sg_client_is_quiet(client, code)                                       \
     ((client)->quiet                                                           \
-             && ((code) == SG_EXIT_UNAVAILABLE || (code) == SG_EXIT_CONFLICT)  \
-         ? (code)                                                              \
-         : sg_fail(code, __VA_ARGS__))
+     && ((code) == SG_EXIT_UNAVAILABLE || (code) == SG_EXIT_CONFLICT))
+
+#define sg_client_fail(client, code, ...)                                      \
+    (sg_client_is_quiet(client, code) ? (code) : sg_fail(code, __VA_ARGS__))
 
 
 typedef struct {
@@ -123,9 +124,11 @@ sg_client_token(sg_client_t *client, json_t *options, const sg_sources_t *from)
                        from->secret);
     }
 
-    return sg_client_authorize(client, token)
-               ? SG_EXIT_OK
-               : sg_fail(SG_EXIT_FAILED, "out of memory");
+    if (!sg_client_authorize(client, token)) {
+        return sg_fail(SG_EXIT_FAILED, "out of memory");
+    }
+
+    return SG_EXIT_OK;
 }
 
 
@@ -220,9 +223,11 @@ sg_client_open(sg_client_t *client, json_t *options, bool needs_token)
 {
     sg_exit_e code = sg_client_prepare(client, options, &sg_operator);
 
-    return code == SG_EXIT_OK && needs_token
-               ? sg_client_token(client, options, &sg_operator)
-               : code;
+    if (code == SG_EXIT_OK && needs_token) {
+        return sg_client_token(client, options, &sg_operator);
+    }
+
+    return code;
 }
 
 
@@ -293,20 +298,70 @@ sg_client_send(sg_client_t *client, const char *method, const char *url,
                                    client->idempotency };
 
     for (i = 0; i < sg_countof(lines); i++) {
-        headers = lines[i] ? curl_slist_append(headers, lines[i]) : headers;
+        if (lines[i]) {
+            headers = curl_slist_append(headers, lines[i]);
+        }
     }
 
-    rc = body ? curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body)
-              : curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
-    rc = rc ? rc : curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
-    rc = rc ? rc : curl_easy_setopt(curl, CURLOPT_URL, url);
-    rc = rc ? rc : curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    rc = rc ? rc : curl_easy_setopt(curl, CURLOPT_WRITEDATA, sink);
-    rc = rc ? rc : curl_easy_perform(curl);
+    if (body) {
+        rc = curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body);
+
+    } else {
+        rc = curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
+    }
+
+    if (rc == CURLE_OK) {
+        rc = curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
+    }
+
+    if (rc == CURLE_OK) {
+        rc = curl_easy_setopt(curl, CURLOPT_URL, url);
+    }
+
+    if (rc == CURLE_OK) {
+        rc = curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    }
+
+    if (rc == CURLE_OK) {
+        rc = curl_easy_setopt(curl, CURLOPT_WRITEDATA, sink);
+    }
+
+    if (rc == CURLE_OK) {
+        rc = curl_easy_perform(curl);
+    }
 
     curl_slist_free_all(headers);
 
     return rc;
+}
+
+
+static sg_exit_e
+sg_exit_of_status(long status)
+{
+    switch (status) {
+
+    case 400:
+    case 413:
+        return SG_EXIT_USAGE;
+
+    case 401:
+    case 403:
+        return SG_EXIT_DENIED;
+
+    case 404:
+        return SG_EXIT_NOT_FOUND;
+
+    case 409:
+    case 429:
+        return SG_EXIT_CONFLICT;
+
+    case 503:
+        return SG_EXIT_UNAVAILABLE;
+
+    default:
+        return SG_EXIT_FAILED;
+    }
 }
 
 
@@ -325,9 +380,12 @@ sg_client_check_answer(sg_client_t *client, json_t *answer, bool download)
         return sg_fail(SG_EXIT_CONFLICT, "The job is still running.");
     }
 
-    if (download
-            ? status == 200
-            : status == 204 || (status / 100 == 2 && json_is_object(answer)))
+    if (download && status == 200) {
+        return SG_EXIT_OK;
+    }
+
+    if (!download
+        && (status == 204 || (status / 100 == 2 && json_is_object(answer))))
     {
         return SG_EXIT_OK;
     }
@@ -346,12 +404,7 @@ sg_client_check_answer(sg_client_t *client, json_t *answer, bool download)
                               client->url, status, client->api);
     }
 
-    code = status == 400 || status == 413   ? SG_EXIT_USAGE
-           : status == 404                  ? SG_EXIT_NOT_FOUND
-           : status == 401 || status == 403 ? SG_EXIT_DENIED
-           : status == 409 || status == 429 ? SG_EXIT_CONFLICT
-           : status == 503                  ? SG_EXIT_UNAVAILABLE
-                                            : SG_EXIT_FAILED;
+    code = sg_exit_of_status(status);
 
     (void) curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &seconds);
 
@@ -372,7 +425,7 @@ sg_client_exchange(sg_client_t *client, const char *method, const char *path,
 {
     char     *url = NULL;
     CURLcode  rc = CURLE_OUT_OF_MEMORY;
-    sg_exit_e code;
+    sg_exit_e code = SG_EXIT_FAILED;
     sg_sink_t sink = { .curl = client->curl, .file = file };
 
     if (asprintf(&url, "%.*s/%s", client->url_len, client->url, path) >= 0) {
@@ -383,9 +436,10 @@ sg_client_exchange(sg_client_t *client, const char *method, const char *path,
     *answer = json_loadb((char *) sink.text.data, sink.text.len, 0, NULL);
     sg_buffer_free(&sink.text);
 
-    code = rc == CURLE_OK
-               ? sg_client_check_answer(client, *answer, file != NULL)
-               : SG_EXIT_FAILED;
+    if (rc == CURLE_OK) {
+        code = sg_client_check_answer(client, *answer, file != NULL);
+    }
+
 
     if (file
         && (rc == CURLE_WRITE_ERROR
@@ -505,15 +559,21 @@ sg_client_path(char path[SG_PATH_SIZE], const char *pattern, json_t *values)
                            (int) name.len, name.data);
         }
 
-        escaped = value.len ? curl_easy_escape(NULL, (const char *) value.data,
-                                               (int) value.len)
-                            : NULL;
+        escaped = NULL;
+
+        if (value.len) {
+            escaped = curl_easy_escape(NULL, (const char *) value.data,
+                                       (int) value.len);
+        }
+
         len += snprintf(path + len, SG_PATH_SIZE - len, "%.*s%s",
                         (int) text.len, text.data, escaped ? escaped : "");
         curl_free(escaped);
     }
 
-    return len < SG_PATH_SIZE
-               ? SG_EXIT_OK
-               : sg_fail(SG_EXIT_USAGE, "an argument is too long");
+    if (len >= SG_PATH_SIZE) {
+        return sg_fail(SG_EXIT_USAGE, "an argument is too long");
+    }
+
+    return SG_EXIT_OK;
 }

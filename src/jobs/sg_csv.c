@@ -65,10 +65,12 @@ static void
 sg_csv_cell(size_t column, sg_str_t value, sg_buffer_t *out)
 {
     bool    is_string = value.len && value.data[0] == '"';
-    json_t *decoded = is_string && sg_str_has(value, '\\')
-                          ? json_loadb((const char *) value.data, value.len,
-                                       JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL)
-                          : NULL;
+    json_t *decoded = NULL;
+
+    if (is_string && sg_str_has(value, '\\')) {
+        decoded = json_loadb((const char *) value.data, value.len,
+                             JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+    }
 
     sg_buffer_put(out, column ? "," : "");
 

@@ -159,9 +159,12 @@ sg_destination_secret(sg_str_t secret, uint8_t key[SG_WEBHOOK_KEY_SIZE])
 
     len = EVP_DecodeBlock(key ? key : unwanted, secret.data, (int) secret.len);
 
-    return len < 0 ? 0
-                   : len - (secret.data[secret.len - 1] == '=')
-                         - (secret.data[secret.len - 2] == '=');
+    if (len < 0) {
+        return 0;
+    }
+
+    return len - (secret.data[secret.len - 1] == '=')
+           - (secret.data[secret.len - 2] == '=');
 }
 
 

@@ -17,10 +17,12 @@ sg_inputs_fail(sg_inputs_t *inputs, const char *format, ...)
     sg_error_t *error = &inputs->error;
 
     inputs->code = SG_VALIDATION_FAILED;
-    error->path_len = *format == ' ' || *format == ':'
-                          ? snprintf(error->text, sizeof(error->text),
-                                     "input[%lld]", (long long) inputs->count)
-                          : 0;
+    error->path_len = 0;
+
+    if (*format == ' ' || *format == ':') {
+        error->path_len = snprintf(error->text, sizeof(error->text),
+                                   "input[%lld]", (long long) inputs->count);
+    }
 
     va_start(args, format);
     (void) vsnprintf(error->text + error->path_len,

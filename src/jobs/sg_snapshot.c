@@ -15,9 +15,16 @@ sg_snapshot_open(sg_snapshot_t *s, json_t *batch, json_t *options,
 {
     sg_str_t format = sg_cstr(sg_task_text(options, "format"));
 
-    s->format = sg_str_among(format, "csv")            ? SG_FORMAT_CSV
-                : sg_str_among(format, "ndjson jsonl") ? SG_FORMAT_NDJSON
-                                                       : SG_FORMAT_JSON;
+    if (sg_str_among(format, "csv")) {
+        s->format = SG_FORMAT_CSV;
+
+    } else if (sg_str_among(format, "ndjson jsonl")) {
+        s->format = SG_FORMAT_NDJSON;
+
+    } else {
+        s->format = SG_FORMAT_JSON;
+    }
+
     s->compress = sg_task_flag(options, "compress");
     s->errors = sg_task_flag(options, "include_errors");
     s->most = sg_task_number(options, "batch_size");
@@ -108,9 +115,9 @@ sg_snapshot_render(sg_snapshot_t *s)
     text->len = s->taken = 0;
 
     if (!sg_snapshot_take(s, &record)) {
-        sg_buffer_put(text, !s->ended || s->format != SG_FORMAT_JSON ? ""
-                            : s->rendered                            ? "\n]\n"
-                                                                     : "[]\n");
+        if (s->ended && s->format == SG_FORMAT_JSON) {
+            sg_buffer_put(text, s->rendered ? "\n]\n" : "[]\n");
+        }
 
     } else if (s->format == SG_FORMAT_CSV) {
         if (s->rendered++ == 0) {
@@ -119,12 +126,14 @@ sg_snapshot_render(sg_snapshot_t *s)
 
         sg_csv_row(s->columns, record, text);
 
-    } else {
-        sg_buffer_put(text, s->format == SG_FORMAT_NDJSON ? ""
-                            : s->rendered                 ? ",\n"
-                                                          : "[\n");
+    } else if (s->format == SG_FORMAT_NDJSON) {
         sg_buffer_add(text, record);
-        sg_buffer_put(text, s->format == SG_FORMAT_NDJSON ? "\n" : "");
+        sg_buffer_put(text, "\n");
+        s->rendered++;
+
+    } else {
+        sg_buffer_put(text, s->rendered ? ",\n" : "[\n");
+        sg_buffer_add(text, record);
         s->rendered++;
     }
 
@@ -150,8 +159,10 @@ sg_snapshot_step(sg_snapshot_t *s)
 
         if (!s->ended && sg_snapshot_take(s, &record)) {
             s->rendered++;
-            s->state = sg_csv_learn(s->columns, record) ? s->state
-                                                        : SG_SNAPSHOT_TOO_WIDE;
+
+            if (!sg_csv_learn(s->columns, record)) {
+                s->state = SG_SNAPSHOT_TOO_WIDE;
+            }
         }
 
     } else {
@@ -159,7 +170,10 @@ sg_snapshot_step(sg_snapshot_t *s)
         s->size += s->text.len;
         s->records = s->rendered;
         s->end = s->results.position;
-        s->state = s->size > s->max_size ? SG_SNAPSHOT_TOO_LARGE : s->state;
+
+        if (s->size > s->max_size) {
+            s->state = SG_SNAPSHOT_TOO_LARGE;
+        }
     }
 }
 

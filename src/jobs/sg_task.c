@@ -13,10 +13,12 @@ sg_task_parse(sg_str_t text)
     static const char *const parts[] = { "spec", "state", "secret" };
 
     size_t      i;
-    json_t     *task = text.len
-                           ? json_loadb((const char *) text.data, text.len, 0, NULL)
-                           : NULL;
+    json_t     *task = NULL;
     const char *part;
+
+    if (text.len) {
+        task = json_loadb((const char *) text.data, text.len, 0, NULL);
+    }
 
     for (i = 0; i < sg_countof(parts); i++) {
         part = json_string_value(json_object_get(task, parts[i]));
@@ -128,9 +130,11 @@ sg_task_time(json_t *task, const char *name)
 {
     char text[SG_TIME_TEXT_SIZE];
 
-    return sg_task_get(task, name) ? json_string(
-               sg_time_text(sg_task_number(task, name) / 1000, text))
-                                   : json_null();
+    if (sg_task_get(task, name) == NULL) {
+        return json_null();
+    }
+
+    return json_string(sg_time_text(sg_task_number(task, name) / 1000, text));
 }
 
 
@@ -164,8 +168,11 @@ sg_task_progress(json_t *batch)
 int64_t
 sg_task_records(json_t *batch, json_t *options)
 {
-    return sg_task_number(batch, "state.records")
-           + (sg_task_flag(options, "include_errors")
-                  ? sg_task_number(batch, "state.errors")
-                  : 0);
+    int64_t records = sg_task_number(batch, "state.records");
+
+    if (sg_task_flag(options, "include_errors")) {
+        records += sg_task_number(batch, "state.errors");
+    }
+
+    return records;
 }

@@ -143,6 +143,7 @@ sg_call_write(sg_redis_call_t *first, sg_command_t *cmd, sg_socket_t *s)
 
     bool         loaded;
     size_t       start = s->out.len;
+    sg_str_t     verb, body;
     sg_script_t *script = first->script;
 
     if (script == NULL) {
@@ -153,12 +154,11 @@ sg_call_write(sg_redis_call_t *first, sg_command_t *cmd, sg_socket_t *s)
 
     sg_command_printf(cmd, script->batched ? "" : "%uL", first->deadline);
 
+    verb = sg_cstr(loaded ? "EVALSHA" : "EVAL");
+    body = loaded ? sg_script_sha1(script) : sg_cstr(script->source);
+
     if ((first->asking && !sg_output_add(&s->out, sg_literal(asking)))
-        || sg_command_append_script(cmd, sg_cstr(loaded ? "EVALSHA" : "EVAL"),
-                                    loaded ? sg_script_sha1(script)
-                                           : sg_cstr(script->source),
-                                    &s->out)
-               != NGX_OK)
+        || sg_command_append_script(cmd, verb, body, &s->out) != NGX_OK)
     {
         s->out.len = start;
         return false;
@@ -254,6 +254,7 @@ sg_reply_endpoint(const redisReply *reply, const sg_endpoint_t *from,
                   sg_endpoint_t *endpoint)
 {
     sg_str_t    name;
+    ngx_int_t   number;
     redisReply *host, *port;
 
     if (reply->type != REDIS_REPLY_ARRAY || reply->elements < 2) {
@@ -265,10 +266,16 @@ sg_reply_endpoint(const redisReply *reply, const sg_endpoint_t *from,
     name = host->type == REDIS_REPLY_STRING ? sg_str(host->str, host->len)
                                             : sg_literal("");
 
-    return sg_endpoint_set(
-               endpoint, name.len || from == NULL ? name : sg_cstr(from->host),
-               port->type == REDIS_REPLY_STRING
-                   ? ngx_atoi((u_char *) port->str, port->len)
-                   : port->integer)
-           && endpoint->port;
+    if (name.len == 0 && from) {
+        name = sg_cstr(from->host);
+    }
+
+    if (port->type == REDIS_REPLY_STRING) {
+        number = ngx_atoi((u_char *) port->str, port->len);
+
+    } else {
+        number = port->integer;
+    }
+
+    return sg_endpoint_set(endpoint, name, number) && endpoint->port;
 }

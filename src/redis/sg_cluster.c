@@ -172,9 +172,11 @@ sg_cluster_shard(sg_cluster_t *cluster, const sg_endpoint_t *endpoint)
     }
 
     if (unused == 0) {
-        link = i < SG_MAX_SHARDS
-                   ? ngx_palloc(ngx_cycle->pool, sizeof(sg_link_t))
-                   : NULL;
+        if (i >= SG_MAX_SHARDS) {
+            return 0;
+        }
+
+        link = ngx_palloc(ngx_cycle->pool, sizeof(sg_link_t));
         if (link == NULL) {
             return 0;
         }
@@ -372,9 +374,12 @@ sg_cluster_redirect(sg_cluster_t *cluster, sg_link_t *from,
 
     moved = sg_str_skip(&error, sg_literal("MOVED "));
 
-    shard = moved || sg_str_skip(&error, sg_literal("ASK "))
-                ? sg_cluster_target(cluster, from, error)
-                : 0;
+
+    if (!moved && !sg_str_skip(&error, sg_literal("ASK "))) {
+        return false;
+    }
+
+    shard = sg_cluster_target(cluster, from, error);
     if (shard == 0) {
         return false;
     }

@@ -113,9 +113,13 @@ sg_discovery_run(sg_discovery_t *discovery, bool trouble,
     sg_link_t *link = &discovery->link;
 
     discovery->ticks++;
-    discovery->trouble_ticks = trouble || link->state != SG_LINK_READY
-                                   ? discovery->trouble_ticks + 1
-                                   : 0;
+
+    if (trouble || link->state != SG_LINK_READY) {
+        discovery->trouble_ticks++;
+
+    } else {
+        discovery->trouble_ticks = 0;
+    }
 
     /*
      * Lasting trouble is a reason to move too: a server that is cut off from

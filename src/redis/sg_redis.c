@@ -31,9 +31,11 @@ struct sg_redis_s {
 static sg_link_t *
 sg_redis_link(sg_redis_t *redis, sg_str_t tag)
 {
-    return redis->cluster
-               ? sg_cluster_link(redis->cluster, sg_cluster_slot(tag))
-               : &redis->primary;
+    if (redis->cluster) {
+        return sg_cluster_link(redis->cluster, sg_cluster_slot(tag));
+    }
+
+    return &redis->primary;
 }
 
 
@@ -61,14 +63,16 @@ sg_redis_discovered(sg_discovery_t *discovery, redisReply *reply)
     sg_link_t    *link = redis->cluster ? &discovery->link : &redis->primary;
     sg_endpoint_t primary;
 
-    if (redis->cluster
-            ? !sg_cluster_learn(redis->cluster, reply, sg_link_endpoint(link))
-            : !sg_reply_endpoint(reply, NULL, &primary))
-    {
-        return false;
-    }
+    if (redis->cluster) {
+        if (!sg_cluster_learn(redis->cluster, reply, sg_link_endpoint(link))) {
+            return false;
+        }
 
-    if (redis->cluster == NULL) {
+    } else {
+        if (!sg_reply_endpoint(reply, NULL, &primary)) {
+            return false;
+        }
+
         sg_link_point(link, &primary);
     }
 
@@ -223,8 +227,11 @@ sg_redis_available(sg_redis_t *redis, sg_str_t tag)
 bool
 sg_redis_is_up(sg_redis_t *redis)
 {
-    return redis->cluster ? sg_cluster_is_up(redis->cluster)
-                          : redis->primary.state == SG_LINK_READY;
+    if (redis->cluster) {
+        return sg_cluster_is_up(redis->cluster);
+    }
+
+    return redis->primary.state == SG_LINK_READY;
 }
 
 
@@ -242,12 +249,16 @@ sg_redis_recovering(sg_redis_t *redis, sg_str_t tag)
 bool
 sg_redis_submit(sg_redis_t *redis, sg_str_t tag, sg_redis_call_t *call)
 {
-    call->slot = redis->cluster ? sg_cluster_slot(tag) : 0;
+    sg_link_t *link = &redis->primary;
+
+    call->slot = 0;
     call->asking = false;
     call->submitted = sg_now();
 
-    return sg_link_submit(redis->cluster
-                              ? sg_cluster_link(redis->cluster, call->slot)
-                              : &redis->primary,
-                          call);
+    if (redis->cluster) {
+        call->slot = sg_cluster_slot(tag);
+        link = sg_cluster_link(redis->cluster, call->slot);
+    }
+
+    return sg_link_submit(link, call);
 }

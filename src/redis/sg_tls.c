@@ -8,6 +8,19 @@
 #define SG_TLS_CHAIN_DEPTH 8
 
 
+static bool
+sg_tls_load_authorities(ngx_conf_t *cf, sg_redis_conf_t *conf)
+{
+    if (conf->ca.len == 0) {
+        return SSL_CTX_set_default_verify_paths(conf->ssl->ctx);
+    }
+
+    return ngx_ssl_trusted_certificate(cf, conf->ssl, &conf->ca,
+                                       SG_TLS_CHAIN_DEPTH)
+           == NGX_OK;
+}
+
+
 ngx_int_t
 sg_tls_configure(ngx_conf_t *cf, sg_redis_conf_t *conf)
 {
@@ -36,10 +49,7 @@ sg_tls_configure(ngx_conf_t *cf, sg_redis_conf_t *conf)
     SSL_CTX_set_mode(ssl->ctx, SSL_MODE_ENABLE_PARTIAL_WRITE
                                    | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
 
-    if ((conf->ca.len ? ngx_ssl_trusted_certificate(cf, ssl, &conf->ca,
-                                                    SG_TLS_CHAIN_DEPTH)
-                            != NGX_OK
-                      : !SSL_CTX_set_default_verify_paths(ssl->ctx))
+    if (!sg_tls_load_authorities(cf, conf)
         || (conf->cert.len
             && ngx_ssl_certificate(cf, ssl, &conf->cert,
                                    conf->key.len ? &conf->key : &conf->cert,

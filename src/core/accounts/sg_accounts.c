@@ -169,9 +169,11 @@ sg_accounts_workspace(const sg_accounts_t *accounts, sg_str_t id)
 {
     size_t next = sg_accounts_after(accounts, id);
 
-    return next && sg_str_eq(accounts->by_id[next - 1]->id, id)
-               ? accounts->by_id[next - 1]
-               : NULL;
+    if (next && sg_str_eq(accounts->by_id[next - 1]->id, id)) {
+        return accounts->by_id[next - 1];
+    }
+
+    return NULL;
 }
 
 

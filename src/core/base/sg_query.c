@@ -142,7 +142,15 @@ sg_query_target_is_plain(sg_str_t target)
             return false;
         }
 
-        dots = ch == '/' ? 0 : ch == '.' && dots >= 0 ? dots + 1 : -1;
+        if (ch == '/') {
+            dots = 0;
+
+        } else if (ch == '.' && dots >= 0) {
+            dots++;
+
+        } else {
+            dots = -1;
+        }
     }
 
     return dots != 1 && dots != 2;

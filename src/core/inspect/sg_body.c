@@ -102,29 +102,44 @@ sg_body_stopped(sg_body_t *body)
 }
 
 
+static bool
+sg_body_scan(sg_body_t *body, sg_str_t piece)
+{
+    switch (body->reading) {
+
+    case SG_READ_JSON:
+        return sg_json_scan(&body->scan.json, piece);
+
+    case SG_READ_FORM:
+        return sg_form_scan(&body->scan.form, piece);
+
+    default:
+        return sg_multipart_scan(&body->scan.multipart, piece);
+    }
+}
+
+
 bool
 sg_body_feed(sg_body_t *body, sg_str_t piece)
 {
-    return body->given_up
-           || (body->reading == SG_READ_JSON
-                   ? sg_json_scan(&body->scan.json, piece)
-               : body->reading == SG_READ_FORM
-                   ? sg_form_scan(&body->scan.form, piece)
-                   : sg_multipart_scan(&body->scan.multipart, piece))
-           || sg_body_stopped(body);
+    return body->given_up || sg_body_scan(body, piece) || sg_body_stopped(body);
 }
 
 
 static bool
-sg_body_end(sg_body_t *body)
+sg_body_scan_end(sg_body_t *body)
 {
-    return body->given_up
-           || (body->reading == SG_READ_JSON
-                   ? sg_json_scan_end(&body->scan.json)
-               : body->reading == SG_READ_FORM
-                   ? sg_form_scan_end(&body->scan.form)
-                   : sg_multipart_end(&body->scan.multipart))
-           || sg_body_stopped(body);
+    switch (body->reading) {
+
+    case SG_READ_JSON:
+        return sg_json_scan_end(&body->scan.json);
+
+    case SG_READ_FORM:
+        return sg_form_scan_end(&body->scan.form);
+
+    default:
+        return sg_multipart_end(&body->scan.multipart);
+    }
 }
 
 
@@ -133,7 +148,7 @@ sg_body_next(sg_body_t *body)
 {
     bool maybe_form;
 
-    if (!sg_body_end(body)) {
+    if (!body->given_up && !sg_body_scan_end(body) && !sg_body_stopped(body)) {
         return false;
     }
 

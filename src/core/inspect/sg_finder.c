@@ -52,9 +52,12 @@ sg_finder_name(void *data, sg_str_t name)
         i = sg_set_take(&set);
         rule = &finder->in->rules->rule[i];
 
-        match = object->names < rule->field.n
-                    ? sg_field_match_name(&rule->field, object->names, name)
-                    : SG_MATCH_NONE;
+
+        if (object->names >= rule->field.n) {
+            continue;
+        }
+
+        match = sg_field_match_name(&rule->field, object->names, name);
 
         finder->next.rules |= match != SG_MATCH_NONE ? sg_bit(i) : 0;
 

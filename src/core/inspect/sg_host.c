@@ -106,10 +106,13 @@ sg_host_of_name(sg_str_t raw, sg_host_t *host)
         return sg_host_of_address(&address, host);
     }
 
-    return sg_str_among(sg_cstr(label),
-                        "localhost localdomain ip6-localhost ip6-loopback")
-               ? SG_URL_PRIVATE
-               : SG_URL_PUBLIC;
+    if (sg_str_among(sg_cstr(label),
+                     "localhost localdomain ip6-localhost ip6-loopback"))
+    {
+        return SG_URL_PRIVATE;
+    }
+
+    return SG_URL_PUBLIC;
 }
 
 
@@ -147,8 +150,12 @@ sg_host_of_authority(sg_str_t text, sg_host_t *host)
 
     if (!sg_str_has(text, ']') || !sg_str_skip(&text, sg_literal("["))) {
         name = sg_str_cut(&text, ':');
-        return sg_is_port(text) ? sg_host_of_name(name, host)
-                                : SG_URL_MALFORMED;
+
+        if (!sg_is_port(text)) {
+            return SG_URL_MALFORMED;
+        }
+
+        return sg_host_of_name(name, host);
     }
 
     name = sg_str_cut(&text, ']');
@@ -225,9 +232,14 @@ sg_url_host(sg_str_t url, bool clipped, sg_host_t *host)
     http = sg_url_take_scheme(&url);
     authority = sg_url_until(url, "/?#");
 
-    kind = clipped && authority.len == url.len
-               ? SG_URL_MALFORMED
-               : sg_host_of_authority(authority, host);
+
+    if (clipped && authority.len == url.len) {
+        kind = SG_URL_MALFORMED;
+
+    } else {
+        kind = sg_host_of_authority(authority, host);
+    }
+
 
     if (kind == SG_URL_MALFORMED) {
         host->len = 0;

@@ -246,8 +246,11 @@ sg_value_is_set(const sg_value_t *value)
         return number != 0;
     }
 
-    return value->type == SG_TEXT ? !sg_str_among(value->text, "false")
-                                  : value->type != SG_FALSE;
+    if (value->type == SG_TEXT) {
+        return !sg_str_among(value->text, "false");
+    }
+
+    return value->type != SG_FALSE;
 }
 
 

@@ -93,11 +93,12 @@ sg_rules_measure(sg_rules_t *rules, const sg_field_t *field, sg_sites_t sites,
             continue;
         }
 
-        if (rule->kind == SG_RULE_COUNT
-                ? sg_field_eq(&rule->field, &list)
-                : rule->kind == SG_RULE_NUMBER
-                      && sg_field_eq(&rule->field, field)
-                      && (rule->required || !isnan(rule->fallback)))
+        if (rule->kind == SG_RULE_COUNT && sg_field_eq(&rule->field, &list)) {
+            return NULL;
+        }
+
+        if (rule->kind == SG_RULE_NUMBER && sg_field_eq(&rule->field, field)
+            && (rule->required || !isnan(rule->fallback)))
         {
             return NULL;
         }

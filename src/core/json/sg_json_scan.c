@@ -142,17 +142,22 @@ sg_json_value(sg_json_scan_t *scan, uint8_t ch)
                && sg_json_report(scan, SG_NULL);
 
     case 0xef:
-        return scan->offset == 0
-                   ? sg_json_enter(scan, SG_IN_LITERAL, SG_AT_VALUE, "\xbb\xbf")
-                   : sg_json_malformed(scan);
+        if (scan->offset != 0) {
+            return sg_json_malformed(scan);
+        }
+
+        return sg_json_enter(scan, SG_IN_LITERAL, SG_AT_VALUE, "\xbb\xbf");
+
+    case '-':
+        scan->state = SG_IN_MINUS;
+        sg_token_add(&scan->token, ch);
+        return true;
 
     default:
-        scan->state = ch == '-'   ? SG_IN_MINUS
-                      : ch == '0' ? SG_IN_ZERO
-                                  : SG_IN_WHOLE;
+        scan->state = ch == '0' ? SG_IN_ZERO : SG_IN_WHOLE;
         sg_token_add(&scan->token, ch);
 
-        return ch == '-' || (ch >= '0' && ch <= '9') || sg_json_malformed(scan);
+        return (ch >= '0' && ch <= '9') || sg_json_malformed(scan);
     }
 }
 
@@ -170,7 +175,11 @@ sg_json_between(sg_json_scan_t *scan, uint8_t ch)
         return sg_json_value(scan, ch);
 
     case SG_AT_FIRST_VALUE:
-        return ch == ']' ? sg_json_close(scan, ch) : sg_json_value(scan, ch);
+        if (ch == ']') {
+            return sg_json_close(scan, ch);
+        }
+
+        return sg_json_value(scan, ch);
 
     case SG_AT_COLON:
         scan->state = SG_AT_VALUE;
@@ -185,8 +194,37 @@ sg_json_between(sg_json_scan_t *scan, uint8_t ch)
             return sg_json_enter(scan, SG_IN_STRING, SG_AT_COLON, NULL);
         }
 
-        return scan->state == SG_AT_FIRST_NAME ? sg_json_close(scan, ch)
-                                               : sg_json_malformed(scan);
+        if (scan->state == SG_AT_FIRST_NAME) {
+            return sg_json_close(scan, ch);
+        }
+
+        return sg_json_malformed(scan);
+    }
+}
+
+
+/* Returns the byte's column in sg_number_next. */
+static int
+sg_number_column(uint8_t ch)
+{
+    switch (ch) {
+
+    case '0':
+        return 0;
+
+    case '.':
+        return 2;
+
+    case 'e':
+    case 'E':
+        return 3;
+
+    case '+':
+    case '-':
+        return 4;
+
+    default:
+        return ch >= '1' && ch <= '9' ? 1 : 5;
     }
 }
 
@@ -212,13 +250,9 @@ sg_json_number(sg_json_scan_t *scan, uint8_t ch)
       { SG_IN_EXPONENT, SG_IN_EXPONENT, 0,           0,       0,          SG_AT_COMMA },
     };
 
-    int column = ch == '0'                ? 0
-               : ch >= '1' && ch <= '9'   ? 1
-               : ch == '.'                ? 2
-               : ch == 'e' || ch == 'E'   ? 3
-               : ch == '+' || ch == '-'   ? 4 : 5;
-
     /* clang-format on */
+
+    int column = sg_number_column(ch);
 
     scan->state = sg_number_next[scan->state - SG_IN_MINUS][column];
 
@@ -278,10 +312,13 @@ sg_json_unit(sg_json_scan_t *scan, uint8_t ch)
     scan->state = SG_IN_STRING;
 
     if ((unit & 0xfc00) == 0xdc00) {
-        unit = scan->surrogate
-                   ? 0x10000
-                         + ((scan->surrogate & 0x3ff) << 10 | (unit & 0x3ff))
-                   : SG_REPLACEMENT;
+        if (scan->surrogate) {
+            unit = 0x10000 + ((scan->surrogate & 0x3ff) << 10 | (unit & 0x3ff));
+
+        } else {
+            unit = SG_REPLACEMENT;
+        }
+
         scan->surrogate = 0;
     }
 
@@ -337,20 +374,37 @@ sg_json_string(sg_json_scan_t *scan, uint8_t ch)
     if (ch == '"') {
         scan->state = scan->after;
 
-        return scan->after == SG_AT_COLON ? scan->sink->name(
-                   scan->data, sg_token_value(&scan->token, SG_STRING).text)
-                                          : sg_json_report(scan, SG_STRING);
-    }
+        if (scan->after == SG_AT_COLON) {
+            return scan->sink->name(
+                scan->data, sg_token_value(&scan->token, SG_STRING).text);
+        }
 
-    /*
-     * The bounds on the next byte rule out overlong forms, surrogates and code
-     * points past U+10FFFF.
-     */
+        return sg_json_report(scan, SG_STRING);
+    }
 
     scan->state = SG_IN_CHARACTER;
     scan->pending = 1 + (ch >= 0xe0) + (ch >= 0xf0);
-    scan->low = ch == 0xe0 ? 0xa0 : ch == 0xf0 ? 0x90 : 0x80;
-    scan->high = ch == 0xed ? 0x9f : ch == 0xf4 ? 0x8f : 0xbf;
+    scan->low = 0x80;
+    scan->high = 0xbf;
+
+    /*
+     * Narrower bounds on the next byte rule out overlong forms, surrogates and
+     * code points past U+10FFFF.
+     */
+
+    if (ch == 0xe0) {
+        scan->low = 0xa0;
+
+    } else if (ch == 0xf0) {
+        scan->low = 0x90;
+
+    } else if (ch == 0xed) {
+        scan->high = 0x9f;
+
+    } else if (ch == 0xf4) {
+        scan->high = 0x8f;
+    }
+
 
     sg_token_add(&scan->token, ch);
 
@@ -397,8 +451,11 @@ sg_json_byte(sg_json_scan_t *scan, uint8_t ch)
         return ch == (uint8_t) *scan->literal++ || sg_json_malformed(scan);
 
     default:
-        return scan->state >= SG_IN_MINUS ? sg_json_number(scan, ch)
-                                          : sg_json_between(scan, ch);
+        if (scan->state >= SG_IN_MINUS) {
+            return sg_json_number(scan, ch);
+        }
+
+        return sg_json_between(scan, ch);
     }
 }
 

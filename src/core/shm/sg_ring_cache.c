@@ -65,11 +65,13 @@ sg_ring_cache_get(const sg_ring_cache_t *ring_cache, sg_name_t name)
 {
     sg_window_t indexed = sg_table_get(&ring_cache->index, name, 0);
 
-    return indexed.expires
-                   && ring_cache->head - indexed.count <= ring_cache->size
-               ? (sg_ring_entry_t *) (ring_cache->ring
-                                      + indexed.count % ring_cache->size)
-               : NULL;
+    if (indexed.expires == 0
+        || ring_cache->head - indexed.count > ring_cache->size) {
+        return NULL;
+    }
+
+    return (sg_ring_entry_t *) (ring_cache->ring
+                                + indexed.count % ring_cache->size);
 }
 
 
