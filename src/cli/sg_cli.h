@@ -6,18 +6,8 @@
 #ifndef SG_CLI_H
 #define SG_CLI_H
 
-#include "core/json/sg_reader.h"
+#include "client/sg_tool.h"
 
-
-typedef enum {
-    SG_EXIT_OK,
-    SG_EXIT_FAILED,
-    SG_EXIT_USAGE,
-    SG_EXIT_NOT_FOUND,
-    SG_EXIT_CONFLICT,
-    SG_EXIT_DENIED,
-    SG_EXIT_UNAVAILABLE
-} sg_exit_e;
 
 typedef struct sg_subcommand_s sg_subcommand_t;
 
@@ -55,12 +45,5 @@ struct sg_subcommand_s {
 /* All subcommands.  The last element has no name. */
 extern const sg_subcommand_t sg_subcommands[];
 
-
-#define sg_option(options, name)                                               \
-    json_string_value(json_object_get(options, name))
-
-/* Prints the message on standard error and returns the code. */
-sg_exit_e sg_fail(sg_exit_e code, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
 
 #endif

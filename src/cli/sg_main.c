@@ -6,7 +6,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -18,25 +17,6 @@ static const char sg_admin_help[] =
 static const char sg_common_help[] =
     "  --ca FILE             authorities for https; or SCRAPEGATE_CA\n"
     "  --json                print JSON, for scripts\n";
-
-
-sg_exit_e
-sg_fail(sg_exit_e code, const char *format, ...)
-{
-    va_list args;
-
-    flockfile(stderr);
-    (void) fputs("scrapegate: ", stderr);
-
-    va_start(args, format);
-    (void) vfprintf(stderr, format, args);
-    va_end(args);
-
-    (void) fputc('\n', stderr);
-    funlockfile(stderr);
-
-    return code;
-}
 
 
 /*

@@ -9,6 +9,13 @@
 #include "runner/sg_runner.h"
 
 
+static sg_exit_e
+sg_run_runner(const sg_subcommand_t *sub, json_t *options)
+{
+    return sg_runner_main(options);
+}
+
+
 /* clang-format off */
 
 #define SG_LIMITS                                                              \

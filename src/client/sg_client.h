@@ -6,7 +6,7 @@
 #ifndef SG_CLIENT_H
 #define SG_CLIENT_H
 
-#include "cli/sg_cli.h"
+#include "client/sg_tool.h"
 
 
 #define SG_PATH_SIZE 1024

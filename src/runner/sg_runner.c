@@ -194,7 +194,7 @@ sg_runner_prepare(void)
 
 
 sg_exit_e
-sg_run_runner(const sg_subcommand_t *sub, json_t *options)
+sg_runner_main(json_t *options)
 {
     int         i;
     json_t     *parallel = json_object_get(options, "parallel");

@@ -5,9 +5,9 @@
 #ifndef SG_RUNNER_H
 #define SG_RUNNER_H
 
-#include "cli/sg_cli.h"
+#include "client/sg_tool.h"
 
 
-sg_exit_e sg_run_runner(const sg_subcommand_t *sub, json_t *options);
+sg_exit_e sg_runner_main(json_t *options);
 
 #endif
