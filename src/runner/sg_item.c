@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "core/limits/sg_refusal.h"
 #include "jobs/sg_task.h"
 
 
@@ -12,18 +13,12 @@
 /* Escapes make text six times as long at most; the rest is for copies of the input. */
 #define sg_largest_outcome(answer) (8 * (answer) + (size_t) 8 * 1024 * 1024)
 
-/* The gate's other refusals are that input's outcome. */
-static const struct {
-    const char *codes;
-    sg_item_e   verdict;
-} sg_verdicts[] = {
-    { "UPSTREAM_UNAVAILABLE UPSTREAM_TIMEOUT", SG_ITEM_FAILED },
-    { "GATE_UNAVAILABLE CAPACITY_EXCEEDED CONCURRENCY_LIMIT_EXCEEDED "
-      "API_KEY_MISSING",
-      SG_ITEM_WAITS },
-    { "CREDITS_EXHAUSTED", SG_ITEM_UNPAID },
-    { "API_KEY_INVALID SCOPE_MISSING WORKSPACE_REQUIRED WORKSPACE_SUSPENDED",
-      SG_ITEM_STOPS_BATCH },
+static const sg_item_e sg_verdicts[] = {
+    [SG_ON_REFUSAL_FINAL] = SG_ITEM_DONE,
+    [SG_ON_REFUSAL_RETRY] = SG_ITEM_FAILED,
+    [SG_ON_REFUSAL_WAIT] = SG_ITEM_WAITS,
+    [SG_ON_REFUSAL_WAIT_FOR_CREDITS] = SG_ITEM_UNPAID,
+    [SG_ON_REFUSAL_STOP_BATCH] = SG_ITEM_STOPS_BATCH,
 };
 
 
@@ -49,15 +44,8 @@ sg_item_because(sg_item_t *item, sg_item_e verdict, const char *code,
 static sg_item_e
 sg_item_refused(sg_item_t *item, sg_transfer_t *t, const char *code)
 {
-    size_t  i;
     json_t *body = json_loadb((char *) t->answer.data, t->answer.len, 0, NULL);
-    sg_item_e verdict = SG_ITEM_DONE;
-
-    for (i = 0; i < sg_countof(sg_verdicts); i++) {
-        if (sg_str_among(sg_cstr(code), sg_verdicts[i].codes)) {
-            verdict = sg_verdicts[i].verdict;
-        }
-    }
+    sg_item_e verdict = sg_verdicts[sg_refusal_action(sg_cstr(code))];
 
     (void) sg_item_because(item, verdict, code,
                            sg_task_text(body, "error.message"));

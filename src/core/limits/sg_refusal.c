@@ -3,8 +3,8 @@
 #include <stddef.h>
 
 
-#define SG_REFUSAL(code, status, challenge, message)                           \
-    { #code, status, challenge, message },
+#define SG_REFUSAL(code, status, action, challenge, message)                   \
+    { #code, status, challenge, message, SG_ON_REFUSAL_##action },
 
 #define SG_PAUSED                                                              \
     "This domain is paused, since its responses were too large several times."
@@ -12,8 +12,24 @@
 /* clang-format off */
 
 const sg_refusal_t sg_refusals[] = {
-    { "PASSED", 200, NULL, "" },
+    { "PASSED", 200, NULL, "", SG_ON_REFUSAL_FINAL },
     SG_REFUSALS(SG_REFUSAL)
-    { "TARGET_RESPONSE_TOO_LARGE", 502, NULL, SG_PAUSED },
+    { "TARGET_RESPONSE_TOO_LARGE", 502, NULL, SG_PAUSED, SG_ON_REFUSAL_FINAL },
     SG_ADMIN_REFUSALS(SG_REFUSAL)
 };
+/* clang-format on */
+
+
+sg_on_refusal_e
+sg_refusal_action(sg_str_t code)
+{
+    size_t i;
+
+    for (i = 0; i < sg_countof(sg_refusals); i++) {
+        if (sg_str_eq_nocase(code, sg_cstr(sg_refusals[i].code))) {
+            return sg_refusals[i].action;
+        }
+    }
+
+    return SG_ON_REFUSAL_FINAL;
+}
