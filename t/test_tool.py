@@ -153,6 +153,17 @@ def test_the_token_comes_from_a_file_or_the_environment(admin):
     assert tool(admin.gate, "health --json", **no_file)["status"] == "ok"
 
 
+def test_the_version_is_printed_and_the_option_is_described():
+    header = (ROOT / "src/core/base/sg_version.h").read_text()
+    (version,) = re.findall(r'#define SG_VERSION "(.+)"', header)
+
+    printed = subprocess.check_output([BUILD / "scrapegate", "--version"], text=True)
+
+    assert printed == f"scrapegate {version}\n"
+    assert "--version" in subprocess.check_output([BUILD / "scrapegate", "--help"], text=True)
+    assert r"\-\-version" in (ROOT / "docs/scrapegate.1").read_text()
+
+
 def test_every_command_has_help_whose_example_is_understood(new_gate):
     gate = new_gate()
     (gate.directory / "backup.json").write_text("{}")

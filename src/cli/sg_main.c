@@ -3,6 +3,7 @@
  */
 
 #include "cli/sg_options.h"
+#include "core/base/sg_version.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -42,7 +43,8 @@ sg_usage(FILE *out)
 {
     const sg_subcommand_t *sub;
 
-    (void) fputs("usage: scrapegate COMMAND [ARGUMENT...] [OPTION...]\n\n",
+    (void) fputs("usage: scrapegate COMMAND [ARGUMENT...] [OPTION...]\n"
+                 "       scrapegate --version\n\n",
                  out);
 
     for (sub = sg_subcommands; sub->name; sub++) {
@@ -145,6 +147,11 @@ main(int argc, char **argv)
     const sg_subcommand_t *sub;
 
     argv += argc > 0;
+
+    if (*argv && strcmp(*argv, "--version") == 0) {
+        (void) puts("scrapegate " SG_VERSION);
+        return SG_EXIT_OK;
+    }
 
     for (sub = sg_subcommands; sub->name; sub++) {
         if (sg_subcommand_matches(sub, &argv)) {

@@ -73,6 +73,18 @@ sg_body_of(const sg_subcommand_t *sub, json_t *options)
 }
 
 
+/* A gate of version 0.1.0 does not send the header. */
+static void
+sg_add_gate_version(sg_client_t *client, json_t *answer)
+{
+    const char *version = sg_client_header(client, "X-Scrapegate-Version");
+
+    if (version) {
+        (void) json_object_set_new(answer, "version", json_string(version));
+    }
+}
+
+
 static sg_exit_e
 sg_call_gate(const sg_subcommand_t *sub, json_t *options, json_t **answer)
 {
@@ -80,9 +92,10 @@ sg_call_gate(const sg_subcommand_t *sub, json_t *options, json_t **answer)
     json_t     *items = NULL, *body = sg_body_of(sub, options);
     sg_exit_e   code;
     sg_client_t client;
+    bool        is_health = strcmp(sub->path, "health") == 0;
     const char *idempotency_key = sg_option(options, "idempotency-key");
 
-    code = sg_client_open(&client, options, strcmp(sub->path, "health") != 0);
+    code = sg_client_open(&client, options, !is_health);
 
     if (code == SG_EXIT_OK) {
         code = sg_client_path(path, sub->path, options);
@@ -102,6 +115,10 @@ sg_call_gate(const sg_subcommand_t *sub, json_t *options, json_t **answer)
 
     } else if (code == SG_EXIT_OK) {
         code = sg_client_call(&client, sub->method, path, body, answer);
+    }
+
+    if (is_health && json_is_object(*answer)) {
+        sg_add_gate_version(&client, *answer);
     }
 
     sg_client_close(&client);

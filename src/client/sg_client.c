@@ -487,6 +487,21 @@ sg_client_call(sg_client_t *client, const char *method, const char *path,
 }
 
 
+const char *
+sg_client_header(sg_client_t *client, const char *name)
+{
+    struct curl_header *header;
+
+    if (curl_easy_header(client->curl, name, 0, CURLH_HEADER, -1, &header)
+        != CURLHE_OK)
+    {
+        return NULL;
+    }
+
+    return header->value;
+}
+
+
 sg_exit_e
 sg_client_download(sg_client_t *client, const char *path, FILE *out)
 {

@@ -55,6 +55,9 @@ void sg_client_patience(sg_client_t *client, int64_t ms);
 sg_exit_e sg_client_call(sg_client_t *client, const char *method,
                          const char *path, json_t *body, json_t **answer);
 
+/* Returns a header of the last answer, valid until the next call, or NULL. */
+const char *sg_client_header(sg_client_t *client, const char *name);
+
 /*
  * Writes the body of a 200 answer to "out", after truncating it unless it is
  * stdout.
