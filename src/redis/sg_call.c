@@ -2,6 +2,9 @@
 
 #include <ngx_sha1.h>
 
+#include "nginx_hooks/sg_debug.h"
+#include "os/sg_clock.h"
+
 
 #define SG_MAX_BATCHED 64
 
@@ -205,6 +208,31 @@ sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t timeout,
         batch[i]->replies = i ? 0 : 1 + batch[0]->asking;
         ngx_queue_insert_tail((written ? sent : unsent), &batch[i]->queue);
     }
+}
+
+
+const char *
+sg_call_name(const sg_redis_call_t *call)
+{
+    if (call->script == NULL) {
+        return "command";
+    }
+
+    return call->script->name ? call->script->name : "script";
+}
+
+
+void
+sg_call_end(sg_redis_call_t *call, redisReply *reply, const char *outcome)
+{
+    /* Heartbeats and discovery's calls would flood the log. */
+
+    if (call->submitted) {
+        sg_debug(ngx_cycle->log, "redis call %p %s %s after %uL ms", call,
+                 sg_call_name(call), outcome, sg_now() - call->submitted);
+    }
+
+    call->done(call, reply);
 }
 
 

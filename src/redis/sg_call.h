@@ -25,6 +25,7 @@ typedef struct sg_redis_call_s sg_redis_call_t;
  * and the reply is a list with one element for each call.
  */
 typedef struct {
+    const char *name; /* for the debug log */
     const char *source;
     bool        batched;
     u_char      sha1[40];
@@ -64,14 +65,20 @@ struct sg_redis_call_s {
 
     uint8_t     calls; /* in its batch, from this one on */
     uint16_t    slot;
-    uint64_t    submitted;
-    uint64_t    started;  /* when its current link took it */
-    uint64_t    deadline; /* on Redis's clock, for "encode" */
+    uint64_t    submitted; /* by sg_redis_submit(); 0 for a link's own call */
+    uint64_t    started;   /* when its current link took it */
+    uint64_t    deadline;  /* on Redis's clock, for "encode" */
     ngx_queue_t queue;
 };
 
 
 #define sg_call_of(q) sg_container(q, sg_redis_call_t, queue)
+
+/* What the debug log calls it. */
+const char *sg_call_name(const sg_redis_call_t *call);
+
+/* Logs the outcome ("replied", "refused" or "failed"), and calls "done". */
+void sg_call_end(sg_redis_call_t *call, redisReply *reply, const char *outcome);
 
 /*
  * A "done" that frees the call, which must be at the start of a block from

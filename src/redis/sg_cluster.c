@@ -1,5 +1,6 @@
 #include "redis/sg_cluster.h"
 
+#include "nginx_hooks/sg_debug.h"
 #include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
 
@@ -28,7 +29,7 @@ sg_cluster_route(sg_cluster_t *cluster, sg_redis_call_t *call)
     call->asking = false;
 
     if (!sg_link_submit(sg_cluster_link(cluster, call->slot), call)) {
-        call->done(call, NULL);
+        sg_call_end(call, NULL, "failed");
     }
 }
 
@@ -235,7 +236,7 @@ sg_cluster_retire(sg_cluster_t *cluster, sg_link_t *link)
 
     while ((call = sg_link_withdraw(link))) {
         if (call == &link->heartbeat) {
-            call->done(call, NULL);
+            sg_call_end(call, NULL, "failed");
 
         } else {
             sg_cluster_route(cluster, call);
@@ -296,6 +297,11 @@ sg_cluster_learn(sg_cluster_t *cluster, redisReply *reply,
 
     cluster->stale = used[0];
 
+    sg_debug(ngx_cycle->log,
+             "redis discovery: %s:%d gave %uz ranges of slots%s", from->host,
+             (int) from->port, reply->elements,
+             cluster->stale ? ", but some slots have no server" : "");
+
     return true;
 }
 
@@ -341,9 +347,16 @@ sg_cluster_postpone(sg_cluster_t *cluster, sg_redis_call_t *call, bool late)
     uint64_t *stuck_until = &cluster->stuck_until[call->slot % SG_STUCK_SETS];
 
     if (late || sg_now() < *stuck_until) {
+        sg_debug(ngx_cycle->log, "redis call %p %s: slot %d is stuck in a move",
+                 call, sg_call_name(call), (int) call->slot);
+
         *stuck_until = sg_now() + SG_STUCK;
         return false;
     }
+
+    sg_debug(ngx_cycle->log,
+             "redis call %p %s: TRYAGAIN for slot %d, postponed", call,
+             sg_call_name(call), (int) call->slot);
 
     ngx_queue_insert_tail(&cluster->later, &call->queue);
 
@@ -388,6 +401,11 @@ sg_cluster_redirect(sg_cluster_t *cluster, sg_link_t *from,
         cluster->stale = true;
         sg_cluster_assign(cluster, call->slot, shard);
     }
+
+    sg_debug(ngx_cycle->log, "redis call %p %s: %s for slot %d, to %s:%d", call,
+             sg_call_name(call), moved ? "MOVED" : "ASK", (int) call->slot,
+             sg_link_endpoint(cluster->link[shard])->host,
+             (int) sg_link_endpoint(cluster->link[shard])->port);
 
     call->asking = !moved;
 

@@ -1,5 +1,7 @@
 #include "redis/sg_discovery.h"
 
+#include "nginx_hooks/sg_debug.h"
+
 
 /* Both are in ticks. */
 #define SG_DISCOVERY_CLUSTER_PERIOD 20
@@ -32,6 +34,13 @@ sg_discovery_done(sg_redis_call_t *call, redisReply *reply)
 
     discovery->asking = false;
     discovery->failed = reply == NULL || !discovery->on_reply(discovery, reply);
+
+    if (discovery->failed) {
+        sg_debug(ngx_cycle->log, "redis discovery: %s from %s:%d",
+                 reply ? "an unusable reply" : "no reply",
+                 sg_link_endpoint(&discovery->link)->host,
+                 (int) sg_link_endpoint(&discovery->link)->port);
+    }
 
     if (reply && discovery->failed && !discovery->failure_logged) {
         ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,

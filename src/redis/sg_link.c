@@ -1,6 +1,7 @@
 #include "redis/sg_link.h"
 
 #include "core/base/sg_digest.h"
+#include "nginx_hooks/sg_debug.h"
 #include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
 
@@ -35,6 +36,34 @@ sg_link_arm(ngx_event_t *ev, ngx_msec_t delay)
 
 
 static void
+sg_link_set_state(sg_link_t *link, sg_link_state_e state)
+{
+    static const char *const roles[] = {
+        [SG_ROLE_DATA] = "data",
+        [SG_ROLE_LISTENER] = "listener",
+        [SG_ROLE_DISCOVERY] = "discovery",
+        [SG_ROLE_SENTINEL] = "sentinel",
+    };
+
+    static const char *const states[] = {
+        [SG_LINK_DOWN] = "down",
+        [SG_LINK_GREETING] = "greeting",
+        [SG_LINK_READY] = "ready",
+        [SG_LINK_STALLED] = "stalled",
+    };
+
+    if (link->state != state) {
+        sg_debug(ngx_cycle->log, "redis %s link %p to %s:%d: %s -> %s",
+                 roles[link->role], link, sg_link_endpoint(link)->host,
+                 (int) sg_link_endpoint(link)->port, states[link->state],
+                 states[state]);
+    }
+
+    link->state = state;
+}
+
+
+static void
 sg_link_forget(sg_link_t *link)
 {
     if (--link->ncalls == 0 && link->deadline.timer_set) {
@@ -47,7 +76,7 @@ static void
 sg_link_finish(sg_link_t *link, sg_redis_call_t *call, redisReply *reply)
 {
     sg_link_forget(link);
-    call->done(call, reply);
+    sg_call_end(call, reply, reply ? "replied" : "failed");
 }
 
 
@@ -100,7 +129,7 @@ sg_link_unavailable(sg_link_t *link, ngx_err_t err, const char *cause)
 static void
 sg_link_hang_up(sg_link_t *link, ngx_msec_t pause)
 {
-    link->state = SG_LINK_DOWN;
+    sg_link_set_state(link, SG_LINK_DOWN);
 
     sg_socket_close(&link->socket);
     sg_link_arm(&link->pulse, pause);
@@ -125,7 +154,7 @@ sg_link_broken(sg_socket_t *s, ngx_err_t err, const char *cause)
     }
 
     if (!again) {
-        link->state = SG_LINK_DOWN;
+        sg_link_set_state(link, SG_LINK_DOWN);
         sg_link_unavailable(link, err, cause);
     }
 
@@ -151,7 +180,7 @@ sg_link_ready(sg_link_t *link)
         link->recovered = sg_now();
     }
 
-    link->state = SG_LINK_READY;
+    sg_link_set_state(link, SG_LINK_READY);
     link->available = true;
 
     ngx_queue_init(&earlier);
@@ -252,6 +281,10 @@ sg_link_refused(sg_link_t *link, sg_redis_call_t *call, const char *error)
     sg_link_forget(link);
 
     if (call->script && ngx_strncmp(error, "NOSCRIPT", 8) == 0) {
+        sg_debug(ngx_cycle->log,
+                 "redis call %p %s: NOSCRIPT, sending its source", call,
+                 sg_call_name(call));
+
         link->socket.scripts &= ~call->script->bit;
 
         if (sg_link_submit(link, call)) {
@@ -271,7 +304,7 @@ sg_link_refused(sg_link_t *link, sg_redis_call_t *call, const char *error)
         sg_link_log(link, NGX_LOG_ERR, 0, "refused a call: %s", error);
     }
 
-    call->done(call, NULL);
+    sg_call_end(call, NULL, "refused");
 }
 
 
@@ -375,7 +408,7 @@ sg_link_connect(sg_link_t *link)
         link->address = endpoint->addr[link->next_address++ % endpoint->naddrs];
     }
 
-    link->state = SG_LINK_GREETING;
+    sg_link_set_state(link, SG_LINK_GREETING);
     link->greeted = sg_now();
 
     sg_link_arm(&link->pulse, link->conf->timeout + SG_LINK_GRACE);
@@ -472,7 +505,7 @@ sg_link_deadline(ngx_event_t *ev)
             return;
         }
 
-        link->state = SG_LINK_STALLED;
+        sg_link_set_state(link, SG_LINK_STALLED);
         sg_link_arm(&link->pulse, SG_LINK_GRACE);
     }
 
@@ -576,7 +609,7 @@ sg_link_close(sg_link_t *link)
     sg_socket_close(&link->socket);
     sg_resolver_stop(&link->resolver);
 
-    link->state = SG_LINK_DOWN;
+    sg_link_set_state(link, SG_LINK_DOWN);
     link->available = false;
 }
 

@@ -1,5 +1,6 @@
 #include "redis/sg_redis.h"
 
+#include "nginx_hooks/sg_debug.h"
 #include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
 #include "redis/sg_cluster.h"
@@ -72,6 +73,9 @@ sg_redis_discovered(sg_discovery_t *discovery, redisReply *reply)
         if (!sg_reply_endpoint(reply, NULL, &primary)) {
             return false;
         }
+
+        sg_debug(ngx_cycle->log, "redis discovery: the primary is %s:%d",
+                 primary.host, (int) primary.port);
 
         sg_link_point(link, &primary);
     }
@@ -260,5 +264,16 @@ sg_redis_submit(sg_redis_t *redis, sg_str_t tag, sg_redis_call_t *call)
         link = sg_cluster_link(redis->cluster, call->slot);
     }
 
-    return sg_link_submit(link, call);
+    if (!sg_link_submit(link, call)) {
+        sg_debug(ngx_cycle->log,
+                 "redis call %p %s {%V} not submitted: the link is %s", call,
+                 sg_call_name(call), &tag,
+                 link->available ? "full" : "unavailable");
+        return false;
+    }
+
+    sg_debug(ngx_cycle->log, "redis call %p %s {%V} submitted", call,
+             sg_call_name(call), &tag);
+
+    return true;
 }
