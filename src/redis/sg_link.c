@@ -1,5 +1,6 @@
 #include "redis/sg_link.h"
 
+#include "core/base/sg_assert.h"
 #include "core/base/sg_digest.h"
 #include "nginx_hooks/sg_debug.h"
 #include "nginx_hooks/sg_event.h"
@@ -66,7 +67,18 @@ sg_link_set_state(sg_link_t *link, sg_link_state_e state)
 static void
 sg_link_forget(sg_link_t *link)
 {
-    if (--link->ncalls == 0 && link->deadline.timer_set) {
+    if (!sg_assert(link->ncalls > 0)) {
+        return;
+    }
+
+    if (--link->ncalls > 0) {
+        return;
+    }
+
+    sg_assert_only(ngx_queue_empty(&link->waiting)
+                   && ngx_queue_empty(&link->sent));
+
+    if (link->deadline.timer_set) {
         ngx_del_timer(&link->deadline);
     }
 }
@@ -329,6 +341,11 @@ sg_link_deliver(sg_link_t *link, redisReply *reply)
     }
 
     for (i = 0; i < n && link->socket.id == socket; i++) {
+        if (!sg_assert(!ngx_queue_empty(&link->sent))) {
+            sg_link_broken(&link->socket, 0, "an unexpected reply");
+            return;
+        }
+
         own = split ? reply->element[i] : reply;
         call = sg_call_of(ngx_queue_head(&link->sent));
         ngx_queue_remove(&call->queue);
@@ -349,6 +366,13 @@ sg_link_reply(sg_socket_t *s, redisReply *reply)
 {
     sg_link_t   *link = sg_container(s, sg_link_t, socket);
     ngx_queue_t *q;
+
+    if ((link->state == SG_LINK_GREETING || link->state == SG_LINK_STALLED)
+        && !sg_assert(link->unclaimed > 0))
+    {
+        sg_link_broken(s, 0, "an unexpected reply");
+        return;
+    }
 
     if (link->state == SG_LINK_GREETING) {
         sg_link_greeted(link, reply);
@@ -375,6 +399,11 @@ sg_link_reply(sg_socket_t *s, redisReply *reply)
     }
 
     q = ngx_queue_head(&link->sent);
+
+    if (!sg_assert(sg_call_of(q)->replies > 0)) {
+        sg_link_broken(s, 0, "an unexpected reply");
+        return;
+    }
 
     if (--sg_call_of(q)->replies) {
         return;
@@ -485,6 +514,11 @@ sg_link_deadline(ngx_event_t *ev)
     }
 
     q = ngx_queue_empty(&link->sent) ? &link->waiting : &link->sent;
+
+    if (!sg_assert(!ngx_queue_empty(q))) {
+        return;
+    }
+
     due = sg_call_of(ngx_queue_head(q))->started + link->conf->timeout;
     now = sg_now();
 

@@ -67,12 +67,12 @@ TEST(a_flood_evicts_itself)
 {
     sg_table_t table = new_table(SG_TABLE_EVICT);
 
-    for (uint64_t i = 0; i < 100000; i++) {
+    for (uint64_t i = 1; i < 100000; i++) {
         assert_true(sg_table_put(&table, (sg_name_t){ i, 0 },
                                  (sg_window_t){ i < 100 ? 2 : 1, 10 + i }, 1));
     }
 
-    for (uint64_t i = 0; i < 100; i++) {
+    for (uint64_t i = 1; i < 100; i++) {
         assert_int_equal(sg_table_get(&table, (sg_name_t){ i, 0 }, 1).count, 2);
     }
 }
@@ -92,7 +92,7 @@ spoil_and_repair(sg_lease_table_t *leases)
 TEST(a_lease_table_counts_right_through_repairs)
 {
     size_t             n = 0;
-    uint64_t           in_use[5] = { 0 };
+    uint64_t           in_use[6] = { 0 };
     sg_lease_table_t   leases;
     sg_lease_record_t *open[CAPACITY], *record;
     sg_workspace_t     workspace = { .id = sg_literal("acme") };
@@ -101,7 +101,7 @@ TEST(a_lease_table_counts_right_through_repairs)
     sg_lease_table_init(&leases, memory, sizeof(memory), 1);
 
     for (int step = 0; step < 50000; step++) {
-        workspace.fingerprint = unit_random(5);
+        workspace.fingerprint = 1 + unit_random(5);
 
         if (unit_random(500) == 0) {
             spoil_and_repair(&leases);
@@ -172,7 +172,7 @@ TEST(a_ring_cache_has_the_last_text_of_a_name_or_none)
     sg_ring_cache_init(&ring_cache, memory, sizeof(memory), 1);
 
     for (int step = 0; step < 50000; step++) {
-        size_t                 i = unit_random(sg_countof(len));
+        size_t                 i = 1 + unit_random(sg_countof(len) - 1);
         const sg_ring_entry_t *item = sg_ring_cache_get(&ring_cache,
                                                         (sg_name_t){ i, 0 });
 

@@ -1,5 +1,29 @@
 #include "core/limits/sg_window.h"
 
+#include "core/base/sg_assert.h"
+
+
+/* A window with no count or no length would admit requests without a limit. */
+static bool
+sg_rates_are_sound(const sg_rates_t *rates)
+{
+    size_t i;
+
+    if (!sg_assert(rates->n <= SG_RATES_MAX)) {
+        return false;
+    }
+
+    for (i = 0; i < rates->n; i++) {
+        if (!sg_assert(rates->rate[i].count > 0)
+            || !sg_assert(rates->rate[i].length > 0))
+        {
+            return false;
+        }
+    }
+
+    return true;
+}
+
 
 /*
  * Returns the window that a request at "now" falls into: this one, or a new one
@@ -35,13 +59,15 @@ sg_windows_charge(sg_window_t *windows, const sg_rates_t *rates, uint64_t now)
 {
     size_t i;
 
-    if (sg_windows_spent(windows, rates, now)) {
+    if (!sg_rates_are_sound(rates) || sg_windows_spent(windows, rates, now)) {
         return false;
     }
 
     for (i = 0; i < rates->n; i++) {
         windows[i] = sg_window_at(windows[i], &rates->rate[i], now);
         windows[i].count++;
+
+        sg_assert_only(windows[i].count <= rates->rate[i].count);
     }
 
     return true;
@@ -88,6 +114,10 @@ void
 sg_window_merge(sg_window_t *copy, sg_window_t report, uint64_t length,
                 uint64_t now)
 {
+    if (!sg_assert(length > 0)) {
+        return;
+    }
+
     if (copy->expires <= now || report.expires > copy->expires + length / 2) {
         *copy = report;
         return;

@@ -3,6 +3,25 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "core/base/sg_assert.h"
+
+
+static bool sg_wait_list_insert(sg_lease_table_t  *leases,
+                                sg_lease_record_t *record);
+
+
+/* Asserts that the record is one of this table's, and is open. */
+static bool
+sg_lease_table_check(const sg_lease_table_t  *leases,
+                     const sg_lease_record_t *record)
+{
+    uintptr_t offset = (uintptr_t) record - (uintptr_t) leases->records;
+
+    return sg_assert(offset < leases->used * sizeof(*record))
+           && sg_assert(offset % sizeof(*record) == 0)
+           && sg_assert(record->owner != 0);
+}
+
 
 void
 sg_lease_table_init(sg_lease_table_t *leases, void *memory, size_t size,
@@ -42,7 +61,13 @@ sg_lease_table_count(sg_lease_table_t *leases, const sg_lease_record_t *record,
     uint64_t  count;
     sg_name_t name = { record->workspace_fingerprint, 0 };
 
-    count = sg_lease_table_in_use(leases, name.who) + change;
+    count = sg_lease_table_in_use(leases, name.who);
+
+    if (!sg_assert(change > 0 || count > 0)) {
+        return false;
+    }
+
+    count += change;
 
     return sg_table_put(&leases->slots, name,
                         (sg_window_t){ count, count ? SG_NEVER : 0 }, 0);
@@ -69,7 +94,7 @@ sg_lease_table_repair(sg_lease_table_t *leases)
             record->occupies = sg_lease_table_count(leases, record, 1);
 
         } else if (record->waits) {
-            (void) sg_wait_list_join(leases, record);
+            (void) sg_wait_list_insert(leases, record);
         }
     }
 }
@@ -81,7 +106,15 @@ sg_lease_table_open(sg_lease_table_t *leases, const sg_workspace_t *workspace,
 {
     sg_lease_record_t *record;
 
+    if (!sg_assert(owner != 0) || !sg_assert(workspace->id.len <= SG_ID_MAX)) {
+        return NULL;
+    }
+
     if (leases->free) {
+        if (!sg_assert(leases->free->owner == 0)) {
+            return NULL;
+        }
+
         record = leases->free;
         leases->free = record->next;
 
@@ -109,6 +142,10 @@ sg_lease_table_open(sg_lease_table_t *leases, const sg_workspace_t *workspace,
 void
 sg_lease_table_close(sg_lease_table_t *leases, sg_lease_record_t *record)
 {
+    if (!sg_lease_table_check(leases, record)) {
+        return;
+    }
+
     sg_lease_table_vacate(leases, record);
     sg_lease_table_stop_collecting(leases, record);
     sg_wait_list_leave(leases, record);
@@ -122,6 +159,10 @@ sg_lease_table_close(sg_lease_table_t *leases, sg_lease_record_t *record)
 bool
 sg_lease_table_occupy(sg_lease_table_t *leases, sg_lease_record_t *record)
 {
+    if (!sg_lease_table_check(leases, record) || !sg_assert(!record->waits)) {
+        return false;
+    }
+
     if (!record->occupies) {
         record->occupies = sg_lease_table_count(leases, record, 1);
     }
@@ -133,7 +174,7 @@ sg_lease_table_occupy(sg_lease_table_t *leases, sg_lease_record_t *record)
 void
 sg_lease_table_vacate(sg_lease_table_t *leases, sg_lease_record_t *record)
 {
-    if (record->occupies) {
+    if (record->occupies && sg_lease_table_check(leases, record)) {
         record->occupies = false;
         (void) sg_lease_table_count(leases, record, -1);
     }
@@ -148,6 +189,10 @@ sg_lease_table_defer(sg_lease_table_t *leases, sg_lease_record_t *record)
     sg_window_t        entry;
     sg_lease_record_t *collector;
 
+    if (!sg_lease_table_check(leases, record) || !sg_assert(charge >= 0)) {
+        return false;
+    }
+
     entry = sg_table_get(&leases->slots, name, 0);
 
     if (entry.expires == 0) {
@@ -157,12 +202,21 @@ sg_lease_table_defer(sg_lease_table_t *leases, sg_lease_record_t *record)
         return false;
     }
 
+    collector = &leases->records[entry.count];
+
+    if (!sg_lease_table_check(leases, collector)
+        || !sg_assert(collector != record)
+        || !sg_assert(collector->collects_charges)
+        || !sg_assert(collector->workspace_fingerprint == name.who))
+    {
+        return false;
+    }
+
     /*
      * The charge is cleared before it is added, so a kill in between loses it
      * rather than doubling it.
      */
 
-    collector = &leases->records[entry.count];
     record->charge = 0;
     atomic_signal_fence(memory_order_seq_cst);
     collector->charge += charge;
@@ -179,7 +233,7 @@ void
 sg_lease_table_stop_collecting(sg_lease_table_t  *leases,
                                sg_lease_record_t *record)
 {
-    if (record->collects_charges) {
+    if (record->collects_charges && sg_lease_table_check(leases, record)) {
         (void) sg_table_put(&leases->slots,
                             (sg_name_t){ record->workspace_fingerprint, 1 },
                             (sg_window_t){ 0, 0 }, 0);
@@ -234,8 +288,9 @@ sg_wait_list_set(sg_lease_table_t *leases, sg_lease_record_t *head, int change)
 }
 
 
-bool
-sg_wait_list_join(sg_lease_table_t *leases, sg_lease_record_t *record)
+/* Ignores "waits", which is already set when a repair rebuilds the list. */
+static bool
+sg_wait_list_insert(sg_lease_table_t *leases, sg_lease_record_t *record)
 {
     sg_lease_record_t *head, *before;
 
@@ -268,16 +323,34 @@ sg_wait_list_join(sg_lease_table_t *leases, sg_lease_record_t *record)
 }
 
 
+bool
+sg_wait_list_join(sg_lease_table_t *leases, sg_lease_record_t *record)
+{
+    if (!sg_lease_table_check(leases, record) || !sg_assert(!record->waits)
+        || !sg_assert(!record->occupies))
+    {
+        return false;
+    }
+
+    return sg_wait_list_insert(leases, record);
+}
+
+
 void
 sg_wait_list_leave(sg_lease_table_t *leases, sg_lease_record_t *record)
 {
     sg_lease_record_t *head;
 
-    if (!record->waits) {
+    if (!record->waits || !sg_lease_table_check(leases, record)) {
         return;
     }
 
     head = sg_wait_list_head(leases, record->workspace_fingerprint);
+
+
+    if (!sg_assert(head != NULL) || !sg_assert(leases->waiting > 0)) {
+        return;
+    }
 
     record->waits = false;
     record->prev->next = record->next;

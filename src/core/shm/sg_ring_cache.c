@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "core/base/sg_assert.h"
+
 
 void
 sg_ring_cache_init(sg_ring_cache_t *ring_cache, void *memory, size_t size,
@@ -63,15 +65,26 @@ sg_ring_cache_put(sg_ring_cache_t *ring_cache, sg_name_t name, sg_str_t head,
 const sg_ring_entry_t *
 sg_ring_cache_get(const sg_ring_cache_t *ring_cache, sg_name_t name)
 {
-    sg_window_t indexed = sg_table_get(&ring_cache->index, name, 0);
+    size_t                 offset;
+    const sg_ring_entry_t *entry;
+    sg_window_t            indexed = sg_table_get(&ring_cache->index, name, 0);
 
     if (indexed.expires == 0
         || ring_cache->head - indexed.count > ring_cache->size) {
         return NULL;
     }
 
-    return (sg_ring_entry_t *) (ring_cache->ring
-                                + indexed.count % ring_cache->size);
+    offset = indexed.count % ring_cache->size;
+    entry = (const sg_ring_entry_t *) (ring_cache->ring + offset);
+
+    if (!sg_assert(offset + sizeof(*entry) <= ring_cache->size)
+        || !sg_assert(entry->position == indexed.count)
+        || !sg_assert(entry->len <= ring_cache->size - offset - sizeof(*entry)))
+    {
+        return NULL;
+    }
+
+    return entry;
 }
 
 

@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "core/base/sg_assert.h"
+
 
 #define SG_SAMPLE  16384
 #define SG_CROWDED 3
@@ -165,6 +167,10 @@ sg_table_put(sg_table_t *table, sg_name_t name, sg_window_t window,
     if (e == NULL) {
         if (window.expires <= now) {
             return true;
+        }
+
+        if (!sg_assert(name.who != 0 || name.what != 0)) {
+            return false;
         }
 
         e = sg_home_vacancy(&home, now);
