@@ -200,7 +200,6 @@ sg_import_check_credits(sg_import_t *import, const char *id, json_t *fields)
                               &now);
     }
 
-
     if (code == SG_EXIT_OK && !import->overwrite
         && (json_integer_value(json_object_get(now, "used"))
             || json_integer_value(json_object_get(now, "added"))))

@@ -440,7 +440,6 @@ sg_client_exchange(sg_client_t *client, const char *method, const char *path,
         code = sg_client_check_answer(client, *answer, file != NULL);
     }
 
-
     if (file
         && (rc == CURLE_WRITE_ERROR
             || (code == SG_EXIT_OK && !sg_sink_begin(&sink))))

@@ -11,7 +11,7 @@
  *             slots reserved timeout socket
  *   deliver   type format compress batch_size   position files records attempts
  *             include_errors max timeout allow  failures errors
- *   remove    that of the expired batch
+ *   remove    that of the batch to remove
  */
 
 #ifndef SG_TASK_H

@@ -387,7 +387,6 @@ sg_cluster_redirect(sg_cluster_t *cluster, sg_link_t *from,
 
     moved = sg_str_skip(&error, sg_literal("MOVED "));
 
-
     if (!moved && !sg_str_skip(&error, sg_literal("ASK "))) {
         return false;
     }

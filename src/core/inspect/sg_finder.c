@@ -52,7 +52,6 @@ sg_finder_name(void *data, sg_str_t name)
         i = sg_set_take(&set);
         rule = &finder->in->rules->rule[i];
 
-
         if (object->names >= rule->field.n) {
             continue;
         }

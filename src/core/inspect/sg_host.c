@@ -232,14 +232,12 @@ sg_url_host(sg_str_t url, bool clipped, sg_host_t *host)
     http = sg_url_take_scheme(&url);
     authority = sg_url_until(url, "/?#");
 
-
     if (clipped && authority.len == url.len) {
         kind = SG_URL_MALFORMED;
 
     } else {
         kind = sg_host_of_authority(authority, host);
     }
-
 
     if (kind == SG_URL_MALFORMED) {
         host->len = 0;

@@ -405,7 +405,6 @@ sg_json_string(sg_json_scan_t *scan, uint8_t ch)
         scan->high = 0x8f;
     }
 
-
     sg_token_add(&scan->token, ch);
 
     return (ch >= 0xc2 && ch <= 0xf4) || sg_json_malformed(scan);

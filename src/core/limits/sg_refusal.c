@@ -4,7 +4,7 @@
 
 
 #define SG_REFUSAL(code, status, action, challenge, message)                   \
-    { #code, status, challenge, message, SG_ON_REFUSAL_##action },
+    { #code, status, SG_ON_REFUSAL_##action, challenge, message },
 
 #define SG_PAUSED                                                              \
     "This domain is paused, since its responses were too large several times."
@@ -12,9 +12,9 @@
 /* clang-format off */
 
 const sg_refusal_t sg_refusals[] = {
-    { "PASSED", 200, NULL, "", SG_ON_REFUSAL_FINAL },
+    { "PASSED", 200, SG_ON_REFUSAL_FINAL, NULL, "" },
     SG_REFUSALS(SG_REFUSAL)
-    { "TARGET_RESPONSE_TOO_LARGE", 502, NULL, SG_PAUSED, SG_ON_REFUSAL_FINAL },
+    { "TARGET_RESPONSE_TOO_LARGE", 502, SG_ON_REFUSAL_FINAL, NULL, SG_PAUSED },
     SG_ADMIN_REFUSALS(SG_REFUSAL)
 };
 /* clang-format on */

@@ -107,12 +107,11 @@ typedef enum {
 
 
 typedef struct {
-    const char *code;
-    unsigned    status;
-    const char *challenge; /* NULL: no WWW-Authenticate */
-    const char *message;
-
+    const char     *code;
+    unsigned        status;
     sg_on_refusal_e action;
+    const char     *challenge; /* NULL: no WWW-Authenticate */
+    const char     *message;
 } sg_refusal_t;
 
 

@@ -347,7 +347,6 @@ sg_wait_list_leave(sg_lease_table_t *leases, sg_lease_record_t *record)
 
     head = sg_wait_list_head(leases, record->workspace_fingerprint);
 
-
     if (!sg_assert(head != NULL) || !sg_assert(leases->waiting > 0)) {
         return;
     }
