@@ -1,6 +1,7 @@
 import itertools
 import resource
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -15,11 +16,27 @@ from harness.redis_server import Redis, Relay
 _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
 resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65536), most_files))
 
+FAILED = pytest.StashKey[bool]()
+DIRECTORY = pytest.StashKey[Path]()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Removes a test's debug logs, which can be very large, unless it has failed.
+
+    The teardown checks the logs, so they stay until its result is known.
+    """
+    if (yield).get_result().failed:
+        item.stash[FAILED] = True
+    if call.when == "teardown" and DIRECTORY in item.stash and FAILED not in item.stash:
+        for log in item.stash[DIRECTORY].glob("*/debug.log"):
+            log.unlink()
+
 
 @pytest.fixture
-def directories(tmp_path_factory):
+def directories(request, tmp_path_factory):
     """Fresh paths that are short enough to hold a unix socket."""
-    base = tmp_path_factory.mktemp("t")
+    base = request.node.stash[DIRECTORY] = tmp_path_factory.mktemp("t")
     return (base / str(n) for n in itertools.count())
 
 
