@@ -4,7 +4,7 @@
 # make deb        the Debian package, in build/deb/
 # make test       unit tests, and tests against real nginx and Redis
 # make test-real  tests with a real scraper and real clients
-# make test-sanitized  the suite under ASan and UBSan
+# make test-sanitized  the suite under ASan and UBSan, at the debug log level
 # make test-valkey     the tests about Redis, against Valkey
 # make test-newer      the suite on nginx 1.26, with hiredis 1.x and HTTP/3
 # make test-package    the Debian package, the images and builds from source
@@ -16,6 +16,7 @@
 # make chaos-batch     a batch of 50,000 through crashes
 # make fuzz       the parsers under libFuzzer; RUNS=, SEED=
 # make lint       formatters and linters
+# make check-all  all of the checks but the speed targets
 
 BUILD     ?= build
 NGINX_SRC ?= /usr/share/nginx/src
@@ -36,19 +37,13 @@ DATADIR   ?= $(PREFIX)/share/nginx/scrapegate
 DOCDIR    ?= $(PREFIX)/share/doc/scrapegate
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Werror
-COMPILE  := $(CC) $(CFLAGS) $(WARNINGS) -Isrc
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 MODULE  := $(BUILD)/ngx_http_scrapegate_module.so
 OBJS    := $(BUILD)/nginx/objs
-HEADERS := $(wildcard src/*/*.h src/*/*/*.h)
-CORE    := $(wildcard src/core/*/*.c src/jobs/*.c src/os/*.c)
-FUZZERS := $(patsubst t/fuzz/fuzz_%.c,$(BUILD)/fuzz/%,$(wildcard t/fuzz/*.c))
-LIBS    := -ljansson -lcrypto -lidn2 -lz -lm
 SUITE   := t --ignore t/real --ignore t/soak --ignore t/package --ignore t/upgrade
 PYTEST  := $(PYTHON) -m pytest -n 3
 ASAN    := $(BUILD)/sanitized
-UNIT    := $(wildcard t/unit/*.c)
 FETCHED := $(BUILD)/fetched
 NEWER   := $(abspath $(FETCHED)/newer)
 
@@ -60,41 +55,35 @@ export SCRAPEGATE_BUILD := $(abspath $(BUILD))
 # CFLAGS from the command line must not replace those in nginx's own Makefile.
 MAKEOVERRIDES :=
 
-.PHONY: all module run test test-real test-sanitized test-valkey
-.PHONY: install deb test-newer test-package test-upgrade
-.PHONY: bench soak chaos chaos-nodes chaos-batch fuzz lint format clean
+# Commands run one after another, since they install packages and start servers.
+# Compilers run in parallel, in these two makes.
 .NOTPARALLEL:
+
+PARALLEL      := -s -r -j$(JOBS)
+MAKE_MODULE   := $(PARALLEL) -C $(BUILD)/nginx -f objs/Makefile -f $(CURDIR)/tools/module.mk ADDON_DEPS=
+MAKE_PROGRAMS := $(PARALLEL) -f tools/programs.mk BUILD=$(BUILD) \
+    $(foreach name,CC CFLAGS CPPFLAGS LDFLAGS WARNINGS SANITIZE,$(name)='$(subst ','\'',$($(name)))')
+
+.PHONY: all configure module $(BUILD)/scrapegate $(BUILD)/unit fuzzers
+.PHONY: run test test-real test-sanitized test-valkey
+.PHONY: install deb test-newer test-package test-upgrade
+.PHONY: bench soak chaos chaos-nodes chaos-batch fuzz lint format check-all clean
 
 all: $(NEEDS) module $(BUILD)/scrapegate
 
 need-%:
 	@tools/packages $*
 
-$(OBJS)/Makefile: config config.make tools/configure-module \
-		$(shell find src -type d) $(wildcard $(NGINX_SRC)/src/core/nginx.h)
-	tools/configure-module $(NGINX_SRC) $(BUILD) "$(CFLAGS) $(WARNINGS)"
+configure:
+	@tools/configure-module $(NGINX_SRC) $(BUILD) "$(CFLAGS) $(WARNINGS)"
 
 # A running nginx has the old file mapped, so it is replaced, not overwritten.
-module: $(OBJS)/Makefile
-	@$(MAKE) -s -j$(JOBS) -C $(BUILD)/nginx -f objs/Makefile modules
+module: configure
+	@$(MAKE) $(MAKE_MODULE) modules
 	@install -C -m 644 $(OBJS)/$(notdir $(MODULE)) $(MODULE)
 
-$(BUILD)/scrapegate: $(wildcard src/cli/*.c src/client/*.c src/runner/*.c) $(CORE) $(HEADERS)
-	@mkdir -p $(@D)
-	@$(COMPILE) -D_GNU_SOURCE -pthread $(CPPFLAGS) $(LDFLAGS) \
-	    -o $@ $(filter %.c,$^) $(LIBS) -lcurl
-
-$(BUILD)/unit: $(UNIT) $(CORE) $(HEADERS) $(wildcard t/unit/*.h)
-	@$(CC) -O1 -g $(SANITIZE) -Isrc -o $@ $(filter %.c,$^) -lcmocka $(LIBS)
-
-$(BUILD)/fuzz/core.a: $(CORE) $(HEADERS)
-	@rm -rf $(@D) && mkdir -p $(@D)
-	@cd $(@D) && clang -O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link \
-	    -I$(abspath src) -c $(abspath $(CORE)) && $(AR) rcs core.a *.o
-
-$(BUILD)/fuzz/%: t/fuzz/fuzz_%.c t/fuzz/fuzz.h $(BUILD)/fuzz/core.a
-	@clang -O1 -g $(SANITIZE) -fsanitize=fuzzer -Isrc -o $@ \
-	    $(filter-out %.h,$^) $(LIBS)
+$(BUILD)/scrapegate $(BUILD)/unit fuzzers:
+	@$(MAKE) $(MAKE_PROGRAMS) $@
 
 install: all
 	install -D -m 644 -t "$(DESTDIR)$(MODULEDIR)" $(MODULE)
@@ -124,8 +113,9 @@ $(ASAN)/source/objs/nginx: tools/sanitized-nginx
 
 # nginx never frees some of its configuration, so leaks are left to "soak".
 test-sanitized: need-test $(ASAN)/source/objs/nginx
-	$(MAKE) all BUILD=$(ASAN) NGINX_SRC=$(ASAN)/source CFLAGS="-O1 -g $(SANITIZE)"
-	SCRAPEGATE_BUILD=$(abspath $(ASAN)) \
+	$(MAKE) all BUILD=$(ASAN) NGINX_SRC=$(ASAN)/source \
+	    CFLAGS="-O1 -g $(SANITIZE) -DSG_ASSERT_ABORTS"
+	SCRAPEGATE_BUILD=$(abspath $(ASAN)) SCRAPEGATE_DEBUG=1 \
 	SCRAPEGATE_NGINX=$(abspath $(ASAN))/source/objs/nginx \
 	ASAN_OPTIONS=detect_leaks=0:detect_odr_violation=0:quarantine_size_mb=32 \
 	    $(PYTEST) $(SUITE) --ignore t/test_demo.py
@@ -159,7 +149,7 @@ test-package: need-package deb $(addprefix $(FETCHED)/,source root-bookworm root
 	compose=$$(tools/conda-program $(BUILD) docker-compose docker-compose) && \
 	SCRAPEGATE_COMPOSE=$$compose $(PYTHON) -m pytest -n 2 --dist loadfile t/package
 
-test-upgrade: need-test all
+test-upgrade: need-upgrade all
 	tools/build-release $(NGINX_SRC) $(BUILD)/release
 	$(PYTEST) t/upgrade
 
@@ -178,14 +168,23 @@ chaos-nodes: need-test all
 	PYTHONPATH=t $(PYTHON) t/chaos/run.py \
 	    --seconds $(DURATION) --seed $(SEED) --policy $(POLICY)
 
-fuzz: need-fuzz $(FUZZERS)
+fuzz: need-fuzz fuzzers
 	tools/fuzz $(BUILD) $(RUNS) $(SEED)
 
-lint: need-lint all
-	tools/lint $(BUILD)
+# clang-tidy needs the generated headers, but no objects.
+lint: need-lint configure
+	@$(MAKE) $(MAKE_MODULE) objs/sg_scripts.h
+	tools/lint $(BUILD) $(JOBS)
 
 format:
-	clang-format -i src/*/*.[ch] src/*/*/*.[ch] t/*/*.[ch]
+	clang-format -i $$(find src -name '[!.]*.[ch]') t/*/*.[ch]
+
+# The quick checks come first.  The share of busy slots is a speed target, which
+# `make chaos` judges, so chaos-batch is not timed here.
+check-all:
+	@tools/run-targets lint test test-upgrade test-valkey fuzz \
+	    "chaos-nodes DURATION=70 POLICY=deny" "chaos-nodes DURATION=70 POLICY=local SEED=2" \
+	    test-real test-newer test-sanitized "chaos-batch TIMED=no" test-package soak
 
 clean:
 	rm -rf $(BUILD)
