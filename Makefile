@@ -59,7 +59,7 @@ MAKEOVERRIDES :=
 # Compilers run in parallel, in these two makes.
 .NOTPARALLEL:
 
-PARALLEL      := -s -r -j$(JOBS)
+PARALLEL      := -s -r --no-print-directory -j$(JOBS)
 MAKE_MODULE   := $(PARALLEL) -C $(BUILD)/nginx -f objs/Makefile -f $(CURDIR)/tools/module.mk ADDON_DEPS=
 MAKE_PROGRAMS := $(PARALLEL) -f tools/programs.mk BUILD=$(BUILD) \
     $(foreach name,CC CFLAGS CPPFLAGS LDFLAGS WARNINGS SANITIZE,$(name)='$(subst ','\'',$($(name)))')

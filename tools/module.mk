@@ -9,7 +9,7 @@ OBJECTS := $(shell grep -o '^objs/addon/[^:]*\.o' objs/Makefile)
 $(OBJECTS): | objs/sg_scripts.h
 
 # A new objs/Makefile may list fewer files, and none that is newer.
-objs/ngx_http_scrapegate_module.so objs/sg_scripts.h: objs/Makefile
+objs/ngx_http_scrapegate_module.so: objs/Makefile
 
 # A dependency file may name a source that has moved.  Its object is then compiled again.
 %.c: ;
