@@ -161,6 +161,20 @@ def test_a_malformed_request_writes_no_key_to_a_log(start):
     assert all("token=***" in entry["request"] for entry in gate.logged(3))
 
 
+def test_the_rewrite_log_has_no_key(start):
+    """nginx quotes the bare query there, and does so at the debug level even without it."""
+    gate = start(
+        server='rewrite_log on; if ($args ~ "^token=") { } rewrite ^/old /new;',
+        location="scrapegate_key_from query=token;",
+    )
+
+    assert gate.get(f"/old?token={KEY}&a=1", key=None).status == 200
+
+    masked = f'"token={"*" * len(KEY)}&a=1"'
+    assert f"matches {masked}" in gate.log()
+    assert f"args: {masked}" in gate.log()
+
+
 def test_a_malformed_header_writes_no_key_to_the_error_log(start):
     gate = start(location=ALL_SOURCES)
 

@@ -104,8 +104,9 @@ sg_query_mask(uint8_t *line, size_t len, sg_str_t name)
     for (i = 1; i < len; i++) {
         pair = sg_str(line + i, len - i < max ? len - i : max);
 
-        if ((line[i - 1] != '?' && line[i - 1] != '&')
-            || !sg_query_pair_is(pair, name)) {
+        if ((line[i - 1] != '?' && line[i - 1] != '&' && line[i - 1] != '"')
+            || !sg_query_pair_is(pair, name))
+        {
             continue;
         }
 
