@@ -76,7 +76,9 @@ def test_every_directive_variable_and_code_is_described():
     directives = names("src/module/ngx_http_scrapegate_module.c", r'SG_\w+\("(scrapegate\w*)"')
     variables = names("src/gate/sg_variables.c", r'"(scrapegate_\w+)"')
     codes = names("src/core/limits/sg_refusal.h", r"X\(([A-Z_]+), \d")
-    customers = (ROOT / "src/core/limits/sg_refusal.h").read_text().partition("SG_ADMIN_REFUSALS")[0]
+    customers = (
+        (ROOT / "src/core/limits/sg_refusal.h").read_text().partition("SG_ADMIN_REFUSALS")[0]
+    )
     gates_codes = set(re.findall(r"X\(([A-Z_]+), \d", customers))
 
     assert directives == names("docs/directives.md", r"^### (\w+)") != set()

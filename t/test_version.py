@@ -2,7 +2,7 @@
 
 import re
 
-from harness.admin import OPERATING, Admin
+from harness.admin import OPERATING, Admin, tool
 from harness.gate import TOKENS
 from harness.system import ROOT, wait_for
 
@@ -27,6 +27,12 @@ def test_health_has_the_version_in_an_outage(start_operated, redis):
 
     assert (answer.status, answer.headers["x-scrapegate-version"]) == (503, VERSION)
     assert answer.json == {"status": "unavailable", "store": "redis"}
+
+
+def test_the_tool_shows_the_version_of_the_gate(start):
+    shown = tool(start(server=OPERATING), "health --json")
+
+    assert shown == {"status": "ok", "store": "memory", "version": VERSION}
 
 
 def test_metrics_have_the_version(start):

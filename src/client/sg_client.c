@@ -244,7 +244,7 @@ sg_client_open_jobs(sg_client_t *client, json_t *options)
         return code;
     }
 
-    sg_client_patience(client, 0);
+    sg_client_set_timeout(client, 0);
 
     return sg_client_token(client, options, &sg_customer);
 }
@@ -270,7 +270,7 @@ sg_client_copy(sg_client_t *copy, const sg_client_t *client)
 
 
 void
-sg_client_patience(sg_client_t *client, int64_t ms)
+sg_client_set_timeout(sg_client_t *client, int64_t ms)
 {
     (void) curl_easy_setopt(client->curl, CURLOPT_TIMEOUT_MS, (long) ms);
 }

@@ -46,7 +46,7 @@ void      sg_client_close(sg_client_t *client);
 bool sg_client_copy(sg_client_t *copy, const sg_client_t *client);
 
 /* Sets how long a call may take; 0 means no limit. */
-void sg_client_patience(sg_client_t *client, int64_t ms);
+void sg_client_set_timeout(sg_client_t *client, int64_t ms);
 
 /*
  * Makes one call.  "body" and "answer" may be NULL.  The caller must release

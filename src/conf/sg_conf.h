@@ -52,8 +52,8 @@ typedef struct {
 } sg_source_t;
 
 typedef struct {
-    off_t size;  /* 0: off */
-    bool  error; /* exceed=error, rather than a cut */
+    off_t size;            /* 0: off */
+    bool  exceed_is_error; /* exceed=error, rather than a cut */
 } sg_cap_conf_t;
 
 
@@ -137,7 +137,7 @@ typedef struct {
     ngx_array_t     sources; /* of sg_source_t: those of all gated routes */
 
     /* Of sg_digest_t: the tokens with which runners may sign job tickets. */
-    ngx_array_t signers;
+    ngx_array_t ticket_tokens;
 
     sg_conf_line_t jobs_line;
     bool           used; /* whether any route is gated, or a service */

@@ -30,7 +30,8 @@ sg_gate_conf_create(ngx_conf_t *cf)
     if (gate == NULL
         || ngx_array_init(&gate->exempt, cf->pool, 1, sizeof(sg_cidr_t))
                != NGX_OK
-        || ngx_array_init(&gate->signers, cf->pool, 2, sizeof(sg_digest_t))
+        || ngx_array_init(&gate->ticket_tokens, cf->pool, 2,
+                          sizeof(sg_digest_t))
                != NGX_OK
         || ngx_array_init(&gate->sources, cf->pool, 4, sizeof(sg_source_t))
                != NGX_OK)
@@ -142,7 +143,8 @@ sg_gate_conf_init(ngx_conf_t *cf, void *conf)
         gate->store.pause = (sg_penalty_t){ { 3, SG_HOUR }, SG_HOUR };
     }
 
-    if (gate->store.batches && gate->store.redis && gate->signers.nelts == 0) {
+    if (gate->store.batches && gate->store.redis
+        && gate->ticket_tokens.nelts == 0) {
         return sg_conf_error_at(
             cf, gate->jobs_line,
             "\"scrapegate_jobs\" needs a location with \"scrapegate_admin\", for its runners");

@@ -362,9 +362,9 @@ sg_set_response_limit(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     }
 
     if (cf->args->nelts == 3) {
-        route->cap->error = sg_arg_is(args[2], "exceed=error");
+        route->cap->exceed_is_error = sg_arg_is(args[2], "exceed=error");
 
-        if (!route->cap->error && !sg_arg_is(args[2], "exceed=cut")) {
+        if (!route->cap->exceed_is_error && !sg_arg_is(args[2], "exceed=cut")) {
             return sg_arg_invalid(cf, &args[2],
                                   "it must be exceed=cut or exceed=error");
         }

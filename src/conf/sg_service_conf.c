@@ -84,7 +84,7 @@ sg_service_check_admin(ngx_conf_t *cf, const sg_service_t *service)
         return "needs another token for the runner than for the admin";
     }
 
-    signer = ngx_array_push_n(&gate->signers, 2);
+    signer = ngx_array_push_n(&gate->ticket_tokens, 2);
     if (signer == NULL) {
         return NGX_CONF_ERROR;
     }

@@ -18,7 +18,7 @@ typedef struct {
     int64_t     min;
     int64_t     max;
     int64_t     count;
-    sg_buffer_t lines; /* the inputs so far; see sg_inputs_whole() */
+    sg_buffer_t lines; /* the inputs so far; see sg_inputs_complete() */
     sg_code_e   code;  /* the refusal, after a mistake */
     sg_error_t  error;
 
@@ -40,7 +40,7 @@ bool sg_inputs_feed(sg_inputs_t *inputs, sg_str_t piece);
 bool sg_inputs_end(sg_inputs_t *inputs);
 
 /* The complete lines so far.  After writing them out, call sg_inputs_drop(). */
-#define sg_inputs_whole(inputs) sg_str((inputs)->lines.data, (inputs)->whole)
+#define sg_inputs_complete(inputs) sg_str((inputs)->lines.data, (inputs)->whole)
 void sg_inputs_drop(sg_inputs_t *inputs);
 
 #endif

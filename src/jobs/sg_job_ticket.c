@@ -19,7 +19,7 @@ sg_job_ticket_write(const sg_job_ticket_t *ticket, const sg_digest_t *secret,
           + snprintf(text + SG_DIGEST_HEX_LEN,
                      SG_JOB_TICKET_SIZE - SG_DIGEST_HEX_LEN,
                      ".%" PRIu64 ".%" PRIu64 ".%" PRIu64 ".", ticket->workspace,
-                     ticket->item, ticket->expires);
+                     ticket->input_id, ticket->expires);
 
     /* If HMAC() fails, the text has no signature, and every gate refuses it. */
     if (HMAC(EVP_sha256(), secret, sizeof(*secret), (uint8_t *) text, len,
@@ -47,7 +47,7 @@ sg_job_ticket_read(sg_str_t text, const sg_digest_t *secret, int64_t now,
 
     if (!sg_digest_parse(sg_str_cut(&rest, '.'), &ticket->key)
         || !sg_take_number(&rest, &ticket->workspace)
-        || !sg_take_number(&rest, &ticket->item)
+        || !sg_take_number(&rest, &ticket->input_id)
         || !sg_take_number(&rest, &ticket->expires)
         || rest.len != SG_DIGEST_HEX_LEN)
     {

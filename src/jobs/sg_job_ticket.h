@@ -17,7 +17,7 @@
 typedef struct {
     sg_digest_t key;
     uint64_t    workspace; /* its fingerprint */
-    uint64_t    item;
+    uint64_t    input_id;
     uint64_t    expires; /* in seconds since 1970 */
 } sg_job_ticket_t;
 

@@ -27,8 +27,8 @@ sg_snapshot_open(sg_snapshot_t *s, json_t *batch, json_t *options,
 
     s->compress = sg_task_flag(options, "compress");
     s->errors = sg_task_flag(options, "include_errors");
-    s->most = sg_task_number(options, "batch_size");
-    s->most = s->most ? s->most : UINT64_MAX;
+    s->max_records = sg_task_number(options, "batch_size");
+    s->max_records = s->max_records ? s->max_records : UINT64_MAX;
     s->max_size = max_size;
     s->columns = json_object();
 
@@ -89,7 +89,9 @@ sg_snapshot_move(sg_snapshot_t *s, uint64_t position)
 static bool
 sg_snapshot_take(sg_snapshot_t *s, sg_str_t *record)
 {
-    int kind = s->rendered < s->most ? sg_results_next(&s->results, record) : 0;
+    int kind = s->rendered < s->max_records
+                   ? sg_results_next(&s->results, record)
+                   : 0;
 
     if (kind < 0) {
         s->state = SG_SNAPSHOT_UNREADABLE;

@@ -47,9 +47,9 @@ typedef struct {
     sg_format_e format;
     bool        compress;
     bool        errors;
-    uint64_t    most;     /* records in a part */
-    uint64_t    max_size; /* before compression */
-    uint64_t    skip;     /* records; may be set before it is prepared */
+    uint64_t    max_records; /* records in a part */
+    uint64_t    max_size;    /* before compression */
+    uint64_t    skip;        /* records; may be set before it is prepared */
 
     sg_snapshot_e state;
     int           err;
@@ -97,7 +97,7 @@ void    sg_snapshot_rewind(sg_snapshot_t *s);
 const char *sg_snapshot_type(const sg_snapshot_t *s);
 
 #define SG_USE_STORAGE "Deliver it to storage, or split it with batch_size."
-#define SG_TOO_WIDE                                                            \
+#define SG_TOO_MANY_COLUMNS                                                    \
     "The records have too many names, or too long ones, for CSV."
 
 #endif

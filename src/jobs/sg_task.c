@@ -31,7 +31,7 @@ sg_task_parse(sg_str_t text)
 
 
 bool
-sg_task_take(json_t **task, sg_str_t text)
+sg_task_replace(json_t **task, sg_str_t text)
 {
     json_decref(*task);
     *task = sg_task_parse(text);
@@ -71,7 +71,7 @@ sg_task_number(json_t *task, const char *path)
 
 
 json_t *
-sg_task_part(json_t *value)
+sg_task_serialize(json_t *value)
 {
     char   *text = json_dumps(value, JSON_COMPACT);
     json_t *part = json_string(text);
@@ -119,9 +119,9 @@ sg_job_name_valid(sg_str_t name)
 
 
 uint64_t
-sg_task_item(const char *id, uint64_t index)
+sg_task_input_id(const char *id, uint64_t index)
 {
-    return (sg_fingerprint(0, sg_cstr(id)) | 1) << SG_ITEM_INDEX_BITS | index;
+    return (sg_fingerprint(0, sg_cstr(id)) | 1) << SG_INPUT_INDEX_BITS | index;
 }
 
 

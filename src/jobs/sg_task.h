@@ -33,7 +33,7 @@
 json_t *sg_task_parse(sg_str_t text);
 
 /* Releases *task, and parses the text into it. */
-bool sg_task_take(json_t **task, sg_str_t text);
+bool sg_task_replace(json_t **task, sg_str_t text);
 
 /*
  * Each returns the value at a dotted path, or NULL, "" or 0 if there is none.
@@ -63,7 +63,7 @@ int64_t sg_task_records(json_t *batch, json_t *options);
  * Serializes a value into a JSON string, as Redis keeps a part of a task, and
  * releases the value.
  */
-json_t *sg_task_part(json_t *value);
+json_t *sg_task_serialize(json_t *value);
 
 /*
  * Makes an id: the letter, "_", the time in 8 hexadecimal digits, and 24 random
@@ -86,7 +86,7 @@ bool sg_job_name_valid(sg_str_t name);
  * Returns a nonzero number that identifies one input of a batch.  Its low bits
  * are the input's index, and the rest come from the batch's id.
  */
-#define SG_ITEM_INDEX_BITS 16
-uint64_t sg_task_item(const char *id, uint64_t index);
+#define SG_INPUT_INDEX_BITS 16
+uint64_t sg_task_input_id(const char *id, uint64_t index);
 
 #endif

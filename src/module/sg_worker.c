@@ -100,7 +100,7 @@ sg_worker_found(const sg_endpoint_t *server)
 {
     uint64_t seeds = sg_worker_seeds();
 
-    sg_zone_enter(sg_node.zone);
+    sg_zone_lock(sg_node.zone);
 
     sg_node.zone->found_for = 0;
     ngx_memory_barrier();
@@ -122,7 +122,7 @@ sg_worker_open_redis(void)
                                                       : NULL,
                                  sg_worker_found };
 
-    sg_zone_enter(sg_node.zone);
+    sg_zone_lock(sg_node.zone);
     found = sg_node.zone->found;
     seeds = sg_node.zone->found_for;
     sg_zone_unlock(sg_node.zone);

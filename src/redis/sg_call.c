@@ -132,7 +132,7 @@ static bool
 sg_call_joins(const sg_redis_call_t *call, const sg_redis_call_t *before,
               bool cluster)
 {
-    return call->script && call->script->batched
+    return call->script && call->script->multi_op
            && call->script == before->script && call->slot == before->slot
            && !call->asking && !before->asking
            && (!cluster || call->encode == before->encode);
@@ -155,7 +155,7 @@ sg_call_write(sg_redis_call_t *first, sg_command_t *cmd, sg_socket_t *s)
 
     loaded = sg_script_is_loaded(script, s) && !first->ordered;
 
-    sg_command_printf(cmd, script->batched ? "" : "%uL", first->deadline);
+    sg_command_printf(cmd, script->multi_op ? "" : "%uL", first->deadline);
 
     verb = sg_cstr(loaded ? "EVALSHA" : "EVAL");
     body = loaded ? sg_script_sha1(script) : sg_cstr(script->source);
@@ -214,11 +214,7 @@ sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t timeout,
 const char *
 sg_call_name(const sg_redis_call_t *call)
 {
-    if (call->script == NULL) {
-        return "command";
-    }
-
-    return call->script->name ? call->script->name : "script";
+    return call->script ? call->script->name : "command";
 }
 
 

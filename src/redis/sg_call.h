@@ -20,14 +20,14 @@ typedef enum {
 typedef struct sg_redis_call_s sg_redis_call_t;
 
 /*
- * A Lua script.  Its last argument is the call's deadline.  If it is "batched",
+ * A Lua script.  Its last argument is the call's deadline.  If it is "multi_op",
  * consecutive calls are sent as one command; the last argument is then empty,
  * and the reply is a list with one element for each call.
  */
 typedef struct {
     const char *name; /* for the debug log */
     const char *source;
-    bool        batched;
+    bool        multi_op;
     u_char      sha1[40];
     uint64_t    bit; /* its bit in sg_socket_t's "scripts" */
 } sg_script_t;

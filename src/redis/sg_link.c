@@ -329,7 +329,7 @@ sg_link_deliver(sg_link_t *link, redisReply *reply)
 {
     sg_redis_call_t *call = sg_call_of(ngx_queue_head(&link->sent));
 
-    bool split = call->script && call->script->batched
+    bool split = call->script && call->script->multi_op
                  && reply->type != REDIS_REPLY_ERROR;
     size_t      i, n = call->calls;
     ngx_uint_t  socket = link->socket.id;

@@ -121,7 +121,7 @@ sg_batch_scrape(sg_batch_t *b, sg_transfer_t *t, sg_place_t *place,
 
     item.input = input;
     item.failures = place->failures;
-    item.ticket.item = sg_task_item(b->id, place->index);
+    item.ticket.input_id = sg_task_input_id(b->id, place->index);
 
     verdict = sg_item_scrape(&item, t, sg_batch_goes_on, b);
     place->failures = item.failures;

@@ -94,7 +94,7 @@ sg_deliver_file(sg_turn_t *turn, sg_snapshot_t *s)
 
     if (s->state != SG_SNAPSHOT_READY) {
         sg_deliver_fail(turn, SG_UPLOAD_HOPELESS,
-                        s->state == SG_SNAPSHOT_TOO_WIDE ? SG_TOO_WIDE
+                        s->state == SG_SNAPSHOT_TOO_WIDE ? SG_TOO_MANY_COLUMNS
                         : sg_task_is(turn->task, "spec.type", "s3")
                             ? "The file is too large. Split it with batch_size."
                             : "It is too large for a webhook. " SG_USE_STORAGE);
@@ -128,7 +128,7 @@ sg_deliver_files(sg_turn_t *turn, sg_snapshot_t *s, json_t *batch)
             return;
         }
 
-        if (!finished && left < s->most) {
+        if (!finished && left < s->max_records) {
             sg_turn_again(turn, SG_LOOK_AGAIN);
             return;
         }

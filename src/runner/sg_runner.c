@@ -213,7 +213,7 @@ sg_runner_main(json_t *options)
     if (code == SG_EXIT_OK) {
         sg_crew.secret = sg_digest(gate.token);
         sg_transfer_authorities = gate.authorities;
-        sg_client_patience(&gate, SG_ASK_PATIENCE);
+        sg_client_set_timeout(&gate, SG_ASK_PATIENCE);
         sg_runner_prepare();
     }
 

@@ -48,7 +48,7 @@ sg_turn_begin(sg_turn_t *turn, json_t *claim, int64_t ttl, uint64_t asked)
     };
 
     turn->gate.subject = sg_task_text(turn->task, "id");
-    sg_client_patience(&turn->gate, ttl);
+    sg_client_set_timeout(&turn->gate, ttl);
 }
 
 

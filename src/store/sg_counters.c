@@ -3,7 +3,7 @@
 
 /* clang-format off */
 
-const uint64_t sg_bounds[SG_TIMES][SG_BOUNDS] = {
+const uint64_t sg_histogram_bounds[SG_TIMES][SG_BOUNDS] = {
     [SG_TIME_QUEUE] = {
         0, 10000, 25000, 50000, 100000, 250000, 500000,
         1000000, 2500000, 5000000, 10000000, 30000000, 60000000 },
@@ -25,7 +25,7 @@ sg_counters_observe(sg_time_e which, uint64_t time)
 {
     size_t i;
 
-    for (i = 0; i < SG_BOUNDS && time > sg_bounds[which][i]; i++) {
+    for (i = 0; i < SG_BOUNDS && time > sg_histogram_bounds[which][i]; i++) {
         /* void */
     }
 

@@ -43,7 +43,7 @@ typedef struct {
 
 
 /* The upper bounds of the buckets.  All times here are in microseconds. */
-extern const uint64_t sg_bounds[SG_TIMES][SG_BOUNDS];
+extern const uint64_t sg_histogram_bounds[SG_TIMES][SG_BOUNDS];
 
 /* This worker's stripe. */
 extern sg_counters_t *sg_counters;

@@ -5,7 +5,7 @@ sg_node_t sg_node;
 
 
 bool
-sg_store_is_up(void)
+sg_node_redis_is_up(void)
 {
     return sg_node.redis == NULL || sg_redis_is_up(sg_node.redis);
 }

@@ -21,7 +21,7 @@ extern sg_node_t sg_node;
 
 
 /* False while any server of Redis does not answer this worker. */
-bool sg_store_is_up(void);
+bool sg_node_redis_is_up(void);
 
 /*
  * True if no slot of that hash tag may be given yet.  A Redis that has just come

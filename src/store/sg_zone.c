@@ -105,7 +105,7 @@ sg_zone_add(ngx_conf_t *cf, size_t size, void *tag)
 
 
 void
-sg_zone_enter(sg_zone_t *zone)
+sg_zone_lock(sg_zone_t *zone)
 {
     ngx_shmtx_lock(zone->mutex);
 
@@ -121,9 +121,9 @@ sg_zone_enter(sg_zone_t *zone)
 
 
 uint64_t
-sg_zone_lock(sg_zone_t *zone)
+sg_zone_lock_now(sg_zone_t *zone)
 {
-    sg_zone_enter(zone);
+    sg_zone_lock(zone);
 
     return sg_now();
 }

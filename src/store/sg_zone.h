@@ -82,11 +82,11 @@ typedef struct {
 ngx_shm_zone_t *sg_zone_add(ngx_conf_t *cf, size_t size, void *tag);
 
 /*
- * Both lock the zone.  sg_zone_lock() also returns the time.  It reads that
+ * Both lock the zone.  sg_zone_lock_now() also returns the time.  It reads that
  * under the lock, so no holder sees an earlier time than the one before it.
  */
-void     sg_zone_enter(sg_zone_t *zone);
-uint64_t sg_zone_lock(sg_zone_t *zone);
+void     sg_zone_lock(sg_zone_t *zone);
+uint64_t sg_zone_lock_now(sg_zone_t *zone);
 void     sg_zone_unlock(sg_zone_t *zone);
 
 /* Returns true about once in each period, to one of those who share *next. */

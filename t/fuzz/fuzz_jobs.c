@@ -72,8 +72,9 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     assert(good == read_inputs(page.body, 1, &bytes));
 
     if (good) {
-        assert(sg_str_eq(sg_inputs_whole(&whole), sg_inputs_whole(&bytes)));
-        assert(check_lines(sg_inputs_whole(&whole), 0) == whole.count);
+        assert(
+            sg_str_eq(sg_inputs_complete(&whole), sg_inputs_complete(&bytes)));
+        assert(check_lines(sg_inputs_complete(&whole), 0) == whole.count);
     }
 
     sg_record_page(&outcome, sg_literal("{}"), &page, 20000);

@@ -137,7 +137,8 @@ sg_admin_block_change(sg_api_t *api)
 ngx_int_t
 sg_admin_block_changed(sg_api_t *api)
 {
-    size_t local_blocks = sg_blocks_changed(api->network, api->ban_length);
+    size_t local_blocks = sg_blocks_change_locally(api->network,
+                                                   api->ban_length);
 
     if (api->ban_length) {
         return sg_api_reply(

@@ -74,7 +74,7 @@ sg_admin_report_check(sg_api_t *api)
         return sg_api_invalid(api);
     }
 
-    if (!sg_task_take(&api->task, sg_api_text(api, 1))
+    if (!sg_task_replace(&api->task, sg_api_text(api, 1))
         || sg_task_number(api->task, "turn") != lease_number)
     {
         return sg_api_fail(api, SG_STATE_CONFLICT, SG_TASK_LEASE_LOST);
@@ -152,7 +152,7 @@ sg_admin_report_store(sg_api_t *api)
     return sg_tasks_call(
         sg_api_store_call(api), "[ss%IooII]", "report", sg_packed(api->id),
         (json_int_t) sg_task_number(api->task, "turn"),
-        sg_task_part(json_incref(sg_reader_get(api->body, "state"))),
+        sg_task_serialize(json_incref(sg_reader_get(api->body, "state"))),
         outcome ? json_incref(outcome) : json_string(""),
         (json_int_t) (sg_task_number(api->task, "spec.inputs")
                       - sg_task_number(api->body, "state.done")),

@@ -35,7 +35,7 @@ sg_jobs_task_get(sg_api_t *api)
 static bool
 sg_task_is_callers(sg_api_t *api, const char *kind)
 {
-    return sg_task_take(&api->task, sg_api_text(api, 1))
+    return sg_task_replace(&api->task, sg_api_text(api, 1))
            && sg_task_is(api->task, "kind", kind)
            && sg_str_eq(sg_cstr(sg_task_text(api->task, "workspace")),
                         api->workspace->id);
@@ -163,7 +163,7 @@ sg_jobs_batches_listed(sg_api_t *api)
     json_t *items = json_array();
 
     for (i = 1; i < sg_api_result_count(api); i++) {
-        if (sg_task_take(&api->task, sg_api_text(api, i))
+        if (sg_task_replace(&api->task, sg_api_text(api, i))
             && !sg_task_is(api->task, "status", "new"))
         {
             (void) json_array_append_new(items, sg_task_progress(api->task));

@@ -201,7 +201,7 @@ sg_jobs_delivery_open(sg_api_t *api)
     }
 
     return sg_tasks_call(sg_api_store_call(api), "[soii]", "open",
-                         sg_tasks_text(task), SG_MAX_DELIVERIES, 0);
+                         sg_tasks_encode(task), SG_MAX_DELIVERIES, 0);
 }
 
 

@@ -154,7 +154,7 @@ sg_download_check_state(sg_api_t *api, const char *advice)
 
     case SG_SNAPSHOT_TOO_WIDE:
         return sg_api_fail(api, SG_VALIDATION_FAILED,
-                           "Snapshot %V: " SG_TOO_WIDE, &api->id);
+                           "Snapshot %V: " SG_TOO_MANY_COLUMNS, &api->id);
 
     default:
         ngx_log_error(NGX_LOG_ERR, api->r->connection->log, s->err,

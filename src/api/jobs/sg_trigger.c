@@ -98,7 +98,7 @@ sg_trigger_open(sg_api_t *api)
     }
 
     return sg_tasks_call(
-        sg_api_store_call(api), "[soIi]", "open", sg_tasks_text(api->task),
+        sg_api_store_call(api), "[soIi]", "open", sg_tasks_encode(api->task),
         (json_int_t) api->workspace->limits.running_jobs, SG_UPLOAD_TIMEOUT);
 }
 
@@ -133,7 +133,7 @@ sg_input_writer_piece(sg_input_writer_t *writer)
         return false;
     }
 
-    if (!sg_spool_write(writer->file, sg_inputs_whole(&writer->inputs))
+    if (!sg_spool_write(writer->file, sg_inputs_complete(&writer->inputs))
         || (n == 0 && !sg_spool_sync(&writer->spool, writer->file)))
     {
         writer->err = errno;
@@ -270,13 +270,13 @@ sg_trigger_start(sg_api_t *api)
     }
 
     args = json_pack("[ssoi]", "start", writer->id,
-                     sg_task_part(json_pack("{so}", "spec",
-                                            sg_task_part(json_incref(spec)))),
+                     sg_task_serialize(json_pack(
+                         "{so}", "spec", sg_task_serialize(json_incref(spec)))),
                      0);
 
     json_array_foreach(api->deliveries, i, delivery)
     {
-        if (json_array_append_new(args, sg_tasks_text(delivery)) != 0) {
+        if (json_array_append_new(args, sg_tasks_encode(delivery)) != 0) {
             json_decref(args);
             return NGX_ERROR;
         }
@@ -325,7 +325,7 @@ sg_trigger_polled(sg_api_t *api)
 {
     uint64_t left = sg_ms_until(api->poll_deadline);
 
-    (void) sg_task_take(&api->task, sg_api_text(api, 1));
+    (void) sg_task_replace(&api->task, sg_api_text(api, 1));
 
     if (sg_task_is(api->task, "status", "ready")) {
         return NGX_OK;

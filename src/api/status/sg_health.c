@@ -21,7 +21,7 @@ sg_status_health_probe(sg_api_t *api)
                              SG_DELETED_WORKSPACE);
     }
 
-    if (sg_store_is_up()) {
+    if (sg_node_redis_is_up()) {
         return NGX_OK;
     }
 
@@ -42,7 +42,7 @@ sg_status_health_answer(sg_api_t *api)
         return NGX_ERROR;
     }
 
-    if (!sg_store_is_up()) {
+    if (!sg_node_redis_is_up()) {
         status = NGX_HTTP_SERVICE_UNAVAILABLE;
         state = "unavailable";
 

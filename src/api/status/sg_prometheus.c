@@ -45,7 +45,8 @@ sg_metric_times(ngx_buf_t *b, const char *name, const sg_counters_t *counters,
         count += times->bucket[i];
 
         (void) snprintf(bound, sizeof(bound), i < SG_BOUNDS ? "%g" : "+Inf",
-                        (double) sg_bounds[which][i % SG_BOUNDS] / 1e6);
+                        (double) sg_histogram_bounds[which][i % SG_BOUNDS]
+                            / 1e6);
         sg_append(b, "scrapegate_%s_bucket{le=\"%s\"} %uL\n", name, bound,
                   count);
     }
@@ -130,7 +131,7 @@ sg_status_metrics_answer(sg_api_t *api)
     sg_metric_memory(b, &metrics);
 
     if (api->conf->redis) {
-        sg_metric(b, "redis_up", sg_store_is_up(),
+        sg_metric(b, "redis_up", sg_node_redis_is_up(),
                   "Whether every server of Redis answers.");
         sg_metric_times(b, "redis_seconds", c, SG_TIME_REDIS,
                         "Time that decisions took in Redis and on the way.");

@@ -49,7 +49,7 @@ struct sg_lease_record_s {
         period; /* the start of the billing period in which the lease began */
     union {
         uint64_t api_expires;
-        uint64_t item; /* the input of a batch (sg_task_item()), or 0 */
+        uint64_t input_id; /* the input of a batch (sg_task_input_id()), or 0 */
     };
     int32_t limit; /* in a wait list: the concurrency limit when it joined */
     int32_t owner; /* a pid; 0 when the record is free */

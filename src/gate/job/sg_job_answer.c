@@ -105,7 +105,7 @@ sg_job_record(sg_request_t *req, sg_str_t name)
 
     (void) sg_store_call_finish(&job->store_call, NULL);
     (void) sg_tasks_call(&job->store_call, "[sOoi]", "start",
-                         sg_task_get(job->task, "id"), sg_tasks_text(fields),
+                         sg_task_get(job->task, "id"), sg_tasks_encode(fields),
                          SG_FIRST_POLL);
 
     sg_request_debug(req, "job %s has its id from the backend",

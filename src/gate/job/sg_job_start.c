@@ -104,7 +104,7 @@ sg_job_open(sg_request_t *req)
     }
 
     return sg_tasks_call(
-        &job->store_call, "[soIi]", "open", sg_tasks_text(job->task),
+        &job->store_call, "[soIi]", "open", sg_tasks_encode(job->task),
         (json_int_t) (dry ? SG_MAX_DRY_JOBS : workspace->limits.running_jobs),
         SG_START_TIMEOUT);
 }

@@ -90,13 +90,13 @@ sg_workspace_limit_wait(sg_request_t *req, sg_admission_t *admission)
         size = limits->queue.size;
         timeout = limits->queue.timeout;
 
-    } else if (!admission->verdict.batch) {
+    } else if (!admission->verdict.batch_running) {
         return false;
     }
 
     /* The inputs that wait must not use up the room that direct requests have. */
 
-    if (admission->verdict.batch) {
+    if (admission->verdict.batch_running) {
         size += admission->claim.concurrency + SG_MAX_ACTIVE_BATCHES;
     }
 
@@ -131,7 +131,7 @@ sg_workspace_limit_note(sg_request_t *req, const sg_claim_t *claim,
         return NGX_ERROR;
     }
 
-    sg_lease_set_item(verdict->lease, req->item);
+    sg_lease_set_input(verdict->lease, req->input_id);
 
     req->has_slot |= claim->slot;
     req->has_reservation |= claim->reserve;

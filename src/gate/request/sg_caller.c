@@ -16,7 +16,7 @@ void
 sg_caller_take_ticket(sg_request_t *req)
 {
     ngx_uint_t       i;
-    ngx_array_t     *signers = &sg_gate_conf(req->r)->signers;
+    ngx_array_t     *ticket_tokens = &sg_gate_conf(req->r)->ticket_tokens;
     sg_job_ticket_t  ticket;
     ngx_table_elt_t *h;
 
@@ -27,14 +27,14 @@ sg_caller_take_ticket(sg_request_t *req)
 
     req->from_runner = 1;
 
-    for (i = 0; i < signers->nelts && !req->has_digest; i++) {
+    for (i = 0; i < ticket_tokens->nelts && !req->has_digest; i++) {
         if (sg_job_ticket_read(sg_view(h->value),
-                               (sg_digest_t *) signers->elts + i, ngx_time(),
-                               &ticket))
+                               (sg_digest_t *) ticket_tokens->elts + i,
+                               ngx_time(), &ticket))
         {
             req->digest = ticket.key;
             req->ticket_workspace = ticket.workspace;
-            req->item = ticket.item;
+            req->input_id = ticket.input_id;
             req->is_batch_input = req->has_digest = 1;
         }
     }
@@ -165,7 +165,7 @@ sg_caller_judge(sg_request_t *req, const sg_address_t *address)
 
     if (search->outcome != SG_SEARCH_DONE) {
         req->key_unknown = req->has_digest
-                           && search->outcome == SG_SEARCH_UNASKED;
+                           && search->outcome == SG_SEARCH_NO_ANSWER;
         return SG_GATE_UNAVAILABLE;
     }
 

@@ -87,7 +87,7 @@ struct sg_request_s {
     sg_digest_t digest; /* of the key */
     ngx_str_t   user;
     uint64_t    ticket_workspace; /* the fingerprint of the batch's workspace */
-    uint64_t    item;             /* which input of which batch it is; or 0 */
+    uint64_t    input_id;         /* which input of which batch it is; or 0 */
     sg_search_t *search; /* for the key, or the user's workspace; may be NULL */
     sg_search_t  first_search;
     sg_waiter_t  search_waiter;

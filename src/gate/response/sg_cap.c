@@ -177,7 +177,7 @@ sg_cap_header(sg_request_t *req)
 
     /* A backend may compress its answer although it was asked not to. */
 
-    error = req->capped_by->cap->error
+    error = req->capped_by->cap->exceed_is_error
             || sg_header_is_coded(&r->headers_out.headers);
 
     if (r->headers_out.content_length_n > req->byte_limit) {

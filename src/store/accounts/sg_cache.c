@@ -203,7 +203,7 @@ sg_cache_get(const sg_account_id_t *wanted, sg_cache_state_e min_state,
 
     sg_assert_only(*account == NULL);
 
-    now = sg_zone_lock(sg_node.zone);
+    now = sg_zone_lock_now(sg_node.zone);
 
     entry = sg_ring_cache_get(&sg_node.zone->ring_cache, name);
     state = entry ? sg_cache_state(entry, wanted, now) : SG_CACHE_NONE;
@@ -255,7 +255,7 @@ sg_cache_put(const sg_account_id_t *wanted, sg_str_t text, uint64_t version,
                                  sg_fingerprint(0, sg_str_cut(&rest, '\n')),
                                  version, read_at };
 
-    sg_zone_enter(zone);
+    sg_zone_lock(zone);
 
     /*
      * A reply that is older than the feed's cursor is not cached.  It may lack
@@ -308,7 +308,7 @@ sg_cache_raise_version(sg_str_t workspace, uint64_t version)
 void
 sg_cache_change(sg_str_t workspace, uint64_t version)
 {
-    sg_zone_enter(sg_node.zone);
+    sg_zone_lock(sg_node.zone);
     sg_cache_raise_version(workspace, version);
     sg_zone_unlock(sg_node.zone);
 }
@@ -371,7 +371,7 @@ sg_changes_done(sg_redis_call_t *call, redisReply *reply)
         return;
     }
 
-    sg_zone_enter(sg_node.zone);
+    sg_zone_lock(sg_node.zone);
 
     if (sg_node.zone->changes_cursor == sg_changes.cursor) {
         sg_changes_apply(reply, call->submitted);

@@ -90,7 +90,7 @@ sg_search_cache_only(sg_search_t *search, const sg_account_id_t *wanted)
     if (state == SG_CACHE_NONE) {
         sg_debug(ngx_cycle->log,
                  "account: no answer from Redis, and not cached");
-        search->outcome = SG_SEARCH_UNASKED;
+        search->outcome = SG_SEARCH_NO_ANSWER;
 
     } else if (state == SG_CACHE_EXPIRED) {
         sg_debug(ngx_cycle->log,

@@ -13,9 +13,9 @@
 
 
 typedef enum {
-    SG_SEARCH_DONE,    /* whether or not it has found something */
-    SG_SEARCH_UNASKED, /* it is not cached, and Redis gave no answer */
-    SG_SEARCH_UNUSABLE /* its copy has expired, or does not load */
+    SG_SEARCH_DONE,      /* whether or not it has found something */
+    SG_SEARCH_NO_ANSWER, /* it is not cached, and Redis gave no answer */
+    SG_SEARCH_UNUSABLE   /* its copy has expired, or does not load */
 } sg_search_e;
 
 /*

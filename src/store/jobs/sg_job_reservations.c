@@ -98,8 +98,8 @@ sg_batch_heartbeat(sg_store_call_t *call, json_t *batch, json_t *state,
     size_t   i;
     json_t  *args, *open_input;
     int64_t  stored_below = sg_task_number(batch, "state.next");
-    uint64_t batch_number = sg_task_item(sg_task_text(batch, "id"), 0)
-                            >> SG_ITEM_INDEX_BITS;
+    uint64_t batch_number = sg_task_input_id(sg_task_text(batch, "id"), 0)
+                            >> SG_INPUT_INDEX_BITS;
 
     /*
      * Charges become final by the state that Redis has, not by the new one,

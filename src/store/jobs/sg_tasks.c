@@ -50,7 +50,7 @@ sg_tasks_new(const char *kind, const sg_workspace_t *workspace, uint64_t keep)
 
 
 json_t *
-sg_tasks_text(json_t *task)
+sg_tasks_encode(json_t *task)
 {
     json_t     *value, *copy = json_copy(task);
     const char *name;
@@ -58,7 +58,8 @@ sg_tasks_text(json_t *task)
     json_object_foreach(task, name, value)
     {
         if (json_is_object(value)
-            && json_object_set_new(copy, name, sg_task_part(json_incref(value)))
+            && json_object_set_new(copy, name,
+                                   sg_task_serialize(json_incref(value)))
                    != 0)
         {
             json_decref(copy);
@@ -66,5 +67,5 @@ sg_tasks_text(json_t *task)
         }
     }
 
-    return sg_task_part(copy);
+    return sg_task_serialize(copy);
 }

@@ -40,6 +40,6 @@ json_t *sg_tasks_new(const char *kind, const sg_workspace_t *workspace,
  * Encodes a task as one JSON string for tasks.lua.  Members that are objects
  * become strings first, so that Lua passes them on unchanged.  NULL on failure.
  */
-json_t *sg_tasks_text(json_t *task);
+json_t *sg_tasks_encode(json_t *task);
 
 #endif

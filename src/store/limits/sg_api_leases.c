@@ -63,7 +63,7 @@ sg_api_leases_list(sg_store_call_t *call, const sg_workspace_t *workspace,
     }
 
     result = json_array();
-    now = sg_zone_lock(sg_node.zone);
+    now = sg_zone_lock_now(sg_node.zone);
 
     for (; (record = sg_api_leases_next(workspace, &i, now)); n++) {
         is_api = record->owner == SG_OWNER_API;
@@ -117,7 +117,7 @@ sg_api_leases_take(sg_store_call_t *call, const sg_workspace_t *workspace,
     uint64_t now, serial;
     sg_str_t id;
 
-    now = sg_zone_lock(sg_node.zone);
+    now = sg_zone_lock_now(sg_node.zone);
 
     if (sg_node.redis) {
         serial = ++sg_node.zone->leases.serial;
@@ -169,7 +169,7 @@ sg_api_leases_renew(sg_store_call_t *call, const sg_workspace_t *workspace,
                       sg_packed(workspace->id)));
     }
 
-    now = sg_zone_lock(sg_node.zone);
+    now = sg_zone_lock_now(sg_node.zone);
 
     do {
         record = sg_api_leases_next(workspace, &i, now);

@@ -51,9 +51,9 @@ typedef struct sg_lease_s       sg_lease_t;
 typedef struct sg_queue_entry_s sg_queue_entry_t;
 
 typedef struct {
-    sg_code_e  code;
-    bool       charged; /* the windows were charged */
-    bool       batch;   /* no slot is free, and a batch of the workspace runs */
+    sg_code_e code;
+    bool      charged;  /* the windows were charged */
+    bool batch_running; /* no slot is free, and a batch of the workspace runs */
     uint64_t   retry_after; /* ms */
     sg_quota_t quota;
     int64_t    in_use;  /* slots of the workspace, or SG_UNKNOWN */

@@ -92,7 +92,7 @@ sg_lease_open(const sg_claim_t *claim)
         return NULL;
     }
 
-    sg_zone_enter(sg_node.zone);
+    sg_zone_lock(sg_node.zone);
     lease->record = sg_lease_table_open(&sg_node.zone->leases,
                                         claim->key->workspace, ngx_pid);
     sg_zone_unlock(sg_node.zone);
@@ -118,7 +118,7 @@ sg_lease_open(const sg_claim_t *claim)
 static void
 sg_lease_close(sg_lease_t *lease)
 {
-    sg_zone_enter(sg_node.zone);
+    sg_zone_lock(sg_node.zone);
     sg_lease_table_close(&sg_node.zone->leases, lease->record);
     sg_zone_unlock(sg_node.zone);
 
@@ -165,9 +165,9 @@ sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed)
 
 
 void
-sg_lease_set_item(sg_lease_t *lease, uint64_t item)
+sg_lease_set_input(sg_lease_t *lease, uint64_t input_id)
 {
-    lease->record->item = item;
+    lease->record->input_id = input_id;
 }
 
 
@@ -197,7 +197,7 @@ sg_release_done(sg_redis_call_t *call, redisReply *reply)
      */
 
     if (!settled && !lease->in_redis) {
-        sg_zone_enter(sg_node.zone);
+        sg_zone_lock(sg_node.zone);
         settled = sg_lease_table_defer(&sg_node.zone->leases, lease->record);
         sg_zone_unlock(sg_node.zone);
     }
@@ -238,7 +238,7 @@ sg_release_send(sg_lease_t *lease)
      */
 
     if (lease->record->collects_charges) {
-        sg_zone_enter(sg_node.zone);
+        sg_zone_lock(sg_node.zone);
         sg_lease_table_stop_collecting(&sg_node.zone->leases, lease->record);
         sg_zone_unlock(sg_node.zone);
     }
@@ -312,7 +312,7 @@ sg_lease_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
              was_held && lease->record->metered ? charge
                                                 : lease->record->charge);
 
-    tell_redis = sg_lease_end(lease, charge, sg_zone_lock(sg_node.zone));
+    tell_redis = sg_lease_end(lease, charge, sg_zone_lock_now(sg_node.zone));
 
     if (!tell_redis) {
         sg_lease_table_close(&sg_node.zone->leases, lease->record);

@@ -46,7 +46,7 @@ sg_lease_t *sg_lease_open(const sg_claim_t *claim);
 void sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed);
 
 /* Names the input of a batch that it is for, so that no input is charged twice. */
-void sg_lease_set_item(sg_lease_t *lease, uint64_t item);
+void sg_lease_set_input(sg_lease_t *lease, uint64_t input_id);
 
 /*
  * Frees the slot and turns the reservation into that charge.  The lease must not

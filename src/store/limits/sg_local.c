@@ -111,7 +111,7 @@ sg_local_is_blocked(const sg_claim_t *claim)
     bool         blocked;
     sg_verdict_t verdict = { 0 };
 
-    blocked = sg_local_blocked(claim, &verdict, sg_zone_lock(sg_node.zone));
+    blocked = sg_local_blocked(claim, &verdict, sg_zone_lock_now(sg_node.zone));
     sg_zone_unlock(sg_node.zone);
 
     return blocked;
@@ -271,7 +271,7 @@ sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
         verdict->code = SG_GATE_UNAVAILABLE;
 
     } else {
-        now = sg_zone_lock(sg_node.zone);
+        now = sg_zone_lock_now(sg_node.zone);
         verdict->code = sg_local_decide(
             claim, lease, policy != SG_FAILURE_ALLOW, verdict, now);
         sg_zone_unlock(sg_node.zone);
@@ -333,7 +333,7 @@ sg_local_refuses(const sg_claim_t *claim, sg_verdict_t *verdict)
     windows_lifted = sg_node.conf->failure == SG_FAILURE_ALLOW && sg_node.redis
                      && !sg_redis_available(sg_node.redis, sg_claim_tag(claim));
 
-    now = sg_zone_lock(sg_node.zone);
+    now = sg_zone_lock_now(sg_node.zone);
 
     refused = sg_local_blocked(claim, verdict, now)
               || (!windows_lifted && sg_local_spent(claim, verdict, now));

@@ -6,7 +6,7 @@
 #include <sg_scripts.h>
 
 
-sg_script_t sg_multi_op_script = { SG_SCRIPT_MULTI_OP, .batched = true };
+sg_script_t sg_multi_op_script = { SG_SCRIPT_MULTI_OP, .multi_op = true };
 
 
 u_char *

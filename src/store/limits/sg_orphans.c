@@ -37,7 +37,7 @@ sg_orphan_release(sg_lease_record_t *record, int32_t owner, uint64_t now)
         return;
     }
 
-    sg_zone_enter(sg_node.zone);
+    sg_zone_lock(sg_node.zone);
 
     if (record->owner == owner
         && (owner != SG_OWNER_API || sg_api_lease_has_expired(record, now)))

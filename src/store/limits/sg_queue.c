@@ -38,7 +38,7 @@ sg_queue_entry_close(sg_queue_entry_t *entry)
     sg_lease_table_t *leases = &sg_node.zone->leases;
     sg_admission_t   *admission = entry->admission;
 
-    sg_zone_enter(sg_node.zone);
+    sg_zone_lock(sg_node.zone);
 
     first = sg_wait_list_head(leases, record.workspace_fingerprint)
             == entry->record;
@@ -103,7 +103,7 @@ sg_queue_entry_is_first(sg_queue_entry_t *entry)
     bool               first;
     sg_lease_record_t *record = entry->record;
 
-    sg_zone_enter(sg_node.zone);
+    sg_zone_lock(sg_node.zone);
 
     first = sg_wait_list_head(&sg_node.zone->leases,
                               record->workspace_fingerprint)
@@ -152,7 +152,7 @@ sg_queue_join(const sg_workspace_t *workspace, size_t size)
     sg_lease_record_t *record = NULL;
     sg_lease_table_t  *leases = &sg_node.zone->leases;
 
-    sg_zone_enter(sg_node.zone);
+    sg_zone_lock(sg_node.zone);
 
     /*
      * Waiting requests may fill only half of the lease table, so that admitted

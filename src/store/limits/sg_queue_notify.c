@@ -24,7 +24,7 @@ sg_queue_head(uint64_t workspace, ngx_pid_t *owner)
 {
     sg_lease_record_t *head;
 
-    sg_zone_enter(sg_node.zone);
+    sg_zone_lock(sg_node.zone);
 
     head = sg_wait_list_head(&sg_node.zone->leases, workspace);
     *owner = head ? head->owner : 0;

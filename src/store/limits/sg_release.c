@@ -45,11 +45,12 @@ sg_release_add_settlement(const sg_lease_record_t *record, sg_command_t *cmd,
     sg_layout_plain_key(cmd, tag, "leases");
     sg_layout_credit_keys(cmd, tag);
 
-    if (record->item) {
-        batch = sg_str(text,
-                       sg_put_number(text, record->item >> SG_ITEM_INDEX_BITS)
-                           - text);
-        values.input = (int64_t) (record->item % (1 << SG_ITEM_INDEX_BITS));
+    if (record->input_id) {
+        batch = sg_str(
+            text, sg_put_number(text, record->input_id >> SG_INPUT_INDEX_BITS)
+                      - text);
+        values.input = (int64_t) (record->input_id
+                                  % (1 << SG_INPUT_INDEX_BITS));
 
         sg_layout_key(cmd, tag, "charged", batch);
         sg_layout_key(cmd, tag, "recent", batch);

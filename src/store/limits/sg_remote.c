@@ -76,7 +76,7 @@ sg_remote_slots_held(const sg_claim_t *claim)
 {
     int64_t held;
 
-    sg_zone_enter(sg_node.zone);
+    sg_zone_lock(sg_node.zone);
 
     if (sg_local_must_wait(claim)) {
         held = claim->concurrency;
@@ -334,7 +334,7 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
     }
 
     verdict->code = codes[outcome];
-    verdict->batch = outcome == SG_ADMIT_NO_SLOT_IN_BATCH;
+    verdict->batch_running = outcome == SG_ADMIT_NO_SLOT_IN_BATCH;
     verdict->charged = nwindows && outcome != SG_ADMIT_OVER_RATE;
     verdict->in_use = reply->in_use;
     verdict->credits = reply->left;
@@ -345,7 +345,7 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
         verdict->code = SG_GATE_UNAVAILABLE;
     }
 
-    now = sg_zone_lock(sg_node.zone);
+    now = sg_zone_lock_now(sg_node.zone);
 
     if (nwindows) {
         sg_remote_read_windows(claim, report, verdict, now);

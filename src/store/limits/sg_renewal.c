@@ -43,7 +43,7 @@ sg_renewal_encode(sg_redis_call_t *call, sg_command_t *cmd)
     sg_layout_credit_keys(cmd, sg_lease_record_workspace(&renewal->first));
     sg_command_number(cmd, sg_node.conf->lease_ttl);
 
-    sg_zone_enter(sg_node.zone);
+    sg_zone_lock(sg_node.zone);
 
     for (i = 0; i < renewal->n; i++) {
         record = renewal->lease[i].record;

@@ -172,7 +172,7 @@ sg_blocks_list(sg_store_call_t *call, uint64_t cursor, size_t limit)
     }
 
     result = json_array();
-    now = sg_zone_lock(sg_node.zone);
+    now = sg_zone_lock_now(sg_node.zone);
 
     for (; cursor < sg_table_size(table) && limit; cursor++) {
         entry = &table->entries[cursor];
@@ -216,10 +216,10 @@ sg_blocks_change(sg_store_call_t *call, sg_network_t network, uint64_t left)
 
 
 size_t
-sg_blocks_changed(sg_network_t network, uint64_t left)
+sg_blocks_change_locally(sg_network_t network, uint64_t left)
 {
     size_t     n = 0;
-    uint64_t   now = sg_zone_lock(sg_node.zone);
+    uint64_t   now = sg_zone_lock_now(sg_node.zone);
     sg_block_e kind;
 
     for (kind = left ? SG_BLOCK_BAN : SG_BLOCK_LOCKOUT; kind <= SG_BLOCK_BAN;
@@ -264,7 +264,7 @@ sg_blocks_learn(const redisReply *name, const redisReply *left)
             && sg_cidr_parse(text, &cidr) == NULL)
         {
             sg_blocks_set(kind, sg_network_of(&cidr.address), left->integer,
-                          sg_zone_lock(sg_node.zone));
+                          sg_zone_lock_now(sg_node.zone));
             sg_zone_unlock(sg_node.zone);
         }
     }
@@ -306,7 +306,7 @@ sg_feed_done(sg_redis_call_t *call, redisReply *reply)
         sg_blocks_learn(reply->element[i], reply->element[i + 1]);
     }
 
-    sg_zone_enter(sg_node.zone);
+    sg_zone_lock(sg_node.zone);
 
     if (sg_node.zone->blocks_cursor == sg_feed.cursor) {
         sg_node.zone->blocks_cursor = reply->element[0]->integer;
@@ -339,7 +339,7 @@ sg_blocks_poll(void)
 void
 sg_blocks_reread(void)
 {
-    sg_zone_enter(sg_node.zone);
+    sg_zone_lock(sg_node.zone);
     sg_node.zone->blocks_cursor = 0;
     sg_zone_unlock(sg_node.zone);
 

@@ -57,7 +57,7 @@ ngx_int_t sg_blocks_list(sg_store_call_t *call, uint64_t cursor, size_t limit);
 /*
  * Bans an address in Redis for "left" ms, or lifts all of its blocks if that is
  * 0.  The result is how many of those blocks Redis had in force before.  Call
- * sg_blocks_changed() once the result is there.
+ * sg_blocks_change_locally() once the result is there.
  */
 ngx_int_t sg_blocks_change(sg_store_call_t *call, sg_network_t network,
                            uint64_t left);
@@ -65,7 +65,7 @@ ngx_int_t sg_blocks_change(sg_store_call_t *call, sg_network_t network,
 /*
  * Makes the same change on this node.  Returns how many it had in force before.
  */
-size_t sg_blocks_changed(sg_network_t network, uint64_t left);
+size_t sg_blocks_change_locally(sg_network_t network, uint64_t left);
 
 /* These read the feed: the first from the cursor, the second from its start. */
 void sg_blocks_poll(void);

@@ -183,7 +183,7 @@ sg_pauses_count_cut(const sg_workspace_t *workspace, sg_str_t name)
     ngx_memcpy(cut->workspace, workspace->id.data, workspace->id.len);
 
     if (sg_pauses_count(workspace, sg_host_fingerprint(&cut->host),
-                        sg_zone_lock(sg_node.zone))
+                        sg_zone_lock_now(sg_node.zone))
         && sg_node.redis == NULL)
     {
         sg_pauses_add_name(workspace, name);
@@ -238,7 +238,7 @@ sg_pauses_list(sg_store_call_t *call, const sg_workspace_t *workspace)
     }
 
     result = json_array();
-    now = sg_zone_lock(sg_node.zone);
+    now = sg_zone_lock_now(sg_node.zone);
 
     for (names = sg_pauses_names(workspace); names.len;) {
         name = sg_str_cut(&names, ' ');
@@ -261,7 +261,7 @@ sg_pauses_clear(sg_store_call_t *call, const sg_workspace_t *workspace,
     json_t  *result = json_array();
     uint64_t i, now, fingerprint = sg_host_fingerprint(host);
 
-    now = sg_zone_lock(sg_node.zone);
+    now = sg_zone_lock_now(sg_node.zone);
 
     sg_pauses_report(result, workspace, host, now);
 

@@ -86,7 +86,7 @@ sg_tally_add_to_zone(sg_open_tally_t *open, uint64_t minute)
     sg_name_t   name;
     sg_table_t *table = &sg_node.zone->tallies;
 
-    now = sg_zone_lock(sg_node.zone);
+    now = sg_zone_lock_now(sg_node.zone);
 
     for (i = 0; i < SG_TALLY_SIZE; i++) {
         if (open->tally.count[i] == 0) {
@@ -200,7 +200,7 @@ sg_tallies_read_zone(json_t *result, uint64_t workspace, uint64_t minute)
 {
     uint64_t i, now, count;
 
-    now = sg_zone_lock(sg_node.zone);
+    now = sg_zone_lock_now(sg_node.zone);
 
     for (i = 0; i < SG_TALLY_SIZE; i++) {
         count = sg_table_get(&sg_node.zone->tallies,
