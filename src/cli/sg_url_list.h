@@ -1,6 +1,6 @@
 /*
- * Reads the inputs of a job from a file: a URL on each line, a table with a column
- * "url", or JSON.
+ * Reads the inputs of a job from a file: a URL on each line, a table with a
+ * column "url", or JSON.
  */
 
 #ifndef SG_URL_LIST_H

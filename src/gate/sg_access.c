@@ -50,7 +50,10 @@ sg_access_enter(ngx_http_request_t *r)
 }
 
 
-/* Begins a pass through the gate, which is not the first after an internal redirect. */
+/*
+ * Begins a pass through the gate, which is not the first after an internal
+ * redirect.
+ */
 static void
 sg_access_begin(sg_request_t *req)
 {

@@ -46,8 +46,8 @@ static const sg_limit_t *const sg_limits[] = { SG_LIMITS };
 
 
 /*
- * Goes on with "next" if the code is SG_PASSED, and else with the refusal.  A dry
- * run only notes its first refusal, and goes on with "next" too.
+ * Goes on with "next" if the code is SG_PASSED, and else with the refusal.  A
+ * dry run only notes its first refusal, and goes on with "next" too.
  */
 static ngx_int_t
 sg_decide(sg_request_t *req, sg_check_e check, sg_code_e code, sg_step_pt next)
@@ -108,7 +108,10 @@ sg_decide_claim(sg_request_t *req, sg_request_claim_t *own, sg_step_pt next)
 }
 
 
-/* Judges the latest claim.  If that waits for a slot, "again" judges its next verdict. */
+/*
+ * Judges the latest claim.  If that waits for a slot, "again" judges its next
+ * verdict.
+ */
 static ngx_int_t
 sg_decide_verdict(sg_request_t *req, sg_step_pt again, sg_step_pt next)
 {

@@ -1,10 +1,11 @@
 /*
- * The steps that decide a request, from top to bottom.  docs/decision.md describes
- * them for operators.
+ * The steps that decide a request, from top to bottom.  docs/decision.md
+ * describes them for operators.
  *
- * Each step sets req->step to the one that follows it, and returns NGX_OK to run
- * that at once, or NGX_AGAIN to run it when the request is woken.  Any other result
- * is the access handler's, and after NGX_DONE the request may have been freed.
+ * Each step sets req->step to the one that follows it, and returns NGX_OK to
+ * run that at once, or NGX_AGAIN to run it when the request is woken.  Any
+ * other result is the access handler's, and after NGX_DONE the request may have
+ * been freed.
  */
 
 #ifndef SG_DECISION_H

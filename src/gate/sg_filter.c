@@ -98,7 +98,9 @@ sg_header_filter(ngx_http_request_t *r)
     sg_code_e     code;
     sg_request_t *req;
 
-    /* The error page of a subrequest has reset the handlers of the connection. */
+    /*
+     * The error page of a subrequest has reset the handlers of the connection.
+     */
 
     if (r != r->main && (req = sg_request_find(r->main))) {
         sg_job_outlast_client(req);

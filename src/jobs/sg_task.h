@@ -1,7 +1,8 @@
 /*
- * A task is a piece of work for the runners, as a JSON object.  The fields for its
- * place in the queue and its task lease ("turn") are described in schedule.lua.
- * The gate writes its "spec" and "secret", and the runner its "state":
+ * A task is a piece of work for the runners, as a JSON object.  The fields for
+ * its place in the queue and its task lease ("turn") are described in
+ * schedule.lua.  The gate writes its "spec" and "secret", and the runner its
+ * "state":
  *
  *   kind      spec                              state
  *   batch     spool dataset scrape inputs key   next offset open segments done

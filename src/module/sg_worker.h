@@ -1,6 +1,6 @@
 /*
- * The life of the store in one worker: its start and end, and the timer that renews
- * leases, retries releases and polls Redis for changes.
+ * The life of the store in one worker: its start and end, and the timer that
+ * renews leases, retries releases and polls Redis for changes.
  */
 
 #ifndef SG_WORKER_H

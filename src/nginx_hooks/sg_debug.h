@@ -1,7 +1,7 @@
 /*
  * The module's lines in the debug log.  They appear with "error_log FILE debug"
- * or "debug_http" on an nginx that was built --with-debug.  Never give one a key,
- * a token, a ticket, a URL or the arguments of a store call.
+ * or "debug_http" on an nginx that was built --with-debug.  Never give one a
+ * key, a token, a ticket, a URL or the arguments of a store call.
  */
 
 #ifndef SG_DEBUG_H

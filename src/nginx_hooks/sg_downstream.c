@@ -119,7 +119,9 @@ sg_downstream_event_handler(ngx_event_t *ev)
 }
 
 
-/* Nothing has to put the handlers back: nginx sets new ones after each request. */
+/*
+ * Nothing has to put the handlers back: nginx sets new ones after each request.
+ */
 void
 sg_downstream_ignore_events(ngx_http_request_t *r,
                             bool (*ignores)(ngx_http_request_t *r,

@@ -15,7 +15,10 @@
 /* For header filters, which run before nginx has worked that out. */
 bool sg_downstream_has_body(ngx_http_request_t *r);
 
-/* Before a refusal.  A client that waits for "100 Continue" is not asked for its body. */
+/*
+ * Before a refusal.  A client that waits for "100 Continue" is not asked for
+ * its body.
+ */
 void sg_downstream_discard_body(ngx_http_request_t *r);
 
 /*
@@ -25,7 +28,10 @@ void sg_downstream_discard_body(ngx_http_request_t *r);
 void sg_downstream_pause(ngx_http_request_t *r, uint32_t *rate_delay);
 void sg_downstream_continue(ngx_http_request_t *r, uint32_t rate_delay);
 
-/* For a request that ends while it is paused, since the connection may be used again. */
+/*
+ * For a request that ends while it is paused, since the connection may be used
+ * again.
+ */
 void sg_downstream_forget_pause(ngx_http_request_t *r);
 
 /*
@@ -34,13 +40,17 @@ void sg_downstream_forget_pause(ngx_http_request_t *r);
  */
 void sg_downstream_set_pending(ngx_http_request_t *r, bool pending);
 
-/* Prepares to end an answer without its last buffer, so that the client sees it is broken. */
+/*
+ * Prepares to end an answer without its last buffer, so that the client sees it
+ * is broken.
+ */
 void sg_downstream_break_off(ngx_http_request_t *r);
 
 /*
- * Until the request ends, drops each event of its connection for which "ignores"
- * returns true.  nginx undoes this at every error page, even a subrequest's, so
- * call it again after one.  All calls must pass the same function.
+ * Until the request ends, drops each event of its connection for which
+ * "ignores" returns true.  nginx undoes this at every error page, even a
+ * subrequest's, so call it again after one.  All calls must pass the same
+ * function.
  */
 void sg_downstream_ignore_events(ngx_http_request_t *r,
                                  bool (*ignores)(ngx_http_request_t *r,

@@ -1,6 +1,6 @@
 /*
- * Lets the module edit each line that nginx writes to the error log about a client,
- * before it is written.  Lines of the debug level cannot be edited.
+ * Lets the module edit each line that nginx writes to the error log about a
+ * client, before it is written.  Lines of the debug level cannot be edited.
  */
 
 #ifndef SG_ERROR_LOG_H
@@ -16,13 +16,15 @@ typedef void (*sg_log_mask_pt)(u_char *line, size_t len);
 
 
 /*
- * In each worker.  nginx quotes a malformed header before any phase runs, so this
- * takes over the listening TCP sockets, and covers their connections from the
- * start.
+ * In each worker.  nginx quotes a malformed header before any phase runs, so
+ * this takes over the listening TCP sockets, and covers their connections from
+ * the start.
  */
 void sg_error_log_install(ngx_cycle_t *cycle, sg_log_mask_pt mask);
 
-/* A handler of the post-read phase.  It covers QUIC, which has no such socket. */
+/*
+ * A handler of the post-read phase.  It covers QUIC, which has no such socket.
+ */
 ngx_int_t sg_error_log_handler(ngx_http_request_t *r);
 
 #endif

@@ -1,9 +1,10 @@
 /*
  * Timers and posted events that belong to no connection.
  *
- * nginx's debug lines take the "data" of every timer for a connection, and print
- * its descriptor.  So the module never puts anything else there: set each event
- * up with sg_event_init(), and let its handler find the owner with sg_container().
+ * nginx's debug lines take the "data" of every timer for a connection, and
+ * print its descriptor.  So the module never puts anything else there: set each
+ * event up with sg_event_init(), and let its handler find the owner with
+ * sg_container().
  */
 
 #ifndef SG_EVENT_H

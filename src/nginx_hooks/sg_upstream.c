@@ -183,7 +183,10 @@ sg_upstream_pipe_init(void *data)
 }
 
 
-/* An unbuffered answer passes the body filter as it is read, and is counted there. */
+/*
+ * An unbuffered answer passes the body filter as it is read, and is counted
+ * there.
+ */
 void
 sg_upstream_limit(ngx_http_request_t *r, off_t bytes)
 {
@@ -251,7 +254,9 @@ sg_upstream_time_out(ngx_http_request_t *r)
 {
     ngx_http_upstream_t *u = r->upstream;
 
-    /* The cleanup drops the backend, and with it one reference to the request. */
+    /*
+     * The cleanup drops the backend, and with it one reference to the request.
+     */
 
     r->count++;
     (*u->cleanup)(r);

@@ -1,9 +1,10 @@
 /*
  * Watches and stops a backend's answer inside nginx's upstream module.
  *
- * The body filters are not enough for that.  They are not called while a client is
- * slow, and nginx meanwhile spools the whole answer to disk.  So bytes are counted
- * where nginx reads them, and the backend's end is seen where nginx closes it.
+ * The body filters are not enough for that.  They are not called while a client
+ * is slow, and nginx meanwhile spools the whole answer to disk.  So bytes are
+ * counted where nginx reads them, and the backend's end is seen where nginx
+ * closes it.
  */
 
 #ifndef SG_UPSTREAM_H
@@ -16,7 +17,9 @@
 #include <stdbool.h>
 
 
-/* One for each request.  It starts as all zeroes, and only this file uses it. */
+/*
+ * One for each request.  It starts as all zeroes, and only this file uses it.
+ */
 typedef struct {
     off_t needed; /* the bytes that are yet to be read */
 
@@ -43,7 +46,10 @@ void sg_upstream_install(const sg_upstream_handlers_t *handlers);
 /* Whether a backend is still working on the answer, or sending it. */
 bool sg_upstream_is_live(ngx_http_request_t *r);
 
-/* In the body filter: whether all of the answer is read, although the backend is live. */
+/*
+ * In the body filter: whether all of the answer is read, although the backend
+ * is live.
+ */
 bool sg_upstream_has_sent_all(ngx_http_request_t *r);
 
 /* The backend's own status, whatever an error_page has made of it. */

@@ -20,9 +20,9 @@ typedef enum {
 typedef struct sg_redis_call_s sg_redis_call_t;
 
 /*
- * A Lua script.  Its last argument is the call's deadline.  If it is "multi_op",
- * consecutive calls are sent as one command; the last argument is then empty,
- * and the reply is a list with one element for each call.
+ * A Lua script.  Its last argument is the call's deadline.  If it is
+ * "multi_op", consecutive calls are sent as one command; the last argument is
+ * then empty, and the reply is a list with one element for each call.
  */
 typedef struct {
     const char *name; /* for the debug log */

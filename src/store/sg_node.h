@@ -24,9 +24,9 @@ extern sg_node_t sg_node;
 bool sg_node_redis_is_up(void);
 
 /*
- * True if no slot of that hash tag may be given yet.  A Redis that has just come
- * back may lack leases that other nodes hold, so under "scrapegate_redis_failure
- * deny" they get time to renew them first.
+ * True if no slot of that hash tag may be given yet.  A Redis that has just
+ * come back may lack leases that other nodes hold, so under
+ * "scrapegate_redis_failure deny" they get time to renew them first.
  */
 bool sg_node_is_recovering(sg_str_t tag);
 

@@ -1,14 +1,14 @@
 /*
- * What the C code and the Lua scripts must agree on.  tools/embed reads this file
- * and puts each value in the place of its name in the scripts, so keep to the
- * three forms that it knows:
+ * What the C code and the Lua scripts must agree on.  tools/embed reads this
+ * file and puts each value in the place of its name in the scripts, so keep to
+ * the three forms that it knows:
  *
  *   #define SG_NAME 1            a whole number, or a string without spaces
  *   SG_NAME = 1,                 a member of an enum
  *   #define SG_NAME(X) ...       values that are packed into one string
  *
- * For the last, Lua gets the names of the values as SG_NAME, and their format for
- * its struct library as SG_NAME_FORMAT.  sg_multi_op.h has the types.
+ * For the last, Lua gets the names of the values as SG_NAME, and their format
+ * for its struct library as SG_NAME_FORMAT.  sg_multi_op.h has the types.
  *
  * Each gate sends its own scripts, so these values may differ between releases,
  * unless they are marked as stored.
@@ -49,7 +49,9 @@
 /* Stored: the group of tasks that count as a workspace's running jobs. */
 #define SG_RUNNING_JOBS_GROUP "running"
 
-/* Stored: an entry of the nodes' wait list, which is a node's id and a double. */
+/*
+ * Stored: an entry of the nodes' wait list, which is a node's id and a double.
+ */
 #define SG_WAIT_ENTRY_FORMAT "<c16d"
 #define SG_WAIT_ENTRY_SIZE   24
 
@@ -68,7 +70,9 @@ _Static_assert(SG_WAIT_ENTRY_SIZE == SG_NODE_ID_LEN + sizeof(double),
 /* The size of a packed rate, which is a count and a length as two doubles. */
 #define SG_PACKED_RATE_SIZE 16
 
-/* An operation begins with a byte for its kind, and one that counts its keys. */
+/*
+ * An operation begins with a byte for its kind, and one that counts its keys.
+ */
 #define SG_OPERATION_HEADER_SIZE 2
 
 

@@ -1,9 +1,9 @@
 /*
  * Checks of what must hold if the code is right.  Never use one for bad input.
  *
- * A crash would drop every customer of a worker, so there a failed assertion only
- * logs an alert and yields false.  The caller then leaves shared state as it is,
- * and fails its request:
+ * A crash would drop every customer of a worker, so there a failed assertion
+ * only logs an alert and yields false.  The caller then leaves shared state as
+ * it is, and fails its request:
  *
  *     if (!sg_assert(record->owner != 0)) {
  *         return NGX_ERROR;
@@ -23,7 +23,9 @@
     (__builtin_expect(!!(condition), 1)                                        \
      || (sg_assert_failed(#condition, __FILE__, __LINE__), false))
 
-/* Where a failure is to be reported, but the code can go on as it would have. */
+/*
+ * Where a failure is to be reported, but the code can go on as it would have.
+ */
 #define sg_assert_only(condition) ((void) sg_assert(condition))
 
 /* Reports a failure.  While it is NULL, a failure is printed and aborts. */

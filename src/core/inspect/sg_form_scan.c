@@ -23,7 +23,9 @@ sg_form_add(sg_form_scan_t *scan, uint8_t ch)
 }
 
 
-/* Returns whether the byte belongs to an escape.  A broken one is plain text. */
+/*
+ * Returns whether the byte belongs to an escape.  A broken one is plain text.
+ */
 static bool
 sg_form_unescape(sg_form_scan_t *scan, uint8_t ch)
 {

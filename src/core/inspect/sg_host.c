@@ -205,7 +205,9 @@ sg_url_take_scheme(sg_str_t *url)
 
     http = sg_str_among(scheme, "http https");
 
-    /* "example.com:80/" is a host and a port, but "file:80/../etc" is a file. */
+    /*
+     * "example.com:80/" is a host and a port, but "file:80/../etc" is a file.
+     */
 
     if (!http && (rest.len == 0 || rest.data[0] != '/')) {
         return sg_str_has(scheme, '.') && sg_is_port(sg_url_until(rest, "/?#"));

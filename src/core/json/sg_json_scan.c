@@ -239,7 +239,9 @@ sg_json_number(sg_json_scan_t *scan, uint8_t ch)
      * error, and SG_AT_COMMA that the number has ended.
      */
     static const uint8_t sg_number_next[][6] = {
-      /* 0               1-9             .            e        + -         other */
+      /*
+       * 0               1-9             .            e        + -         other
+       */
       { SG_IN_ZERO,     SG_IN_WHOLE,    0,           0,       0,          0 },
       { 0,              0,              SG_IN_POINT, SG_IN_E, 0,          SG_AT_COMMA },
       { SG_IN_WHOLE,    SG_IN_WHOLE,    SG_IN_POINT, SG_IN_E, 0,          SG_AT_COMMA },

@@ -1,10 +1,11 @@
 /*
  * The state of a request that starts a job in the backend, or names one.
  *
- * A job that is being started is a task in Redis with the status "new", and has its
- * slots and credits before the backend sees the request.  The backend's answer gives
- * it an id, and from then on runners watch it.  If no id comes, the gate gives it up
- * free of charge; and if this worker dies, a runner does so.
+ * A job that is being started is a task in Redis with the status "new", and has
+ * its slots and credits before the backend sees the request.  The backend's
+ * answer gives it an id, and from then on runners watch it.  If no id comes,
+ * the gate gives it up free of charge; and if this worker dies, a runner does
+ * so.
  */
 
 #ifndef SG_JOB_H

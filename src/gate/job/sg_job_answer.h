@@ -1,6 +1,6 @@
 /*
- * Keeps back the answer to a request that starts a job, until the job's id is read
- * from it and recorded.
+ * Keeps back the answer to a request that starts a job, until the job's id is
+ * read from it and recorded.
  */
 
 #ifndef SG_JOB_ANSWER_H

@@ -1,6 +1,6 @@
 /*
- * scrapegate_job_owner: a request that names a backend's job passes only if that job
- * is its workspace's.
+ * scrapegate_job_owner: a request that names a backend's job passes only if
+ * that job is its workspace's.
  */
 
 #ifndef SG_JOB_OWNER_H

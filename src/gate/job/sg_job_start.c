@@ -227,7 +227,10 @@ sg_job_judge_reservation(sg_request_t *req)
 }
 
 
-/* Whether the only thing that this event can do is to end the wait for the job's id. */
+/*
+ * Whether the only thing that this event can do is to end the wait for the
+ * job's id.
+ */
 static bool
 sg_job_ignores(ngx_http_request_t *r, ngx_event_t *ev)
 {
@@ -240,8 +243,8 @@ sg_job_ignores(ngx_http_request_t *r, ngx_event_t *ev)
 
 
 /*
- * proxy_ignore_client_abort would not do: it does not follow an internal redirect,
- * and does not outlast a QUIC stream.
+ * proxy_ignore_client_abort would not do: it does not follow an internal
+ * redirect, and does not outlast a QUIC stream.
  */
 void
 sg_job_outlast_client(sg_request_t *req)

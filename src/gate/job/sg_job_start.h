@@ -1,7 +1,7 @@
 /*
- * scrapegate_job_start: what a job gets before the backend is asked to start it.
- * First its task is opened, which counts it among the workspace's running jobs, and
- * then its slots and credits are reserved.
+ * scrapegate_job_start: what a job gets before the backend is asked to start
+ * it.  First its task is opened, which counts it among the workspace's running
+ * jobs, and then its slots and credits are reserved.
  */
 
 #ifndef SG_JOB_START_H
@@ -10,7 +10,10 @@
 #include "gate/job/sg_job.h"
 
 
-/* Under "scrapegate_dry_run limits" a job reserves nothing, but still has an owner. */
+/*
+ * Under "scrapegate_dry_run limits" a job reserves nothing, but still has an
+ * owner.
+ */
 #define sg_route_starts_job(route)                                             \
     ((route)->job_start && (route)->dry_run != SG_DRY_RUN_ALL)
 

@@ -71,8 +71,9 @@ sg_caller_limit_begin(sg_request_t *req, sg_claim_t *claim)
     claim->redis_only = req->is_batch_input;
 
     /*
-     * A lockout spares requests without a key to routes with a budget of their own,
-     * so that people who share an address with a guesser can still sign in.
+     * A lockout spares requests without a key to routes with a budget of their
+     * own, so that people who share an address with a guesser can still sign
+     * in.
      */
 
     claim->lockable = !exempt && gate->store.lockout.rate.count
@@ -114,7 +115,10 @@ sg_caller_limit_claim(sg_request_t *req, sg_claim_t *claim)
         req->counted_for_lockout = 1;
         claim->offence = SG_BLOCK_LOCKOUT;
 
-        /* A key that could not be looked up may be valid, so only this node counts it. */
+        /*
+         * A key that could not be looked up may be valid, so only this node
+         * counts it.
+         */
 
         claim->local_only = req->identity == SG_GATE_UNAVAILABLE;
     }
@@ -128,8 +132,9 @@ sg_caller_limit_claim(sg_request_t *req, sg_claim_t *claim)
     }
 
     /*
-     * With no body to wait for, the rules can run now, and the workspace's limit
-     * joins this claim.  That saves most scrapes a second round trip to Redis.
+     * With no body to wait for, the rules can run now, and the workspace's
+     * limit joins this claim.  That saves most scrapes a second round trip to
+     * Redis.
      */
 
     if (sg_inspect(req) != NGX_OK) {
@@ -184,7 +189,9 @@ sg_ban_limit_applies(sg_request_t *req)
         return req->route->limits.concurrency != SG_CONCURRENCY_DROP;
     }
 
-    /* The 429 of a lockout does not count.  It is the one that has no window. */
+    /*
+     * The 429 of a lockout does not count.  It is the one that has no window.
+     */
 
     return req->status == SG_RATE_LIMIT_EXCEEDED
            && req->caller_claim->admission.verdict.quota.limit;

@@ -1,6 +1,7 @@
 /*
- * The first claim of every request: blocks of its address, and the windows of its
- * caller.  It is made in two parts, because the key is looked up in between.
+ * The first claim of every request: blocks of its address, and the windows of
+ * its caller.  It is made in two parts, because the key is looked up in
+ * between.
  */
 
 #ifndef SG_CALLER_LIMIT_H
@@ -11,7 +12,9 @@
 
 extern const sg_limit_t sg_caller_limit;
 
-/* Counts a refusal toward the ban of its address.  Its verdict is not judged. */
+/*
+ * Counts a refusal toward the ban of its address.  Its verdict is not judged.
+ */
 extern const sg_limit_t sg_ban_limit;
 
 

@@ -1,11 +1,13 @@
 /*
- * A limit is something that a request must get from the store before it may pass.
+ * A limit is something that a request must get from the store before it may
+ * pass.
  *
- * For each limit that applies, the gate makes a claim, has the store decide it, and
- * lets the limit judge the verdict.  The gate also does the rest: it waits for
- * Redis, refuses or notes a dry run, and releases the claim's lease when the request
- * ends or is refused later.  So a new limit needs only the functions below, and its
- * place in SG_LIMITS.  sg_pool_limit.c is the smallest example.
+ * For each limit that applies, the gate makes a claim, has the store decide it,
+ * and lets the limit judge the verdict.  The gate also does the rest: it waits
+ * for Redis, refuses or notes a dry run, and releases the claim's lease when
+ * the request ends or is refused later.  So a new limit needs only the
+ * functions below, and its place in SG_LIMITS.  sg_pool_limit.c is the smallest
+ * example.
  */
 
 #ifndef SG_LIMIT_H
@@ -17,7 +19,9 @@
 struct sg_limit_s {
     const char *name; /* for the debug log */
 
-    /* Whether to make a claim.  After an internal redirect it is asked again. */
+    /*
+     * Whether to make a claim.  After an internal redirect it is asked again.
+     */
     bool (*applies)(sg_request_t *req);
 
     /* Fills in the claim, which starts as all zeroes.  NGX_OK or NGX_ERROR. */
@@ -35,7 +39,10 @@ struct sg_limit_s {
 extern const sg_limit_t sg_workspace_limit;
 extern const sg_limit_t sg_pool_limit;
 
-/* The limits that follow the caller's and the rules, in the order of their claims. */
+/*
+ * The limits that follow the caller's and the rules, in the order of their
+ * claims.
+ */
 #define SG_LIMITS &sg_workspace_limit, &sg_pool_limit
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * scrapegate_capacity: a slot of the backend's pool, which all workspaces share.
- * A request holds a slot of one pool at most.
+ * scrapegate_capacity: a slot of the backend's pool, which all workspaces
+ * share.  A request holds a slot of one pool at most.
  */
 
 #include "gate/limits/sg_limit.h"
@@ -8,7 +8,9 @@
 #include "gate/response/sg_settle.h"
 
 
-/* The latest claim, from this one back, that has got a slot of a pool; or NULL. */
+/*
+ * The latest claim, from this one back, that has got a slot of a pool; or NULL.
+ */
 static sg_request_claim_t *
 sg_pool_limit_granted(sg_request_claim_t *claim)
 {
@@ -62,7 +64,10 @@ sg_pool_limit_judge(sg_request_claim_t *claim, sg_code_e *code)
 
     if (*code == SG_PASSED) {
 
-        /* An internal redirect may have led here from a route with another pool. */
+        /*
+         * An internal redirect may have led here from a route with another
+         * pool.
+         */
 
         previous = sg_pool_limit_granted(claim->earlier);
 

@@ -1,6 +1,7 @@
 /*
- * What a scrape needs of its workspace: hosts that are not paused, credits and a
- * slot.  They are one claim, so that a refusal for one of them spends no other.
+ * What a scrape needs of its workspace: hosts that are not paused, credits and
+ * a slot.  They are one claim, so that a refusal for one of them spends no
+ * other.
  */
 
 #include "gate/limits/sg_limit.h"
@@ -27,7 +28,9 @@ sg_workspace_limit_claim(sg_request_t *req, sg_claim_t *claim)
     sg_route_conf_t *route = req->route;
     bool             dry_run = route->dry_run != SG_DRY_RUN_OFF;
 
-    /* A backend's job reserves its credits itself, and its slots if it has any. */
+    /*
+     * A backend's job reserves its credits itself, and its slots if it has any.
+     */
 
     bool job = route->job_start && !dry_run;
 
@@ -67,9 +70,9 @@ sg_workspace_limit_claim(sg_request_t *req, sg_claim_t *claim)
 
 
 /*
- * Returns whether the request now waits for a slot.  Besides those on a route with
- * a queue, the inputs of batches wait.  So does any request while a batch runs,
- * because a batch never leaves a slot free for it.
+ * Returns whether the request now waits for a slot.  Besides those on a route
+ * with a queue, the inputs of batches wait.  So does any request while a batch
+ * runs, because a batch never leaves a slot free for it.
  */
 static bool
 sg_workspace_limit_wait(sg_request_t *req, sg_admission_t *admission)
@@ -94,7 +97,9 @@ sg_workspace_limit_wait(sg_request_t *req, sg_admission_t *admission)
         return false;
     }
 
-    /* The inputs that wait must not use up the room that direct requests have. */
+    /*
+     * The inputs that wait must not use up the room that direct requests have.
+     */
 
     if (admission->verdict.batch_running) {
         size += admission->claim.concurrency + SG_MAX_ACTIVE_BATCHES;
@@ -123,7 +128,9 @@ sg_workspace_limit_note(sg_request_t *req, const sg_claim_t *claim,
         return NGX_OK;
     }
 
-    /* However often it is redirected, a request takes one slot and pays once. */
+    /*
+     * However often it is redirected, a request takes one slot and pays once.
+     */
 
     if (!sg_assert(!(claim->slot && req->has_slot))
         || !sg_assert(!(claim->reserve && req->has_reservation)))
@@ -167,7 +174,10 @@ sg_workspace_limit_judge(sg_request_claim_t *claim, sg_code_e *code)
         return NGX_AGAIN;
     }
 
-    /* An input that got no slot is not the customer's fault, and is not counted as such. */
+    /*
+     * An input that got no slot is not the customer's fault, and is not counted
+     * as such.
+     */
 
     if (*code == SG_CONCURRENCY_LIMIT_EXCEEDED && req->is_batch_input) {
         *code = SG_CAPACITY_EXCEEDED;

@@ -102,7 +102,10 @@ sg_caller_search(sg_request_t *req, const sg_claim_t *claim)
         return NGX_OK;
     }
 
-    /* After a redirect, the account that the first search found may still be in use. */
+    /*
+     * After a redirect, the account that the first search found may still be in
+     * use.
+     */
 
     if (req->first_search.waiter == NULL) {
         req->search = &req->first_search;

@@ -1,5 +1,6 @@
 /*
- * CORS: which web pages may call a route, and the headers that tell browsers so.
+ * CORS: which web pages may call a route, and the headers that tell browsers
+ * so.
  */
 
 #ifndef SG_CORS_H

@@ -1,11 +1,11 @@
 /*
  * Runs a route's rules over a request.
  *
- * A body of up to 32 KiB is scanned at once.  A larger one would block the worker,
- * so it joins a queue, and each pass of the event loop gives the first scan in that
- * queue a time slice of 2 ms.  The scanners can stop after any byte, and need the
- * same memory for any body.  Only the first eight scans share the time slices; the
- * others wait for them, and have no memory yet.
+ * A body of up to 32 KiB is scanned at once.  A larger one would block the
+ * worker, so it joins a queue, and each pass of the event loop gives the first
+ * scan in that queue a time slice of 2 ms.  The scanners can stop after any
+ * byte, and need the same memory for any body.  Only the first eight scans
+ * share the time slices; the others wait for them, and have no memory yet.
  */
 
 #ifndef SG_INSPECT_H

@@ -1,11 +1,11 @@
 /*
  * What the gate knows about a request.
  *
- * An internal redirect wipes the contexts of modules and runs the phases again, so
- * a request may pass the gate several times.  This state therefore belongs to a
- * cleanup of the request's pool, where it can be found again, and it records what
- * the request has taken already.  It is allocated outside that pool, where it would
- * cost a plain request another block.
+ * An internal redirect wipes the contexts of modules and runs the phases again,
+ * so a request may pass the gate several times.  This state therefore belongs
+ * to a cleanup of the request's pool, where it can be found again, and it
+ * records what the request has taken already.  It is allocated outside that
+ * pool, where it would cost a plain request another block.
  */
 
 #ifndef SG_REQUEST_H
@@ -30,8 +30,8 @@ typedef struct sg_deadline_s      sg_deadline_t;
 typedef ngx_int_t (*sg_step_pt)(sg_request_t *req);
 
 /*
- * One claim of a request, with its verdict.  It lasts as long as the request, and
- * owns the verdict's lease until sg_settle_claim() releases that.
+ * One claim of a request, with its verdict.  It lasts as long as the request,
+ * and owns the verdict's lease until sg_settle_claim() releases that.
  */
 struct sg_request_claim_s {
     sg_admission_t admission;
@@ -50,7 +50,10 @@ struct sg_charged_windows_s {
     uint64_t              budget;
 };
 
-/* Times are in ms.  Moments are on the clock of sg_now(), and are 0 until they come. */
+/*
+ * Times are in ms.  Moments are on the clock of sg_now(), and are 0 until they
+ * come.
+ */
 struct sg_request_s {
     ngx_http_request_t *r;
     void (*on_end)(sg_request_t *req);
@@ -165,13 +168,17 @@ sg_request_t *sg_request_find(ngx_http_request_t *r);
 sg_request_t *sg_request_create(ngx_http_request_t *r,
                                 void (*on_end)(sg_request_t *req));
 
-/* Adds an empty claim, whose verdict will wake the request.  NULL without memory. */
+/*
+ * Adds an empty claim, whose verdict will wake the request.  NULL without
+ * memory.
+ */
 sg_request_claim_t *sg_request_add_claim(sg_request_t     *req,
                                          const sg_limit_t *limit);
 
 /*
- * Both go on with the next step, which may end and free the request.  The second
- * also runs the connection's posted requests, as an event's handler must.
+ * Both go on with the next step, which may end and free the request.  The
+ * second also runs the connection's posted requests, as an event's handler
+ * must.
  */
 void sg_request_resume(sg_request_t *req);
 void sg_request_wake(sg_request_t *req);

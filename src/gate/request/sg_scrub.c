@@ -102,7 +102,9 @@ sg_scrub_access_log(ngx_http_request_t *r)
     sg_source_t     *source = gate->sources.elts;
     ngx_table_elt_t *referer = r->headers_in.referer;
 
-    /* A subrequest shares these strings with a request that still needs them. */
+    /*
+     * A subrequest shares these strings with a request that still needs them.
+     */
 
     if (r != r->main) {
         return NGX_OK;

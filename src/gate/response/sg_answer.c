@@ -301,7 +301,9 @@ sg_answer_add_subprotocol(sg_request_t *req)
 }
 
 
-/* Tells a runner whether the answer is the backend's, or which refusal it is. */
+/*
+ * Tells a runner whether the answer is the backend's, or which refusal it is.
+ */
 static bool
 sg_answer_add_job_status(sg_request_t *req)
 {

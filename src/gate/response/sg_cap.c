@@ -66,7 +66,9 @@ sg_cap_start(sg_request_t *req, sg_cap_e kind, off_t room)
 
     *req->cap = (sg_cap_t){ .kind = kind, .room = room };
 
-    /* Without a declared length, only one more byte shows that there is more. */
+    /*
+     * Without a declared length, only one more byte shows that there is more.
+     */
 
     if (kind != SG_CAP_WATCH) {
         sg_upstream_limit(req->r, room + (kind != SG_CAP_KNOWN));

@@ -1,11 +1,12 @@
 /*
  * The response cap: what the client gets of an answer that is too long.
  *
- * If the backend declares a length, the gate knows before the header goes out, and
- * lowers that length or answers with an error.  Otherwise it counts bytes.  It cuts
- * only on the first byte past the cap, so an answer of exactly that size is whole,
- * and then says so in a trailer, or breaks the answer off if the route wants an
- * error.  A compressed answer cannot be cut, so it is always an error.
+ * If the backend declares a length, the gate knows before the header goes out,
+ * and lowers that length or answers with an error.  Otherwise it counts bytes.
+ * It cuts only on the first byte past the cap, so an answer of exactly that
+ * size is whole, and then says so in a trailer, or breaks the answer off if the
+ * route wants an error.  A compressed answer cannot be cut, so it is always an
+ * error.
  */
 
 #ifndef SG_CAP_H

@@ -1,6 +1,7 @@
 /*
- * The total time that a backend has for a scrape.  nginx's own timeouts will not do
- * for that: they start anew with every byte, and count against the backend's health.
+ * The total time that a backend has for a scrape.  nginx's own timeouts will
+ * not do for that: they start anew with every byte, and count against the
+ * backend's health.
  */
 
 #ifndef SG_DEADLINE_H

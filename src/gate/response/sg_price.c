@@ -107,7 +107,10 @@ sg_price_charge(sg_request_t *req)
         return req->charge;
     }
 
-    /* A client that leaves before the answer pays if the backend got its request. */
+    /*
+     * A client that leaves before the answer pays if the backend got its
+     * request.
+     */
 
     if (!req->backend_failed && req->r->upstream
         && req->r->upstream->request_sent) {

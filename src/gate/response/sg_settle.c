@@ -54,7 +54,10 @@ sg_settle_claim(sg_request_claim_t *claim)
 }
 
 
-/* Each lease is given the charge, but only the one that has reserved credits takes it. */
+/*
+ * Each lease is given the charge, but only the one that has reserved credits
+ * takes it.
+ */
 static void
 sg_settle(sg_request_t *req, bool wait)
 {
@@ -142,7 +145,10 @@ sg_settle_header(sg_request_t *req)
 }
 
 
-/* With a declared length, the client sees the end before nginx closes the backend. */
+/*
+ * With a declared length, the client sees the end before nginx closes the
+ * backend.
+ */
 void
 sg_settle_body(sg_request_t *req)
 {

@@ -1,10 +1,10 @@
 /*
- * Frees a request's slots and settles its credits the moment its backend is done,
- * however long the client then takes to read the answer.
+ * Frees a request's slots and settles its credits the moment its backend is
+ * done, however long the client then takes to read the answer.
  *
  * The end of the answer is held back until the store has confirmed that.  So a
- * client that sends its next request when it sees the end finds the slot free, on
- * any node.  The backend is done at the first of these:
+ * client that sends its next request when it sees the end finds the slot free,
+ * on any node.  The backend is done at the first of these:
  *
  *   - the header, if the answer has no body or does not come from a backend;
  *   - the last bytes of the body;
@@ -25,8 +25,8 @@ void sg_settle_claim(sg_request_claim_t *claim);
 void sg_settle_cut(sg_request_t *req);
 
 /*
- * Before the header goes out.  NGX_AGAIN: it would end the answer, so it must wait
- * until req->releases_pending is 0.
+ * Before the header goes out.  NGX_AGAIN: it would end the answer, so it must
+ * wait until req->releases_pending is 0.
  */
 ngx_int_t sg_settle_header(sg_request_t *req);
 

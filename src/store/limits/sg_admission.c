@@ -31,7 +31,9 @@ sg_admission_start(sg_admission_t *admission)
 
     *verdict = (sg_verdict_t){ .in_use = SG_UNKNOWN, .credits = SG_UNKNOWN };
 
-    /* Only a block can refuse an empty claim, and every node knows all blocks. */
+    /*
+     * Only a block can refuse an empty claim, and every node knows all blocks.
+     */
 
     if (sg_claim_is_empty(claim)) {
         (void) sg_local_refuses(claim, verdict);

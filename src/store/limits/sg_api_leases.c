@@ -23,7 +23,10 @@ sg_api_lease_id(bool is_api, uint64_t serial, u_char buf[SG_LEASE_ID_SIZE])
 }
 
 
-/* The next record from *i on that has a slot of the workspace.  The zone is locked. */
+/*
+ * The next record from *i on that has a slot of the workspace.  The zone is
+ * locked.
+ */
 static sg_lease_record_t *
 sg_api_leases_next(const sg_workspace_t *workspace, size_t *i, uint64_t now)
 {

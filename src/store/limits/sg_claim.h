@@ -1,6 +1,6 @@
 /*
- * A claim is what a request asks of the store in one atomic decision, a verdict is
- * the store's answer, and an admission is the two together.
+ * A claim is what a request asks of the store in one atomic decision, a verdict
+ * is the store's answer, and an admission is the two together.
  */
 
 #ifndef SG_CLAIM_H
@@ -12,7 +12,10 @@
 #include "store/sg_layout.h"
 
 
-/* A route's own windows, which are charged in place of the caller's general ones. */
+/*
+ * A route's own windows, which are charged in place of the caller's general
+ * ones.
+ */
 typedef struct {
     sg_str_t   name;
     uint64_t   fingerprint;
@@ -20,7 +23,10 @@ typedef struct {
     bool       per_address;
 } sg_budget_t;
 
-/* The parts are checked in this order.  One that is all zeroes is not asked for. */
+/*
+ * The parts are checked in this order.  One that is all zeroes is not asked
+ * for.
+ */
 typedef struct {
     bool local_only; /* Redis is not to be asked */
     bool redis_only; /* it is refused if Redis cannot be asked */

@@ -152,7 +152,10 @@ sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed)
     lease->held = true;
     sg_nheld++;
 
-    /* A lease that Redis does not know is due at once: its renewal adds it there. */
+    /*
+     * A lease that Redis does not know is due at once: its renewal adds it
+     * there.
+     */
 
     if (confirmed) {
         lease->due = sg_now() + sg_renewal_period();
@@ -247,7 +250,10 @@ sg_release_send(sg_lease_t *lease)
 }
 
 
-/* Ends the lease on this node, and returns whether Redis has to be told.  The zone is locked. */
+/*
+ * Ends the lease on this node, and returns whether Redis has to be told.  The
+ * zone is locked.
+ */
 static bool
 sg_lease_end(sg_lease_t *lease, int64_t charge, uint64_t now)
 {
@@ -301,7 +307,9 @@ sg_lease_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
         return NGX_OK;
     }
 
-    /* Only a scrape that was admitted is charged, and no charge adds credits. */
+    /*
+     * Only a scrape that was admitted is charged, and no charge adds credits.
+     */
 
     if (!sg_assert(charge == 0 || (charge > 0 && was_held))) {
         charge = 0;
@@ -338,8 +346,8 @@ sg_lease_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
     } else {
 
         /*
-         * No attempt to charge it has been sent.  So it may be charged even by a
-         * Redis that comes back without its reservation.
+         * No attempt to charge it has been sent.  So it may be charged even by
+         * a Redis that comes back without its reservation.
          */
 
         lease->record->local_only |= was_held;

@@ -3,15 +3,16 @@
  *
  *   open --> held by a request, and renewed --> released --> closed
  *     |                                          ^   |
- *     +-- refused, or the request has ended -----+   +--> retried until it expires
+ *     +-- refused, or the request has ended -----+   +--> retried, for a time
  *
- * Invariant: for as long as Redis may know a lease, its record in the node's lease
- * table stays open and names the worker that owns it.  If that worker dies at any
- * point, another one finds the record and releases the lease (sg_orphans.h).
+ * Invariant: for as long as Redis may know a lease, its record in the node's
+ * lease table stays open and names the worker that owns it.  If that worker
+ * dies at any point, another one finds the record and releases the lease
+ * (sg_orphans.h).
  *
- * A release names the lease by its unique id, so it is safe to repeat.  One that
- * fails is retried until the lease has expired in Redis or, if it carries a
- * charge, for SG_RECEIPT_TTL.
+ * A release names the lease by its unique id, so it is safe to repeat.  One
+ * that fails is retried until the lease has expired in Redis or, if it carries
+ * a charge, for SG_RECEIPT_TTL.
  */
 
 #ifndef SG_LEASE_H
@@ -45,27 +46,33 @@ sg_lease_t *sg_lease_open(const sg_claim_t *claim);
  */
 void sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed);
 
-/* Names the input of a batch that it is for, so that no input is charged twice. */
+/*
+ * Names the input of a batch that it is for, so that no input is charged twice.
+ */
 void sg_lease_set_input(sg_lease_t *lease, uint64_t input_id);
 
 /*
- * Frees the slot and turns the reservation into that charge.  The lease must not
- * be used again.  Returns NGX_OK if there is nothing to wait for.  Or it returns
- * NGX_AGAIN, and wakes the waiter, which may be NULL, within Redis's timeout.
+ * Frees the slot and turns the reservation into that charge.  The lease must
+ * not be used again.  Returns NGX_OK if there is nothing to wait for.  Or it
+ * returns NGX_AGAIN, and wakes the waiter, which may be NULL, within Redis's
+ * timeout.
  */
 ngx_int_t sg_lease_release(sg_lease_t *lease, int64_t charge,
                            sg_waiter_t *waiter);
 
-/* Makes a lease for a record that another process has left.  NULL without memory. */
+/*
+ * Makes a lease for a record that another process has left.  NULL without
+ * memory.
+ */
 sg_lease_t *sg_lease_create(void);
 
 /* Frees a lease that has no open record. */
 void sg_lease_free(sg_lease_t *lease);
 
 /*
- * Gives the held leases that are due for renewal, or all of them, in an array for
- * the caller to free.  They count as renewed from now on.  NULL if this worker
- * holds none, or has no memory.
+ * Gives the held leases that are due for renewal, or all of them, in an array
+ * for the caller to free.  They count as renewed from now on.  NULL if this
+ * worker holds none, or has no memory.
  */
 sg_lease_t **sg_leases_take_due(bool all, size_t *count);
 

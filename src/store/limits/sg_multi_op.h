@@ -1,10 +1,10 @@
 /*
- * Packs the operations of multi_op.lua, which runs all the admissions and releases
- * that a worker has gathered as one command.
+ * Packs the operations of multi_op.lua, which runs all the admissions and
+ * releases that a worker has gathered as one command.
  *
  * An operation is one argument, because Redis spends more time on each argument
- * than Lua does on unpacking one.  sg_script_values.h lists its values.  To write
- * one, fill in its struct and expand its list with SG_PACK:
+ * than Lua does on unpacking one.  sg_script_values.h lists its values.  To
+ * write one, fill in its struct and expand its list with SG_PACK:
  *
  *     sg_release_values_t values = { .lease = serial };
  *

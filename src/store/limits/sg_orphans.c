@@ -26,7 +26,9 @@ sg_owner_is_dead(int32_t pid, int32_t alive[256])
 }
 
 
-/* "owner" was read without the lock.  If it has changed since, nothing is done. */
+/*
+ * "owner" was read without the lock.  If it has changed since, nothing is done.
+ */
 static void
 sg_orphan_release(sg_lease_record_t *record, int32_t owner, uint64_t now)
 {

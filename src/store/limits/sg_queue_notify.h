@@ -30,12 +30,15 @@ void sg_queue_unlisten(sg_queue_listener_t *listener);
 /* Notifies the first in this node's wait list, whichever worker has it. */
 void sg_queue_notify(uint64_t workspace);
 
-/* The same for a message from Redis.  Every worker gets that, so none passes it on. */
+/*
+ * The same for a message from Redis.  Every worker gets that, so none passes it
+ * on.
+ */
 void sg_queue_on_message(sg_str_t workspace);
 
 /*
- * Call it after a record has left the wait list without a slot.  If that list is
- * now empty, Redis stops keeping a slot for this node, and tells the others.
+ * Call it after a record has left the wait list without a slot.  If that list
+ * is now empty, Redis stops keeping a slot for this node, and tells the others.
  */
 void sg_queue_leave_redis(const sg_lease_record_t *record);
 

@@ -7,7 +7,10 @@
 #include "store/sg_node.h"
 
 
-/* Each of these three adds its keys, writes its values at p, and returns their end. */
+/*
+ * Each of these three adds its keys, writes its values at p, and returns their
+ * end.
+ */
 
 static u_char *
 sg_release_add_slot(const sg_lease_record_t *record, sg_command_t *cmd,

@@ -278,7 +278,10 @@ sg_remote_read_windows(const sg_claim_t *claim, sg_str_t report,
 }
 
 
-/* Takes the reply from *packed.  If that is too short, its outcome is not valid. */
+/*
+ * Takes the reply from *packed.  If that is too short, its outcome is not
+ * valid.
+ */
 static sg_admit_reply_t
 sg_remote_unpack(sg_str_t *packed)
 {

@@ -9,7 +9,9 @@
 
 #define SG_PAUSE_KEYS "cuts cuts:ends pauses"
 
-/* The hosts whose names a node keeps for each workspace, when it has no Redis. */
+/*
+ * The hosts whose names a node keeps for each workspace, when it has no Redis.
+ */
 #define SG_NAMES_KEPT 100
 
 
