@@ -44,6 +44,8 @@ static ngx_int_t sg_step_send_refusal(sg_request_t *req);
 
 static const sg_limit_t *const sg_limits[] = { SG_LIMITS };
 
+_Static_assert(sg_countof(sg_limits) < 16, "limits_done has four bits");
+
 
 /*
  * Goes on with "next" if the code is SG_PASSED, and else with the refusal.  A
@@ -160,24 +162,27 @@ sg_step_preflight(sg_request_t *req)
 static ngx_int_t
 sg_step_identify(sg_request_t *req)
 {
+    sg_request_claim_t *own;
+
     if (sg_keys_take(req) != NGX_OK) {
         return NGX_ERROR;
     }
 
-    if (sg_gate_conf(req->r)->store.batches) {
-        sg_caller_take_ticket(req);
-    }
-
-    req->caller_claim = sg_request_add_claim(req, &sg_caller_limit);
-    if (req->caller_claim == NULL) {
+    if (sg_gate_conf(req->r)->store.batches
+        && sg_caller_take_ticket(req) != NGX_OK) {
         return NGX_ERROR;
     }
 
-    sg_caller_limit_begin(req, &req->caller_claim->admission.claim);
+    own = sg_request_add_claim(req, &sg_caller_limit);
+    if (own == NULL) {
+        return NGX_ERROR;
+    }
+
+    sg_caller_limit_begin(req, &own->admission.claim);
 
     req->step = sg_step_claim_caller;
 
-    return sg_caller_search(req, &req->caller_claim->admission.claim);
+    return sg_caller_search(req, &own->admission.claim);
 }
 
 
@@ -193,7 +198,7 @@ sg_step_claim_caller(sg_request_t *req)
 
     req->is_scrape |= req->route->mode == SG_MODE_ON;
 
-    return sg_decide_claim(req, req->caller_claim, sg_step_judge_caller);
+    return sg_decide_claim(req, req->claims, sg_step_judge_caller);
 }
 
 

@@ -62,13 +62,13 @@ sg_caller_limit_begin(sg_request_t *req, sg_claim_t *claim)
     sg_address_t    address = sg_address_of(req->r->connection->sockaddr);
     sg_gate_conf_t *gate = sg_gate_conf(req->r);
 
-    exempt = req->is_batch_input || sg_gate_exempts(gate, &address);
+    exempt = sg_request_is_batch_input(req) || sg_gate_exempts(gate, &address);
 
     req->bannable = !exempt && gate->store.ban.rate.count;
 
     claim->network = sg_network_of(&address);
     claim->bannable = req->bannable;
-    claim->redis_only = req->is_batch_input;
+    claim->redis_only = sg_request_is_batch_input(req);
 
     /*
      * A lockout spares requests without a key to routes with a budget of their
@@ -85,7 +85,7 @@ sg_caller_limit_begin(sg_request_t *req, sg_claim_t *claim)
 static const sg_rates_t *
 sg_caller_limit_rates(sg_request_t *req, const sg_claim_t *claim)
 {
-    if (req->identity == SG_ORIGIN_NOT_ALLOWED || req->is_batch_input
+    if (req->identity == SG_ORIGIN_NOT_ALLOWED || sg_request_is_batch_input(req)
         || sg_windows_were_charged(req, claim))
     {
         return NULL;
@@ -178,6 +178,20 @@ sg_caller_limit_judge(sg_request_claim_t *claim, sg_code_e *code)
 }
 
 
+/* The caller's admission in the current pass, which must have made one. */
+static sg_admission_t *
+sg_caller_admission(sg_request_t *req)
+{
+    sg_request_claim_t *claim = req->claims;
+
+    while (claim->limit != &sg_caller_limit) {
+        claim = claim->earlier;
+    }
+
+    return &claim->admission;
+}
+
+
 static bool
 sg_ban_limit_applies(sg_request_t *req)
 {
@@ -194,14 +208,14 @@ sg_ban_limit_applies(sg_request_t *req)
      */
 
     return req->status == SG_RATE_LIMIT_EXCEEDED
-           && req->caller_claim->admission.verdict.quota.limit;
+           && sg_caller_admission(req)->verdict.quota.limit;
 }
 
 
 static ngx_int_t
 sg_ban_limit_claim(sg_request_t *req, sg_claim_t *claim)
 {
-    claim->network = req->caller_claim->admission.claim.network;
+    claim->network = sg_caller_admission(req)->claim.network;
     claim->offence = SG_BLOCK_BAN;
 
     return NGX_OK;

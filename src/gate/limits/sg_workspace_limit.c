@@ -37,13 +37,14 @@ sg_workspace_limit_claim(sg_request_t *req, sg_claim_t *claim)
     req->scrape_claimed = 1;
 
     claim->key = req->key;
-    claim->redis_only = req->is_batch_input;
+    claim->redis_only = sg_request_is_batch_input(req);
     claim->concurrency = req->key->workspace->limits.concurrency;
     claim->slot = route->limits.concurrency != SG_CONCURRENCY_OFF
                   && !req->has_slot && !(job && route->job_start->slots);
 
     if (route->limits.concurrency == SG_CONCURRENCY_QUEUE
-        || req->is_batch_input) {
+        || sg_request_is_batch_input(req))
+    {
         claim->queue_policy = SG_QUEUE_BEHIND;
     }
 
@@ -85,7 +86,7 @@ sg_workspace_limit_wait(sg_request_t *req, sg_admission_t *admission)
         return false;
     }
 
-    if (req->is_batch_input) {
+    if (sg_request_is_batch_input(req)) {
         return sg_queue_wait(admission, timeout, SIZE_MAX) == NGX_AGAIN;
     }
 
@@ -138,7 +139,9 @@ sg_workspace_limit_note(sg_request_t *req, const sg_claim_t *claim,
         return NGX_ERROR;
     }
 
-    sg_lease_set_input(verdict->lease, req->input_id);
+    if (sg_request_is_batch_input(req)) {
+        sg_lease_set_input(verdict->lease, req->ticket->input_id);
+    }
 
     req->has_slot |= claim->slot;
     req->has_reservation |= claim->reserve;
@@ -179,7 +182,8 @@ sg_workspace_limit_judge(sg_request_claim_t *claim, sg_code_e *code)
      * as such.
      */
 
-    if (*code == SG_CONCURRENCY_LIMIT_EXCEEDED && req->is_batch_input) {
+    if (*code == SG_CONCURRENCY_LIMIT_EXCEEDED
+        && sg_request_is_batch_input(req)) {
         *code = SG_CAPACITY_EXCEEDED;
     }
 

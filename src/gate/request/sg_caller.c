@@ -2,7 +2,6 @@
 
 #include "gate/request/sg_cors.h"
 #include "gate/request/sg_header.h"
-#include "jobs/sg_job_ticket.h"
 #include "nginx_hooks/sg_headers_in.h"
 
 
@@ -12,17 +11,22 @@ typedef struct {
 } sg_user_t;
 
 
-void
+ngx_int_t
 sg_caller_take_ticket(sg_request_t *req)
 {
     ngx_uint_t       i;
     ngx_array_t     *ticket_tokens = &sg_gate_conf(req->r)->ticket_tokens;
-    sg_job_ticket_t  ticket;
+    sg_job_ticket_t *ticket;
     ngx_table_elt_t *h;
 
     h = sg_header_find(&req->r->headers_in.headers, SG_JOB_TICKET_HEADER);
     if (h == NULL) {
-        return;
+        return NGX_OK;
+    }
+
+    ticket = ngx_palloc(req->r->pool, sizeof(sg_job_ticket_t));
+    if (ticket == NULL) {
+        return NGX_ERROR;
     }
 
     req->from_runner = 1;
@@ -30,16 +34,17 @@ sg_caller_take_ticket(sg_request_t *req)
     for (i = 0; i < ticket_tokens->nelts && !req->has_digest; i++) {
         if (sg_job_ticket_read(sg_view(h->value),
                                (sg_digest_t *) ticket_tokens->elts + i,
-                               ngx_time(), &ticket))
+                               ngx_time(), ticket))
         {
-            req->digest = ticket.key;
-            req->ticket_workspace = ticket.workspace;
-            req->input_id = ticket.input_id;
-            req->is_batch_input = req->has_digest = 1;
+            req->digest = ticket->key;
+            req->ticket = ticket;
+            req->has_digest = 1;
         }
     }
 
     sg_headers_in_hide(req->r, h);
+
+    return NGX_OK;
 }
 
 
@@ -174,9 +179,9 @@ sg_caller_judge(sg_request_t *req, const sg_address_t *address)
 
     if (req->has_digest
         && (!sg_key_valid(search->key, ngx_time())
-            || (req->is_batch_input
+            || (sg_request_is_batch_input(req)
                 && search->key->workspace->fingerprint
-                       != req->ticket_workspace)))
+                       != req->ticket->workspace)))
     {
         req->key_unknown = 1;
         return SG_API_KEY_INVALID;
@@ -198,7 +203,8 @@ sg_caller_judge(sg_request_t *req, const sg_address_t *address)
      * A runner may call from any address.  The address was checked when the
      * batch was submitted.
      */
-    return sg_key_authorize(req->key, req->is_batch_input ? NULL : address,
+    return sg_key_authorize(req->key,
+                            sg_request_is_batch_input(req) ? NULL : address,
                             sg_view(req->route->scope));
 }
 

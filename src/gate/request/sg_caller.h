@@ -13,7 +13,7 @@
  * Takes a runner's ticket out of the request.  A valid one stands for its
  * batch's key.
  */
-void sg_caller_take_ticket(sg_request_t *req);
+ngx_int_t sg_caller_take_ticket(sg_request_t *req);
 
 /*
  * Looks for the key, or for the user's workspace.  NGX_AGAIN: the request is

@@ -13,6 +13,7 @@
 
 #include "conf/sg_conf.h"
 #include "core/inspect/sg_inspection.h"
+#include "jobs/sg_job_ticket.h"
 #include "nginx_hooks/sg_debug.h"
 #include "nginx_hooks/sg_upstream.h"
 #include "store/accounts/sg_directory.h"
@@ -59,10 +60,8 @@ struct sg_request_s {
     void (*on_end)(sg_request_t *req);
 
     /* its pass through the last gated location that it has entered */
-    sg_route_conf_t *route;
-    sg_step_pt       step; /* the next one */
-    size_t limits_done;    /* how many of SG_LIMITS it has been through */
-    sg_request_claim_t *caller_claim; /* NULL until the access phase makes it */
+    sg_route_conf_t    *route;
+    sg_step_pt          step; /* the next one */
     sg_scan_t          *scan;
     sg_scrape_params_t *params; /* NULL when the route has no rules */
     sg_violation_t     *violation;
@@ -70,6 +69,7 @@ struct sg_request_s {
 
     unsigned entered:1;     /* the access phase has run */
     unsigned uri_changes:4; /* of r at that time */
+    unsigned limits_done:4; /* how many of SG_LIMITS it has been through */
     unsigned resuming:1;
     unsigned reading_body:1;
     unsigned inspected:1;
@@ -79,24 +79,22 @@ struct sg_request_s {
 
     /* who is calling */
     unsigned has_digest:1;
-    unsigned conflict:1;       /* it carries two different keys */
-    unsigned from_runner:1;    /* it carries a runner's ticket */
-    unsigned is_batch_input:1; /* and that ticket is valid */
+    unsigned conflict:1;    /* it carries two different keys */
+    unsigned from_runner:1; /* it carries a ticket, valid or not */
     unsigned
         key_needs_preflight:1; /* browsers send its key only after a preflight */
     unsigned bannable:1;
     unsigned key_unknown:1; /* its key is not known to exist */
 
-    sg_digest_t digest; /* of the key */
+    sg_digest_t digest;   /* of the key */
+    sg_code_e   identity; /* SG_PASSED, or why the caller is not accepted */
     ngx_str_t   user;
-    uint64_t    ticket_workspace; /* the fingerprint of the batch's workspace */
-    uint64_t    input_id;         /* which input of which batch it is; or 0 */
+    sg_job_ticket_t *ticket; /* NULL unless it is an input of a batch */
     sg_search_t *search; /* for the key, or the user's workspace; may be NULL */
     sg_search_t  first_search;
     sg_waiter_t  search_waiter;
     const sg_key_t *key;
     ngx_str_t       subprotocol; /* the key, if it came as one */
-    sg_code_e       identity; /* SG_PASSED, or why the caller is not accepted */
 
     /* what it has taken in all of its passes, none of which takes it again */
     unsigned counted_for_lockout:1;
@@ -106,13 +104,14 @@ struct sg_request_s {
     unsigned is_scrape:1;
     unsigned awaits_job_id:1; /* it starts a job, whose id has not come yet */
 
+    sg_code_e status; /* SG_PASSED, or its refusal */
+
     sg_request_claim_t
         *claims; /* the latest first; only that one can be undecided */
     sg_request_claim_t   first_claim;
     sg_charged_windows_t windows; /* the latest, if it has any */
 
     /* what the client, the logs and the metrics are told */
-    sg_code_e        status;
     sg_quota_t       quota; /* here its "reset" is a moment */
     uint64_t         retry_after;
     int64_t          in_use;  /* slots of the workspace, or SG_UNKNOWN */
@@ -156,6 +155,8 @@ extern const sg_workspace_t sg_no_workspace;
 
 #define sg_request_has_workspace(req)                                          \
     ((req)->key && (req)->key->workspace != &sg_no_workspace)
+
+#define sg_request_is_batch_input(req) ((req)->ticket != NULL)
 
 #define sg_request_debug(req, ...)                                             \
     sg_debug((req)->r->connection->log, __VA_ARGS__)
