@@ -161,6 +161,20 @@ def test_a_malformed_request_writes_no_key_to_a_log(start):
     assert all("token=***" in entry["request"] for entry in gate.logged(3))
 
 
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize(
+    "target",
+    ["/s?url=http://a.test/?token=abc", '/s?select=a[href^="token=abc"]&x=1', "/a&token=abc?x=1"],
+)
+def test_what_only_looks_like_a_key_reaches_the_backend(start, backend, protocol, target):
+    gate = start(location="scrapegate_key_from header=x-api-key query=token;")
+
+    assert gate.get(target, protocol=protocol).status == 200
+    assert gate.get(f"{target}&token={KEY}", key=None, protocol=protocol).status == 200
+
+    assert [seen.target for seen in backend.seen] == [target, target]
+
+
 def test_the_rewrite_log_has_no_key(start):
     """nginx quotes the bare query there, and does so at the debug level even without it."""
     gate = start(

@@ -32,6 +32,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     memcpy(buf, data, size);
     sg_query_mask(buf, size, name);
+    sg_query_mask_log(buf, size, name);
     sg_credential_mask(buf, size, name);
 
     for (size_t i = 0; i < size; i++) {

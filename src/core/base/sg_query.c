@@ -88,8 +88,9 @@ sg_query_without(sg_str_t query, sg_str_t name, uint8_t *buf)
 }
 
 
-void
-sg_query_mask(uint8_t *line, size_t len, sg_str_t name)
+/* A parameter may begin after any of the bytes in "starts". */
+static void
+sg_query_mask_after(uint8_t *line, size_t len, sg_str_t name, sg_str_t starts)
 {
     size_t   i, max;
     sg_str_t pair;
@@ -104,9 +105,7 @@ sg_query_mask(uint8_t *line, size_t len, sg_str_t name)
     for (i = 1; i < len; i++) {
         pair = sg_str(line + i, len - i < max ? len - i : max);
 
-        if ((line[i - 1] != '?' && line[i - 1] != '&' && line[i - 1] != '"')
-            || !sg_query_pair_is(pair, name))
-        {
+        if (!sg_str_has(starts, line[i - 1]) || !sg_query_pair_is(pair, name)) {
             continue;
         }
 
@@ -116,6 +115,20 @@ sg_query_mask(uint8_t *line, size_t len, sg_str_t name)
             line[i] = '*';
         }
     }
+}
+
+
+void
+sg_query_mask(uint8_t *line, size_t len, sg_str_t name)
+{
+    sg_query_mask_after(line, len, name, sg_literal("?&"));
+}
+
+
+void
+sg_query_mask_log(uint8_t *line, size_t len, sg_str_t name)
+{
+    sg_query_mask_after(line, len, name, sg_literal("?&\""));
 }
 
 

@@ -27,10 +27,13 @@ sg_str_t sg_query_without(sg_str_t query, sg_str_t name, uint8_t *buf);
  */
 bool sg_query_target_is_plain(sg_str_t target);
 
-/*
- * Overwrites the values of that name in any URL that a log line quotes, and in
- * a query that it quotes without its "?", as nginx does for $args.
- */
+/* Overwrites the values of that name in any URL that the text has. */
 void sg_query_mask(uint8_t *line, size_t len, sg_str_t name);
+
+/*
+ * The same for a line of a log, which may also quote a query without its "?",
+ * as nginx does for $args.
+ */
+void sg_query_mask_log(uint8_t *line, size_t len, sg_str_t name);
 
 #endif

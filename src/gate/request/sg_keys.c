@@ -77,47 +77,60 @@ sg_keys_take_param(sg_request_t *req, ngx_str_t *text, size_t start,
 }
 
 
+static ngx_int_t
+sg_keys_take_query(sg_request_t *req, sg_str_t name)
+{
+    ngx_http_request_t *r = req->r;
+    ngx_str_t          *uri = &r->unparsed_uri;
+    u_char             *mark, *original = uri->data;
+    u_char             *end = r->request_line.data + r->request_line.len;
+
+    /*
+     * nginx keeps the query twice, and after a rewrite or try_files the two may
+     * differ.
+     */
+
+    mark = ngx_strlchr(uri->data, uri->data + uri->len, '?');
+
+    if ((r->args.len && sg_keys_take_param(req, &r->args, 0, name) != NGX_OK)
+        || (mark
+            && sg_keys_take_param(req, uri, mark + 1 - uri->data, name)
+                   != NGX_OK))
+    {
+        return NGX_ERROR;
+    }
+
+    /*
+     * Unless the query has just been copied, the backend gets it from the
+     * request line.  It then has no key, but may have a target URL with a
+     * parameter of the same name, which must stay as it is.
+     */
+
+    if (uri->data != original) {
+        mark = ngx_strlchr(r->request_line.data, end, '?');
+        sg_query_mask(mark, mark ? end - mark : 0, name);
+    }
+
+    if (r->headers_in.referer && sg_keys_are_removed(req->route)) {
+        sg_query_mask(r->headers_in.referer->value.data,
+                      r->headers_in.referer->value.len, name);
+    }
+
+    return NGX_OK;
+}
+
+
 ngx_int_t
 sg_keys_take_from_query(sg_request_t *req)
 {
-    u_char             *mark;
-    ngx_str_t          *uri;
-    ngx_uint_t          i;
-    sg_source_t        *source = req->route->sources->elts;
-    ngx_http_request_t *r = req->r;
-
-    uri = &r->unparsed_uri;
+    ngx_uint_t   i;
+    sg_source_t *source = req->route->sources->elts;
 
     for (i = 0; i < req->route->sources->nelts; i++) {
-        if (source[i].kind != SG_SOURCE_QUERY) {
-            continue;
-        }
-
-        /*
-         * nginx keeps the query twice, and after a rewrite or try_files the two
-         * may differ.
-         */
-
-        mark = ngx_strlchr(uri->data, uri->data + uri->len, '?');
-
-        if ((r->args.len
-             && sg_keys_take_param(req, &r->args, 0, source[i].text) != NGX_OK)
-            || (mark
-                && sg_keys_take_param(req, uri, mark + 1 - uri->data,
-                                      source[i].text)
-                       != NGX_OK))
+        if (source[i].kind == SG_SOURCE_QUERY
+            && sg_keys_take_query(req, source[i].text) != NGX_OK)
         {
             return NGX_ERROR;
-        }
-
-        if (sg_keys_are_removed(req->route)) {
-            sg_query_mask(r->request_line.data, r->request_line.len,
-                          source[i].text);
-
-            if (r->headers_in.referer) {
-                sg_query_mask(r->headers_in.referer->value.data,
-                              r->headers_in.referer->value.len, source[i].text);
-            }
         }
     }
 

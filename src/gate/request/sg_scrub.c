@@ -19,7 +19,7 @@ sg_scrub_text(u_char *text, size_t len)
 
     for (i = 0; i < gate->sources.nelts; i++) {
         if (source[i].kind == SG_SOURCE_QUERY) {
-            sg_query_mask(text, len, source[i].text);
+            sg_query_mask_log(text, len, source[i].text);
 
         } else {
             sg_credential_mask(text, len, source[i].header);
