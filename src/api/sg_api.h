@@ -17,8 +17,9 @@
  * The next step is the next in the table, unless the step has named another
  * with sg_api_go_to().  That is the only way to make a loop.
  *
- * A request waits for one thing at a time, and all three kinds of wait end by
- * waking store_call.waiter.  So steps often come in pairs: the first returns
+ * A request waits for one thing at a time, and those three kinds of wait end
+ * by waking store_call.waiter.  (A download that waits for a slow client calls
+ * sg_api_run() itself.)  So steps often come in pairs: the first returns
  * what a function of the store returns, and the second reads the result, as
  * "list" and "listed" do.  A result, and any text that points into it, is valid
  * until the next store call has ended.

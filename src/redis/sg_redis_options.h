@@ -9,8 +9,9 @@
 
 
 typedef struct {
-    ngx_array_t
-        seeds; /* of sg_endpoint_t: Redis, or sentinels, or cluster nodes */
+    /* of sg_endpoint_t: Redis, or sentinels, or cluster nodes */
+    ngx_array_t seeds;
+
     ngx_str_t sentinel; /* the name of the primary */
     bool      cluster;
 

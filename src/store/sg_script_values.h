@@ -27,8 +27,9 @@
 #define SG_RECEIPT_TTL 604800000
 
 /*
- * A job's leases always have more ms left than this, and a request's have
- * fewer.  That is how job_reservations.lua tells them apart.
+ * A lease with more ms left than this will not end soon.  A job's leases begin
+ * with more, and a request's have fewer unless "scrapegate_lease_ttl" is set
+ * that high.
  */
 #define SG_JOB_LEASE_MIN_TTL 300000
 

@@ -19,8 +19,9 @@
 
 typedef struct {
     char text[SG_ERROR_SIZE];
-    size_t
-        path_len; /* of the field's path at the start of the text; may be 0 */
+
+    /* of the field's path at the start of the text; may be 0 */
+    size_t path_len;
 } sg_error_t;
 
 typedef struct {

@@ -45,8 +45,10 @@ struct sg_lease_record_s {
     uint64_t           workspace_fingerprint;
     int64_t            cost;   /* credits reserved */
     int64_t            charge; /* credits to charge, once that is known */
-    int64_t
-        period; /* the start of the billing period in which the lease began */
+
+    /* the start of the billing period in which the lease began */
+    int64_t period;
+
     union {
         uint64_t api_expires;
         uint64_t input_id; /* the input of a batch (sg_task_input_id()), or 0 */

@@ -4,6 +4,7 @@
 #include "nginx_hooks/sg_phases.h"
 
 
+/* It must never get a slot or a pause: its fingerprint of 0 cannot name one. */
 const sg_workspace_t sg_no_workspace = {
     .id = ngx_string("~users"),
     .limits = { .rates = &sg_default_rates,

@@ -106,8 +106,9 @@ struct sg_request_s {
 
     sg_code_e status; /* SG_PASSED, or its refusal */
 
-    sg_request_claim_t
-        *claims; /* the latest first; only that one can be undecided */
+    /* the latest first; only that one can be undecided */
+    sg_request_claim_t *claims;
+
     sg_request_claim_t   first_claim;
     sg_charged_windows_t windows; /* the latest, if it has any */
 

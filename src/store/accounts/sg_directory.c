@@ -89,17 +89,18 @@ sg_search_cache_only(sg_search_t *search, const sg_account_id_t *wanted)
 
     if (state == SG_CACHE_NONE) {
         sg_debug(ngx_cycle->log,
-                 "account: no answer from Redis, and not cached");
+                 "account: Redis not asked or silent, and not cached");
         search->outcome = SG_SEARCH_NO_ANSWER;
 
     } else if (state == SG_CACHE_EXPIRED) {
-        sg_debug(ngx_cycle->log,
-                 "account: no answer from Redis, and its copy has expired");
+        sg_debug(
+            ngx_cycle->log,
+            "account: Redis not asked or silent, and its copy has expired");
         search->outcome = SG_SEARCH_UNUSABLE;
 
     } else {
         sg_debug(ngx_cycle->log,
-                 "account: no answer from Redis, found %V in the cache",
+                 "account: Redis not asked or silent, found %V in the cache",
                  &search->account->workspace.id);
         search->outcome = SG_SEARCH_DONE;
     }

@@ -20,7 +20,7 @@
 --           take JOB SLOTS COST TTL CONCURRENCY MONTHLY_CREDITS PERIOD
 --           look CONCURRENCY
 --           end JOB SLOTS COST CHARGE CHANNEL WORKSPACE
---           forget                    frees the slots of all jobs
+--           forget                    drops all leases that will not end soon
 --
 --         COST is the credits to reserve, or '' if the job is not metered.
 -- Reply   to "take": an outcome, as sg_reservation_e; the slots in use; the
@@ -29,7 +29,8 @@
 --         to "end": the credits that this call has charged
 --         to "forget": empty
 
--- A job's leases expire after this time, and a request's before it.
+-- Leases that expire after this time will not end soon.  Their ids tell who
+-- holds them.
 local LONG_LIVED = now + SG_JOB_LEASE_MIN_TTL
 
 local leases, credits, reservations, batch_running = unpack(KEYS)

@@ -36,7 +36,7 @@ ngx_int_t
 sg_job_reservation_take(sg_store_call_t *call, const sg_workspace_t *workspace,
                         json_t *job, uint64_t ttl)
 {
-    /* The script recognizes a job's slots by their long TTL. */
+    /* Or the script would count on these slots being free soon. */
 
     sg_assert_only(ttl > SG_JOB_LEASE_MIN_TTL);
 

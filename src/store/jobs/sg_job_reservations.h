@@ -29,7 +29,10 @@ ngx_int_t sg_job_reservation_settle(sg_store_call_t *call, json_t *job,
 ngx_int_t sg_job_reservation_check(sg_store_call_t      *call,
                                    const sg_workspace_t *workspace);
 
-/* Frees the slots of all jobs of a workspace that is being deleted. */
+/*
+ * For a workspace that is being deleted: drops its leases that will not end
+ * soon, such as those of its jobs.
+ */
 ngx_int_t sg_job_reservations_forget(sg_store_call_t *call, sg_str_t workspace);
 
 /*

@@ -76,7 +76,7 @@ sg_blocks_set(sg_block_e kind, sg_network_t network, uint64_t left,
     }
 
     sg_debug(ngx_cycle->log, "%s of an address: %s, %uL ms left",
-             sg_block_kinds[kind], left ? "set" : "lifted", left);
+             sg_block_kinds[kind], left ? "set" : "over", left);
 
     zone->blocks_until = ngx_max(zone->blocks_until, now + left);
 
