@@ -12,12 +12,23 @@
 #include "store/limits/sg_queue.h"
 
 
-/* Stops whatever the current pass is waiting for. */
+/*
+ * Stops whatever the current pass is waiting for.  That is needed on a redirect
+ * too: with post_action, nginx redirects a request whose client has hung up.
+ */
 static void
 sg_access_cancel(sg_request_t *req)
 {
     if (req->claims) {
         sg_queue_cancel(&req->claims->admission);
+    }
+
+    if (req->search) {
+        sg_search_cancel(req->search);
+    }
+
+    if (req->job) {
+        sg_job_cancel_wait(req->job);
     }
 
     sg_inspect_close(req);
@@ -57,8 +68,6 @@ sg_access_enter(ngx_http_request_t *r)
 static void
 sg_access_begin(sg_request_t *req)
 {
-    sg_access_cancel(req);
-
     req->step = sg_step_preflight;
     req->entered = 1;
     req->uri_changes = req->r->uri_changes;
@@ -133,6 +142,7 @@ sg_rewrite_handler(ngx_http_request_t *r)
     }
 
     if (req) {
+        sg_access_cancel(req);
         sg_price_redirect(req);
         sg_job_outlast_client(req);
     }

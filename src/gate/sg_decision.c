@@ -14,6 +14,7 @@
 #include "nginx_hooks/sg_downstream.h"
 #include "os/sg_clock.h"
 #include "store/limits/sg_admission.h"
+#include "store/limits/sg_lease.h"
 
 
 /* "scrapegate_dry_run limits" enforces only the first kind of check. */
@@ -127,6 +128,11 @@ sg_decide_verdict(sg_request_t *req, sg_step_pt again, sg_step_pt next)
                      own->limit->name, sg_refusals[verdict->code].code,
                      verdict->in_use, verdict->credits);
 
+    if (verdict->lease) {
+        sg_request_debug(req, "%s limit holds lease %uL", own->limit->name,
+                         verdict->lease->record->serial);
+    }
+
     rc = own->limit->judge(own, &code);
 
     if (rc != NGX_OK) {
@@ -189,6 +195,8 @@ sg_step_identify(sg_request_t *req)
 static ngx_int_t
 sg_step_claim_caller(sg_request_t *req)
 {
+    ngx_int_t rc;
+
     sg_caller_verify(req);
 
     if (req->key) {
@@ -196,9 +204,11 @@ sg_step_claim_caller(sg_request_t *req)
                          &req->key->id, &req->key->workspace->id);
     }
 
-    req->is_scrape |= req->route->mode == SG_MODE_ON;
+    rc = sg_decide_claim(req, req->claims, sg_step_judge_caller);
 
-    return sg_decide_claim(req, req->claims, sg_step_judge_caller);
+    req->is_scrape |= rc != NGX_ERROR && req->route->mode == SG_MODE_ON;
+
+    return rc;
 }
 
 

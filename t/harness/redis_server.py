@@ -65,13 +65,17 @@ class Redis:
 
 
 class Relay(Server):
-    """Set `delay` for seconds toward Redis, `split` for replies in pieces, `mute` for none."""
+    """Set `delay` for seconds toward Redis, `split` for replies in pieces, `mute` for none.
+
+    A command that has the bytes of `hold` waits, with all behind it, until that is None again.
+    """
 
     def __init__(self, target):
         self.target = target
         self.delay = 0
         self.split = None
         self.mute = False
+        self.hold = None
         super().__init__()
         self.url = f"redis://127.0.0.1:{self.port}"
 
@@ -81,6 +85,8 @@ class Relay(Server):
         try:
             while data := await reader.read(65536):
                 await asyncio.sleep(self.delay)
+                while self.hold and self.hold in data:
+                    await asyncio.sleep(0.01)
                 commands.write(data)
         finally:
             back.cancel()

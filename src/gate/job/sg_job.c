@@ -34,6 +34,16 @@ sg_job_abandon(sg_job_t *job)
 }
 
 
+void
+sg_job_cancel_wait(sg_job_t *job)
+{
+    if (job->stage == SG_JOB_UNSEEN) {
+        sg_waiter_cancel(&job->store_call.waiter);
+        sg_event_cancel(&job->timer);
+    }
+}
+
+
 static void
 sg_job_cleanup(void *data)
 {

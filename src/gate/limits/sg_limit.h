@@ -20,7 +20,9 @@ struct sg_limit_s {
     const char *name; /* for the debug log */
 
     /*
-     * Whether to make a claim.  After an internal redirect it is asked again.
+     * Whether to make a claim.  It is asked on every gated route, and again
+     * after an internal redirect.  req->key may be NULL, unless the route's
+     * mode is SG_MODE_ON and req->would_refuse is not set.
      */
     bool (*applies)(sg_request_t *req);
 

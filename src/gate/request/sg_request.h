@@ -133,7 +133,7 @@ struct sg_request_s {
     unsigned releases_pending:8; /* the end of the answer waits for so many */
     uint32_t rate_delay; /* of limit_rate, which is still due after that wait */
 
-    sg_route_conf_t    *capped_by;
+    sg_route_conf_t    *capped_by;  /* the route that admitted it as a scrape */
     off_t               byte_limit; /* 0: none */
     sg_str_t            target;
     int64_t             charge;

@@ -108,12 +108,13 @@ sg_price_charge(sg_request_t *req)
     }
 
     /*
-     * A client that leaves before the answer pays if the backend got its
-     * request.
+     * A client that leaves before the answer pays if its scrape was admitted,
+     * and the backend got it.
      */
 
-    if (!req->backend_failed && req->r->upstream
-        && req->r->upstream->request_sent) {
+    if (req->capped_by && !req->backend_failed && req->r->upstream
+        && req->r->upstream->request_sent)
+    {
         return req->cost;
     }
 

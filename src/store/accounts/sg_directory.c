@@ -35,14 +35,21 @@ static size_t       sg_nlookups;
 
 
 void
+sg_search_cancel(sg_search_t *search)
+{
+    if (search->queue.next) {
+        ngx_queue_remove(&search->queue);
+        search->queue.next = NULL;
+    }
+}
+
+
+void
 sg_search_end(void *data)
 {
     sg_search_t *search = data;
 
-    if (search->queue.next) {
-        ngx_queue_remove(&search->queue);
-    }
-
+    sg_search_cancel(search);
     sg_account_release(search->account);
 }
 

@@ -37,6 +37,9 @@ typedef struct {
  */
 void sg_search_end(void *data);
 
+/* Stops waiting for Redis.  What the search has found already stays valid. */
+void sg_search_cancel(sg_search_t *search);
+
 /* A search that ends with the pool, or NULL. */
 sg_search_t *sg_search_create(ngx_pool_t *pool, sg_waiter_t *waiter);
 

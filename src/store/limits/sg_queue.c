@@ -242,6 +242,12 @@ sg_queue_wait(sg_admission_t *admission, uint64_t timeout, size_t size)
 void
 sg_queue_cancel(sg_admission_t *admission)
 {
+    /* An undecided verdict is all zeroes, and must not be taken for a pass. */
+
+    if (admission->waiter.awaited) {
+        admission->verdict.code = SG_GATE_UNAVAILABLE;
+    }
+
     sg_waiter_cancel(&admission->waiter);
 
     if (admission->queue_entry) {
