@@ -32,6 +32,11 @@ TEST(one_host_in_many_spellings)
     expect("BÜCHER.example|xn--bcher-kva.example", SG_URL_PUBLIC,
            "xn--bcher-kva.example");
     expect("i❤.ws", SG_URL_PUBLIC, "xn--i-7iq.ws");
+    expect("https://shop-.bücher.example/", SG_URL_PUBLIC,
+           "shop-.xn--bcher-kva.example");
+    expect("-a.r4--b._c.xn--bcher-kva.bücher-.example", SG_URL_PUBLIC,
+           "-a.r4--b._c.xn--bcher-kva.xn--bcher--3ya.example");
+    expect("http://a+b.bücher.example", SG_URL_MALFORMED, "");
     expect("8.8.8.8|0x8080808|010.8.2056.|[::ffff:808:808]:80", SG_URL_PUBLIC,
            "8.8.8.8");
     expect("http://[2606:4700:0::1111]/", SG_URL_PUBLIC, "2606:4700::1111");

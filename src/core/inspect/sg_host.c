@@ -27,6 +27,56 @@ sg_host_of_address(const sg_address_t *address, sg_host_t *host)
 }
 
 
+static void
+sg_host_replace(char *name, char from, char to)
+{
+    for (name = strchr(name, from); name; name = strchr(name + 1, from)) {
+        *name = to;
+    }
+}
+
+
+/*
+ * Returns an international name in ASCII, for idn2_free(), or NULL.  It changes
+ * the hyphens in "name".
+ */
+static char *
+sg_host_to_ascii(char *name)
+{
+    char *mapped = NULL;
+    int   flags = IDN2_NO_ALABEL_ROUNDTRIP;
+
+    /*
+     * libidn2 refuses a hyphen at either end of a label, or two after its
+     * second character, and browsers do not.  So it gets "+" in their place: no
+     * host has one, and Punycode treats both alike.  The flag keeps it from
+     * checking its result again, where it would refuse the "+".
+     */
+
+    if (strchr(name, '+')) {
+        return NULL;
+    }
+
+    sg_host_replace(name, '-', '+');
+
+    /*
+     * Browsers accept symbols in names too, which only IDNA's transitional
+     * rules allow.
+     */
+
+    if (idn2_to_ascii_8z(name, &mapped, flags | IDN2_NONTRANSITIONAL) != IDN2_OK
+        && idn2_to_ascii_8z(name, &mapped, flags | IDN2_TRANSITIONAL)
+               != IDN2_OK)
+    {
+        return NULL;
+    }
+
+    sg_host_replace(mapped, '+', '-');
+
+    return mapped;
+}
+
+
 /*
  * Normalizes a name to lower-case ASCII as a browser would: it decodes "%41",
  * and maps full-width letters and international names.
@@ -52,16 +102,11 @@ sg_host_spell(sg_str_t raw, sg_host_t *host)
         ascii &= buf[i] < 0x80;
     }
 
-    /*
-     * Browsers accept symbols in names too, which only IDNA's transitional
-     * rules allow.
-     */
-
-    if (!ascii
-        && (idn2_to_ascii_8z(name, &mapped, IDN2_NONTRANSITIONAL) == IDN2_OK
-            || idn2_to_ascii_8z(name, &mapped, IDN2_TRANSITIONAL) == IDN2_OK))
-    {
-        name = mapped;
+    if (!ascii) {
+        name = mapped = sg_host_to_ascii(name);
+        if (name == NULL) {
+            return false;
+        }
     }
 
     for (len = strlen(name); len && name[len - 1] == '.'; len--) {
@@ -246,6 +291,21 @@ sg_url_host(sg_str_t url, bool clipped, sg_host_t *host)
     }
 
     return http ? kind : SG_URL_NOT_HTTP;
+}
+
+
+bool
+sg_url_changes_if_decoded(sg_str_t url, bool clipped)
+{
+    sg_str_t authority;
+
+    url = sg_str_trim(url);
+    (void) sg_url_take_scheme(&url);
+    authority = sg_url_until(url, "/?");
+
+    return (clipped && authority.len == url.len) || sg_str_has(authority, '%')
+           || sg_str_has(authority, '&')
+           || (sg_str_has(authority, '#') && sg_str_has(authority, '@'));
 }
 
 

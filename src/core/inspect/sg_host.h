@@ -43,6 +43,14 @@ sg_url_e sg_url_host(sg_str_t url, bool clipped, sg_host_t *host);
 
 
 /*
+ * Whether the URL could get another host if a backend decodes its escapes or
+ * HTML entities, or escapes its "#", before it opens it.  "http://b%2F@a/" has
+ * the host a, but then b.
+ */
+bool sg_url_changes_if_decoded(sg_str_t url, bool clipped);
+
+
+/*
  * The first 64 bits of the host's SHA-1, which a Redis script can compute too.
  */
 uint64_t sg_host_fingerprint(const sg_host_t *host);
