@@ -42,7 +42,7 @@ def test_json_spellings(start):
         '{"limit": null}': 50,
         '{"other": {"limit": 999}}': 50,
         '{"LIMIT": 2}': 50,
-        '[{"limit": 2}]': 50,
+        '[{"limit": 2}]': BAD,
         r'{"l\u0069mit": 4}': 4,
         '{"limit": 101}': BAD,
         '{"limit": 1e9}': BAD,
@@ -300,10 +300,10 @@ def test_the_bounds_of_a_body(start):
         answer = gate.post(body)
         return 200 if answer.status == 200 else answer.json["error"]["message"]
 
-    assert message("[" * 64 + "]" * 64) == 200
-    assert "more than 64 levels" in message("[" * 65 + "]" * 65)
-    assert message([0] * 999999) == 200
-    assert "more than 1000000 values" in message([0] * 1000000)
+    assert message('{"a":' + "[" * 63 + "]" * 63 + "}") == 200
+    assert "more than 64 levels" in message('{"a":' + "[" * 64 + "]" * 64 + "}")
+    assert message({"a": [0] * 999998}) == 200
+    assert "more than 1000000 values" in message({"a": [0] * 999999})
     assert message({"urls": [f"h{n % 50000}.test" for n in range(90000)]}) == 200
     assert "at most 50000 hosts" in message({"urls": [f"h{n}.test" for n in range(50001)]})
 

@@ -30,6 +30,36 @@ sg_api_page(sg_api_t *api, const char *name, json_t *items, json_t *next)
 }
 
 
+/* The admin API and the metrics have one format, whatever they inherit. */
+static json_t *
+sg_api_error(sg_route_conf_t *route, const char *code, u_char *message,
+             size_t len)
+{
+    ngx_uint_t format = route->mode == SG_MODE_OFF ? SG_ERRORS_NESTED
+                                                   : route->error_format;
+
+    switch (format) {
+
+    case SG_ERRORS_FLAT:
+        return json_pack("{sb ss% ss}", "success", 0, "error", message, len,
+                         "code", code);
+
+    case SG_ERRORS_STATUS:
+        return json_pack("{s{ss ss%} ss ss%}", "error", "code", code, "message",
+                         message, len, "status", "error", "message", message,
+                         len);
+
+    case SG_ERRORS_DETAIL:
+        return json_pack("{s{ss ss%} ss%}", "error", "code", code, "message",
+                         message, len, "detail", message, len);
+
+    default:
+        return json_pack("{s{ss ss%}}", "error", "code", code, "message",
+                         message, len);
+    }
+}
+
+
 ngx_int_t
 sg_api_fail(sg_api_t *api, sg_code_e code, const char *format, ...)
 {
@@ -43,19 +73,10 @@ sg_api_fail(sg_api_t *api, sg_code_e code, const char *format, ...)
 
     api->code = code;
 
-    if (sg_route_conf(api->r)->flat_errors
-        && sg_route_conf(api->r)->mode != SG_MODE_OFF)
-    {
-        return sg_api_reply(api, sg_refusals[code].status,
-                            json_pack("{sb ss% ss}", "success", 0, "error",
-                                      message, (size_t) (end - message), "code",
-                                      sg_refusals[code].code));
-    }
-
     return sg_api_reply(api, sg_refusals[code].status,
-                        json_pack("{s{ss ss%}}", "error", "code",
-                                  sg_refusals[code].code, "message", message,
-                                  (size_t) (end - message)));
+                        sg_api_error(sg_route_conf(api->r),
+                                     sg_refusals[code].code, message,
+                                     end - message));
 }
 
 

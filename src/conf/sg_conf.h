@@ -37,6 +37,14 @@ typedef enum {
 
 
 typedef enum {
+    SG_ERRORS_NESTED,
+    SG_ERRORS_FLAT,
+    SG_ERRORS_STATUS,
+    SG_ERRORS_DETAIL
+} sg_error_format_e;
+
+
+typedef enum {
     SG_SOURCE_HEADER,
     SG_SOURCE_BEARER,
     SG_SOURCE_BASIC,
@@ -72,7 +80,8 @@ typedef struct {
     int64_t                   credits;
     ngx_http_complex_value_t *variable;
     int64_t                   rendered;
-    sg_field_t               *per;
+    size_t                    nper;
+    sg_field_t                per[SG_MAX_PER];
     char                     *header;
     sg_conf_line_t            line;
 } sg_cost_conf_t;
@@ -153,7 +162,7 @@ typedef struct {
     sg_limit_conf_t      limits;
     sg_cap_conf_t       *cap;
     ngx_uint_t           headers;
-    ngx_uint_t           flat_errors;
+    ngx_uint_t           error_format;
     ngx_int_t            paused_status;
     ngx_array_t         *cors; /* of ngx_str_t */
     sg_service_t        *service;
@@ -170,7 +179,11 @@ typedef struct {
     sg_setting_t deadline;
     sg_setting_t job_owner;
     ngx_uint_t   private_targets;
-    sg_rules_t   rules; /* compiled from the members above */
+    sg_rules_t   rules;           /* compiled from the members above */
+    ngx_array_t *unchecked_types; /* of ngx_str_t */
+
+    ngx_array_t *setters;      /* of sg_setter_t */
+    sg_rules_t   setter_rules; /* compiled from those, in their order */
 
     sg_cost_conf_t *cost;
     u_char         *charge_on; /* a flag for each status; NULL: the default */

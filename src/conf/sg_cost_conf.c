@@ -24,12 +24,11 @@ sg_cost_option(ngx_conf_t *cf, sg_cost_conf_t *cost, ngx_str_t *arg)
     ngx_str_t value;
 
     if (sg_arg_option(arg, "per=", &value)) {
-        cost->per = ngx_palloc(cf->pool, sizeof(sg_field_t));
-        if (cost->per == NULL) {
-            return NGX_CONF_ERROR;
+        if (cost->nper == SG_MAX_PER) {
+            return "has more than two \"per=\"";
         }
 
-        return sg_arg_field(cf, &value, cost->per);
+        return sg_arg_field(cf, &value, &cost->per[cost->nper++]);
     }
 
     if (sg_arg_option(arg, "header=", &value) && sg_id_valid(sg_view(value))) {

@@ -3,6 +3,7 @@
 #include "conf/sg_cost_conf.h"
 #include "conf/sg_directive.h"
 #include "conf/sg_rule_conf.h"
+#include "conf/sg_setter_conf.h"
 #include "core/accounts/sg_credential.h"
 
 
@@ -36,7 +37,7 @@ sg_route_conf_create(ngx_conf_t *cf)
     route->sources = NGX_CONF_UNSET_PTR;
     route->key_pass = NGX_CONF_UNSET;
     route->cap = NGX_CONF_UNSET_PTR;
-    route->flat_errors = NGX_CONF_UNSET_UINT;
+    route->error_format = NGX_CONF_UNSET_UINT;
     route->paused_status = NGX_CONF_UNSET;
     route->cors = NGX_CONF_UNSET_PTR;
     route->user = NGX_CONF_UNSET_PTR;
@@ -215,7 +216,8 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
     ngx_conf_merge_ptr_value(route->cap, prev->cap, &sg_default_cap);
     ngx_conf_merge_bitmask_value(route->headers, prev->headers,
                                  ~(ngx_uint_t) 0);
-    ngx_conf_merge_uint_value(route->flat_errors, prev->flat_errors, 0);
+    ngx_conf_merge_uint_value(route->error_format, prev->error_format,
+                              SG_ERRORS_NESTED);
     ngx_conf_merge_value(route->paused_status, prev->paused_status,
                          NGX_HTTP_BAD_GATEWAY);
     ngx_conf_merge_ptr_value(route->cors, prev->cors, NULL);
@@ -224,7 +226,8 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
     sg_limit_conf_merge(&prev->limits, &route->limits);
 
     if (sg_cost_conf_merge(cf, prev, route) != NGX_CONF_OK
-        || sg_rule_conf_merge(cf, prev, route) != NGX_CONF_OK)
+        || sg_rule_conf_merge(cf, prev, route) != NGX_CONF_OK
+        || sg_setter_conf_merge(cf, prev, route) != NGX_CONF_OK)
     {
         return NGX_CONF_ERROR;
     }

@@ -2,10 +2,6 @@
 
 #include "conf/sg_directive.h"
 #include "conf/sg_gate_conf.h"
-#include "core/json/sg_value.h"
-
-
-#define SG_CHOICES_SIZE 200 /* so that a refusal's message can list them */
 
 
 static char *
@@ -38,7 +34,6 @@ sg_rules_compile(ngx_conf_t *cf, sg_route_conf_t *route)
     sg_conf_line_t  line = cost->line;
 
     *rules = (sg_rules_t){ .rule = buffer,
-                           .per = SG_NO_RULE,
                            .slots = SG_NO_RULE,
                            .private_targets = route->private_targets,
                            .sites = route->target.variable ? 1 << SG_IN_QUERY
@@ -53,8 +48,11 @@ sg_rules_compile(ngx_conf_t *cf, sg_route_conf_t *route)
         return NGX_CONF_ERROR;
     }
 
-    if (route->mode == SG_MODE_ON && cost->per) {
-        cause = sg_rules_measure(rules, cost->per, route->sites, &rules->per);
+    while (route->mode == SG_MODE_ON && cause == NULL
+           && rules->nper < cost->nper) {
+        cause = sg_rules_measure(rules, &cost->per[rules->nper], route->sites,
+                                 &rules->per[rules->nper]);
+        rules->nper++;
     }
 
     if (cause == NULL && route->job_start && route->job_start->slots_field) {
@@ -126,6 +124,10 @@ sg_rule_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
 
     ngx_conf_merge_uint_value(route->private_targets, prev->private_targets, 0);
 
+    if (route->unchecked_types == NULL) {
+        route->unchecked_types = prev->unchecked_types;
+    }
+
     if (sg_checks_inherit(cf, prev->checks, &route->checks) != NGX_OK) {
         return NGX_CONF_ERROR;
     }
@@ -164,10 +166,50 @@ sg_set_fields_in(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 }
 
 
-/*
- * Adds a rule about that field.  Returns NULL on an error, which it has logged.
- */
-static sg_rule_t *
+char *
+sg_set_unchecked_types(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    sg_str_t         type;
+    ngx_str_t       *kept;
+    ngx_uint_t       i;
+    sg_route_conf_t *route = conf;
+
+    if (route->unchecked_types) {
+        return "is duplicate";
+    }
+
+    route->unchecked_types = ngx_array_create(cf->pool, 1, sizeof(ngx_str_t));
+    if (route->unchecked_types == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    for (i = 1; i < cf->args->nelts && !sg_args_are_off(cf); i++) {
+        type = sg_view(sg_args(cf)[i]);
+
+        if (!sg_str_has(type, '/') || sg_str_has(type, ';')
+            || sg_str_has(type, '*')
+            || sg_str_among(
+                type,
+                "application/json multipart/form-data application/x-www-form-urlencoded"))
+        {
+            return sg_arg_invalid(
+                cf, &sg_args(cf)[i],
+                "it must be a type that has no fields, such as application/javascript");
+        }
+
+        kept = ngx_array_push(route->unchecked_types);
+        if (kept == NULL) {
+            return NGX_CONF_ERROR;
+        }
+
+        *kept = sg_args(cf)[i];
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+sg_rule_t *
 sg_rule_push(ngx_conf_t *cf, ngx_array_t **rules, sg_rule_e kind,
              ngx_str_t *field)
 {
@@ -188,9 +230,12 @@ sg_rule_push(ngx_conf_t *cf, ngx_array_t **rules, sg_rule_e kind,
         return NULL;
     }
 
-    if (rule->field.n == 0 && !rule->field.lists && kind != SG_RULE_COUNT) {
-        (void) sg_arg_invalid(cf, field,
-                              "only a count can be about the whole body");
+    if (sg_field_is_body(&rule->field) && kind != SG_RULE_COUNT
+        && kind != SG_RULE_ONLY)
+    {
+        (void) sg_arg_invalid(
+            cf, field,
+            "only a count or a list of members can be about the whole body");
         return NULL;
     }
 
@@ -198,126 +243,9 @@ sg_rule_push(ngx_conf_t *cf, ngx_array_t **rules, sg_rule_e kind,
 }
 
 
-static bool
-sg_parse_number(sg_str_t text, double *number)
-{
-    return sg_value_number(&(sg_value_t){ SG_NUMBER, text, false }, number);
-}
-
-
-static bool
-sg_arg_number(ngx_str_t *arg, const char *name, double *number)
-{
-    ngx_str_t value;
-
-    return sg_arg_option(arg, name, &value)
-           && sg_parse_number(sg_view(value), number);
-}
-
-
-static char *
-sg_set_bounds(ngx_conf_t *cf, sg_route_conf_t *route, sg_rule_e kind)
-{
-    bool       number = kind == SG_RULE_NUMBER;
-    sg_rule_t *rule;
-    ngx_str_t *arg;
-
-    rule = sg_rule_push(cf, &route->checks, kind, &sg_args(cf)[1]);
-    if (rule == NULL) {
-        return NGX_CONF_ERROR;
-    }
-
-    for (arg = &sg_args(cf)[2]; arg < sg_args(cf) + cf->args->nelts; arg++) {
-        if (number && sg_arg_is(*arg, "required")) {
-            rule->required = true;
-
-        } else if (!number && sg_arg_is(*arg, "max=plan")) {
-            rule->plan = true;
-
-        } else if (!sg_arg_number(arg, "min=", &rule->min)
-                   && !sg_arg_number(arg, "max=", &rule->max)
-                   && !(number
-                        && sg_arg_number(arg, "default=", &rule->fallback)))
-        {
-            return sg_arg_invalid(
-                cf, arg,
-                number ? "it must be min=N, max=N, default=N or required"
-                       : "it must be min=N, max=N or max=plan");
-        }
-    }
-
-    if (rule->min > rule->max) {
-        return "has a \"min=\" above its \"max=\"";
-    }
-
-    /*
-     * If the default were outside the bounds, a client could evade them by
-     * leaving the field out.
-     */
-
-    if (!rule->required
-        && (rule->fallback < rule->min || rule->fallback > rule->max))
-    {
-        return "has a \"default=\" outside its bounds, so the field must be \"required\"";
-    }
-
-    return NGX_CONF_OK;
-}
-
-
 char *
-sg_set_check_number(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
-{
-    return sg_set_bounds(cf, conf, SG_RULE_NUMBER);
-}
-
-
-char *
-sg_set_check_count(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
-{
-    return sg_set_bounds(cf, conf, SG_RULE_COUNT);
-}
-
-
-char *
-sg_set_check_product(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
-{
-    sg_str_t         value;
-    ngx_str_t       *args = sg_args(cf), field;
-    sg_rule_t       *rule = NULL;
-    ngx_uint_t       i;
-    sg_route_conf_t *route = conf;
-
-    for (i = 1; i <= 2; i++) {
-        value = sg_view(args[i]);
-        field = (ngx_str_t){ sg_str_cut(&value, '=').len, args[i].data };
-
-        rule = sg_rule_push(cf, &route->checks,
-                            i == 1 ? SG_RULE_FACTOR : SG_RULE_PRODUCT, &field);
-        if (rule == NULL) {
-            return NGX_CONF_ERROR;
-        }
-
-        if (!sg_parse_number(value, &rule->fallback)) {
-            return sg_arg_invalid(cf, &args[i], "it must be FIELD=DEFAULT");
-        }
-    }
-
-    if (!sg_arg_number(&args[3], "max=", &rule->max)) {
-        return sg_arg_invalid(cf, &args[3], "it must be max=N");
-    }
-
-    return NGX_CONF_OK;
-}
-
-
-/*
- * Adds a rule for each argument from number "i" on.  Each must be "prefix"
- * followed by a field.
- */
-static char *
-sg_set_fields(ngx_conf_t *cf, ngx_array_t **rules, sg_rule_e kind, ngx_uint_t i,
-              const char *prefix)
+sg_rule_push_args(ngx_conf_t *cf, ngx_array_t **rules, sg_rule_e kind,
+                  ngx_uint_t i, const char *prefix)
 {
     ngx_str_t field;
 
@@ -332,45 +260,6 @@ sg_set_fields(ngx_conf_t *cf, ngx_array_t **rules, sg_rule_e kind, ngx_uint_t i,
         if (sg_rule_push(cf, rules, kind, &field) == NULL) {
             return NGX_CONF_ERROR;
         }
-    }
-
-    return NGX_CONF_OK;
-}
-
-
-char *
-sg_set_check_absent(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
-{
-    return sg_set_fields(cf, &((sg_route_conf_t *) conf)->checks,
-                         SG_RULE_ABSENT, 1, "");
-}
-
-
-char *
-sg_set_check_text(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
-{
-    u_char    *p, *text = ngx_pnalloc(cf->pool, SG_CHOICES_SIZE);
-    ngx_str_t *arg = &sg_args(cf)[1];
-    sg_rule_t *rule = sg_rule_push(cf, &((sg_route_conf_t *) conf)->checks,
-                                   SG_RULE_TEXT, arg);
-
-    if (rule == NULL || text == NULL) {
-        return NGX_CONF_ERROR;
-    }
-
-    for (p = text, arg++; arg < sg_args(cf) + cf->args->nelts; arg++) {
-        if (!sg_id_valid(sg_view(*arg))) {
-            return sg_arg_invalid(cf, arg, "a value is " SG_ID_RULE);
-        }
-
-        p = ngx_slprintf(p, text + SG_CHOICES_SIZE, p == text ? "%V" : ", %V",
-                         arg);
-    }
-
-    rule->choices = sg_str(text, p - text);
-
-    if (p >= text + SG_CHOICES_SIZE) {
-        return "has more than 200 bytes of values";
     }
 
     return NGX_CONF_OK;
@@ -417,15 +306,48 @@ sg_set_variable_or_fields(ngx_conf_t *cf, sg_setting_t *setting, sg_rule_e kind)
         return sg_arg_variable(cf, &sg_args(cf)[1], &setting->variable);
     }
 
-    return sg_set_fields(cf, &setting->rules, kind, 1, "");
+    return sg_rule_push_args(cf, &setting->rules, kind, 1, "");
 }
 
 
 char *
 sg_set_target(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    return sg_set_variable_or_fields(cf, &((sg_route_conf_t *) conf)->target,
-                                     SG_RULE_TARGET);
+    bool          decoded = false;
+    char         *rc;
+    ngx_str_t    *last, prefix = ngx_null_string;
+    sg_rule_t    *rule;
+    ngx_uint_t    i, nargs = cf->args->nelts;
+    sg_setting_t *target = &((sg_route_conf_t *) conf)->target;
+
+    for (; cf->args->nelts > 2; cf->args->nelts--) {
+        last = &sg_args(cf)[cf->args->nelts - 1];
+
+        if (sg_arg_is(*last, "decoded=on")) {
+            decoded = true;
+
+        } else if (!sg_arg_option(last, "inline=", &prefix) || prefix.len == 0)
+        {
+            break;
+        }
+    }
+
+    rc = sg_set_variable_or_fields(cf, target, SG_RULE_TARGET);
+
+    if (rc != NGX_CONF_OK || cf->args->nelts == nargs) {
+        return rc;
+    }
+
+    if (target->rules == NULL) {
+        return "needs fields for its options";
+    }
+
+    for (rule = target->rules->elts, i = 0; i < target->rules->nelts; i++) {
+        rule[i].decoded = decoded;
+        rule[i].inline_prefix = sg_view(prefix);
+    }
+
+    return NGX_CONF_OK;
 }
 
 
@@ -461,7 +383,7 @@ sg_set_rendered(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     rendered->amount = size;
 
-    return sg_set_fields(cf, &rendered->rules, SG_RULE_RENDERED, 2, "if=");
+    return sg_rule_push_args(cf, &rendered->rules, SG_RULE_RENDERED, 2, "if=");
 }
 
 
@@ -482,5 +404,6 @@ sg_set_deadline(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
                               "it must be a time, such as 180s, or \"off\"");
     }
 
-    return sg_set_fields(cf, &deadline->rules, SG_RULE_DEADLINE, 2, "field=");
+    return sg_rule_push_args(cf, &deadline->rules, SG_RULE_DEADLINE, 2,
+                             "field=");
 }

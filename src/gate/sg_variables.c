@@ -1,5 +1,6 @@
 #include "gate/sg_variables.h"
 
+#include "conf/sg_job_start_conf.h"
 #include "gate/response/sg_price.h"
 #include "os/sg_clock.h"
 
@@ -108,6 +109,23 @@ sg_variable_target(sg_request_t *req, u_char *buf)
 }
 
 
+/*
+ * Half the plan's slots, so that a job which was not told how many to take
+ * leaves some for the workspace's other requests.
+ */
+static sg_str_t
+sg_variable_job_slots(sg_request_t *req, u_char *buf)
+{
+    int64_t slots = 1;
+
+    if (sg_request_has_workspace(req)) {
+        slots = (req->key->workspace->limits.concurrency + 1) / 2;
+    }
+
+    return sg_printed(buf, "%L", ngx_min(ngx_max(slots, 1), SG_MAX_JOB_SLOTS));
+}
+
+
 static struct {
     ngx_str_t      name;
     sg_variable_pt get;
@@ -121,6 +139,7 @@ static struct {
     { ngx_string("scrapegate_target"), sg_variable_target },
     { ngx_string("scrapegate_truncated"), sg_variable_truncated },
     { ngx_string("scrapegate_byte_limit"), sg_variable_byte_limit },
+    { ngx_string("scrapegate_job_slots"), sg_variable_job_slots },
 };
 
 

@@ -6,6 +6,7 @@
 #include "api/jobs/sg_job_routes.h"
 #include "api/status/sg_status_routes.h"
 #include "conf/sg_browser_conf.h"
+#include "conf/sg_check_conf.h"
 #include "conf/sg_cost_conf.h"
 #include "conf/sg_directive.h"
 #include "conf/sg_gate_conf.h"
@@ -15,6 +16,7 @@
 #include "conf/sg_route_conf.h"
 #include "conf/sg_rule_conf.h"
 #include "conf/sg_service_conf.h"
+#include "conf/sg_setter_conf.h"
 #include "gate/request/sg_scrub.h"
 #include "gate/sg_access.h"
 #include "gate/sg_filter.h"
@@ -90,8 +92,10 @@ static ngx_conf_enum_t  ngx_http_scrapegate_headers[] = {
 };
 
 static ngx_conf_enum_t  ngx_http_scrapegate_error_format[] = {
-    { ngx_string("nested"), 0 },
-    { ngx_string("flat"), 1 },
+    { ngx_string("nested"), SG_ERRORS_NESTED },
+    { ngx_string("flat"), SG_ERRORS_FLAT },
+    { ngx_string("status"), SG_ERRORS_STATUS },
+    { ngx_string("detail"), SG_ERRORS_DETAIL },
     { ngx_null_string, 0 }
 };
 
@@ -166,7 +170,7 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
              sg_set_headers, headers, ngx_http_scrapegate_headers),
 
     SG_ROUTE("scrapegate_error_format", NGX_CONF_TAKE1,
-             sg_set_choice, flat_errors, ngx_http_scrapegate_error_format),
+             sg_set_choice, error_format, ngx_http_scrapegate_error_format),
 
     SG_ROUTE("scrapegate_paused_status", NGX_CONF_TAKE1,
              ngx_conf_set_num_slot, paused_status, &ngx_http_scrapegate_statuses),
@@ -198,6 +202,21 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
     SG_ROUTE("scrapegate_check_text", NGX_CONF_2MORE,
              sg_set_check_text, checks, NULL),
 
+    SG_ROUTE("scrapegate_check_only", NGX_CONF_1MORE,
+             sg_set_check_only, checks, NULL),
+
+    SG_ROUTE("scrapegate_check_without", NGX_CONF_2MORE,
+             sg_set_check_without, checks, NULL),
+
+    SG_ROUTE("scrapegate_check_url", NGX_CONF_1MORE,
+             sg_set_check_url, checks, NULL),
+
+    SG_ROUTE("scrapegate_unchecked_types", NGX_CONF_1MORE,
+             sg_set_unchecked_types, unchecked_types, NULL),
+
+    SG_ROUTE("scrapegate_set_field", NGX_CONF_TAKE2|NGX_CONF_TAKE3|NGX_CONF_TAKE4,
+             sg_set_setter, setters, NULL),
+
     SG_ROUTE("scrapegate_target", NGX_CONF_1MORE,
              sg_set_target, target, NULL),
 
@@ -210,7 +229,7 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
     SG_ROUTE("scrapegate_deadline", NGX_CONF_TAKE12,
              sg_set_deadline, deadline, NULL),
 
-    SG_ROUTE("scrapegate_cost", NGX_CONF_TAKE1234,
+    SG_ROUTE("scrapegate_cost", NGX_CONF_1MORE,
              sg_set_cost, cost, NULL),
 
     SG_ROUTE("scrapegate_charge_on", NGX_CONF_1MORE,

@@ -6,15 +6,24 @@
 #include "fuzz.h"
 
 #include "core/inspect/sg_body.h"
+#include "core/json/sg_json_text.h"
 #include "core/json/sg_reader.h"
 
 #include <math.h>
+#include <stdio.h>
 
 
 static void
 add(sg_rules_t *rules, sg_sites_t sites, sg_rule_e kind, const char *field)
 {
+    static sg_str_t words[] = { { 1, (const uint8_t *) "\"" },
+                                { 1, (const uint8_t *) "b" },
+                                { 1, (const uint8_t *) "c" } };
+
     sg_rule_t rule = sg_rule(kind);
+
+    rule.word = words;
+    rule.nwords = sg_countof(words);
 
     rule.max = kind == SG_RULE_COUNT ? 3 : 100;
     rule.fallback = 5;
@@ -28,6 +37,16 @@ add(sg_rules_t *rules, sg_sites_t sites, sg_rule_e kind, const char *field)
 }
 
 
+static void
+assert_safe_in_json(const char *text)
+{
+    char quoted[512];
+
+    (void) snprintf(quoted, sizeof(quoted), "\"%s\"", text);
+    assert(sg_json_is_valid(sg_cstr(quoted)));
+}
+
+
 /* Returns the request's units of cost, or its refusal code negated. */
 static double
 inspect(sg_sites_t sites, sg_str_t type, sg_str_t text, size_t piece)
@@ -36,7 +55,7 @@ inspect(sg_sites_t sites, sg_str_t type, sg_str_t text, size_t piece)
 
     bool               ok;
     sg_rule_t          room[SG_RULES_MAX];
-    sg_rules_t         rules = { .rule = room, .per = 0, .slots = SG_NO_RULE };
+    sg_rules_t         rules = { .rule = room, .nper = 1, .slots = SG_NO_RULE };
     sg_scrape_params_t params;
 
     add(&rules, sites, SG_RULE_NUMBER, "n");
@@ -48,6 +67,9 @@ inspect(sg_sites_t sites, sg_str_t type, sg_str_t text, size_t piece)
     add(&rules, sites, SG_RULE_RENDERED, "r");
     add(&rules, sites, SG_RULE_ABSENT, "x");
     add(&rules, sites, SG_RULE_TEXT, "t");
+    add(&rules, sites, SG_RULE_ONLY, "a");
+    add(&rules, sites, SG_RULE_CONDITION, "r");
+    add(&rules, sites, SG_RULE_WITHOUT, "w");
 
     sg_inspection_init(&body.in, &rules, 0, &params);
     ok = sg_body_query(&body, sg_literal(""))
@@ -67,9 +89,45 @@ inspect(sg_sites_t sites, sg_str_t type, sg_str_t text, size_t piece)
 
     sg_hosts_free(&params.hosts);
     assert(ok == (body.in.violation.code == SG_PASSED));
-    assert(strpbrk(body.in.violation.message, "\"\\") == NULL);
+    assert_safe_in_json(body.in.violation.message);
+    assert_safe_in_json(body.in.violation.member);
 
     return ok ? params.units : -(double) body.in.violation.code;
+}
+
+
+static bool
+is_absent(json_t *value)
+{
+    return value == NULL || json_is_null(value) || json_is_false(value);
+}
+
+
+/* What jansson must find in a body that has passed. */
+static void
+check_shapes(json_t *root)
+{
+    size_t  i;
+    json_t *a = json_object_get(root, "a"), *w = json_object_get(root, "w"),
+           *value;
+    const char *name;
+
+    assert(json_is_object(root));
+    assert(is_absent(a) || json_is_object(a));
+
+    json_object_foreach(a, name, value)
+    {
+        assert(json_is_null(value) || sg_str_among(sg_cstr(name), "b c \""));
+    }
+
+    json_array_foreach(json_object_get(root, "l"), i, value)
+    {
+        assert(is_absent(value) || json_is_object(value));
+    }
+
+    if (json_is_string(w) && json_is_true(json_object_get(root, "r"))) {
+        assert(strpbrk(json_string_value(w), "bBcC\"") == NULL);
+    }
 }
 
 
@@ -90,6 +148,10 @@ compare_with_jansson(sg_str_t text)
                           | JSON_REJECT_DUPLICATES,
                       &error);
     n = json_object_get(root, "n");
+
+    if (price > 0 && root) {
+        check_shapes(root);
+    }
 
     if (price > 0 && json_is_number(n)) {
         assert(json_number_value(n) <= 100

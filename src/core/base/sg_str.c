@@ -54,6 +54,21 @@ sg_str_has(sg_str_t s, int byte)
 
 
 bool
+sg_str_contains_nocase(sg_str_t s, sg_str_t part)
+{
+    size_t i;
+
+    for (i = 0; i + part.len <= s.len; i++) {
+        if (sg_str_eq_nocase(sg_str(s.data + i, part.len), part)) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+bool
 sg_str_among(sg_str_t s, const char *words)
 {
     sg_str_t rest = sg_cstr(words);

@@ -38,6 +38,7 @@ bool sg_str_eq_nocase(sg_str_t a, sg_str_t b);
 int sg_str_compare(sg_str_t a, sg_str_t b);
 
 bool sg_str_has(sg_str_t s, int byte);
+bool sg_str_contains_nocase(sg_str_t s, sg_str_t part);
 
 /* Whether it is one of the space-separated words, in any letter case. */
 bool sg_str_among(sg_str_t s, const char *words);

@@ -16,7 +16,7 @@ sg_body_query(sg_body_t *body, sg_str_t query)
 {
     body->reading = SG_READ_NO_MORE;
 
-    sg_finder_init(&body->finder, &body->in, SG_IN_QUERY);
+    sg_finder_init(&body->finder, &body->in, SG_IN_QUERY, NULL);
     sg_form_scan_init(&body->scan.form, sg_finder_pair, &body->finder);
 
     return sg_form_scan(&body->scan.form, query)
@@ -63,7 +63,7 @@ sg_body_begin(sg_body_t *body, sg_str_t content_type, bool on_get,
                    && !(is_form && sg_body_reads(body, SG_IN_FORM));
     body->given_up = false;
 
-    sg_finder_init(&body->finder, &body->in, SG_IN_FORM);
+    sg_finder_init(&body->finder, &body->in, SG_IN_FORM, &body->scan.json);
     sg_json_scan_init(&body->scan.json, &sg_finder_json, &body->finder);
 
     return true;
@@ -78,6 +78,7 @@ sg_body_stopped(sg_body_t *body)
     }
 
     body->given_up = true;
+    body->in.object_end = 0;
 
     /*
      * A body that opened a JSON list or object is refused even if this reading
@@ -132,7 +133,8 @@ sg_body_scan_end(sg_body_t *body)
     switch (body->reading) {
 
     case SG_READ_JSON:
-        return sg_json_scan_end(&body->scan.json);
+        return sg_json_scan_end(&body->scan.json)
+               && sg_finder_json_end(&body->finder);
 
     case SG_READ_FORM:
         return sg_form_scan_end(&body->scan.form);

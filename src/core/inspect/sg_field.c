@@ -215,15 +215,20 @@ sg_field_match_form(const sg_field_t *field, sg_str_t name)
     sg_form_name_t result = { .match = field->n ? SG_MATCH_EXACT
                                                 : SG_MATCH_NONE };
 
-    name = sg_str_trim(sg_str_without_bom(name));
+    /*
+     * A backend may join the name and the value again, and split them at the
+     * first "=", as Scrapyd does for a spider's arguments.
+     */
+
+    name = sg_str_trim(sg_str_without_bom(sg_str_cut(&name, '=')));
 
     if (field->n == 1 && sg_form_is_mangled(field->name[0], name)) {
         return (sg_form_name_t){ .match = SG_MATCH_ODD };
     }
 
     /*
-     * Names such as " a" and "[a]" are odd, and so is "a]", which is detected
-     * below.
+     * Names such as " a", "a=b" and "[a]" are odd, and so is "a]", which is
+     * detected below.
      */
 
     odd = name.len != given.len
@@ -232,6 +237,11 @@ sg_field_match_form(const sg_field_t *field, sg_str_t name)
 
     for (i = 0; i < field->n && result.match != SG_MATCH_NONE; i++) {
         list = sg_form_skip_gap(&name, &result.index);
+
+        if (name.len == 0) {
+            return (sg_form_name_t){ .match = SG_MATCH_NONE, .stops_after = i };
+        }
+
         match = sg_field_match_name(field, i, sg_field_take_name(&name));
 
         if (match == SG_MATCH_EXACT && list && !sg_field_list_at(field, i)) {
@@ -246,6 +256,7 @@ sg_field_match_form(const sg_field_t *field, sg_str_t name)
     result.index = 0;
     result.in_list = sg_form_skip_gap(&name, &result.index);
     result.has_member = name.len != 0;
+    result.member = sg_field_take_name(&name);
 
     odd |= given.len && field->n == 1 && !field->lists && !result.in_list
            && !result.has_member;

@@ -61,10 +61,18 @@ typedef struct {
     bool       in_list;    /* "a[]" or "a[0]" */
     bool       has_member; /* "a[b]" or "a[0][b]" */
     uint64_t   index;      /* the list index plus one; 0 when there is none */
+    sg_str_t   member;     /* the "b" of those */
+
+    /*
+     * If the name is only the start of the field's path, as "a" is of "a.b",
+     * the number of names that it has.  It is then no match.
+     */
+    unsigned stops_after;
 } sg_form_name_t;
 
 
 #define sg_field_list_at(field, i) ((field)->lists >> (i) &1)
+#define sg_field_is_body(field)    ((field)->n == 0 && (field)->lists == 0)
 
 /* Whether the text is "json", "query" or "form". */
 bool sg_site_parse(sg_str_t text, sg_site_e *site);

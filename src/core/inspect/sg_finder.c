@@ -7,6 +7,11 @@
 
 #define sg_bit(i) ((uint64_t) 1 << (i))
 
+#define SG_SHAPE_SCALAR 0x01
+#define SG_SHAPE_LIST   0x02
+#define SG_SHAPE_OBJECT 0x04
+
+
 /* Takes the lowest rule out of a set that is not empty. */
 static size_t
 sg_set_take(uint64_t *set)
@@ -20,19 +25,156 @@ sg_set_take(uint64_t *set)
 
 
 void
-sg_finder_init(sg_finder_t *finder, sg_inspection_t *in, sg_site_e site)
+sg_finder_init(sg_finder_t *finder, sg_inspection_t *in, sg_site_e site,
+               const sg_json_scan_t *json)
 {
     uint64_t all = in->rules->n == SG_RULES_MAX ? UINT64_MAX
                                                 : sg_bit(in->rules->n) - 1;
 
     finder->in = in;
+    finder->json = json;
     finder->site = site;
+    finder->wrong_shape.rule = NULL;
+    finder->unlisted_by = NULL;
     finder->contested = false;
     finder->npairs = 0;
     finder->depth = 0;
     memset(finder->last_index, 0, in->rules->n * sizeof(uint64_t));
 
     finder->next = (sg_position_t){ .rules = all, .exact = all };
+}
+
+
+static bool
+sg_finder_refuse_shape(sg_finder_t *finder, sg_wrong_shape_t at)
+{
+    const sg_field_t *field = &at.rule->field;
+    sg_str_t          last, place = sg_literal("the body");
+    const char       *shape = "an object";
+
+    if (at.lists < sg_field_list_at(field, at.names)) {
+        shape = "a list";
+    }
+
+    if (at.names) {
+        last = field->name[at.names - 1];
+        place = sg_str(field->text.data,
+                       last.data + last.len - field->text.data);
+
+    } else if (at.lists == 0) {
+        place = sg_literal("The body");
+    }
+
+    return sg_invalid(finder->in, at.rule, "%s%.*s must be %s.",
+                      at.lists ? "Each element of " : "", (int) place.len,
+                      place.data, shape);
+}
+
+
+/* Whether the rule's path leads into the value that has so many names. */
+static bool
+sg_rule_goes_on(const sg_rule_t *rule, unsigned names)
+{
+    return names < rule->field.n || rule->kind == SG_RULE_ONLY;
+}
+
+
+/* Returns the shape that the rule expects at a position of its path, or 0. */
+static unsigned
+sg_rule_shape(const sg_rule_t *rule, const sg_position_t *here)
+{
+    if (here->lists < sg_field_list_at(&rule->field, here->names)) {
+        return SG_SHAPE_LIST;
+    }
+
+    if (sg_rule_goes_on(rule, here->names)) {
+        return SG_SHAPE_OBJECT;
+    }
+
+    if (rule->kind == SG_RULE_COUNT && here->lists == 0) {
+        return SG_SHAPE_LIST;
+    }
+
+    return sg_rule_takes_scalar(rule) ? SG_SHAPE_SCALAR : 0;
+}
+
+
+static bool
+sg_shapes_allow(unsigned shapes, sg_type_e type, bool is_body)
+{
+    switch (type) {
+
+    case SG_LIST:
+        return shapes & SG_SHAPE_LIST;
+
+    case SG_OBJECT:
+        return shapes & SG_SHAPE_OBJECT;
+
+    case SG_NULL:
+    case SG_FALSE:
+
+        /* These hold no fields and turn nothing on, so they count as absent. */
+
+        return !is_body;
+
+    default:
+        return shapes & SG_SHAPE_SCALAR;
+    }
+}
+
+
+/* Notes a wrong shape, and returns the shapes that the rules expect here. */
+static unsigned
+sg_finder_check_shape(sg_finder_t *finder, const sg_position_t *here,
+                      sg_type_e type)
+{
+    uint64_t         set;
+    unsigned         shapes = 0;
+    const sg_rule_t *rule, *goes_on = NULL;
+
+    for (set = here->rules; set;) {
+        rule = &finder->in->rules->rule[sg_set_take(&set)];
+
+        if (!sg_rule_reads(rule, SG_IN_JSON)) {
+            continue;
+        }
+
+        shapes |= sg_rule_shape(rule, here);
+
+        if (goes_on == NULL && sg_rule_goes_on(rule, here->names)) {
+            goes_on = rule;
+        }
+    }
+
+    if (goes_on && finder->wrong_shape.rule == NULL
+        && !sg_shapes_allow(shapes, type, finder->depth == 0))
+    {
+        finder->wrong_shape = (sg_wrong_shape_t){ goes_on, here->names,
+                                                  here->lists };
+    }
+
+    return shapes;
+}
+
+
+bool
+sg_finder_json_end(sg_finder_t *finder)
+{
+    return finder->wrong_shape.rule == NULL
+           || sg_finder_refuse_shape(finder, finder->wrong_shape);
+}
+
+
+static void
+sg_finder_check_member(sg_finder_t *finder, const sg_rule_t *rule,
+                       sg_str_t name)
+{
+    if (rule->kind == SG_RULE_ONLY && sg_rule_reads(rule, SG_IN_JSON)
+        && !sg_rule_has_word(rule, name))
+    {
+        finder->unlisted_by = rule;
+        (void) sg_inspection_quote(name, finder->unlisted);
+    }
 }
 
 
@@ -47,12 +189,14 @@ sg_finder_name(void *data, sg_str_t name)
     const sg_rule_t *rule;
 
     finder->next = (sg_position_t){ .names = object->names + 1 };
+    finder->in->object_has_members = true;
 
     for (set = object->rules; set;) {
         i = sg_set_take(&set);
         rule = &finder->in->rules->rule[i];
 
         if (object->names >= rule->field.n) {
+            sg_finder_check_member(finder, rule, name);
             continue;
         }
 
@@ -85,27 +229,67 @@ sg_finder_name(void *data, sg_str_t name)
 
 
 static bool
+sg_finder_json_copy(sg_finder_t *finder, size_t i, const sg_position_t *here,
+                    const sg_value_t *value, unsigned shapes)
+{
+    const sg_rule_t *rule = &finder->in->rules->rule[i];
+    sg_copy_t        copy = { SG_IN_JSON, here->exact >> i & 1, here->lists };
+
+    if (sg_rule_goes_on(rule, here->names)) {
+        return true;
+    }
+
+    /*
+     * In a list such as ["html",{"type":"pdf"}], the objects are left to the
+     * rules that go on into them.
+     */
+
+    if (rule->kind == SG_RULE_TEXT && value->type == SG_OBJECT
+        && (shapes & SG_SHAPE_OBJECT))
+    {
+        return true;
+    }
+
+    if (copy.exact && copy.lists == 0) {
+        finder->in->findings[i].span = finder->json->span;
+    }
+
+    return sg_inspection_copy(finder->in, i, copy, value);
+}
+
+
+static bool
 sg_finder_value(void *data, const sg_value_t *value)
 {
-    size_t        i;
     uint64_t      set;
+    unsigned      shapes;
     sg_finder_t  *finder = data;
     sg_position_t here = finder->next;
+
+    /*
+     * A null is absent.  But an object that may have no member must be empty,
+     * since a backend may test only that.
+     */
+
+    if (finder->unlisted_by
+        && (value->type != SG_NULL || finder->unlisted_by->nwords == 0))
+    {
+        return sg_inspection_unlisted(finder->in, finder->unlisted_by,
+                                      finder->unlisted);
+    }
+
+    finder->unlisted_by = NULL;
 
     if (finder->depth && finder->open[finder->depth - 1].is_list) {
         here = finder->open[finder->depth - 1];
         here.lists++;
     }
 
-    for (set = here.rules; set;) {
-        i = sg_set_take(&set);
+    shapes = sg_finder_check_shape(finder, &here, value->type);
 
-        if (finder->in->rules->rule[i].field.n == here.names
-            && !sg_inspection_copy(
-                finder->in, i,
-                (sg_copy_t){ SG_IN_JSON, here.exact >> i & 1, here.lists },
-                value))
-        {
+    for (set = here.rules; set;) {
+        if (!sg_finder_json_copy(finder, sg_set_take(&set), &here, value,
+                                 shapes)) {
             return false;
         }
     }
@@ -122,18 +306,28 @@ sg_finder_value(void *data, const sg_value_t *value)
 static bool
 sg_finder_close(void *data)
 {
-    size_t         i;
-    uint64_t       set;
-    sg_finder_t   *finder = data;
-    sg_position_t *closed = &finder->open[--finder->depth];
+    size_t           i;
+    uint64_t         set;
+    sg_finder_t     *finder = data;
+    sg_inspection_t *in = finder->in;
+    sg_position_t   *closed = &finder->open[--finder->depth];
 
-    for (set = closed->is_list && closed->lists == 0 ? closed->rules : 0; set;)
-    {
+    if (finder->depth == 0 && !closed->is_list) {
+        in->object_end = finder->json->span.end - 1;
+    }
+
+    for (set = closed->lists == 0 ? closed->rules : 0; set;) {
         i = sg_set_take(&set);
 
-        if (finder->in->rules->rule[i].field.n == closed->names
-            && !sg_inspection_list_end(finder->in, i))
-        {
+        if (in->rules->rule[i].field.n != closed->names) {
+            continue;
+        }
+
+        if (closed->exact & sg_bit(i)) {
+            in->findings[i].span.end = finder->json->span.end;
+        }
+
+        if (closed->is_list && !sg_inspection_list_end(in, i)) {
             return false;
         }
     }
@@ -191,12 +385,65 @@ sg_finder_form_copy(sg_finder_t *finder, size_t i, sg_form_name_t *name,
 }
 
 
+/*
+ * Returns the member of the whole form that a pair sets: "a" for "a[b]".  PHP
+ * reads "a.b" and "a[b" as the member "a_b", so those must be listed as they
+ * are.
+ */
+static sg_str_t
+sg_form_member(sg_str_t text)
+{
+    sg_str_t rest = text, name = sg_str_cut(&rest, '[');
+
+    return name.len && sg_str_has(rest, ']') ? name : text;
+}
+
+
+static bool
+sg_finder_form_member(sg_finder_t *finder, const sg_rule_t *rule, sg_str_t text,
+                      sg_form_name_t *name)
+{
+    sg_str_t member = name->member;
+
+    if (!sg_rule_reads(rule, finder->site)) {
+        return true;
+    }
+
+    if (rule->field.n == 0) {
+        member = sg_form_member(text);
+
+    } else if (name->match == SG_MATCH_NONE) {
+        return true;
+
+    } else if (!name->has_member) {
+        name->stops_after = rule->field.n;
+        return true;
+    }
+
+    return sg_rule_has_word(rule, member)
+           || sg_inspection_unlisted(
+               finder->in, rule, sg_inspection_quote(member, finder->unlisted));
+}
+
+
+/* The values of a form that correspond to JSON's null and false. */
+static bool
+sg_form_value_is_off(const sg_value_t *value)
+{
+    return value
+           && (value->text.len == 0 || sg_str_among(value->text, "false"));
+}
+
+
 bool
 sg_finder_pair(void *data, sg_str_t text, const sg_value_t *value)
 {
-    size_t         i;
-    sg_finder_t   *finder = data;
-    sg_form_name_t name;
+    bool             expected = false;
+    size_t           i;
+    sg_finder_t     *finder = data;
+    sg_form_name_t   name;
+    const sg_rule_t *rule;
+    sg_wrong_shape_t wrong = { 0 };
 
     if (++finder->npairs > SG_MAX_VALUES) {
         return sg_inspection_fail(
@@ -205,14 +452,32 @@ sg_finder_pair(void *data, sg_str_t text, const sg_value_t *value)
     }
 
     for (i = 0; text.len && i < finder->in->rules->n; i++) {
-        name = sg_field_match_form(&finder->in->rules->rule[i].field, text);
+        rule = &finder->in->rules->rule[i];
+        name = sg_field_match_form(&rule->field, text);
 
-        if (name.match != SG_MATCH_NONE
-            && !sg_finder_form_copy(finder, i, &name, value))
-        {
-            return false;
+        if (rule->kind == SG_RULE_ONLY) {
+            if (!sg_finder_form_member(finder, rule, text, &name)) {
+                return false;
+            }
+
+        } else if (name.match != SG_MATCH_NONE) {
+            if (!sg_finder_form_copy(finder, i, &name, value)) {
+                return false;
+            }
+
+            expected |= sg_rule_takes_scalar(rule);
+        }
+
+        if (name.stops_after && sg_rule_reads(rule, finder->site)) {
+            wrong = (sg_wrong_shape_t){ rule, name.stops_after, 0 };
         }
     }
 
-    return true;
+    /*
+     * For the field "a.b", the text of "a=" could be JSON that the backend
+     * parses, and "a[0][0]=b" is the start of a list of pairs.
+     */
+
+    return wrong.rule == NULL || expected || sg_form_value_is_off(value)
+           || sg_finder_refuse_shape(finder, wrong);
 }

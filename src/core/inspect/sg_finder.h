@@ -10,6 +10,10 @@
  * which of those rules have matched exactly at every step.
  *
  * Forms have no nesting, so the name of each pair is compared with every rule.
+ *
+ * Where a rule's path goes on, the value must have a shape that one of the
+ * rules there expects.  A backend may find fields in any other shape that the
+ * gate does not see, as Python's dict() does in a list of pairs.
  */
 
 #ifndef SG_FINDER_H
@@ -29,15 +33,35 @@ typedef struct {
     bool     is_list;
 } sg_position_t;
 
+/* A place on a rule's path whose value has a shape that no rule expects. */
 typedef struct {
-    sg_inspection_t *in;
-    sg_site_e        site; /* SG_IN_QUERY or SG_IN_FORM, for pairs */
+    const sg_rule_t *rule; /* NULL if there is none */
+    unsigned         names;
+    unsigned         lists;
+} sg_wrong_shape_t;
+
+typedef struct {
+    sg_inspection_t      *in;
+    const sg_json_scan_t *json;
+    sg_site_e             site; /* SG_IN_QUERY or SG_IN_FORM, for pairs */
 
     /*
      * The same bytes were read as the JSON that the rules depend on, so a field
      * in this form is a violation.
      */
     bool contested;
+
+    /*
+     * The first in the JSON.  It is reported only if the body is valid JSON,
+     * since a form such as "t=1" begins like a JSON value too.
+     */
+    sg_wrong_shape_t wrong_shape;
+
+    /*
+     * The rule that does not list the member whose value comes next, or NULL.
+     */
+    const sg_rule_t *unlisted_by;
+    char             unlisted[SG_QUOTED_SIZE];
 
     size_t        npairs;
     uint64_t      last_index[SG_RULES_MAX];
@@ -54,6 +78,11 @@ typedef struct {
 extern const sg_json_sink_t sg_finder_json;
 bool sg_finder_pair(void *data, sg_str_t text, const sg_value_t *value);
 
-void sg_finder_init(sg_finder_t *finder, sg_inspection_t *in, sg_site_e site);
+/* "json" is the scanner that will report to the finder, if any. */
+void sg_finder_init(sg_finder_t *finder, sg_inspection_t *in, sg_site_e site,
+                    const sg_json_scan_t *json);
+
+/* Call it once the JSON has proved valid.  Returns false for a violation. */
+bool sg_finder_json_end(sg_finder_t *finder);
 
 #endif

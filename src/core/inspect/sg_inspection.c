@@ -6,10 +6,6 @@
 #include <string.h>
 
 
-#define sg_invalid(in, rule, ...)                                              \
-    sg_inspection_fail(in, SG_VALIDATION_FAILED, rule, __VA_ARGS__)
-
-
 void
 sg_inspection_init(sg_inspection_t *in, const sg_rules_t *rules,
                    int64_t batch_size, sg_scrape_params_t *params)
@@ -34,7 +30,7 @@ sg_inspection_fail(sg_inspection_t *in, sg_code_e code, const sg_rule_t *rule,
     va_list         args;
     sg_violation_t *v = &in->violation;
 
-    *v = (sg_violation_t){ code, rule, -INFINITY, INFINITY, -1, "" };
+    *v = (sg_violation_t){ code, rule, -INFINITY, INFINITY, -1, "", "" };
 
     if (rule && format[0] == ' ') {
         n = snprintf(v->message, sizeof(v->message), "%.*s",
@@ -56,8 +52,9 @@ sg_rule_max(sg_inspection_t *in, const sg_rule_t *rule)
 }
 
 
-static bool
-sg_out_of_bounds(sg_inspection_t *in, const sg_rule_t *rule, bool low)
+bool
+sg_inspection_out_of_bounds(sg_inspection_t *in, const sg_rule_t *rule,
+                            bool low)
 {
     double max = sg_rule_max(in, rule);
 
@@ -79,6 +76,52 @@ sg_out_of_bounds(sg_inspection_t *in, const sg_rule_t *rule, bool low)
 
     in->violation.min = rule->min;
     in->violation.max = max;
+
+    return false;
+}
+
+
+char *
+sg_inspection_quote(sg_str_t text, char buf[SG_QUOTED_SIZE])
+{
+    size_t  i, n = 0;
+    uint8_t ch;
+
+    for (i = 0; i < text.len && n + 2 < SG_QUOTED_SIZE; i++) {
+        ch = text.data[i];
+
+        if (ch == '"' || ch == '\\') {
+            buf[n++] = '\\';
+        }
+
+        buf[n++] = (char) (ch >= ' ' && ch <= '~' ? ch : '?');
+    }
+
+    buf[n] = '\0';
+
+    return buf;
+}
+
+
+bool
+sg_inspection_unlisted(sg_inspection_t *in, const sg_rule_t *rule,
+                       const char *quoted_member)
+{
+    if (*quoted_member == '\0') {
+        return sg_invalid(in, rule,
+                          "A field with an empty name may not be set.");
+    }
+
+    if (sg_field_is_body(&rule->field)) {
+        (void) sg_invalid(in, rule, "%s may not be set.", quoted_member);
+
+    } else {
+        (void) sg_invalid(in, rule, "%.*s.%s may not be set.",
+                          (int) rule->field.text.len, rule->field.text.data,
+                          quoted_member);
+    }
+
+    (void) snprintf(in->violation.member, SG_QUOTED_SIZE, "%s", quoted_member);
 
     return false;
 }
@@ -122,7 +165,7 @@ sg_inspect_count(sg_inspection_t *in, size_t i, sg_copy_t copy, sg_type_e type,
     sg_sum_add(own, 1);
 
     return (double) ++*count <= sg_rule_max(in, rule)
-           || sg_out_of_bounds(in, rule, false);
+           || sg_inspection_out_of_bounds(in, rule, false);
 }
 
 
@@ -133,7 +176,7 @@ sg_inspection_list_end(sg_inspection_t *in, size_t i)
 
     return rule->kind != SG_RULE_COUNT
            || (double) in->findings[i].copies[SG_IN_JSON] >= rule->min
-           || sg_out_of_bounds(in, rule, true);
+           || sg_inspection_out_of_bounds(in, rule, true);
 }
 
 
@@ -157,7 +200,7 @@ sg_inspect_number(sg_inspection_t *in, size_t i, const sg_value_t *value,
 
     if (rule->kind == SG_RULE_NUMBER
         && (number < rule->min || number > rule->max)) {
-        return sg_out_of_bounds(in, rule, number < rule->min);
+        return sg_inspection_out_of_bounds(in, rule, number < rule->min);
     }
 
     in->findings[i].max_magnitude = fmax(in->findings[i].max_magnitude,
@@ -168,8 +211,8 @@ sg_inspect_number(sg_inspection_t *in, size_t i, const sg_value_t *value,
 }
 
 
-static bool
-sg_too_many_hosts(sg_inspection_t *in)
+bool
+sg_inspection_too_many_hosts(sg_inspection_t *in)
 {
     return sg_invalid(in, NULL, "A request may name at most %d hosts.",
                       SG_HOSTS_MAX);
@@ -182,9 +225,21 @@ sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
 {
     sg_url_e  kind = SG_URL_MALFORMED;
     sg_host_t host, *first = &in->first_host[site];
+    sg_str_t  text = value->text;
 
-    if (value->type == SG_STRING || value->type == SG_TEXT) {
-        kind = sg_url_host(value->text, value->clipped, &host);
+    if (sg_value_is_string(value)) {
+        if (rule->inline_prefix.len && sg_str_skip(&text, rule->inline_prefix))
+        {
+            return true;
+        }
+
+        if (rule->decoded && sg_url_changes_if_decoded(text, value->clipped)) {
+            return sg_invalid(
+                in, rule,
+                " must have no escape and no # up to the end of its host.");
+        }
+
+        kind = sg_url_host(text, value->clipped, &host);
     }
 
     if (kind == SG_URL_MALFORMED
@@ -198,7 +253,7 @@ sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
     }
 
     if (host.len == 0 || sg_str_eq(sg_host_text(&host), sg_host_text(first))
-        || !(own || sg_sites_have(&rule->field.sites, site)))
+        || !(own || sg_rule_reads(rule, site)))
     {
         return true;
     }
@@ -215,7 +270,8 @@ sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
         *first = host;
     }
 
-    return sg_hosts_add(&in->params->hosts, &host) || sg_too_many_hosts(in);
+    return sg_hosts_add(&in->params->hosts, &host)
+           || sg_inspection_too_many_hosts(in);
 }
 
 
@@ -257,8 +313,7 @@ sg_value_is_set(const sg_value_t *value)
 static bool
 sg_value_is_among(const sg_value_t *value, sg_str_t choices)
 {
-    while (choices.len && (value->type == SG_STRING || value->type == SG_TEXT))
-    {
+    while (choices.len && sg_value_is_string(value)) {
         if (sg_str_eq(sg_str_trim(sg_str_cut(&choices, ',')), value->text)) {
             return true;
         }
@@ -291,6 +346,49 @@ sg_inspect_job(sg_inspection_t *in, const sg_rule_t *rule,
 }
 
 
+/* Whether that breaks the rule is decided once its condition is known. */
+static bool
+sg_inspect_words(sg_inspection_t *in, size_t i, const sg_value_t *value)
+{
+    size_t           k;
+    sg_findings_t   *findings = &in->findings[i];
+    const sg_rule_t *rule = &in->rules->rule[i];
+
+    if (!sg_value_is_string(value)) {
+        return sg_invalid(in, rule, " must be a string.");
+    }
+
+    findings->clipped |= value->clipped;
+
+    for (k = 0; k < rule->nwords; k++) {
+        if (sg_str_contains_nocase(value->text, rule->word[k])) {
+            findings->word = rule->word[k];
+        }
+    }
+
+    return true;
+}
+
+
+/*
+ * An edit can replace an own copy in JSON, or a plain one in the query.  Any
+ * other copy that the backend reads could win over the value that is set.
+ */
+static bool
+sg_inspect_replaced(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
+                    const sg_value_t *value, bool own)
+{
+    if (rule->if_absent || !sg_rule_reads(rule, site)
+        || (own && site == SG_IN_JSON)
+        || (own && site == SG_IN_QUERY && value->type == SG_TEXT))
+    {
+        return true;
+    }
+
+    return sg_invalid(in, rule, " is set by this service; leave it out.");
+}
+
+
 static bool
 sg_inspect_value(sg_inspection_t *in, size_t i, sg_site_e site,
                  const sg_value_t *value, sg_sum_t *own)
@@ -318,6 +416,22 @@ sg_inspect_value(sg_inspection_t *in, size_t i, sg_site_e site,
         sg_sum_add(own, 1);
         return sg_inspect_target(in, rule, site, value, own != NULL);
 
+    case SG_RULE_URL:
+        return sg_inspect_target(in, rule, site, value, false);
+
+    case SG_RULE_WITHOUT:
+        return sg_inspect_words(in, i, value);
+
+    case SG_RULE_CONDITION:
+    case SG_RULE_SOURCE:
+        in->findings[i].present = true;
+        sg_sum_add(own, 1);
+        return true;
+
+    case SG_RULE_SET:
+        sg_sum_add(own, 1);
+        return sg_inspect_replaced(in, rule, site, value, own != NULL);
+
     default:
         return sg_inspect_number(in, i, value, own);
     }
@@ -333,7 +447,7 @@ sg_inspection_copy(sg_inspection_t *in, size_t i, sg_copy_t copy,
     const sg_rule_t *rule = &in->rules->rule[i];
     unsigned         lists = sg_field_list_at(&rule->field, rule->field.n);
 
-    if (sg_sites_have(&rule->field.sites, copy.site)) {
+    if (sg_rule_reads(rule, copy.site)) {
         if (value == NULL) {
             return sg_invalid(
                 in, rule,
@@ -369,186 +483,4 @@ sg_inspection_copy(sg_inspection_t *in, size_t i, sg_copy_t copy,
     findings->copies[copy.site]++;
 
     return true;
-}
-
-
-/*
- * Returns the site that the backend takes the field of rule i from: the first
- * that has an own copy, or else the last.
- */
-static sg_site_e
-sg_inspection_site(sg_inspection_t *in, size_t i)
-{
-    size_t            k;
-    const sg_sites_t *sites = &in->rules->rule[i].field.sites;
-
-    for (k = 0; k + 1 < sites->n && in->findings[i].own[sites->site[k]].n == 0;
-         k++) {
-        /* void */
-    }
-
-    return sites->site[k];
-}
-
-
-static const sg_sum_t *
-sg_inspection_own(sg_inspection_t *in, size_t i)
-{
-    return &in->findings[i].own[sg_inspection_site(in, i)];
-}
-
-
-/*
- * Returns how often the number of rule i is absent: 0 or 1, or for a field such
- * as "items[].n", from how many elements of the list.
- */
-static size_t
-sg_inspection_missing(sg_inspection_t *in, size_t i)
-{
-    size_t wanted = 1, given = sg_inspection_own(in, i)->n;
-
-    if (i && in->rules->rule[i - 1].kind == SG_RULE_ELEMENTS) {
-        wanted = sg_inspection_own(in, i - 1)->n;
-    }
-
-    return wanted > given ? wanted - given : 0;
-}
-
-
-static double
-sg_inspection_factor(sg_inspection_t *in, size_t i)
-{
-    return fmax(in->findings[i].max_magnitude,
-                sg_inspection_own(in, i)->n ? 0 : in->rules->rule[i].fallback);
-}
-
-
-static bool
-sg_finish_product(sg_inspection_t *in, size_t i)
-{
-    const sg_rule_t *b = &in->rules->rule[i], *a = b - 1;
-
-    if (sg_inspection_factor(in, i - 1) * sg_inspection_factor(in, i) <= b->max)
-    {
-        return true;
-    }
-
-    (void) sg_invalid(in, in->findings[i - 1].max_magnitude ? a : b,
-                      "%.*s times %.*s must be at most %.15g.",
-                      (int) a->field.text.len, a->field.text.data,
-                      (int) b->field.text.len, b->field.text.data, b->max);
-    in->violation.max = b->max;
-
-    return false;
-}
-
-
-static bool
-sg_finish_rule(sg_inspection_t *in, size_t i)
-{
-    const sg_sum_t  *own = sg_inspection_own(in, i);
-    const sg_rule_t *rule = &in->rules->rule[i];
-
-    switch (rule->kind) {
-
-    case SG_RULE_NUMBER:
-        return !rule->required || sg_inspection_missing(in, i) == 0
-               || sg_invalid(in, rule, " is required.");
-
-    case SG_RULE_COUNT:
-        return rule->field.lists || (double) own->n >= rule->min
-               || sg_out_of_bounds(in, rule, true);
-
-    case SG_RULE_PRODUCT:
-        return sg_finish_product(in, i);
-
-    case SG_RULE_RENDERED:
-        in->params->rendered |= own->max != 0;
-        return true;
-
-    case SG_RULE_DEADLINE:
-        in->params->deadline = fmax(own->max, 0);
-        return true;
-
-    default:
-        return true;
-    }
-}
-
-
-static double
-sg_inspection_units(sg_inspection_t *in, size_t i)
-{
-    double           missing;
-    const sg_sum_t  *own = sg_inspection_own(in, i);
-    const sg_rule_t *rule = &in->rules->rule[i];
-
-    if (rule->kind == SG_RULE_COUNT) {
-        return own->sum;
-    }
-
-    missing = (double) sg_inspection_missing(in, i)
-              * fmax(ceil(rule->fallback), 1);
-
-    return missing + (rule->field.lists ? own->sum : ceil(own->max));
-}
-
-
-/*
- * Sets the host that a cut is counted against, if the targets have exactly one.
- * Copies at sites of lower precedence are ignored; otherwise a client could add
- * one to keep its cuts from being counted.
- */
-static void
-sg_finish_host(sg_inspection_t *in)
-{
-    size_t     i;
-    sg_site_e  site;
-    sg_host_t *host = &in->params->host, *first;
-
-    for (i = 0; i < in->rules->n; i++) {
-        site = sg_inspection_site(in, i);
-        first = &in->first_host[site];
-
-        if (in->rules->rule[i].kind != SG_RULE_TARGET
-            || in->findings[i].own[site].n == 0)
-        {
-            continue;
-        }
-
-        if (in->other_hosts[site]
-            || (host->len
-                && !sg_str_eq(sg_host_text(host), sg_host_text(first))))
-        {
-            host->len = 0;
-            return;
-        }
-
-        *host = *first;
-    }
-}
-
-
-bool
-sg_inspection_finish(sg_inspection_t *in)
-{
-    size_t i;
-
-    for (i = 0; i < in->rules->n; i++) {
-        if (!sg_finish_rule(in, i)) {
-            return false;
-        }
-    }
-
-    if (in->rules->per != SG_NO_RULE) {
-        in->params->units = fmax(sg_inspection_units(in, in->rules->per), 1);
-    }
-
-    if (in->rules->slots != SG_NO_RULE) {
-        in->params->slots = fmax(sg_inspection_units(in, in->rules->slots), 1);
-    }
-
-    sg_finish_host(in);
-
-    return sg_hosts_sort(&in->params->hosts) || sg_too_many_hosts(in);
 }

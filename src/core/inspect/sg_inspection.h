@@ -23,11 +23,12 @@
 
 #include "core/inspect/sg_host.h"
 #include "core/inspect/sg_rules.h"
-#include "core/json/sg_value.h"
+#include "core/json/sg_json_scan.h"
 #include "core/limits/sg_refusal.h"
 
 
 #define SG_JOB_NAME_MAX 64
+#define SG_QUOTED_SIZE  100
 
 #define SG_MISLABELLED                                                         \
     " is in a body that does not fit its Content-Type or method."
@@ -40,11 +41,15 @@ typedef struct {
     double           max;
     int64_t          index;        /* in a list, or -1 */
     char             message[384]; /* safe in a JSON string */
+
+    /* If not empty, it is about this member of the rule's field. */
+    char member[SG_QUOTED_SIZE];
 } sg_violation_t;
 
 /* What a request asks the backend for. */
 typedef struct {
-    double     units; /* what the cost is multiplied by */
+    double     units;           /* what the cost is multiplied by */
+    double     per[SG_MAX_PER]; /* the factors of that */
     double     slots;
     bool       rendered;
     double     deadline; /* ms; 0 if none is asked for */
@@ -76,6 +81,11 @@ typedef struct {
     size_t copies[SG_SITES];
 
     double max_magnitude; /* over all copies */
+
+    bool      present; /* any copy is not null */
+    bool      clipped; /* any copy is too long to be searched for words */
+    sg_str_t  word;    /* one of the rule's words that a copy contains */
+    sg_span_t span; /* of the own copy's value in JSON, even if that is null */
 } sg_findings_t;
 
 typedef struct {
@@ -85,12 +95,20 @@ typedef struct {
     /* The backend may ignore this site, so an own copy there is a violation. */
     bool unsure[SG_SITES];
 
+    /* If the body is a JSON object, the offset of its "}", and else 0. */
+    size_t object_end;
+    bool   object_has_members;
+
     sg_scrape_params_t *params;
     sg_violation_t      violation;
     sg_host_t           first_host[SG_SITES];
     bool                other_hosts[SG_SITES];
     sg_findings_t       findings[SG_RULES_MAX];
 } sg_inspection_t;
+
+
+#define sg_invalid(in, rule, ...)                                              \
+    sg_inspection_fail(in, SG_VALIDATION_FAILED, rule, __VA_ARGS__)
 
 
 void sg_inspection_init(sg_inspection_t *in, const sg_rules_t *rules,
@@ -125,5 +143,18 @@ bool sg_inspection_finish(sg_inspection_t *in);
 bool sg_inspection_fail(sg_inspection_t *in, sg_code_e code,
                         const sg_rule_t *rule, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
+
+/* These record a violation of a particular kind. */
+bool sg_inspection_out_of_bounds(sg_inspection_t *in, const sg_rule_t *rule,
+                                 bool low);
+bool sg_inspection_too_many_hosts(sg_inspection_t *in);
+bool sg_inspection_unlisted(sg_inspection_t *in, const sg_rule_t *rule,
+                            const char *quoted_member);
+
+/*
+ * Writes the start of a text so that it is safe in a JSON string, with "?" for
+ * each byte that is not printable ASCII.  Returns buf.
+ */
+char *sg_inspection_quote(sg_str_t text, char buf[SG_QUOTED_SIZE]);
 
 #endif

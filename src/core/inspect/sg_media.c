@@ -79,3 +79,21 @@ sg_media_is_ascii(sg_str_t header)
                    charset,
                    "utf-8 utf8 us-ascii iso-8859-1 latin1 windows-1252"));
 }
+
+
+bool
+sg_media_is_only(sg_str_t header, sg_str_t type)
+{
+    sg_str_t name, rest = header;
+
+    if (!sg_str_eq_nocase(sg_str_trim(sg_str_cut(&rest, ';')), type)
+        || sg_str_has(rest, ';'))
+    {
+        return false;
+    }
+
+    name = sg_str_trim(sg_str_cut(&rest, '='));
+
+    return (name.len == 0 && rest.len == 0)
+           || (sg_str_among(name, "charset") && sg_media_is_ascii(header));
+}

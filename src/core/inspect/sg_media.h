@@ -22,4 +22,11 @@ bool sg_media_parameter(sg_str_t header, const char *name, sg_str_t *value);
  */
 bool sg_media_is_ascii(sg_str_t header);
 
+/*
+ * Whether the header is that type, with no parameter but such a charset.  Some
+ * servers search the whole header for a type's name, so any other parameter
+ * could make them read the body as another type.
+ */
+bool sg_media_is_only(sg_str_t header, sg_str_t type);
+
 #endif

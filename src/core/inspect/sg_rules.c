@@ -1,6 +1,7 @@
 #include "core/inspect/sg_rules.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 
 sg_rule_t
@@ -10,6 +11,49 @@ sg_rule(sg_rule_e kind)
                         .min = -INFINITY,
                         .max = INFINITY,
                         .fallback = NAN };
+}
+
+
+static int
+sg_word_compare(const void *one, const void *two)
+{
+    return sg_str_compare(*(const sg_str_t *) one, *(const sg_str_t *) two);
+}
+
+
+void
+sg_rule_sort_words(sg_rule_t *rule)
+{
+    if (rule->nwords) {
+        qsort(rule->word, rule->nwords, sizeof(sg_str_t), sg_word_compare);
+    }
+}
+
+
+bool
+sg_rule_has_word(const sg_rule_t *rule, sg_str_t word)
+{
+    return rule->nwords
+           && bsearch(&word, rule->word, rule->nwords, sizeof(sg_str_t),
+                      sg_word_compare);
+}
+
+
+bool
+sg_rule_takes_scalar(const sg_rule_t *rule)
+{
+    switch (rule->kind) {
+
+    case SG_RULE_COUNT:
+    case SG_RULE_ELEMENTS:
+    case SG_RULE_ABSENT:
+    case SG_RULE_ONLY:
+    case SG_RULE_CONDITION:
+        return false;
+
+    default:
+        return true;
+    }
 }
 
 

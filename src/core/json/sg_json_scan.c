@@ -60,13 +60,15 @@ sg_json_malformed(sg_json_scan_t *scan)
 
 
 static bool
-sg_json_report(sg_json_scan_t *scan, sg_type_e type)
+sg_json_report(sg_json_scan_t *scan, sg_type_e type, size_t end)
 {
     sg_value_t value = sg_token_value(&scan->token, type);
 
     if (++scan->nvalues > SG_MAX_VALUES) {
         return sg_json_fail(scan, SG_TOO_MANY_VALUES);
     }
+
+    scan->span.end = end;
 
     return scan->sink->value(scan->data, &value);
 }
@@ -83,7 +85,7 @@ sg_json_open(sg_json_scan_t *scan, bool object)
     scan->objects = scan->objects << 1 | object;
     scan->state = object ? SG_AT_FIRST_NAME : SG_AT_FIRST_VALUE;
 
-    return sg_json_report(scan, object ? SG_OBJECT : SG_LIST);
+    return sg_json_report(scan, object ? SG_OBJECT : SG_LIST, scan->offset + 1);
 }
 
 
@@ -97,6 +99,7 @@ sg_json_close(sg_json_scan_t *scan, uint8_t ch)
     scan->depth--;
     scan->objects >>= 1;
     scan->state = SG_AT_COMMA;
+    scan->span.end = scan->offset + 1;
 
     return scan->sink->close(scan->data);
 }
@@ -119,6 +122,7 @@ static bool
 sg_json_value(sg_json_scan_t *scan, uint8_t ch)
 {
     scan->token.len = 0;
+    scan->span.start = scan->offset;
 
     switch (ch) {
 
@@ -131,15 +135,15 @@ sg_json_value(sg_json_scan_t *scan, uint8_t ch)
 
     case 't':
         return sg_json_enter(scan, SG_IN_LITERAL, SG_AT_COMMA, "rue")
-               && sg_json_report(scan, SG_TRUE);
+               && sg_json_report(scan, SG_TRUE, scan->offset + 4);
 
     case 'f':
         return sg_json_enter(scan, SG_IN_LITERAL, SG_AT_COMMA, "alse")
-               && sg_json_report(scan, SG_FALSE);
+               && sg_json_report(scan, SG_FALSE, scan->offset + 5);
 
     case 'n':
         return sg_json_enter(scan, SG_IN_LITERAL, SG_AT_COMMA, "ull")
-               && sg_json_report(scan, SG_NULL);
+               && sg_json_report(scan, SG_NULL, scan->offset + 4);
 
     case 0xef:
         if (scan->offset != 0) {
@@ -259,7 +263,8 @@ sg_json_number(sg_json_scan_t *scan, uint8_t ch)
     scan->state = sg_number_next[scan->state - SG_IN_MINUS][column];
 
     if (scan->state == SG_AT_COMMA) {
-        return sg_json_report(scan, SG_NUMBER) && sg_json_between(scan, ch);
+        return sg_json_report(scan, SG_NUMBER, scan->offset)
+               && sg_json_between(scan, ch);
     }
 
     sg_token_add(&scan->token, ch);
@@ -381,7 +386,7 @@ sg_json_string(sg_json_scan_t *scan, uint8_t ch)
                 scan->data, sg_token_value(&scan->token, SG_STRING).text);
         }
 
-        return sg_json_report(scan, SG_STRING);
+        return sg_json_report(scan, SG_STRING, scan->offset + 1);
     }
 
     scan->state = SG_IN_CHARACTER;

@@ -13,6 +13,12 @@
 #define SG_JSON_MAX_DEPTH 64
 
 
+/* The bytes from offset "start" up to, but without, offset "end". */
+typedef struct {
+    size_t start;
+    size_t end;
+} sg_span_t;
+
 /* Each returns false to stop the scan. */
 typedef struct {
     bool (*name)(void *data, sg_str_t name);
@@ -31,6 +37,12 @@ typedef struct {
     void                 *data;
     const char           *error;  /* NULL if the sink stopped the scan */
     size_t                offset; /* of the next byte, or of the error */
+
+    /*
+     * For the sink: the bytes of the value that is being reported.  For a list
+     * or an object, "value" learns the start, and "close" the end.
+     */
+    sg_span_t span;
 
     uint8_t  state;
     uint8_t  after;   /* the state after a string or a literal */

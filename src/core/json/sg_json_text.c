@@ -66,7 +66,7 @@ sg_any_close(void *data)
 
 
 bool
-sg_json_compact(sg_str_t text, sg_buffer_t *out)
+sg_json_is_valid(sg_str_t text)
 {
     static const sg_json_sink_t sink = { sg_any_name, sg_any_value,
                                          sg_any_close };
@@ -75,7 +75,22 @@ sg_json_compact(sg_str_t text, sg_buffer_t *out)
 
     sg_json_scan_init(&scan, &sink, &scan);
 
-    if (!sg_json_scan(&scan, text) || !sg_json_scan_end(&scan)) {
+    return sg_json_scan(&scan, text) && sg_json_scan_end(&scan);
+}
+
+
+bool
+sg_json_is_number(sg_str_t text)
+{
+    return text.len && sg_str_has(sg_literal("-0123456789"), text.data[0])
+           && sg_json_is_valid(text);
+}
+
+
+bool
+sg_json_compact(sg_str_t text, sg_buffer_t *out)
+{
+    if (!sg_json_is_valid(text)) {
         return false;
     }
 

@@ -26,6 +26,9 @@ typedef struct {
 void sg_json_compact_piece(sg_json_text_state_t *state, sg_str_t piece,
                            sg_buffer_t *out);
 
+bool sg_json_is_valid(sg_str_t text);
+bool sg_json_is_number(sg_str_t text);
+
 /*
  * Appends the text in compact form.  Returns false if it is not JSON, or if
  * memory runs out.

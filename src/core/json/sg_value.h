@@ -39,6 +39,9 @@ typedef struct {
 } sg_token_t;
 
 
+#define sg_value_is_string(value)                                              \
+    ((value)->type == SG_STRING || (value)->type == SG_TEXT)
+
 void       sg_token_append(sg_token_t *token, const uint8_t *data, size_t len);
 sg_value_t sg_token_value(const sg_token_t *token, sg_type_e type);
 

@@ -2,8 +2,11 @@
 
 #include "core/base/sg_query.h"
 #include "core/inspect/sg_body.h"
+#include "core/inspect/sg_media.h"
 #include "gate/request/sg_header.h"
+#include "gate/request/sg_setters.h"
 #include "nginx_hooks/sg_event.h"
+#include "nginx_hooks/sg_request_body.h"
 #include "os/sg_clock.h"
 
 
@@ -14,11 +17,12 @@
 
 
 struct sg_scan_s {
-    ngx_queue_t   queue;
-    sg_request_t *req;
-    ngx_chain_t  *link;
-    off_t         offset; /* in the link's buffer */
-    sg_body_t    *body;   /* NULL until its first time slice */
+    ngx_queue_t     queue;
+    sg_request_t   *req;
+    off_t           size; /* of the body that is being read */
+    off_t           offset;
+    sg_body_copy_t *copy; /* while the body is being changed */
+    sg_body_t      *body; /* NULL until its first time slice */
 };
 
 
@@ -30,6 +34,27 @@ static sg_violation_t sg_odd_target = {
 
 static ngx_queue_t sg_scans = { &sg_scans, &sg_scans };
 static ngx_event_t sg_scan_event;
+static u_char      sg_scan_buffer[SG_PIECE];
+
+
+/*
+ * The route's own rules check the body even if all their fields are in the
+ * query.  Setters do not.
+ */
+static bool
+sg_rules_read_body(sg_route_conf_t *route, const sg_rules_t *rules)
+{
+    return rules == &route->rules ? rules->n != 0
+                                  : (rules->sites & ~(1U << SG_IN_QUERY)) != 0;
+}
+
+
+static bool
+sg_route_reads_body(sg_route_conf_t *route)
+{
+    return sg_rules_read_body(route, &route->rules)
+           || sg_rules_read_body(route, &route->setter_rules);
+}
 
 
 /*
@@ -42,7 +67,7 @@ sg_inspect_awaits_body(sg_request_t *req)
     sg_route_conf_t       *route = req->route;
     ngx_http_headers_in_t *in = &req->r->headers_in;
 
-    return (route->rules.n
+    return (sg_route_reads_body(route)
             || (route->mode == SG_MODE_ON
                 && route->limits.concurrency == SG_CONCURRENCY_QUEUE))
            && !req->r->discard_body
@@ -53,7 +78,7 @@ sg_inspect_awaits_body(sg_request_t *req)
 static bool
 sg_inspect_needs_body(sg_request_t *req)
 {
-    return req->route->rules.n && sg_inspect_awaits_body(req);
+    return sg_route_reads_body(req->route) && sg_inspect_awaits_body(req);
 }
 
 
@@ -73,12 +98,13 @@ sg_inspect_body_read(ngx_http_request_t *r)
 
 /*
  * A dry run that would have refused the request skips its rules, unless they
- * find the job whose owner must still be checked.
+ * find the job whose owner must still be checked, or the backend needs fields
+ * set.
  */
 static bool
 sg_inspect_is_skipped(sg_request_t *req)
 {
-    return req->would_refuse
+    return req->would_refuse && req->route->setter_rules.n == 0
            && !(req->route->job_owner.rules && sg_request_has_workspace(req));
 }
 
@@ -137,6 +163,24 @@ sg_inspect_body_size(sg_request_t *req)
 
 
 static bool
+sg_type_is_unchecked(sg_route_conf_t *route, ngx_table_elt_t *type)
+{
+    ngx_uint_t   i;
+    ngx_array_t *types = route->unchecked_types;
+
+    for (i = 0; type && types && i < types->nelts; i++) {
+        if (sg_media_is_only(sg_view(type->value),
+                             sg_view(((ngx_str_t *) types->elts)[i])))
+        {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+static bool
 sg_scan_begin_body(sg_scan_t *scan)
 {
     const char         *obstacle = NULL;
@@ -152,6 +196,10 @@ sg_scan_begin_body(sg_scan_t *scan)
         }
     }
 
+    if (obstacle == NULL && sg_type_is_unchecked(scan->req->route, type)) {
+        return true;
+    }
+
     if (sg_header_is_coded(&r->headers_in.headers)) {
         obstacle = "it is compressed; send it without Content-Encoding";
     }
@@ -160,11 +208,12 @@ sg_scan_begin_body(sg_scan_t *scan)
         obstacle = "it has already been passed on";
     }
 
-    if (obstacle == NULL && sg_inspect_body_size(scan->req) == 0) {
+    scan->size = sg_inspect_body_size(scan->req);
+    scan->offset = 0;
+
+    if (obstacle == NULL && scan->size == 0) {
         return true;
     }
-
-    scan->link = obstacle ? NULL : r->request_body->bufs;
 
     return sg_body_begin(scan->body,
                          type ? sg_view(type->value) : sg_literal(""),
@@ -173,22 +222,24 @@ sg_scan_begin_body(sg_scan_t *scan)
 
 
 /*
- * This and the next return NGX_AGAIN while there is more to scan, NGX_OK when
- * the scan has ended, with a violation or without, or NGX_ERROR.
+ * Begins to read the request with the route's rules, or with its setters'.
+ *
+ * This and the next three return NGX_AGAIN while there is more to do, NGX_OK
+ * when the scan has ended, with a violation or without, or NGX_ERROR.
  */
 static ngx_int_t
-sg_scan_begin(sg_scan_t *scan)
+sg_scan_begin_with(sg_scan_t *scan, const sg_rules_t *rules)
 {
     ngx_str_t        url = ngx_null_string;
     sg_request_t    *req = scan->req;
     sg_route_conf_t *route = req->route;
 
-    sg_inspection_init(&scan->body->in, &route->rules,
+    sg_inspection_init(&scan->body->in, rules,
                        req->key ? req->key->workspace->limits.max_batch_size
                                 : SG_MAX_BATCH,
                        req->params);
 
-    if (route->target.variable
+    if (rules == &route->rules && route->target.variable
         && ngx_http_complex_value(req->r, route->target.variable, &url)
                != NGX_OK)
     {
@@ -197,7 +248,8 @@ sg_scan_begin(sg_scan_t *scan)
 
     if ((url.len && !sg_inspection_target(&scan->body->in, sg_view(url)))
         || !sg_body_query(scan->body, sg_view(req->r->args))
-        || (sg_inspect_needs_body(req) && !sg_scan_begin_body(scan)))
+        || (sg_rules_read_body(route, rules) && sg_inspect_needs_body(req)
+            && !sg_scan_begin_body(scan)))
     {
         return NGX_OK;
     }
@@ -207,45 +259,71 @@ sg_scan_begin(sg_scan_t *scan)
 
 
 static ngx_int_t
+sg_scan_begin(sg_scan_t *scan)
+{
+    sg_route_conf_t *route = scan->req->route;
+
+    return sg_scan_begin_with(scan, route->setter_rules.n ? &route->setter_rules
+                                                          : &route->rules);
+}
+
+
+/*
+ * Sets the fields, and then begins to read the result with the route's rules.
+ */
+static ngx_int_t
+sg_scan_set_fields(sg_scan_t *scan)
+{
+    ngx_int_t     rc;
+    sg_request_t *req = scan->req;
+
+    if (scan->copy) {
+        rc = sg_setters_copy(req, scan->copy, sg_scan_buffer, SG_PIECE);
+
+    } else {
+        rc = sg_setters_apply(req, &scan->body->in, scan->size, &scan->copy);
+
+        if (rc == NGX_OK && scan->copy) {
+            return NGX_AGAIN;
+        }
+    }
+
+    if (rc == NGX_OK) {
+        return sg_scan_begin_with(scan, &req->route->rules);
+    }
+
+    return rc == NGX_DECLINED ? NGX_OK : rc;
+}
+
+
+static ngx_int_t
 sg_scan_piece(sg_scan_t *scan)
 {
-    static u_char buf[SG_PIECE];
-
-    off_t      size;
-    u_char    *data = buf;
-    ngx_buf_t *b;
+    size_t     size = SG_PIECE;
+    u_char    *data;
     sg_body_t *body = scan->body;
 
     if (body->reading == SG_READ_NO_MORE) {
+        if (body->in.rules == &scan->req->route->setter_rules) {
+            return sg_scan_set_fields(scan);
+        }
+
         (void) sg_inspection_finish(&body->in);
         return NGX_OK;
     }
 
-    if (scan->link == NULL || body->given_up) {
-        scan->link = scan->req->r->request_body->bufs;
+    if (scan->offset == scan->size || body->given_up) {
         scan->offset = 0;
         return sg_body_next(body) ? NGX_AGAIN : NGX_OK;
     }
 
-    b = scan->link->buf;
-    size = ngx_min(ngx_buf_size(b) - scan->offset, SG_PIECE);
-
-    if (ngx_buf_in_memory(b)) {
-        data = b->pos + scan->offset;
-
-    } else if (size
-               && ngx_read_file(b->file, buf, size, b->file_pos + scan->offset)
-                      != size)
-    {
+    data = sg_request_body_at(scan->req->r, scan->offset, &size,
+                              sg_scan_buffer);
+    if (data == NULL) {
         return NGX_ERROR;
     }
 
-    scan->offset += size;
-
-    if (scan->offset == ngx_buf_size(b)) {
-        scan->link = scan->link->next;
-        scan->offset = 0;
-    }
+    scan->offset += (off_t) size;
 
     return sg_body_feed(body, sg_str(data, size)) ? NGX_AGAIN : NGX_OK;
 }
@@ -397,7 +475,9 @@ sg_inspect(sg_request_t *req)
         return NGX_OK;
     }
 
-    if (req->route->rules.n == 0 && req->route->target.variable == NULL) {
+    if (req->route->rules.n == 0 && req->route->setter_rules.n == 0
+        && req->route->target.variable == NULL)
+    {
         return NGX_OK;
     }
 

@@ -1,5 +1,5 @@
 /*
- * Runs a route's rules over a request.
+ * Sets a route's fields in a request, and runs its rules over the result.
  *
  * A body of up to 32 KiB is scanned at once.  A larger one would block the
  * worker, so it joins a queue, and each pass of the event loop gives the first

@@ -11,7 +11,8 @@
 #include <stdio.h>
 
 
-#define SG_ANSWER_SIZE 1024
+#define SG_MESSAGE_SIZE 512
+#define SG_ANSWER_SIZE  (3 * SG_MESSAGE_SIZE)
 
 #define sg_seconds(ms) ((int64_t) (((ms) + 999) / 1000))
 
@@ -73,13 +74,66 @@ sg_answer_bound(ngx_buf_t *b, const char *name, double bound)
 
 
 static void
+sg_answer_field(sg_violation_t *violation, ngx_buf_t *b)
+{
+    const sg_field_t *field = &violation->rule->field;
+
+    if (violation->member[0] == '\0') {
+        sg_append(b, "\"field\":\"%V\"", &field->text);
+
+    } else if (sg_field_is_body(field)) {
+        sg_append(b, "\"field\":\"%s\"", violation->member);
+
+    } else {
+        sg_append(b, "\"field\":\"%V.%s\"", &field->text, violation->member);
+    }
+}
+
+
+/*
+ * Returns the field of the cost's factor i, or NULL if there is no such factor.
+ */
+static const sg_field_t *
+sg_answer_per(sg_request_t *req, size_t i)
+{
+    sg_rules_t *rules = &req->route->rules;
+
+    return req->params && i < rules->nper ? &rules->rule[rules->per[i]].field
+                                          : NULL;
+}
+
+
+/*
+ * Tells the price and what has set it.  A client may not know either, as when a
+ * crawl without a limit is priced at the backend's default.
+ */
+static void
+sg_answer_price(sg_request_t *req, ngx_buf_t *b)
+{
+    size_t            i;
+    const sg_field_t *field;
+
+    sg_append(b, " It may cost %L", req->cost);
+
+    for (i = 0; (field = sg_answer_per(req, i)); i++) {
+        sg_append(b, "%s %V counts as %.0f", i ? " and" : ", because",
+                  sg_field_is_body(field) ? &sg_literal("the body")
+                                          : &field->text,
+                  ngx_min(req->params->per[i], (double) SG_MAX_BALANCE));
+    }
+
+    sg_append(b, ".");
+}
+
+
+static void
 sg_answer_details(sg_request_t *req, sg_violation_t *violation, ngx_buf_t *b)
 {
     char resets[SG_TIME_TEXT_SIZE];
 
     if (violation && violation->rule) {
-        sg_append(b, ",\"details\":{\"field\":\"%V\"",
-                  &violation->rule->field.text);
+        sg_append(b, ",\"details\":{");
+        sg_answer_field(violation, b);
         sg_answer_bound(b, "min", violation->min);
         sg_answer_bound(b, "max", violation->max);
         sg_answer_bound(b, "index",
@@ -91,9 +145,15 @@ sg_answer_details(sg_request_t *req, sg_violation_t *violation, ngx_buf_t *b)
 
     } else if (req->status == SG_CREDITS_EXHAUSTED) {
         sg_append(
-            b, ",\"details\":{\"resets_at\":\"%s\",\"cost\":%L}",
+            b, ",\"details\":{\"resets_at\":\"%s\",\"cost\":%L",
             sg_time_text(sg_credits_period(req->key->workspace).end, resets),
             req->cost);
+
+        if (sg_answer_per(req, 0)) {
+            sg_append(b, ",\"field\":\"%V\"", &sg_answer_per(req, 0)->text);
+        }
+
+        sg_append(b, "}");
     }
 }
 
@@ -101,8 +161,9 @@ sg_answer_details(sg_request_t *req, sg_violation_t *violation, ngx_buf_t *b)
 static ngx_buf_t *
 sg_answer_body(sg_request_t *req, const sg_refusal_t *refusal)
 {
-    ngx_buf_t      *b;
-    const char     *message;
+    u_char     text[SG_MESSAGE_SIZE];
+    ngx_buf_t *b, message = { .last = text, .end = text + sizeof(text) - 1 };
+    ngx_uint_t format = req->route->error_format;
     sg_violation_t *violation;
 
     b = ngx_create_temp_buf(req->r->pool, SG_ANSWER_SIZE);
@@ -113,17 +174,31 @@ sg_answer_body(sg_request_t *req, const sg_refusal_t *refusal)
     violation = req->violation && req->violation->code == req->status
                     ? req->violation
                     : NULL;
-    message = violation ? violation->message : refusal->message;
+    sg_append(&message, "%s",
+              violation ? violation->message : refusal->message);
 
-    if (req->route->flat_errors) {
+    if (req->status == SG_CREDITS_EXHAUSTED) {
+        sg_answer_price(req, &message);
+    }
+
+    *message.last = '\0';
+
+    if (format == SG_ERRORS_FLAT) {
         sg_append(b, "{\"success\":false,\"error\":\"%s\",\"code\":\"%s\"",
-                  message, refusal->code);
+                  text, refusal->code);
 
     } else {
         sg_append(b, "{\"error\":{\"code\":\"%s\",\"message\":\"%s\"",
-                  refusal->code, message);
+                  refusal->code, text);
         sg_answer_details(req, violation, b);
         sg_append(b, "}");
+    }
+
+    if (format == SG_ERRORS_STATUS) {
+        sg_append(b, ",\"status\":\"error\",\"message\":\"%s\"", text);
+
+    } else if (format == SG_ERRORS_DETAIL) {
+        sg_append(b, ",\"detail\":\"%s\"", text);
     }
 
     if (req->status == SG_DOMAIN_PAUSED) {

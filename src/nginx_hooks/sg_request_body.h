@@ -1,0 +1,44 @@
+/*
+ * Replaces the body of a request once it has been read.
+ *
+ * The new body is a copy, in one buffer or one temporary file.  A chain that
+ * points into the old file would not do: when nginx tries the next server, it
+ * assumes that the file's buffers follow each other from offset 0.
+ */
+
+#ifndef SG_REQUEST_BODY_H
+#define SG_REQUEST_BODY_H
+
+#include <ngx_config.h>
+#include <ngx_core.h>
+#include <ngx_http.h>
+
+
+typedef struct {
+    ngx_chain_t      link;
+    ngx_buf_t       *buf;
+    ngx_temp_file_t *file; /* NULL if it is in memory */
+} sg_new_body_t;
+
+
+/*
+ * Returns the body's bytes from that offset on, and lowers *size to as many as
+ * lie together.  Those of a file are read into "buf", which has room for *size.
+ * Returns NULL if that fails.
+ */
+u_char *sg_request_body_at(ngx_http_request_t *r, off_t offset, size_t *size,
+                           u_char *buf);
+
+/*
+ * Begins a body of "length" bytes, in a file if the old one is in a file.
+ * "body" must last as long as the request.
+ */
+ngx_int_t sg_new_body_open(ngx_http_request_t *r, sg_new_body_t *body,
+                           size_t length);
+ngx_int_t sg_new_body_write(sg_new_body_t *body, const u_char *data,
+                            size_t size);
+
+/* Makes it the request's body, and sets Content-Length. */
+ngx_int_t sg_new_body_commit(ngx_http_request_t *r, sg_new_body_t *body);
+
+#endif
