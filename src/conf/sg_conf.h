@@ -104,6 +104,9 @@ typedef struct {
     ngx_int_t                 slots;
     sg_field_t               *slots_field;
     uint64_t                  timeout;
+    uint64_t                  grace;
+    u_char                   *unstarted; /* FIELD:VALUE,... or NULL */
+    bool                      shared;    /* store=shared */
     sg_conf_line_t            line;
 } sg_job_start_conf_t;
 

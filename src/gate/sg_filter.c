@@ -1,6 +1,7 @@
 #include "gate/sg_filter.h"
 
 #include "gate/job/sg_job_answer.h"
+#include "gate/job/sg_job_server.h"
 #include "gate/job/sg_job_start.h"
 #include "gate/request/sg_cors.h"
 #include "gate/response/sg_answer.h"
@@ -108,6 +109,10 @@ sg_header_filter(ngx_http_request_t *r)
 
     req = sg_request_find(r);
     code = sg_filter_nginx_error(r, req);
+
+    if (code == SG_PASSED && req && req->job) {
+        code = sg_job_judge_server(req);
+    }
 
     if (code != SG_PASSED) {
         req = sg_access_enter(r);

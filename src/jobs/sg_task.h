@@ -8,8 +8,10 @@
  *   batch     spool dataset scrape inputs key   next offset open segments done
  *                                               records errors writing waiting
  *                                               flying stopped
- *   watch     url done values cost_field        cost
+ *   watch     url done values cost_field        cost missing_since done_since
  *             slots reserved timeout socket
+ *             grace unstarted server upstream
+ *             shared unlisted
  *   deliver   type format compress batch_size   position files records attempts
  *             include_errors max timeout allow  failures errors
  *   remove    that of the batch to remove

@@ -17,6 +17,7 @@
 #include "conf/sg_rule_conf.h"
 #include "conf/sg_service_conf.h"
 #include "conf/sg_setter_conf.h"
+#include "gate/job/sg_job_server.h"
 #include "gate/request/sg_scrub.h"
 #include "gate/sg_access.h"
 #include "gate/sg_filter.h"
@@ -350,6 +351,11 @@ ngx_http_scrapegate_init_process(ngx_cycle_t *cycle)
     }
 
     sg_error_log_install(cycle, sg_scrub_text);
+
+    if (gate->store.jobs
+        && sg_peer_install(cycle, sg_job_choose_server) != NGX_OK) {
+        return NGX_ERROR;
+    }
 
     return sg_worker_start(&gate->store);
 }
