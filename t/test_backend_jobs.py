@@ -186,7 +186,6 @@ def test_a_second_job_field_does_not_reach_anothers_job(start_preset, scraper):
             "/v2/batch/scrape",
             {"urls": ["a.test"], "maxConcurrency": 1, "appendToId": "a"},
         ),
-        ("crawl4ai", "/crawl/job", {"urls": ["https://a.test/"] * 6}),
         ("crawl4ai", "/crawl/job", {"urls": ["https://a.test/"], "hooks": {}}),
         ("scrapyd", "/schedule.json", "project=a&spider=b&jobid=mine"),
         ("scrapyd", "/schedule.json?setting=CONCURRENT_REQUESTS%3D99", "project=a&spider=b"),
@@ -195,6 +194,23 @@ def test_a_second_job_field_does_not_reach_anothers_job(start_preset, scraper):
 def test_presets_bound_parallelism_and_forbid_chosen_ids(start_preset, jobs, preset, path, body):
     answer = start_preset(preset).post(body, path, FORM if isinstance(body, str) else {})
     assert (code(answer), jobs) == ("VALIDATION_FAILED", {})
+
+
+def test_a_list_takes_a_slot_for_each_element_up_to_the_plans(start_preset, jobs, redis):
+    gate = start_preset("crawl4ai")
+    job = {"urls": ["https://a.test/"] * 6}
+    assert gate.post(job, "/crawl/job").status == 202
+    assert (redis.leases(), redis.credits()) == (5, (0, 6))
+    assert code(gate.post(job, "/crawl/job")) == "CONCURRENCY_LIMIT_EXCEEDED"
+
+
+def test_a_number_of_slots_above_the_plans_is_named(start_jobs, jobs):
+    rule = "scrapegate_check_number parallel min=1 required;"
+    gate = start_jobs(server=START.format("slots=parallel").replace(PASS, rule + PASS)).gate
+    error = gate.post({"parallel": 6}, "/start").json["error"]
+    assert error["message"].startswith("parallel must be at most 5, ")
+    assert (error["details"], jobs) == ({"field": "parallel", "min": 1, "max": 5}, {})
+    assert gate.post({"parallel": 5}, "/start").status == 200
 
 
 def test_limits_on_starting(start_preset, jobs, redis):

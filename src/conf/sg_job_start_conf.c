@@ -2,6 +2,7 @@
 
 #include "conf/sg_directive.h"
 #include "conf/sg_gate_conf.h"
+#include "jobs/sg_job_status.h"
 
 
 static char *
@@ -28,11 +29,28 @@ sg_start_slots(ngx_conf_t *cf, sg_job_start_conf_t *start, ngx_str_t *value)
 }
 
 
+/* Splits the FIELD:VALUE,... of an option. */
+static char *
+sg_start_values(ngx_conf_t *cf, ngx_str_t *arg, ngx_str_t *text,
+                ngx_str_t *field, ngx_str_t *values)
+{
+    sg_str_t rest = sg_view(*text);
+
+    *field = (ngx_str_t){ sg_str_cut(&rest, ':').len, text->data };
+    *values = (ngx_str_t){ rest.len, (u_char *) rest.data };
+
+    if (field->len == 0 || values->len == 0) {
+        return sg_arg_invalid(cf, arg, "its value must be FIELD:VALUE,...");
+    }
+
+    return NGX_CONF_OK;
+}
+
+
 static char *
 sg_start_option(ngx_conf_t *cf, sg_job_start_conf_t *start, ngx_str_t *arg)
 {
-    sg_str_t  rest;
-    ngx_str_t value;
+    ngx_str_t value, field, values;
 
     if (sg_arg_option(arg, "slots=", &value)) {
         return sg_start_slots(cf, start, &value);
@@ -43,14 +61,18 @@ sg_start_option(ngx_conf_t *cf, sg_job_start_conf_t *start, ngx_str_t *arg)
     }
 
     if (sg_arg_option(arg, "done=", &value)) {
-        rest = sg_view(value);
-        start->done = (ngx_str_t){ sg_str_cut(&rest, ':').len, value.data };
-        start->values = (ngx_str_t){ rest.len, (u_char *) rest.data };
+        return sg_start_values(cf, arg, &value, &start->done, &start->values);
+    }
 
-        if (rest.len == 0) {
-            return sg_arg_invalid(cf, arg, "it must be done=FIELD:VALUE,...");
-        }
+    if (sg_arg_option(arg, "unstarted=", &value)) {
+        start->unstarted = value.data;
+        return sg_start_values(cf, arg, &value, &field, &values);
+    }
 
+    if (sg_arg_option(arg, "store=", &value)
+        && sg_str_among(sg_view(value), "server shared"))
+    {
+        start->shared = sg_str_among(sg_view(value), "shared");
         return NGX_CONF_OK;
     }
 
@@ -72,15 +94,18 @@ sg_start_option(ngx_conf_t *cf, sg_job_start_conf_t *start, ngx_str_t *arg)
         return NGX_CONF_OK;
     }
 
-    if (sg_arg_option(arg, "timeout=", &value)
-        && sg_arg_time(&value, &start->timeout))
+    if ((sg_arg_option(arg, "timeout=", &value)
+         && sg_arg_time(&value, &start->timeout))
+        || (sg_arg_option(arg, "grace=", &value)
+            && sg_arg_time(&value, &start->grace)))
     {
         return NGX_CONF_OK;
     }
 
     return sg_arg_invalid(
         cf, arg,
-        "it must be id=, status=, done=, slots=, cost=, timeout=TIME or authorization=");
+        "it must be id=, status=, done=, slots=, cost=, unstarted=, "
+        "timeout=TIME, grace=TIME, store=server|shared or authorization=");
 }
 
 
@@ -103,6 +128,7 @@ sg_set_job_start(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     *start = (sg_job_start_conf_t){ .slots = NGX_CONF_UNSET,
                                     .timeout = SG_DAY,
+                                    .grace = SG_JOB_GRACE,
                                     .line = sg_conf_line(cf) };
     (void) sg_gate_use_jobs(cf);
 

@@ -1,60 +1,18 @@
 #include "runner/sg_watch.h"
 
-#include <math.h>
-#include <time.h>
-
-#include "core/accounts/sg_accounts.h"
 #include "core/json/sg_json_text.h"
+#include "jobs/sg_job_status.h"
 
 
 #define SG_POLL_TIMEOUT 30000 /* ms */
-#define SG_SOONEST_POLL 1000
-#define SG_LATEST_POLL  10000
 
 
 static void
-sg_watch_note_cost(sg_turn_t *turn, sg_str_t status)
-{
-    json_t  *cost;
-    sg_str_t text, field = sg_cstr(sg_task_text(turn->task, "spec.cost_field"));
-
-    text = field.len ? sg_json_bare(sg_json_at(status, field)) : field;
-    cost = json_loadb((const char *) text.data, text.len,
-                      JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
-
-    if (json_is_real(cost) && json_real_value(cost) >= 0) {
-        sg_turn_set(turn, "cost",
-                    (int64_t) fmin(ceil(json_real_value(cost)),
-                                   (double) SG_MAX_BALANCE));
-    }
-
-    json_decref(cost);
-}
-
-
-static bool
-sg_watch_is_done(sg_turn_t *turn, sg_str_t status)
-{
-    sg_str_t values = sg_cstr(sg_task_text(turn->task, "spec.values"));
-    sg_str_t value = sg_json_bare(
-        sg_json_at(status, sg_cstr(sg_task_text(turn->task, "spec.done"))));
-
-    while (value.len && values.len) {
-        if (sg_str_eq(sg_str_cut(&values, ','), value)) {
-            return true;
-        }
-    }
-
-    return false;
-}
-
-
-static bool
 sg_watch_poll(sg_turn_t *turn)
 {
-    bool           done = false;
     CURLcode       rc;
-    sg_buffer_t    status = { 0 };
+    sg_str_t       answer = sg_literal("");
+    sg_buffer_t    compact = { 0 };
     sg_transfer_t *t = &turn->transfer;
     const char    *authorization = sg_task_text(turn->task,
                                                 "secret.authorization");
@@ -77,25 +35,23 @@ sg_watch_poll(sg_turn_t *turn)
     } else if (t->status / 100 != 2) {
         sg_turn_log(turn, "the job's status: the backend gave %ld", t->status);
 
-    } else if (!sg_json_compact(sg_view(t->answer), &status)) {
+    } else if (!sg_json_compact(sg_view(t->answer), &compact)) {
         sg_turn_log(turn, "the job's status: %s", "it is not JSON");
 
     } else {
-        sg_watch_note_cost(turn, sg_view(status));
-        done = sg_watch_is_done(turn, sg_view(status));
+        answer = sg_view(compact);
     }
 
-    sg_buffer_free(&status);
-
-    return done;
+    sg_job_note_poll(turn->task, turn->state, rc == CURLE_OK ? t->status : 0,
+                     answer);
+    sg_buffer_free(&compact);
 }
 
 
 void
 sg_watch_run(sg_turn_t *turn)
 {
-    bool    done;
-    int64_t age, delay;
+    int64_t delay;
 
     /* If it is still new, the backend never said that it had begun. */
 
@@ -104,18 +60,21 @@ sg_watch_run(sg_turn_t *turn)
         return;
     }
 
-    done = sg_watch_poll(turn);
-    age = time(NULL) * 1000 - sg_task_number(turn->task, "created");
+    /* The status of a displaced job's id is that of another job. */
 
-    if (done || age >= sg_task_number(turn->task, "spec.timeout")) {
-        sg_turn_end(turn, done,
-                    sg_task_get(turn->state, "cost")
-                        ? sg_turn_get(turn, "cost")
-                        : sg_task_number(turn->task, "spec.reserved"));
+    if (!sg_task_flag(turn->task, "displaced")
+        && sg_task_get(turn->state, "done_since") == NULL)
+    {
+        sg_watch_poll(turn);
+    }
+
+    delay = sg_job_next_poll(turn->task, turn->state);
+
+    if (delay) {
+        sg_turn_again(turn, delay);
         return;
     }
 
-    delay = SG_SOONEST_POLL + (age > 0 ? age / 20 : 0);
-
-    sg_turn_again(turn, delay < SG_LATEST_POLL ? delay : SG_LATEST_POLL);
+    sg_turn_end(turn, sg_task_get(turn->state, "done_since") != NULL,
+                sg_job_charge(turn->task, turn->state));
 }

@@ -4,6 +4,9 @@
 #include "store/jobs/sg_job_reservations.h"
 
 
+#define SG_MAX_JOB_ANSWER ((size_t) 1024 * 1024)
+
+
 void
 sg_job_set_task(sg_job_t *job, json_t *task)
 {
@@ -34,6 +37,27 @@ sg_job_abandon(sg_job_t *job)
 }
 
 
+bool
+sg_job_copy_answer(sg_job_t *job, ngx_chain_t *in)
+{
+    bool       last = false;
+    ngx_buf_t *b;
+
+    for (; in; in = in->next) {
+        b = in->buf;
+        last |= b->last_buf;
+
+        if (ngx_buf_in_memory(b)) {
+            job->answer.failed |= job->answer.len + (b->last - b->pos)
+                                  > SG_MAX_JOB_ANSWER;
+            sg_buffer_add(&job->answer, sg_str(b->pos, b->last - b->pos));
+        }
+    }
+
+    return last;
+}
+
+
 void
 sg_job_cancel_wait(sg_job_t *job)
 {
@@ -55,6 +79,7 @@ sg_job_cleanup(void *data)
 
     sg_job_abandon(job);
     sg_buffer_free(&job->answer);
+    json_decref(job->owned);
     job->req->job = NULL;
 }
 

@@ -13,6 +13,7 @@
 
 #include "core/base/sg_buffer.h"
 #include "gate/request/sg_request.h"
+#include "nginx_hooks/sg_peer.h"
 #include "store/jobs/sg_tasks.h"
 
 
@@ -34,6 +35,13 @@ struct sg_job_s {
     sg_job_stage_e stage;
     sg_code_e   code; /* the refusal that replaces the answer, or SG_PASSED */
     sg_buffer_t answer;
+
+    /* of a request that names a job */
+    json_t       *owned; /* its workspace's tasks of that name, or NULL */
+    json_t       *named; /* the one of them that it is taken to mean */
+    sg_peer_pin_t pin;
+    sg_code_e     unreachable; /* why no server was asked, or SG_PASSED */
+    bool          reads_cancel;
 };
 
 
@@ -45,6 +53,12 @@ void sg_job_set_task(sg_job_t *job, json_t *task);
 
 /* Gives up the job that is being started, if there is one, free of charge. */
 void sg_job_abandon(sg_job_t *job);
+
+/*
+ * Adds the buffers to "answer", which fails if it gets too long.  Returns
+ * whether the answer has ended.
+ */
+bool sg_job_copy_answer(sg_job_t *job, ngx_chain_t *in);
 
 /* Stops a wait of the access phase, so that it does not wake the request. */
 void sg_job_cancel_wait(sg_job_t *job);

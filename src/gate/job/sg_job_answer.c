@@ -1,14 +1,15 @@
 #include "gate/job/sg_job_answer.h"
 
 #include "core/json/sg_json_text.h"
+#include "gate/job/sg_job_server.h"
+#include "gate/job/sg_job_unstarted.h"
 #include "gate/request/sg_cors.h"
 #include "gate/request/sg_header.h"
 #include "gate/response/sg_answer.h"
 #include "nginx_hooks/sg_downstream.h"
 
 
-#define SG_MAX_START_ANSWER ((size_t) 1024 * 1024)
-#define SG_FIRST_POLL       500
+#define SG_FIRST_POLL 500
 
 
 bool
@@ -18,6 +19,7 @@ sg_job_keeps_header(sg_request_t *req)
     ngx_http_request_t *r = req->r;
 
     if (job->task == NULL) {
+        sg_job_unstarted_header(req);
         return false;
     }
 
@@ -51,9 +53,7 @@ sg_job_locate(sg_request_t *req, sg_str_t name, json_t *spec)
     bool                 relative = pattern->data[0] == '/';
     char                *mark = ngx_strstr(pattern->data, "{id}");
     sg_str_t scheme = relative ? sg_view(u->schema) : sg_literal("");
-    sg_str_t server = relative && u->state && u->state->peer
-                          ? sg_view(*u->state->peer)
-                          : sg_literal("");
+    sg_str_t server = sg_cstr(relative ? sg_task_text(spec, "server") : "");
 
     if (sg_str_skip(&server, sg_literal("unix:"))) {
         (void) json_object_set_new(spec, "socket",
@@ -95,6 +95,7 @@ sg_job_record(sg_request_t *req, sg_str_t name)
                                       &authorization);
     }
 
+    sg_job_note_server(req, spec);
     sg_job_locate(req, name, spec);
 
     fields = json_pack("{ss% sO s{ss%}}", "name", sg_packed(name), "spec", spec,
@@ -152,21 +153,11 @@ sg_job_read_answer(sg_request_t *req)
 static bool
 sg_job_collect(sg_job_t *job, ngx_chain_t *in)
 {
-    bool       last = false;
-    ngx_buf_t *b;
+    bool last = sg_job_copy_answer(job, in);
 
     for (; in; in = in->next) {
-        b = in->buf;
-        last |= b->last_buf;
-
-        if (ngx_buf_in_memory(b)) {
-            job->answer.failed |= job->answer.len + (b->last - b->pos)
-                                  > SG_MAX_START_ANSWER;
-            sg_buffer_add(&job->answer, sg_str(b->pos, b->last - b->pos));
-        }
-
-        b->pos = b->last;
-        b->file_pos = b->file_last;
+        in->buf->pos = in->buf->last;
+        in->buf->file_pos = in->buf->file_last;
     }
 
     return last;
@@ -213,8 +204,8 @@ sg_job_body(sg_request_t *req, ngx_chain_t **in)
     sg_job_t  *job = req->job;
     ngx_buf_t *b;
 
-
     if (job->stage == SG_JOB_UNSEEN || job->stage == SG_JOB_PASSING) {
+        sg_job_unstarted_body(req, *in);
         return NGX_DECLINED;
     }
 

@@ -1,5 +1,7 @@
 #include "gate/job/sg_job_start.h"
 
+#include <math.h>
+
 #include "conf/sg_job_start_conf.h"
 #include "nginx_hooks/sg_downstream.h"
 #include "nginx_hooks/sg_event.h"
@@ -33,24 +35,85 @@ static sg_violation_t sg_no_runner = { .code = SG_GATE_UNAVAILABLE,
                                        .message = SG_NO_RUNNER };
 
 
+/* NULL if "slots=" is a number. */
+static const sg_rule_t *
+sg_job_slots_rule(sg_route_conf_t *route)
+{
+    if (route->job_start->slots_field == NULL) {
+        return NULL;
+    }
+
+    return &route->rules.rule[route->rules.slots];
+}
+
+
+static double
+sg_job_max_slots(sg_request_t *req)
+{
+    return (double) ngx_min(req->key->workspace->limits.concurrency,
+                            SG_MAX_JOB_SLOTS);
+}
+
+
+/*
+ * A list takes a slot for each element, up to all that the plan has.  A number
+ * is never lowered, since the backend would still run that many at once.
+ */
 static double
 sg_job_slots(sg_request_t *req)
 {
-    sg_job_start_conf_t *start = req->route->job_start;
+    const sg_rule_t *rule = sg_job_slots_rule(req->route);
 
     if (req->route->dry_run != SG_DRY_RUN_OFF) {
         return 0;
     }
 
-    return start->slots_field ? req->params->slots : (double) start->slots;
+    if (rule == NULL) {
+        return (double) req->route->job_start->slots;
+    }
+
+    if (rule->kind == SG_RULE_COUNT) {
+        return fmin(req->params->slots, fmax(sg_job_max_slots(req), 1));
+    }
+
+    return req->params->slots;
+}
+
+
+/* Names the field, if the customer can mend the request by lowering it. */
+static sg_violation_t *
+sg_job_too_many_slots(sg_request_t *req)
+{
+    double           max = sg_job_max_slots(req);
+    sg_violation_t  *violation;
+    const sg_rule_t *rule = sg_job_slots_rule(req->route);
+
+    if (rule == NULL || rule->kind == SG_RULE_COUNT) {
+        return &sg_too_many_slots;
+    }
+
+    violation = ngx_palloc(req->r->pool, sizeof(sg_violation_t));
+    if (violation == NULL) {
+        return &sg_too_many_slots;
+    }
+
+    *violation = (sg_violation_t){ .code = SG_VALIDATION_FAILED,
+                                   .rule = rule,
+                                   .min = rule->min,
+                                   .max = max,
+                                   .index = -1 };
+
+    ngx_snprintf((u_char *) violation->message, sizeof(violation->message) - 1,
+                 "%V must be at most %L, the slots that the plan allows a job.",
+                 &rule->field.text, (int64_t) max);
+
+    return violation;
 }
 
 
 sg_code_e
 sg_job_check(sg_request_t *req)
 {
-    int64_t concurrency = req->key->workspace->limits.concurrency;
-
     /* An error_page may have led here from an earlier attempt to start it. */
 
     if (req->job) {
@@ -65,8 +128,8 @@ sg_job_check(sg_request_t *req)
         return SG_GATE_UNAVAILABLE;
     }
 
-    if (sg_job_slots(req) > (double) ngx_min(concurrency, SG_MAX_JOB_SLOTS)) {
-        req->violation = &sg_too_many_slots;
+    if (sg_job_slots(req) > sg_job_max_slots(req)) {
+        req->violation = sg_job_too_many_slots(req);
         return SG_VALIDATION_FAILED;
     }
 
@@ -87,17 +150,18 @@ sg_job_open(sg_request_t *req)
         return NGX_ERROR;
     }
 
-
     sg_job_set_task(job, sg_tasks_new("watch", workspace, SG_OWNER_KEPT));
 
     /* clang-format off */
-    if (json_object_set_new(job->task, "spec", json_pack("{sI so* sI ss% ss% ss%}",
+    if (json_object_set_new(job->task, "spec", json_pack("{sI so* sI sI ss% ss% ss% ss*}",
             "slots", (json_int_t) slots,
             "reserved", sg_is_metered(workspace) && !dry ? json_integer(req->cost) : NULL,
             "timeout", (json_int_t) start->timeout,
+            "grace", (json_int_t) start->grace,
             "done", sg_packed(start->done),
             "values", sg_packed(start->values),
-            "cost_field", sg_packed(start->cost))) != 0)
+            "cost_field", sg_packed(start->cost),
+            "unstarted", start->unstarted)) != 0)
     /* clang-format on */
     {
         return NGX_ERROR;

@@ -24,7 +24,8 @@
 --            and "QUEUE waiting TIME ID"
 --         5  the index: a sorted set of "WORKSPACE KIND ID" and, until the task
 --            has finished, "WORKSPACE GROUP ID"
---         6  names: a hash of task ids by name, and of webhook secrets by
+--         6  names: a hash with the id of a name's first task under "NAME", the
+--            ids of any others under "also NAME", and webhook secrets under
 --            "secret WORKSPACE"
 --         7  alive: exists while any runner is alive
 --
@@ -48,9 +49,14 @@
 --   cancelled    true once its runner is to stop it
 --   wants        how many inputs a batch has left
 --   name         by which it can be found, as a backend's job is
+--   named        true once job_names.lua has compared it with its namesakes
+--   contested    true if its name has been given out in another job store too
+--   read_only    true if it is contested, and a route for either job does not
+--                let the gate check the server before the request is sent
+--   displaced    true once its name has gone to a later job
 --   batch        of a delivery: the id of the batch that it delivers
 --   deliveries   of a batch: the ids of its deliveries
---   spec, state, secret    JSON as text, which the scripts do not read
+--   spec, state, secret    JSON as text; only job_names.lua reads a spec
 
 local tasks, stream, due, queues, index, names, alive = unpack(KEYS)
 local RUNNERS = 'runners'
@@ -154,11 +160,40 @@ local function add_task(task)
     call('ZADD', index, 0, index_member(task, task.kind), 0, index_member(task, task.group))
 end
 
+-- Returns the ids of the tasks that have a name, oldest first, without "except".
+local function named_tasks(name, except)
+    local ids, stored = {}, call('HMGET', names, name, 'also ' .. name)
+
+    for id in string.gmatch((stored[1] or '') .. ' ' .. (stored[2] or ''), '%S+') do
+        if id ~= except then
+            ids[#ids + 1] = id
+        end
+    end
+
+    return ids
+end
+
+local function store_named_tasks(name, ids)
+    call('HDEL', names, name, 'also ' .. name)
+
+    if ids[1] then
+        call('HSET', names, name, ids[1])
+    end
+
+    if ids[2] then
+        call('HSET', names, 'also ' .. name, table.concat(ids, ' ', 2))
+    end
+end
+
+local function drop_name(task)
+    store_named_tasks(task.name, named_tasks(task.name, task.id))
+end
+
 local function unindex(task)
     call('ZREM', index, index_member(task, task.kind), index_member(task, task.group))
 
-    if task.name and call('HGET', names, task.name) == task.id then
-        call('HDEL', names, task.name)
+    if task.name then
+        drop_name(task)
     end
 end
 

@@ -1,7 +1,7 @@
 -- The operations on tasks, for gates and, through them, runners.  schedule.lua
 -- describes a task and its scheduling.
 --
--- Needs   clock.lua, schedule.lua
+-- Needs   clock.lua, schedule.lua, job_names.lua
 -- Keys    those of schedule.lua
 -- Args    1  the name of a function in "operations" below
 --         then that function's parameters
@@ -59,8 +59,7 @@ end
 
 -- Starts a new task after "delay" ms, and sets the fields of the JSON object
 -- "fields" in it.  Further arguments are its deliveries; those whose status is
--- "new" wait until the task has finished.  If another task has the same name
--- already, the name stays with that one.
+-- "new" wait until the task has finished.
 function operations.start(id, fields, delay, ...)
     local task = load_task(id)
 
@@ -87,7 +86,7 @@ function operations.start(id, fields, delay, ...)
     end
 
     if task.name then
-        call('HSETNX', names, task.name, id)
+        take_name(task, true)
     end
 
     task.status = 'running'
@@ -129,9 +128,17 @@ function operations.get(id)
     return { SG_TASKS_DONE, text }
 end
 
--- Reply: the task of that name.
-function operations.find(name)
-    return operations.get(call('HGET', names, name))
+-- Reply: two texts for each of the workspace's tasks of that name, the latest
+-- first: the task, and its server or ''.
+function operations.find(name, workspace)
+    local reply = { SG_TASKS_DONE }
+
+    for _, task in ipairs(find_named(name, workspace)) do
+        reply[#reply + 1] = cjson.encode(task)
+        reply[#reply + 1] = place_of(task).server or ''
+    end
+
+    return reply
 end
 
 -- Marks a task as cancelled, unless it has finished.  Reply: the task.
@@ -206,11 +213,16 @@ end
 -- started.  Any other goes to the runners.
 local function run_due(task)
     if task.finished or (task.status == 'new' and task.kind == 'batch') then
-        expire(task)
-    else
-        schedule(task, 0)
-        store_task(task)
+        return expire(task)
     end
+
+    -- A gate of 0.1.0 has started this job, and has not looked for namesakes.
+    if task.name and not task.named and not task.displaced then
+        take_name(task, false)
+    end
+
+    schedule(task, 0)
+    store_task(task)
 end
 
 -- Takes up to "limit" entries of the stream: first those whose runner has not
