@@ -104,10 +104,24 @@ sg_report_ends_backend_job(sg_api_t *api)
 }
 
 
+/*
+ * Whether it is a batch's report, and the workspace is not known to be deleted.
+ * One that could not be looked up or does not load still has its credits, and
+ * the refunds of this report would be lost for good.
+ */
+static bool
+sg_report_has_heartbeat(sg_api_t *api)
+{
+    return api->search->workspace || api->search->outcome != SG_SEARCH_DONE;
+}
+
+
 ngx_int_t
 sg_admin_report_settle(sg_api_t *api)
 {
-    if (api->search->workspace) {
+    int64_t charge = sg_task_number(api->body, "charge");
+
+    if (sg_report_has_heartbeat(api)) {
         return sg_batch_heartbeat(sg_api_store_call(api), api->task,
                                   sg_reader_get(api->body, "state"),
                                   sg_task_is(api->body, "end", "failed"));
@@ -117,8 +131,13 @@ sg_admin_report_settle(sg_api_t *api)
         return NGX_OK;
     }
 
-    return sg_job_reservation_settle(sg_api_store_call(api), api->task,
-                                     sg_task_number(api->body, "charge"));
+    /* It never ran, though the runner may have claimed it before that was known. */
+
+    if (sg_task_flag(api->task, "cancelled")) {
+        charge = 0;
+    }
+
+    return sg_job_reservation_settle(sg_api_store_call(api), api->task, charge);
 }
 
 
@@ -132,11 +151,12 @@ sg_admin_report_store(sg_api_t *api)
     json_t               *outcome = sg_reader_get(api->body, "end");
     const sg_workspace_t *workspace = api->search->workspace;
 
-    if (workspace && sg_api_number(api, 0)) {
+    if (sg_report_has_heartbeat(api) && sg_api_number(api, 0)) {
         sg_api_log(
             api, NGX_LOG_NOTICE,
-            "scrapegate: %V got back %L for inputs of job %V that have no outcome",
-            &workspace->id, (int64_t) sg_api_number(api, 0), &api->id);
+            "scrapegate: %s got back %L for inputs of job %V that have no outcome",
+            sg_task_text(api->task, "workspace"),
+            (int64_t) sg_api_number(api, 0), &api->id);
     }
 
     if (sg_report_ends_backend_job(api) && sg_api_number(api, 0)) {
