@@ -131,7 +131,7 @@ sg_admin_report_settle(sg_api_t *api)
         return NGX_OK;
     }
 
-    /* It never ran, though the runner may have claimed it before that was known. */
+    /* It never ran, which the runner may not have known when it began. */
 
     if (sg_task_flag(api->task, "cancelled")) {
         charge = 0;

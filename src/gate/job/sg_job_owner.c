@@ -39,7 +39,7 @@ sg_job_ask_owner(sg_request_t *req)
 }
 
 
-/* Whether no harm is done if it reaches another job, and its answer is dropped. */
+/* Whether it may reach another job without harm, if its answer is dropped. */
 static bool
 sg_job_request_only_reads(ngx_http_request_t *r)
 {

@@ -13,7 +13,7 @@
 #include "gate/job/sg_job.h"
 
 
-/* Adds to the spec of a job where it is, from the answer that has started it. */
+/* Adds to the spec of a new job the server and upstream that have answered. */
 void sg_job_note_server(sg_request_t *req, json_t *spec);
 
 /* The handler for sg_peer_install(). */

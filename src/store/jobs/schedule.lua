@@ -160,7 +160,7 @@ local function add_task(task)
     call('ZADD', index, 0, index_member(task, task.kind), 0, index_member(task, task.group))
 end
 
--- Returns the ids of the tasks that have a name, oldest first, without "except".
+-- Returns the ids of the tasks of that name, oldest first, without "except".
 local function named_tasks(name, except)
     local ids, stored = {}, call('HMGET', names, name, 'also ' .. name)
 
