@@ -85,4 +85,7 @@ void sg_finder_init(sg_finder_t *finder, sg_inspection_t *in, sg_site_e site,
 /* Call it once the JSON has proved valid.  Returns false for a violation. */
 bool sg_finder_json_end(sg_finder_t *finder);
 
+/* Records the violation, and returns false. */
+bool sg_finder_refuse_shape(sg_finder_t *finder, sg_wrong_shape_t at);
+
 #endif
