@@ -155,6 +155,7 @@ paths:
               properties:
                 used: &count {type: integer, minimum: 0}
                 added: *count
+                covered: *count
                 period_start: &time {type: string, format: date-time}
       responses: {"200": *credits, default: *error}
 
@@ -432,9 +433,19 @@ components:
       type: object
       required: [status, store]
       properties:
-        status: {enum: [ok, no_runner, unavailable]}
+        status: {enum: [ok, no_runner, unknown_plan, unavailable]}
         store: {enum: [redis, memory]}
         runner: {type: boolean, description: Whether one is alive; only if the gate has a route for jobs}
+        unknown_plan:
+          type: object
+          description: The workspaces in Redis whose plan the accounts file lacks; only if there are any
+          required: [count]
+          properties:
+            count: *count
+            workspaces:
+              type: array
+              description: The first 20 by id; only with the admin's token
+              items: {type: object, required: [id, plan], properties: {id: {type: string}, plan: {type: string}}}
 
     Limits:
       type: object
@@ -499,8 +510,9 @@ components:
       type: object
       required: [limit, monthly, added, used, reserved, remaining, period_start, resets_at]
       properties:
-        limit: {type: integer, description: monthly + added}
+        limit: {type: integer, description: "monthly, or covered if that is there, + added"}
         monthly: *count
+        covered: {type: integer, description: What a larger plan has paid for or reserved in this period; only if that is more than monthly}
         added: *count
         used: *count
         reserved: *count

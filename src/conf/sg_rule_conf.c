@@ -61,6 +61,14 @@ sg_rules_compile(ngx_conf_t *cf, sg_route_conf_t *route)
                                  route->sites, &rules->slots);
     }
 
+    if (cause == NULL && route->mode == SG_MODE_ON && route->job_start == NULL
+        && route->limits.slots)
+    {
+        line = route->limits.slots_line;
+        cause = sg_rules_measure(rules, route->limits.slots, route->sites,
+                                 &rules->slots);
+    }
+
     rules->rule = ngx_palloc(cf->pool, rules->n * sizeof(sg_rule_t));
     if (rules->rule == NULL) {
         return NGX_CONF_ERROR;

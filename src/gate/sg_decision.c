@@ -101,9 +101,9 @@ sg_decide_claim(sg_request_t *req, sg_request_claim_t *own, sg_step_pt next)
     claim = &own->admission.claim;
 
     sg_request_debug(req,
-                     "%s limit claims windows:%uz slot:%d cost:%L reserve:%d",
+                     "%s limit claims windows:%uz slot:%D cost:%L reserve:%d",
                      own->limit->name, claim->rates ? claim->rates->n : 0,
-                     claim->slot, claim->cost, claim->reserve);
+                     sg_claim_slots(claim), claim->cost, claim->reserve);
 
     req->step = next;
 

@@ -161,6 +161,9 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
     SG_ROUTE("scrapegate_concurrency", NGX_CONF_TAKE123,
              sg_set_concurrency, limits, ngx_http_scrapegate_concurrency),
 
+    SG_ROUTE("scrapegate_slots", NGX_CONF_TAKE1,
+             sg_set_slots, limits, NULL),
+
     SG_ROUTE("scrapegate_capacity", NGX_CONF_TAKE12,
              sg_set_capacity, limits, NULL),
 

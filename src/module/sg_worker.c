@@ -1,6 +1,7 @@
 #include "core/base/sg_assert.h"
 #include "nginx_hooks/sg_event.h"
 #include "store/accounts/sg_cache.h"
+#include "store/accounts/sg_plan_check.h"
 #include "store/limits/sg_lease.h"
 #include "store/limits/sg_orphans.h"
 #include "store/limits/sg_queue_notify.h"
@@ -51,6 +52,10 @@ sg_worker_tick(ngx_event_t *ev)
                 sg_cache_poll();
             }
         }
+    }
+
+    if (sg_node.conf->registry) {
+        sg_plan_check_run();
     }
 
     sg_tallies_flush(false);

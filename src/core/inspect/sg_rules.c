@@ -149,7 +149,8 @@ sg_rules_measure(sg_rules_t *rules, const sg_field_t *field, sg_sites_t sites,
     }
 
     if (field->n && !sg_field_list_at(field, field->n)) {
-        return "the field of \"per=\" or \"slots=\" needs \"scrapegate_check_count\", or "
+        return "the field of \"per=\", \"slots=\" or \"scrapegate_slots\" needs "
+               "\"scrapegate_check_count\", or "
                "\"scrapegate_check_number\" with \"required\" or \"default=\"";
     }
 

@@ -278,6 +278,7 @@ sg_job_judge_reservation(sg_request_t *req)
 
     if (job->until == 0) {
         req->credits = sg_result_number(&job->store_call, 2);
+        req->resets_at = sg_result_number(&job->store_call, 3);
     }
 
     if (outcome == SG_RESERVATION_TAKEN) {

@@ -99,11 +99,11 @@ struct sg_request_s {
     /* what it has taken in all of its passes, none of which takes it again */
     unsigned counted_for_lockout:1;
     unsigned has_windows:1;
-    unsigned has_slot:1;
     unsigned has_reservation:1;
     unsigned is_scrape:1;
     unsigned awaits_job_id:1; /* it starts a job, whose id has not come yet */
 
+    int32_t   slots;  /* of its workspace */
     sg_code_e status; /* SG_PASSED, or its refusal */
 
     /* the latest first; only that one can be undecided */
@@ -115,8 +115,9 @@ struct sg_request_s {
     /* what the client, the logs and the metrics are told */
     sg_quota_t       quota; /* here its "reset" is a moment */
     uint64_t         retry_after;
-    int64_t          in_use;  /* slots of the workspace, or SG_UNKNOWN */
-    int64_t          credits; /* left before this request, or SG_UNKNOWN */
+    int64_t          in_use;    /* slots of the workspace, or SG_UNKNOWN */
+    int64_t          credits;   /* left before this request, or SG_UNKNOWN */
+    int64_t          resets_at; /* their period's end, in seconds since 1970 */
     int64_t          cost;
     sg_route_conf_t *priced_by;
     uint64_t         queued; /* a moment, as are the next two */

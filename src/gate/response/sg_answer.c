@@ -5,7 +5,6 @@
 #include "jobs/sg_job_ticket.h"
 #include "nginx_hooks/sg_downstream.h"
 #include "os/sg_clock.h"
-#include "store/limits/sg_credits.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -144,10 +143,8 @@ sg_answer_details(sg_request_t *req, sg_violation_t *violation, ngx_buf_t *b)
         sg_append(b, ",\"details\":{\"retry_after_ms\":%uL}", req->retry_after);
 
     } else if (req->status == SG_CREDITS_EXHAUSTED) {
-        sg_append(
-            b, ",\"details\":{\"resets_at\":\"%s\",\"cost\":%L",
-            sg_time_text(sg_credits_period(req->key->workspace).end, resets),
-            req->cost);
+        sg_append(b, ",\"details\":{\"resets_at\":\"%s\",\"cost\":%L",
+                  sg_time_text(req->resets_at, resets), req->cost);
 
         if (sg_answer_per(req, 0)) {
             sg_append(b, ",\"field\":\"%V\"", &sg_answer_per(req, 0)->text);

@@ -17,14 +17,15 @@
 --         4  batch: exists while any batch of the workspace runs
 -- Args    the operation, and then its own arguments:
 --
---           take JOB SLOTS COST TTL CONCURRENCY MONTHLY_CREDITS PERIOD
+--           take JOB SLOTS COST TTL CONCURRENCY MONTHLY_CREDITS BILLING_DAY
 --           look CONCURRENCY
 --           end JOB SLOTS COST CHARGE CHANNEL WORKSPACE
 --           forget                    drops all leases that will not end soon
 --
 --         COST is the credits to reserve, or '' if the job is not metered.
 -- Reply   to "take": an outcome, as sg_reservation_e; the slots in use; the
---                    credits left, or SG_UNKNOWN
+--                    credits left, or SG_UNKNOWN; if they are too few, the end
+--                    of their period in seconds
 --         to "look": an outcome; the slots in use
 --         to "end": the credits that this call has charged
 --         to "forget": empty
@@ -67,15 +68,17 @@ local function count_long_lived()
     return count
 end
 
-local function take(ttl, concurrency, monthly, period)
+local function take(ttl, concurrency, monthly, day)
     local left = SG_UNKNOWN
     local over_limit = slots ~= '0' and in_use + slots > tonumber(concurrency)
 
     if cost ~= '' then
-        left = read_balance(credits, reservations, monthly, tonumber(period))
+        local account = read_balance(credits, reservations, tonumber(monthly), tonumber(day))
+
+        left = account.left
 
         if left < tonumber(cost) then
-            return { SG_RESERVATION_NO_CREDITS, in_use, left }
+            return { SG_RESERVATION_NO_CREDITS, in_use, left, account.ends }
         end
     end
 

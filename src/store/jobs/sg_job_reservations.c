@@ -2,7 +2,6 @@
 
 #include "core/base/sg_assert.h"
 #include "nginx_hooks/sg_debug.h"
-#include "store/limits/sg_credits.h"
 #include "store/sg_node.h"
 
 #include <sg_scripts.h>
@@ -52,7 +51,7 @@ sg_job_reservation_take(sg_store_call_t *call, const sg_workspace_t *workspace,
         json_pack("[ssIo IIII]", sg_reservation_args("take", job),
                   (json_int_t) ttl, (json_int_t) workspace->limits.concurrency,
                   (json_int_t) workspace->limits.monthly_credits,
-                  (json_int_t) sg_credits_period(workspace).start));
+                  (json_int_t) workspace->billing_day));
 }
 
 
