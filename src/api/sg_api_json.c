@@ -1,7 +1,6 @@
 #include "api/sg_api_json.h"
 
 #include "core/base/sg_calendar.h"
-#include "store/limits/sg_credits.h"
 
 
 json_t *
@@ -38,16 +37,21 @@ sg_api_rates_json(const sg_rates_t *rates)
 json_t *
 sg_api_balance_json(sg_api_t *api)
 {
-    char        start[SG_TIME_TEXT_SIZE], end[SG_TIME_TEXT_SIZE];
-    json_int_t  monthly = api->workspace->limits.monthly_credits;
-    sg_period_t period = sg_credits_period(api->workspace);
+    char       start[SG_TIME_TEXT_SIZE], end[SG_TIME_TEXT_SIZE];
+    json_int_t monthly = api->workspace->limits.monthly_credits;
+    json_int_t covered = sg_api_number(api, SG_BALANCE_COVERED);
 
-    return json_pack("{sI sI sI sI sI sI ss ss}", "limit",
-                     monthly + sg_api_number(api, SG_BALANCE_ADDED), "monthly",
-                     monthly, "added", sg_api_number(api, SG_BALANCE_ADDED),
-                     "used", sg_api_number(api, SG_BALANCE_USED), "reserved",
-                     sg_api_number(api, SG_BALANCE_RESERVED), "remaining",
-                     sg_api_number(api, SG_BALANCE_LEFT), "period_start",
-                     sg_time_text(period.start, start), "resets_at",
-                     sg_time_text(period.end, end));
+    /* clang-format off */
+    return json_pack("{sI sI so* sI sI sI sI ss ss}",
+        "limit", covered + sg_api_number(api, SG_BALANCE_ADDED),
+        "monthly", monthly,
+        "covered", covered > monthly ? json_integer(covered) : NULL,
+        "added", sg_api_number(api, SG_BALANCE_ADDED),
+        "used", sg_api_number(api, SG_BALANCE_USED),
+        "reserved", sg_api_number(api, SG_BALANCE_RESERVED),
+        "remaining", sg_api_number(api, SG_BALANCE_LEFT),
+        "period_start",
+            sg_time_text(sg_api_number(api, SG_BALANCE_STARTS), start),
+        "resets_at", sg_time_text(sg_api_number(api, SG_BALANCE_ENDS), end));
+    /* clang-format on */
 }

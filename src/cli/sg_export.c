@@ -72,7 +72,7 @@ sg_export_credits(sg_client_t *client, json_t *workspace, json_t *to)
     if (code == SG_EXIT_OK) {
         (void) json_object_set_new(
             to, client->subject,
-            sg_pick(balance, "period_start used added", true));
+            sg_pick(balance, "period_start used added covered", true));
     }
     json_decref(balance);
 

@@ -182,12 +182,13 @@ sg_import_check_credits(sg_import_t *import, const char *id, json_t *fields)
     const sg_workspace_t *own = sg_accounts_workspace(&import->accounts,
                                                       sg_cstr(id));
 
-    if (!sg_reader_object(reader, fields, "period_start used added")
+    if (!sg_reader_object(reader, fields, "period_start used added covered")
         || !sg_reader_time(reader, fields, "period_start", &n)
         || !sg_reader_require(reader, fields, "used")
         || !sg_reader_require(reader, fields, "added")
         || !sg_reader_integer(reader, fields, "used", 0, SG_MAX_BALANCE, &n)
         || !sg_reader_integer(reader, fields, "added", 0, SG_MAX_BALANCE, &n)
+        || !sg_reader_integer(reader, fields, "covered", 0, SG_MAX_CREDITS, &n)
         || (own && !sg_is_metered(own)
             && !sg_reader_fail(reader, NULL,
                                "the workspace is not metered on this gate")))

@@ -228,6 +228,13 @@ sg_redis_available(sg_redis_t *redis, sg_str_t tag)
 }
 
 
+uint64_t
+sg_redis_clock_offset(sg_redis_t *redis, sg_str_t tag)
+{
+    return sg_redis_link(redis, tag)->clock_offset;
+}
+
+
 bool
 sg_redis_is_up(sg_redis_t *redis)
 {

@@ -42,6 +42,12 @@ void sg_redis_close(sg_redis_t *redis);
 
 bool sg_redis_available(sg_redis_t *redis, sg_str_t tag);
 
+/*
+ * The clock of the tag's server minus sg_now(), in ms, as it was last read; or
+ * 0 if it never was.
+ */
+uint64_t sg_redis_clock_offset(sg_redis_t *redis, sg_str_t tag);
+
 /* Whether all of its servers answer. */
 bool sg_redis_is_up(sg_redis_t *redis);
 

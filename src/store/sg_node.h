@@ -30,4 +30,11 @@ bool sg_node_redis_is_up(void);
  */
 bool sg_node_is_recovering(sg_str_t tag);
 
+/*
+ * Turns a moment of sg_now() into ms since 1970, on the clock of the tag's
+ * Redis.  The node's own clock stands in only if this worker has never read
+ * that.
+ */
+int64_t sg_node_time(sg_str_t tag, uint64_t moment);
+
 #endif

@@ -26,6 +26,16 @@
  */
 #define SG_RECEIPT_TTL 604800000
 
+/* No billing period has fewer seconds than this: 28 days. */
+#define SG_SHORTEST_PERIOD 2419200
+
+/*
+ * A period that starts within so many seconds counts as begun.  Such a start
+ * comes from a clock that is only a little ahead, and undoing it would reset
+ * the count twice.
+ */
+#define SG_CLOCK_DRIFT 3600
+
 /*
  * A lease with more ms left than this will not end soon.  A job's leases begin
  * with more, and a request's have fewer unless "scrapegate_lease_ttl" is set
@@ -138,7 +148,10 @@ typedef enum {
     SG_BALANCE_USED = 1,
     SG_BALANCE_RESERVED = 2,
     SG_BALANCE_ADDED = 3,
-    SG_BALANCE_EARLIER = 4 /* what the same receipt has added before, or 0 */
+    SG_BALANCE_EARLIER = 4, /* what the same receipt has added before, or 0 */
+    SG_BALANCE_COVERED = 5, /* by monthly credits; the plan's at least */
+    SG_BALANCE_STARTS = 6,  /* the period, in seconds since 1970 */
+    SG_BALANCE_ENDS = 7
 } sg_balance_e;
 
 
@@ -155,7 +168,7 @@ typedef enum {
     X(number, held)         /* the slots that the node knows are taken */      \
     X(number, queue_policy)                                                    \
     X(number, monthly)      /* credits; -1 if the cost is not checked */       \
-    X(number, period)       /* the start of the billing period */              \
+    X(number, day)          /* the billing day */                              \
     X(number, cost)                                                            \
     X(digits, reserved)     /* the cost, if that is to be reserved */          \
     X(lease_id, lease)                                                         \
@@ -167,6 +180,7 @@ typedef enum {
     X(number, outcome)                                                         \
     X(number, in_use)       /* slots, or SG_UNKNOWN */                         \
     X(number, left)         /* credits, or SG_UNKNOWN */                       \
+    X(number, resets_at)    /* when their period ends, if they are known */    \
     X(number, wait)         /* ms until a pause or a block ends */
 
 /* The values of a release. */
@@ -179,7 +193,7 @@ typedef enum {
     X(number, input)        /* its index in its batch, or -1 */                \
     X(digits, cost)         /* the credits that were reserved */               \
     X(digits, charged)                                                         \
-    X(number, period)       /* -1 unless it was granted without Redis */
+    X(number, day)          /* the billing day if granted without Redis, or 0 */
 
 /*
  * These follow the values of a release or a settlement, if any route has a

@@ -50,25 +50,24 @@ sg_admin_credits_add(sg_api_t *api)
 ngx_int_t
 sg_admin_credits_set(sg_api_t *api)
 {
-    int64_t      used = 0, added = 0, current, start;
-    sg_reader_t *reader = &api->loader.reader;
+    sg_reader_t        *reader = &api->loader.reader;
+    sg_credit_figures_t figures = { .starts = INT64_MAX };
 
-    start = current = sg_credits_period(api->workspace).start;
-
-    if (!sg_reader_object(reader, api->body, "used added period_start")
+    if (!sg_reader_object(reader, api->body, "used added covered period_start")
         || !sg_reader_require(reader, api->body, "used")
         || !sg_reader_require(reader, api->body, "added")
         || !sg_reader_integer(reader, api->body, "used", 0, SG_MAX_BALANCE,
-                              &used)
+                              &figures.used)
         || !sg_reader_integer(reader, api->body, "added", 0, SG_MAX_BALANCE,
-                              &added)
-        || !sg_reader_time(reader, api->body, "period_start", &start))
+                              &figures.added)
+        || !sg_reader_integer(reader, api->body, "covered", 0, SG_MAX_CREDITS,
+                              &figures.covered)
+        || !sg_reader_time(reader, api->body, "period_start", &figures.starts))
     {
         return sg_api_invalid(api);
     }
 
-    return sg_credits_set(sg_api_store_call(api), api->workspace,
-                          ngx_min(start, current), used, added);
+    return sg_credits_set(sg_api_store_call(api), api->workspace, &figures);
 }
 
 

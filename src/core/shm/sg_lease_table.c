@@ -221,10 +221,6 @@ sg_lease_table_defer(sg_lease_table_t *leases, sg_lease_record_t *record)
     atomic_signal_fence(memory_order_seq_cst);
     collector->charge += charge;
 
-    if (collector->period < record->period) {
-        collector->period = record->period;
-    }
-
     return true;
 }
 

@@ -46,9 +46,6 @@ struct sg_lease_record_s {
     int64_t            cost;   /* credits reserved */
     int64_t            charge; /* credits to charge, once that is known */
 
-    /* the start of the billing period in which the lease began */
-    int64_t period;
-
     union {
         uint64_t api_expires;
         uint64_t input_id; /* the input of a batch (sg_task_input_id()), or 0 */
@@ -62,6 +59,7 @@ struct sg_lease_record_s {
     bool    metered;
     bool    local_only;       /* granted without Redis */
     bool    collects_charges; /* deferred charges may be added to it */
+    uint8_t billing_day;      /* of its workspace, if it is metered */
     uint8_t workspace_len;
     uint8_t workspace[SG_ID_MAX];
 };

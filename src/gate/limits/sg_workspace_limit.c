@@ -123,6 +123,7 @@ sg_workspace_limit_note(sg_request_t *req, const sg_claim_t *claim,
     if (verdict->credits != SG_UNKNOWN) {
         req->credits = verdict->credits;
         req->credits += verdict->lease && claim->reserve ? claim->cost : 0;
+        req->resets_at = verdict->resets_at;
     }
 
     if (verdict->lease == NULL) {

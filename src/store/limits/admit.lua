@@ -18,10 +18,10 @@
 -- "now" does not move, so they stay right as long as each operation updates or
 -- clears the entries that it affects.
 --
---   cached_counts[leases]    the slots in use
---   cached_counts[credits]   the credits left
---   extended_to[leases]      a time before which that key does not expire
-local cached_counts, extended_to = {}, {}
+--   cached[leases]        the slots in use
+--   cached[credits]       the account, of which "left" and "ends" are kept right
+--   extended_to[leases]   a time before which that key does not expire
+local cached, extended_to = {}, {}
 
 -- Whether a paused host is one of the request's.  "hosts" has their
 -- fingerprints in ascending order, so this is a binary search.
@@ -116,15 +116,15 @@ local function count_slots(leases)
         count = count - call('ZREMRANGEBYSCORE', leases, '-inf', digits[now])
     end
 
-    cached_counts[leases] = count
+    cached[leases] = count
 
     return count
 end
 
 local function take_slot(leases, lease, expires)
-    local count = cached_counts[leases]
+    local count = cached[leases]
 
-    cached_counts[leases] = count + call('ZADD', leases, digits[expires], lease)
+    cached[leases] = count + call('ZADD', leases, digits[expires], lease)
 
     if count == 0 then
         call('PEXPIREAT', leases, digits[expires])
@@ -140,6 +140,7 @@ local function admit(values, budget, leases, credits, reservations, wait_list, p
     local SG_ADMIT_VALUES, at =
         unpack_from(SG_ADMIT_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
     local outcome, in_use, left, wait = SG_ADMIT_PASSED, SG_UNKNOWN, SG_UNKNOWN, 0
+    local resets_at = 0
     local report, charged = '', true
 
     if now > deadline then
@@ -155,8 +156,9 @@ local function admit(values, budget, leases, credits, reservations, wait_list, p
     if monthly < 0 then
         wait_list, pauses, batch_running = credits, reservations, wait_list
     elseif charged then
-        left = cached_counts[credits] or read_balance(credits, reservations, monthly, period)
-        cached_counts[credits] = left
+        local account = cached[credits] or read_balance(credits, reservations, monthly, day)
+
+        cached[credits], left, resets_at = account, account.left, account.ends
     end
 
     if charged and at <= #values then
@@ -172,7 +174,7 @@ local function admit(values, budget, leases, credits, reservations, wait_list, p
     elseif concurrency >= 0 then
         -- "held" is what the node itself has in flight.  It is the higher count
         -- if Redis has lost its data.
-        in_use = math.max(cached_counts[leases] or count_slots(leases), held)
+        in_use = math.max(cached[leases] or count_slots(leases), held)
 
         local granted
 
@@ -195,7 +197,7 @@ local function admit(values, budget, leases, credits, reservations, wait_list, p
     if outcome == SG_ADMIT_PASSED and reserved ~= '' then
         reserve(credits, reservations, lease, reserved, digits[now + ttl])
         left = left - cost
-        cached_counts[credits] = left
+        cached[credits].left = left
     end
 
     return pack(SG_ADMIT_REPLY_FORMAT, SG_ADMIT_REPLY) .. report

@@ -5,18 +5,18 @@
 --         2  reservations
 --         3  the receipt of a top-up, if it has an Idempotency-Key
 -- Args    1  the plan's monthly credits
---         2  the start of the current period
+--         2  the billing day
 --         3  the operation, and then its own arguments:
 --
 --            show
---            add CREDITS              a top-up
---            set PERIOD USED ADDED    overwrites the account, for an import
---            forget                   deletes the account
+--            add CREDITS                     a top-up
+--            set STARTS USED ADDED COVERED   overwrites the account
+--            forget                          deletes the account
 --
 -- Reply   as sg_balance_e in sg_script_values.h; to "forget", empty
 
 local credits, reservations, receipt = unpack(KEYS)
-local monthly, period, operation = ARGV[1], tonumber(ARGV[2]), ARGV[3]
+local monthly, day, operation = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
 local earlier
 
 if operation == 'forget' then
@@ -29,7 +29,7 @@ end
 -- account's first top-up.  So the receipts of a deleted workspace do not apply
 -- to a new one of the same id.
 local function add(amount)
-    read_account(credits, period)
+    read_account(credits, day, monthly)
     call('HSETNX', credits, 'since', time[1] .. '.' .. time[2])
 
     local since = call('HGET', credits, 'since') .. ' '
@@ -46,19 +46,31 @@ local function add(amount)
     end
 end
 
+-- The figures are those of the running period, unless "starts" is earlier.
+local function set(starts, used, added, covered)
+    if tonumber(starts) < read_account(credits, day, monthly).starts then
+        call('HSET', credits, 'period', starts)
+        call('HDEL', credits, 'checked')
+    end
+
+    call('HSET', credits, 'used', used, 'added', added, 'monthly', math.max(monthly, covered))
+end
+
 if operation == 'set' then
-    call('HSET', credits, 'monthly', monthly, 'period', ARGV[4],
-         'used', ARGV[5], 'added', ARGV[6])
+    set(unpack(ARGV, 4))
 elseif operation == 'add' then
     earlier = add(ARGV[4])
 end
 
-local left, used, reserved, added = read_balance(credits, reservations, monthly, period)
+local account = read_balance(credits, reservations, monthly, day)
 
 return {
-    [SG_BALANCE_LEFT + 1] = left,
-    [SG_BALANCE_USED + 1] = used,
-    [SG_BALANCE_RESERVED + 1] = reserved,
-    [SG_BALANCE_ADDED + 1] = added,
+    [SG_BALANCE_LEFT + 1] = account.left,
+    [SG_BALANCE_USED + 1] = account.used,
+    [SG_BALANCE_RESERVED + 1] = account.reserved,
+    [SG_BALANCE_ADDED + 1] = account.added,
     [SG_BALANCE_EARLIER + 1] = tonumber(earlier or 0),
+    [SG_BALANCE_COVERED + 1] = account.monthly,
+    [SG_BALANCE_STARTS + 1] = account.starts,
+    [SG_BALANCE_ENDS + 1] = account.ends,
 }

@@ -1,13 +1,16 @@
 -- A workspace's credits, which are kept in two keys.
 --
--- "credits" is a hash.  What is left is the plan's monthly credits, which come
--- with each call, plus "added", minus "used" and "reserved".
+-- "credits" is a hash.  What is left is "monthly" plus "added", minus "used"
+-- and "reserved".  Its times are in seconds.
 --
---   period     the start of the billing period, in seconds
 --   used       charged in this period
 --   reserved   the sum of the live reservations
 --   added      by top-ups, with what was carried over from earlier periods
---   monthly    up to this much of "used" was paid by monthly credits
+--   monthly    what monthly credits cover in this period; see "Top-ups"
+--   starts     when this period began
+--   ends       when it ends
+--   period     the latest start that any gate has given a period
+--   checked    the "period" for which "starts" and "ends" were worked out
 --
 -- "reservations" is a sorted set with three kinds of member:
 --
@@ -25,15 +28,24 @@
 -- these the first charge leaves a receipt, which stops a second.  Lapsed
 -- reservations and receipts are kept for SG_RECEIPT_TTL.
 --
--- Periods.  No timer resets the count.  Callers send the start of the current
--- period, and the first to send a later one than is stored begins it.
+-- Periods.  Only Redis's clock ends a period, and no timer does: the first call
+-- that reads the account after "ends" begins the next.  The billing day that
+-- comes with a call is used only then, so moving it leaves the running period
+-- alone.  A period ends on the first billing day that gives it 28 days or more,
+-- so no series of moves brings credits sooner than February does.
+--
+-- A gate of version 0.1.0 knows only "period".  It resets the count whenever
+-- its own clock gives a later start, and "period" then differs from "checked".
+-- If that start is in the future, its clock was wrong, and the period goes on.
+-- "period" is still not put back, or each call of that gate would reset again.
 --
 -- Top-ups.  Monthly credits are spent first.  When a period ends, only the part
 -- of "used" above "monthly" is taken from "added", and the rest of "added"
--- carries over.  If the plan shrinks, "monthly" does not fall below what it had
--- paid for, so that top-ups do not pay for that afterwards.
+-- carries over.  "monthly" is the plan's, which comes with each call.  But if
+-- the plan shrinks, it does not fall below what it has paid for or is reserved
+-- for, so that top-ups do not pay for that afterwards.
 --
--- Needs   clock.lua
+-- Needs   clock.lua, calendar.lua
 
 local LAPSED = ' lapsed'
 
@@ -82,48 +94,93 @@ local function reserve(credits, reservations, lease, cost, expires)
     end
 end
 
--- Begins the period if it is later than the stored one.  Returns "used",
--- "reserved" and "added" as numbers, and "monthly" as Redis gave it.
-local function read_account(credits, period)
-    flush_credits()
-
-    local stored = call('HMGET', credits, 'period', 'used', 'reserved',
-                        'added', 'monthly')
-    local used, added = tonumber(stored[2] or 0), tonumber(stored[4] or 0)
-
-    if period > tonumber(stored[1] or 0) then
-        if stored[1] then
-            added = math.max(added - math.max(used - (stored[5] or 0), 0), 0)
-            used = 0
-        end
-
-        call('HSET', credits, 'period', period, 'used', used,
-             'added', added)
-    end
-
-    return used, tonumber(stored[3] or 0), added, stored[5]
+-- The end of a period that starts then.
+local function period_end(starts, day)
+    return (select(2, billing_month(starts + SG_SHORTEST_PERIOD - 1, day)))
 end
 
--- Gives back expired reservations, 1,000 at most in one call.  Returns the
--- credits that are left; then those used, reserved and added.
-local function read_balance(credits, reservations, monthly, period)
-    local used, reserved, added, stored_monthly = read_account(credits, period)
-    local covered = math.max(monthly, math.min(stored_monthly or 0, used))
-    local changed = tonumber(stored_monthly) ~= covered
+-- Takes from the top-ups what the period has spent of them, and resets the
+-- count.  Reservations go on into the next period, and what monthly credits had
+-- covered of them stays covered.  "monthly" is nil if the plan is not known.
+local function close_period(account, monthly)
+    local unspent = account.monthly - account.used
 
-    for _ = 1, reserved ~= 0 and 1000 or 0 do
+    account.added = math.max(account.added + math.min(unspent, 0), 0)
+    account.used = 0
+
+    if monthly then
+        account.monthly = math.max(monthly, math.min(unspent, account.reserved))
+    end
+end
+
+-- Moves the account to the period that contains the present, and stores it.
+local function update_period(credits, account, period, checked, day, monthly)
+    local seconds = math.floor(now / 1000)
+    local starts, ends = account.starts, account.ends
+
+    if period and period ~= checked and period <= seconds + SG_CLOCK_DRIFT then
+        starts, ends = period, period_end(period, day)
+    elseif not starts or starts > seconds + SG_CLOCK_DRIFT then
+        starts, ends = billing_month(seconds, day)
+    end
+
+    if seconds >= ends then
+        close_period(account, monthly)
+        starts, ends = ends, period_end(ends, day)
+    end
+
+    -- The account was not read for a whole period.
+    if seconds >= ends then
+        starts, ends = billing_month(seconds, day)
+    end
+
+    account.starts, account.ends = starts, ends
+    period = math.max(period or starts, starts)
+
+    call('HSET', credits, 'used', account.used, 'added', account.added,
+         'monthly', account.monthly, 'starts', starts, 'ends', ends,
+         'period', period, 'checked', period)
+end
+
+-- Returns the fields of the hash as numbers, but for "period" and "checked".
+-- If the period has ended, the next is begun first.
+local function read_account(credits, day, monthly)
+    flush_credits()
+
+    local stored = call('HMGET', credits, 'used', 'reserved', 'added', 'monthly',
+                        'starts', 'ends', 'period', 'checked')
+    local account = {
+        used = tonumber(stored[1] or 0),
+        reserved = tonumber(stored[2] or 0),
+        added = tonumber(stored[3] or 0),
+        monthly = tonumber(stored[4] or 0),
+        starts = tonumber(stored[5]),
+        ends = tonumber(stored[6]),
+    }
+
+    if not account.ends or stored[7] ~= stored[8] or now >= account.ends * 1000
+        or now < (account.starts - SG_CLOCK_DRIFT) * 1000
+    then
+        update_period(credits, account, tonumber(stored[7]), tonumber(stored[8]), day, monthly)
+    end
+
+    return account
+end
+
+-- Gives back expired reservations, 1,000 at most in one call.  Returns what is
+-- still reserved.
+local function lapse_reservations(reservations, reserved)
+    for _ = 1, 1000 do
         local first = call('ZRANGEBYSCORE', reservations, 1, '+inf',
                            'WITHSCORES', 'LIMIT', 0, 1)
-        if #first > 0 and tonumber(first[2]) > now then
-            break
-        end
-
-        changed = true
 
         -- With no live reservation, nothing is reserved, whatever the hash
         -- says.
         if #first == 0 then
-            reserved = 0
+            return 0
+        end
+
+        if tonumber(first[2]) > now then
             break
         end
 
@@ -132,9 +189,28 @@ local function read_balance(credits, reservations, monthly, period)
         call('ZREM', reservations, first[1])
     end
 
-    if changed then
-        call('HSET', credits, 'reserved', reserved, 'monthly', covered)
+    return reserved
+end
+
+-- Brings the account up to date with the time and the plan's monthly credits.
+-- Returns it as read_account() does, with the credits that are "left".
+local function read_balance(credits, reservations, monthly, day)
+    local account = read_account(credits, day, monthly)
+    local reserved = account.reserved
+
+    if reserved ~= 0 then
+        reserved = lapse_reservations(reservations, reserved)
     end
 
-    return math.max(monthly + added - used - reserved, 0), used, reserved, added
+    local taken = account.used + reserved
+    local covered = math.max(monthly, math.min(account.monthly, taken))
+
+    if reserved ~= account.reserved or covered ~= account.monthly then
+        call('HSET', credits, 'reserved', reserved, 'monthly', covered)
+        account.reserved, account.monthly = reserved, covered
+    end
+
+    account.left = math.max(covered + account.added - taken, 0)
+
+    return account
 end

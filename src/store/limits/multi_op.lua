@@ -26,7 +26,7 @@ for i = 1, #ARGV - 1 do
     -- A failed operation may have changed a key without updating the cache.
     if not ok then
         result = { err = result.err or result }
-        cached_counts = {}
+        cached = {}
     end
 
     reply[i], first_key = result, first_key + key_count

@@ -19,7 +19,7 @@ local function free_slot(leases, lease, wait_list, values, at)
         return
     end
 
-    cached_counts[leases] = cached_counts[leases] and cached_counts[leases] - 1
+    cached[leases] = cached[leases] and cached[leases] - 1
 
     if wait_list and call('EXISTS', wait_list) == 1 then
         local SG_NOTIFY_VALUES = unpack_from(SG_NOTIFY_VALUES_FORMAT, values, at)
@@ -55,11 +55,11 @@ local function settle(values, leases, credits, reservations, charged_inputs, rec
 
     -- A lease that was granted without Redis may have no reservation, so a
     -- receipt decides whether this is its first settlement.
-    if period >= 0 and charged ~= '0' then
+    if day > 0 and charged ~= '0' then
         unsettled = add_receipt(reservations, lease .. ' settled')
 
         if unsettled then
-            read_account(credits, period)
+            read_account(credits, day)
         end
     end
 
@@ -85,8 +85,8 @@ local function settle(values, leases, credits, reservations, charged_inputs, rec
 
     -- What is left stays the same only if a live reservation is charged in
     -- full.
-    if not live or charged ~= cost or period >= 0 then
-        cached_counts[credits] = nil
+    if not live or charged ~= cost or day > 0 then
+        cached[credits] = nil
     end
 
     return 1

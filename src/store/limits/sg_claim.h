@@ -62,8 +62,9 @@ typedef struct {
     bool batch_running; /* no slot is free, and a batch of the workspace runs */
     uint64_t   retry_after; /* ms */
     sg_quota_t quota;
-    int64_t    in_use;  /* slots of the workspace, or SG_UNKNOWN */
-    int64_t    credits; /* left, or SG_UNKNOWN */
+    int64_t    in_use;    /* slots of the workspace, or SG_UNKNOWN */
+    int64_t    credits;   /* left, or SG_UNKNOWN */
+    int64_t    resets_at; /* when their period ends, in seconds since 1970 */
 
     /* Set if it took a slot or credits.  The owner must release it. */
     sg_lease_t *lease;

@@ -1,6 +1,7 @@
 #include "store/limits/sg_credits.h"
 
 #include "core/base/sg_assert.h"
+#include "core/base/sg_calendar.h"
 #include "store/sg_node.h"
 
 #include <sg_scripts.h>
@@ -11,7 +12,7 @@
 /* The first two arguments of balance.lua, for json_pack()'s "II". */
 #define sg_balance_args(workspace)                                             \
     (json_int_t)(workspace)->limits.monthly_credits,                           \
-        (json_int_t) sg_credits_period(workspace).start
+        (json_int_t) (workspace)->billing_day
 
 #define sg_balance_name(workspace) ((sg_name_t){ (workspace), UINT64_MAX })
 
@@ -19,54 +20,76 @@
 static sg_script_t sg_balance_script = { SG_SCRIPT_BALANCE };
 
 
-sg_period_t
-sg_credits_period(const sg_workspace_t *workspace)
+/*
+ * The node's copy of the balance, or else a full one that lasts for the billing
+ * month.
+ */
+static sg_window_t
+sg_credits_copy(const sg_workspace_t *workspace, uint64_t now)
 {
-    static sg_period_t periods[32]; /* a cache, by billing day */
-
-    time_t       now = ngx_time();
-    sg_period_t *period;
-
-    /* With a start of 0, no script begins a new period. */
-
-    if (!sg_assert((uint64_t) workspace->billing_day < sg_countof(periods))) {
-        return (sg_period_t){ 0, now };
-    }
-
-    period = &periods[workspace->billing_day];
-
-    if (now < period->start || now >= period->end) {
-        *period = sg_billing_period(now, (int) workspace->billing_day);
-    }
-
-    return *period;
-}
-
-
-int64_t
-sg_credits_known(const sg_workspace_t *workspace, uint64_t now)
-{
+    int64_t     time;
+    sg_period_t period;
     sg_window_t balance;
 
     balance = sg_table_get(&sg_node.zone->callers,
                            sg_balance_name(workspace->fingerprint), now);
 
-    return balance.expires ? (int64_t) balance.count
-                           : workspace->limits.monthly_credits;
+    if (balance.expires) {
+        return balance;
+    }
+
+    time = sg_node_time(workspace->id, now);
+    period = sg_billing_period(time / 1000, (int) workspace->billing_day);
+
+    return (sg_window_t){ workspace->limits.monthly_credits,
+                          now + (period.end * 1000 - time) };
+}
+
+
+static void
+sg_credits_keep(const sg_workspace_t *workspace, int64_t balance,
+                uint64_t expires, uint64_t now)
+{
+    sg_assert_only(sg_node.zone->dirty);
+
+    (void) sg_table_put(&sg_node.zone->callers,
+                        sg_balance_name(workspace->fingerprint),
+                        (sg_window_t){ ngx_max(balance, 0), expires }, now);
+}
+
+
+int64_t
+sg_credits_known(const sg_workspace_t *workspace, int64_t *resets_at,
+                 uint64_t now)
+{
+    sg_window_t balance = sg_credits_copy(workspace, now);
+    uint64_t    end = sg_node_time(workspace->id, balance.expires);
+
+    /* Periods end at midnight, so rounding takes out the clock's error. */
+
+    *resets_at = (int64_t) ((end + SG_DAY / 2) / SG_DAY * (SG_DAY / 1000));
+
+    return (int64_t) balance.count;
 }
 
 
 void
 sg_credits_remember(const sg_workspace_t *workspace, int64_t balance,
-                    uint64_t now)
+                    int64_t resets_at, uint64_t now)
 {
-    uint64_t left = (sg_credits_period(workspace).end - ngx_time()) * 1000;
+    int64_t left = resets_at * 1000 - sg_node_time(workspace->id, now);
 
-    sg_assert_only(sg_node.zone->dirty);
+    sg_credits_keep(workspace, balance, now + ngx_max(left, 1), now);
+}
 
-    (void) sg_table_put(&sg_node.zone->callers,
-                        sg_balance_name(workspace->fingerprint),
-                        (sg_window_t){ ngx_max(balance, 0), now + left }, now);
+
+void
+sg_credits_spend(const sg_workspace_t *workspace, int64_t cost, uint64_t now)
+{
+    sg_window_t balance = sg_credits_copy(workspace, now);
+
+    sg_credits_keep(workspace, (int64_t) balance.count - cost, balance.expires,
+                    now);
 }
 
 
@@ -116,12 +139,13 @@ sg_credits_add(sg_store_call_t *call, const sg_workspace_t *workspace,
 
 ngx_int_t
 sg_credits_set(sg_store_call_t *call, const sg_workspace_t *workspace,
-               int64_t period, int64_t used, int64_t added)
+               const sg_credit_figures_t *figures)
 {
     return sg_store_call_send(
         call, &sg_balance_script, workspace->id, SG_CREDIT_KEYS,
-        json_pack("[IIsIII]", sg_balance_args(workspace), "set",
-                  (json_int_t) period, (json_int_t) used, (json_int_t) added));
+        json_pack("[IIsIIII]", sg_balance_args(workspace), "set",
+                  (json_int_t) figures->starts, (json_int_t) figures->used,
+                  (json_int_t) figures->added, (json_int_t) figures->covered));
 }
 
 

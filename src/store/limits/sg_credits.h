@@ -7,21 +7,30 @@
 #ifndef SG_CREDITS_H
 #define SG_CREDITS_H
 
-#include "core/base/sg_calendar.h"
 #include "store/sg_store_call.h"
 
 
-/* The workspace's current billing period. */
-sg_period_t sg_credits_period(const sg_workspace_t *workspace);
+/* What an export keeps of an account. */
+typedef struct {
+    int64_t starts; /* its period, in seconds since 1970 */
+    int64_t used;
+    int64_t added;
+    int64_t covered; /* by monthly credits, if that is more than the plan's */
+} sg_credit_figures_t;
+
 
 /*
- * These three read, set and change the node's copy of a balance, which lasts
- * until the period ends.  Without a copy, the first gives the plan's monthly
- * credits, and the last does nothing.  The zone must be locked.
+ * These four read, set and change the node's copy of a balance, which lasts
+ * until the period ends at "resets_at", in seconds on Redis's clock.  Without a
+ * copy, the balance is the plan's monthly credits, and the last does nothing.
+ * The zone must be locked.
  */
-int64_t sg_credits_known(const sg_workspace_t *workspace, uint64_t now);
+int64_t sg_credits_known(const sg_workspace_t *workspace, int64_t *resets_at,
+                         uint64_t now);
 void    sg_credits_remember(const sg_workspace_t *workspace, int64_t balance,
-                            uint64_t now);
+                            int64_t resets_at, uint64_t now);
+void    sg_credits_spend(const sg_workspace_t *workspace, int64_t cost,
+                         uint64_t now);
 void    sg_credits_adjust(uint64_t workspace, int64_t change, uint64_t now);
 
 /* The result of this and of the next two is laid out as sg_balance_e. */
@@ -36,12 +45,12 @@ ngx_int_t sg_credits_add(sg_store_call_t *call, const sg_workspace_t *workspace,
                          int64_t credits, sg_str_t receipt);
 
 /*
- * Overwrites the account with the figures of the period that starts at
- * "period".  If that has ended, the current period begins from them as it
- * usually would.
+ * Overwrites the account.  If the figures' period has ended, the running one
+ * begins from them as it usually would.  A later start than the running
+ * period's stands for that period.
  */
 ngx_int_t sg_credits_set(sg_store_call_t *call, const sg_workspace_t *workspace,
-                         int64_t period, int64_t used, int64_t added);
+                         const sg_credit_figures_t *figures);
 
 /* Deletes the account and its reservations.  The result is empty. */
 ngx_int_t sg_credits_forget(sg_store_call_t *call, sg_str_t workspace);

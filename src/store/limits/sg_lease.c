@@ -108,7 +108,7 @@ sg_lease_open(const sg_claim_t *claim)
 
     if (claim->reserve) {
         lease->record->cost = claim->cost;
-        lease->record->period = sg_credits_period(claim->key->workspace).start;
+        lease->record->billing_day = claim->key->workspace->billing_day;
     }
 
     return lease;

@@ -188,7 +188,8 @@ sg_local_take(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
     const sg_workspace_t *workspace = claim->key->workspace;
 
     if (claim->priced) {
-        verdict->credits = sg_credits_known(workspace, now);
+        verdict->credits = sg_credits_known(workspace, &verdict->resets_at,
+                                            now);
     }
 
     if (enforce && claim->hosts) {
@@ -209,7 +210,7 @@ sg_local_take(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
 
     if (code == SG_PASSED && claim->reserve) {
         verdict->credits = ngx_max(verdict->credits - claim->cost, 0);
-        sg_credits_remember(workspace, verdict->credits, now);
+        sg_credits_spend(workspace, claim->cost, now);
     }
 
     return code;

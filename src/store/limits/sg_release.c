@@ -38,7 +38,7 @@ sg_release_add_settlement(const sg_lease_record_t *record, sg_command_t *cmd,
         .input = -1,
         .cost = record->cost,
         .charged = record->charge,
-        .period = record->local_only ? record->period : -1,
+        .day = record->local_only ? record->billing_day : 0,
     };
 
     /* A negative number would be packed as '', and the script would fail. */

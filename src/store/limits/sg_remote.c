@@ -145,7 +145,7 @@ sg_remote_values(const sg_admit_call_t *admit, const sg_claim_t *claim)
 
     if (claim->priced) {
         values.monthly = workspace->limits.monthly_credits;
-        values.period = sg_credits_period(workspace).start;
+        values.day = workspace->billing_day;
     }
 
     if (admit->hosts.len == SG_HOST_ID_LEN) {
@@ -341,6 +341,7 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
     verdict->charged = nwindows && outcome != SG_ADMIT_OVER_RATE;
     verdict->in_use = reply->in_use;
     verdict->credits = reply->left;
+    verdict->resets_at = reply->resets_at;
     verdict->retry_after = reply->wait;
 
     if (verdict->code == SG_PASSED
@@ -360,7 +361,8 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
     }
 
     if (claim->key && verdict->credits != SG_UNKNOWN) {
-        sg_credits_remember(claim->key->workspace, verdict->credits, now);
+        sg_credits_remember(claim->key->workspace, verdict->credits,
+                            verdict->resets_at, now);
     }
 
     if (verdict->code == SG_PASSED && lease && claim->slot) {
