@@ -9,9 +9,13 @@
 #define SG_MAX_BATCHED 64
 
 
-/* The write changes nothing, but a replica or a full Redis refuses it. */
+/*
+ * The write changes nothing, but a replica or a full Redis refuses it.  Its key
+ * is declared, since some hosted servers refuse a script that has none.
+ */
 void
-sg_call_probe(sg_redis_conf_t *conf, sg_role_e role, sg_command_t *cmd)
+sg_call_probe(sg_redis_conf_t *conf, sg_role_e role, sg_str_t tag,
+              sg_command_t *cmd)
 {
     if (role != SG_ROLE_DATA) {
         sg_command_init(cmd, sg_literal("PING"));
@@ -21,13 +25,21 @@ sg_call_probe(sg_redis_conf_t *conf, sg_role_e role, sg_command_t *cmd)
     sg_command_init(cmd, sg_literal("EVAL"));
     sg_command_add(
         cmd,
-        sg_literal("local set = redis.pcall('SET', ARGV[1], '', 'XX') "
+        sg_literal("local set = redis.pcall('SET', KEYS[1], '', 'XX') "
                    "local time = redis.call('TIME') "
                    "local info = redis.pcall('INFO', 'server') "
                    "return { time[1], time[2], set and set.err or '', "
                    "info.err and '' or info:match('run_id:(%x+)') or '' }"));
-    sg_command_number(cmd, 0);
-    sg_command_printf(cmd, "%V:{~}:v1:probe", &conf->prefix);
+    sg_command_number(cmd, 1);
+    sg_command_printf(cmd, "%V:{%V}:v1:probe", &conf->prefix, &tag);
+}
+
+
+bool
+sg_error_is_redirection(const char *error)
+{
+    return ngx_strncmp(error, "MOVED ", 6) == 0
+           || ngx_strncmp(error, "ASK ", 4) == 0;
 }
 
 
@@ -57,7 +69,8 @@ sg_error_is_outage(const char *error)
  * link reconnects.
  */
 ngx_uint_t
-sg_call_greet(sg_redis_conf_t *conf, sg_role_e role, sg_output_t *out)
+sg_call_greet(sg_redis_conf_t *conf, sg_role_e role, sg_str_t tag,
+              sg_output_t *out)
 {
     bool         own = role == SG_ROLE_SENTINEL && conf->sentinel_password.len;
     ngx_uint_t   n;
@@ -85,7 +98,13 @@ sg_call_greet(sg_redis_conf_t *conf, sg_role_e role, sg_output_t *out)
         n++;
     }
 
-    sg_call_probe(conf, role, &cmd);
+    if (conf->cluster && role == SG_ROLE_DATA) {
+        sg_command_init(&cmd, sg_literal("TIME"));
+        (void) sg_command_append(&cmd, out);
+        n++;
+    }
+
+    sg_call_probe(conf, role, tag, &cmd);
     (void) sg_command_append(&cmd, out);
 
     return n;

@@ -182,9 +182,12 @@ sg_cluster_shard(sg_cluster_t *cluster, const sg_endpoint_t *endpoint)
             return 0;
         }
 
-        *link = (sg_link_t){ model->conf, model->role, model->owner,
+        *link = (sg_link_t){ model->conf,
+                             model->role,
+                             model->owner,
                              .on_ready = model->on_ready,
-                             .on_refusal = model->on_refusal };
+                             .on_refusal = model->on_refusal,
+                             .serves = model->serves };
         sg_link_init(link);
 
         unused = cluster->nlinks++;

@@ -13,6 +13,9 @@
 #define SG_LINK_HEARTBEAT 1000
 #define SG_LINK_QUIET     10000 /* ms between log lines about error replies */
 
+#define SG_PROBE_TAG_SIZE  (1 + NGX_INT32_LEN)
+#define SG_PROBE_TAG_TRIES 4096
+
 
 #define sg_link_log(link, level, err, format, ...)                             \
     ngx_log_error(((link)->role == SG_ROLE_LISTENER ? NGX_LOG_INFO : (level)), \
@@ -206,15 +209,70 @@ sg_link_ready(sg_link_t *link)
 
 
 /*
+ * The hash tag of the probe's key, which in a cluster must be one that the
+ * link's server has.  The search is bounded, since a server may have few slots
+ * or none.  The probe is then redirected, and the next goes on searching.
+ */
+static sg_str_t
+sg_link_probe_tag(sg_link_t *link, u_char buf[SG_PROBE_TAG_SIZE])
+{
+    sg_str_t   tag;
+    ngx_uint_t tries;
+
+    for (tries = 1; /* void */; tries++, link->probe_tag++) {
+        tag = sg_str(buf, ngx_sprintf(buf, "~%uD", link->probe_tag) - buf);
+
+        if (link->serves == NULL || link->serves(link, tag)
+            || tries == SG_PROBE_TAG_TRIES)
+        {
+            return tag;
+        }
+    }
+}
+
+
+/*
+ * Whether a cluster has redirected the probe.  The server is alive then, and
+ * only this slot is not its own or is being moved, so the next probe takes
+ * another.
+ */
+static bool
+sg_link_probe_strayed(sg_link_t *link, const char *error)
+{
+    if (!link->conf->cluster || !sg_error_is_redirection(error)) {
+        return false;
+    }
+
+    sg_debug(ngx_cycle->log, "redis probe: %s", error);
+
+    link->probe_tag++;
+
+    return true;
+}
+
+
+/*
+ * Takes the clock offset from a reply that begins as TIME's does.  Redis read
+ * its clock after "asked", which makes the offset an upper bound.
+ */
+static void
+sg_link_read_time(sg_link_t *link, const redisReply *time, uint64_t asked)
+{
+    link->clock_offset = strtoull(time->element[0]->str, NULL, 10) * 1000
+                         + strtoull(time->element[1]->str, NULL, 10) / 1000 + 1
+                         - asked;
+}
+
+
+/*
  * Returns NULL if the probe shows a usable server, or else the reason.  Also
- * updates the clock offset.  Redis read its clock after "asked", which makes
- * the offset an upper bound.
+ * updates the clock offset.
  */
 static const char *
 sg_link_read_probe(sg_link_t *link, redisReply *probe, uint64_t asked)
 {
     if (probe->type == REDIS_REPLY_ERROR) {
-        return probe->str;
+        return sg_link_probe_strayed(link, probe->str) ? NULL : probe->str;
     }
 
     if (link->role != SG_ROLE_DATA) {
@@ -225,9 +283,7 @@ sg_link_read_probe(sg_link_t *link, redisReply *probe, uint64_t asked)
         return "an unexpected reply";
     }
 
-    link->clock_offset = strtoull(probe->element[0]->str, NULL, 10) * 1000
-                         + strtoull(probe->element[1]->str, NULL, 10) / 1000 + 1
-                         - asked;
+    sg_link_read_time(link, probe, asked);
 
     return sg_error_is_outage(probe->element[2]->str) ? probe->element[2]->str
                                                       : NULL;
@@ -239,12 +295,19 @@ sg_link_read_probe(sg_link_t *link, redisReply *probe, uint64_t asked)
  * another server can take over unnoticed otherwise.
  */
 static void
-sg_link_recognize(sg_link_t *link, const redisReply *id)
+sg_link_recognize(sg_link_t *link, const redisReply *probe)
 {
-    uint64_t server = sg_fingerprint(0, sg_str(id->str, id->len));
+    uint64_t server;
+    sg_str_t id = sg_literal("");
+
+    if (sg_reply_has_strings(probe, 4)) {
+        id = sg_str(probe->element[3]->str, probe->element[3]->len);
+    }
+
+    server = sg_fingerprint(0, id);
 
     link->may_have_changed |= link->server
-                              && (server != link->server || id->len == 0);
+                              && (server != link->server || id.len == 0);
     link->server = server;
 }
 
@@ -265,6 +328,9 @@ sg_link_greeted(sg_link_t *link, redisReply *reply)
     } else if (reply->type == REDIS_REPLY_ERROR
                && link->role != SG_ROLE_SENTINEL) {
         cause = reply->str;
+
+    } else if (sg_reply_has_strings(reply, 2)) {
+        sg_link_read_time(link, reply, link->greeted);
     }
 
     if (cause) {
@@ -272,7 +338,7 @@ sg_link_greeted(sg_link_t *link, redisReply *reply)
 
     } else if (link->unclaimed == 0) {
         if (link->role == SG_ROLE_DATA) {
-            sg_link_recognize(link, reply->element[3]);
+            sg_link_recognize(link, reply);
         }
 
         sg_link_ready(link);
@@ -302,6 +368,11 @@ sg_link_refused(sg_link_t *link, sg_redis_call_t *call, const char *error)
         if (sg_link_submit(link, call)) {
             return;
         }
+    }
+
+    if (call == &link->heartbeat && sg_link_probe_strayed(link, error)) {
+        sg_call_end(call, NULL, "refused");
+        return;
     }
 
     if (link->on_refusal && link->on_refusal(link, call, sg_cstr(error))) {
@@ -416,6 +487,7 @@ sg_link_reply(sg_socket_t *s, redisReply *reply)
 static void
 sg_link_connect(sg_link_t *link)
 {
+    u_char         tag[SG_PROBE_TAG_SIZE];
     sg_endpoint_t *endpoint = sg_link_endpoint(link);
 
     sg_resolver_start(&link->resolver, link->conf->resolver);
@@ -447,7 +519,9 @@ sg_link_connect(sg_link_t *link)
         return;
     }
 
-    link->unclaimed = sg_call_greet(link->conf, link->role, &link->socket.out);
+    link->unclaimed = sg_call_greet(link->conf, link->role,
+                                    sg_link_probe_tag(link, tag),
+                                    &link->socket.out);
 
     sg_socket_write(&link->socket);
 }
@@ -550,9 +624,10 @@ sg_link_deadline(ngx_event_t *ev)
 static bool
 sg_link_heartbeat_encode(sg_redis_call_t *call, sg_command_t *cmd)
 {
+    u_char     tag[SG_PROBE_TAG_SIZE];
     sg_link_t *link = sg_container(call, sg_link_t, heartbeat);
 
-    sg_call_probe(link->conf, link->role, cmd);
+    sg_call_probe(link->conf, link->role, sg_link_probe_tag(link, tag), cmd);
 
     return true;
 }

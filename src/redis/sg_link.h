@@ -55,6 +55,9 @@ struct sg_link_s {
 
     void (*on_message)(sg_link_t *link, sg_str_t message);
 
+    /* Whether the keys of that hash tag are on its server. */
+    bool (*serves)(sg_link_t *link, sg_str_t tag);
+
     sg_link_state_e state;
 
     /* It accepts calls.  This stays set while it connects, until that fails. */
@@ -93,6 +96,7 @@ struct sg_link_s {
 
     sg_redis_call_t heartbeat;
     bool            beating;
+    uint32_t        probe_tag; /* the number in the hash tag of its probes */
 
     ngx_event_t flush;
 

@@ -58,6 +58,13 @@ sg_redis_refused(sg_link_t *link, sg_redis_call_t *call, sg_str_t error)
 
 
 static bool
+sg_redis_serves(sg_link_t *link, sg_str_t tag)
+{
+    return sg_redis_link(link->owner, tag) == link;
+}
+
+
+static bool
 sg_redis_discovered(sg_discovery_t *discovery, redisReply *reply)
 {
     sg_redis_t   *redis = sg_container(discovery, sg_redis_t, discovery);
@@ -175,9 +182,12 @@ sg_redis_open(sg_redis_conf_t *conf, sg_redis_events_t events,
     redis->conf = conf;
     redis->events = events;
 
-    redis->primary = (sg_link_t){ conf, SG_ROLE_DATA, redis,
+    redis->primary = (sg_link_t){ conf,
+                                  SG_ROLE_DATA,
+                                  redis,
                                   .on_ready = sg_redis_ready,
-                                  .on_refusal = sg_redis_refused };
+                                  .on_refusal = sg_redis_refused,
+                                  .serves = sg_redis_serves };
     redis->listener = (sg_link_t){ conf, SG_ROLE_LISTENER, redis,
                                    .on_ready = sg_listener_ready,
                                    .on_message = sg_listener_message };
