@@ -55,7 +55,7 @@ sg_run_runner(const sg_subcommand_t *sub, json_t *options)
 const sg_subcommand_t  sg_subcommands[] = {
 
     { "health", "", "", "show whether the gate has its store",
-      "This needs no token.\n",
+      "This needs no token.  With one, it names the workspaces whose plan is gone.\n",
       "--json", SG_GET("health") },
 
     { "usage", "workspace", "", "show slots, credits, latency and sizing",

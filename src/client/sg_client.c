@@ -218,12 +218,31 @@ sg_client_prepare(sg_client_t *client, json_t *options,
 }
 
 
+/* Whether a token is set, in a file that can be read or in the environment. */
+static bool
+sg_client_has_token(json_t *options, const sg_sources_t *from)
+{
+    char        secret[SG_SECRET_SIZE];
+    sg_error_t  error;
+    const char *file = sg_setting(options, from->file_option,
+                                  from->file_variable);
+
+    if (file) {
+        return sg_file_secret(file, from->secret, secret, &error);
+    }
+
+    return sg_setting(options, NULL, from->variable) != NULL;
+}
+
+
 sg_exit_e
 sg_client_open(sg_client_t *client, json_t *options, bool needs_token)
 {
     sg_exit_e code = sg_client_prepare(client, options, &sg_operator);
 
-    if (code == SG_EXIT_OK && needs_token) {
+    if (code == SG_EXIT_OK
+        && (needs_token || sg_client_has_token(options, &sg_operator)))
+    {
         return sg_client_token(client, options, &sg_operator);
     }
 

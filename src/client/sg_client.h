@@ -32,7 +32,8 @@ typedef struct {
 
 /*
  * The first is for the admin API, and the second for the routes for jobs.  Call
- * sg_client_close() even if they fail.
+ * sg_client_close() even if they fail.  A token that is not needed is still
+ * sent if there is one.
  */
 sg_exit_e sg_client_open(sg_client_t *client, json_t *options,
                          bool needs_token);

@@ -35,6 +35,19 @@
 #include "store/sg_counters.h"
 
 
+#define SG_PLANLESS_NAMED 20
+
+
+/* The workspaces in Redis whose plan is unknown; see sg_plan_check.h. */
+typedef struct {
+    size_t count;
+
+    struct {
+        char id[SG_ID_MAX + 1];
+        char plan[SG_ID_MAX + 1];
+    } named[SG_PLANLESS_NAMED]; /* the first of them, by id */
+} sg_planless_t;
+
 typedef struct {
     ngx_shmtx_t *mutex;
 
@@ -68,6 +81,8 @@ typedef struct {
      */
     sg_endpoint_t found;
     uint64_t      found_for;
+
+    sg_planless_t planless;
 
     /* When each periodic duty is next due; see sg_interval_due(). */
     ngx_atomic_t sweep_at;

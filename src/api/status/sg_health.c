@@ -3,6 +3,7 @@
 #include "api/sg_reply.h"
 #include "core/base/sg_version.h"
 #include "gate/request/sg_header.h"
+#include "store/accounts/sg_plan_check.h"
 #include "store/jobs/sg_tasks.h"
 #include "store/penalties/sg_blocks.h"
 #include "store/sg_node.h"
@@ -29,10 +30,41 @@ sg_status_health_probe(sg_api_t *api)
 }
 
 
+/*
+ * NULL if every workspace has its plan.  The route needs no token, so the
+ * customers' ids are only for a caller who gives the admin's.
+ */
+static json_t *
+sg_health_unknown_plans(sg_api_t *api)
+{
+    size_t        i;
+    json_t       *named = NULL;
+    sg_planless_t found = sg_plan_check_result();
+
+    if (found.count == 0) {
+        return NULL;
+    }
+
+    if (api->role == SG_ROLE_ADMIN) {
+        named = json_array();
+    }
+
+    for (i = 0; named && i < ngx_min(found.count, SG_PLANLESS_NAMED); i++) {
+        (void) json_array_append_new(named, json_pack("{ss ss}", "id",
+                                                      found.named[i].id, "plan",
+                                                      found.named[i].plan));
+    }
+
+    return json_pack("{sI so*}", "count", (json_int_t) found.count,
+                     "workspaces", named);
+}
+
+
 ngx_int_t
 sg_status_health_answer(sg_api_t *api)
 {
     bool        no_runner = api->conf->jobs && sg_api_number(api, 1) == 0;
+    json_t     *unknown_plans;
     ngx_uint_t  status = NGX_HTTP_OK;
     const char *state = "ok";
 
@@ -42,17 +74,23 @@ sg_status_health_answer(sg_api_t *api)
         return NGX_ERROR;
     }
 
+    unknown_plans = sg_health_unknown_plans(api);
+
     if (!sg_node_redis_is_up()) {
         status = NGX_HTTP_SERVICE_UNAVAILABLE;
         state = "unavailable";
 
     } else if (no_runner) {
         state = "no_runner";
+
+    } else if (unknown_plans) {
+        state = "unknown_plan";
     }
 
     return sg_api_reply(
         api, status,
-        json_pack("{ss ss so*}", "status", state, "store",
+        json_pack("{ss ss so* so*}", "status", state, "store",
                   api->conf->redis ? "redis" : "memory", "runner",
-                  api->conf->jobs ? json_boolean(!no_runner) : NULL));
+                  api->conf->jobs ? json_boolean(!no_runner) : NULL,
+                  "unknown_plan", unknown_plans));
 }

@@ -1,6 +1,6 @@
 /*
  * The steps of the health route, which load balancers poll.  They may compare
- * its JSON body whole, so do not add fields to it.
+ * its JSON body whole, so add no field to that of a healthy node.
  */
 
 #ifndef SG_HEALTH_H

@@ -1,0 +1,213 @@
+#include "store/accounts/sg_plan_check.h"
+
+#include "nginx_hooks/sg_debug.h"
+#include "store/accounts/sg_registry.h"
+#include "store/sg_node.h"
+
+
+#define SG_PLAN_CHECK_PAGE 100 /* workspaces */
+
+/*
+ * The ms between two checks.  There are fewer while a check fails or finds
+ * something, so that a repair shows soon.
+ */
+#define SG_PLAN_CHECK_PAUSE       60000
+#define SG_PLAN_CHECK_SHORT_PAUSE 1000
+
+/* With many workspaces, the pause is at least so many times a check's time. */
+#define SG_PLAN_CHECK_REST 20
+
+
+static void sg_plan_check_ask(sg_str_t after);
+
+
+static struct {
+    sg_store_call_t call;
+    sg_planless_t   found; /* so far */
+    sg_planless_t   logged;
+    uint64_t        began;
+    uint64_t        ended;
+    bool            running;
+    bool            complete; /* the last one has read all workspaces */
+} sg_check;
+
+
+static void
+sg_plan_check_note(sg_str_t id, sg_str_t text)
+{
+    json_t        *fields;
+    sg_str_t       plan;
+    sg_error_t     error;
+    sg_planless_t *found = &sg_check.found;
+
+    /* A workspace of the file hides one of the same id in Redis. */
+
+    if (sg_accounts_workspace(sg_node.conf->accounts, id)) {
+        return;
+    }
+
+    fields = sg_json_parse(text, &error);
+    plan = sg_json_text(json_object_get(fields, "plan"));
+
+    if (sg_id_valid(id) && sg_id_valid(plan)
+        && sg_accounts_plan(sg_node.conf->accounts, plan) == NULL)
+    {
+        if (found->count < SG_PLANLESS_NAMED) {
+            (void) sg_put((u_char *) found->named[found->count].id, id);
+            (void) sg_put((u_char *) found->named[found->count].plan, plan);
+        }
+
+        found->count++;
+    }
+
+    json_decref(fields);
+}
+
+
+static void
+sg_plan_check_log(const sg_planless_t *found)
+{
+    size_t i;
+
+    if (found->count == 0) {
+        ngx_log_error(NGX_LOG_NOTICE, ngx_cycle->log, 0,
+                      "scrapegate: every workspace in Redis has a plan again");
+    }
+
+    for (i = 0; i < ngx_min(found->count, SG_PLANLESS_NAMED); i++) {
+        ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
+                      "scrapegate: workspace \"%s\" in Redis cannot be used: "
+                      "plan: unknown plan \"%s\"; add that plan to the "
+                      "accounts file, or give the workspace another",
+                      found->named[i].id, found->named[i].plan);
+    }
+
+    if (found->count > SG_PLANLESS_NAMED) {
+        ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
+                      "scrapegate: %uz more workspaces in Redis have an "
+                      "unknown plan; \"scrapegate workspace list\" shows them "
+                      "without limits",
+                      found->count - SG_PLANLESS_NAMED);
+    }
+}
+
+
+static void
+sg_plan_check_end(bool complete)
+{
+    sg_check.running = false;
+    sg_check.complete = complete;
+    sg_check.ended = sg_now();
+
+    sg_store_call_end(&sg_check.call);
+
+    sg_debug(ngx_cycle->log, "plan check: complete:%d unknown:%uz", complete,
+             sg_check.found.count);
+
+    if (!complete) {
+        return;
+    }
+
+    sg_zone_lock(sg_node.zone);
+    sg_node.zone->planless = sg_check.found;
+    sg_zone_unlock(sg_node.zone);
+
+    if (ngx_memcmp(&sg_check.found, &sg_check.logged, sizeof(sg_planless_t))
+        != 0) {
+        sg_plan_check_log(&sg_check.found);
+        sg_check.logged = sg_check.found;
+    }
+}
+
+
+static void
+sg_plan_check_read(sg_waiter_t *waiter)
+{
+    size_t           i, n;
+    sg_store_call_t *call = &sg_check.call;
+
+    /* After a reload, a stopping worker's plans are no longer the node's. */
+
+    if (call->result == NULL || ngx_exiting) {
+        sg_plan_check_end(false);
+        return;
+    }
+
+    n = json_array_size(call->result);
+
+    for (i = SG_REGISTRY_DATA; i + 1 < n; i += 2) {
+        sg_plan_check_note(sg_result_text(call, i),
+                           sg_result_text(call, i + 1));
+    }
+
+    if (n < SG_REGISTRY_DATA + 2 * SG_PLAN_CHECK_PAGE) {
+        sg_plan_check_end(true);
+
+    } else {
+        sg_plan_check_ask(sg_result_text(call, n - 2));
+    }
+}
+
+
+static void
+sg_plan_check_ask(sg_str_t after)
+{
+    sg_check.call.waiter.wake = sg_plan_check_read;
+
+    if (sg_registry_call(&sg_check.call, "list_workspaces", after,
+                         json_pack("[i]", SG_PLAN_CHECK_PAGE))
+        != NGX_AGAIN)
+    {
+        sg_plan_check_end(false);
+    }
+}
+
+
+static bool
+sg_plan_check_is_due(void)
+{
+    uint64_t pause = SG_PLAN_CHECK_SHORT_PAUSE;
+
+    if (sg_check.complete && sg_node.zone->planless.count == 0) {
+        pause = SG_PLAN_CHECK_PAUSE;
+    }
+
+    if (sg_check.complete) {
+        pause = ngx_max(pause,
+                        SG_PLAN_CHECK_REST * (sg_check.ended - sg_check.began));
+    }
+
+    return sg_now() >= sg_check.ended + pause;
+}
+
+
+void
+sg_plan_check_run(void)
+{
+    if (ngx_worker != 0 || ngx_exiting || sg_check.running
+        || !sg_plan_check_is_due())
+    {
+        return;
+    }
+
+    ngx_memzero(&sg_check.found, sizeof(sg_planless_t));
+    sg_check.running = true;
+    sg_check.began = sg_now();
+
+    sg_plan_check_ask(sg_literal(""));
+}
+
+
+sg_planless_t
+sg_plan_check_result(void)
+{
+    sg_planless_t result = { 0 };
+
+    if (sg_node.conf->registry) {
+        sg_zone_lock(sg_node.zone);
+        result = sg_node.zone->planless;
+        sg_zone_unlock(sg_node.zone);
+    }
+
+    return result;
+}

@@ -1,0 +1,61 @@
+"""Health and the log name the workspaces in Redis whose plan the accounts file has lost."""
+
+import json
+import re
+
+from harness.admin import OPERATING, Admin, tool
+from harness.gate import accounts
+from harness.system import wait_for
+
+HEALTHY = {"status": "ok", "store": "redis"}
+RENAMED = {"version": 1, "plans": {"next": {"concurrency": 1}}, "workspaces": {}}
+
+
+def wait_for_status(admin, status):
+    return wait_for(lambda: (found := admin.get("/health").json)["status"] == status and found)
+
+
+def logged(gate):
+    return re.findall(r'workspace "(\S+)" in Redis .* unknown plan "(\S+)"', gate.log())
+
+
+def test_they_are_named_with_no_request_of_theirs(admin):
+    gate = admin.gate
+    gate.expect("unknown plan")
+    for name in ("shop", "hidden"):
+        admin.customer(name)
+
+    gate.reload(accounts=RENAMED | {"workspaces": {"hidden": {"plan": "next"}}})
+
+    named = {"count": 1, "workspaces": [{"id": "shop", "plan": "starter"}]}
+    assert wait_for_status(admin, "unknown_plan")["unknown_plan"] == named
+    assert tool(gate, "health --json")["unknown_plan"] == named
+    stranger = Admin(gate, None).get("/health")
+    assert (stranger.status, stranger.json["unknown_plan"]) == (200, {"count": 1})
+
+    admin.patch("/workspaces/shop", {"plan": "next"})
+
+    assert wait_for_status(admin, "ok") == HEALTHY
+    assert logged(gate) == [("shop", "starter")]
+
+
+def test_many_are_counted_in_pages_and_the_first_are_named(new_gate, redis):
+    plans = {f"w{n:04}": "starter" if n % 10 < 9 else "gone" for n in range(400)}
+    stored = {name: json.dumps({"plan": plan}) for name, plan in plans.items()}
+    redis.client.hset("sg:{~accounts}:v1:workspaces", mapping=stored)
+    redis.client.zadd("sg:{~accounts}:v1:workspaces:ids", dict.fromkeys(plans, 0))
+    gate = new_gate(redis=f"{redis.url} timeout=10s", registry="redis", server=OPERATING)
+    gate.expect("unknown plan")
+
+    found = wait_for_status(Admin(gate.start()), "unknown_plan")["unknown_plan"]
+
+    first = [name for name, plan in plans.items() if plan == "gone"][:20]
+    assert (found["count"], [x["id"] for x in found["workspaces"]]) == (40, first)
+    wait_for(lambda: "20 more workspaces" in gate.log(), "the log")
+    assert logged(gate) == [(name, "gone") for name in first]
+    assert redis.calls("zrangebylex") >= 5
+
+    restored = accounts()
+    restored["plans"]["gone"] = {"concurrency": 1}
+    gate.reload(accounts=restored)
+    assert wait_for_status(Admin(gate), "ok") == HEALTHY
