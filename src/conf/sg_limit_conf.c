@@ -25,6 +25,7 @@ sg_limit_conf_init(sg_limit_conf_t *limits)
 {
     limits->budget = NGX_CONF_UNSET_PTR;
     limits->concurrency = NGX_CONF_UNSET_UINT;
+    limits->slots = NGX_CONF_UNSET_PTR;
     limits->pool = NGX_CONF_UNSET_PTR;
 }
 
@@ -36,6 +37,11 @@ sg_limit_conf_merge(sg_limit_conf_t *prev, sg_limit_conf_t *limits)
         limits->queue = prev->queue;
     }
 
+    if (limits->slots == NGX_CONF_UNSET_PTR) {
+        limits->slots_line = prev->slots_line;
+    }
+
+    ngx_conf_merge_ptr_value(limits->slots, prev->slots, NULL);
     ngx_conf_merge_ptr_value(limits->budget, prev->budget, NULL);
     ngx_conf_merge_uint_value(limits->concurrency, prev->concurrency,
                               SG_CONCURRENCY_REJECT);
@@ -87,6 +93,31 @@ sg_set_concurrency(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     }
 
     return rc;
+}
+
+
+char *
+sg_set_slots(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    sg_limit_conf_t *limits = sg_limit_conf_of(cmd, conf);
+
+    if (limits->slots != NGX_CONF_UNSET_PTR) {
+        return "is duplicate";
+    }
+
+    if (sg_args_are_off(cf)) {
+        limits->slots = NULL;
+        return NGX_CONF_OK;
+    }
+
+    limits->slots = ngx_palloc(cf->pool, sizeof(sg_field_t));
+    if (limits->slots == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    limits->slots_line = sg_conf_line(cf);
+
+    return sg_arg_field(cf, &sg_args(cf)[1], limits->slots);
 }
 
 

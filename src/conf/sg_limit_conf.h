@@ -31,6 +31,8 @@ typedef struct {
     sg_budget_t    *budget; /* NULL: the caller's general windows apply */
     ngx_uint_t      concurrency;
     sg_queue_conf_t queue;
+    sg_field_t     *slots; /* NULL, or the field that gives a scrape's slots */
+    sg_conf_line_t  slots_line;
     sg_key_t *pool; /* NULL, or the key under which a pool's slots are leased */
 } sg_limit_conf_t;
 
@@ -40,6 +42,7 @@ void sg_limit_conf_merge(sg_limit_conf_t *prev, sg_limit_conf_t *limits);
 
 char *sg_set_rate(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_set_concurrency(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *sg_set_slots(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_set_capacity(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
 #endif

@@ -33,6 +33,7 @@ sg_report_scrape(sg_request_t *req)
 
     if (tally) {
         sg_tally_scrape(tally, req->queue_time, backend);
+        tally->count[SG_TALLY_EXTRA_SLOTS] += ngx_max(req->slots - 1, 0);
     }
 }
 

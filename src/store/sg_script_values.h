@@ -43,6 +43,9 @@
  */
 #define SG_JOB_LEASE_MIN_TTL 300000
 
+/* The most slots that one lease may have, which bounds a script's work. */
+#define SG_MAX_LEASE_SLOTS 1000
+
 /* Stored: how the ids of API leases and of jobs' leases begin. */
 #define SG_API_LEASE_PREFIX "api-"
 #define SG_JOB_LEASE_PREFIX "j_"
@@ -164,7 +167,8 @@ typedef enum {
 #define SG_ADMIT_VALUES(X)                                                     \
     X(number, deadline)     /* on Redis's clock; it must not run later */      \
     X(number, ttl)          /* of the lease */                                 \
-    X(number, concurrency)  /* -1 if it needs no slot */                       \
+    X(number, slots)        /* to take, all or none; may be 0 */               \
+    X(number, concurrency)                                                     \
     X(number, held)         /* the slots that the node knows are taken */      \
     X(number, queue_policy)                                                    \
     X(number, monthly)      /* credits; -1 if the cost is not checked */       \
@@ -185,11 +189,13 @@ typedef enum {
 
 /* The values of a release. */
 #define SG_RELEASE_VALUES(X)                                                   \
-    X(lease_id, lease)
+    X(lease_id, lease)                                                         \
+    X(number, slots)
 
 /* The values of a release that also settles credits. */
 #define SG_SETTLE_VALUES(X)                                                    \
     X(lease_id, lease)                                                         \
+    X(number, slots)                                                           \
     X(number, input)        /* its index in its batch, or -1 */                \
     X(digits, cost)         /* the credits that were reserved */               \
     X(digits, charged)                                                         \

@@ -114,7 +114,7 @@ TEST(slots_in_use_never_go_below_zero)
     sg_lease_record_t *record = open_record(1);
 
     /* The false flag is cleared, and nothing else changes. */
-    assert_reported("count > 0", record->occupies = true;
+    assert_reported("count >= (uint64_t) -change", record->occupies = true;
                     sg_lease_table_vacate(leases, record));
 
     assert_int_equal(sg_lease_table_in_use(leases, 1), 0);

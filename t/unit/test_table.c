@@ -109,16 +109,20 @@ TEST(a_lease_table_counts_right_through_repairs)
         } else if (n && unit_random(100) < 45) {
             size_t i = unit_random(n);
 
-            in_use[open[i]->workspace_fingerprint] -= open[i]->occupies;
+            in_use[open[i]->workspace_fingerprint] -= open[i]->occupies
+                                                          ? open[i]->slots
+                                                          : 0;
             sg_lease_table_close(&leases, open[i]);
             open[i] = open[--n];
 
         } else if ((record = sg_lease_table_open(&leases, &workspace, 7))
                    != NULL) {
             open[n++] = record;
-            in_use[workspace.fingerprint] += unit_random(4)
-                                             && sg_lease_table_occupy(&leases,
-                                                                      record);
+            record->slots = 1 + (int32_t) unit_random(3);
+
+            if (unit_random(4) && sg_lease_table_occupy(&leases, record)) {
+                in_use[workspace.fingerprint] += record->slots;
+            }
 
         } else {
             assert_int_equal(n, leases.size);

@@ -99,6 +99,7 @@ sg_tally_summary(const sg_tally_t *tally, int64_t slots, uint64_t now)
     uint64_t        since = count[SG_TALLY_SINCE];
     double scrapes = count[SG_TALLY_SCRAPES] ? (double) count[SG_TALLY_SCRAPES]
                                              : NAN;
+    double width = 1 + (double) count[SG_TALLY_EXTRA_SLOTS] / scrapes;
     sg_summary_t s;
 
     s.seconds = since && since + 1000 < now ? (double) (now - since) / 1000 : 1;
@@ -110,8 +111,8 @@ sg_tally_summary(const sg_tally_t *tally, int64_t slots, uint64_t now)
     s.p95 = sg_tally_p95(count + SG_TALLY_BACKEND);
     s.queue_mean = (double) count[SG_TALLY_QUEUE_MS] / scrapes;
     s.queue_p95 = sg_tally_p95(count + SG_TALLY_QUEUE);
-    s.max_rate = (double) slots * 1000 / (s.mean < 1 ? 1 : s.mean);
-    s.slots_needed = ceil(s.load * (s.p95 < 1 ? 1 : s.p95) / 1000);
+    s.max_rate = (double) slots * 1000 / width / (s.mean < 1 ? 1 : s.mean);
+    s.slots_needed = ceil(s.load * width * (s.p95 < 1 ? 1 : s.p95) / 1000);
     s.diagnosis = sg_tally_diagnosis(count);
 
     return s;

@@ -11,8 +11,9 @@
  * their rate times the time that each takes:
  *
  *   load         = (scrapes + refused for concurrency + gave up) / seconds
- *   max_rate     = slots / mean time of a scrape
- *   slots_needed = load * 95th percentile of that time, rounded up
+ *   width        = mean number of slots that a scrape takes
+ *   max_rate     = slots / width / mean time of a scrape
+ *   slots_needed = load * width * 95th percentile of that time, rounded up
  *
  * The load includes requests that got no slot, or a workspace with too few
  * slots would seem to have just enough.  The percentile, in place of the mean,
@@ -40,7 +41,8 @@ typedef enum {
     SG_TALLY_OVER_CREDITS,
     SG_TALLY_BACKEND_MS,
     SG_TALLY_QUEUE_MS,
-    SG_TALLY_GAVE_UP, /* while waiting for a slot */
+    SG_TALLY_GAVE_UP,     /* while waiting for a slot */
+    SG_TALLY_EXTRA_SLOTS, /* that scrapes took beyond their first */
     SG_TALLY_BACKEND = 16,
     SG_TALLY_QUEUE = SG_TALLY_BACKEND + SG_TALLY_BUCKETS,
     SG_TALLY_SIZE = SG_TALLY_QUEUE + SG_TALLY_BUCKETS

@@ -63,7 +63,7 @@ sg_lease_table_count(sg_lease_table_t *leases, const sg_lease_record_t *record,
 
     count = sg_lease_table_in_use(leases, name.who);
 
-    if (!sg_assert(change > 0 || count > 0)) {
+    if (!sg_assert(change > 0 || count >= (uint64_t) -change)) {
         return false;
     }
 
@@ -91,7 +91,8 @@ sg_lease_table_repair(sg_lease_table_t *leases)
             leases->free = record;
 
         } else if (record->occupies) {
-            record->occupies = sg_lease_table_count(leases, record, 1);
+            record->occupies = sg_lease_table_count(leases, record,
+                                                    record->slots);
 
         } else if (record->waits) {
             (void) sg_wait_list_insert(leases, record);
@@ -128,6 +129,7 @@ sg_lease_table_open(sg_lease_table_t *leases, const sg_workspace_t *workspace,
     *record = (sg_lease_record_t){
         .serial = ++leases->serial,
         .workspace_fingerprint = workspace->fingerprint,
+        .slots = 1,
         .workspace_len = workspace->id.len
     };
     memcpy(record->workspace, workspace->id.data, workspace->id.len);
@@ -159,12 +161,14 @@ sg_lease_table_close(sg_lease_table_t *leases, sg_lease_record_t *record)
 bool
 sg_lease_table_occupy(sg_lease_table_t *leases, sg_lease_record_t *record)
 {
-    if (!sg_lease_table_check(leases, record) || !sg_assert(!record->waits)) {
+    if (!sg_lease_table_check(leases, record) || !sg_assert(!record->waits)
+        || !sg_assert(record->slots > 0))
+    {
         return false;
     }
 
     if (!record->occupies) {
-        record->occupies = sg_lease_table_count(leases, record, 1);
+        record->occupies = sg_lease_table_count(leases, record, record->slots);
     }
 
     return record->occupies;
@@ -176,7 +180,7 @@ sg_lease_table_vacate(sg_lease_table_t *leases, sg_lease_record_t *record)
 {
     if (record->occupies && sg_lease_table_check(leases, record)) {
         record->occupies = false;
-        (void) sg_lease_table_count(leases, record, -1);
+        (void) sg_lease_table_count(leases, record, -record->slots);
     }
 }
 

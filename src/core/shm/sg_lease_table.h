@@ -8,7 +8,7 @@
  *
  * Each record names the process that owns it, so that the leases of a dead
  * worker can be freed.  A record is free if its owner is 0, and the owner is
- * stored last when a record is opened.  An open record may occupy a slot or be
+ * stored last when a record is opened.  An open record may occupy slots or be
  * in a wait list, but never both.
  *
  * Only the records are authoritative.  The free list, the wait lists and the
@@ -50,11 +50,11 @@ struct sg_lease_record_s {
         uint64_t api_expires;
         uint64_t input_id; /* the input of a batch (sg_task_input_id()), or 0 */
     };
+    int32_t slots; /* that it has, asks for or waits for */
     int32_t limit; /* in a wait list: the concurrency limit when it joined */
     int32_t owner; /* a pid; 0 when the record is free */
     bool    waits; /* it is in a wait list, and is not a lease */
     bool    ended;
-    bool    is_slot;
     bool    occupies;
     bool    metered;
     bool    local_only;       /* granted without Redis */
@@ -88,9 +88,9 @@ void sg_lease_table_init(sg_lease_table_t *leases, void *memory, size_t size,
 void sg_lease_table_repair(sg_lease_table_t *leases);
 
 /*
- * Returns a record that occupies no slot yet, or NULL if the table is full.
- * Close it exactly once; that also vacates its slot and takes it off its wait
- * list.
+ * Returns a record for one slot, which it does not occupy yet, or NULL if the
+ * table is full.  Close it exactly once; that also vacates its slots and takes
+ * it off its wait list.
  */
 sg_lease_record_t *sg_lease_table_open(sg_lease_table_t     *leases,
                                        const sg_workspace_t *workspace,
@@ -98,7 +98,7 @@ sg_lease_record_t *sg_lease_table_open(sg_lease_table_t     *leases,
 void sg_lease_table_close(sg_lease_table_t *leases, sg_lease_record_t *record);
 
 /*
- * These count the record among its workspace's slots in use, or no longer.
+ * These count the record's slots among its workspace's in use, or no longer.
  * Both may be repeated.  The first returns false if the hash table has no room.
  */
 bool sg_lease_table_occupy(sg_lease_table_t *leases, sg_lease_record_t *record);

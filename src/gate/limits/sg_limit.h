@@ -38,6 +38,13 @@ struct sg_limit_s {
 };
 
 
+/*
+ * The slots that a scrape wants, by "scrapegate_slots".  A claim takes no more
+ * than its limit.
+ */
+int32_t sg_limit_slots_wanted(sg_request_t *req);
+
+
 extern const sg_limit_t sg_workspace_limit;
 extern const sg_limit_t sg_pool_limit;
 

@@ -1,6 +1,6 @@
 /*
- * scrapegate_capacity: a slot of the backend's pool, which all workspaces
- * share.  A request holds a slot of one pool at most.
+ * scrapegate_capacity: slots of the backend's pool, which all workspaces
+ * share.  A request holds slots of one pool at most.
  */
 
 #include "gate/limits/sg_limit.h"
@@ -47,8 +47,13 @@ sg_pool_limit_applies(sg_request_t *req)
 static ngx_int_t
 sg_pool_limit_claim(sg_request_t *req, sg_claim_t *claim)
 {
+    /* No request takes a larger share of the pool than its plan has slots. */
+
+    int64_t most = ngx_max(req->key->workspace->limits.concurrency, 1);
+    int64_t wanted = sg_limit_slots_wanted(req);
+
     claim->key = req->route->limits.pool;
-    claim->slot = true;
+    claim->slots = (int32_t) ngx_min(wanted, most);
     claim->concurrency = claim->key->workspace->limits.concurrency;
 
     return NGX_OK;

@@ -1,6 +1,6 @@
 /*
  * What a scrape needs of its workspace: hosts that are not paused, credits and
- * a slot.  They are one claim, so that a refusal for one of them spends no
+ * slots.  They are one claim, so that a refusal for one of them spends no
  * other.
  */
 
@@ -12,6 +12,24 @@
 #include "store/jobs/sg_tasks.h"
 #include "store/limits/sg_lease.h"
 #include "store/limits/sg_queue.h"
+
+#include <math.h>
+
+
+int32_t
+sg_limit_slots_wanted(sg_request_t *req)
+{
+    /* On a route that starts a job, the rules have measured the job's slots. */
+
+    if (req->params == NULL || req->route->limits.slots == NULL
+        || req->route->job_start)
+    {
+        return 1;
+    }
+
+    return (int32_t) fmin(ceil(fmax(req->params->slots, 1)),
+                          SG_MAX_LEASE_SLOTS);
+}
 
 
 static bool
@@ -39,8 +57,12 @@ sg_workspace_limit_claim(sg_request_t *req, sg_claim_t *claim)
     claim->key = req->key;
     claim->redis_only = sg_request_is_batch_input(req);
     claim->concurrency = req->key->workspace->limits.concurrency;
-    claim->slot = route->limits.concurrency != SG_CONCURRENCY_OFF
-                  && !req->has_slot && !(job && route->job_start->slots);
+
+    if (route->limits.concurrency != SG_CONCURRENCY_OFF && req->slots == 0
+        && !(job && route->job_start->slots))
+    {
+        claim->slots = sg_limit_slots_wanted(req);
+    }
 
     if (route->limits.concurrency == SG_CONCURRENCY_QUEUE
         || sg_request_is_batch_input(req))
@@ -131,10 +153,10 @@ sg_workspace_limit_note(sg_request_t *req, const sg_claim_t *claim,
     }
 
     /*
-     * However often it is redirected, a request takes one slot and pays once.
+     * However often it is redirected, a request takes slots and pays once.
      */
 
-    if (!sg_assert(!(claim->slot && req->has_slot))
+    if (!sg_assert(!(claim->slots && req->slots))
         || !sg_assert(!(claim->reserve && req->has_reservation)))
     {
         return NGX_ERROR;
@@ -144,7 +166,7 @@ sg_workspace_limit_note(sg_request_t *req, const sg_claim_t *claim,
         sg_lease_set_input(verdict->lease, req->ticket->input_id);
     }
 
-    req->has_slot |= claim->slot;
+    req->slots += sg_claim_slots(claim);
     req->has_reservation |= claim->reserve;
 
     return NGX_OK;

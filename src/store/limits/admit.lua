@@ -1,11 +1,11 @@
 -- The admit operation of multi_op.lua, for a verified caller.  It charges the
 -- caller's windows, and then checks pauses, credits and slots, in that order.
--- The slot and the credits are both taken, or neither.  The windows stay
+-- The slots and the credits are all taken, or none.  The windows stay
 -- charged if a later check refuses the request.
 --
--- Needs   clock.lua, windows.lua, credits.lua, wait_list.lua
+-- Needs   clock.lua, windows.lua, credits.lua, slots.lua, wait_list.lua
 -- Keys    budget         the caller's windows, as windows.lua stores them
---         leases         the ids of the workspace's leases, scored by expiry
+--         leases         the workspace's slots in use; see slots.lua
 --         credits        only if the cost is checked; see credits.lua
 --         reservations   likewise
 --         wait list      only if it, or a key after it, is needed
@@ -60,18 +60,18 @@ local function pause_end(pauses, host, hosts)
     end
 end
 
--- One of the free slots is kept for each node that is ahead in the wait list.
--- A node that gets a slot leaves the list.  One whose first waiting request is
--- refused joins the list, or renews its entry.
-local function may_take_slot(wait_list, lease, queue_policy, free)
+-- One of the free slots is kept for each entry that is ahead in the wait list.
+-- A node that gets its slots leaves the list.  One whose first waiting request
+-- is refused joins the list, or renews its entries.
+local function may_take_slots(wait_list, lease, slots, queue_policy, free)
     local node = string.sub(lease, 1, SG_NODE_ID_LEN)
     local ahead, behind = read_wait_list(wait_list, node)
-    local granted = free > #ahead / SG_WAIT_ENTRY_SIZE
+    local granted = free - slots >= #ahead / SG_WAIT_ENTRY_SIZE
 
     if granted and behind then
-        write_wait_list(wait_list, ahead, nil, behind)
+        write_wait_list(wait_list, ahead, '', behind)
     elseif not granted and queue_policy == SG_QUEUE_HEAD then
-        write_wait_list(wait_list, ahead, node, behind)
+        write_wait_list(wait_list, ahead, wait_entries(node, slots), behind)
     end
 
     return granted
@@ -121,10 +121,10 @@ local function count_slots(leases)
     return count
 end
 
-local function take_slot(leases, lease, expires)
+local function take_slots(leases, lease, slots, expires)
     local count = cached[leases]
 
-    cached[leases] = count + call('ZADD', leases, digits[expires], lease)
+    cached[leases] = count + add_slots(leases, lease, slots, digits[expires])
 
     if count == 0 then
         call('PEXPIREAT', leases, digits[expires])
@@ -171,7 +171,7 @@ local function admit(values, budget, leases, credits, reservations, wait_list, p
         outcome = SG_ADMIT_PAUSED
     elseif monthly >= 0 and left < cost then
         outcome = SG_ADMIT_NO_CREDITS
-    elseif concurrency >= 0 then
+    elseif slots > 0 then
         -- "held" is what the node itself has in flight.  It is the higher count
         -- if Redis has lost its data.
         in_use = math.max(cached[leases] or count_slots(leases), held)
@@ -179,14 +179,14 @@ local function admit(values, budget, leases, credits, reservations, wait_list, p
         local granted
 
         if queue_policy == SG_QUEUE_IGNORE then
-            granted = in_use < concurrency
+            granted = in_use + slots <= concurrency
         else
-            granted = may_take_slot(wait_list, lease, queue_policy, concurrency - in_use)
+            granted = may_take_slots(wait_list, lease, slots, queue_policy, concurrency - in_use)
         end
 
         if granted then
-            take_slot(leases, lease, now + ttl)
-            in_use = in_use + 1
+            take_slots(leases, lease, slots, now + ttl)
+            in_use = in_use + slots
         elseif batch_running and call('EXISTS', batch_running) == 1 then
             outcome = SG_ADMIT_NO_SLOT_IN_BATCH
         else

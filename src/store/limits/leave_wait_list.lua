@@ -1,5 +1,5 @@
 -- Takes a node out of a workspace's wait list.  If it was there, the other
--- nodes are told, since a slot may have been kept for it.
+-- nodes are told, since slots may have been kept for it.
 --
 -- Needs   clock.lua, wait_list.lua
 -- Keys    1  the wait list
@@ -11,7 +11,7 @@
 local ahead, behind = read_wait_list(KEYS[1], ARGV[1])
 
 if behind then
-    write_wait_list(KEYS[1], ahead, nil, behind)
+    write_wait_list(KEYS[1], ahead, '', behind)
     redis.pcall('PUBLISH', ARGV[2], ARGV[3])
 end
 

@@ -1,8 +1,8 @@
--- The release and settle operations of multi_op.lua.  Both free a lease's slot
+-- The release and settle operations of multi_op.lua.  Both free a lease's slots
 -- and tell the nodes that wait for one.  Settle also turns the lease's
 -- reservation into a charge.  Both are safe to repeat, and to run late.
 --
--- Needs   clock.lua, credits.lua, admit.lua
+-- Needs   clock.lua, credits.lua, slots.lua, admit.lua
 -- Keys    leases
 --         credits          only to settle; see credits.lua
 --         reservations     likewise
@@ -14,12 +14,14 @@
 --         SG_NOTIFY_VALUES if there is a wait list
 -- Reply   1
 
-local function free_slot(leases, lease, wait_list, values, at)
-    if call('ZREM', leases, lease) == 0 then
+local function free_slots(leases, lease, slots, wait_list, values, at)
+    local freed = remove_slots(leases, lease, slots)
+
+    if freed == 0 then
         return
     end
 
-    cached[leases] = cached[leases] and cached[leases] - 1
+    cached[leases] = cached[leases] and cached[leases] - freed
 
     if wait_list and call('EXISTS', wait_list) == 1 then
         local SG_NOTIFY_VALUES = unpack_from(SG_NOTIFY_VALUES_FORMAT, values, at)
@@ -32,7 +34,7 @@ local function release(values, leases, wait_list)
     local SG_RELEASE_VALUES, at =
         unpack_from(SG_RELEASE_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
 
-    free_slot(leases, lease, wait_list, values, at)
+    free_slots(leases, lease, slots, wait_list, values, at)
 
     return 1
 end
@@ -47,7 +49,7 @@ local function settle(values, leases, credits, reservations, charged_inputs, rec
 
     -- This comes first because it may fail.  If the reservation were gone by
     -- then, the retry would charge nothing.
-    free_slot(leases, lease, wait_list, values, at)
+    free_slots(leases, lease, slots, wait_list, values, at)
 
     local name = lease .. ' ' .. cost
     local live = call('ZREM', reservations, name) == 1

@@ -10,7 +10,7 @@
 static bool
 sg_claim_is_empty(const sg_claim_t *claim)
 {
-    return !claim->offence && !claim->rates && !claim->slot && !claim->priced
+    return !claim->offence && !claim->rates && !claim->slots && !claim->priced
            && !claim->hosts;
 }
 
@@ -46,7 +46,7 @@ sg_admission_start(sg_admission_t *admission)
         return NGX_OK;
     }
 
-    if (claim->slot || claim->reserve) {
+    if (claim->slots || claim->reserve) {
         lease = sg_lease_open(claim);
 
         if (lease == NULL) {

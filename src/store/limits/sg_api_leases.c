@@ -23,6 +23,22 @@ sg_api_lease_id(bool is_api, uint64_t serial, u_char buf[SG_LEASE_ID_SIZE])
 }
 
 
+/* The id of a lease's slot, which counts from 1, as slots.lua makes it. */
+static sg_str_t
+sg_api_lease_slot_id(const sg_lease_record_t *record, int32_t slot,
+                     u_char buf[SG_LEASE_ID_SIZE])
+{
+    sg_str_t id = sg_api_lease_id(record->owner == SG_OWNER_API, record->serial,
+                                  buf);
+
+    if (slot > 1) {
+        id.len = ngx_sprintf(buf + id.len, "-%D", slot) - buf;
+    }
+
+    return id;
+}
+
+
 /*
  * The next record from *i on that has a slot of the workspace.  The zone is
  * locked.
@@ -51,11 +67,11 @@ ngx_int_t
 sg_api_leases_list(sg_store_call_t *call, const sg_workspace_t *workspace,
                    size_t offset, size_t limit)
 {
-    bool               is_api;
+    int32_t            slot;
     size_t             i = 0, n = 0;
     u_char             buf[SG_LEASE_ID_SIZE];
     json_t            *result;
-    uint64_t           now;
+    uint64_t           now, left;
     sg_lease_record_t *record;
 
     if (sg_node.redis) {
@@ -68,13 +84,15 @@ sg_api_leases_list(sg_store_call_t *call, const sg_workspace_t *workspace,
     result = json_array();
     now = sg_zone_lock_now(sg_node.zone);
 
-    for (; (record = sg_api_leases_next(workspace, &i, now)); n++) {
-        is_api = record->owner == SG_OWNER_API;
+    while ((record = sg_api_leases_next(workspace, &i, now))) {
+        left = record->owner == SG_OWNER_API ? record->api_expires - now
+                                             : sg_node.conf->lease_ttl;
 
-        if (n >= offset && n - offset < limit) {
-            sg_result_add(result, sg_api_lease_id(is_api, record->serial, buf),
-                          is_api ? record->api_expires - now
-                                 : sg_node.conf->lease_ttl);
+        for (slot = 1; slot <= record->slots; slot++, n++) {
+            if (n >= offset && n - offset < limit) {
+                sg_result_add(result, sg_api_lease_slot_id(record, slot, buf),
+                              left);
+            }
         }
     }
 

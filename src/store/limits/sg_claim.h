@@ -42,12 +42,12 @@ typedef struct {
     const sg_budget_t *budget; /* NULL: the general one */
     const sg_rates_t  *rates;  /* NULL: no window is charged */
 
-    /* of the key's workspace; credits and slot are both taken, or neither */
+    /* of the key's workspace; credits and slots are all taken, or none */
     const sg_hosts_t *hosts; /* it is refused if one of them is paused */
     sg_str_t          host;  /* their name, if there is only one */
-    bool priced;  /* it is refused unless the credits cover the cost */
-    bool reserve; /* the cost is reserved */
-    bool slot;
+    bool    priced;  /* it is refused unless the credits cover the cost */
+    bool    reserve; /* the cost is reserved */
+    int32_t slots;   /* that it wants; it takes sg_claim_slots() */
     sg_queue_policy_e queue_policy;
     int64_t           cost;
     int64_t           concurrency;
@@ -66,7 +66,7 @@ typedef struct {
     int64_t    credits;   /* left, or SG_UNKNOWN */
     int64_t    resets_at; /* when their period ends, in seconds since 1970 */
 
-    /* Set if it took a slot or credits.  The owner must release it. */
+    /* Set if it took slots or credits.  The owner must release it. */
     sg_lease_t *lease;
 } sg_verdict_t;
 
@@ -77,6 +77,13 @@ typedef struct {
     sg_queue_entry_t *queue_entry; /* while it waits for a slot */
 } sg_admission_t;
 
+
+/*
+ * The slots that the claim takes.  It never needs more than the limit, or it
+ * could not pass even alone.
+ */
+#define sg_claim_slots(claim)                                                  \
+    ((int32_t) ngx_min((claim)->slots, ngx_max((claim)->concurrency, 1)))
 
 /* The hash tag of the keys in Redis that decide the claim. */
 #define sg_claim_tag(claim)                                                    \

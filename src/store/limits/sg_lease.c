@@ -83,7 +83,9 @@ sg_lease_open(const sg_claim_t *claim)
 {
     sg_lease_t *lease;
 
-    if (!sg_assert(claim->key && claim->cost >= 0)) {
+    if (!sg_assert(claim->key && claim->cost >= 0)
+        || !sg_assert(claim->slots >= 0 && claim->slots <= SG_MAX_LEASE_SLOTS))
+    {
         return NULL;
     }
 
@@ -103,7 +105,7 @@ sg_lease_open(const sg_claim_t *claim)
         return NULL;
     }
 
-    lease->record->is_slot = claim->slot;
+    lease->record->slots = sg_claim_slots(claim);
     lease->record->metered = claim->reserve;
 
     if (claim->reserve) {
@@ -143,9 +145,9 @@ sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed)
         return;
     }
 
-    sg_debug(ngx_cycle->log, "lease %uL: granted by %s, slot:%d reserved:%L",
+    sg_debug(ngx_cycle->log, "lease %uL: granted by %s, slot:%D reserved:%L",
              lease->record->serial, confirmed ? "Redis" : "this node",
-             lease->record->is_slot, lease->record->cost);
+             lease->record->slots, lease->record->cost);
 
     verdict->lease = lease;
     lease->record->local_only = !confirmed;

@@ -1,5 +1,5 @@
 /*
- * A lease is a slot, a reservation of credits, or both.
+ * A lease is one or more slots, a reservation of credits, or both.
  *
  *   open --> held by a request, and renewed --> released --> closed
  *     |                                          ^   |
@@ -52,7 +52,7 @@ void sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed);
 void sg_lease_set_input(sg_lease_t *lease, uint64_t input_id);
 
 /*
- * Frees the slot and turns the reservation into that charge.  The lease must
+ * Frees the slots and turns the reservation into that charge.  The lease must
  * not be used again.  Returns NGX_OK if there is nothing to wait for.  Or it
  * returns NGX_AGAIN, and wakes the waiter, which may be NULL, within Redis's
  * timeout.

@@ -158,13 +158,14 @@ static sg_code_e
 sg_local_occupy(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
                 sg_verdict_t *verdict)
 {
-    int64_t               in_use;
+    int64_t               in_use, slots = lease->record->slots;
     sg_lease_table_t     *leases = &sg_node.zone->leases;
     const sg_workspace_t *workspace = claim->key->workspace;
 
     in_use = (int64_t) sg_lease_table_in_use(leases, workspace->fingerprint);
 
-    if (enforce && (in_use >= claim->concurrency || sg_local_must_wait(claim)))
+    if (enforce
+        && (in_use + slots > claim->concurrency || sg_local_must_wait(claim)))
     {
         verdict->in_use = in_use;
         return SG_CONCURRENCY_LIMIT_EXCEEDED;
@@ -174,7 +175,7 @@ sg_local_occupy(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
         return SG_GATE_UNAVAILABLE;
     }
 
-    verdict->in_use = enforce ? in_use + 1 : SG_UNKNOWN;
+    verdict->in_use = enforce ? in_use + slots : SG_UNKNOWN;
 
     return SG_PASSED;
 }
@@ -204,7 +205,7 @@ sg_local_take(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
         return SG_CREDITS_EXHAUSTED;
     }
 
-    if (claim->slot) {
+    if (claim->slots) {
         code = sg_local_occupy(claim, lease, enforce, verdict);
     }
 

@@ -146,11 +146,12 @@ sg_queue_entry_try(ngx_event_t *ev)
 
 
 static sg_lease_record_t *
-sg_queue_join(const sg_workspace_t *workspace, size_t size)
+sg_queue_join(const sg_claim_t *claim, size_t size)
 {
-    bool               raised = false;
-    sg_lease_record_t *record = NULL;
-    sg_lease_table_t  *leases = &sg_node.zone->leases;
+    const sg_workspace_t *workspace = claim->key->workspace;
+    bool                  raised = false;
+    sg_lease_record_t    *record = NULL;
+    sg_lease_table_t     *leases = &sg_node.zone->leases;
 
     sg_zone_lock(sg_node.zone);
 
@@ -166,6 +167,7 @@ sg_queue_join(const sg_workspace_t *workspace, size_t size)
     }
 
     if (record && sg_wait_list_join(leases, record)) {
+        record->slots = claim->slots;
         record->limit = (int32_t) workspace->limits.concurrency;
         raised = record->limit > record->prev->limit;
 
@@ -204,7 +206,7 @@ sg_queue_wait(sg_admission_t *admission, uint64_t timeout, size_t size)
         return NGX_OK;
     }
 
-    entry->record = sg_queue_join(claim->key->workspace, size);
+    entry->record = sg_queue_join(claim, size);
     if (entry->record == NULL) {
         sg_debug(ngx_cycle->log, "wait list of %V: no room to join",
                  &claim->key->workspace->id);

@@ -9,6 +9,10 @@
  *
  * In Redis the nodes form a wait list of their own.  A node goes to its end
  * with each slot that it gets, so that a busy node cannot starve the others.
+ *
+ * A request that needs several slots takes none until all are free.  Those
+ * behind it, on any node, get only the slots that it does not need, so a stream
+ * of small requests cannot starve it.
  */
 
 #ifndef SG_QUEUE_H

@@ -138,8 +138,14 @@ sg_queue_leave_redis(const sg_lease_record_t *record)
     ngx_pid_t        owner;
     sg_leave_call_t *leave;
 
+    /*
+     * The node's next request inherits its place, unless several slots are kept
+     * there.  It may need fewer, and other nodes must then be told of the rest.
+     */
+
     if (sg_node.redis == NULL
-        || sg_queue_head(record->workspace_fingerprint, &owner))
+        || (record->slots == 1
+            && sg_queue_head(record->workspace_fingerprint, &owner)))
     {
         return;
     }

@@ -38,7 +38,8 @@ void sg_queue_on_message(sg_str_t workspace);
 
 /*
  * Call it after a record has left the wait list without a slot.  If that list
- * is now empty, Redis stops keeping a slot for this node, and tells the others.
+ * is now empty, or the record waited for several slots, Redis stops keeping
+ * slots for this node, and tells the others.
  */
 void sg_queue_leave_redis(const sg_lease_record_t *record);
 

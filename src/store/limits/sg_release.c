@@ -16,7 +16,8 @@ static u_char *
 sg_release_add_slot(const sg_lease_record_t *record, sg_command_t *cmd,
                     u_char *p)
 {
-    sg_release_values_t values = { .lease = record->serial };
+    sg_release_values_t values = { .lease = record->serial,
+                                   .slots = record->slots };
 
     sg_layout_plain_key(cmd, sg_lease_record_workspace(record), "leases");
 
@@ -35,6 +36,7 @@ sg_release_add_settlement(const sg_lease_record_t *record, sg_command_t *cmd,
 
     sg_settle_values_t values = {
         .lease = record->serial,
+        .slots = record->slots,
         .input = -1,
         .cost = record->cost,
         .charged = record->charge,

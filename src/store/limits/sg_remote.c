@@ -129,7 +129,8 @@ sg_remote_values(const sg_admit_call_t *admit, const sg_claim_t *claim)
     sg_admit_values_t values = {
         .deadline = (int64_t) admit->call.deadline,
         .ttl = (int64_t) sg_node.conf->lease_ttl,
-        .concurrency = -1,
+        .slots = sg_claim_slots(claim),
+        .concurrency = claim->concurrency,
         .queue_policy = claim->queue_policy,
         .monthly = -1,
         .cost = claim->cost,
@@ -138,8 +139,7 @@ sg_remote_values(const sg_admit_call_t *admit, const sg_claim_t *claim)
         .rates = claim->rates,
     };
 
-    if (claim->slot) {
-        values.concurrency = claim->concurrency;
+    if (claim->slots) {
         values.held = sg_remote_slots_held(claim);
     }
 
@@ -301,7 +301,7 @@ sg_remote_unpack(sg_str_t *packed)
 static bool
 sg_remote_is_within_limits(const sg_claim_t *claim, const sg_verdict_t *verdict)
 {
-    return sg_assert(!claim->slot || verdict->in_use <= claim->concurrency)
+    return sg_assert(!claim->slots || verdict->in_use <= claim->concurrency)
            && sg_assert(!claim->reserve || verdict->credits >= 0);
 }
 
@@ -365,7 +365,7 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
                             verdict->resets_at, now);
     }
 
-    if (verdict->code == SG_PASSED && lease && claim->slot) {
+    if (verdict->code == SG_PASSED && lease && claim->slots) {
         (void) sg_lease_table_occupy(&sg_node.zone->leases, lease->record);
     }
 

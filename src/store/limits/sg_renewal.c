@@ -55,7 +55,7 @@ sg_renewal_encode(sg_redis_call_t *call, sg_command_t *cmd)
 
         if (record->serial == renewal->lease[i].serial && !record->ended) {
             sg_layout_lease_id(cmd, record->serial);
-            sg_command_number(cmd, record->is_slot);
+            sg_command_number(cmd, record->slots);
             sg_command_printf(cmd, record->metered ? "%L" : "", record->cost);
         }
     }
@@ -75,16 +75,23 @@ sg_renewal_done(sg_redis_call_t *call, redisReply *reply)
 }
 
 
-/* Renews the first leases that are of one workspace, and returns how many. */
+/*
+ * Renews the first leases that are of one workspace, and returns how many.  One
+ * call renews no more slots than one lease may have.
+ */
 static size_t
 sg_renewal_send(sg_lease_t **leases, size_t n)
 {
     size_t        i;
+    int64_t       slots = leases[0]->record->slots;
     sg_renewal_t *renewal;
 
     for (i = 1; i < n && i < SG_MAX_LEASES_PER_RENEWAL; i++) {
-        if (leases[i]->record->workspace_fingerprint
-            != leases[0]->record->workspace_fingerprint)
+        slots += leases[i]->record->slots;
+
+        if (slots > SG_MAX_LEASE_SLOTS
+            || leases[i]->record->workspace_fingerprint
+                   != leases[0]->record->workspace_fingerprint)
         {
             break;
         }

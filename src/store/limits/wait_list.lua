@@ -2,40 +2,45 @@
 -- workspace, in order.  sg_queue.h describes the whole queue.
 --
 -- The list is one string, under the key "line".  Each entry is a node's id and,
--- as a double, the time at which the entry expires.  A node joins the end when
--- its first waiting request is refused, and renews its entry with each further
--- try.  It leaves when it gets a slot or has no request left.  A dead node
--- stops trying, so its entry expires after SG_WAIT_ENTRY_TTL.
+-- as a double, the time at which the entry expires.  A node has one entry for
+-- each slot that its first waiting request needs, all in a row.  It joins the
+-- end when that request is refused, and renews its entries with each further
+-- try.  It leaves when it gets the slots or has no request left.  A dead node
+-- stops trying, so its entries expire after SG_WAIT_ENTRY_TTL.
 --
 -- Needs   clock.lua
 
--- Returns the entries that are ahead of the node's, and those behind it, without
--- any that have expired.  If the node is not in the list, all entries are ahead
--- and the second result is nil.
+-- Returns the entries that are ahead of the node's, and those behind them,
+-- without any that have expired.  If the node is not in the list, all entries
+-- are ahead and the second result is nil.
 local function read_wait_list(wait_list, node)
-    local text = call('GET', wait_list) or ''
-    local ahead, behind = '', nil
+    local text = call('GET', wait_list)
+
+    if not text then
+        return ''
+    end
+
+    local ahead, behind = {}, nil
 
     for at = 1, #text, SG_WAIT_ENTRY_SIZE do
-        local id, expires = struct.unpack(SG_WAIT_ENTRY_FORMAT, text, at)
-        local entry = expires > now and string.sub(text, at, at + (SG_WAIT_ENTRY_SIZE - 1)) or ''
+        local id, expires = unpack_from(SG_WAIT_ENTRY_FORMAT, text, at)
 
-        if id == node and expires > now then
-            behind = ''
-        elseif behind then
-            behind = behind .. entry
-        else
-            ahead = ahead .. entry
+        if expires > now and id == node then
+            behind = behind or {}
+        elseif expires > now then
+            table.insert(behind or ahead, string.sub(text, at, at + (SG_WAIT_ENTRY_SIZE - 1)))
         end
     end
 
-    return ahead, behind
+    return table.concat(ahead), behind and table.concat(behind)
 end
 
--- Stores the list, with a fresh entry for the node between the two parts.  If
--- "node" is nil, no entry is put there.
-local function write_wait_list(wait_list, ahead, node, behind)
-    local entry = node and struct.pack(SG_WAIT_ENTRY_FORMAT, node, now + SG_WAIT_ENTRY_TTL) or ''
+-- Fresh entries for a node that waits for so many slots.
+local function wait_entries(node, slots)
+    return string.rep(pack(SG_WAIT_ENTRY_FORMAT, node, now + SG_WAIT_ENTRY_TTL), slots)
+end
 
-    call('SET', wait_list, ahead .. entry .. (behind or ''), 'PX', SG_WAIT_ENTRY_TTL)
+-- Stores the list, with a node's own entries, or '', between the two parts.
+local function write_wait_list(wait_list, ahead, own, behind)
+    call('SET', wait_list, ahead .. own .. (behind or ''), 'PX', SG_WAIT_ENTRY_TTL)
 end

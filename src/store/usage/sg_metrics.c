@@ -33,7 +33,10 @@ sg_metrics_read(sg_metrics_t *metrics)
     for (i = 0; i < zone->leases.used; i++) {
         record = &zone->leases.records[i];
         records += record->owner != 0;
-        metrics->slots += record->occupies && record->workspace[0] != '~';
+
+        if (record->occupies && record->workspace[0] != '~') {
+            metrics->slots += record->slots;
+        }
     }
 
     metrics->waiting = zone->leases.waiting;
