@@ -19,7 +19,7 @@
 -- clears the entries that it affects.
 --
 --   cached[leases]        the slots in use
---   cached[credits]       the account, of which "left" and "ends" are kept right
+--   cached[credits]       the account; only "left" and "ends" stay right
 --   extended_to[leases]   a time before which that key does not expire
 local cached, extended_to = {}, {}
 
