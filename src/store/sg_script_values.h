@@ -26,12 +26,25 @@
  */
 #define SG_RECEIPT_TTL 604800000
 
+/* No billing period has fewer seconds than this: 28 days. */
+#define SG_SHORTEST_PERIOD 2419200
+
+/*
+ * A period that starts within so many seconds counts as begun.  Such a start
+ * comes from a clock that is only a little ahead, and undoing it would reset
+ * the count twice.
+ */
+#define SG_CLOCK_DRIFT 3600
+
 /*
  * A lease with more ms left than this will not end soon.  A job's leases begin
  * with more, and a request's have fewer unless "scrapegate_lease_ttl" is set
  * that high.
  */
 #define SG_JOB_LEASE_MIN_TTL 300000
+
+/* The most slots that one lease may have, which bounds a script's work. */
+#define SG_MAX_LEASE_SLOTS 1000
 
 /* Stored: how the ids of API leases and of jobs' leases begin. */
 #define SG_API_LEASE_PREFIX "api-"
@@ -138,7 +151,10 @@ typedef enum {
     SG_BALANCE_USED = 1,
     SG_BALANCE_RESERVED = 2,
     SG_BALANCE_ADDED = 3,
-    SG_BALANCE_EARLIER = 4 /* what the same receipt has added before, or 0 */
+    SG_BALANCE_EARLIER = 4, /* what the same receipt has added before, or 0 */
+    SG_BALANCE_COVERED = 5, /* by monthly credits; the plan's at least */
+    SG_BALANCE_STARTS = 6,  /* the period, in seconds since 1970 */
+    SG_BALANCE_ENDS = 7
 } sg_balance_e;
 
 
@@ -151,11 +167,12 @@ typedef enum {
 #define SG_ADMIT_VALUES(X)                                                     \
     X(number, deadline)     /* on Redis's clock; it must not run later */      \
     X(number, ttl)          /* of the lease */                                 \
-    X(number, concurrency)  /* -1 if it needs no slot */                       \
+    X(number, slots)        /* to take, all or none; may be 0 */               \
+    X(number, concurrency)                                                     \
     X(number, held)         /* the slots that the node knows are taken */      \
     X(number, queue_policy)                                                    \
     X(number, monthly)      /* credits; -1 if the cost is not checked */       \
-    X(number, period)       /* the start of the billing period */              \
+    X(number, day)          /* the billing day */                              \
     X(number, cost)                                                            \
     X(digits, reserved)     /* the cost, if that is to be reserved */          \
     X(lease_id, lease)                                                         \
@@ -167,19 +184,22 @@ typedef enum {
     X(number, outcome)                                                         \
     X(number, in_use)       /* slots, or SG_UNKNOWN */                         \
     X(number, left)         /* credits, or SG_UNKNOWN */                       \
+    X(number, resets_at)    /* when their period ends, if they are known */    \
     X(number, wait)         /* ms until a pause or a block ends */
 
 /* The values of a release. */
 #define SG_RELEASE_VALUES(X)                                                   \
-    X(lease_id, lease)
+    X(lease_id, lease)                                                         \
+    X(number, slots)
 
 /* The values of a release that also settles credits. */
 #define SG_SETTLE_VALUES(X)                                                    \
     X(lease_id, lease)                                                         \
+    X(number, slots)                                                           \
     X(number, input)        /* its index in its batch, or -1 */                \
     X(digits, cost)         /* the credits that were reserved */               \
     X(digits, charged)                                                         \
-    X(number, period)       /* -1 unless it was granted without Redis */
+    X(number, day)          /* the billing day if granted without Redis, or 0 */
 
 /*
  * These follow the values of a release or a settlement, if any route has a

@@ -129,7 +129,8 @@ sg_remote_values(const sg_admit_call_t *admit, const sg_claim_t *claim)
     sg_admit_values_t values = {
         .deadline = (int64_t) admit->call.deadline,
         .ttl = (int64_t) sg_node.conf->lease_ttl,
-        .concurrency = -1,
+        .slots = sg_claim_slots(claim),
+        .concurrency = claim->concurrency,
         .queue_policy = claim->queue_policy,
         .monthly = -1,
         .cost = claim->cost,
@@ -138,14 +139,13 @@ sg_remote_values(const sg_admit_call_t *admit, const sg_claim_t *claim)
         .rates = claim->rates,
     };
 
-    if (claim->slot) {
-        values.concurrency = claim->concurrency;
+    if (claim->slots) {
         values.held = sg_remote_slots_held(claim);
     }
 
     if (claim->priced) {
         values.monthly = workspace->limits.monthly_credits;
-        values.period = sg_credits_period(workspace).start;
+        values.day = workspace->billing_day;
     }
 
     if (admit->hosts.len == SG_HOST_ID_LEN) {
@@ -301,7 +301,7 @@ sg_remote_unpack(sg_str_t *packed)
 static bool
 sg_remote_is_within_limits(const sg_claim_t *claim, const sg_verdict_t *verdict)
 {
-    return sg_assert(!claim->slot || verdict->in_use <= claim->concurrency)
+    return sg_assert(!claim->slots || verdict->in_use <= claim->concurrency)
            && sg_assert(!claim->reserve || verdict->credits >= 0);
 }
 
@@ -341,6 +341,7 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
     verdict->charged = nwindows && outcome != SG_ADMIT_OVER_RATE;
     verdict->in_use = reply->in_use;
     verdict->credits = reply->left;
+    verdict->resets_at = reply->resets_at;
     verdict->retry_after = reply->wait;
 
     if (verdict->code == SG_PASSED
@@ -360,10 +361,11 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
     }
 
     if (claim->key && verdict->credits != SG_UNKNOWN) {
-        sg_credits_remember(claim->key->workspace, verdict->credits, now);
+        sg_credits_remember(claim->key->workspace, verdict->credits,
+                            verdict->resets_at, now);
     }
 
-    if (verdict->code == SG_PASSED && lease && claim->slot) {
+    if (verdict->code == SG_PASSED && lease && claim->slots) {
         (void) sg_lease_table_occupy(&sg_node.zone->leases, lease->record);
     }
 
