@@ -22,6 +22,7 @@ location ~ ^{base}/jobs/(?<job>\\w+) {{
     proxy_set_header Connection $http_connection;
     proxy_set_header Upgrade $http_upgrade;
     proxy_pass {to};
+    location ~ /cancel$ {{ scrapegate_job_owner $job cancel; proxy_pass {to}; }}
 }}"""
 
 
@@ -283,10 +284,55 @@ def test_only_a_job_that_was_cancelled_before_it_began_is_free(start_pool, serve
     a.jobs[begun]["status"] = "running"
     a.jobs[shown] = {"status": "completed", "before": "pending"}
     a.jobs[unseen] = {"status": None}
-    gate.get(f"/jobs/{shown}")
+    gate.get(f"/jobs/{shown}"), gate.post({}, f"/jobs/{shown}/items")
     for name in (later, begun):
         gate.post({}, f"/jobs/{name}/cancel")
 
     wait_for(lambda: (redis.leases(), balance(gate)) == (0, (30, 0)), "three charges")
     wait_for(lambda: gate.log().count("was charged 10") == 3, "the log")
     assert set(re.findall(r"charged 10 for job (\d)", gate.log())) == {begun, unseen, shown}
+
+
+def test_the_owner_is_checked_once_the_body_has_come(start_pool, server):
+    a = server()
+    gate = start_pool(pool(a))
+    begin(gate, "acme's")
+    slow = gate.send("/jobs/1/cancel", method="POST", headers={"Content-Length": "2"})
+    assert reads(gate, "1") == {"acme's"}
+
+    a.next = 1
+    begin(gate, "other's", OTHER_KEY)
+    slow.sock.sendall(b"{}")
+
+    assert (slow.answer().code, reads(gate, "1", OTHER_KEY)) == ("JOB_NOT_FOUND", {"other's"})
+
+
+def test_the_job_of_a_deleted_workspace_stays_out_of_reach(start_pool, server):
+    a, b = server(), server()
+    gate = start_pool(pool(a, b))
+    gate.expect("connect.. failed")
+    admin = Admin(gate)
+    begin(gate, "new's", admin.customer())
+    admin.delete("/workspaces/new")
+    assert begin(gate, "acme's") == "1"
+
+    (b if b.jobs["1"]["note"] == "acme's" else a).stop()
+
+    assert reads(gate, "1") == {"UPSTREAM_UNAVAILABLE"}
+
+
+def test_slices_cannot_reach_a_namesake(start_pool, server):
+    a, b = server(), server()
+    gate = start_pool(
+        pool(a, b),
+        routes().replace("lookup;", "lookup; slice 1; proxy_set_header Range $slice_range;"),
+    )
+    gate.expect('"slice" cannot be used')
+    begin(gate, "acme's"), begin(gate, "other's", OTHER_KEY)
+
+    async def first_byte(seen, query, releases, reader, writer):
+        return b"HTTP/1.1 206 X\r\nContent-Range: bytes 0-0/9\r\nContent-Length: 1\r\n\r\nx"
+
+    a._answer = b._answer = first_byte
+
+    assert gate.get("/jobs/1/items").status == 500

@@ -52,6 +52,8 @@ def test_a_shape_that_another_rule_expects(start):
             scrapegate_target url [].url;
             scrapegate_check_text formats[] html;
             scrapegate_check_text formats[].type pdf;
+            scrapegate_check_text mode a;
+            scrapegate_check_absent mode.b;
             scrapegate_check_number shot.quality max=9;
             scrapegate_rendered 1m if=shot;""",
     )
@@ -60,7 +62,7 @@ def test_a_shape_that_another_rule_expects(start):
     bad += [{"formats": ["llm"]}, {"formats": [["html"]]}, {"shot": [["quality", 99]]}]
 
     assert [gate.post(body).code for body in [*good, {"shot": True}]] == [200] * 4
-    assert [gate.post(body).code for body in bad] == [BAD] * 7
+    assert [gate.post(body).code for body in [*bad, {"mode": {}}]] == [BAD] * 8
 
 
 def test_shapes_in_a_query_and_a_form(start):
@@ -80,6 +82,12 @@ def test_shapes_in_a_query_and_a_form(start):
     assert {query: gate.get(f"/?{query}").code for query in cases} == cases
     assert {form: gate.post(form, headers=FORM).code for form in cases} == cases
     assert gate.post([["url", PRIVATE]], headers=FORM).code == BAD
+
+    gate.reload(
+        location="scrapegate_fields_in query; scrapegate_rendered 1m if=a;"
+        "scrapegate_check_absent a.b;"
+    )
+    assert [gate.get(f"/?{query}").code for query in ("a=1", "a[0][0]=b")] == [200, BAD]
 
 
 def test_a_rule_for_the_query_expects_nothing_of_the_body(start):

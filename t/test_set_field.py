@@ -29,6 +29,7 @@ def test_a_member_is_added_or_replaced_and_no_other_byte_changes(start, forwarde
         '{"b":null,"\\u0061":null}': '{"b":"two","\\u0061":1}',
         '{"B":3}': '{"B":3,"a":1,"b":"two"}',
         '{"A":2}': BAD,
+        '{"a":2,"A":null}': BAD,
         '[["a",2]]': BAD,
         "": BAD,
         '{"a":2,"a":3}': UNREADABLE,
@@ -207,6 +208,24 @@ def test_a_member_only_for_requests_that_have_json(start, forwarded):
     assert forwarded(gate.post({"a": 1})) == '{"a": null}'
     assert forwarded(gate.post("b=1", headers=FORM)) == "b=1"
     assert forwarded(gate.post("")) == forwarded(gate.get()) == ""
+
+
+def test_a_form_cannot_go_without_a_field_that_must_be_set(start):
+    gate = start(location="scrapegate_fields_in json form; scrapegate_set_field a 1;")
+
+    assert gate.post("b=1", headers=FORM).code == BAD
+
+
+def test_the_backends_own_token_is_no_key_after_a_redirect(start, backend):
+    gate = start(
+        mode=None,
+        server="""scrapegate on; scrapegate_key_from query=token;
+            location / { scrapegate_set_field query:token own; try_files /none @next; }
+            location @next { proxy_pass http://scrapers; }""",
+    )
+
+    assert gate.get(f"/?a=1&token={KEY}", key=None).status == 200
+    assert backend.seen[0].target == "/?token=own&a=1"
 
 
 def test_inner_levels_add_and_replace(start, forwarded):

@@ -181,6 +181,7 @@ typedef struct {
     sg_setting_t rendered;
     sg_setting_t deadline;
     sg_setting_t job_owner;
+    bool         cancels_job;
     ngx_uint_t   private_targets;
     sg_rules_t   rules;           /* compiled from the members above */
     ngx_array_t *unchecked_types; /* of ngx_str_t */
@@ -201,6 +202,9 @@ typedef struct {
     ((sg_route_conf_t *) ngx_http_get_module_loc_conf(                         \
         r, ngx_http_scrapegate_module))
 
+
+#define sg_route_names_job(route)                                              \
+    ((route)->job_owner.variable || (route)->job_owner.rules)
 
 #define sg_gate_exempts(gate, address)                                         \
     sg_cidrs_contain(                                                          \

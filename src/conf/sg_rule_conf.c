@@ -127,8 +127,10 @@ sg_rule_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
     route->rendered = route->rendered.set ? route->rendered : prev->rendered;
     route->deadline = route->deadline.set ? route->deadline : prev->deadline;
 
-    route->job_owner = route->job_owner.set ? route->job_owner
-                                            : prev->job_owner;
+    if (!route->job_owner.set) {
+        route->job_owner = prev->job_owner;
+        route->cancels_job = prev->cancels_job;
+    }
 
     ngx_conf_merge_uint_value(route->private_targets, prev->private_targets, 0);
 
@@ -362,10 +364,20 @@ sg_set_target(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 char *
 sg_set_job_owner(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
+    sg_route_conf_t *route = conf;
+
     sg_gate_use_jobs(cf);
 
-    return sg_set_variable_or_fields(cf, &((sg_route_conf_t *) conf)->job_owner,
-                                     SG_RULE_JOB);
+    if (cf->args->nelts == 3) {
+        if (!sg_arg_is(sg_args(cf)[2], "cancel")) {
+            return sg_arg_invalid(cf, &sg_args(cf)[2], "it must be cancel");
+        }
+
+        route->cancels_job = true;
+        cf->args->nelts--;
+    }
+
+    return sg_set_variable_or_fields(cf, &route->job_owner, SG_RULE_JOB);
 }
 
 

@@ -61,14 +61,14 @@ sg_filter_nginx_error(ngx_http_request_t *r, sg_request_t *req)
 
 /*
  * Each slice is a subrequest, and would be one more scrape without a slot or a
- * cap.
+ * cap.  Nor would it be sent to a job's own server.
  */
 static ngx_int_t
-sg_filter_refuse_slices(ngx_http_request_t *r)
+sg_filter_refuse_slices(ngx_http_request_t *r, const char *directive)
 {
-    ngx_log_error(
-        NGX_LOG_ERR, r->connection->log, 0,
-        "scrapegate: \"slice\" cannot be used with \"scrapegate on\"");
+    ngx_log_error(NGX_LOG_ERR, r->connection->log, 0,
+                  "scrapegate: \"slice\" cannot be used with \"%s\"",
+                  directive);
 
     r->subrequest_ranges = 0;
 
@@ -127,7 +127,13 @@ sg_header_filter(ngx_http_request_t *r)
     }
 
     if (req->capped_by && r->subrequest_ranges) {
-        return sg_filter_refuse_slices(r);
+        return sg_filter_refuse_slices(r, "scrapegate on");
+    }
+
+    if (r->subrequest_ranges && req->job
+        && sg_task_flag(req->job->named, "contested"))
+    {
+        return sg_filter_refuse_slices(r, "scrapegate_job_owner");
     }
 
     if (sg_cap_header(req) != NGX_OK) {

@@ -239,7 +239,7 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
     SG_ROUTE("scrapegate_charge_on", NGX_CONF_1MORE,
              sg_set_charge_on, charge_on, NULL),
 
-    SG_ROUTE("scrapegate_job_owner", NGX_CONF_TAKE1,
+    SG_ROUTE("scrapegate_job_owner", NGX_CONF_TAKE12,
              sg_set_job_owner, job_owner, NULL),
 
     SG_LOCATION("scrapegate_job_start", NGX_CONF_1MORE, sg_set_job_start),

@@ -66,6 +66,11 @@ def test_an_old_runner_ends_a_job_that_never_ran_for_free(
         scrapegate_job_start id=id "status=/status/{id}" done=is:finished slots=1
                              unstarted=was:pending;
         proxy_pass http://scrapers;
+    }
+    location = /cancel {
+        scrapegate lookup;
+        scrapegate_job_owner id cancel;
+        proxy_pass http://scrapers;
     }"""
     scraper.answer = lambda seen: {"id": "a", "was": "pending"}
     gate = start_build(NEW, redis.url, backend=scraper.port, server=route)
@@ -73,6 +78,6 @@ def test_an_old_runner_ends_a_job_that_never_ran_for_free(
     gate.post({}, "/schedule")
     assert balance(gate, "acme") == (0, 1)
 
-    assert gate.post({}, "/jobs/a").status == 200
+    assert gate.post({"id": "a"}, "/cancel").status == 200
 
     wait_for(lambda: balance(gate, "acme") == (0, 0), "the job's end")

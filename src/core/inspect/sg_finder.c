@@ -242,7 +242,7 @@ sg_finder_json_copy(sg_finder_t *finder, size_t i, const sg_position_t *here,
      * rules that go on into them.
      */
 
-    if (rule->kind == SG_RULE_TEXT && value->type == SG_OBJECT
+    if (rule->kind == SG_RULE_TEXT && here->lists && value->type == SG_OBJECT
         && (shapes & SG_SHAPE_OBJECT))
     {
         return true;

@@ -133,7 +133,9 @@ sg_finder_pair(void *data, sg_str_t text, const sg_value_t *value)
                 return false;
             }
 
-            expected |= sg_rule_takes_scalar(rule);
+            expected |= sg_rule_takes_scalar(rule)
+                        && (!name.in_list
+                            || sg_field_list_at(&rule->field, rule->field.n));
         }
 
         if (name.stops_after && sg_rule_reads(rule, finder->site)) {

@@ -473,8 +473,13 @@ sg_inspection_copy(sg_inspection_t *in, size_t i, sg_copy_t copy,
         return true;
     }
 
-    if (value->type != SG_NULL
-        && !sg_inspect_value(in, i, copy.site, value, own)) {
+    /*
+     * A null in another letter case could still win over a value that is set.
+     */
+
+    if ((value->type != SG_NULL || (rule->kind == SG_RULE_SET && own == NULL))
+        && !sg_inspect_value(in, i, copy.site, value, own))
+    {
         in->violation.index = lists ? (int64_t) findings->copies[copy.site]
                                     : -1;
         return false;

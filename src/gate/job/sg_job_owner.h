@@ -9,9 +9,6 @@
 #include "gate/job/sg_job.h"
 
 
-#define sg_route_names_job(route)                                              \
-    ((route)->job_owner.variable || (route)->job_owner.rules)
-
 /* Asks Redis for the job.  NGX_AGAIN: the request is woken with the result. */
 ngx_int_t sg_job_ask_owner(sg_request_t *req);
 

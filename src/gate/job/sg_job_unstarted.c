@@ -5,8 +5,8 @@
 
 
 /*
- * The answer to a GET is never read: it may be what the job has scraped, which
- * the customer can choose.
+ * The answer of any other route is never read: it may be what the job has
+ * scraped, which the customer can choose.
  */
 void
 sg_job_unstarted_header(sg_request_t *req)
@@ -16,7 +16,7 @@ sg_job_unstarted_header(sg_request_t *req)
 
     job->reads_cancel = sg_task_get(job->named, "spec.unstarted")
                         && sg_task_is(job->named, "status", "running")
-                        && !(r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD))
+                        && req->route->cancels_job
                         && r->headers_out.status / 100 == 2
                         && sg_upstream_is_live(r);
 

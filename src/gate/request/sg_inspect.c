@@ -59,7 +59,8 @@ sg_route_reads_body(sg_route_conf_t *route)
 
 /*
  * A request that may be queued needs its body read too: nginx cannot see a
- * hang-up behind a body that is unread.
+ * hang-up behind a body that is unread.  So does one that names a job, or its
+ * client could hold the body back until the id has gone to another's job.
  */
 bool
 sg_inspect_awaits_body(sg_request_t *req)
@@ -67,7 +68,7 @@ sg_inspect_awaits_body(sg_request_t *req)
     sg_route_conf_t       *route = req->route;
     ngx_http_headers_in_t *in = &req->r->headers_in;
 
-    return (sg_route_reads_body(route)
+    return (sg_route_reads_body(route) || sg_route_names_job(route)
             || (route->mode == SG_MODE_ON
                 && route->limits.concurrency == SG_CONCURRENCY_QUEUE))
            && !req->r->discard_body

@@ -120,6 +120,29 @@ sg_keys_take_query(sg_request_t *req, sg_str_t name)
 }
 
 
+/*
+ * Whether a location before an internal redirect has set this parameter, as for
+ * the backend's own token.  It is then no key of the client's.
+ */
+static bool
+sg_keys_param_was_set(sg_request_t *req, sg_str_t name)
+{
+    size_t      i;
+    sg_rules_t *rules = req->query_set_by ? &req->query_set_by->setter_rules
+                                          : NULL;
+
+    for (i = 0; rules && i < rules->n; i++) {
+        if (sg_rule_reads(&rules->rule[i], SG_IN_QUERY)
+            && sg_str_eq(rules->rule[i].field.name[0], name))
+        {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
 ngx_int_t
 sg_keys_take_from_query(sg_request_t *req)
 {
@@ -128,6 +151,7 @@ sg_keys_take_from_query(sg_request_t *req)
 
     for (i = 0; i < req->route->sources->nelts; i++) {
         if (source[i].kind == SG_SOURCE_QUERY
+            && !sg_keys_param_was_set(req, source[i].text)
             && sg_keys_take_query(req, source[i].text) != NGX_OK)
         {
             return NGX_ERROR;

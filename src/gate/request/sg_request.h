@@ -93,8 +93,9 @@ struct sg_request_s {
     sg_search_t *search; /* for the key, or the user's workspace; may be NULL */
     sg_search_t  first_search;
     sg_waiter_t  search_waiter;
-    const sg_key_t *key;
-    ngx_str_t       subprotocol; /* the key, if it came as one */
+    const sg_key_t  *key;
+    ngx_str_t        subprotocol;  /* the key, if it came as one */
+    sg_route_conf_t *query_set_by; /* the last route to have set a parameter */
 
     /* what it has taken in all of its passes, none of which takes it again */
     unsigned counted_for_lockout:1;

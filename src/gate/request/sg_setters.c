@@ -207,17 +207,21 @@ sg_setter_in_query(ngx_http_request_t *r, const sg_rule_t *rule,
 
 
 /*
- * A GET has no JSON, and neither need a request whose backend also reads its
- * fields from elsewhere.
+ * Whether a request without JSON may pass with the field unset.  A GET has no
+ * fields there at all.  If the backend takes others than JSON too, the field
+ * must be optional, or be meant for JSON alone.
  */
 static bool
-sg_request_may_lack_json(sg_request_t *req)
+sg_setter_may_lack_json(sg_request_t *req, sg_setter_t *setter)
 {
-    sg_sites_t *sites = &req->route->sites;
+    if (!(req->r->method & SG_METHODS_WITH_BODY)
+        && req->r->headers_in.content_length_n <= 0)
+    {
+        return true;
+    }
 
-    return sites->n > 1
-           || (!(req->r->method & SG_METHODS_WITH_BODY)
-               && req->r->headers_in.content_length_n <= 0);
+    return req->route->sites.n > 1
+           && (setter->rule.if_absent || setter->rule.field.sites.n);
 }
 
 
@@ -239,7 +243,7 @@ sg_setter_apply(sg_request_t *req, sg_inspection_t *in, size_t i,
     }
 
     if (site == SG_IN_JSON && in->object_end == 0) {
-        if (sg_request_may_lack_json(req)) {
+        if (sg_setter_may_lack_json(req, setter)) {
             return NGX_OK;
         }
 
@@ -259,6 +263,7 @@ sg_setter_apply(sg_request_t *req, sg_inspection_t *in, size_t i,
                      site == SG_IN_JSON ? "body" : "query");
 
     if (site == SG_IN_QUERY) {
+        req->query_set_by = req->route;
         return sg_setter_in_query(r, rule, value);
     }
 

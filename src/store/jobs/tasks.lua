@@ -196,8 +196,14 @@ function operations.forget(workspace)
             return { SG_TASKS_DONE }
         end
 
-        unindex(task)
-        task.workspace, task.cancelled, task.keep = SG_DELETED_WORKSPACE, true, 0
+        call('ZREM', index, index_member(task, task.kind), index_member(task, task.group))
+        task.workspace, task.cancelled = SG_DELETED_WORKSPACE, true
+
+        -- The backend may still have a job that has a name.  The task keeps
+        -- that name, so that a namesake on another server is contested.
+        if not task.name then
+            task.keep = 0
+        end
 
         if not task.entry then
             finish(task, 'failed')
