@@ -1,4 +1,4 @@
-"""Real Browserless and Chromium behind the gate; Puppeteer in front of it."""
+"""Real Browserless and Chromium behind the gate; Puppeteer and Playwright in front of it."""
 
 import json
 import os
@@ -93,6 +93,16 @@ def test_browserless_renders_for_a_customers_key(gate, page):
 
 def test_puppeteer_through_browserless(gate, page, redis):
     assert_one_session(f"ws://127.0.0.1:{gate.port}?token={KEY}", page)
+    wait_for(lambda: redis.leases() == 0, "the slot")
+
+
+@pytest.mark.parametrize(
+    ("method", "path"), [("connectOverCDP", "/"), ("connect", "/chromium/playwright")]
+)
+def test_playwright_through_browserless(gate, page, redis, method, path):
+    endpoint = f"ws://127.0.0.1:{gate.port}{path}?token={KEY}"
+
+    assert output("node", HERE / "playwright.mjs", method, endpoint, page) == "made at /page"
     wait_for(lambda: redis.leases() == 0, "the slot")
 
 

@@ -1,9 +1,10 @@
-"""Real prerender and Chromium behind the gate; curl and Scrapy in front of it."""
+"""Real prerender and Chromium behind the gate; curl, Scrapy and prerender-node in front of it."""
 
 import json
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 
@@ -13,6 +14,7 @@ from harness.site import Site
 from harness.system import ROOT, free_port, kill_group, spawn, wait_for
 
 HERE = Path(__file__).parent
+PRESET = f"include {ROOT}/conf/presets/prerender.conf;"
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +38,7 @@ def urls(start_node, running, prerender):
         backend=prerender,
         accounts=accounts(concurrency=2),
         mode=None,
-        server=f"scrapegate_private_targets allow; include {ROOT}/conf/presets/prerender.conf;",
+        server=f"scrapegate_private_targets allow; {PRESET}",
     )
     return f"http://127.0.0.1:{gate.port}", f"http://127.0.0.1:{running(Site()).port}"
 
@@ -55,6 +57,30 @@ def test_curl_gets_a_rendered_page_only_with_a_key(urls):
     assert head.startswith("HTTP/1.1 200") and b"made at /page</p>" in body
     assert b"made at /a</p>" in curl("{}/{}/a".format(*urls), "-H", f"X-Api-Key: {KEY}")[1]
     assert json.loads(curl(url)[1])["error"]["code"] == "API_KEY_MISSING"
+
+
+def test_the_middleware_gives_a_crawler_the_rendered_page(urls):
+    gate, site = urls
+    command = [
+        "node",
+        HERE / "middleware.js",
+        gate,
+        KEY,
+        site.removeprefix("http://"),
+        "/a?b=c%20d",
+    ]
+
+    assert b"made at /a</p>" in subprocess.check_output(command, timeout=90)
+
+
+def test_a_url_that_prerender_reads_as_another_hosts_is_refused(start, running, prerender):
+    gate = start(backend=prerender, mode=None, server=PRESET)
+    site = f"127.0.0.1:{running(Site()).port}"
+
+    for url in (f"http://{site}%2F@a.test/", f"http://a.test#@{site}/"):
+        query = f"/render?{urlencode({'url': url})}"
+        assert b"made at /" in curl(f"http://127.0.0.1:{prerender}{query}")[1]
+        assert gate.get(query).code == "VALIDATION_FAILED"
 
 
 def test_a_page_that_would_compress_to_little_is_still_cut(urls):
