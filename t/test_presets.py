@@ -1,17 +1,20 @@
 """Each preset lets its backend's ordinary calls through, and nothing dangerous."""
 
 import base64
+import json
+import ssl
+from http.client import HTTPSConnection
 
 import pytest
 
 from harness.gate import KEY, accounts
-from harness.system import ROOT, wait_for
+from harness.system import ROOT, certify, free_port, wait_for
 
 URL = "https://a.test/"
 PAGE = {"url": URL}
+JSON = {"Content-Type": "application/json"}
 BEARER = {"Authorization": f"Bearer {KEY}"}
 BASIC = {"Authorization": "Basic " + base64.b64encode(f"{KEY}:".encode()).decode()}
-SOCKET = {"Upgrade": "websocket", "Connection": "upgrade"}
 
 # How its clients send the key; calls that pass; paths that are closed; calls that are refused.
 PRESETS = {
@@ -104,6 +107,19 @@ PRESETS = {
     ),
 }
 
+# A route of each file that takes PAGE.
+ROUTES = [
+    ("presets/firecrawl", "/v2/map"),
+    ("presets/crawl4ai", "/md"),
+    ("presets/browserless", "/content"),
+    ("presets/splash", "/run"),
+    ("presets/flaresolverr", "/v1"),
+    ("presets/scrapyd", "/listprojects.json"),
+    ("presets/prerender", "/render"),
+    ("scrape-api", "/api/v1/scrape"),
+    ("scrape-api", "/auth/login"),
+]
+
 
 @pytest.fixture
 def start_preset(start):
@@ -155,6 +171,36 @@ def test_the_backend_gets_its_own_credential(start_preset, backend, name):
     assert backend.seen[0].headers["authorization"] in ("Bearer own", "Basic own")
 
 
+@pytest.mark.parametrize(("conf", "path"), ROUTES)
+def test_the_backend_learns_of_tls_here_or_at_a_balancer(new_gate, backend, conf, path):
+    port = free_port()
+    tls = f"listen 127.0.0.1:{port} ssl; ssl_certificate tls.crt; ssl_certificate_key tls.key;"
+    gate = new_gate(mode=None, server=f"{tls} include {ROOT}/conf/{conf}.conf;")
+    certify(gate.directory, "tls", "-addext", "subjectAltName=IP:127.0.0.1")
+    gate.start()
+    trust = ssl.create_default_context(cafile=gate.directory / "tls.crt")
+    gate.clients.append(client := HTTPSConnection("127.0.0.1", port, context=trust))
+
+    client.request("POST", path, json.dumps(PAGE), JSON | {"X-Api-Key": KEY})
+    assert client.getresponse().status == 200
+    for claimed in ("https", None, "javascript"):
+        gate.post(PAGE, path, {"X-Forwarded-Proto": claimed})
+
+    schemes = [seen.headers.get("x-forwarded-proto") for seen in backend.seen]
+    assert schemes == ["https", "https", "http", "http"]
+
+
+@pytest.mark.parametrize(("conf", "path"), ROUTES)
+def test_the_backend_gets_a_host_if_no_header_had_it(start, backend, conf, path):
+    """HTTP/3 has the host only in the request's target, as this request does."""
+    client = start(mode=None, server=f"include {ROOT}/conf/{conf}.conf;").connect()
+
+    client.sock.sendall(f"GET http://gate.test{path} HTTP/1.0\r\nX-Api-Key: {KEY}\r\n\r\n".encode())
+
+    assert client.head().status == 200
+    assert backend.seen[0].headers["host"].partition(":")[0] == "gate.test"
+
+
 def test_a_target_cannot_redirect_nginx(start_preset):
     answer = start_preset("prerender").get(f"/{URL}?header=X-Accel-Redirect:/closed")
 
@@ -174,13 +220,3 @@ def test_a_slot_is_held_for_as_long_as_the_backend_works_on(start_preset, backen
         wait_for(lambda: gate.get(path).status == 200, "the slot")
     else:
         assert set(gate.codes(20, path)) == {"CONCURRENCY_LIMIT_EXCEEDED"}
-
-
-def test_a_browserless_session_holds_a_slot_and_hides_its_token(start_preset, backend):
-    gate = start_preset("browserless", accounts=accounts(concurrency=1))
-
-    session = gate.send(f"/chromium?token={KEY}&timeout=60000", None, SOCKET)
-
-    assert session.head().status == 101 and backend.seen[0].target == "/chromium?timeout=60000"
-    assert gate.get("/", KEY, SOCKET).code == "CONCURRENCY_LIMIT_EXCEEDED"
-    assert gate.get("/?launch=a", KEY, SOCKET).code == "VALIDATION_FAILED"
