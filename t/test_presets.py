@@ -41,7 +41,7 @@ PRESETS = {
             *((path, PAGE) for path in ("/md", "/html", "/screenshot", "/pdf")),
             ("/schema", None),
         ],
-        "/token /config/dump /monitor/health /metrics /execute_js /llm/a /playground /mcp/sse",
+        "/config/dump /monitor/health /metrics /execute_js /llm/a /playground /mcp/sse",
         [
             ("/crawl", {"urls": ["file:///etc/passwd"]}),
             ("/crawl", {"urls": [URL], "hooks": {"code": {}}}),
