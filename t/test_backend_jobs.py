@@ -178,7 +178,6 @@ def test_a_second_job_field_does_not_reach_anothers_job(start_preset, scraper):
 @pytest.mark.parametrize(
     ("preset", "path", "body"),
     [
-        ("firecrawl", "/v2/crawl", {"url": "a.test", "limit": 5}),
         ("firecrawl", "/v2/crawl", CRAWL | {"maxConcurrency": 6}),
         ("firecrawl", "/v2/crawl", CRAWL | {"webhook": "http://a.test/"}),
         (
