@@ -155,14 +155,19 @@ sg_route_merge_service(ngx_conf_t *cf, sg_route_conf_t *route)
     }
 
     /*
-     * The "auth_header" parameter holds a customer's secret.  Listing it as a
-     * source of keys makes the gate hide it from the logs.
+     * These two parameters hold a customer's secret.  Listing them as sources
+     * of keys makes the gate hide them from the logs.
      */
     if (route->service->jobs
-        && sg_gate_add_source(
-               gate, &(sg_source_t){ SG_SOURCE_QUERY,
-                                     .text = sg_literal("auth_header") })
-               != NGX_OK)
+        && (sg_gate_add_source(
+                gate, &(sg_source_t){ SG_SOURCE_QUERY,
+                                      .text = sg_literal("auth_header") })
+                != NGX_OK
+            || sg_gate_add_source(
+                   gate, &(sg_source_t){ SG_SOURCE_QUERY,
+                                         .text = sg_literal(
+                                             "webhook_header_Authorization") })
+                   != NGX_OK))
     {
         return NGX_CONF_ERROR;
     }

@@ -1,25 +1,26 @@
 #include "fuzz.h"
 
+#include "jobs/sg_batch_body.h"
 #include "jobs/sg_csv.h"
-#include "jobs/sg_inputs.h"
 #include "jobs/sg_record.h"
+#include "jobs/sg_selection.h"
 
 
 static bool
-read_inputs(sg_str_t body, size_t step, sg_inputs_t *inputs)
+read_inputs(const char *type, sg_str_t text, size_t step, sg_batch_body_t *body)
 {
     bool   good = true;
     size_t at, left;
 
-    sg_inputs_init(inputs, 1, 100);
+    sg_batch_body_init(body, sg_cstr(type), 1, 100);
 
-    for (at = 0; good && at < body.len; at += step) {
-        left = body.len - at;
-        good = sg_inputs_feed(
-            inputs, sg_str(body.data + at, left < step ? left : step));
+    for (at = 0; good && at < text.len; at += step) {
+        left = text.len - at;
+        good = sg_batch_body_feed(
+            body, sg_str(text.data + at, left < step ? left : step));
     }
 
-    return good && sg_inputs_end(inputs);
+    return good && sg_batch_body_end(body);
 }
 
 
@@ -56,34 +57,64 @@ check_lines(sg_str_t lines, size_t prefix)
 }
 
 
-/*
- * Reads the input as a trigger's body, both whole and byte by byte, and then as
- * a scraper's answer.
- */
-int
-LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+/* Reads the text as a trigger's body, both whole and byte by byte. */
+static void
+check_body(const char *type, sg_str_t text)
 {
-    bool         good;
-    sg_page_t    page = { .status = 200, .body = sg_str(data, size) };
-    sg_inputs_t  whole = { 0 }, bytes = { 0 };
-    sg_outcome_t outcome = { 0 };
+    bool            good;
+    sg_batch_body_t whole = { 0 }, bytes = { 0 };
 
-    good = read_inputs(page.body, size, &whole);
-    assert(good == read_inputs(page.body, 1, &bytes));
+    good = read_inputs(type, text, text.len, &whole);
+    assert(good == read_inputs(type, text, 1, &bytes));
+    assert(good == (whole.inputs.code == SG_PASSED));
 
     if (good) {
-        assert(
-            sg_str_eq(sg_inputs_complete(&whole), sg_inputs_complete(&bytes)));
-        assert(check_lines(sg_inputs_complete(&whole), 0) == whole.count);
+        assert(sg_str_eq(sg_inputs_complete(&whole.inputs),
+                         sg_inputs_complete(&bytes.inputs)));
+        assert(check_lines(sg_inputs_complete(&whole.inputs), 0)
+               == whole.inputs.count);
+        assert(json_equal(whole.inputs.options, bytes.inputs.options));
+
+    } else {
+        assert(whole.inputs.error.text[0]);
     }
 
-    sg_record_page(&outcome, sg_literal("{}"), &page, 20000);
+    sg_batch_body_free(&whole);
+    sg_batch_body_free(&bytes);
+}
+
+
+/* Reads the text as a scraper's answer, and releases the spec. */
+static void
+check_answer(json_t *spec, sg_str_t text)
+{
+    sg_page_t    page = { .status = 200, .body = text };
+    sg_outcome_t outcome = { 0 };
+
+    sg_record_page(&outcome, spec, sg_literal("{}"), &page, 20000);
     assert(check_lines(sg_view(outcome.lines), 1)
            == outcome.records + outcome.errors);
 
-    sg_buffer_free(&whole.lines);
-    sg_buffer_free(&bytes.lines);
     sg_buffer_free(&outcome.lines);
+    json_decref(spec);
+}
+
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    sg_str_t text = sg_str(data, size);
+
+    check_body("application/json", text);
+    check_body("text/csv", text);
+    check_body("multipart/form-data; boundary=b", text);
+
+    check_answer(json_object(), text);
+    check_answer(json_pack("{si so}", "limit_per_input", 2, "fields",
+                           sg_selection_parse(sg_literal("url|n.a|a"))),
+                 text);
+
+    json_decref(sg_selection_parse(text));
 
     return 0;
 }

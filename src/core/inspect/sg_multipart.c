@@ -213,3 +213,11 @@ sg_multipart_end(sg_multipart_t *scan)
 {
     return scan->state == SG_IN_EPILOGUE || sg_multipart_malformed(scan);
 }
+
+
+bool
+sg_multipart_is_in(const sg_multipart_t *scan, sg_str_t name)
+{
+    return scan->state == SG_IN_CONTENT
+           && sg_str_eq(sg_token_value(&scan->name, SG_TEXT).text, name);
+}

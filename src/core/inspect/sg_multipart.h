@@ -35,4 +35,11 @@ bool sg_multipart_init(sg_multipart_t *scan, sg_str_t content_type,
 bool sg_multipart_scan(sg_multipart_t *scan, sg_str_t piece);
 bool sg_multipart_end(sg_multipart_t *scan);
 
+/*
+ * For reading a file: whether the next byte is in the content of a field of
+ * that name, or in the delimiter after it; and the bytes of that delimiter.
+ */
+bool sg_multipart_is_in(const sg_multipart_t *scan, sg_str_t name);
+#define sg_multipart_delimiter_size(scan) ((scan)->delimiter_len + 1)
+
 #endif
