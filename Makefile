@@ -6,7 +6,9 @@
 # make test-real  tests with a real scraper and real clients
 # make test-sanitized  the suite under ASan and UBSan, at the debug log level
 # make test-valkey     the tests about Redis, against Valkey
-# make test-newer      the suite on nginx 1.26, with hiredis 1.x and HTTP/3
+# make test-newer      both of the next two, with hiredis 1.x and HTTP/3
+# make test-nginx-newer   the suite on Debian 13's nginx, 1.26
+# make test-nginx-newest  the suite on the nginx of Debian's next release
 # make test-package    the Debian package, the images and builds from source
 # make test-upgrade    the released build's data, configurations and programs with today's
 # make soak       floods and memory use, a million requests at a time
@@ -46,6 +48,7 @@ PYTEST  := $(PYTHON) -m pytest -n 3
 ASAN    := $(BUILD)/sanitized
 FETCHED := $(BUILD)/fetched
 NEWER   := $(abspath $(FETCHED)/newer)
+NEWEST  := $(abspath $(FETCHED)/newest)
 
 # Whoever brings an nginx of their own does not want Debian's installed.
 NEEDS := $(if $(filter /usr/share/nginx/src,$(NGINX_SRC)),need-build,need-libraries)
@@ -66,7 +69,7 @@ MAKE_PROGRAMS := $(PARALLEL) -f tools/programs.mk BUILD=$(BUILD) \
 
 .PHONY: all configure module $(BUILD)/scrapegate $(BUILD)/unit fuzzers
 .PHONY: run test test-real test-sanitized test-valkey
-.PHONY: install deb test-newer test-package test-upgrade
+.PHONY: install deb test-newer test-nginx-newer test-nginx-newest test-package test-upgrade
 .PHONY: bench soak chaos chaos-nodes chaos-batch fuzz lint format check-all clean
 
 all: $(NEEDS) module $(BUILD)/scrapegate
@@ -130,18 +133,25 @@ $(NEWER):
 	tools/debian-fetch binary trixie $@ nginx nginx-dev libhiredis-dev $(addprefix python3-, \
 	    aioquic cryptography openssl service-identity typing-extensions)
 
+$(NEWEST):
+	tools/debian-fetch program forky $@ /usr/sbin/nginx nginx nginx-dev \
+	    libc6 libssl3t64 libpcre2-8-0 libzstd1 zlib1g
+
 $(FETCHED)/source:
 	tools/debian-fetch source trixie $@ nginx
 
 $(FETCHED)/root-%:
 	tools/debian-fetch root $* $@
 
+test-newer: test-nginx-newer test-nginx-newest
+
 # Only hiredis 1.x has hiredisSetAllocators, so the system's was not taken instead.
-test-newer: need-newer $(NEWER)
-	$(MAKE) all BUILD=$(BUILD)/newer NGINX_SRC=$(NEWER)/usr/share/nginx/src \
+test-nginx-newer test-nginx-newest: test-nginx-%: need-newer $(NEWER) $(abspath $(FETCHED))/%
+	$(MAKE) all BUILD=$(BUILD)/$* NGINX_SRC=$(FETCHED)/$*/usr/share/nginx/src \
 	    CFLAGS="$(CFLAGS) -I$(NEWER)/usr/include -L$(NEWER)/usr/lib/$$($(CC) -print-multiarch)"
-	nm $(BUILD)/newer/$(notdir $(MODULE)) | grep -w hiredisSetAllocators
-	SCRAPEGATE_BUILD=$(abspath $(BUILD)/newer) SCRAPEGATE_NGINX=$(NEWER)/usr/sbin/nginx \
+	nm $(BUILD)/$*/$(notdir $(MODULE)) | grep -w hiredisSetAllocators
+	$(FETCHED)/$*/usr/sbin/nginx -v
+	SCRAPEGATE_BUILD=$(abspath $(BUILD)/$*) SCRAPEGATE_NGINX=$(abspath $(FETCHED)/$*)/usr/sbin/nginx \
 	SCRAPEGATE_HTTP3=1 PYTHONPATH=$(NEWER)/usr/lib/python3/dist-packages \
 	    $(PYTEST) $(SUITE) --ignore t/test_demo.py
 
