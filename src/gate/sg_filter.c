@@ -16,6 +16,10 @@
 static ngx_http_output_header_filter_pt sg_next_header_filter;
 static ngx_http_output_body_filter_pt   sg_next_body_filter;
 
+#ifdef NGX_HTTP_EARLY_HINTS
+static ngx_http_output_header_filter_pt sg_next_early_hints_filter;
+#endif
+
 
 /*
  * If the answer is one of nginx's built-in error pages in a gated location,
@@ -78,6 +82,28 @@ sg_filter_refuse_slices(ngx_http_request_t *r)
 
 
 /*
+ * nginx would pass the real answer on as the body of the interim one, where the
+ * gate can neither price it nor cap it.
+ */
+static ngx_int_t
+sg_filter_refuse_interim(sg_request_t *req)
+{
+    if (req->capped_by == NULL || req->capped_by->dry_run != SG_DRY_RUN_OFF
+        || !sg_upstream_is_interim(req->r))
+    {
+        return NGX_OK;
+    }
+
+    ngx_log_error(NGX_LOG_ERR, req->r->connection->log, 0,
+                  "scrapegate: the backend sent the interim status %ui, "
+                  "which this nginx cannot proxy",
+                  req->r->headers_out.status);
+
+    return sg_cap_replace(req, SG_UPSTREAM_UNAVAILABLE);
+}
+
+
+/*
  * Keeps the header back.  nginx takes it as sent, and calls the body filter
  * later, which sends it.
  */
@@ -130,7 +156,8 @@ sg_header_filter(ngx_http_request_t *r)
         return sg_filter_refuse_slices(r);
     }
 
-    if (sg_cap_header(req) != NGX_OK) {
+    if (sg_filter_refuse_interim(req) != NGX_OK || sg_cap_header(req) != NGX_OK)
+    {
         return NGX_ERROR;
     }
 
@@ -197,6 +224,35 @@ sg_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
 }
 
 
+#ifdef NGX_HTTP_EARLY_HINTS
+
+/*
+ * If hints cannot be written, nginx drops the backend as after an error of its
+ * own: the scrape would be free, and a job would run with no owner.  So a job's
+ * start sends none, and other requests go on until their answer fails too.
+ */
+static ngx_int_t
+sg_early_hints_filter(ngx_http_request_t *r)
+{
+    sg_request_t *req = sg_request_find(r);
+
+    if (req == NULL) {
+        return sg_next_early_hints_filter(r);
+    }
+
+    if (req->awaits_job_id || r->connection->error) {
+        sg_request_debug(req, "early hints are dropped");
+        return NGX_OK;
+    }
+
+    (void) sg_next_early_hints_filter(r);
+
+    return NGX_OK;
+}
+
+#endif
+
+
 static sg_upstream_state_t *
 sg_filter_upstream_state(ngx_http_request_t *r)
 {
@@ -234,4 +290,9 @@ sg_filter_install(void)
 
     sg_next_body_filter = ngx_http_top_body_filter;
     ngx_http_top_body_filter = sg_body_filter;
+
+#ifdef NGX_HTTP_EARLY_HINTS
+    sg_next_early_hints_filter = ngx_http_top_early_hints_filter;
+    ngx_http_top_early_hints_filter = sg_early_hints_filter;
+#endif
 }

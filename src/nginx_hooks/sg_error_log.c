@@ -1,5 +1,7 @@
 #include "nginx_hooks/sg_error_log.h"
 
+#include <stdbool.h>
+
 
 static ngx_log_handler_pt sg_nginx_log_handler;
 static sg_log_mask_pt     sg_log_mask;
@@ -33,20 +35,35 @@ sg_error_log_attach(ngx_log_t *log)
 }
 
 
+/* nginx calls this for a TCP connection, a QUIC one, and each QUIC stream. */
 static void
 sg_error_log_accept(ngx_connection_t *c)
 {
+    bool ready = c->read->ready;
+
+    if (c->type != SOCK_STREAM) {
+        ngx_http_init_connection(c);
+        return;
+    }
+
     /*
-     * After a deferred accept nginx would read the request at once, before the
-     * log is covered.
+     * In a QUIC stream and after a deferred accept, nginx would read the
+     * request at once, before the log is covered.
      */
 
     c->read->ready = 0;
 
     ngx_http_init_connection(c);
 
-    if (c->fd != (ngx_socket_t) -1) {
-        sg_error_log_attach(c->log);
+    if (c->fd == (ngx_socket_t) -1) {
+        return;
+    }
+
+    sg_error_log_attach(c->log);
+
+    if (ready) {
+        c->read->ready = 1;
+        ngx_post_event(c->read, &ngx_posted_events);
     }
 }
 
@@ -60,8 +77,7 @@ sg_error_log_install(ngx_cycle_t *cycle, sg_log_mask_pt mask)
     sg_log_mask = mask;
 
     for (i = 0; i < cycle->listening.nelts; i++) {
-        if (ls[i].handler == ngx_http_init_connection
-            && ls[i].type == SOCK_STREAM) {
+        if (ls[i].handler == ngx_http_init_connection) {
             ls[i].handler = sg_error_log_accept;
         }
     }

@@ -16,14 +16,15 @@ typedef void (*sg_log_mask_pt)(u_char *line, size_t len);
 
 
 /*
- * In each worker.  nginx quotes a malformed header before any phase runs, so
- * this takes over the listening TCP sockets, and covers their connections from
- * the start.
+ * In each worker.  nginx quotes a request before any phase runs, if its header
+ * is malformed or its body is read early.  So this takes over the listening
+ * sockets, and covers their connections and QUIC streams from the start.
  */
 void sg_error_log_install(ngx_cycle_t *cycle, sg_log_mask_pt mask);
 
 /*
- * A handler of the post-read phase.  It covers QUIC, which has no such socket.
+ * A handler of the post-read phase.  It covers a socket that another module has
+ * taken over first.
  */
 ngx_int_t sg_error_log_handler(ngx_http_request_t *r);
 

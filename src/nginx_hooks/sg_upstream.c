@@ -42,14 +42,39 @@ sg_upstream_has_sent_all(ngx_http_request_t *r)
 ngx_uint_t
 sg_upstream_status(ngx_http_request_t *r)
 {
+    ngx_http_upstream_t *u = r->upstream;
+
 #if (NGX_HTTP_CACHE)
     if (r->cached) {
         return r->headers_out.status;
     }
 #endif
 
-    return r->upstream && r->upstream->state ? r->upstream->state->status
-                                             : r->headers_out.status;
+    if (u == NULL || u->state == NULL) {
+        return r->headers_out.status;
+    }
+
+    /*
+     * The state keeps the first status that the backend sent, unless nginx has
+     * replaced it with that of a failure.  If it is an interim one, the final
+     * status is that of the last header.
+     */
+
+    if (u->state->status >= NGX_HTTP_CONTINUE && u->state->status < NGX_HTTP_OK)
+    {
+        return u->headers_in.status_n;
+    }
+
+    return u->state->status;
+}
+
+
+bool
+sg_upstream_is_interim(ngx_http_request_t *r)
+{
+    return sg_upstream_is_live(r) && !r->upstream->upgrade
+           && r->headers_out.status >= NGX_HTTP_CONTINUE
+           && r->headers_out.status < NGX_HTTP_OK;
 }
 
 

@@ -52,8 +52,14 @@ bool sg_upstream_is_live(ngx_http_request_t *r);
  */
 bool sg_upstream_has_sent_all(ngx_http_request_t *r);
 
-/* The backend's own status, whatever an error_page has made of it. */
+/* The backend's final status, whatever an error_page has made of it. */
 ngx_uint_t sg_upstream_status(ngx_http_request_t *r);
+
+/*
+ * In the header filter: whether nginx has taken an interim response (1xx) for
+ * the answer.  It knows 103 from version 1.29 on, and no other.
+ */
+bool sg_upstream_is_interim(ngx_http_request_t *r);
 
 /* In the header filter, while the backend is live: has "on_end" called. */
 void sg_upstream_watch_end(ngx_http_request_t *r);
