@@ -33,7 +33,8 @@ FROM $BASE
 # curl runs the health check, and brings libcurl and libssl under this release's names.
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        ca-certificates curl libidn2-0 libjansson4 $([ -n "${NGINX_VERSION-}" ] || echo nginx) \
+        ca-certificates curl libcsv3 libidn2-0 libjansson4 \
+        $([ -n "${NGINX_VERSION-}" ] || echo nginx) \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --shell /usr/sbin/nologin scrapegate \
     && install -d -o 10001 -g 10001 -m 770 /var/spool/scrapegate

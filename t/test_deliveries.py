@@ -1,9 +1,6 @@
 """Webhooks: what arrives, how it is signed, and what happens when it does not."""
 
-import asyncio
-import base64
 import gzip
-import hmac
 import json
 import ssl
 import time
@@ -12,55 +9,15 @@ from urllib.parse import quote
 import pytest
 
 from harness.admin import Admin
-from harness.backend import Backend
 from harness.gate import OTHER_KEY, SECRET
 from harness.jobs import Customer, Runner, urls
+from harness.receiver import ALLOW, Receiver, deliver, is_signed
 from harness.system import certify, wait_for
-
-ALLOW = "deliver_allow=127.0.0.1/32"
-
-
-class Receiver(Backend):
-    """Answers with each status of its `script`, and then with 200. None is no answer."""
-
-    tls = None
-
-    def __init__(self, *script):
-        self.script, self.accepted = list(script), []
-        super().__init__()
-        self.url = f"http://127.0.0.1:{self.port}/hook"
-
-    async def serve(self, reader, writer):
-        if self.tls:
-            await writer.start_tls(self.tls)
-        await super().serve(reader, writer)
-
-    async def _answer(self, seen, query, releases, reader, writer):
-        status = self.script.pop(0) if self.script else 200
-        if status is None:
-            await asyncio.wait_for(reader.read(), 60)
-            return None
-        self.accepted += [seen] * (status == 200)
-        return f"HTTP/1.1 {status} X\r\nLocation: /moved\r\nContent-Length: 0\r\n\r\n".encode()
-
-    def records(self):
-        return [record for seen in self.accepted for record in seen.json]
 
 
 @pytest.fixture
 def receiver(running):
     return running(Receiver())
-
-
-def deliver(customer, job, endpoint, destination=None, **options):
-    body = {"deliver": {"type": "webhook", "endpoint": endpoint, **(destination or {})}, **options}
-    return customer.post(f"deliver/{job}", body).json["delivery_id"]
-
-
-def is_signed(seen, secret):
-    head = f"{seen.headers['webhook-id']}.{seen.headers['webhook-timestamp']}."
-    mac = hmac.digest(base64.b64decode(secret[6:]), head.encode() + seen.body, "sha256")
-    return seen.headers["webhook-signature"] == "v1," + base64.b64encode(mac).decode()
 
 
 def test_the_endpoint_gets_the_records_and_notify_a_notice(start_jobs, receiver, running, redis):

@@ -42,6 +42,7 @@
 
 
 typedef struct sg_api_s         sg_api_t;
+typedef struct sg_batch_list_s  sg_batch_list_t;
 typedef struct sg_thread_task_s sg_thread_task_t;
 
 typedef ngx_int_t (*sg_api_step_pt)(sg_api_t *api);
@@ -89,6 +90,9 @@ struct sg_api_s {
     sg_thread_task_t     *thread_task;
     ngx_event_t           timer; /* of sg_api_sleep() */
 
+    /* If set, this runs after a step has failed, and sets another answer. */
+    sg_api_step_pt on_failure;
+
     /* What the client has sent. */
     sg_str_t id;   /* of the workspace or task */
     sg_str_t name; /* of the key, host, lease or address */
@@ -115,6 +119,7 @@ struct sg_api_s {
     int64_t               min_inputs;    /* of a new batch */
     int64_t               poll_interval; /* while waiting for a batch */
     uint64_t              poll_deadline;
+    sg_batch_list_t      *list;
 
     /* The answer. */
     ngx_uint_t status;

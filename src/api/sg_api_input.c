@@ -77,16 +77,13 @@ sg_api_read_input(sg_api_t *api)
 
 
 /*
- * A request that was redirected here internally may have had its body read into
- * memory by the earlier location.  It is refused, because the thread that reads
- * an upload needs a file.
+ * An earlier location that redirected the request here may have passed its body
+ * on without keeping it.
  */
 ngx_int_t
 sg_api_upload(sg_api_t *api)
 {
-    ngx_http_request_body_t *body = api->r->request_body;
-
-    if (body && body->bufs && body->temp_file == NULL) {
+    if (api->r->request_body_no_buffering) {
         return sg_api_fail(api, SG_INVALID_BODY,
                            "Send the inputs to this route itself.");
     }

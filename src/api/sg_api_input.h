@@ -18,7 +18,8 @@ ngx_int_t sg_api_read_input(sg_api_t *api);
 
 /*
  * A route whose first step is this one is an upload.  Its body may be large,
- * and is not parsed but left in nginx's temporary file.
+ * and is not parsed but left in nginx's temporary file.  It is in memory only
+ * if nginx has read it before the route, as with "client_body_early_read".
  */
 ngx_int_t sg_api_upload(sg_api_t *api);
 

@@ -101,6 +101,12 @@ sg_api_run(sg_api_t *api, ngx_int_t rc)
         return;
     }
 
+    if (api->on_failure && !api->r->header_sent
+        && (rc == NGX_ERROR || api->code != SG_PASSED))
+    {
+        rc = api->on_failure(api);
+    }
+
     if (rc == NGX_DONE) {
         sg_api_audit(api);
     }

@@ -189,7 +189,7 @@ sg_service_admit(sg_api_t *api, const sg_api_route_t *routes, size_t n)
             api, *api->allowed ? SG_METHOD_NOT_ALLOWED : SG_NOT_FOUND, NULL);
     }
 
-    /* A thread reads an upload's body, and needs it in a file. */
+    /* A thread reads an upload's body, and a file saves it a copy. */
     r->request_body_in_file_only = sg_api_is_upload(api);
 
     if (!sg_api_is_upload(api)

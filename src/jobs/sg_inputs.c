@@ -2,15 +2,13 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 
 #define SG_SHAPE "The body must be a list of inputs, or {\"input\":[...]}."
 
-/*
- * Records a mistake.  If the message starts with a space or a colon, "input[N]"
- * is put in front of it.
- */
-__attribute__((format(printf, 2, 3))) static bool
+
+bool
 sg_inputs_fail(sg_inputs_t *inputs, const char *format, ...)
 {
     va_list     args;
@@ -33,6 +31,87 @@ sg_inputs_fail(sg_inputs_t *inputs, const char *format, ...)
 }
 
 
+bool
+sg_inputs_fail_memory(sg_inputs_t *inputs)
+{
+    (void) sg_inputs_fail(inputs, "There is no memory for the inputs.");
+    inputs->code = SG_GATE_UNAVAILABLE;
+
+    return false;
+}
+
+
+static bool
+sg_inputs_check_room(sg_inputs_t *inputs)
+{
+    return inputs->count < inputs->max
+           || sg_inputs_fail(inputs,
+                             " is one too many: a batch may have %lld inputs.",
+                             (long long) inputs->max);
+}
+
+
+static bool
+sg_inputs_check_size(sg_inputs_t *inputs)
+{
+    return inputs->lines.len - inputs->whole <= SG_MAX_INPUT_SIZE
+           || sg_inputs_fail(inputs, " has more than 1 MiB.");
+}
+
+
+static void
+sg_inputs_end_line(sg_inputs_t *inputs)
+{
+    sg_buffer_put(&inputs->lines, "\n");
+    inputs->whole = inputs->lines.len;
+    inputs->count++;
+}
+
+
+bool
+sg_inputs_add(sg_inputs_t *inputs, json_t *input)
+{
+    char *text = json_dumps(input, JSON_COMPACT);
+
+    if (text == NULL) {
+        return sg_inputs_fail_memory(inputs);
+    }
+
+    sg_buffer_put(&inputs->lines, text);
+    free(text);
+
+    if (!sg_inputs_check_room(inputs) || !sg_inputs_check_size(inputs)) {
+        return false;
+    }
+
+    sg_inputs_end_line(inputs);
+
+    return !inputs->lines.failed || sg_inputs_fail_memory(inputs);
+}
+
+
+bool
+sg_inputs_add_option(sg_inputs_t *inputs, sg_str_t name,
+                     const sg_value_t *value)
+{
+    json_t     *joined = NULL;
+    const char *key = (const char *) name.data;
+    sg_str_t    before = sg_json_text(
+           json_object_getn(inputs->options, key, name.len));
+
+    if (!value->clipped && before.len + value->text.len < SG_TOKEN_SIZE) {
+        joined = json_pack("s%+%+%", (const char *) before.data, before.len,
+                           "|", (size_t) (before.len != 0),
+                           (const char *) value->text.data, value->text.len);
+    }
+
+    return json_object_setn_new(inputs->options, key, name.len, joined) == 0
+           || sg_inputs_fail(inputs,
+                             "%.*s must be UTF-8, of less than %d bytes.",
+                             (int) name.len, key, SG_TOKEN_SIZE);
+}
+
+
 /*
  * Consumes the piece up to that offset of the body.  If the scanner is in an
  * input, those bytes are added to the lines.
@@ -51,8 +130,7 @@ sg_inputs_consume(sg_inputs_t *inputs, size_t offset)
     *rest = sg_str(rest->data + len, rest->len - len);
     inputs->unread_at = offset;
 
-    return inputs->lines.len - inputs->whole <= SG_MAX_INPUT_SIZE
-           || sg_inputs_fail(inputs, " has more than 1 MiB.");
+    return sg_inputs_check_size(inputs);
 }
 
 
@@ -61,9 +139,48 @@ sg_inputs_name(void *data, sg_str_t name)
 {
     sg_inputs_t *inputs = data;
 
-    return inputs->inside
-           || (!inputs->listed && sg_str_eq(name, sg_literal("input")))
-           || sg_inputs_fail(inputs, SG_SHAPE);
+    if (inputs->inside
+        || (!inputs->listed && sg_str_eq(name, sg_literal("input")))) {
+        return true;
+    }
+
+    if (!sg_str_among(name, SG_BODY_OPTIONS)) {
+        return sg_inputs_fail(
+            inputs, SG_SHAPE
+            " Beside \"input\" it may have only " SG_BODY_OPTION_NAMES ".");
+    }
+
+    (void) snprintf(inputs->option, sizeof(inputs->option), "%.*s",
+                    (int) name.len, name.data);
+
+    return true;
+}
+
+
+/* An option is a number, a string or a list of those.  null is absent. */
+static bool
+sg_inputs_option_value(sg_inputs_t *inputs, const sg_value_t *value)
+{
+    if (value->type == SG_LIST && !inputs->in_option_list) {
+        inputs->in_option_list = true;
+        return true;
+    }
+
+    if (value->type == SG_NUMBER || value->type == SG_STRING) {
+        if (!sg_inputs_add_option(inputs, sg_cstr(inputs->option), value)) {
+            return false;
+        }
+
+    } else if (value->type != SG_NULL) {
+        return sg_inputs_fail(inputs, "%s must be a number or text.",
+                              inputs->option);
+    }
+
+    if (!inputs->in_option_list) {
+        inputs->option[0] = '\0';
+    }
+
+    return true;
 }
 
 
@@ -78,6 +195,10 @@ sg_inputs_value(void *data, const sg_value_t *value)
         return true;
     }
 
+    if (inputs->option[0]) {
+        return sg_inputs_option_value(inputs, value);
+    }
+
     if (inputs->list_depth == 0) {
         inputs->list_depth = value->type == SG_LIST ? inputs->scan.depth : 0;
 
@@ -86,10 +207,8 @@ sg_inputs_value(void *data, const sg_value_t *value)
                || sg_inputs_fail(inputs, SG_SHAPE);
     }
 
-    if (inputs->count == inputs->max) {
-        return sg_inputs_fail(inputs,
-                              " is one too many: a batch may have %lld inputs.",
-                              (long long) inputs->max);
+    if (!sg_inputs_check_room(inputs)) {
+        return false;
     }
 
     if (value->type != SG_OBJECT) {
@@ -112,6 +231,12 @@ sg_inputs_close(void *data)
     sg_buffer_t *lines = &inputs->lines;
     sg_str_t     url;
 
+    if (inputs->in_option_list) {
+        inputs->in_option_list = false;
+        inputs->option[0] = '\0';
+        return true;
+    }
+
     if (!inputs->inside) {
         inputs->listed |= inputs->list_depth != 0;
         return inputs->listed || sg_inputs_fail(inputs, SG_SHAPE);
@@ -133,10 +258,8 @@ sg_inputs_close(void *data)
         return sg_inputs_fail(inputs, " must have a \"url\" that is a string.");
     }
 
-    sg_buffer_put(lines, "\n");
-    inputs->whole = lines->len;
+    sg_inputs_end_line(inputs);
     inputs->inside = false;
-    inputs->count++;
 
     return true;
 }
@@ -150,7 +273,16 @@ sg_inputs_init(sg_inputs_t *inputs, int64_t min, int64_t max)
 
     inputs->min = min;
     inputs->max = max;
+    inputs->options = json_object();
     sg_json_scan_init(&inputs->scan, &sink, inputs);
+}
+
+
+void
+sg_inputs_free(sg_inputs_t *inputs)
+{
+    sg_buffer_free(&inputs->lines);
+    json_decref(inputs->options);
 }
 
 
@@ -166,8 +298,7 @@ sg_inputs_check_scan(sg_inputs_t *inputs, bool scanned)
         inputs->code = SG_INVALID_BODY;
 
     } else if (inputs->lines.failed) {
-        scanned = sg_inputs_fail(inputs, "There is no memory for the inputs.");
-        inputs->code = SG_GATE_UNAVAILABLE;
+        scanned = sg_inputs_fail_memory(inputs);
     }
 
     return scanned;
@@ -188,10 +319,16 @@ sg_inputs_feed(sg_inputs_t *inputs, sg_str_t piece)
 bool
 sg_inputs_end(sg_inputs_t *inputs)
 {
-    return sg_inputs_check_scan(inputs, sg_json_scan_end(&inputs->scan))
-           && (inputs->count >= inputs->min
-               || sg_inputs_fail(inputs, "Should be at least %lld inputs",
-                                 (long long) inputs->min));
+    return sg_inputs_check_scan(inputs, sg_json_scan_end(&inputs->scan));
+}
+
+
+bool
+sg_inputs_check_count(sg_inputs_t *inputs)
+{
+    return inputs->count >= inputs->min
+           || sg_inputs_fail(inputs, "Should be at least %lld inputs",
+                             (long long) inputs->min);
 }
 
 

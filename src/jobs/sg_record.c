@@ -1,10 +1,10 @@
 #include "jobs/sg_record.h"
 
-#include <jansson.h>
 #include <openssl/evp.h>
 #include <stdlib.h>
 
 #include "core/json/sg_json_text.h"
+#include "jobs/sg_selection.h"
 
 
 static int
@@ -128,10 +128,33 @@ sg_record_bytes(sg_outcome_t *outcome, sg_str_t input, const sg_page_t *page)
 }
 
 
-void
-sg_record_page(sg_outcome_t *outcome, sg_str_t input, const sg_page_t *page,
-               size_t max)
+/* Rewrites the lines, which are all records, with only the selected fields. */
+static void
+sg_record_select(sg_buffer_t *lines, const json_t *selection)
 {
+    sg_str_t    line, rest = sg_view(*lines);
+    sg_buffer_t selected = { 0 };
+
+    while (rest.len) {
+        line = sg_str_cut(&rest, '\n');
+        sg_buffer_put(&selected, "r");
+        sg_selection_apply(selection, sg_str(line.data + 1, line.len - 1),
+                           &selected);
+        sg_buffer_put(&selected, "\n");
+    }
+
+    sg_buffer_free(lines);
+    *lines = selected;
+}
+
+
+void
+sg_record_page(sg_outcome_t *outcome, json_t *spec, sg_str_t input,
+               const sg_page_t *page, size_t max)
+{
+    json_t *selection = json_object_get(spec, "fields");
+    int64_t limit = json_integer_value(
+        json_object_get(spec, "limit_per_input"));
     sg_str_t    inside;
     sg_buffer_t json = { 0 };
 
@@ -146,12 +169,18 @@ sg_record_page(sg_outcome_t *outcome, sg_str_t input, const sg_page_t *page,
 
     } else {
         for (inside = sg_json_inside(json);
-             inside.len && outcome->lines.len <= max;) {
+             inside.len && outcome->lines.len <= max
+             && (limit == 0 || outcome->records < limit);)
+        {
             sg_record_value(outcome, input, sg_json_next(&inside));
         }
     }
 
     sg_buffer_free(&json);
+
+    if (selection && outcome->lines.len <= max && !outcome->lines.failed) {
+        sg_record_select(&outcome->lines, selection);
+    }
 
     if (outcome->lines.len > max || outcome->lines.failed) {
         sg_buffer_free(&outcome->lines);

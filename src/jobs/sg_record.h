@@ -5,6 +5,8 @@
 #ifndef SG_RECORD_H
 #define SG_RECORD_H
 
+#include <jansson.h>
+
 #include "core/base/sg_buffer.h"
 
 
@@ -25,9 +27,9 @@ typedef struct {
 /*
  * Adds the records of an answer.  "input" is compact JSON, and each record
  * repeats it.  If the lines come to more than "max" bytes, one error replaces
- * them.
+ * them.  The batch's "spec" may limit the records and select their fields.
  */
-void sg_record_page(sg_outcome_t *outcome, sg_str_t input,
+void sg_record_page(sg_outcome_t *outcome, json_t *spec, sg_str_t input,
                     const sg_page_t *page, size_t max);
 void sg_record_error(sg_outcome_t *outcome, sg_str_t input, const char *code,
                      const char *message);

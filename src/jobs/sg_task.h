@@ -6,8 +6,8 @@
  *
  *   kind      spec                              state
  *   batch     spool dataset scrape inputs key   next offset open segments done
- *                                               records errors writing waiting
- *                                               flying stopped
+ *             include_errors limit_per_input    records errors writing waiting
+ *             fields                            flying stopped
  *   watch     url done values cost_field        cost missing_since done_since
  *             slots reserved timeout socket
  *             grace unstarted server upstream

@@ -342,6 +342,7 @@ sg_batch_run(sg_turn_t *turn)
         .turn = turn,
         .id = sg_task_text(task, "id"),
         .model = { .url = sg_task_text(task, "spec.scrape"),
+                   .spec = sg_task_get(task, "spec"),
                    .secret = &turn->crew->secret },
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .waiting = sg_turn_get(turn, "waiting"),

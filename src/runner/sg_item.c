@@ -73,7 +73,7 @@ sg_item_answered(sg_item_t *item, sg_transfer_t *t)
     page.truncated = *sg_transfer_said(t, "X-Response-Truncated");
     page.type = sg_cstr(sg_transfer_said(t, "Content-Type"));
 
-    sg_record_page(&item->outcome, item->input, &page,
+    sg_record_page(&item->outcome, item->spec, item->input, &page,
                    sg_largest_outcome(page.body.len));
 
     return SG_ITEM_DONE;

@@ -20,6 +20,7 @@ typedef enum {
 
 typedef struct {
     const char        *url;
+    json_t            *spec; /* the batch's */
     const sg_digest_t *secret;
     sg_job_ticket_t    ticket;
     sg_str_t           input;

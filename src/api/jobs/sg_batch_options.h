@@ -20,4 +20,22 @@ ngx_int_t sg_jobs_read_options(sg_api_t *api);
  */
 bool sg_jobs_check_options(sg_reader_t *reader, json_t *options);
 
+/*
+ * Adds an object of strings to api->options, as if the query had ended with
+ * them.  This and the next fail as the one above does.
+ */
+bool sg_jobs_take_options(sg_api_t *api, json_t *texts);
+
+/*
+ * Checks the options that say which records and fields a new batch has, and
+ * puts them into the spec of api->task.
+ */
+bool sg_jobs_store_options(sg_api_t *api);
+
+/*
+ * Gives "options" the "include_errors" with which the batch api->task was made,
+ * unless they have their own.  Returns false without memory.
+ */
+bool sg_jobs_inherit_options(sg_api_t *api, json_t *options);
+
 #endif

@@ -1,5 +1,6 @@
 #include "api/jobs/sg_batches.h"
 
+#include "api/jobs/sg_batch_options.h"
 #include "api/sg_reply.h"
 #include "store/jobs/sg_tasks.h"
 
@@ -88,7 +89,7 @@ sg_jobs_batch_found(sg_api_t *api)
         return sg_api_fail(api, SG_JOB_NOT_FOUND, NULL);
     }
 
-    return NGX_OK;
+    return sg_jobs_inherit_options(api, api->options) ? NGX_OK : NGX_ERROR;
 }
 
 
@@ -142,35 +143,4 @@ sg_jobs_batch_cancel(sg_api_t *api)
 {
     return sg_tasks_call(sg_api_store_call(api), "[ss%]", "cancel",
                          sg_packed(api->id));
-}
-
-
-ngx_int_t
-sg_jobs_batches_list(sg_api_t *api)
-{
-    sg_str_t before = api->cursor.len ? api->cursor : sg_literal("~");
-
-    return sg_tasks_call(sg_api_store_call(api), "[ss%s%I]", "list",
-                         sg_packed(api->workspace->id), sg_packed(before),
-                         (json_int_t) api->limit);
-}
-
-
-ngx_int_t
-sg_jobs_batches_listed(sg_api_t *api)
-{
-    size_t  i;
-    json_t *items = json_array();
-
-    for (i = 1; i < sg_api_result_count(api); i++) {
-        if (sg_task_replace(&api->task, sg_api_text(api, i))
-            && !sg_task_is(api->task, "status", "new"))
-        {
-            (void) json_array_append_new(items, sg_task_progress(api->task));
-        }
-    }
-
-    return sg_api_page(
-        api, "snapshots", items,
-        i > api->limit ? json_incref(sg_task_get(api->task, "id")) : NULL);
 }

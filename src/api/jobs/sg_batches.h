@@ -33,7 +33,5 @@ ngx_int_t sg_jobs_batch_require_finished(sg_api_t *api);
 ngx_int_t sg_jobs_batch_progress(sg_api_t *api);
 ngx_int_t sg_jobs_batch_parts(sg_api_t *api);
 ngx_int_t sg_jobs_batch_cancel(sg_api_t *api);
-ngx_int_t sg_jobs_batches_list(sg_api_t *api);
-ngx_int_t sg_jobs_batches_listed(sg_api_t *api);
 
 #endif

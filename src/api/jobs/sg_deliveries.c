@@ -90,16 +90,60 @@ sg_delivery_add(sg_api_t *api, const char *type, json_t *options,
 }
 
 
+/* Bright Data's guides and its reference have two names for one parameter. */
+static bool
+sg_deliveries_merge_alias(sg_api_t *api, const char *name, const char *alias)
+{
+    json_t *value = sg_reader_get(api->options, alias);
+    json_t *other = sg_reader_get(api->options, name);
+
+    return value == NULL
+           || ((other == NULL || json_equal(value, other))
+               && json_object_set(api->options, name, value) == 0)
+           || sg_reader_fail(&api->loader.reader, alias,
+                             "means the same as %s, but has another value",
+                             name);
+}
+
+
+/* "notify" is a URL, or true for the endpoint's, or false for none. */
+static bool
+sg_deliveries_resolve_notify(sg_api_t *api)
+{
+    sg_str_t notify = sg_cstr(sg_task_text(api->options, "notify"));
+
+    if (sg_str_among(notify, "false 0")) {
+        return json_object_del(api->options, "notify") == 0;
+    }
+
+    return !sg_str_among(notify, "true 1")
+           || json_object_set(api->options, "notify",
+                              sg_reader_get(api->options, "endpoint"))
+                  == 0
+           || sg_reader_fail(&api->loader.reader, "notify",
+                             "must be a URL, unless there is an endpoint");
+}
+
+
 bool
 sg_deliveries_check_query(sg_api_t *api)
 {
+    bool         flag;
     int64_t      lines = 0;
     json_t      *query = api->options;
     sg_reader_t *reader = &api->loader.reader;
 
     return sg_destination_url(reader, query, "endpoint")
-           && sg_destination_url(reader, query, "notify")
+           && sg_destination_url(reader, query, "webhook")
            && sg_destination_header(reader, query, "auth_header")
+           && sg_destination_header(reader, query,
+                                    "webhook_header_authorization")
+           && sg_deliveries_merge_alias(api, "endpoint", "webhook")
+           && sg_deliveries_merge_alias(api, "auth_header",
+                                        "webhook_header_authorization")
+           && sg_deliveries_resolve_notify(api)
+           && sg_destination_url(reader, query, "notify")
+           && sg_reader_boolean(reader, query, "uncompressed_webhook", &flag)
            && sg_reader_integer(reader, query, "stream_max_lines", SG_MIN_LINES,
                                 SG_MAX_LINES, &lines)
            && (lines == 0 || sg_reader_get(query, "endpoint")
@@ -118,33 +162,42 @@ sg_webhook_add_from_query(sg_api_t *api, const char *type, const char *name)
 }
 
 
+static bool
+sg_deliveries_add_endpoint(sg_api_t *api)
+{
+    json_t *task = sg_webhook_add_from_query(api, "webhook", "endpoint");
+    json_t *spec = sg_task_get(task, "spec");
+    json_t *lines = sg_reader_get(api->options, "stream_max_lines");
+    json_t *plain = sg_reader_get(api->options, "uncompressed_webhook");
+
+    if (task == NULL
+        || (plain
+            && json_object_set_new(spec, "compress",
+                                   json_boolean(json_is_false(plain)))
+                   != 0))
+    {
+        return false;
+    }
+
+    /*
+     * With "stream_max_lines", the delivery starts as "running", so that it
+     * sends records before the batch has ended.
+     */
+
+    return lines == NULL
+           || (json_object_set(spec, "batch_size", lines) == 0
+               && json_object_set_new(task, "status", json_string("running"))
+                      == 0);
+}
+
+
 bool
 sg_deliveries_add_from_query(sg_api_t *api)
 {
-    json_t *task, *lines = sg_reader_get(api->options, "stream_max_lines");
-
-    if (sg_reader_get(api->options, "endpoint")) {
-        task = sg_webhook_add_from_query(api, "webhook", "endpoint");
-
-        /*
-         * With "stream_max_lines", the delivery starts as "running", so that it
-         * sends records before the batch has ended.
-         */
-        if (task == NULL
-            || (lines
-                && (json_object_set(sg_task_get(task, "spec"), "batch_size",
-                                    lines)
-                        != 0
-                    || json_object_set_new(task, "status",
-                                           json_string("running"))
-                           != 0)))
-        {
-            return false;
-        }
-    }
-
-    return sg_reader_get(api->options, "notify") == NULL
-           || sg_webhook_add_from_query(api, "notify", "notify");
+    return (sg_reader_get(api->options, "endpoint") == NULL
+            || sg_deliveries_add_endpoint(api))
+           && (sg_reader_get(api->options, "notify") == NULL
+               || sg_webhook_add_from_query(api, "notify", "notify"));
 }
 
 
@@ -181,8 +234,9 @@ sg_jobs_delivery_read(sg_api_t *api)
                            "The job is still running.");
     }
 
-    if (!sg_delivery_add(api, sg_task_text(deliver, "type"), api->body,
-                         json_incref(deliver)))
+    if (!sg_jobs_inherit_options(api, api->body)
+        || !sg_delivery_add(api, sg_task_text(deliver, "type"), api->body,
+                            json_incref(deliver)))
     {
         return NGX_ERROR;
     }

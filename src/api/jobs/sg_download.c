@@ -1,7 +1,5 @@
 #include "api/jobs/sg_download.h"
 
-#include "api/jobs/sg_batches.h"
-#include "api/sg_api_input.h"
 #include "api/sg_api_run.h"
 #include "api/sg_reply.h"
 #include "api/sg_thread_task.h"
@@ -102,10 +100,8 @@ sg_download_prepare(sg_api_t *api)
     int64_t part = ngx_max(sg_task_number(api->options, "part"), 1);
     int64_t skip = (part - 1) * sg_task_number(api->options, "batch_size");
 
-    if (part > 1
-        && (skip == 0 || skip >= sg_task_records(api->task, api->options))) {
-        (void) sg_reader_fail(&api->loader.reader, "part",
-                              skip ? "is past the last" : "needs a batch_size");
+    if (part > 1 && skip >= sg_task_records(api->task, api->options)) {
+        (void) sg_reader_fail(&api->loader.reader, "part", "is past the last");
         return sg_api_invalid(api);
     }
 
@@ -114,15 +110,6 @@ sg_download_prepare(sg_api_t *api)
     }
 
     if (!sg_download_admit(sg_download_of(api), api->workspace->fingerprint)) {
-        /*
-         * The "scrape" route has already run the job.  Answer with its id,
-         * because a client that got an error would retry, and pay for a second
-         * job.
-         */
-        if (sg_api_is_upload(api)) {
-            return sg_jobs_reply_accepted(api, "ready", SG_TOO_MANY);
-        }
-
         return sg_api_fail(api, SG_CONCURRENCY_LIMIT_EXCEEDED, SG_TOO_MANY);
     }
 
@@ -180,7 +167,7 @@ sg_download_begin(sg_api_t *api)
         return rc;
     }
 
-    if (sg_header_printf(r, "X-Snapshot-Id", "%V", &api->id) != NGX_OK) {
+    if (sg_header_set(r, "X-Snapshot-Id", "%V", &api->id) != NGX_OK) {
         return NGX_ERROR;
     }
 

@@ -1,5 +1,6 @@
 #include "api/jobs/sg_job_routes.h"
 
+#include "api/jobs/sg_batch_list.h"
 #include "api/jobs/sg_batch_options.h"
 #include "api/jobs/sg_batches.h"
 #include "api/jobs/sg_deliveries.h"
@@ -18,7 +19,8 @@
 
 #define SG_TRIGGER                                                            \
     sg_api_upload, sg_api_require_caller, sg_jobs_read_options,               \
-    sg_trigger_open, sg_trigger_write_inputs, sg_trigger_start
+    sg_trigger_open, sg_trigger_write_inputs, sg_trigger_check_inputs,        \
+    sg_trigger_start
 
 #define SG_DOWNLOAD                                                           \
     sg_download_prepare, sg_download_begin, sg_download_fill, sg_download_send
@@ -40,8 +42,8 @@ static const sg_api_route_t sg_job_routes[] = {
       { SG_FIND_BATCH, sg_jobs_batch_progress } },
 
     { "GET", "snapshots", SG_ROLE_ANYONE, NULL,
-      { sg_api_require_caller, sg_api_read_paging, sg_jobs_batches_list,
-        sg_jobs_batches_listed } },
+      { sg_api_require_caller, sg_api_read_paging, sg_jobs_read_options,
+        sg_batch_list_begin, sg_batch_list_read, sg_batch_list_filter } },
 
     { "GET", "snapshot/*", SG_ROLE_ANYONE, NULL,
       { SG_FIND_BATCH, sg_jobs_batch_require_finished, SG_DOWNLOAD } },

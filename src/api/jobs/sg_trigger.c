@@ -1,12 +1,15 @@
 #include "api/jobs/sg_trigger.h"
 
+#include "api/jobs/sg_batch_options.h"
 #include "api/jobs/sg_batches.h"
 #include "api/jobs/sg_deliveries.h"
 #include "api/sg_reply.h"
 #include "api/sg_thread_task.h"
+#include "gate/request/sg_header.h"
 #include "gate/request/sg_request.h"
-#include "jobs/sg_inputs.h"
+#include "jobs/sg_batch_body.h"
 #include "jobs/sg_spool.h"
+#include "nginx_hooks/sg_debug.h"
 #include "os/sg_clock.h"
 #include "store/jobs/sg_tasks.h"
 
@@ -29,11 +32,12 @@ typedef struct {
     sg_thread_task_t thread_task;
     sg_spool_t       spool;
     char             id[SG_TASK_ID_SIZE];
-    int              body;
+    int              body; /* nginx's temporary file, or -1 */
+    sg_buffer_t      copy; /* of a body that is in no file */
     int              file;
     off_t            offset;
     int              err;
-    sg_inputs_t      inputs;
+    sg_batch_body_t  reader;
     uint8_t          piece[SG_PIECE];
 } sg_input_writer_t;
 
@@ -103,47 +107,66 @@ sg_trigger_open(sg_api_t *api)
 }
 
 
+/* Returns the next piece of the body, which is empty at its end or an error. */
+static sg_str_t
+sg_input_writer_read(sg_input_writer_t *writer)
+{
+    ssize_t n;
+
+    if (writer->body == -1) {
+        n = ngx_min((off_t) writer->copy.len - writer->offset, SG_PIECE);
+        return n ? sg_str(writer->copy.data + writer->offset, n)
+                 : sg_literal("");
+    }
+
+    n = pread(writer->body, writer->piece, SG_PIECE, writer->offset);
+
+    if (n == -1) {
+        writer->err = errno;
+        n = 0;
+    }
+
+    return sg_str(writer->piece, n);
+}
+
+
 /*
  * Copies one piece of the body to the spool.  Returns false at the end of the
- * body, and on an error, which it leaves in "err" or "inputs.code".
+ * body, and on an error, which it leaves in "err" or in the reader.
  */
 static bool
 sg_input_writer_piece(sg_input_writer_t *writer)
 {
-    bool    parsed;
-    ssize_t n = 0;
+    bool         parsed;
+    sg_str_t     piece = sg_input_writer_read(writer);
+    sg_inputs_t *inputs = &writer->reader.inputs;
 
-    if (writer->body != -1) {
-        n = pread(writer->body, writer->piece, SG_PIECE, writer->offset);
-    }
-
-    if (n == -1) {
-        writer->err = errno;
+    if (writer->err) {
         return false;
     }
 
-    if (n == 0) {
-        parsed = sg_inputs_end(&writer->inputs);
+    if (piece.len == 0) {
+        parsed = sg_batch_body_end(&writer->reader);
 
     } else {
-        parsed = sg_inputs_feed(&writer->inputs, sg_str(writer->piece, n));
+        parsed = sg_batch_body_feed(&writer->reader, piece);
     }
 
     if (!parsed) {
         return false;
     }
 
-    if (!sg_spool_write(writer->file, sg_inputs_complete(&writer->inputs))
-        || (n == 0 && !sg_spool_sync(&writer->spool, writer->file)))
+    if (!sg_spool_write(writer->file, sg_inputs_complete(inputs))
+        || (piece.len == 0 && !sg_spool_sync(&writer->spool, writer->file)))
     {
         writer->err = errno;
         return false;
     }
 
-    sg_inputs_drop(&writer->inputs);
-    writer->offset += n;
+    sg_inputs_drop(inputs);
+    writer->offset += (off_t) piece.len;
 
-    return n != 0;
+    return piece.len != 0;
 }
 
 
@@ -192,7 +215,35 @@ sg_input_writer_close(sg_thread_task_t *thread_task)
         (void) close(writer->file);
     }
 
-    sg_buffer_free(&writer->inputs.lines);
+    sg_buffer_free(&writer->copy);
+    sg_batch_body_free(&writer->reader);
+}
+
+
+/*
+ * The thread may outlive the request, so it gets a descriptor of its own, or a
+ * copy of a body that nginx had read into memory before the route began.
+ */
+static bool
+sg_input_writer_take_body(sg_input_writer_t *writer, ngx_http_request_t *r)
+{
+    ngx_chain_t             *cl;
+    ngx_http_request_body_t *body = r->request_body;
+
+    if (body && body->temp_file) {
+        writer->body = fcntl(body->temp_file->file.fd, F_DUPFD_CLOEXEC, 0);
+        return writer->body != -1;
+    }
+
+    for (cl = body ? body->bufs : NULL; cl; cl = cl->next) {
+        sg_buffer_add(&writer->copy,
+                      sg_str(cl->buf->pos, cl->buf->last - cl->buf->pos));
+    }
+
+    sg_debug(r->connection->log, "the inputs are in memory, bytes:%uz",
+             writer->copy.len);
+
+    return !writer->copy.failed;
 }
 
 
@@ -200,9 +251,7 @@ ngx_int_t
 sg_trigger_write_inputs(sg_api_t *api)
 {
     sg_input_writer_t *writer;
-    ngx_temp_file_t   *body = api->r->request_body
-                                  ? api->r->request_body->temp_file
-                                  : NULL;
+    ngx_table_elt_t   *type = api->r->headers_in.content_type;
 
     if (sg_jobs_refused(api)) {
         return NGX_DONE;
@@ -221,15 +270,13 @@ sg_trigger_write_inputs(sg_api_t *api)
     api->id.data = sg_arena_copy(&api->arena, api->id.data, api->id.len);
 
     sg_spool_init(&writer->spool, api->task);
-    sg_inputs_init(&writer->inputs, api->min_inputs,
-                   api->workspace->limits.max_batch_size);
+    sg_batch_body_init(&writer->reader,
+                       type ? sg_view(type->value) : sg_literal(""),
+                       api->min_inputs, api->workspace->limits.max_batch_size);
 
-    writer->file = -1;
+    writer->file = writer->body = -1;
 
-    /* The thread may outlive the request, which closes its own descriptor. */
-    writer->body = body ? fcntl(body->file.fd, F_DUPFD_CLOEXEC, 0) : -1;
-
-    if (api->id.data == NULL || (writer->body == -1 && body != NULL)) {
+    if (api->id.data == NULL || !sg_input_writer_take_body(writer, api->r)) {
         return NGX_ERROR;
     }
 
@@ -238,11 +285,10 @@ sg_trigger_write_inputs(sg_api_t *api)
 
 
 ngx_int_t
-sg_trigger_start(sg_api_t *api)
+sg_trigger_check_inputs(sg_api_t *api)
 {
-    size_t             i;
-    json_t            *args, *delivery, *spec = sg_task_get(api->task, "spec");
     sg_input_writer_t *writer = (sg_input_writer_t *) api->thread_task;
+    sg_inputs_t       *inputs = &writer->reader.inputs;
 
     if (writer->err) {
         ngx_log_error(NGX_LOG_ERR, api->r->connection->log, writer->err,
@@ -253,23 +299,47 @@ sg_trigger_start(sg_api_t *api)
                            strerror(writer->err));
     }
 
-    if (writer->inputs.code == SG_VALIDATION_FAILED) {
-        api->error = writer->inputs.error;
+    if (inputs->code == SG_VALIDATION_FAILED) {
+        api->error = inputs->error;
         return sg_api_invalid(api);
     }
 
-    if (writer->inputs.code) {
-        return sg_api_fail(api, writer->inputs.code, "%s",
-                           writer->inputs.error.text);
+    if (inputs->code) {
+        return sg_api_fail(api, inputs->code, "%s", inputs->error.text);
     }
 
-    if (json_object_set_new(spec, "inputs", json_integer(writer->inputs.count))
+    if (!sg_jobs_take_options(api, inputs->options)
+        || !sg_jobs_store_options(api)) {
+        return sg_api_invalid(api);
+    }
+
+    if (json_object_set_new(sg_task_get(api->task, "spec"), "inputs",
+                            json_integer(inputs->count))
         != 0)
     {
         return NGX_ERROR;
     }
 
-    args = json_pack("[ssoi]", "start", writer->id,
+    return NGX_OK;
+}
+
+
+ngx_int_t
+sg_trigger_start(sg_api_t *api)
+{
+    size_t  i;
+    json_t *args, *delivery, *spec = sg_task_get(api->task, "spec");
+
+    /*
+     * If Redis starts the job but its reply is lost, this header on the 503 is
+     * the only way for the client to find the job.
+     */
+
+    if (sg_header_set(api->r, "X-Snapshot-Id", "%V", &api->id) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    args = json_pack("[ss%oi]", "start", sg_packed(api->id),
                      sg_task_serialize(json_pack(
                          "{so}", "spec", sg_task_serialize(json_incref(spec)))),
                      0);
@@ -294,17 +364,47 @@ sg_trigger_answer(sg_api_t *api)
     }
 
     return sg_api_reply(api, NGX_HTTP_OK,
-                        json_pack("{ss%}", "snapshot_id", sg_packed(api->id)));
+                        json_pack("{ss% sO*}", "snapshot_id",
+                                  sg_packed(api->id), "ignored",
+                                  json_object_get(api->options, "ignored")));
+}
+
+
+/*
+ * The job has run and is paid for.  A client that got an error would retry, and
+ * pay for a second job, so it gets the id and the reason instead.
+ */
+static ngx_int_t
+sg_trigger_fall_back(sg_api_t *api)
+{
+    const char *reason = sg_task_text(api->answer, "error.message");
+
+    if (*reason == '\0') {
+        reason = sg_task_text(api->answer, "error");
+    }
+
+    sg_debug(api->r->connection->log, "the records cannot be sent, the id is");
+
+    api->code = SG_PASSED;
+
+    return sg_jobs_reply_accepted(
+        api, sg_task_is(api->task, "status", "ready") ? "ready" : "running",
+        *reason ? reason : "Ask for the snapshot.");
 }
 
 
 ngx_int_t
 sg_trigger_started(sg_api_t *api)
 {
+    if (sg_jobs_refused(api)) {
+        return NGX_DONE;
+    }
+
+    api->on_failure = sg_trigger_fall_back;
     api->poll_deadline = sg_now() + sg_api_jobs(api)->sync_wait;
     api->poll_interval = SG_FIRST_POLL_INTERVAL;
 
-    return sg_jobs_refused(api) ? NGX_DONE : NGX_OK;
+    return NGX_OK;
 }
 
 

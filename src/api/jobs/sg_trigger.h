@@ -7,6 +7,7 @@
  *                 see it, and no runner scrapes it.
  *   write_inputs  A thread checks the inputs, writes them to the spool, and
  *                 syncs the file.
+ *   check_inputs  Answers with any mistake, and adds the options to the task.
  *   start         One script makes the task "running" and adds its deliveries.
  *
  * So files are written only for a task that Redis knows, and a runner never
@@ -24,13 +25,15 @@
 
 ngx_int_t sg_trigger_open(sg_api_t *api);
 ngx_int_t sg_trigger_write_inputs(sg_api_t *api);
+ngx_int_t sg_trigger_check_inputs(sg_api_t *api);
 ngx_int_t sg_trigger_start(sg_api_t *api);
 ngx_int_t sg_trigger_answer(sg_api_t *api);
 
 /*
  * The "scrape" route has these in place of sg_trigger_answer().  They poll
- * Redis, and go on to the download when the batch is ready.  If it fails, or
- * "sync_wait" passes first, they answer 202 with its id.
+ * Redis, and go on to the download when the batch is ready.  If it fails, if
+ * "sync_wait" passes first, or if the download cannot begin, the answer is 202
+ * with its id.
  */
 ngx_int_t sg_trigger_started(sg_api_t *api);
 ngx_int_t sg_trigger_poll(sg_api_t *api);

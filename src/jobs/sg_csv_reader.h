@@ -1,0 +1,54 @@
+/*
+ * Reads a table of URLs, as spreadsheets save it: CSV in UTF-8, with commas,
+ * semicolons or tabs.  The text may be fed in pieces of any size, and memory
+ * depends only on the longest row.
+ *
+ * The heading is the first row that has a cell "url", and its separator is that
+ * of the table.  What is above it is a title.  Each row below it becomes a JSON
+ * object with a string for each cell that is not empty.  Blank rows and "#"
+ * comments are skipped.  A row that could be read in two ways is a mistake,
+ * since a guess would have another URL scraped and paid for.
+ */
+
+#ifndef SG_CSV_READER_H
+#define SG_CSV_READER_H
+
+#include <csv.h>
+
+#include "core/base/sg_buffer.h"
+#include "core/json/sg_reader.h"
+
+
+/* The reader keeps the reference to the row.  Returns false to stop reading. */
+typedef bool (*sg_csv_take_pt)(void *data, json_t *row);
+
+typedef struct {
+    sg_csv_take_pt take;
+    void          *data;
+    char           error[SG_ERROR_SIZE]; /* empty if "take" has stopped it */
+    long long      row_line;             /* where the current row begins */
+
+    sg_buffer_t       head; /* the start, until the heading has been found */
+    struct csv_parser parser;
+    bool              parsing;
+    bool              stopped;
+    uint8_t           last; /* the byte before */
+    long long         line;
+    size_t            row_size;
+    json_t           *cells;   /* of the current row */
+    json_t           *heading; /* a list of names */
+    size_t            url_column;
+} sg_csv_reader_t;
+
+
+void sg_csv_reader_init(sg_csv_reader_t *reader, sg_csv_take_pt take,
+                        void *data);
+
+/* Both return false once there is a mistake, or "take" has returned false. */
+bool sg_csv_reader_feed(sg_csv_reader_t *reader, sg_str_t piece);
+bool sg_csv_reader_end(sg_csv_reader_t *reader);
+
+/* May also be given a reader that is all zeroes. */
+void sg_csv_reader_free(sg_csv_reader_t *reader);
+
+#endif
