@@ -1,6 +1,7 @@
 """Every script names a key, as some hosted servers demand. So does the probe of a connection."""
 
 import asyncio
+import re
 
 import pytest
 from redis import Connection
@@ -103,3 +104,24 @@ def test_each_shard_is_probed_with_a_key_of_its_own(start, cluster):
     wait_for(lambda: len(set(probes(source))) == 2, "a probe with another key")
     for gate in (earlier, later):
         gate.stop()
+
+
+def test_a_quiet_node_follows_the_first_probes_that_a_demoted_primary_redirects(
+    start, cluster, backend
+):
+    """Its next look at the map is five probes away, and its next renewal further."""
+    primary = cluster.owner("acme")
+    replica = cluster.add_replica(primary)
+    settings = {"http": f"{DENY} scrapegate_lease_ttl 1h;", "workers": 1}
+    gate = start(redis=f"{cluster.url} timeout=10s", **settings)
+    gate.expect("Redis")
+    gate.send("/?hold")
+    backend.wait_active(1)
+
+    primary.client.delete("sg:{acme}:v1:leases")
+    primary.client.wait(1, 10000)
+    raw(replica, "CLUSTER", "FAILOVER", "TAKEOVER")
+
+    wait_for(replica.leases, "the lease")
+    assert not re.search("errorstat_MOVED:count=[3-9]", raw(primary, "INFO", "errorstats"))
+    gate.stop()

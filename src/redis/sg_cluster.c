@@ -140,8 +140,9 @@ sg_cluster_in_trouble(sg_cluster_t *cluster)
     ngx_uint_t i;
 
     for (i = 1; i < cluster->nlinks; i++) {
-        if (!cluster->link[i]->available
-            && sg_link_endpoint(cluster->link[i])->port) {
+        if ((!cluster->link[i]->available || cluster->link[i]->lost_slot)
+            && sg_link_endpoint(cluster->link[i])->port)
+        {
             return true;
         }
     }
@@ -216,7 +217,8 @@ sg_cluster_assign(sg_cluster_t *cluster, ngx_uint_t slot, uint8_t shard)
     sg_link_t *old = sg_cluster_link(cluster, slot),
               *link = cluster->link[shard];
 
-    if (old != link && (old->may_have_changed || !old->available)
+    if (old != link
+        && (old->may_have_changed || old->lost_slot || !old->available)
         && link->state != SG_LINK_READY)
     {
         link->may_have_changed = true;
@@ -293,6 +295,8 @@ sg_cluster_learn(sg_cluster_t *cluster, redisReply *reply,
     }
 
     for (i = 0; i < cluster->nlinks; i++) {
+        cluster->link[i]->lost_slot = false;
+
         if (!used[i] || i == 0) {
             sg_cluster_retire(cluster, cluster->link[i]);
         }

@@ -371,6 +371,7 @@ sg_link_refused(sg_link_t *link, sg_redis_call_t *call, const char *error)
     }
 
     if (call == &link->heartbeat && sg_link_probe_strayed(link, error)) {
+        link->lost_slot |= ngx_strncmp(error, "MOVED", 5) == 0;
         sg_call_end(call, NULL, "refused");
         return;
     }

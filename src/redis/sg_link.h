@@ -69,6 +69,12 @@ struct sg_link_s {
      */
     bool may_have_changed;
 
+    /*
+     * A heartbeat was answered with MOVED since the cluster's map was fetched.
+     * That is the only sign that a quiet worker has of a primary's demotion.
+     */
+    bool lost_slot;
+
     uint64_t recovered; /* when it last became ready after that */
 
     sg_resolver_t resolver;
