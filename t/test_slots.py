@@ -239,3 +239,17 @@ def test_the_sizing_counts_every_slot(start):
     assert shown["sizing"]["max_requests_per_second"] == pytest.approx(8 / 4 * per_slot, rel=0.02)
     at_once = shown["requests"]["per_second"] * shown["latency_ms"]["p95"] / 1000
     assert 4 * at_once - 0.01 <= shown["sizing"]["slots_needed_at_p95"] <= 4 * at_once + 1.01
+
+
+def test_wide_leases_and_dead_waiters_cost_redis_few_commands(start_node, redis, backend):
+    gate = start_node(**wide(QUEUE, concurrency=1000), workers=1)
+    send(gate, 1000, "/?hold")
+    backend.wait_active(1)
+    for _ in range(20):
+        send(gate, 1000)
+    wait_for(lambda: metrics(gate)["queued_requests"] == 20)
+
+    gate.kill_workers()
+
+    wait_for(lambda: redis.leases() == 0, "the slots")
+    assert redis.calls("zadd") + redis.calls("zrem") < 500

@@ -7,22 +7,33 @@
 
 -- Adds the lease's slots, or moves their expiry.  Returns how many were new.
 local function add_slots(leases, lease, slots, expires)
-    local added = call('ZADD', leases, expires, lease)
-
-    for i = 2, slots do
-        added = added + call('ZADD', leases, expires, lease .. '-' .. digits[i])
+    if tonumber(slots) == 1 then
+        return call('ZADD', leases, expires, lease)
     end
 
-    return added
+    local members = { expires, lease }
+
+    for i = 2, slots do
+        members[2 * i - 1], members[2 * i] = expires, lease .. '-' .. digits[i]
+    end
+
+    return call('ZADD', leases, unpack(members))
 end
 
--- Returns how many of them were there.
+-- Returns how many of them were there.  A lease has all its slots or none, so
+-- one that was never granted costs one command however many it asked for.
 local function remove_slots(leases, lease, slots)
     local removed = call('ZREM', leases, lease)
 
-    for i = 2, slots do
-        removed = removed + call('ZREM', leases, lease .. '-' .. digits[i])
+    if removed == 0 or tonumber(slots) < 2 then
+        return removed
     end
 
-    return removed
+    local members = {}
+
+    for i = 2, slots do
+        members[i - 1] = lease .. '-' .. digits[i]
+    end
+
+    return removed + call('ZREM', leases, unpack(members))
 end
