@@ -160,6 +160,19 @@ def test_only_listed_parameters(start):
     assert gate.get(f"/?a=1&token={KEY}", key=None).status == 200
 
 
+def test_as_many_rules_as_a_location_may_have(start):
+    outer, inner = (" ".join(f"{letter}{n}" for n in range(64)) for letter in "ab")
+    gate = start(
+        server=f"scrapegate_check_absent {outer};", location=f"scrapegate_check_absent {inner};"
+    )
+
+    assert [gate.post({name: 1}).code for name in ("a0", "a63", "b0", "b63", "c")] == [BAD] * 4 + [
+        200
+    ]
+    gate.configure(http="scrapegate_check_absent c;")
+    assert "128 fields at most" in gate.check()
+
+
 def test_forbidden_text(start):
     gate = start(location="""scrapegate_check_without url '"' <script %2f if=post;""")
     cases = [

@@ -3,31 +3,21 @@
 #include <string.h>
 
 
-#define sg_bit(i) ((uint64_t) 1 << (i))
-
 #define SG_SHAPE_SCALAR 0x01
 #define SG_SHAPE_LIST   0x02
 #define SG_SHAPE_OBJECT 0x04
-
-
-/* Takes the lowest rule out of a set that is not empty. */
-static size_t
-sg_set_take(uint64_t *set)
-{
-    size_t i = __builtin_ctzll(*set);
-
-    *set &= *set - 1;
-
-    return i;
-}
 
 
 void
 sg_finder_init(sg_finder_t *finder, sg_inspection_t *in, sg_site_e site,
                const sg_json_scan_t *json)
 {
-    uint64_t all = in->rules->n == SG_RULES_MAX ? UINT64_MAX
-                                                : sg_bit(in->rules->n) - 1;
+    size_t        i;
+    sg_rule_set_t all = { 0 };
+
+    for (i = 0; i < in->rules->n; i++) {
+        sg_rule_set_add(&all, i);
+    }
 
     finder->in = in;
     finder->json = json;
@@ -126,12 +116,13 @@ static unsigned
 sg_finder_check_shape(sg_finder_t *finder, const sg_position_t *here,
                       sg_type_e type)
 {
-    uint64_t         set;
+    size_t           i;
+    sg_rule_set_t    set;
     unsigned         shapes = 0;
     const sg_rule_t *rule, *goes_on = NULL;
 
-    for (set = here->rules; set;) {
-        rule = &finder->in->rules->rule[sg_set_take(&set)];
+    for (set = here->rules; sg_rule_set_take(&set, &i);) {
+        rule = &finder->in->rules->rule[i];
 
         if (!sg_rule_reads(rule, SG_IN_JSON)) {
             continue;
@@ -180,7 +171,7 @@ static bool
 sg_finder_name(void *data, sg_str_t name)
 {
     size_t           i;
-    uint64_t         set;
+    sg_rule_set_t    set;
     sg_match_e       match;
     sg_finder_t     *finder = data;
     sg_position_t   *object = &finder->open[finder->depth - 1];
@@ -189,8 +180,7 @@ sg_finder_name(void *data, sg_str_t name)
     finder->next = (sg_position_t){ .names = object->names + 1 };
     finder->in->object_has_members = true;
 
-    for (set = object->rules; set;) {
-        i = sg_set_take(&set);
+    for (set = object->rules; sg_rule_set_take(&set, &i);) {
         rule = &finder->in->rules->rule[i];
 
         if (object->names >= rule->field.n) {
@@ -200,7 +190,9 @@ sg_finder_name(void *data, sg_str_t name)
 
         match = sg_field_match_name(&rule->field, object->names, name);
 
-        finder->next.rules |= match != SG_MATCH_NONE ? sg_bit(i) : 0;
+        if (match != SG_MATCH_NONE) {
+            sg_rule_set_add(&finder->next.rules, i);
+        }
 
         if (match != SG_MATCH_EXACT
             || object->lists > sg_field_list_at(&rule->field, object->names))
@@ -213,13 +205,16 @@ sg_finder_name(void *data, sg_str_t name)
          * the gate cannot tell which one counts.
          */
 
-        if (object->seen & sg_bit(i)) {
+        if (sg_rule_set_has(&object->seen, i)) {
             return sg_inspection_fail(finder->in, SG_INVALID_BODY, rule,
                                       " is given twice.");
         }
 
-        object->seen |= sg_bit(i);
-        finder->next.exact |= object->exact & sg_bit(i);
+        sg_rule_set_add(&object->seen, i);
+
+        if (sg_rule_set_has(&object->exact, i)) {
+            sg_rule_set_add(&finder->next.exact, i);
+        }
     }
 
     return true;
@@ -231,7 +226,8 @@ sg_finder_json_copy(sg_finder_t *finder, size_t i, const sg_position_t *here,
                     const sg_value_t *value, unsigned shapes)
 {
     const sg_rule_t *rule = &finder->in->rules->rule[i];
-    sg_copy_t        copy = { SG_IN_JSON, here->exact >> i & 1, here->lists };
+    sg_copy_t        copy = { SG_IN_JSON, sg_rule_set_has(&here->exact, i),
+                              here->lists };
 
     if (sg_rule_goes_on(rule, here->names)) {
         return true;
@@ -259,7 +255,8 @@ sg_finder_json_copy(sg_finder_t *finder, size_t i, const sg_position_t *here,
 static bool
 sg_finder_value(void *data, const sg_value_t *value)
 {
-    uint64_t      set;
+    size_t        i;
+    sg_rule_set_t set;
     unsigned      shapes;
     sg_finder_t  *finder = data;
     sg_position_t here = finder->next;
@@ -285,9 +282,8 @@ sg_finder_value(void *data, const sg_value_t *value)
 
     shapes = sg_finder_check_shape(finder, &here, value->type);
 
-    for (set = here.rules; set;) {
-        if (!sg_finder_json_copy(finder, sg_set_take(&set), &here, value,
-                                 shapes)) {
+    for (set = here.rules; sg_rule_set_take(&set, &i);) {
+        if (!sg_finder_json_copy(finder, i, &here, value, shapes)) {
             return false;
         }
     }
@@ -305,7 +301,7 @@ static bool
 sg_finder_close(void *data)
 {
     size_t           i;
-    uint64_t         set;
+    sg_rule_set_t    set;
     sg_finder_t     *finder = data;
     sg_inspection_t *in = finder->in;
     sg_position_t   *closed = &finder->open[--finder->depth];
@@ -314,14 +310,13 @@ sg_finder_close(void *data)
         in->object_end = finder->json->span.end - 1;
     }
 
-    for (set = closed->lists == 0 ? closed->rules : 0; set;) {
-        i = sg_set_take(&set);
-
+    for (set = closed->rules; closed->lists == 0 && sg_rule_set_take(&set, &i);)
+    {
         if (in->rules->rule[i].field.n != closed->names) {
             continue;
         }
 
-        if (closed->exact & sg_bit(i)) {
+        if (sg_rule_set_has(&closed->exact, i)) {
             in->findings[i].span.end = finder->json->span.end;
         }
 

@@ -20,17 +20,18 @@
 #define SG_FINDER_H
 
 #include "core/inspect/sg_inspection.h"
+#include "core/inspect/sg_rule_set.h"
 #include "core/json/sg_json_scan.h"
 
 
-/* A position in a JSON document.  The sets have a bit for each rule. */
+/* A position in a JSON document. */
 typedef struct {
-    uint64_t rules; /* those whose field is here or deeper */
-    uint64_t exact;
-    uint64_t seen; /* in an object: those whose next name has occurred */
-    uint8_t  names;
-    uint8_t  lists; /* entered since the last name */
-    bool     is_list;
+    sg_rule_set_t rules; /* those whose field is here or deeper */
+    sg_rule_set_t exact;
+    sg_rule_set_t seen; /* in an object: those whose next name has occurred */
+    uint8_t       names;
+    uint8_t       lists; /* entered since the last name */
+    bool          is_list;
 } sg_position_t;
 
 /* A place on a rule's path whose value has a shape that no rule expects. */

@@ -73,7 +73,7 @@ sg_rules_append(sg_rules_t *rules, const sg_rule_t *rule)
     size_t i;
 
     if (rules->n == SG_RULES_MAX) {
-        return "a location's rules may name 64 fields at most";
+        return "a location's rules may name 128 fields at most";
     }
 
     rules->rule[rules->n++] = *rule;

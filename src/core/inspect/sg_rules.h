@@ -8,9 +8,15 @@
 #include "core/inspect/sg_field.h"
 
 
-#define SG_RULES_MAX 64
-#define SG_NO_RULE   (-1)
-#define SG_MAX_PER   2
+/*
+ * One block may have half of a location's checks, so that a preset that an
+ * operator includes always leaves room for the operator's own.
+ */
+#define SG_RULES_MAX      128
+#define SG_RULES_OF_BLOCK (SG_RULES_MAX / 2)
+
+#define SG_NO_RULE (-1)
+#define SG_MAX_PER 2
 
 
 typedef enum {

@@ -283,7 +283,7 @@ sg_setters_apply(sg_request_t *req, sg_inspection_t *in, size_t size,
 {
     bool         changes_body = false;
     size_t       i;
-    sg_str_t     json[SG_RULES_MAX] = { 0 };
+    sg_str_t     json[2 * SG_MAX_SET_FIELDS] = { 0 };
     ngx_int_t    rc;
     sg_setter_t *setter = req->route->setters->elts;
 
