@@ -30,6 +30,7 @@ def test_they_are_named_with_no_request_of_theirs(admin):
     named = {"count": 1, "workspaces": [{"id": "shop", "plan": "starter"}]}
     assert wait_for_status(admin, "unknown_plan")["unknown_plan"] == named
     assert tool(gate, "health --json")["unknown_plan"] == named
+    assert "status" in tool(gate, "health --json", SCRAPEGATE_TOKEN_FILE="", SCRAPEGATE_TOKEN="x")
     stranger = Admin(gate, None).get("/health")
     assert (stranger.status, stranger.json["unknown_plan"]) == (200, {"count": 1})
 

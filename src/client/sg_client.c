@@ -218,7 +218,7 @@ sg_client_prepare(sg_client_t *client, json_t *options,
 }
 
 
-/* Whether a token is set, in a file that can be read or in the environment. */
+/* Whether a well-formed token is set, in a file or in the environment. */
 static bool
 sg_client_has_token(json_t *options, const sg_sources_t *from)
 {
@@ -226,12 +226,16 @@ sg_client_has_token(json_t *options, const sg_sources_t *from)
     sg_error_t  error;
     const char *file = sg_setting(options, from->file_option,
                                   from->file_variable);
+    const char *text = file ? secret
+                            : sg_setting(options, NULL, from->variable);
 
-    if (file) {
-        return sg_file_secret(file, from->secret, secret, &error);
+    if (text == NULL
+        || (file && !sg_file_secret(file, from->secret, secret, &error)))
+    {
+        return false;
     }
 
-    return sg_setting(options, NULL, from->variable) != NULL;
+    return sg_credential_is_token(sg_str_trim(sg_cstr(text)));
 }
 
 

@@ -45,7 +45,9 @@ gettimeofday(struct timeval *tv, void *tz)
 
 
 time_t
-time(time_t *result)
+time(
+    time_t *
+        result) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
 {
     struct timeval tv;
 

@@ -41,6 +41,7 @@ def flood(gate, request, count):
     script.write_text(SCRIPT.format(request=request, count=count))
     command = ["wrk", "-t1", "-c64", "-d10m", "--timeout=30s", "-s", script]
     output = subprocess.check_output([*command, f"http://127.0.0.1:{gate.port}"], text=True)
+    assert "status" in output, f"wrk did not get {count} answers in time:\n{output}"
     return {int(code): int(n) for code, n in re.findall(r"status\t(\d+)\t(\d+)", output)}
 
 

@@ -11,7 +11,7 @@
 
 
 #define SG_MESSAGE_SIZE 512
-#define SG_ANSWER_SIZE  (3 * SG_MESSAGE_SIZE)
+#define SG_ANSWER_SIZE  ((size_t) 3 * SG_MESSAGE_SIZE)
 
 #define sg_seconds(ms) ((int64_t) (((ms) + 999) / 1000))
 
