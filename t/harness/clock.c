@@ -44,10 +44,11 @@ gettimeofday(struct timeval *tv, void *tz)
 }
 
 
+/* It has another name in C, since libc's parameter has a reserved one. */
+time_t moved_time(time_t *result) __asm__("time");
+
 time_t
-time(
-    time_t *
-        result) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
+moved_time(time_t *result)
 {
     struct timeval tv;
 
