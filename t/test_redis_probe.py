@@ -109,7 +109,7 @@ def test_each_shard_is_probed_with_a_key_of_its_own(start, cluster):
 def test_a_quiet_node_follows_the_first_probes_that_a_demoted_primary_redirects(
     start, cluster, backend
 ):
-    """Its next look at the map is five probes away, and its next renewal further."""
+    """Its next look at the map is four probes away, and its next renewal further."""
     primary = cluster.owner("acme")
     replica = cluster.add_replica(primary)
     settings = {"http": f"{DENY} scrapegate_lease_ttl 1h;", "workers": 1}
@@ -117,9 +117,11 @@ def test_a_quiet_node_follows_the_first_probes_that_a_demoted_primary_redirects(
     gate.expect("Redis")
     gate.send("/?hold")
     backend.wait_active(1)
+    wait_for(lambda: len(probes(primary)) >= 2, "a heartbeat")
 
     primary.client.delete("sg:{acme}:v1:leases")
-    primary.client.wait(1, 10000)
+    slot = raw(primary, "CLUSTER", "KEYSLOT", "acme")
+    wait_for(lambda: raw(replica, "CLUSTER", "COUNTKEYSINSLOT", slot) == 0, "replication")
     raw(replica, "CLUSTER", "FAILOVER", "TAKEOVER")
 
     wait_for(replica.leases, "the lease")
