@@ -282,6 +282,12 @@ sg_finder_value(void *data, const sg_value_t *value)
 
     shapes = sg_finder_check_shape(finder, &here, value->type);
 
+    /* After a wrong shape, the scan only has to tell whether this is JSON. */
+
+    if (finder->wrong_shape.rule) {
+        here.rules = (sg_rule_set_t){ 0 };
+    }
+
     for (set = here.rules; sg_rule_set_take(&set, &i);) {
         if (!sg_finder_json_copy(finder, i, &here, value, shapes)) {
             return false;
