@@ -84,6 +84,7 @@ def test_a_wrong_parameter_is_named_and_starts_nothing(start_jobs, scraper):
         ("limit_per_input=0", "limit_per_input"),
         ("limit_per_input=many", "limit_per_input"),
         ("custom_output_fields=a..b", "custom_output_fields"),
+        ("custom_output_fields=a,b", "custom_output_fields"),
         ("custom_output_fields=" + ".".join("a" * 17), "custom_output_fields"),
         ("notify=true", "notify"),
         ("notify=yes", "notify"),

@@ -30,6 +30,9 @@ REFUSED = [
     ("", "Line 1 must be a heading"),
     ("url\n", "Should be at least 1 inputs"),
     (f"{A}\nurl\n{A}\n", "Line 1 has a URL, but is above the heading"),
+    (f"Acme,{A}\nname,url\nZed,{A}\n", "Line 1 has a URL, but is above the heading"),
+    (f"v1.2 of a/b\na.test/x\nurl\n{A}\n", "Line 2 has a URL, but is above the heading"),
+    (f'url\r\n# a "b\r\n#\r\n{A} later\r\n', "Line 4 has white space inside its URL"),
     ("a\r\nurl,URL\r\n", 'Line 2 has the heading "url" twice'),
     (f"url,{'n' * 65}\n", "Line 1 names column 2 with more than 64 bytes"),
     (f"url\n{A}\n{B}\n", "Line 3 has a value in column 2, which has no heading"),
@@ -98,6 +101,13 @@ def test_a_file_as_people_save_it_gives_the_same_inputs(start_jobs, scraper):
 
     tagged = upload(acme, f"tag,url\n#a,{A}\n# note\n", "text/csv")
     assert stored(acme, tagged) == [{"tag": "#a", "url": A}]
+    for text in (
+        f'url\n# the "old" ones\n{A}\n#{"x" * 100000}"',
+        f"# columns: name, url\n# from,{A}\nurl\n{A}\n",
+        f"name,url\nold,#{A}\n,{A}\nnew,# later\n",
+        f"\turl\n0\t{A}\n",
+    ):
+        assert stored(acme, upload(acme, text, "text/csv")) == [{"url": A}], text[:40]
 
 
 def test_a_file_that_is_unclear_is_refused_with_its_line(start_jobs):

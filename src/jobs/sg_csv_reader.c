@@ -143,8 +143,8 @@ static size_t
 sg_csv_search(sg_str_t head, uint8_t separator)
 {
     size_t            start = 0;
-    sg_str_t          line, rest = head;
-    sg_csv_search_t   search = { 0 };
+    sg_str_t          line, comment, rest = head;
+    sg_csv_search_t   search = { .row_ended = true };
     struct csv_parser parser;
 
     (void) csv_init(&parser, CSV_REPALL_NL);
@@ -153,10 +153,19 @@ sg_csv_search(sg_str_t head, uint8_t separator)
     while (rest.len && !search.found) {
         if (search.row_ended) {
             start = head.len - rest.len;
-            search.row_ended = false;
         }
 
-        line = sg_csv_take_line(&rest);
+        line = comment = sg_csv_take_line(&rest);
+
+        /*
+         * A comment may name the columns too.  A "#" alone is a column's name.
+         */
+
+        if (search.row_ended && sg_str_skip(&comment, sg_literal("# "))) {
+            continue;
+        }
+
+        search.row_ended = false;
         (void) csv_parse(&parser, line.data, line.len, sg_csv_search_cell,
                          sg_csv_search_row, &search);
     }
@@ -219,16 +228,15 @@ sg_csv_row_is_skipped(sg_csv_reader_t *reader)
 {
     size_t   i, filled = 0;
     sg_str_t first = sg_csv_trim(sg_csv_cell_at(reader->cells, 0));
+    sg_str_t url = sg_csv_trim(
+        sg_csv_cell_at(reader->cells, reader->url_column));
 
     for (i = 0; i < json_array_size(reader->cells); i++) {
         filled += sg_csv_trim(sg_csv_cell_at(reader->cells, i)).len != 0;
     }
 
-    if (sg_str_skip(&first, sg_literal("#"))) {
-        return reader->url_column == 0 || filled == 1;
-    }
-
-    return filled == 0;
+    return filled == 0 || sg_str_skip(&url, sg_literal("#"))
+           || (filled == 1 && sg_str_skip(&first, sg_literal("#")));
 }
 
 
@@ -352,6 +360,24 @@ sg_csv_on_row(int end, void *data)
 }
 
 
+/*
+ * Whether the line, or piece of one, is a comment in place of the first cell's
+ * URL.  libcsv must not see that, since it may have stray quotes.
+ */
+static bool
+sg_csv_skip_comment(sg_csv_reader_t *reader, sg_str_t line)
+{
+    uint8_t end = line.data[line.len - 1];
+    bool    skip = reader->in_comment
+                || (reader->row_size == 0 && reader->heading
+                    && reader->url_column == 0 && line.data[0] == '#');
+
+    reader->in_comment = skip && end != '\r' && end != '\n';
+
+    return skip;
+}
+
+
 /* libcsv counts no lines, so it is given one at a time. */
 static bool
 sg_csv_parse(sg_csv_reader_t *reader, sg_str_t text)
@@ -363,6 +389,11 @@ sg_csv_parse(sg_csv_reader_t *reader, sg_str_t text)
 
         if (reader->row_size == 0) {
             reader->row_line = reader->line;
+        }
+
+        if (sg_csv_skip_comment(reader, line)) {
+            sg_csv_count_line(reader, line);
+            continue;
         }
 
         reader->row_size += line.len;
@@ -390,6 +421,23 @@ sg_csv_parse(sg_csv_reader_t *reader, sg_str_t text)
 }
 
 
+/* Whether it begins with a scheme, or is one word such as "a.test/b". */
+static bool
+sg_csv_looks_like_url(sg_str_t cell)
+{
+    sg_str_t rest, start;
+
+    cell = sg_csv_trim(cell);
+    (void) sg_str_skip(&cell, sg_literal("\""));
+    rest = cell;
+    start = sg_str_cut(&rest, '/');
+
+    return sg_str_among(start, "http: https:")
+           || (sg_str_has(start, '.') && start.len < cell.len
+               && !sg_str_has(cell, ' '));
+}
+
+
 /* A URL above the heading is more likely a row that was moved than a title. */
 static bool
 sg_csv_skip_title(sg_csv_reader_t *reader, sg_str_t title)
@@ -401,15 +449,29 @@ sg_csv_skip_title(sg_csv_reader_t *reader, sg_str_t title)
         reader->row_line = reader->line;
         sg_csv_count_line(reader, line);
 
-        line = sg_csv_trim(line);
-        (void) sg_str_skip(&line, sg_literal("\""));
-
-        if (sg_str_among(sg_str_cut(&line, '/'), "http: https:")) {
-            return sg_csv_fail(reader, "has a URL, but is above the heading.");
+        while (line.len && line.data[0] != '#') {
+            if (sg_csv_looks_like_url(
+                    sg_str_cut(&line, csv_get_delim(&reader->parser)))) {
+                return sg_csv_fail(reader,
+                                   "has a URL, but is above the heading.");
+            }
         }
     }
 
     return true;
+}
+
+
+static bool
+sg_csv_line_has(sg_str_t text, size_t start, uint8_t byte)
+{
+    if (start > text.len) {
+        return false;
+    }
+
+    text = sg_str(text.data + start, text.len - start);
+
+    return sg_str_has(sg_csv_take_line(&text), byte);
 }
 
 
@@ -429,7 +491,16 @@ sg_csv_begin(sg_csv_reader_t *reader)
     for (i = 0; i < sg_countof(separators); i++) {
         found = sg_csv_search(head, separators[i]);
 
-        if (found < start) {
+        /*
+         * With the cells trimmed, a heading such as TAB "url" fits every
+         * separator.
+         */
+
+        if (found < start
+            || (found == start && sg_csv_line_has(head, start, separators[i])
+                && !sg_csv_line_has(head, start,
+                                    csv_get_delim(&reader->parser))))
+        {
             start = found;
             csv_set_delim(&reader->parser, separators[i]);
         }

@@ -32,6 +32,7 @@ typedef struct {
     struct csv_parser parser;
     bool              parsing;
     bool              stopped;
+    bool              in_comment;
     uint8_t           last; /* the byte before */
     long long         line;
     size_t            row_size;

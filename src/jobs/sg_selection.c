@@ -19,7 +19,9 @@ sg_selection_add(json_t *selection, sg_str_t path)
         last = !sg_str_has(path, '.');
         name = sg_str_cut(&path, '.');
 
-        if (name.len == 0 || sg_str_has(name, '\0')) {
+        /* "a,b" is more likely two names, and would select nothing. */
+
+        if (name.len == 0 || sg_str_has(name, '\0') || sg_str_has(name, ',')) {
             return false;
         }
 

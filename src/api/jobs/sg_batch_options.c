@@ -184,7 +184,7 @@ sg_jobs_store_options(sg_api_t *api)
     if (fields.len && (selection = sg_selection_parse(fields)) == NULL) {
         return sg_reader_fail(
             reader, "custom_output_fields",
-            "must be names such as url|about.date, of %d levels at most",
+            "must be names such as url|about.date, with no comma and %d levels at most",
             SG_SELECTION_DEPTH);
     }
 
