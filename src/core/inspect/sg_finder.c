@@ -39,6 +39,8 @@ sg_finder_refuse_shape(sg_finder_t *finder, sg_wrong_shape_t at)
     const sg_field_t *field = &at.rule->field;
     sg_str_t          last, place = sg_literal("the body");
     const char       *shape = "an object";
+    bool              is_setter = at.rule->kind == SG_RULE_SET
+                     || at.rule->kind == SG_RULE_SOURCE;
 
     if (at.lists < sg_field_list_at(field, at.names)) {
         shape = "a list";
@@ -53,9 +55,11 @@ sg_finder_refuse_shape(sg_finder_t *finder, sg_wrong_shape_t at)
         place = sg_literal("The body");
     }
 
-    return sg_invalid(finder->in, at.rule, "%s%.*s must be %s.",
-                      at.lists ? "Each element of " : "", (int) place.len,
-                      place.data, shape);
+    /* A field that the gate was to set means nothing to the client. */
+
+    return sg_invalid(finder->in, is_setter ? NULL : at.rule,
+                      "%s%.*s must be %s.", at.lists ? "Each element of " : "",
+                      (int) place.len, place.data, shape);
 }
 
 
