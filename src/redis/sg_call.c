@@ -9,32 +9,6 @@
 #define SG_MAX_BATCHED 64
 
 
-/*
- * The write changes nothing, but a replica or a full Redis refuses it.  Its key
- * is declared, since some hosted servers refuse a script that has none.
- */
-void
-sg_call_probe(sg_redis_conf_t *conf, sg_role_e role, sg_str_t tag,
-              sg_command_t *cmd)
-{
-    if (role != SG_ROLE_DATA) {
-        sg_command_init(cmd, sg_literal("PING"));
-        return;
-    }
-
-    sg_command_init(cmd, sg_literal("EVAL"));
-    sg_command_add(
-        cmd,
-        sg_literal("local set = redis.pcall('SET', KEYS[1], '', 'XX') "
-                   "local time = redis.call('TIME') "
-                   "local info = redis.pcall('INFO', 'server') "
-                   "return { time[1], time[2], set and set.err or '', "
-                   "info.err and '' or info:match('run_id:(%x+)') or '' }"));
-    sg_command_number(cmd, 1);
-    sg_command_printf(cmd, "%V:{%V}:v1:probe", &conf->prefix, &tag);
-}
-
-
 bool
 sg_error_is_redirection(const char *error)
 {
@@ -61,53 +35,6 @@ sg_error_is_outage(const char *error)
     }
 
     return false;
-}
-
-
-/*
- * If memory runs out, a command is missing, so the greeting times out and the
- * link reconnects.
- */
-ngx_uint_t
-sg_call_greet(sg_redis_conf_t *conf, sg_role_e role, sg_str_t tag,
-              sg_output_t *out)
-{
-    bool         own = role == SG_ROLE_SENTINEL && conf->sentinel_password.len;
-    ngx_uint_t   n;
-    sg_command_t cmd;
-
-    n = 1;
-
-    if (own || conf->password.len) {
-        sg_command_init(&cmd, sg_literal("AUTH"));
-
-        if (!own && conf->user.len) {
-            sg_command_add(&cmd, sg_view(conf->user));
-        }
-
-        sg_command_add(&cmd, own ? sg_view(conf->sentinel_password)
-                                 : sg_view(conf->password));
-        (void) sg_command_append(&cmd, out);
-        n++;
-    }
-
-    if (conf->db && role == SG_ROLE_DATA) {
-        sg_command_init(&cmd, sg_literal("SELECT"));
-        sg_command_number(&cmd, conf->db);
-        (void) sg_command_append(&cmd, out);
-        n++;
-    }
-
-    if (conf->cluster && role == SG_ROLE_DATA) {
-        sg_command_init(&cmd, sg_literal("TIME"));
-        (void) sg_command_append(&cmd, out);
-        n++;
-    }
-
-    sg_call_probe(conf, role, tag, &cmd);
-    (void) sg_command_append(&cmd, out);
-
-    return n;
 }
 
 

@@ -86,23 +86,6 @@ void sg_call_end(sg_redis_call_t *call, redisReply *reply, const char *outcome);
  */
 void sg_call_free(sg_redis_call_t *call, redisReply *reply);
 
-/*
- * Writes the commands that log in, select the database and probe the server.
- * A cluster's server may redirect the probe, so it is asked for its time first.
- * Returns the number of replies to expect.
- */
-ngx_uint_t sg_call_greet(sg_redis_conf_t *conf, sg_role_e role, sg_str_t tag,
-                         sg_output_t *out);
-
-/*
- * Makes the command that tests a server.  For SG_ROLE_DATA, the reply has four
- * strings: Redis's time in seconds and microseconds, the error of a test write
- * if any, and the run_id if it may be read.  "tag" is the hash tag of the key
- * that it names.  Other roles send PING.
- */
-void sg_call_probe(sg_redis_conf_t *conf, sg_role_e role, sg_str_t tag,
-                   sg_command_t *cmd);
-
 /* Whether an error reply sends the call to another server of a cluster. */
 bool sg_error_is_redirection(const char *error);
 

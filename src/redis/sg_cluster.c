@@ -198,7 +198,7 @@ sg_cluster_shard(sg_cluster_t *cluster, const sg_endpoint_t *endpoint)
     link = cluster->link[unused];
     link->available = true;
     link->may_have_changed = false;
-    link->server = 0;
+    link->probe.server = 0;
 
     sg_link_point(link, endpoint);
 

@@ -1,7 +1,6 @@
 #include "redis/sg_link.h"
 
 #include "core/base/sg_assert.h"
-#include "core/base/sg_digest.h"
 #include "nginx_hooks/sg_debug.h"
 #include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
@@ -219,8 +218,8 @@ sg_link_probe_tag(sg_link_t *link, u_char buf[SG_PROBE_TAG_SIZE])
     sg_str_t   tag;
     ngx_uint_t tries;
 
-    for (tries = 1; /* void */; tries++, link->probe_tag++) {
-        tag = sg_str(buf, ngx_sprintf(buf, "~%uD", link->probe_tag) - buf);
+    for (tries = 1; /* void */; tries++, link->probe.tag++) {
+        tag = sg_str(buf, ngx_sprintf(buf, "~%uD", link->probe.tag) - buf);
 
         if (link->serves == NULL || link->serves(link, tag)
             || tries == SG_PROBE_TAG_TRIES)
@@ -228,87 +227,6 @@ sg_link_probe_tag(sg_link_t *link, u_char buf[SG_PROBE_TAG_SIZE])
             return tag;
         }
     }
-}
-
-
-/*
- * Whether a cluster has redirected the probe.  The server is alive then, and
- * only this slot is not its own or is being moved, so the next probe takes
- * another.
- */
-static bool
-sg_link_probe_strayed(sg_link_t *link, const char *error)
-{
-    if (!link->conf->cluster || !sg_error_is_redirection(error)) {
-        return false;
-    }
-
-    sg_debug(ngx_cycle->log, "redis probe: %s", error);
-
-    link->probe_tag++;
-
-    return true;
-}
-
-
-/*
- * Takes the clock offset from a reply that begins as TIME's does.  Redis read
- * its clock after "asked", which makes the offset an upper bound.
- */
-static void
-sg_link_read_time(sg_link_t *link, const redisReply *time, uint64_t asked)
-{
-    link->clock_offset = strtoull(time->element[0]->str, NULL, 10) * 1000
-                         + strtoull(time->element[1]->str, NULL, 10) / 1000 + 1
-                         - asked;
-}
-
-
-/*
- * Returns NULL if the probe shows a usable server, or else the reason.  Also
- * updates the clock offset.
- */
-static const char *
-sg_link_read_probe(sg_link_t *link, redisReply *probe, uint64_t asked)
-{
-    if (probe->type == REDIS_REPLY_ERROR) {
-        return sg_link_probe_strayed(link, probe->str) ? NULL : probe->str;
-    }
-
-    if (link->role != SG_ROLE_DATA) {
-        return NULL;
-    }
-
-    if (!sg_reply_has_strings(probe, 4)) {
-        return "an unexpected reply";
-    }
-
-    sg_link_read_time(link, probe, asked);
-
-    return sg_error_is_outage(probe->element[2]->str) ? probe->element[2]->str
-                                                      : NULL;
-}
-
-
-/*
- * Notes whether the run_id has changed.  Behind a proxy or a shared address,
- * another server can take over unnoticed otherwise.
- */
-static void
-sg_link_recognize(sg_link_t *link, const redisReply *probe)
-{
-    uint64_t server;
-    sg_str_t id = sg_literal("");
-
-    if (sg_reply_has_strings(probe, 4)) {
-        id = sg_str(probe->element[3]->str, probe->element[3]->len);
-    }
-
-    server = sg_fingerprint(0, id);
-
-    link->may_have_changed |= link->server
-                              && (server != link->server || id.len == 0);
-    link->server = server;
 }
 
 
@@ -323,14 +241,15 @@ sg_link_greeted(sg_link_t *link, redisReply *reply)
      */
 
     if (--link->unclaimed == 0) {
-        cause = sg_link_read_probe(link, reply, link->greeted);
+        cause = sg_probe_read(&link->probe, link->conf, link->role, reply,
+                              link->greeted);
 
     } else if (reply->type == REDIS_REPLY_ERROR
                && link->role != SG_ROLE_SENTINEL) {
         cause = reply->str;
 
     } else if (sg_reply_has_strings(reply, 2)) {
-        sg_link_read_time(link, reply, link->greeted);
+        sg_probe_read_time(&link->probe, reply, link->greeted);
     }
 
     if (cause) {
@@ -338,7 +257,8 @@ sg_link_greeted(sg_link_t *link, redisReply *reply)
 
     } else if (link->unclaimed == 0) {
         if (link->role == SG_ROLE_DATA) {
-            sg_link_recognize(link, reply);
+            link->may_have_changed |= sg_probe_is_other_server(&link->probe,
+                                                               reply);
         }
 
         sg_link_ready(link);
@@ -370,7 +290,9 @@ sg_link_refused(sg_link_t *link, sg_redis_call_t *call, const char *error)
         }
     }
 
-    if (call == &link->heartbeat && sg_link_probe_strayed(link, error)) {
+    if (call == &link->heartbeat
+        && sg_probe_is_redirected(&link->probe, link->conf, error))
+    {
         link->lost_slot |= ngx_strncmp(error, "MOVED", 5) == 0;
         sg_call_end(call, NULL, "refused");
         return;
@@ -520,9 +442,9 @@ sg_link_connect(sg_link_t *link)
         return;
     }
 
-    link->unclaimed = sg_call_greet(link->conf, link->role,
-                                    sg_link_probe_tag(link, tag),
-                                    &link->socket.out);
+    link->unclaimed = sg_probe_greet(link->conf, link->role,
+                                     sg_link_probe_tag(link, tag),
+                                     &link->socket.out);
 
     sg_socket_write(&link->socket);
 }
@@ -555,8 +477,8 @@ sg_link_flush(ngx_event_t *ev)
 
     while (link->state == SG_LINK_READY && !ngx_queue_empty(&link->waiting)) {
         sg_calls_write(&link->waiting, &link->socket,
-                       link->conf->timeout + link->clock_offset, &link->sent,
-                       &unsent);
+                       link->conf->timeout + link->probe.clock_offset,
+                       &link->sent, &unsent);
         sg_link_fail_calls(link, &unsent);
     }
 
@@ -628,7 +550,7 @@ sg_link_heartbeat_encode(sg_redis_call_t *call, sg_command_t *cmd)
     u_char     tag[SG_PROBE_TAG_SIZE];
     sg_link_t *link = sg_container(call, sg_link_t, heartbeat);
 
-    sg_call_probe(link->conf, link->role, sg_link_probe_tag(link, tag), cmd);
+    sg_probe_command(link->conf, link->role, sg_link_probe_tag(link, tag), cmd);
 
     return true;
 }
@@ -638,7 +560,8 @@ static void
 sg_link_heartbeat_done(sg_redis_call_t *call, redisReply *reply)
 {
     sg_link_t  *link = sg_container(call, sg_link_t, heartbeat);
-    const char *cause = reply ? sg_link_read_probe(link, reply, call->started)
+    const char *cause = reply ? sg_probe_read(&link->probe, link->conf,
+                                              link->role, reply, call->started)
                               : NULL;
 
     link->beating = false;

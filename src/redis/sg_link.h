@@ -19,7 +19,7 @@
 #ifndef SG_LINK_H
 #define SG_LINK_H
 
-#include "redis/sg_call.h"
+#include "redis/sg_probe.h"
 #include "redis/sg_resolver.h"
 
 
@@ -86,15 +86,9 @@ struct sg_link_s {
     /* Replies still to come for the greeting or for calls that timed out. */
     ngx_uint_t unclaimed;
 
-    /* The fingerprint of Redis's run_id; 0 before the first greeting. */
-    uint64_t server;
-
-    uint64_t greeted;
-
-    /* Redis's clock minus ours, in ms; never too low. */
-    uint64_t clock_offset;
-
-    uint64_t quiet_until;
+    sg_probe_t probe;
+    uint64_t   greeted;
+    uint64_t   quiet_until;
 
     ngx_queue_t waiting;
     ngx_queue_t sent;
@@ -102,7 +96,6 @@ struct sg_link_s {
 
     sg_redis_call_t heartbeat;
     bool            beating;
-    uint32_t        probe_tag; /* the number in the hash tag of its probes */
 
     ngx_event_t flush;
 

@@ -241,7 +241,7 @@ sg_redis_available(sg_redis_t *redis, sg_str_t tag)
 uint64_t
 sg_redis_clock_offset(sg_redis_t *redis, sg_str_t tag)
 {
-    return sg_redis_link(redis, tag)->clock_offset;
+    return sg_redis_link(redis, tag)->probe.clock_offset;
 }
 
 
