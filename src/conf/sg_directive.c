@@ -44,8 +44,7 @@ sg_arg_size(ngx_conf_t *cf, ngx_str_t *arg, off_t *size)
     *size = ngx_parse_offset(arg);
 
     if (*size <= 0 || *size >= NGX_MAX_OFF_T_VALUE) {
-        return sg_arg_invalid(cf, arg,
-                              "it must be a size, such as 10m, or \"off\"");
+        return sg_arg_invalid(cf, arg, "it must be a size, such as 10m");
     }
 
     return NGX_CONF_OK;

@@ -120,7 +120,12 @@ sg_api_leases_open(const sg_workspace_t *workspace, uint64_t expires)
         record = sg_lease_table_open(leases, workspace, SG_OWNER_API);
     }
 
-    if (record == NULL || !sg_lease_table_occupy(leases, record)) {
+    if (record == NULL) {
+        return 0;
+    }
+
+    if (!sg_lease_table_occupy(leases, record)) {
+        sg_lease_table_close(leases, record);
         return 0;
     }
 

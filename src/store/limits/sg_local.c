@@ -279,7 +279,7 @@ sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
         sg_zone_unlock(sg_node.zone);
 
         if (verdict->code == SG_GATE_UNAVAILABLE) {
-            sg_zone_report_full("windows of keys");
+            sg_zone_report_full("windows of keys, or workspaces with slots");
         }
     }
 
