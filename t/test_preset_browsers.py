@@ -149,6 +149,7 @@ def test_flaresolverr_posts_only_to_the_host_that_was_checked(start_preset):
 
     for url in [*markup, *DISGUISED, "http://127.0.0.1:1&sol;@a.test/"]:
         assert code(url, cmd="request.post", postData="") == BAD, url
+        assert code(url, cmd="request.post") == BAD, url
     for url in PLAIN:
         assert code(url, cmd="request.post", postData="a=b") == 200, url
     assert code(f'{URL}?q="a"%22') == 200

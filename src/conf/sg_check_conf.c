@@ -225,6 +225,7 @@ sg_set_check_only(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 char *
 sg_set_check_without(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
+    sg_str_t         values;
     ngx_str_t        condition;
     sg_rule_t       *rule;
     ngx_uint_t       end = cf->args->nelts;
@@ -235,10 +236,15 @@ sg_set_check_without(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
             return "names no text";
         }
 
-        if (sg_rule_push(cf, &route->checks, SG_RULE_CONDITION, &condition)
-            == NULL) {
+        values = sg_view(condition);
+        condition.len = sg_str_cut(&values, '=').len;
+
+        rule = sg_rule_push(cf, &route->checks, SG_RULE_CONDITION, &condition);
+        if (rule == NULL) {
             return NGX_CONF_ERROR;
         }
+
+        rule->choices = values;
     }
 
     rule = sg_rule_push(cf, &route->checks, SG_RULE_WITHOUT, &sg_args(cf)[1]);

@@ -423,8 +423,11 @@ sg_inspect_value(sg_inspection_t *in, size_t i, sg_site_e site,
         return sg_inspect_words(in, i, value);
 
     case SG_RULE_CONDITION:
+        in->findings[i].met |= rule->choices.len == 0
+                               || sg_value_is_among(value, rule->choices);
+        return true;
+
     case SG_RULE_SOURCE:
-        in->findings[i].present = true;
         sg_sum_add(own, 1);
         return true;
 

@@ -82,7 +82,7 @@ typedef struct {
 
     double max_magnitude; /* over all copies */
 
-    bool      present; /* any copy is not null */
+    bool      met;     /* any copy meets the condition */
     bool      clipped; /* any copy is too long to be searched for words */
     sg_str_t  word;    /* one of the rule's words that a copy contains */
     sg_span_t span; /* of the own copy's value in JSON, even if that is null */

@@ -86,7 +86,7 @@ sg_finish_words(sg_inspection_t *in, size_t i)
     sg_findings_t   *findings = &in->findings[i];
     const sg_rule_t *rule = &in->rules->rule[i];
 
-    if (i && rule[-1].kind == SG_RULE_CONDITION && !findings[-1].present) {
+    if (i && rule[-1].kind == SG_RULE_CONDITION && !findings[-1].met) {
         return true;
     }
 

@@ -34,8 +34,14 @@ typedef enum {
     SG_RULE_ABSENT,
     SG_RULE_ONLY, /* its object may have no members but the rule's words */
     SG_RULE_TEXT,
-    SG_RULE_CONDITION, /* the next rule holds only if this field is there */
-    SG_RULE_WITHOUT,   /* its string may contain none of the rule's words */
+    /*
+         * The next rule holds only if this field is there, and is among its
+         * choices, if any.
+         */
+    SG_RULE_CONDITION,
+
+
+    SG_RULE_WITHOUT, /* its string may contain none of the rule's words */
     SG_RULE_JOB,
     SG_RULE_TARGET,
     SG_RULE_URL, /* checked as a target is, but no cut is counted against it */
