@@ -34,12 +34,12 @@ typedef enum {
     SG_RULE_ABSENT,
     SG_RULE_ONLY, /* its object may have no members but the rule's words */
     SG_RULE_TEXT,
-    /*
-         * The next rule holds only if this field is there, and is among its
-         * choices, if any.
-         */
-    SG_RULE_CONDITION,
 
+    /*
+     * The next rule holds only if this field is there, and is among this
+     * rule's choices if it has any.
+     */
+    SG_RULE_CONDITION,
 
     SG_RULE_WITHOUT, /* its string may contain none of the rule's words */
     SG_RULE_JOB,
