@@ -92,7 +92,8 @@ sg_client_authorize(sg_client_t *client, sg_str_t token)
 
 
 static sg_exit_e
-sg_client_token(sg_client_t *client, json_t *options, const sg_sources_t *from)
+sg_client_token(sg_client_t *client, json_t *options, const sg_sources_t *from,
+                bool needed)
 {
     char        secret[SG_SECRET_SIZE];
     sg_str_t    token;
@@ -101,6 +102,16 @@ sg_client_token(sg_client_t *client, json_t *options, const sg_sources_t *from)
                                   from->file_variable);
     const char *text = file ? secret
                             : sg_setting(options, NULL, from->variable);
+    bool found = file ? sg_file_secret(file, from->secret, secret, &error)
+                      : text != NULL;
+
+    token = found ? sg_str_trim(sg_cstr(text)) : sg_literal("");
+
+    /* A token that is not needed is left out unless it is well formed. */
+
+    if (!needed && !sg_credential_is_token(token)) {
+        return SG_EXIT_OK;
+    }
 
     if (text == NULL) {
         return sg_fail(SG_EXIT_USAGE,
@@ -109,11 +120,9 @@ sg_client_token(sg_client_t *client, json_t *options, const sg_sources_t *from)
                        from->variable);
     }
 
-    if (file && !sg_file_secret(file, from->secret, secret, &error)) {
+    if (!found) {
         return sg_fail(SG_EXIT_USAGE, "%s: %s", file, error.text);
     }
-
-    token = sg_str_trim(sg_cstr(text));
 
     if (from == &sg_operator && !sg_credential_is_token(token)) {
         return sg_fail(SG_EXIT_USAGE, SG_TOKEN_RULE);
@@ -218,36 +227,13 @@ sg_client_prepare(sg_client_t *client, json_t *options,
 }
 
 
-/* Whether a well-formed token is set, in a file or in the environment. */
-static bool
-sg_client_has_token(json_t *options, const sg_sources_t *from)
-{
-    char        secret[SG_SECRET_SIZE];
-    sg_error_t  error;
-    const char *file = sg_setting(options, from->file_option,
-                                  from->file_variable);
-    const char *text = file ? secret
-                            : sg_setting(options, NULL, from->variable);
-
-    if (text == NULL
-        || (file && !sg_file_secret(file, from->secret, secret, &error)))
-    {
-        return false;
-    }
-
-    return sg_credential_is_token(sg_str_trim(sg_cstr(text)));
-}
-
-
 sg_exit_e
 sg_client_open(sg_client_t *client, json_t *options, bool needs_token)
 {
     sg_exit_e code = sg_client_prepare(client, options, &sg_operator);
 
-    if (code == SG_EXIT_OK
-        && (needs_token || sg_client_has_token(options, &sg_operator)))
-    {
-        return sg_client_token(client, options, &sg_operator);
+    if (code == SG_EXIT_OK) {
+        return sg_client_token(client, options, &sg_operator, needs_token);
     }
 
     return code;
@@ -269,7 +255,7 @@ sg_client_open_jobs(sg_client_t *client, json_t *options)
 
     sg_client_set_timeout(client, 0);
 
-    return sg_client_token(client, options, &sg_customer);
+    return sg_client_token(client, options, &sg_customer, true);
 }
 
 
