@@ -22,7 +22,7 @@
 #include <zlib.h>
 
 #include "core/base/sg_buffer.h"
-#include "jobs/sg_spool.h"
+#include "jobs/sg_results.h"
 
 
 #define SG_FORMATS "json ndjson jsonl csv"

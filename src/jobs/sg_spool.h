@@ -32,20 +32,6 @@ typedef struct {
     uint64_t size;
 } sg_segment_t;
 
-/* Reads all results files as one.  "position" may be set between reads. */
-typedef struct {
-    sg_spool_t    spool;
-    sg_segment_t *segments;
-    uint64_t      size;
-    uint64_t      position;
-
-    FILE    *file;
-    uint64_t file_position;
-    uint64_t file_end;
-    char    *line;
-    size_t   line_size;
-} sg_results_t;
-
 /* Sets the directory from a batch's task. */
 void sg_spool_init(sg_spool_t *spool, json_t *batch);
 
@@ -65,15 +51,5 @@ bool sg_spool_write(int fd, sg_str_t bytes);
 
 /* Makes a new file, and its name, survive a power cut. */
 bool sg_spool_sync(const sg_spool_t *spool, int fd);
-
-/* Opens no file yet.  Call sg_results_close() even if this fails. */
-bool sg_results_init(sg_results_t *results, json_t *batch);
-void sg_results_close(sg_results_t *results);
-
-/*
- * Returns the next line's letter, 0 at the end, or -1 on an error.  *json is
- * valid until the next call.
- */
-int sg_results_next(sg_results_t *results, sg_str_t *json);
 
 #endif
