@@ -41,7 +41,7 @@ sg_spool_open(const sg_spool_t *spool, int64_t number, int flags)
     char path[SG_SPOOL_PATH_SIZE];
 
     return open(sg_spool_path(spool, number, path),
-                flags | O_CLOEXEC | O_NOFOLLOW, 0660);
+                flags | O_CLOEXEC | O_NOFOLLOW, SG_SPOOL_FILE_MODE);
 }
 
 
@@ -102,9 +102,16 @@ sg_spool_create(const sg_spool_t *spool)
 
 
 bool
+sg_spool_sync_names(const sg_spool_t *spool)
+{
+    return sg_sync_directory(spool->dir);
+}
+
+
+bool
 sg_spool_sync(const sg_spool_t *spool, int fd)
 {
-    return fsync(fd) == 0 && sg_sync_directory(spool->dir);
+    return fsync(fd) == 0 && sg_spool_sync_names(spool);
 }
 
 

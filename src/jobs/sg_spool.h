@@ -19,9 +19,10 @@
 #include "core/base/sg_str.h"
 
 
-#define SG_SPOOL_INPUTS (-1)
-#define SG_LINE_RECORD  'r'
-#define SG_LINE_ERROR   'e'
+#define SG_SPOOL_FILE_MODE 0660
+#define SG_SPOOL_INPUTS    (-1)
+#define SG_LINE_RECORD     'r'
+#define SG_LINE_ERROR      'e'
 
 typedef struct {
     char dir[PATH_MAX];
@@ -51,5 +52,6 @@ bool sg_spool_write(int fd, sg_str_t bytes);
 
 /* Makes a new file, and its name, survive a power cut. */
 bool sg_spool_sync(const sg_spool_t *spool, int fd);
+bool sg_spool_sync_names(const sg_spool_t *spool);
 
 #endif
