@@ -12,7 +12,7 @@
 #define SG_NUMBERS  "batch_size part stream_max_lines limit_per_input skip"
 #define SG_FLAGS    "compress include_errors uncompressed_webhook with_total"
 #define SG_TEXTS                                                               \
-    "dataset_id format custom_output_fields endpoint webhook notify auth_header webhook_header_authorization status trigger_type from_date to_date"
+    "dataset_id format custom_output_fields endpoint webhook notify auth_header webhook_header_authorization state status trigger_type from_date to_date"
 
 /*
  * Bright Data's parameters for finding pages, and for ending a job early.  The

@@ -5,6 +5,8 @@
 #include "api/jobs/sg_batches.h"
 #include "api/jobs/sg_deliveries.h"
 #include "api/jobs/sg_download.h"
+#include "api/jobs/sg_inputs_download.h"
+#include "api/jobs/sg_stream.h"
 #include "api/jobs/sg_trigger.h"
 #include "api/jobs/sg_webhook_secret.h"
 #include "api/sg_api_input.h"
@@ -23,7 +25,7 @@
     sg_trigger_start
 
 #define SG_DOWNLOAD                                                           \
-    sg_download_prepare, sg_download_begin, sg_download_fill, sg_download_send
+    sg_download_prepare, sg_download_begin, sg_stream_fill, sg_stream_send
 
 /*
  * These routes need no token: the gate has verified the caller's key in the
@@ -50,6 +52,10 @@ static const sg_api_route_t sg_job_routes[] = {
 
     { "GET", "snapshot/*/parts", SG_ROLE_ANYONE, NULL,
       { SG_FIND_BATCH, sg_jobs_batch_require_finished, sg_jobs_batch_parts } },
+
+    { "GET", "snapshot/*/inputs", SG_ROLE_ANYONE, NULL,
+      { SG_FIND_BATCH, sg_inputs_download_begin, sg_stream_fill,
+        sg_inputs_download_check, sg_stream_send } },
 
     { "POST", "snapshot/*/cancel", SG_ROLE_ANYONE, NULL,
       { SG_FIND_BATCH, sg_jobs_batch_cancel, sg_jobs_batch_found,
