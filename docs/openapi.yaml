@@ -235,6 +235,23 @@ paths:
         "200": {$ref: "#/components/responses/Turns"}
         default: *error
 
+  /work/renew:
+    post:
+      summary: For `scrapegate runner`; keep many turns without storing their state, and count the runner as alive
+      security: *either
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [runner, entries]
+              properties:
+                runner: {type: string, pattern: "^[0-9a-f]{16}$", description: Random for each process}
+                entries: {type: array, maxItems: 1000, items: {type: string}, description: The `entry` of each task}
+      responses:
+        "200": {$ref: "#/components/responses/Renewal"}
+        default: *error
+
   /work/{task}:
     parameters:
       - {name: task, in: path, required: true, schema: {type: string}}
@@ -347,6 +364,20 @@ components:
                     batch: {type: object, description: The task whose results it delivers}
                     signing: {type: string, description: The webhook secret of a delivery}
               ttl_ms: *count
+              protocol: {type: integer, description: From 2 on the gate has `/work/renew`}
+              runners: {type: integer, minimum: 1, description: How many are alive}
+    Renewal:
+      description: The turns that still exist are renewed
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [report]
+            properties:
+              report:
+                type: array
+                items: {type: string}
+                description: The entries whose turn has ended, or whose task has news such as a cancel. Report each with PUT
     Turn:
       description: How to go on
       content:

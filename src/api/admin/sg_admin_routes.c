@@ -116,6 +116,9 @@ static const sg_api_route_t  sg_admin_routes[] = {
     { "POST", "work", SG_ROLE_RUNNER, NULL,
       { sg_admin_work_claim, sg_admin_work_claimed } },
 
+    { "POST", "work/renew", SG_ROLE_RUNNER, NULL,
+      { sg_admin_work_renew, sg_admin_work_renewed } },
+
     { "PUT", "work/*", SG_ROLE_RUNNER, NULL,
       { sg_jobs_task_get, sg_admin_report_check, sg_admin_report_settle,
         sg_admin_report_store, sg_admin_report_stored } },

@@ -7,6 +7,14 @@
 
 
 #define SG_TASK_LEASE_LOST "The turn has ended."
+#define SG_NO_JOB_ROUTE    "This gate has no route for jobs."
+
+/* From 2 on, a gate renews leases in bulk and wakes deliveries that sleep. */
+#define SG_WORK_PROTOCOL 2
+
+#define SG_RUNNER_ID_LEN 16
+#define SG_MAX_RENEWED   1000 /* task leases in one request */
+
 
 ngx_int_t
 sg_admin_work_claim(sg_api_t *api)
@@ -22,13 +30,12 @@ sg_admin_work_claim(sg_api_t *api)
     }
 
     if (!api->conf->jobs) {
-        return sg_api_fail(api, SG_STATE_CONFLICT,
-                           "This gate has no route for jobs.");
+        return sg_api_fail(api, SG_STATE_CONFLICT, SG_NO_JOB_ROUTE);
     }
 
-    return sg_tasks_call(sg_api_store_call(api), "[sII]", "claim",
-                         (json_int_t) max_tasks,
-                         (json_int_t) sg_task_lease_ttl(api->conf));
+    return sg_work_call(sg_api_store_call(api), "[sII]", "claim",
+                        (json_int_t) max_tasks,
+                        (json_int_t) sg_task_lease_ttl(api->conf));
 }
 
 
@@ -38,7 +45,7 @@ sg_admin_work_claimed(sg_api_t *api)
     size_t  i;
     json_t *leases = json_array();
 
-    for (i = 1; i < sg_api_result_count(api); i += 3) {
+    for (i = 2; i < sg_api_result_count(api); i += 3) {
         (void) json_array_append_new(
             leases, json_pack("{so so* sO}", "task",
                               sg_task_parse(sg_api_text(api, i)), "batch",
@@ -47,8 +54,114 @@ sg_admin_work_claimed(sg_api_t *api)
     }
 
     return sg_api_reply(api, NGX_HTTP_OK,
-                        json_pack("{so sI}", "turns", leases, "ttl_ms",
-                                  (json_int_t) sg_task_lease_ttl(api->conf)));
+                        json_pack("{so sI si sI}", "turns", leases, "ttl_ms",
+                                  (json_int_t) sg_task_lease_ttl(api->conf),
+                                  "protocol", SG_WORK_PROTOCOL, "runners",
+                                  (json_int_t) sg_api_number(api, 1)));
+}
+
+
+/* Whether it is a number as Redis writes it, and so fits its 64 bits. */
+static bool
+sg_is_entry_part(const char *text, size_t len)
+{
+    return len >= 1 && len <= 18 && (text[0] != '0' || len == 1);
+}
+
+
+/* Whether it is the id of a stream's entry: two numbers and a hyphen. */
+static bool
+sg_is_entry(json_t *value)
+{
+    size_t      first, second;
+    const char *text = json_string_value(value);
+
+    first = text ? strspn(text, "0123456789") : 0;
+
+    if (!sg_is_entry_part(text, first) || text[first] != '-') {
+        return false;
+    }
+
+    second = strspn(text + first + 1, "0123456789");
+
+    return sg_is_entry_part(text + first + 1, second)
+           && first + 1 + second == json_string_length(value);
+}
+
+
+static bool
+sg_renewal_check(sg_reader_t *reader, json_t *body)
+{
+    size_t   i;
+    json_t  *entry, *entries = sg_reader_get(body, "entries");
+    sg_str_t runner = sg_literal("");
+
+    if (!sg_reader_object(reader, body, "runner entries")
+        || !sg_reader_string(reader, body, "runner", &runner))
+    {
+        return false;
+    }
+
+    if (runner.len != SG_RUNNER_ID_LEN
+        || strspn(sg_task_text(body, "runner"), "0123456789abcdef")
+               != runner.len)
+    {
+        return sg_reader_fail(reader, "runner",
+                              "must be %d hexadecimal digits in lower case",
+                              SG_RUNNER_ID_LEN);
+    }
+
+    if (!json_is_array(entries) || json_array_size(entries) > SG_MAX_RENEWED) {
+        return sg_reader_fail(reader, "entries", "must be a list of %d at most",
+                              SG_MAX_RENEWED);
+    }
+
+    json_array_foreach(entries, i, entry)
+    {
+        if (!sg_is_entry(entry)) {
+            (void) sg_reader_enter(reader, "entries");
+            (void) sg_reader_enter_index(reader, i);
+            return sg_reader_fail(reader, NULL, "must be the entry of a task");
+        }
+    }
+
+    return true;
+}
+
+
+ngx_int_t
+sg_admin_work_renew(sg_api_t *api)
+{
+    json_t *args;
+
+    if (!sg_renewal_check(&api->loader.reader, api->body)) {
+        return sg_api_invalid(api);
+    }
+
+    if (!api->conf->jobs) {
+        return sg_api_fail(api, SG_STATE_CONFLICT, SG_NO_JOB_ROUTE);
+    }
+
+    args = json_pack("[sOI]", "renew", sg_reader_get(api->body, "runner"),
+                     (json_int_t) sg_task_lease_ttl(api->conf));
+
+    if (json_array_extend(args, sg_reader_get(api->body, "entries")) != 0) {
+        json_decref(args);
+        return NGX_ERROR;
+    }
+
+    return sg_work_send(sg_api_store_call(api), args);
+}
+
+
+ngx_int_t
+sg_admin_work_renewed(sg_api_t *api)
+{
+    json_t *entries = api->store_call.result;
+
+    (void) json_array_remove(entries, 0);
+
+    return sg_api_reply(api, NGX_HTTP_OK, json_pack("{sO}", "report", entries));
 }
 
 
@@ -169,7 +282,7 @@ sg_admin_report_store(sg_api_t *api)
 
     outcome = outcome ? outcome : sg_reader_get(api->body, "again_ms");
 
-    return sg_tasks_call(
+    return sg_work_call(
         sg_api_store_call(api), "[ss%IooII]", "report", sg_packed(api->id),
         (json_int_t) sg_task_number(api->task, "turn"),
         sg_task_serialize(json_incref(sg_reader_get(api->body, "state"))),

@@ -1,8 +1,9 @@
 /*
  * The steps of the admin API for runners.  A runner claims tasks, and gets a
  * task lease on each.  The protocol calls that a "turn", and numbers those of
- * each task.  The runner keeps the lease by reporting the task's state before
- * the lease's TTL has passed; otherwise another runner may claim the task.
+ * each task.  The runner keeps the lease by renewing it, or by reporting the
+ * task's state, before the lease's TTL has passed; otherwise another runner may
+ * claim the task.  A renewal names many leases, and loads none of their tasks.
  *
  * A report follows sg_jobs_task_get(), and has four steps:
  *
@@ -30,6 +31,9 @@
 
 ngx_int_t sg_admin_work_claim(sg_api_t *api);
 ngx_int_t sg_admin_work_claimed(sg_api_t *api);
+
+ngx_int_t sg_admin_work_renew(sg_api_t *api);
+ngx_int_t sg_admin_work_renewed(sg_api_t *api);
 
 ngx_int_t sg_admin_report_check(sg_api_t *api);
 ngx_int_t sg_admin_report_settle(sg_api_t *api);

@@ -12,9 +12,9 @@
 -- that has waited longest in its queue takes its place.
 --
 -- A runner holds a task lease on each task that it has claimed.  The lease is
--- the stream's pending entry, which every report renews, and a number.  The
--- number rises whenever the task is claimed or leaves the stream, so the report
--- of a runner that has lost the task is refused.
+-- the stream's pending entry, which every report or renewal renews, and a
+-- number.  The number rises whenever the task is claimed or leaves the stream,
+-- so the report of a runner that has lost the task is refused.
 --
 -- Needs   clock.lua
 -- Keys    1  tasks: a hash of JSON by id
@@ -28,6 +28,8 @@
 --            ids of any others under "also NAME", and webhook secrets under
 --            "secret WORKSPACE"
 --         7  alive: exists while any runner is alive
+--         8  runners: the ids of those that renew, scored by when they expire
+--         9 to 11  crowded, trouble and sweep, which work.lua describes
 --
 -- All scores in 4 and 5 are 0, so their members are found by prefix.
 --
@@ -58,8 +60,11 @@
 --   deliveries   of a batch: the ids of its deliveries
 --   spec, state, secret    JSON as text; only job_names.lua reads a spec
 
-local tasks, stream, due, queues, index, names, alive = unpack(KEYS)
-local RUNNERS = 'runners'
+local tasks, stream, due, queues, index, names, alive, runners = unpack(KEYS)
+
+-- The stream's group, which is also the consumer of most pending entries; and
+-- the consumer of those whose runner is asked for a report.
+local RUNNERS, ASKED = 'runners', 'asked'
 
 -- The "remove" tasks of all workspaces share one queue.
 local REMOVAL_QUEUE, MAX_ACTIVE_REMOVALS = '~', 4
@@ -89,6 +94,24 @@ local function first_task(set, prefix)
                         '(' .. prefix .. '!', 'LIMIT', 0, 1)[1]
 
     return member and load_task(string.match(member, '%S+$'))
+end
+
+-- Runners of 0.1.0 do not renew, and so are not among these.
+local function count_runners()
+    call('ZREMRANGEBYSCORE', runners, '-inf', now)
+
+    return call('ZCARD', runners)
+end
+
+-- Has the runner of an active task report it after its next renewal.  The mark
+-- is the consumer of the pending entry, so it goes with the next report or
+-- claim, and with the entry.  The task lease is not renewed.
+local function ask_for_report(task)
+    local pending = redis.pcall('XPENDING', stream, RUNNERS, task.entry, task.entry, 1)[1]
+
+    if pending then
+        call('XCLAIM', stream, RUNNERS, ASKED, 0, task.entry, 'IDLE', pending[3], 'JUSTID')
+    end
 end
 
 local function activate(task)

@@ -3,20 +3,26 @@
 #include <sg_scripts.h>
 
 
-#define SG_TASKS_TAG sg_literal("~jobs")
-
-
 /* The maximum of active tasks in a workspace queue, except for batches. */
 #define SG_MAX_ACTIVE_TASKS 8
 
 static sg_script_t sg_tasks_script = { SG_SCRIPT_TASKS };
+static sg_script_t sg_work_script = { SG_SCRIPT_WORK };
 
 
 ngx_int_t
 sg_tasks_send(sg_store_call_t *call, json_t *args)
 {
     return sg_store_call_send(call, &sg_tasks_script, SG_TASKS_TAG,
-                              "tasks stream due lanes index names alive", args);
+                              SG_TASKS_KEYS, args);
+}
+
+
+ngx_int_t
+sg_work_send(sg_store_call_t *call, json_t *args)
+{
+    return sg_store_call_send(call, &sg_work_script, SG_TASKS_TAG,
+                              SG_TASKS_KEYS, args);
 }
 
 

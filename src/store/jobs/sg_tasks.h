@@ -1,5 +1,5 @@
 /*
- * The queue of tasks, in Redis.  tasks.lua describes arguments and results.
+ * The queue of tasks, in Redis.  The scripts describe arguments and results.
  */
 
 #ifndef SG_TASKS_H
@@ -15,6 +15,10 @@
  */
 #define SG_MAX_ACTIVE_BATCHES 32
 
+/* The hash tag and the keys of every script that needs schedule.lua. */
+#define SG_TASKS_TAG sg_literal("~jobs")
+#define SG_TASKS_KEYS                                                          \
+    "tasks stream due lanes index names alive runners crowded trouble sweep"
 
 #define SG_NO_RUNNER "No job runner is alive, so no job can be started."
 
@@ -25,6 +29,10 @@
  */
 #define sg_tasks_call(call, ...) sg_tasks_send(call, json_pack(__VA_ARGS__))
 ngx_int_t sg_tasks_send(sg_store_call_t *call, json_t *args);
+
+/* The same for work.lua. */
+#define sg_work_call(call, ...) sg_work_send(call, json_pack(__VA_ARGS__))
+ngx_int_t sg_work_send(sg_store_call_t *call, json_t *args);
 
 /*
  * Makes a task of that kind, to be kept for "keep" ms after it has finished.
