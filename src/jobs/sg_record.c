@@ -1,72 +1,117 @@
 #include "jobs/sg_record.h"
 
-#include <openssl/evp.h>
-#include <stdlib.h>
-
 #include "core/json/sg_json_text.h"
 #include "jobs/sg_selection.h"
 
 
-static int
-sg_record_dump(const char *text, size_t len, void *lines)
-{
-    sg_buffer_add(lines, sg_str((const uint8_t *) text, len));
-
-    return 0;
-}
+/*
+ * Escapes make text six times as long at most.  The rest is for the copies of
+ * the input.
+ */
+#define sg_largest_outcome(answer) (8 * (answer) + (size_t) 8 * 1024 * 1024)
 
 
-/* Adds a line with the input and the fields, and releases "fields". */
-static void
-sg_record_line(sg_buffer_t *lines, const char *kind, sg_str_t input,
-               json_t *fields)
-{
-    sg_buffer_put(lines, kind);
-    sg_buffer_put(lines, "{\"input\":");
-    sg_buffer_add(lines, input);
-    sg_buffer_put(lines, ",");
-
-    if (json_dump_callback(fields, sg_record_dump, lines,
-                           JSON_COMPACT | JSON_EMBED)
-        != 0)
-    {
-        lines->failed = true;
-    }
-
-    sg_buffer_put(lines, "}\n");
-    json_decref(fields);
-}
+/* The records of one answer, while they are being written. */
+typedef struct {
+    sg_json_writer_t writer;
+    const json_t    *selection;
+    sg_str_t         input;
+    int64_t          count;
+    sg_str_t         separator; /* before the next member */
+} sg_records_t;
 
 
-void
+bool
 sg_record_error(sg_outcome_t *outcome, sg_str_t input, const char *code,
                 const char *message)
 {
-    sg_record_line(&outcome->lines, "e", input,
-                   json_pack("{ss ss}", "error", message, "error_code", code));
-    outcome->errors++;
+    sg_json_writer_t writer = { .file = outcome->file };
+
+    /* A message that was cut inside a character would spoil the download. */
+
+    if (!sg_json_is_utf8(sg_cstr(message))) {
+        message = code;
+    }
+
+    sg_json_write_literal(&writer, "e{\"input\":");
+    sg_json_write(&writer, input);
+    sg_json_write_literal(&writer, ",\"error\":");
+    sg_json_write_string(&writer, sg_cstr(message));
+    sg_json_write_literal(&writer, ",\"error_code\":");
+    sg_json_write_string(&writer, sg_cstr(code));
+    sg_json_write_literal(&writer, "}\n");
+
+    outcome->errors += !writer.failed;
+
+    return !writer.failed;
 }
 
 
 /*
- * Adds a record for one JSON value.  The value's own "input" member is dropped,
- * so that the name does not appear twice.
+ * Begins a member if it is selected.  Returns the selection for its value, or
+ * NULL if it is left out.
+ */
+static const json_t *
+sg_record_name(sg_records_t *records, sg_str_t name)
+{
+    const json_t *wanted = sg_selection_find(records->selection, name);
+
+    if (wanted) {
+        sg_json_write(&records->writer, records->separator);
+        sg_json_write(&records->writer, name);
+        sg_json_write_literal(&records->writer, ":");
+        records->separator = sg_literal(",");
+    }
+
+    return wanted;
+}
+
+
+static void
+sg_record_member(sg_records_t *records, sg_str_t name, sg_str_t value)
+{
+    const json_t *wanted = sg_record_name(records, name);
+
+    if (wanted) {
+        sg_selection_write(wanted, value, &records->writer);
+    }
+}
+
+
+static void
+sg_record_open(sg_records_t *records)
+{
+    records->separator = sg_literal("");
+
+    sg_json_write_literal(&records->writer, "r{");
+    sg_record_member(records, sg_literal("\"input\""), records->input);
+}
+
+
+static void
+sg_record_close(sg_records_t *records)
+{
+    sg_json_write_literal(&records->writer, "}\n");
+    records->count++;
+}
+
+
+/*
+ * Writes a record for one JSON value.  The value's own "input" member is
+ * dropped, so that the name does not appear twice.
  */
 static void
-sg_record_value(sg_outcome_t *outcome, sg_str_t input, sg_str_t value)
+sg_record_value(sg_records_t *records, sg_str_t value)
 {
-    sg_str_t     name, member, inside = sg_literal("");
-    sg_buffer_t *lines = &outcome->lines;
+    sg_str_t name, member, inside = sg_literal("");
 
-    sg_buffer_put(lines, "r{\"input\":");
-    sg_buffer_add(lines, input);
+    sg_record_open(records);
 
     if (value.data[0] == '{') {
         inside = sg_json_inside(value);
 
     } else {
-        sg_buffer_put(lines, ",\"value\":");
-        sg_buffer_add(lines, value);
+        sg_record_member(records, sg_literal("\"value\""), value);
     }
 
     while (inside.len) {
@@ -74,118 +119,139 @@ sg_record_value(sg_outcome_t *outcome, sg_str_t input, sg_str_t value)
         member = sg_json_next(&inside);
 
         if (!sg_str_eq(name, sg_literal("\"input\""))) {
-            sg_buffer_put(lines, ",");
-            sg_buffer_add(lines, name);
-            sg_buffer_put(lines, ":");
-            sg_buffer_add(lines, member);
+            sg_record_member(records, name, member);
         }
     }
 
-    sg_buffer_put(lines, "}\n");
-    outcome->records++;
+    sg_record_close(records);
 }
 
 
-static json_t *
-sg_record_base64(sg_str_t bytes)
+/*
+ * Writes a record for each element, up to "limit" unless that is 0.  Returns
+ * false once they pass "max" bytes.  The copies of the input count even if a
+ * selection shortens them, since each takes time to select from.
+ */
+static bool
+sg_record_list(sg_records_t *records, sg_str_t list, int64_t limit, size_t max)
 {
-    json_t  *string = NULL;
-    uint8_t *text = malloc(bytes.len / 3 * 4 + 5);
+    sg_str_t inside = sg_json_inside(list);
 
-    if (text) {
-        string = json_stringn_nocheck(
-            (char *) text, EVP_EncodeBlock(text, bytes.data, (int) bytes.len));
+    while (inside.len && !records->writer.failed
+           && (limit == 0 || records->count < limit))
+    {
+        sg_record_value(records, sg_json_next(&inside));
+
+        if (records->writer.written > max
+            || records->count * records->input.len > max) {
+            return false;
+        }
     }
 
-    free(text);
-
-    return string;
-}
-
-
-static json_t *
-sg_record_string(sg_str_t text)
-{
-    return json_stringn(text.len ? (const char *) text.data : "", text.len);
+    return true;
 }
 
 
 static void
-sg_record_bytes(sg_outcome_t *outcome, sg_str_t input, const sg_page_t *page)
+sg_record_bytes(sg_records_t *records, const sg_page_t *page)
 {
-    json_t *body = sg_record_string(page->body);
+    uint8_t  status[SG_NUMBER_SIZE];
+    sg_str_t body = sg_str(page->body, page->size);
+    bool     text = sg_json_is_utf8(body);
 
-    /* clang-format off */
-    sg_record_line(&outcome->lines, "r", input, json_pack("{si so? so ss* so*}",
-        "status", (int) page->status,
-        "content_type", page->type.len ? sg_record_string(page->type) : NULL,
-        "body", body ? body : sg_record_base64(page->body),
-        "encoding", body ? NULL : "base64",
-        "truncated", page->truncated ? json_true() : NULL));
-    /* clang-format on */
+    sg_record_open(records);
+    sg_record_member(
+        records, sg_literal("\"status\""),
+        sg_str(status, sg_put_number(status, page->status) - status));
 
-    outcome->records++;
-}
+    if (page->type.len == 0 || !sg_json_is_utf8(page->type)) {
+        sg_record_member(records, sg_literal("\"content_type\""),
+                         sg_literal("null"));
 
-
-/* Rewrites the lines, which are all records, with only the selected fields. */
-static void
-sg_record_select(sg_buffer_t *lines, const json_t *selection)
-{
-    sg_str_t    line, rest = sg_view(*lines);
-    sg_buffer_t selected = { 0 };
-
-    while (rest.len) {
-        line = sg_str_cut(&rest, '\n');
-        sg_buffer_put(&selected, "r");
-        sg_selection_apply(selection, sg_str(line.data + 1, line.len - 1),
-                           &selected);
-        sg_buffer_put(&selected, "\n");
+    } else if (sg_record_name(records, sg_literal("\"content_type\""))) {
+        sg_json_write_string(&records->writer, page->type);
     }
 
-    sg_buffer_free(lines);
-    *lines = selected;
+    if (sg_record_name(records, sg_literal("\"body\""))) {
+        if (text) {
+            sg_json_write_string(&records->writer, body);
+
+        } else {
+            sg_json_write_base64(&records->writer, body);
+        }
+    }
+
+    if (!text) {
+        sg_record_member(records, sg_literal("\"encoding\""),
+                         sg_literal("\"base64\""));
+    }
+
+    if (page->truncated) {
+        sg_record_member(records, sg_literal("\"truncated\""),
+                         sg_literal("true"));
+    }
+
+    sg_record_close(records);
 }
 
 
-void
+static bool
+sg_page_is_object_or_list(const sg_page_t *page)
+{
+    sg_str_t body = sg_str(page->body, page->size);
+    sg_str_t text = sg_str_trim(sg_str_without_bom(body));
+
+    return !page->truncated && text.len
+           && (text.data[0] == '{' || text.data[0] == '[')
+           && sg_json_is_valid(body);
+}
+
+
+bool
 sg_record_page(sg_outcome_t *outcome, json_t *spec, sg_str_t input,
-               const sg_page_t *page, size_t max)
+               sg_page_t *page)
 {
-    json_t *selection = json_object_get(spec, "fields");
+    size_t  max = sg_largest_outcome(page->size);
+    json_t *fields = json_object_get(spec, "fields");
     int64_t limit = json_integer_value(
         json_object_get(spec, "limit_per_input"));
-    sg_str_t    inside;
-    sg_buffer_t json = { 0 };
+    bool         fit = true;
+    sg_records_t records = { .writer.file = outcome->file,
+                             .selection = fields ? fields : json_true(),
+                             .input = input };
 
-    if (page->truncated
-        || !sg_json_compact(sg_str_without_bom(page->body), &json)
-        || (json.data[0] != '{' && json.data[0] != '['))
-    {
-        sg_record_bytes(outcome, input, page);
+    if (sg_page_is_object_or_list(page)) {
+        page->size = sg_json_compact_in_place(page->body, page->size);
 
-    } else if (json.data[0] == '{') {
-        sg_record_value(outcome, input, sg_view(json));
+        if (page->body[0] == '{') {
+            sg_record_value(&records, sg_str(page->body, page->size));
+
+        } else {
+            fit = sg_record_list(&records, sg_str(page->body, page->size),
+                                 limit, max);
+        }
 
     } else {
-        for (inside = sg_json_inside(json);
-             inside.len && outcome->lines.len <= max
-             && (limit == 0 || outcome->records < limit);)
-        {
-            sg_record_value(outcome, input, sg_json_next(&inside));
-        }
+        sg_record_bytes(&records, page);
     }
 
-    sg_buffer_free(&json);
-
-    if (selection && outcome->lines.len <= max && !outcome->lines.failed) {
-        sg_record_select(&outcome->lines, selection);
+    if (records.writer.failed) {
+        return false;
     }
 
-    if (outcome->lines.len > max || outcome->lines.failed) {
-        sg_buffer_free(&outcome->lines);
-        *outcome = (sg_outcome_t){ 0 };
-        sg_record_error(outcome, input, "TARGET_RESPONSE_TOO_LARGE",
-                        "The records of this input are too large.");
+    if (!fit) {
+        return fseeko(outcome->file, -(off_t) records.writer.written, SEEK_CUR)
+                   == 0
+               && sg_record_error(outcome, input, "TARGET_RESPONSE_TOO_LARGE",
+                                  "The records of this input are too large.");
     }
+
+    if (records.count == 0) {
+        return sg_record_error(outcome, input, "NO_RECORDS",
+                               "The scraper answered with an empty list.");
+    }
+
+    outcome->records += records.count;
+
+    return true;
 }

@@ -1,37 +1,50 @@
 /*
  * Turns the answer or the error for one input into lines of a results file.
+ * The lines go straight to a stream, so a large answer needs no second copy.
+ *
+ * In both functions, "input" is compact JSON, which each line repeats.  They
+ * do not flush the stream.  If a write fails, they return false with errno, and
+ * leave the counts as they were and the stream's position undefined.
  */
 
 #ifndef SG_RECORD_H
 #define SG_RECORD_H
 
 #include <jansson.h>
+#include <stdio.h>
 
-#include "core/base/sg_buffer.h"
+#include "core/base/sg_str.h"
 
 
-/* Starts as all zeroes. */
+/* Lines go to the file's position, and are added to the counts. */
 typedef struct {
-    sg_buffer_t lines;
-    int64_t     records;
-    int64_t     errors;
+    FILE   *file;
+    int64_t records;
+    int64_t errors;
 } sg_outcome_t;
 
 typedef struct {
     long     status;
     sg_str_t type;
-    sg_str_t body;
+    uint8_t *body;
+    size_t   size;
     bool     truncated;
 } sg_page_t;
 
 /*
- * Adds the records of an answer.  "input" is compact JSON, and each record
- * repeats it.  If the lines come to more than "max" bytes, one error replaces
- * them.  The batch's "spec" may limit the records and select their fields.
+ * Writes the records of an answer, or else exactly one error.  The batch's
+ * "spec" may limit the records and select their fields.
+ *
+ * JSON is made compact where it lies.  The page then has that form and its
+ * size, so the call can be repeated after a failure.
+ *
+ * If the records turn out too large, the error is written over them, and the
+ * file may have bytes past its position that do not count.
  */
-void sg_record_page(sg_outcome_t *outcome, json_t *spec, sg_str_t input,
-                    const sg_page_t *page, size_t max);
-void sg_record_error(sg_outcome_t *outcome, sg_str_t input, const char *code,
+bool sg_record_page(sg_outcome_t *outcome, json_t *spec, sg_str_t input,
+                    sg_page_t *page);
+
+bool sg_record_error(sg_outcome_t *outcome, sg_str_t input, const char *code,
                      const char *message);
 
 #endif

@@ -61,14 +61,41 @@ sg_selection_parse(sg_str_t text)
 }
 
 
-/* "name" is a JSON string with its quotes, and may have escapes. */
-static const json_t *
+/* Whether the escapes of a JSON string can shrink it to a selected name. */
+static bool
+sg_selection_may_have(const json_t *selection, sg_str_t name)
+{
+    void *at;
+
+    for (at = json_object_iter((json_t *) selection); at;
+         at = json_object_iter_next((json_t *) selection, at))
+    {
+        if (name.len - 2 <= SG_LONGEST_ESCAPE * json_object_iter_key_len(at)) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+const json_t *
 sg_selection_find(const json_t *selection, sg_str_t name)
 {
     json_t *decoded, *found;
 
+    if (json_is_true(selection)) {
+        return selection;
+    }
+
     if (!sg_str_has(name, '\\')) {
         return sg_member(selection, sg_json_inside(name));
+    }
+
+    /* Decoding makes a copy, and a name can be as large as the answer. */
+
+    if (!sg_selection_may_have(selection, name)) {
+        return NULL;
     }
 
     decoded = json_loadb((const char *) name.data, name.len, JSON_DECODE_ANY,
@@ -84,40 +111,14 @@ sg_selection_find(const json_t *selection, sg_str_t name)
 /* NOLINTBEGIN(misc-no-recursion) */
 
 static void
-sg_selection_value(const json_t *selection, sg_str_t value, sg_buffer_t *out)
-{
-    sg_str_t elements;
-
-    if (json_is_true(selection)
-        || (value.data[0] != '{' && value.data[0] != '[')) {
-        sg_buffer_add(out, value);
-        return;
-    }
-
-    if (value.data[0] == '{') {
-        sg_selection_apply(selection, value, out);
-        return;
-    }
-
-    sg_buffer_put(out, "[");
-
-    for (elements = sg_json_inside(value); elements.len;) {
-        sg_selection_value(selection, sg_json_next(&elements), out);
-        sg_buffer_put(out, elements.len ? "," : "");
-    }
-
-    sg_buffer_put(out, "]");
-}
-
-
-void
-sg_selection_apply(const json_t *selection, sg_str_t object, sg_buffer_t *out)
+sg_selection_write_object(const json_t *selection, sg_str_t object,
+                          sg_json_writer_t *writer)
 {
     sg_str_t      name, value, members = sg_json_inside(object);
-    const char   *separator = "";
+    sg_str_t      separator = sg_literal("");
     const json_t *wanted;
 
-    sg_buffer_put(out, "{");
+    sg_json_write_literal(writer, "{");
 
     while (members.len) {
         name = sg_json_next(&members);
@@ -125,15 +126,43 @@ sg_selection_apply(const json_t *selection, sg_str_t object, sg_buffer_t *out)
         wanted = sg_selection_find(selection, name);
 
         if (wanted) {
-            sg_buffer_put(out, separator);
-            sg_buffer_add(out, name);
-            sg_buffer_put(out, ":");
-            sg_selection_value(wanted, value, out);
-            separator = ",";
+            sg_json_write(writer, separator);
+            sg_json_write(writer, name);
+            sg_json_write_literal(writer, ":");
+            sg_selection_write(wanted, value, writer);
+            separator = sg_literal(",");
         }
     }
 
-    sg_buffer_put(out, "}");
+    sg_json_write_literal(writer, "}");
+}
+
+
+void
+sg_selection_write(const json_t *selection, sg_str_t value,
+                   sg_json_writer_t *writer)
+{
+    sg_str_t elements;
+
+    if (json_is_true(selection)
+        || (value.data[0] != '{' && value.data[0] != '[')) {
+        sg_json_write(writer, value);
+        return;
+    }
+
+    if (value.data[0] == '{') {
+        sg_selection_write_object(selection, value, writer);
+        return;
+    }
+
+    sg_json_write_literal(writer, "[");
+
+    for (elements = sg_json_inside(value); elements.len;) {
+        sg_selection_write(selection, sg_json_next(&elements), writer);
+        sg_json_write(writer, sg_cstr(elements.len ? "," : ""));
+    }
+
+    sg_json_write_literal(writer, "]");
 }
 
 /* NOLINTEND(misc-no-recursion) */

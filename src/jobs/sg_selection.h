@@ -10,7 +10,7 @@
 
 #include <jansson.h>
 
-#include "core/base/sg_buffer.h"
+#include "jobs/sg_json_writer.h"
 
 
 #define SG_SELECTION_DEPTH 16
@@ -22,10 +22,16 @@
 json_t *sg_selection_parse(sg_str_t text);
 
 /*
- * Appends the selected members of a compact JSON object to "out".  A path goes
- * through each element of a list that it meets.
+ * Returns the selection for the value of a member, or NULL if the member is
+ * left out.  "name" is a JSON string with its quotes, and may have escapes.
  */
-void sg_selection_apply(const json_t *selection, sg_str_t object,
-                        sg_buffer_t *out);
+const json_t *sg_selection_find(const json_t *selection, sg_str_t name);
+
+/*
+ * Writes what is selected of a compact JSON value.  A path goes through each
+ * element of a list that it meets.
+ */
+void sg_selection_write(const json_t *selection, sg_str_t value,
+                        sg_json_writer_t *writer);
 
 #endif

@@ -123,7 +123,14 @@ sg_batch_scrape(sg_batch_t *b, sg_transfer_t *t, sg_place_t *place,
     item.failures = place->failures;
     item.ticket.input_id = sg_task_input_id(b->id, place->index);
 
+    item.outcome.file = open_memstream(&item.lines, &item.size);
+
+    if (item.outcome.file == NULL) {
+        abort();
+    }
+
     verdict = sg_item_scrape(&item, t, sg_batch_goes_on, b);
+    (void) fclose(item.outcome.file);
     place->failures = item.failures;
 
     if (verdict == SG_ITEM_FAILED || verdict == SG_ITEM_WAITS) {
@@ -141,7 +148,8 @@ sg_batch_scrape(sg_batch_t *b, sg_transfer_t *t, sg_place_t *place,
     (void) pthread_mutex_lock(&b->lock);
 
     if (sg_progress_return(&b->progress, place,
-                           verdict == SG_ITEM_DONE ? &item.outcome : NULL))
+                           verdict == SG_ITEM_DONE ? &item.outcome : NULL,
+                           sg_str(item.lines, item.size)))
     {
         sg_batch_note(b, &item, verdict, alone);
 
@@ -149,7 +157,7 @@ sg_batch_scrape(sg_batch_t *b, sg_transfer_t *t, sg_place_t *place,
         sg_batch_spool_failed(b);
     }
 
-    sg_buffer_free(&item.outcome.lines);
+    free(item.lines);
 }
 
 

@@ -10,9 +10,6 @@
 #define SG_TICKET_LIFE  300 /* s */
 #define SG_ITEM_TIMEOUT ((int64_t) 3600 * 1000)
 
-/* Escapes make text six times as long at most; the rest is for copies of the input. */
-#define sg_largest_outcome(answer) (8 * (answer) + (size_t) 8 * 1024 * 1024)
-
 static const sg_item_e sg_verdicts[] = {
     [SG_ON_REFUSAL_FINAL] = SG_ITEM_DONE,
     [SG_ON_REFUSAL_RETRY] = SG_ITEM_FAILED,
@@ -58,7 +55,9 @@ sg_item_refused(sg_item_t *item, sg_transfer_t *t, const char *code)
 static sg_item_e
 sg_item_answered(sg_item_t *item, sg_transfer_t *t)
 {
-    sg_page_t page = { .status = t->status, .body = sg_view(t->answer) };
+    sg_page_t page = { .status = t->status,
+                       .body = t->answer.data,
+                       .size = t->answer.len };
 
     if (t->status >= 400) {
         (void) snprintf(item->code, sizeof(item->code), "HTTP_%ld", t->status);
@@ -73,8 +72,7 @@ sg_item_answered(sg_item_t *item, sg_transfer_t *t)
     page.truncated = *sg_transfer_said(t, "X-Response-Truncated");
     page.type = sg_cstr(sg_transfer_said(t, "Content-Type"));
 
-    sg_record_page(&item->outcome, item->spec, item->input, &page,
-                   sg_largest_outcome(page.body.len));
+    (void) sg_record_page(&item->outcome, item->spec, item->input, &page);
 
     return SG_ITEM_DONE;
 }
@@ -144,7 +142,8 @@ sg_item_scrape(sg_item_t *item, sg_transfer_t *t, sg_goes_on_pt goes_on,
     }
 
     if (verdict == SG_ITEM_DONE && item->code[0]) {
-        sg_record_error(&item->outcome, item->input, item->code, item->message);
+        (void) sg_record_error(&item->outcome, item->input, item->code,
+                               item->message);
     }
 
     return verdict;

@@ -27,6 +27,8 @@ typedef struct {
     int                failures;
 
     sg_outcome_t outcome;
+    char        *lines;
+    size_t       size;
     char         code[64]; /* why it has no records */
     char         message[512];
 } sg_item_t;

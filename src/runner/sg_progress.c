@@ -180,7 +180,7 @@ sg_progress_take(sg_progress_t *p, sg_place_t *place, char **line, size_t *size)
 
 bool
 sg_progress_return(sg_progress_t *p, const sg_place_t *place,
-                   const sg_outcome_t *outcome)
+                   const sg_outcome_t *outcome, sg_str_t lines)
 {
     sg_place_t *open = p->open;
 
@@ -196,15 +196,15 @@ sg_progress_return(sg_progress_t *p, const sg_place_t *place,
 
     errno = ENOMEM;
 
-    if (outcome->lines.failed
+    if (outcome->records + outcome->errors == 0
         || lseek(p->results, (off_t) p->segment.size, SEEK_SET) == -1
-        || !sg_spool_write(p->results, sg_view(outcome->lines)))
+        || !sg_spool_write(p->results, lines))
     {
         return false;
     }
 
     *open = p->open[--p->nopen];
-    p->segment.size += outcome->lines.len;
+    p->segment.size += lines.len;
     p->records += outcome->records;
     p->errors += outcome->errors;
     p->done++;

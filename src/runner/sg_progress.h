@@ -56,6 +56,6 @@ ssize_t sg_progress_take(sg_progress_t *p, sg_place_t *place, char **line,
 
 /* Without an outcome, or on failure, the input is offered again. */
 bool sg_progress_return(sg_progress_t *p, const sg_place_t *place,
-                        const sg_outcome_t *outcome);
+                        const sg_outcome_t *outcome, sg_str_t lines);
 
 #endif

@@ -1,5 +1,6 @@
 #include "fuzz.h"
 
+#include "core/json/sg_json_text.h"
 #include "jobs/sg_batch_body.h"
 #include "jobs/sg_csv.h"
 #include "jobs/sg_record.h"
@@ -84,19 +85,81 @@ check_body(const char *type, sg_str_t text)
 }
 
 
-/* Reads the text as a scraper's answer, and releases the spec. */
+/* Returns the lines for a scraper's answer, which the caller frees. */
+static sg_str_t
+record(json_t *spec, sg_page_t *page)
+{
+    char        *lines;
+    size_t       len;
+    sg_outcome_t outcome = { .file = open_memstream(&lines, &len) };
+
+    assert(sg_record_page(&outcome, spec, sg_literal("{}"), page));
+    assert(fclose(outcome.file) == 0);
+
+    assert(outcome.errors == (outcome.records == 0));
+    assert(check_lines(sg_str(lines, len), 1)
+           == outcome.records + outcome.errors);
+
+    return sg_str(lines, len);
+}
+
+
+/* Reads the text as a scraper's answer, twice, and releases the spec. */
 static void
 check_answer(json_t *spec, sg_str_t text)
 {
-    sg_page_t    page = { .status = 200, .body = text };
-    sg_outcome_t outcome = { 0 };
+    sg_str_t    first, again;
+    sg_buffer_t compact = { 0 };
+    sg_page_t   page = { .status = 200,
+                         .body = malloc(text.len),
+                         .size = text.len };
 
-    sg_record_page(&outcome, spec, sg_literal("{}"), &page, 20000);
-    assert(check_lines(sg_view(outcome.lines), 1)
-           == outcome.records + outcome.errors);
+    (void) sg_put(page.body, text);
+    first = record(spec, &page);
+    again = record(spec, &page);
+    assert(sg_str_eq(first, again));
 
-    sg_buffer_free(&outcome.lines);
+    if (sg_json_compact(text, &compact)
+        && (compact.data[0] == '{' || compact.data[0] == '['))
+    {
+        text = sg_view(compact);
+    }
+
+    assert(sg_str_eq(sg_str(page.body, page.size), text));
+
+    free((void *) first.data);
+    free((void *) again.data);
+    free(page.body);
+    sg_buffer_free(&compact);
     json_decref(spec);
+}
+
+
+/* Jansson must agree on what is UTF-8, and on how a string is written. */
+static void
+check_string(sg_str_t text)
+{
+    char            *written, *expected;
+    size_t           len;
+    json_t          *string = json_stringn((const char *) text.data, text.len);
+    sg_json_writer_t writer = { 0 };
+
+    assert(sg_json_is_utf8(text) == (string != NULL));
+
+    if (string == NULL) {
+        return;
+    }
+
+    writer.file = open_memstream(&written, &len);
+    sg_json_write_string(&writer, text);
+    assert(fclose(writer.file) == 0 && len == writer.written);
+
+    expected = json_dumps(string, JSON_ENCODE_ANY);
+    assert(strcmp(written, expected) == 0);
+
+    free(written);
+    free(expected);
+    json_decref(string);
 }
 
 
@@ -109,6 +172,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_body("text/csv", text);
     check_body("multipart/form-data; boundary=b", text);
 
+    check_string(text);
     check_answer(json_object(), text);
     check_answer(json_pack("{si so}", "limit_per_input", 2, "fields",
                            sg_selection_parse(sg_literal("url|n.a|a"))),

@@ -19,6 +19,36 @@ sg_json_follow(sg_json_text_state_t *state, uint8_t ch)
 }
 
 
+/*
+ * Returns the length of the token that is at "p" if it is a string, and else 1.
+ * A string ends at the first quote that follows an even number of backslashes.
+ */
+static inline size_t
+sg_json_step(const uint8_t *p, const uint8_t *end)
+{
+    const uint8_t *before, *quote = p;
+
+    if (*p != '"') {
+        return 1;
+    }
+
+    do {
+        quote = memchr(quote + 1, '"', end - quote - 1);
+
+        if (quote == NULL) {
+            return end - p;
+        }
+
+        for (before = quote; before[-1] == '\\'; before--) {
+            /* void */
+        }
+
+    } while ((quote - before) % 2);
+
+    return quote + 1 - p;
+}
+
+
 void
 sg_json_compact_piece(sg_json_text_state_t *state, sg_str_t piece,
                       sg_buffer_t *out)
@@ -87,6 +117,64 @@ sg_json_is_number(sg_str_t text)
 }
 
 
+/* Returns the length of the character that begins with a byte above 127, or 0. */
+static size_t
+sg_utf8_length(const uint8_t *p, size_t left)
+{
+    static const uint32_t least[] = { [2] = 0x80, 0x800, 0x10000 };
+
+    size_t   i, len = 2 + (*p >= 0xe0) + (*p >= 0xf0);
+    uint32_t code = *p & 0x7f >> len;
+
+    if (*p < 0xc0 || *p >= 0xf8 || len > left) {
+        return 0;
+    }
+
+    for (i = 1; i < len; i++) {
+        if ((p[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+
+        code = code << 6 | (p[i] & 0x3f);
+    }
+
+    if (code < least[len] || code > 0x10ffff
+        || (code >= 0xd800 && code < 0xe000)) {
+        return 0;
+    }
+
+    return len;
+}
+
+
+bool
+sg_json_is_utf8(sg_str_t bytes)
+{
+    size_t   i, len;
+    uint64_t word;
+
+    for (i = 0; i < bytes.len; i += len) {
+        len = 1;
+
+        if (bytes.data[i] >= 0x80) {
+            len = sg_utf8_length(bytes.data + i, bytes.len - i);
+
+            if (len == 0) {
+                return false;
+            }
+
+        } else if (bytes.len - i >= sizeof(word)) {
+            /* Most of a page is ASCII, which passes eight bytes at a time. */
+
+            memcpy(&word, bytes.data + i, sizeof(word));
+            len = word & 0x8080808080808080 ? 1 : sizeof(word);
+        }
+    }
+
+    return true;
+}
+
+
 bool
 sg_json_compact(sg_str_t text, sg_buffer_t *out)
 {
@@ -101,22 +189,45 @@ sg_json_compact(sg_str_t text, sg_buffer_t *out)
 }
 
 
+size_t
+sg_json_compact_in_place(uint8_t *text, size_t len)
+{
+    uint8_t       *to = text;
+    const uint8_t *from, *end = text + len;
+    const uint8_t *p = sg_str_without_bom(sg_str(text, len)).data;
+
+    while (p < end) {
+        for (from = p; p<end && * p> ' ';) {
+            p += sg_json_step(p, end);
+        }
+
+        if (to != from) {
+            memmove(to, from, p - from);
+        }
+
+        to += p - from;
+
+        while (p < end && *p <= ' ') {
+            p++;
+        }
+    }
+
+    return to - text;
+}
+
+
 sg_str_t
 sg_json_next(sg_str_t *inside)
 {
-    int                  depth = 0;
-    size_t               i;
-    uint8_t              ch;
-    sg_str_t             value = *inside;
-    sg_json_text_state_t state = { 0 };
+    int      depth = 0;
+    size_t   i;
+    uint8_t  ch;
+    sg_str_t value = *inside;
 
-    for (i = 0; i < value.len; i++) {
+    for (i = 0; i < value.len;
+         i += sg_json_step(value.data + i, value.data + value.len))
+    {
         ch = value.data[i];
-
-        if (sg_json_follow(&state, ch)) {
-            continue;
-        }
-
         depth += (ch == '{' || ch == '[') - (ch == '}' || ch == ']');
 
         if (depth == 0 && (ch == ',' || ch == ':')) {

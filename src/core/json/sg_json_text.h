@@ -29,11 +29,17 @@ void sg_json_compact_piece(sg_json_text_state_t *state, sg_str_t piece,
 bool sg_json_is_valid(sg_str_t text);
 bool sg_json_is_number(sg_str_t text);
 
+/* Whether the bytes can be the text of a JSON string. */
+bool sg_json_is_utf8(sg_str_t bytes);
+
 /*
  * Appends the text in compact form.  Returns false if it is not JSON, or if
  * memory runs out.
  */
 bool sg_json_compact(sg_str_t text, sg_buffer_t *out);
+
+/* Makes valid JSON compact where it lies, and returns its new length. */
+size_t sg_json_compact_in_place(uint8_t *text, size_t len);
 
 /* What is between the brackets of a compact list or object. */
 #define sg_json_inside(text) sg_str((text).data + 1, (text).len - 2)
