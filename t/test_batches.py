@@ -66,7 +66,6 @@ def test_inputs_use_none_of_the_keys_window(start_jobs, scraper):
         ({"a": 1, "input": "own"}, [{"a": 1}]),
         ({}, [{}]),
         ([{"a": 1}, 2, "x"], [{"a": 1}, {"value": 2}, {"value": "x"}]),
-        ([], []),
         ("<p>é\0\n".encode(), [{"status": 200, "content_type": "text/html", "body": "<p>é\0\n"}]),
         (b"", [{"status": 200, "content_type": "text/html", "body": ""}]),
         (
@@ -80,6 +79,14 @@ def test_what_becomes_of_an_answer(start_jobs, scraper, answer, records):
     scraper.answer = lambda seen: answer
     got = start_jobs().post("scrape", urls(1)).json
     assert got == [{"input": urls(1)[0], **record} for record in records]
+
+
+def test_an_answer_with_no_records_is_an_error(start_jobs, scraper):
+    scraper.answer = lambda seen: []
+    acme = start_jobs()
+    (error,) = acme.records(acme.run(urls(1)))
+    assert (error["input"], error["error_code"]) == (urls(1)[0], "NO_RECORDS")
+    assert len(scraper.seen) == 1
 
 
 def test_failures_are_tried_three_times_and_refusals_once(start_jobs, scraper, redis):
