@@ -1,31 +1,85 @@
 #include "jobs/sg_csv.h"
 
-#include "core/json/sg_json_text.h"
-#include "core/json/sg_reader.h"
+#include "core/json/sg_json_piece.h"
 
 
-#define sg_column(columns, name)                                               \
-    json_object_getn(columns, (const char *) (name).data, (name).len)
+/* sg_csv_write() returns once it has written so many bytes. */
+#define SG_CSV_PIECE 8192
+
+#define sg_column(csv, name)                                                   \
+    json_object_getn((csv)->columns, (const char *) (name).data, (name).len)
+
+#define sg_range_inside(range)                                                 \
+    ((sg_range_t){ (range).start + 1, (range).end - 1 })
+
+_Static_assert(SG_CSV_NAME <= SG_MIN_VIEW, "a name must fit into one view");
+
+
+void
+sg_csv_clear(sg_csv_t *csv)
+{
+    json_decref(csv->columns);
+    csv->columns = NULL;
+}
+
+
+/* Takes the next name or value from what is between a record's braces. */
+static sg_range_t
+sg_csv_next(sg_csv_t *csv, sg_range_t *members)
+{
+    size_t         len;
+    sg_str_t       piece;
+    sg_range_t     item = { members->start, members->start };
+    sg_json_item_t state = { 0 };
+
+    do {
+        piece = sg_results_view(csv->results,
+                                (sg_range_t){ item.end, members->end });
+        len = sg_json_item_length(&state, piece);
+        item.end += len;
+    } while (piece.len && len == piece.len);
+
+    members->start = piece.len ? item.end + 1 : members->end;
+
+    return item;
+}
+
 
 bool
-sg_csv_learn(json_t *columns, sg_str_t record)
+sg_csv_learn(sg_csv_t *csv, sg_range_t record)
 {
-    sg_str_t name, members = sg_json_inside(record);
+    size_t     count;
+    sg_str_t   text;
+    sg_range_t name, members = sg_range_inside(record);
 
-    while (members.len) {
-        name = sg_json_next(&members);
-        (void) sg_json_next(&members);
+    if (csv->columns == NULL) {
+        csv->columns = json_object();
+    }
 
-        if (sg_column(columns, name) == NULL
-            && (name.len > SG_CSV_NAME
-                || json_object_size(columns) == SG_CSV_COLUMNS
-                || json_object_setn_new(
-                       columns, (const char *) name.data, name.len,
-                       json_integer((json_int_t) json_object_size(columns)))
-                       != 0))
-        {
+    while (sg_range_size(members)) {
+        name = sg_csv_next(csv, &members);
+        text = sg_results_view(csv->results, name);
+
+        if (sg_range_size(name) > SG_CSV_NAME) {
             return false;
         }
+
+        if (sg_column(csv, text) == NULL) {
+            count = json_object_size(csv->columns);
+
+            if (count == SG_CSV_COLUMNS
+                || json_object_setn_new(csv->columns, (const char *) text.data,
+                                        text.len,
+                                        json_integer((json_int_t) count))
+                       != 0)
+            {
+                return false;
+            }
+
+            csv->names[count] = name;
+        }
+
+        (void) sg_csv_next(csv, &members);
     }
 
     return true;
@@ -33,18 +87,144 @@ sg_csv_learn(json_t *columns, sg_str_t record)
 
 
 static void
-sg_csv_text(sg_str_t text, bool is_string, sg_buffer_t *out)
+sg_csv_begin(sg_csv_t *csv)
 {
-    bool quoted = sg_str_has(text, '"') || sg_str_has(text, ',')
-                  || sg_str_has(text, ';') || sg_str_has(text, '\t')
-                  || sg_str_has(text, '\n') || sg_str_has(text, '\r');
-    sg_str_t start = sg_str_trim(text);
+    csv->in_row = true;
+    csv->begun = 0;
+    csv->rest = (sg_range_t){ 0 };
+    csv->quoted = false;
+}
 
-    sg_buffer_put(out, quoted ? "\"" : "");
 
-    if (is_string && start.len && sg_str_has(sg_literal("=+-@"), start.data[0]))
-    {
+void
+sg_csv_begin_heading(sg_csv_t *csv)
+{
+    sg_csv_begin(csv);
+    memcpy(csv->cells, csv->names,
+           json_object_size(csv->columns) * sizeof(sg_range_t));
+}
+
+
+void
+sg_csv_begin_row(sg_csv_t *csv, sg_range_t record)
+{
+    sg_str_t    name;
+    sg_range_t *cell, members = sg_range_inside(record);
+
+    sg_csv_begin(csv);
+    memset(csv->cells, 0, json_object_size(csv->columns) * sizeof(sg_range_t));
+
+    while (sg_range_size(members)) {
+        name = sg_results_view(csv->results, sg_csv_next(csv, &members));
+        cell = &csv->cells[json_integer_value(sg_column(csv, name))];
+        *cell = sg_csv_next(csv, &members);
+    }
+}
+
+
+/*
+ * Takes the next piece of a cell's text from "rest", and decodes it into "buf"
+ * if that is needed.  Returns false if it cannot be read or decoded.
+ */
+static bool
+sg_csv_take(sg_csv_t *csv, sg_range_t *rest, uint8_t buf[SG_MAX_VIEW],
+            sg_str_t *text)
+{
+    sg_str_t piece = sg_results_view(csv->results, *rest), left = piece;
+
+    if (csv->decode && sg_str_has(piece, '\\')) {
+        *text = sg_json_unescape(&left, buf);
+        piece.len -= left.len;
+
+    } else {
+        *text = piece;
+    }
+
+    rest->start += piece.len;
+
+    return piece.len != 0;
+}
+
+
+static bool
+sg_csv_needs_quotes(sg_str_t text)
+{
+    return sg_str_has(text, '"') || sg_str_has(text, ',')
+           || sg_str_has(text, ';') || sg_str_has(text, '\t')
+           || sg_str_has(text, '\n') || sg_str_has(text, '\r');
+}
+
+
+/*
+ * Reads through the cell, to set "quoted" and to find its first byte that is no
+ * white space, or else -1.  Returns false if it cannot be read or decoded.
+ */
+static bool
+sg_csv_examine(sg_csv_t *csv, int *first)
+{
+    uint8_t    buf[SG_MAX_VIEW];
+    sg_str_t   text;
+    sg_range_t rest = csv->rest;
+
+    csv->quoted = false;
+    *first = -1;
+
+    while (sg_range_size(rest)) {
+        if (!sg_csv_take(csv, &rest, buf, &text)) {
+            return false;
+        }
+
+        csv->quoted = csv->quoted || sg_csv_needs_quotes(text);
+        text = sg_str_trim(text);
+
+        if (*first == -1 && text.len) {
+            *first = text.data[0];
+        }
+    }
+
+    return true;
+}
+
+
+/*
+ * A list or an object is written as JSON.  A string that is no Unicode text,
+ * since it has a lone surrogate, keeps its escapes.
+ */
+static void
+sg_csv_begin_cell(sg_csv_t *csv, sg_range_t cell, sg_buffer_t *out)
+{
+    int      first;
+    sg_str_t start = sg_results_view(csv->results, cell);
+    bool     is_string = start.len >= 2 && start.data[0] == '"';
+
+    if (sg_str_eq(start, sg_literal("null"))) {
+        return;
+    }
+
+    csv->rest = is_string ? sg_range_inside(cell) : cell;
+    csv->decode = is_string;
+
+    if (!sg_csv_examine(csv, &first)) {
+        csv->decode = false;
+        (void) sg_csv_examine(csv, &first);
+    }
+
+    sg_buffer_put(out, csv->quoted ? "\"" : "");
+
+    if (is_string && first != -1 && sg_str_has(sg_literal("=+-@"), first)) {
         sg_buffer_put(out, "'");
+    }
+}
+
+
+static void
+sg_csv_continue_cell(sg_csv_t *csv, sg_buffer_t *out)
+{
+    uint8_t  buf[SG_MAX_VIEW];
+    sg_str_t text;
+
+    if (!sg_csv_take(csv, &csv->rest, buf, &text)) {
+        csv->rest.start = csv->rest.end;
     }
 
     while (sg_str_has(text, '"')) {
@@ -53,68 +233,30 @@ sg_csv_text(sg_str_t text, bool is_string, sg_buffer_t *out)
     }
 
     sg_buffer_add(out, text);
-    sg_buffer_put(out, quoted ? "\"" : "");
-}
-
-
-/*
- * A list or an object is written as JSON. A string that jansson cannot decode,
- * such as one with a lone surrogate, keeps its escapes.
- */
-static void
-sg_csv_cell(size_t column, sg_str_t value, sg_buffer_t *out)
-{
-    bool    is_string = value.len && value.data[0] == '"';
-    json_t *decoded = NULL;
-
-    if (is_string && sg_str_has(value, '\\')) {
-        decoded = json_loadb((const char *) value.data, value.len,
-                             JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
-    }
-
-    sg_buffer_put(out, column ? "," : "");
-
-    if (!sg_str_eq(value, sg_literal("null"))) {
-        sg_csv_text(decoded ? sg_json_text(decoded) : sg_json_bare(value),
-                    is_string, out);
-    }
-
-    json_decref(decoded);
 }
 
 
 void
-sg_csv_heading(json_t *columns, sg_buffer_t *out)
+sg_csv_write(sg_csv_t *csv, sg_buffer_t *out)
 {
-    json_t     *number;
-    const char *name;
+    size_t until = out->len + SG_CSV_PIECE;
 
-    json_object_foreach(columns, name, number)
-    {
-        sg_csv_cell(json_integer_value(number), sg_cstr(name), out);
+    while (out->len < until && !out->failed) {
+        if (sg_range_size(csv->rest)) {
+            sg_csv_continue_cell(csv, out);
+            continue;
+        }
+
+        sg_buffer_put(out, csv->quoted ? "\"" : "");
+        csv->quoted = false;
+
+        if (csv->begun == json_object_size(csv->columns)) {
+            sg_buffer_put(out, "\r\n");
+            csv->in_row = false;
+            return;
+        }
+
+        sg_buffer_put(out, csv->begun ? "," : "");
+        sg_csv_begin_cell(csv, csv->cells[csv->begun++], out);
     }
-
-    sg_buffer_put(out, "\r\n");
-}
-
-
-void
-sg_csv_row(json_t *columns, sg_str_t record, sg_buffer_t *out)
-{
-    size_t   i, n = json_object_size(columns);
-    sg_str_t name, cells[SG_CSV_COLUMNS], members = sg_json_inside(record);
-
-    memset(cells, 0, n * sizeof(sg_str_t));
-
-    while (members.len) {
-        name = sg_json_next(&members);
-        cells[json_integer_value(sg_column(columns, name))] = sg_json_next(
-            &members);
-    }
-
-    for (i = 0; i < n; i++) {
-        sg_csv_cell(i, cells[i], out);
-    }
-
-    sg_buffer_put(out, "\r\n");
 }

@@ -1,8 +1,8 @@
 #include "jobs/sg_snapshot.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
-#include "jobs/sg_csv.h"
 #include "jobs/sg_task.h"
 
 
@@ -30,9 +30,17 @@ sg_snapshot_open(sg_snapshot_t *s, json_t *batch, json_t *options,
     s->max_records = sg_task_number(options, "batch_size");
     s->max_records = s->max_records ? s->max_records : UINT64_MAX;
     s->max_size = max_size;
-    s->columns = json_object();
 
-    return sg_results_init(&s->results, batch) && s->columns
+    if (s->format == SG_FORMAT_CSV) {
+        s->csv = calloc(1, sizeof(sg_csv_t));
+        if (s->csv == NULL) {
+            return false;
+        }
+
+        s->csv->results = &s->results;
+    }
+
+    return sg_results_init(&s->results, batch)
            && (!s->compress
                || deflateInit2(&s->gzip, 4, Z_DEFLATED, SG_GZIP_WINDOW, 8,
                                Z_DEFAULT_STRATEGY)
@@ -46,7 +54,11 @@ sg_snapshot_close(sg_snapshot_t *s)
     (void) deflateEnd(&s->gzip);
     sg_results_close(&s->results);
     sg_buffer_free(&s->text);
-    json_decref(s->columns);
+
+    if (s->csv) {
+        sg_csv_clear(s->csv);
+        free(s->csv);
+    }
 }
 
 
@@ -66,8 +78,13 @@ sg_snapshot_rewind(sg_snapshot_t *s)
 {
     s->results.position = s->start;
     s->rendered = s->text.len = s->taken = 0;
+    s->record = (sg_range_t){ 0 };
     s->ended = false;
     (void) deflateReset(&s->gzip);
+
+    if (s->csv) {
+        s->csv->in_row = false;
+    }
 }
 
 
@@ -77,79 +94,116 @@ sg_snapshot_move(sg_snapshot_t *s, uint64_t position)
     s->state = SG_SNAPSHOT_SKIPPING;
     s->start = position;
     s->size = 0;
-    (void) json_object_clear(s->columns);
+    s->results.err = 0;
+
+    if (s->csv) {
+        sg_csv_clear(s->csv);
+    }
+
     sg_snapshot_rewind(s);
 }
 
 
 /*
- * Reads a line, and returns whether it is a record of this part.  Sets "ended"
- * at the end of the part, and on an error.
+ * Locates a line, and returns whether it is a record of this part.  Sets
+ * "ended" at the end of the part, and on an error.
  */
 static bool
-sg_snapshot_take(sg_snapshot_t *s, sg_str_t *record)
+sg_snapshot_take(sg_snapshot_t *s, sg_range_t *record)
 {
-    int kind = s->rendered < s->max_records
-                   ? sg_results_next(&s->results, record)
-                   : 0;
+    int letter = 0;
 
-    if (kind < 0) {
-        s->state = SG_SNAPSHOT_UNREADABLE;
-        s->err = errno;
+    if (s->rendered < s->max_records) {
+        letter = sg_results_locate(&s->results, record);
     }
 
-    s->ended = kind <= 0;
+    s->ended = letter <= 0;
 
-    return kind == SG_LINE_RECORD || (kind == SG_LINE_ERROR && s->errors);
+    return letter == SG_LINE_RECORD || (letter == SG_LINE_ERROR && s->errors);
 }
 
 
-/*
- * Renders the next line of the results into "text", which stays empty for a
- * line that is left out.
- */
 static void
-sg_snapshot_render(sg_snapshot_t *s)
+sg_snapshot_check(sg_snapshot_t *s)
 {
-    sg_str_t     record;
-    sg_buffer_t *text = &s->text;
+    if (s->results.err || s->text.failed) {
+        s->state = SG_SNAPSHOT_UNREADABLE;
+        s->err = s->results.err ? s->results.err : ENOMEM;
+    }
+}
 
-    text->len = s->taken = 0;
+
+/* Renders what comes before the next record, or after the last. */
+static void
+sg_snapshot_render_between(sg_snapshot_t *s)
+{
+    sg_range_t record;
 
     if (!sg_snapshot_take(s, &record)) {
         if (s->ended && s->format == SG_FORMAT_JSON) {
-            sg_buffer_put(text, s->rendered ? "\n]\n" : "[]\n");
+            sg_buffer_put(&s->text, s->rendered ? "\n]\n" : "[]\n");
         }
 
-    } else if (s->format == SG_FORMAT_CSV) {
-        if (s->rendered++ == 0) {
-            sg_csv_heading(s->columns, text);
-        }
+        return;
+    }
 
-        sg_csv_row(s->columns, record, text);
+    if (s->format == SG_FORMAT_JSON) {
+        sg_buffer_put(&s->text, s->rendered ? ",\n" : "[\n");
 
-    } else if (s->format == SG_FORMAT_NDJSON) {
-        sg_buffer_add(text, record);
-        sg_buffer_put(text, "\n");
-        s->rendered++;
+    } else if (s->format == SG_FORMAT_CSV && s->rendered == 0) {
+        sg_csv_begin_heading(s->csv);
+    }
+
+    s->record = record;
+    s->rendered++;
+}
+
+
+static void
+sg_snapshot_render_record(sg_snapshot_t *s)
+{
+    sg_str_t piece;
+
+    if (s->format == SG_FORMAT_CSV) {
+        sg_csv_begin_row(s->csv, s->record);
+        s->record.start = s->record.end;
+        return;
+    }
+
+    piece = sg_results_view(&s->results, s->record);
+    sg_buffer_add(&s->text, piece);
+    s->record.start += piece.len;
+
+    if (s->format == SG_FORMAT_NDJSON && sg_range_size(s->record) == 0) {
+        sg_buffer_put(&s->text, "\n");
+    }
+}
+
+
+/* Renders the next piece of the file into "text".  It may be empty. */
+static void
+sg_snapshot_render(sg_snapshot_t *s)
+{
+    s->text.len = s->taken = 0;
+
+    if (s->csv && s->csv->in_row) {
+        sg_csv_write(s->csv, &s->text);
+
+    } else if (sg_range_size(s->record)) {
+        sg_snapshot_render_record(s);
 
     } else {
-        sg_buffer_put(text, s->rendered ? ",\n" : "[\n");
-        sg_buffer_add(text, record);
-        s->rendered++;
+        sg_snapshot_render_between(s);
     }
 
-    if (text->failed) {
-        s->state = SG_SNAPSHOT_UNREADABLE;
-        s->err = ENOMEM;
-    }
+    sg_snapshot_check(s);
 }
 
 
 static void
 sg_snapshot_step(sg_snapshot_t *s)
 {
-    sg_str_t record;
+    sg_range_t record;
 
     if (s->state == SG_SNAPSHOT_SKIPPING) {
         s->skip -= s->skip && sg_snapshot_take(s, &record);
@@ -162,7 +216,7 @@ sg_snapshot_step(sg_snapshot_t *s)
         if (!s->ended && sg_snapshot_take(s, &record)) {
             s->rendered++;
 
-            if (!sg_csv_learn(s->columns, record)) {
+            if (!sg_csv_learn(s->csv, record)) {
                 s->state = SG_SNAPSHOT_TOO_WIDE;
             }
         }
@@ -187,6 +241,7 @@ sg_snapshot_prepare(sg_snapshot_t *s)
 
     while (s->state < SG_SNAPSHOT_READY && s->results.position < until) {
         sg_snapshot_step(s);
+        sg_snapshot_check(s);
 
         if (s->ended && s->state < SG_SNAPSHOT_READY) {
             s->state++;

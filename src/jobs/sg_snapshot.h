@@ -1,8 +1,8 @@
 /*
  * A snapshot is a batch's results, or a part of them, as one file in the format
  * that the customer asked for.  The file is never stored: it is rendered from
- * the spool while it is read, so memory use depends only on the largest record.
- * All functions here may block.
+ * the spool while it is read, in pieces, so no record is ever in memory as a
+ * whole.  All functions here may block.
  *
  * The file's size and its CSV columns must be known before the first byte is
  * sent, so sg_snapshot_prepare() makes three passes first:
@@ -21,8 +21,7 @@
 
 #include <zlib.h>
 
-#include "core/base/sg_buffer.h"
-#include "jobs/sg_results.h"
+#include "jobs/sg_csv.h"
 
 
 #define SG_FORMATS "json ndjson jsonl csv"
@@ -59,7 +58,8 @@ typedef struct {
     uint64_t      size;
 
     sg_results_t results;
-    json_t      *columns;
+    sg_csv_t    *csv;      /* NULL for other formats */
+    sg_range_t   record;   /* what is not yet rendered of it */
     uint64_t     rendered; /* records in this pass */
     bool         ended;
     sg_buffer_t  text;

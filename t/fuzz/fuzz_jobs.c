@@ -25,6 +25,35 @@ read_inputs(const char *type, sg_str_t text, size_t step, sg_batch_body_t *body)
 }
 
 
+/* Renders a record from results that are all in their window. */
+static void
+check_csv(sg_str_t record)
+{
+    static sg_csv_t csv;
+
+    sg_range_t   all = { 0, record.len };
+    sg_buffer_t  out = { 0 };
+    sg_results_t results = { .window = all, .bytes = (uint8_t *) record.data };
+
+    csv.results = &results;
+
+    if (record.len <= SG_MAX_VIEW && sg_csv_learn(&csv, all)) {
+        for (sg_csv_begin_heading(&csv); csv.in_row;) {
+            sg_csv_write(&csv, &out);
+        }
+
+        for (sg_csv_begin_row(&csv, all); csv.in_row;) {
+            sg_csv_write(&csv, &out);
+        }
+    }
+
+    assert(results.err == 0);
+
+    sg_csv_clear(&csv);
+    sg_buffer_free(&out);
+}
+
+
 /*
  * Checks that each line is a compact object and can be rendered as CSV. Returns
  * the number of lines.
@@ -33,7 +62,6 @@ static int64_t
 check_lines(sg_str_t lines, size_t prefix)
 {
     int64_t     count;
-    json_t     *columns = json_object();
     sg_str_t    line;
     sg_buffer_t out = { 0 };
 
@@ -45,14 +73,10 @@ check_lines(sg_str_t lines, size_t prefix)
         assert(line.data[0] == '{');
         assert(sg_json_compact(line, &out) && sg_str_eq(line, sg_view(out)));
 
-        if (sg_csv_learn(columns, line)) {
-            sg_csv_heading(columns, &out);
-            sg_csv_row(columns, line, &out);
-        }
+        check_csv(line);
     }
 
     sg_buffer_free(&out);
-    json_decref(columns);
 
     return count;
 }
