@@ -106,7 +106,7 @@ def test_failures_are_tried_three_times_and_refusals_once(start_jobs, scraper, r
     assert tries == {"0": 3, "1": 1, "2": 3}
     assert acme.get(f"snapshot/{job}").json == [{"input": urls(3)[2]}]
     assert acme.progress(job)["errors"] == 3
-    assert redis.credits() == (2, 0)
+    assert redis.credits() == (1, 0)
 
 
 def test_a_cut_answer_is_marked_and_not_tried_again(start_jobs, scraper):

@@ -6,6 +6,7 @@
 #include "gate/request/sg_cors.h"
 #include "gate/response/sg_answer.h"
 #include "gate/response/sg_cap.h"
+#include "gate/response/sg_input_answer.h"
 #include "gate/response/sg_price.h"
 #include "gate/response/sg_settle.h"
 #include "gate/sg_access.h"
@@ -60,6 +61,25 @@ sg_filter_nginx_error(ngx_http_request_t *r, sg_request_t *req)
     default:
         return SG_PASSED;
     }
+}
+
+
+/* The refusal that replaces the answer, or SG_PASSED.  "req" may be NULL. */
+static sg_code_e
+sg_filter_judge(ngx_http_request_t *r, sg_request_t *req)
+{
+    sg_code_e code = sg_filter_nginx_error(r, req);
+
+    if (code != SG_PASSED || req == NULL) {
+        return code;
+    }
+
+    if (req->job) {
+        return sg_job_judge_server(req);
+    }
+
+    return sg_request_is_batch_input(req) ? sg_input_answer_judge(req)
+                                          : SG_PASSED;
 }
 
 
@@ -134,11 +154,7 @@ sg_header_filter(ngx_http_request_t *r)
     }
 
     req = sg_request_find(r);
-    code = sg_filter_nginx_error(r, req);
-
-    if (code == SG_PASSED && req && req->job) {
-        code = sg_job_judge_server(req);
-    }
+    code = sg_filter_judge(r, req);
 
     if (code != SG_PASSED) {
         req = sg_access_enter(r);
@@ -212,6 +228,10 @@ sg_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
     }
 
     sg_settle_body(req);
+
+    if (req->from_runner) {
+        sg_input_answer_drop_trailers(req);
+    }
 
     rc = req->job ? sg_job_body(req, &in) : NGX_DECLINED;
 

@@ -39,6 +39,36 @@ sg_upstream_has_sent_all(ngx_http_request_t *r)
 }
 
 
+bool
+sg_upstream_is_unreached(ngx_http_request_t *r)
+{
+    ngx_uint_t                 i;
+    ngx_http_upstream_state_t *tries;
+
+    if (r->upstream_states == NULL || sg_upstream_is_live(r)) {
+        return false;
+    }
+
+#if (NGX_HTTP_CACHE)
+    if (r->cached) {
+        return false;
+    }
+#endif
+
+    /* There is no try at all if the backend's name could not be resolved. */
+
+    tries = r->upstream_states->elts;
+
+    for (i = 0; i < r->upstream_states->nelts; i++) {
+        if (tries[i].bytes_sent) {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
 ngx_uint_t
 sg_upstream_status(ngx_http_request_t *r)
 {

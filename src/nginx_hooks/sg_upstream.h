@@ -52,6 +52,13 @@ bool sg_upstream_is_live(ngx_http_request_t *r);
  */
 bool sg_upstream_has_sent_all(ngx_http_request_t *r);
 
+/*
+ * In the header filter: whether nginx has tried to reach a backend, and has
+ * sent none of its servers a byte of the request.  An answer from the cache
+ * does not count.
+ */
+bool sg_upstream_is_unreached(ngx_http_request_t *r);
+
 /* The backend's final status, whatever an error_page has made of it. */
 ngx_uint_t sg_upstream_status(ngx_http_request_t *r);
 

@@ -113,6 +113,7 @@ typedef enum {
     SG_ADMIT_PAUSED = 4,
     SG_ADMIT_NO_CREDITS = 5,
     SG_ADMIT_NO_SLOT_IN_BATCH = 6, /* and a batch of the workspace is running */
+    SG_ADMIT_CREDITS_RESERVED = 7, /* they would do but for reservations */
     SG_ADMIT_OUTCOMES
 } sg_admit_outcome_e;
 

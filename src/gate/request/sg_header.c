@@ -96,10 +96,10 @@ sg_header_printf(ngx_http_request_t *r, const char *name, const char *format,
 
 
 void
-sg_header_remove(ngx_http_request_t *r, const char *name)
+sg_header_remove_from(ngx_list_t *list, const char *name)
 {
     ngx_table_elt_t *h;
-    sg_header_walk_t walk = sg_header_walk(&r->headers_out.headers);
+    sg_header_walk_t walk = sg_header_walk(list);
 
     while ((h = sg_header_next(&walk, sg_cstr(name)))) {
         h->hash = 0;

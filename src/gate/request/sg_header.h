@@ -33,7 +33,10 @@ ngx_int_t sg_header_add(ngx_list_t *list, const char *name, sg_str_t value);
 ngx_int_t sg_header_printf(ngx_http_request_t *r, const char *name,
                            const char *format, ...);
 
-void sg_header_remove(ngx_http_request_t *r, const char *name);
+void sg_header_remove_from(ngx_list_t *list, const char *name);
+
+#define sg_header_remove(r, name)                                              \
+    sg_header_remove_from(&(r)->headers_out.headers, name)
 
 /* The same, in place of any header of that name that the backend sent. */
 #define sg_header_set(r, name, ...)                                            \

@@ -2,7 +2,7 @@
 
 #include "core/base/sg_calendar.h"
 #include "gate/request/sg_header.h"
-#include "jobs/sg_job_ticket.h"
+#include "gate/response/sg_input_answer.h"
 #include "nginx_hooks/sg_downstream.h"
 #include "os/sg_clock.h"
 
@@ -373,21 +373,6 @@ sg_answer_add_subprotocol(sg_request_t *req)
 }
 
 
-/*
- * Tells a runner whether the answer is the backend's, or which refusal it is.
- */
-static bool
-sg_answer_add_job_status(sg_request_t *req)
-{
-    sg_code_e code = req->refused ? req->status : SG_PASSED;
-
-    return !req->from_runner
-           || sg_header_set(req->r, SG_JOB_STATUS_HEADER, "%s",
-                            sg_refusals[code].code)
-                  == NGX_OK;
-}
-
-
 ngx_int_t
 sg_answer_add_headers(sg_request_t *req)
 {
@@ -397,10 +382,10 @@ sg_answer_add_headers(sg_request_t *req)
         || ((kinds & SG_HEADERS_CONCURRENCY) && !sg_answer_add_concurrency(req))
         || ((kinds & SG_HEADERS_COST) && !sg_answer_add_cost(req))
         || ((kinds & SG_HEADERS_TIMING) && !sg_answer_add_timing(req))
-        || !sg_answer_add_job_status(req) || !sg_answer_add_subprotocol(req))
+        || !sg_answer_add_subprotocol(req))
     {
         return NGX_ERROR;
     }
 
-    return NGX_OK;
+    return req->from_runner ? sg_input_answer_add_headers(req) : NGX_OK;
 }

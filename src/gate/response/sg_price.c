@@ -85,6 +85,14 @@ sg_price_answer(sg_request_t *req)
         return;
     }
 
+    /* Such an answer becomes an error of its batch, and errors are free. */
+
+    if (sg_request_is_batch_input(req)
+        && req->r->headers_out.status >= NGX_HTTP_BAD_REQUEST)
+    {
+        return;
+    }
+
     if (req->priced_by->cost->header) {
         h = sg_header_find(&req->r->headers_out.headers,
                            req->priced_by->cost->header);

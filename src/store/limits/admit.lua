@@ -135,6 +135,14 @@ local function take_slots(leases, lease, slots, expires)
     extended_to[leases] = expires
 end
 
+-- What would be left if every reservation were given back.
+local function left_without_reservations(credits, monthly, day)
+    local account = read_account(credits, day, monthly)
+    local covered = math.max(monthly, math.min(account.monthly, account.used))
+
+    return covered + account.added - account.used
+end
+
 local function admit(values, budget, leases, credits, reservations, wait_list, pauses,
                      batch_running)
     local SG_ADMIT_VALUES, at =
@@ -171,6 +179,12 @@ local function admit(values, budget, leases, credits, reservations, wait_list, p
         outcome = SG_ADMIT_PAUSED
     elseif monthly >= 0 and left < cost then
         outcome = SG_ADMIT_NO_CREDITS
+
+        -- Only runners are told the difference, so a gate without batches
+        -- saves the command.
+        if batch_running and left_without_reservations(credits, monthly, day) >= cost then
+            outcome = SG_ADMIT_CREDITS_RESERVED
+        end
     elseif slots > 0 then
         -- "held" is what the node itself has in flight.  It is the higher count
         -- if Redis has lost its data.

@@ -322,6 +322,7 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
         [SG_ADMIT_PAUSED] = SG_DOMAIN_PAUSED,
         [SG_ADMIT_NO_CREDITS] = SG_CREDITS_EXHAUSTED,
         [SG_ADMIT_NO_SLOT_IN_BATCH] = SG_CONCURRENCY_LIMIT_EXCEEDED,
+        [SG_ADMIT_CREDITS_RESERVED] = SG_CREDITS_EXHAUSTED,
     };
 
     size_t   nwindows = 0;
@@ -338,6 +339,7 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
 
     verdict->code = codes[outcome];
     verdict->batch_running = outcome == SG_ADMIT_NO_SLOT_IN_BATCH;
+    verdict->credits_reserved = outcome == SG_ADMIT_CREDITS_RESERVED;
     verdict->charged = nwindows && outcome != SG_ADMIT_OVER_RATE;
     verdict->in_use = reply->in_use;
     verdict->credits = reply->left;
