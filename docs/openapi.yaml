@@ -212,7 +212,7 @@ paths:
         "200": &secret {$ref: "#/components/responses/Secret"}
         default: *error
     post:
-      summary: Replace it, with this one or a new one
+      summary: Replace it, with this one or a new one; the old one signs too for a day
       requestBody:
         content:
           application/json:
@@ -220,6 +220,29 @@ paths:
               type: object
               properties: {secret: {type: string, pattern: ^whsec_}}
       responses: {"200": *secret, default: *error}
+
+  /workspaces/{id}/webhook_secrets:
+    parameters: [*id]
+    get:
+      summary: All secrets that sign its webhooks, the one in force first; this makes none
+      responses:
+        "200":
+          description: Each that was replaced has the time at which it stops
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [secrets]
+                properties:
+                  secrets:
+                    type: array
+                    items:
+                      type: object
+                      required: [secret, until]
+                      properties:
+                        secret: {type: string}
+                        until: {type: [string, "null"], format: date-time}
+        default: *error
 
   /work:
     post:
@@ -363,6 +386,10 @@ components:
                     task: {type: object}
                     batch: {type: object, description: The task whose results it delivers}
                     signing: {type: string, description: The webhook secret of a delivery}
+                    also_signing:
+                      type: array
+                      items: {type: string}
+                      description: Replaced secrets that sign beside it
               ttl_ms: *count
               protocol: {type: integer, description: From 2 on the gate has `/work/renew`}
               runners: {type: integer, minimum: 1, description: How many are alive}

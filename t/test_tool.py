@@ -62,7 +62,7 @@ def test_an_export_gives_an_empty_redis_the_same_accounts(start_operated, start_
     (new.directory / "backup.json").write_text(exported := tool(old, "export"))
     counts = tool(new, "import backup.json --json")
 
-    assert counts == {"workspaces": 2, "keys": 2, "credits": 4, "bans": 2}
+    assert counts == {"workspaces": 2, "keys": 2, "credits": 4, "webhook_secrets": 0, "bans": 2}
     assert json.loads(tool(new, "export")) == json.loads(exported) and key not in exported
     for line in ("workspace list", "key list shop", "credits show shop", "credits show acme"):
         assert tool(new, line) == tool(old, line)

@@ -1,6 +1,7 @@
 /*
  * Export and import of all that is durable in Redis, in a format of version 1:
- * workspaces with their keys, credits and bans.  docs/admin.md describes it.
+ * workspaces with their keys, credits and webhook secrets, and bans.
+ * docs/admin.md describes it.
  */
 
 #ifndef SG_BACKUP_H

@@ -2,6 +2,7 @@
 
 #include "cli/sg_print.h"
 #include "client/sg_client.h"
+#include "jobs/sg_task.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -80,9 +81,51 @@ sg_export_credits(sg_client_t *client, json_t *workspace, json_t *to)
 }
 
 
+/*
+ * The section is left out while it is empty, because the tool of 0.1.0 refuses
+ * a file that has it.  Clears *supported if the gate lacks the route.
+ */
+static sg_exit_e
+sg_export_secret(sg_client_t *client, json_t *workspace, json_t *root,
+                 bool *supported)
+{
+    char      path[SG_PATH_SIZE];
+    json_t   *answer = NULL, *secret;
+    sg_exit_e code;
+
+    code = sg_client_path(path, "workspaces/{id}/webhook_secrets", workspace);
+
+    if (code == SG_EXIT_OK) {
+        code = sg_client_call(client, "GET", path, NULL, &answer);
+    }
+
+    secret = json_array_get(json_object_get(answer, "secrets"), 0);
+
+    if (secret) {
+        (void) json_object_update_missing_new(
+            root, json_pack("{s{}}", "webhook_secrets"));
+        (void) json_object_set_new(json_object_get(root, "webhook_secrets"),
+                                   client->subject,
+                                   sg_pick(secret, "secret", true));
+    }
+
+    if (sg_task_is(answer, "error.code", "NOT_FOUND")) {
+        *supported = false;
+        code = sg_fail(
+            SG_EXIT_OK,
+            "the gate is too old to list webhook secrets, so the export lacks them");
+    }
+
+    json_decref(answer);
+
+    return code;
+}
+
+
 static sg_exit_e
 sg_export_workspaces(sg_client_t *client, json_t *root, bool *complete)
 {
+    bool      has_secrets = true;
     size_t    i;
     json_t   *list, *workspace, *limits;
     sg_exit_e code = sg_client_list(client, "workspaces", "workspaces", &list);
@@ -114,6 +157,10 @@ sg_export_workspaces(sg_client_t *client, json_t *root, bool *complete)
                 *complete = false;
                 code = SG_EXIT_OK;
             }
+        }
+
+        if (code == SG_EXIT_OK && has_secrets) {
+            code = sg_export_secret(client, workspace, root, &has_secrets);
         }
     }
 

@@ -3,6 +3,7 @@
 #include "cli/sg_print.h"
 #include "client/sg_client.h"
 #include "core/accounts/sg_accounts_file.h"
+#include "jobs/sg_destination.h"
 #include "os/sg_file.h"
 
 #include <stdlib.h>
@@ -135,8 +136,9 @@ sg_import_check_accounts(sg_import_t *import)
 
     valid = code
             || (sg_reader_version(&import->reader, import->root)
-                && sg_reader_object(&import->reader, import->root,
-                                    "version workspaces credits bans")
+                && sg_reader_object(
+                    &import->reader, import->root,
+                    "version workspaces credits webhook_secrets bans")
                 && sg_accounts_read(&import->accounts, file, SIZE_MAX,
                                     &import->error));
 
@@ -217,6 +219,53 @@ sg_import_check_credits(sg_import_t *import, const char *id, json_t *fields)
 
 
 static sg_exit_e
+sg_import_check_secret(sg_import_t *import, const char *id, json_t *fields)
+{
+    json_t      *now = NULL, *current;
+    sg_exit_e    code;
+    sg_reader_t *reader = &import->reader;
+
+    if (!sg_reader_object(reader, fields, "secret")
+        || !sg_destination_check_secret(reader, fields)
+        || (sg_json_text(sg_reader_get(fields, "secret")).len == 0
+            && !sg_reader_fail(reader, "secret", "is required")))
+    {
+        return sg_import_mistake(import);
+    }
+
+    if (sg_accounts_workspace(&import->accounts, sg_cstr(id))) {
+        return SG_EXIT_OK;
+    }
+
+    if (json_object_get(import->present, id) == NULL) {
+        (void) sg_reader_fail(reader, NULL, "there is no such workspace");
+        return sg_import_mistake(import);
+    }
+
+    if (import->overwrite) {
+        return SG_EXIT_OK;
+    }
+
+    code = sg_import_call(import, "GET", "workspaces/{id}/webhook_secrets",
+                          NULL, &now);
+    current = json_array_get(json_object_get(now, "secrets"), 0);
+
+    if (current
+        && !json_equal(json_object_get(current, "secret"),
+                       json_object_get(fields, "secret")))
+    {
+        code = sg_fail(SG_EXIT_CONFLICT,
+                       "%s has another webhook secret; --overwrite replaces it",
+                       id);
+    }
+
+    json_decref(now);
+
+    return code;
+}
+
+
+static sg_exit_e
 sg_import_check_ban(sg_import_t *import, const char *address, json_t *fields)
 {
     int64_t      until;
@@ -256,6 +305,14 @@ sg_import_credits(sg_import_t *import, const char *id, json_t *fields)
 {
     return sg_import_call(import, "PUT", "workspaces/{id}/credits", fields,
                           NULL);
+}
+
+
+static sg_exit_e
+sg_import_secret(sg_import_t *import, const char *id, json_t *fields)
+{
+    return sg_import_call(import, "POST", "workspaces/{id}/webhook_secret",
+                          fields, NULL);
 }
 
 
@@ -325,6 +382,11 @@ sg_import_check(sg_import_t *import)
     }
 
     if (code == SG_EXIT_OK) {
+        code = sg_import_each(import, "webhook_secrets",
+                              sg_import_check_secret);
+    }
+
+    if (code == SG_EXIT_OK) {
         code = sg_import_each(import, "bans", sg_import_check_ban);
     }
 
@@ -333,8 +395,8 @@ sg_import_check(sg_import_t *import)
 
 
 /*
- * Checks the whole file, and then imports it.  Keys come after credits, so that
- * no scrape is charged to a balance that is then replaced.
+ * Checks the whole file, and then imports it.  Keys come after credits and
+ * secrets, so that no request uses a balance or a secret that is then replaced.
  */
 static sg_exit_e
 sg_import_all(sg_import_t *import)
@@ -349,6 +411,10 @@ sg_import_all(sg_import_t *import)
 
     if (code == SG_EXIT_OK) {
         code = sg_import_each(import, "credits", sg_import_credits);
+    }
+
+    if (code == SG_EXIT_OK) {
+        code = sg_import_each(import, "webhook_secrets", sg_import_secret);
     }
 
     if (code == SG_EXIT_OK) {
@@ -372,6 +438,14 @@ sg_import_all(sg_import_t *import)
     }
 
     return code;
+}
+
+
+static json_int_t
+sg_import_count(sg_import_t *import, const char *section)
+{
+    return (json_int_t) json_object_size(
+        json_object_get(import->root, section));
 }
 
 
@@ -400,12 +474,12 @@ sg_run_import(const sg_subcommand_t *sub, json_t *options)
         code = sg_import_all(&import);
     }
 
-    counts = json_pack(
-        "{sI sI sI sI}", "workspaces", (json_int_t) import.accounts.nworkspaces,
-        "keys", import.keys, "credits",
-        (json_int_t) json_object_size(json_object_get(import.root, "credits")),
-        "bans",
-        (json_int_t) json_object_size(json_object_get(import.root, "bans")));
+    counts = json_pack("{sI sI sI sI sI}", "workspaces",
+                       (json_int_t) import.accounts.nworkspaces, "keys",
+                       import.keys, "credits",
+                       sg_import_count(&import, "credits"), "webhook_secrets",
+                       sg_import_count(&import, "webhook_secrets"), "bans",
+                       sg_import_count(&import, "bans"));
 
     if (code == SG_EXIT_OK) {
         sg_print_answer(options, counts);

@@ -54,8 +54,15 @@ sg_inputs_check_room(sg_inputs_t *inputs)
 static bool
 sg_inputs_check_size(sg_inputs_t *inputs)
 {
-    return inputs->lines.len - inputs->whole <= SG_MAX_INPUT_SIZE
-           || sg_inputs_fail(inputs, " has more than 1 MiB.");
+    if (inputs->lines.len - inputs->whole <= SG_MAX_INPUT_SIZE) {
+        return true;
+    }
+
+    if (inputs->in_deliver) {
+        return sg_inputs_fail(inputs, "deliver has more than 1 MiB.");
+    }
+
+    return sg_inputs_fail(inputs, " has more than 1 MiB.");
 }
 
 
@@ -144,10 +151,16 @@ sg_inputs_name(void *data, sg_str_t name)
         return true;
     }
 
+    if (inputs->deliver == NULL && sg_str_eq(name, sg_literal("deliver"))) {
+        inputs->in_deliver = true;
+        return true;
+    }
+
     if (!sg_str_among(name, SG_BODY_OPTIONS)) {
         return sg_inputs_fail(
             inputs, SG_SHAPE
-            " Beside \"input\" it may have only " SG_BODY_OPTION_NAMES ".");
+            " Beside \"input\" it may have only deliver, " SG_BODY_OPTION_NAMES
+            ".");
     }
 
     (void) snprintf(inputs->option, sizeof(inputs->option), "%.*s",
@@ -184,6 +197,49 @@ sg_inputs_option_value(sg_inputs_t *inputs, const sg_value_t *value)
 }
 
 
+/*
+ * The object "deliver" is gathered as an input is, and is taken out of the
+ * lines at its end.  So its credentials never reach the spool.  null is absent.
+ */
+static bool
+sg_inputs_begin_deliver(sg_inputs_t *inputs, const sg_value_t *value)
+{
+    if (value->type != SG_OBJECT) {
+        inputs->in_deliver = false;
+
+        return value->type == SG_NULL
+               || sg_inputs_fail(inputs, "deliver must be an object.");
+    }
+
+    (void) sg_inputs_consume(inputs, inputs->scan.offset);
+    inputs->inside = true;
+
+    return true;
+}
+
+
+static bool
+sg_inputs_end_deliver(sg_inputs_t *inputs)
+{
+    sg_buffer_t *lines = &inputs->lines;
+
+    if (!sg_inputs_consume(inputs, inputs->scan.offset + 1) || lines->failed) {
+        return false;
+    }
+
+    inputs->deliver = json_loadb((char *) lines->data + inputs->whole,
+                                 lines->len - inputs->whole,
+                                 JSON_REJECT_DUPLICATES, NULL);
+    lines->len = inputs->whole;
+    inputs->inside = inputs->in_deliver = false;
+
+    return inputs->deliver
+           || sg_inputs_fail(
+               inputs,
+               "deliver has a name twice, or a value that cannot be read.");
+}
+
+
 static bool
 sg_inputs_value(void *data, const sg_value_t *value)
 {
@@ -193,6 +249,10 @@ sg_inputs_value(void *data, const sg_value_t *value)
 
     if (inputs->inside) {
         return true;
+    }
+
+    if (inputs->in_deliver) {
+        return sg_inputs_begin_deliver(inputs, value);
     }
 
     if (inputs->option[0]) {
@@ -235,6 +295,10 @@ sg_inputs_close(void *data)
         inputs->in_option_list = false;
         inputs->option[0] = '\0';
         return true;
+    }
+
+    if (inputs->in_deliver) {
+        return inputs->scan.depth > 1 || sg_inputs_end_deliver(inputs);
     }
 
     if (!inputs->inside) {
@@ -283,6 +347,7 @@ sg_inputs_free(sg_inputs_t *inputs)
 {
     sg_buffer_free(&inputs->lines);
     json_decref(inputs->options);
+    json_decref(inputs->deliver);
 }
 
 

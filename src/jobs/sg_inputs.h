@@ -27,6 +27,7 @@ typedef struct {
     int64_t     count;
     sg_buffer_t lines;   /* the inputs so far; see sg_inputs_complete() */
     json_t     *options; /* an object of strings, as a query would have them */
+    json_t     *deliver; /* the object of that name, or NULL */
     sg_code_e   code;    /* the refusal, after a mistake */
     sg_error_t  error;
 
@@ -40,6 +41,7 @@ typedef struct {
     size_t   unread_at;
     char     option[32]; /* the option whose value comes next, or "" */
     bool     in_option_list;
+    bool     in_deliver;
 } sg_inputs_t;
 
 /* *inputs must be zeroed. */

@@ -10,7 +10,10 @@ ALLOW = "deliver_allow=127.0.0.1/32"
 
 
 class Receiver(Backend):
-    """Answers with each status of its `script`, and then with 200. None is no answer."""
+    """Answers with each status of its `script`, and then with 200. None is no answer.
+
+    A status may also be a pair with one more line for the header.
+    """
 
     tls = None
 
@@ -29,8 +32,9 @@ class Receiver(Backend):
         if status is None:
             await asyncio.wait_for(reader.read(), 60)
             return None
+        status, line = status if isinstance(status, tuple) else (status, "Location: /moved")
         self.accepted += [seen] * (status == 200)
-        return f"HTTP/1.1 {status} X\r\nLocation: /moved\r\nContent-Length: 0\r\n\r\n".encode()
+        return f"HTTP/1.1 {status} X\r\n{line}\r\nContent-Length: 0\r\n\r\n".encode()
 
     def records(self):
         return [record for seen in self.accepted for record in seen.json]
@@ -41,7 +45,12 @@ def deliver(customer, job, endpoint, destination=None, **options):
     return customer.post(f"deliver/{job}", body).json["delivery_id"]
 
 
-def is_signed(seen, secret):
+def signature(seen, secret):
     head = f"{seen.headers['webhook-id']}.{seen.headers['webhook-timestamp']}."
     mac = hmac.digest(base64.b64decode(secret[6:]), head.encode() + seen.body, "sha256")
-    return seen.headers["webhook-signature"] == "v1," + base64.b64encode(mac).decode()
+    return "v1," + base64.b64encode(mac).decode()
+
+
+def is_signed(seen, *secrets):
+    """With exactly these, in this order."""
+    return seen.headers["webhook-signature"] == " ".join(signature(seen, one) for one in secrets)

@@ -113,6 +113,9 @@ static const sg_api_route_t  sg_admin_routes[] = {
       "set a webhook secret",
       { SG_FIND_WORKSPACE, sg_jobs_secret_get_or_set, sg_jobs_secret_show } },
 
+    { "GET", "workspaces/*/webhook_secrets", SG_ROLE_ADMIN, NULL,
+      { SG_FIND_WORKSPACE, sg_jobs_secrets_list, sg_jobs_secrets_listed } },
+
     { "POST", "work", SG_ROLE_RUNNER, NULL,
       { sg_admin_work_claim, sg_admin_work_claimed } },
 

@@ -1,5 +1,6 @@
 #include "api/admin/sg_admin_work.h"
 
+#include "api/jobs/sg_webhook_secret.h"
 #include "api/sg_reply.h"
 #include "store/jobs/sg_job_reservations.h"
 #include "store/jobs/sg_tasks.h"
@@ -43,14 +44,15 @@ ngx_int_t
 sg_admin_work_claimed(sg_api_t *api)
 {
     size_t  i;
-    json_t *leases = json_array();
+    json_t *lease, *leases = json_array();
 
     for (i = 2; i < sg_api_result_count(api); i += 3) {
-        (void) json_array_append_new(
-            leases, json_pack("{so so* sO}", "task",
-                              sg_task_parse(sg_api_text(api, i)), "batch",
-                              sg_task_parse(sg_api_text(api, i + 1)), "signing",
-                              json_array_get(api->store_call.result, i + 2)));
+        lease = json_pack("{so so*}", "task",
+                          sg_task_parse(sg_api_text(api, i)), "batch",
+                          sg_task_parse(sg_api_text(api, i + 1)));
+        (void) json_object_update_new(
+            lease, sg_webhook_secrets_for_runner(sg_api_text(api, i + 2)));
+        (void) json_array_append_new(leases, lease);
     }
 
     return sg_api_reply(api, NGX_HTTP_OK,

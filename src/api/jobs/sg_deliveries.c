@@ -3,8 +3,10 @@
 #include "api/jobs/sg_batch_options.h"
 #include "api/jobs/sg_batches.h"
 #include "api/jobs/sg_webhook_secret.h"
+#include "api/sg_api_input.h"
 #include "api/sg_reply.h"
 #include "jobs/sg_destination.h"
+#include "nginx_hooks/sg_debug.h"
 #include "store/jobs/sg_tasks.h"
 
 
@@ -26,7 +28,7 @@
 static json_t *
 sg_delivery_queue(json_t *task, json_t *destination)
 {
-    sg_str_t url = sg_cstr(sg_task_text(destination, "endpoint")), server;
+    sg_str_t url = sg_cstr(sg_destination_endpoint(destination)), server;
 
     (void) sg_str_cut(&url, '/');
     (void) sg_str_cut(&url, '/');
@@ -125,11 +127,30 @@ sg_deliveries_resolve_notify(sg_api_t *api)
 }
 
 
+static bool
+sg_deliveries_check_lines(sg_api_t *api, json_t *options)
+{
+    int64_t lines;
+
+    return sg_reader_integer(&api->loader.reader, options, "stream_max_lines",
+                             SG_MIN_LINES, SG_MAX_LINES, &lines);
+}
+
+
+static bool
+sg_deliveries_require_endpoint(sg_api_t *api)
+{
+    return sg_reader_get(api->options, "stream_max_lines") == NULL
+           || sg_reader_get(api->options, "endpoint")
+           || sg_reader_fail(&api->loader.reader, "stream_max_lines",
+                             "needs an endpoint, or \"deliver\" in the body");
+}
+
+
 bool
 sg_deliveries_check_query(sg_api_t *api)
 {
     bool         flag;
-    int64_t      lines = 0;
     json_t      *query = api->options;
     sg_reader_t *reader = &api->loader.reader;
 
@@ -144,11 +165,25 @@ sg_deliveries_check_query(sg_api_t *api)
            && sg_deliveries_resolve_notify(api)
            && sg_destination_url(reader, query, "notify")
            && sg_reader_boolean(reader, query, "uncompressed_webhook", &flag)
-           && sg_reader_integer(reader, query, "stream_max_lines", SG_MIN_LINES,
-                                SG_MAX_LINES, &lines)
-           && (lines == 0 || sg_reader_get(query, "endpoint")
-               || sg_reader_fail(reader, "stream_max_lines",
-                                 "needs an endpoint"));
+           && sg_deliveries_check_lines(api, query)
+           && (sg_api_is_upload(api) || sg_deliveries_require_endpoint(api));
+}
+
+
+/*
+ * With "stream_max_lines", the delivery starts as "running", so that it sends
+ * records before the batch has ended.
+ */
+static bool
+sg_delivery_set_streaming(json_t *task, json_t *options)
+{
+    json_t *lines = sg_reader_get(options, "stream_max_lines");
+
+    return lines == NULL
+           || (json_object_set(sg_task_get(task, "spec"), "batch_size", lines)
+                   == 0
+               && json_object_set_new(task, "status", json_string("running"))
+                      == 0);
 }
 
 
@@ -167,7 +202,6 @@ sg_deliveries_add_endpoint(sg_api_t *api)
 {
     json_t *task = sg_webhook_add_from_query(api, "webhook", "endpoint");
     json_t *spec = sg_task_get(task, "spec");
-    json_t *lines = sg_reader_get(api->options, "stream_max_lines");
     json_t *plain = sg_reader_get(api->options, "uncompressed_webhook");
 
     if (task == NULL
@@ -179,15 +213,7 @@ sg_deliveries_add_endpoint(sg_api_t *api)
         return false;
     }
 
-    /*
-     * With "stream_max_lines", the delivery starts as "running", so that it
-     * sends records before the batch has ended.
-     */
-
-    return lines == NULL
-           || (json_object_set(spec, "batch_size", lines) == 0
-               && json_object_set_new(task, "status", json_string("running"))
-                      == 0);
+    return sg_delivery_set_streaming(task, api->options);
 }
 
 
@@ -201,23 +227,24 @@ sg_deliveries_add_from_query(sg_api_t *api)
 }
 
 
-ngx_int_t
-sg_jobs_delivery_read(sg_api_t *api)
+/*
+ * Checks a "deliver" object and its options, and adds the delivery.  Without a
+ * "format", the options get the file name's extension as that.
+ */
+static ngx_int_t
+sg_delivery_add_object(sg_api_t *api, json_t *deliver, json_t *options)
 {
-    size_t  mark;
-    json_t *deliver = sg_reader_get(api->body, "deliver"),
-           *extension = sg_task_get(deliver, "filename.extension");
+    size_t       mark;
+    json_t      *task, *extension = sg_task_get(deliver, "filename.extension");
     sg_reader_t *reader = &api->loader.reader;
 
-    if (extension && sg_reader_get(api->body, "format") == NULL) {
-        (void) json_object_set(api->body, "format", extension);
+    if (extension && sg_reader_get(options, "format") == NULL
+        && json_object_set(options, "format", extension) != 0)
+    {
+        return NGX_ERROR;
     }
 
-    if (!sg_reader_object(reader, api->body,
-                          "deliver format compress include_errors batch_size")
-        || !sg_reader_require(reader, api->body, "deliver")
-        || !sg_jobs_check_options(reader, api->body))
-    {
+    if (!sg_jobs_check_options(reader, options)) {
         return sg_api_invalid(api);
     }
 
@@ -229,19 +256,79 @@ sg_jobs_delivery_read(sg_api_t *api)
 
     sg_reader_leave(reader, mark);
 
-    if (sg_task_get(api->task, "finished") == NULL) {
-        return sg_api_fail(api, SG_VALIDATION_FAILED,
-                           "The job is still running.");
-    }
+    task = sg_delivery_add(api, sg_task_text(deliver, "type"), options,
+                           sg_destination_stored(deliver));
 
-    if (!sg_jobs_inherit_options(api, api->body)
-        || !sg_delivery_add(api, sg_task_text(deliver, "type"), api->body,
-                            json_incref(deliver)))
-    {
+    if (task == NULL || !sg_delivery_set_streaming(task, options)) {
         return NGX_ERROR;
     }
 
+    sg_debug(api->r->connection->log, "delivery %s is of type %s, streaming:%d",
+             sg_task_text(task, "id"), sg_task_text(deliver, "type"),
+             sg_reader_get(options, "stream_max_lines") != NULL);
+
     return NGX_OK;
+}
+
+
+ngx_int_t
+sg_deliveries_add_from_body(sg_api_t *api, json_t *deliver)
+{
+    json_t   *options;
+    ngx_int_t rc;
+
+    if (deliver == NULL) {
+        return sg_deliveries_require_endpoint(api) ? NGX_OK
+                                                   : sg_api_invalid(api);
+    }
+
+    /* The extension must not become the format of the answer to "scrape". */
+
+    options = json_copy(api->options);
+    rc = options ? sg_delivery_add_object(api, deliver, options) : NGX_ERROR;
+    json_decref(options);
+
+    return rc;
+}
+
+
+ngx_int_t
+sg_jobs_delivery_read(sg_api_t *api)
+{
+    json_t      *lines = sg_reader_get(api->body, "stream_max_lines");
+    ngx_int_t    rc;
+    sg_reader_t *reader = &api->loader.reader;
+
+    if (!sg_reader_object(
+            reader, api->body,
+            "deliver format compress include_errors batch_size stream_max_lines")
+        || !sg_reader_require(reader, api->body, "deliver")
+        || !sg_deliveries_check_lines(api, api->body))
+    {
+        return sg_api_invalid(api);
+    }
+
+    if (lines && sg_reader_get(api->body, "batch_size")) {
+        (void) sg_reader_fail(
+            reader, "stream_max_lines",
+            "takes the place of batch_size; give one of them");
+        return sg_api_invalid(api);
+    }
+
+    if (!sg_jobs_inherit_options(api, api->body)) {
+        return NGX_ERROR;
+    }
+
+    rc = sg_delivery_add_object(api, sg_reader_get(api->body, "deliver"),
+                                api->body);
+
+    if (rc == NGX_OK && !lines && !sg_task_get(api->task, "finished")) {
+        return sg_api_fail(
+            api, SG_VALIDATION_FAILED,
+            "The job is still running. Wait for its end, or give stream_max_lines.");
+    }
+
+    return rc;
 }
 
 

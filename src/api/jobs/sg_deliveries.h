@@ -20,6 +20,12 @@ bool sg_deliveries_check_query(sg_api_t *api);
 bool sg_deliveries_add_from_query(sg_api_t *api);
 
 /*
+ * The same for the "deliver" object of a trigger's body, which may be NULL.
+ * Returns what a step does.
+ */
+ngx_int_t sg_deliveries_add_from_body(sg_api_t *api, json_t *deliver);
+
+/*
  * The first step makes a task from the body, to deliver the batch api->task.
  * The next two store it and answer with its id.
  */

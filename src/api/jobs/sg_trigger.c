@@ -320,7 +320,7 @@ sg_trigger_check_inputs(sg_api_t *api)
         return NGX_ERROR;
     }
 
-    return NGX_OK;
+    return sg_deliveries_add_from_body(api, inputs->deliver);
 }
 
 

@@ -19,4 +19,14 @@ json_t *sg_webhook_secret_create(void);
 ngx_int_t sg_jobs_secret_get_or_set(sg_api_t *api);
 ngx_int_t sg_jobs_secret_show(sg_api_t *api);
 
+/* These answer with all the secrets that sign, and make none. */
+ngx_int_t sg_jobs_secrets_list(sg_api_t *api);
+ngx_int_t sg_jobs_secrets_listed(sg_api_t *api);
+
+/*
+ * Turns a claim's secrets, as work.lua gives them, into an object with the one
+ * in force as "signing", and a list "also_signing" if there are others.
+ */
+json_t *sg_webhook_secrets_for_runner(sg_str_t words);
+
 #endif

@@ -1,7 +1,7 @@
 -- The operations on tasks for customers and operators.  schedule.lua describes
 -- a task and its scheduling, and work.lua has the operations for runners.
 --
--- Needs   clock.lua, schedule.lua, job_names.lua
+-- Needs   clock.lua, schedule.lua, job_names.lua, webhook_secrets.lua
 -- Keys    those of schedule.lua
 -- Args    1  the name of a function in "operations" below
 --         then that function's parameters
@@ -177,16 +177,39 @@ end
 -- Stores the workspace's webhook secret, if it has none or "replace" is '1'.
 -- Reply: the secret that is now in force.
 function operations.secret(workspace, secret, replace)
-    call(replace == '1' and 'HSET' or 'HSETNX', names, 'secret ' .. workspace, secret)
+    if replace == '1' then
+        replace_secret(workspace, secret)
+    else
+        call('HSETNX', names, 'secret ' .. workspace, secret)
+    end
 
     return { SG_TASKS_DONE, call('HGET', names, 'secret ' .. workspace) }
+end
+
+-- Reply: two items for each secret that signs the workspace's webhooks, the one
+-- in force first: the secret, and the time at which it stops or else 0.
+function operations.secrets(workspace)
+    local current, replaced = load_secrets(workspace)
+
+    if not current then
+        return { SG_TASKS_DONE }
+    end
+
+    local reply = { SG_TASKS_DONE, current, 0 }
+
+    for _, old in ipairs(replaced) do
+        reply[#reply + 1] = old[1]
+        reply[#reply + 1] = old[2]
+    end
+
+    return reply
 end
 
 -- Cancels the tasks of a deleted workspace and detaches them from it, so that a
 -- new workspace of the same id inherits nothing.  The caller repeats this while
 -- the outcome is SG_TASKS_MORE.
 function operations.forget(workspace)
-    call('HDEL', names, 'secret ' .. workspace)
+    call('HDEL', names, 'secret ' .. workspace, 'replaced ' .. workspace)
 
     for _ = 1, MAX_PER_CALL do
         local task = first_task(index, workspace)

@@ -1,6 +1,6 @@
 -- The operations for runners, which call them through a gate.
 --
--- Needs   clock.lua, schedule.lua, job_names.lua
+-- Needs   clock.lua, schedule.lua, job_names.lua, webhook_secrets.lua
 -- Keys    those of schedule.lua
 -- Args    1  the name of a function in "operations" below
 --         then that function's parameters
@@ -57,10 +57,21 @@ local function take_entries(limit, ttl)
     return entries
 end
 
+-- The workspace's webhook secrets with spaces between, the one in force first.
+local function signing_secrets(workspace)
+    local text, replaced = load_secrets(workspace)
+
+    for _, old in ipairs(replaced) do
+        text = text .. ' ' .. old[1]
+    end
+
+    return text
+end
+
 -- Notes that a runner is alive, schedules the tasks that are due, and gives the
 -- runner a task lease on up to "limit" tasks.  Reply: the number of live
 -- runners; then three texts for each task, namely the task, the batch that it
--- delivers, and the workspace's webhook secret.  The last two are '' unless it
+-- delivers, and its signing_secrets().  The last two are '' unless it
 -- is a delivery.
 function operations.claim(limit, ttl)
     local reply = { SG_TASKS_DONE, math.max(count_runners(), 1) }
@@ -87,7 +98,7 @@ function operations.claim(limit, ttl)
 
         if task.batch then
             batch = call('HGET', tasks, task.batch)
-            secret = call('HGET', names, 'secret ' .. task.workspace)
+            secret = signing_secrets(task.workspace)
         end
 
         reply[#reply + 1] = batch or ''
