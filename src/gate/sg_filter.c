@@ -294,9 +294,9 @@ sg_filter_upstream_limit(ngx_http_request_t *r)
 
 
 static void
-sg_filter_upstream_end(ngx_http_request_t *r, bool broke_off)
+sg_filter_upstream_end(ngx_http_request_t *r, sg_upstream_end_e end)
 {
-    sg_settle_backend_end(sg_request_find(r), broke_off);
+    sg_settle_backend_end(sg_request_find(r), end);
 }
 
 

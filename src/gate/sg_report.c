@@ -1,6 +1,7 @@
 #include "gate/sg_report.h"
 
 #include "gate/response/sg_price.h"
+#include "gate/response/sg_settle.h"
 #include "os/sg_clock.h"
 #include "store/sg_counters.h"
 #include "store/usage/sg_tallies.h"
@@ -89,6 +90,7 @@ sg_report(ngx_http_request_t *r)
     sg_count(decisions[req->status], req->admitted || req->status != SG_PASSED);
 
     if (req->capped_by) {
+        sg_settle_refund(req);
         sg_report_scrape(req);
 
     } else if (req->is_scrape && sg_request_has_workspace(req)

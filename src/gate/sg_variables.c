@@ -2,6 +2,7 @@
 
 #include "conf/sg_job_start_conf.h"
 #include "gate/response/sg_price.h"
+#include "nginx_hooks/sg_shutdown.h"
 #include "os/sg_clock.h"
 
 
@@ -88,7 +89,7 @@ sg_variable_byte_limit(sg_request_t *req, u_char *buf)
 static sg_str_t
 sg_variable_cost(sg_request_t *req, u_char *buf)
 {
-    bool ended = req->answered
+    bool ended = req->answered || sg_shutdown_timed_out
                  || req->r->headers_out.status
                         == NGX_HTTP_CLIENT_CLOSED_REQUEST;
 

@@ -1,5 +1,6 @@
 #include "core/base/sg_assert.h"
 #include "nginx_hooks/sg_event.h"
+#include "nginx_hooks/sg_shutdown.h"
 #include "store/accounts/sg_cache.h"
 #include "store/accounts/sg_plan_check.h"
 #include "store/limits/sg_lease.h"
@@ -150,6 +151,9 @@ sg_worker_start(sg_store_conf_t *conf)
     sg_tallies_init();
     sg_leases_init();
 
+    if (sg_shutdown_watch() != NGX_OK) {
+        return NGX_ERROR;
+    }
 
     if (conf->queues && sg_queue_notify_start() != NGX_OK) {
         return NGX_ERROR;
@@ -182,4 +186,5 @@ sg_worker_stop(void)
     }
 
     sg_worker_notify_close();
+    sg_shutdown_unwatch();
 }

@@ -16,6 +16,13 @@ sg_downstream_has_body(ngx_http_request_t *r)
 }
 
 
+bool
+sg_downstream_has_unsent(ngx_http_request_t *r)
+{
+    return r->out || r->buffered || r->postponed || r->connection->buffered;
+}
+
+
 void
 sg_downstream_discard_body(ngx_http_request_t *r)
 {

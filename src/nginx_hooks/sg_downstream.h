@@ -15,6 +15,9 @@
 /* For header filters, which run before nginx has worked that out. */
 bool sg_downstream_has_body(ngx_http_request_t *r);
 
+/* Whether nginx has output that it has not yet given to the socket. */
+bool sg_downstream_has_unsent(ngx_http_request_t *r);
+
 /*
  * Before a refusal.  A client that waits for "100 Continue" is not asked for
  * its body.

@@ -108,16 +108,37 @@ sg_upstream_is_interim(ngx_http_request_t *r)
 }
 
 
-static void
-sg_upstream_finalize(ngx_http_request_t *r, ngx_int_t rc)
+static sg_upstream_end_e
+sg_upstream_end(ngx_http_request_t *r, ngx_int_t rc)
 {
-    bool failed = rc == NGX_HTTP_BAD_GATEWAY || rc == NGX_HTTP_GATEWAY_TIME_OUT;
-
-    sg_handlers->find_state(r)->finalize(r, rc);
+    ngx_connection_t *c = r->connection;
 
     /* For an upgraded connection, a close or a timeout is the normal end. */
 
-    sg_handlers->on_end(r, failed && !r->upstream->upgrade);
+    if (rc == NGX_OK || r->upstream->upgrade) {
+        return SG_UPSTREAM_WHOLE;
+    }
+
+    /*
+     * An error that is not the client's is nginx's own, such as a temporary
+     * file on a full disk, or a chunk that it cannot parse.
+     */
+
+    if (rc == NGX_HTTP_BAD_GATEWAY || rc == NGX_HTTP_GATEWAY_TIME_OUT
+        || (rc == NGX_ERROR && !c->error && !c->timedout))
+    {
+        return SG_UPSTREAM_FAILED;
+    }
+
+    return SG_UPSTREAM_ABANDONED;
+}
+
+
+static void
+sg_upstream_finalize(ngx_http_request_t *r, ngx_int_t rc)
+{
+    sg_handlers->find_state(r)->finalize(r, rc);
+    sg_handlers->on_end(r, sg_upstream_end(r, rc));
 }
 
 

@@ -30,14 +30,20 @@ typedef struct {
     void (*finalize)(ngx_http_request_t *r, ngx_int_t rc);
 } sg_upstream_state_t;
 
+/* How a backend's answer has ended, after its header. */
+typedef enum {
+    SG_UPSTREAM_WHOLE,  /* or the connection was upgraded */
+    SG_UPSTREAM_FAILED, /* the backend broke it off, or nginx could not go on */
+    SG_UPSTREAM_ABANDONED /* the client has gone, or the request was ended */
+} sg_upstream_end_e;
+
 typedef struct {
     sg_upstream_state_t *(*find_state)(ngx_http_request_t *r);
 
     /* The backend has sent as many bytes as sg_upstream_limit() allows. */
     void (*on_limit)(ngx_http_request_t *r);
 
-    /* "broke_off": it closed or fell silent in the middle of its answer. */
-    void (*on_end)(ngx_http_request_t *r, bool broke_off);
+    void (*on_end)(ngx_http_request_t *r, sg_upstream_end_e end);
 } sg_upstream_handlers_t;
 
 
@@ -45,6 +51,8 @@ void sg_upstream_install(const sg_upstream_handlers_t *handlers);
 
 /* Whether a backend is still working on the answer, or sending it. */
 bool sg_upstream_is_live(ngx_http_request_t *r);
+
+#define sg_upstream_is_upgraded(r) ((r)->upstream && (r)->upstream->upgrade)
 
 /*
  * In the body filter: whether all of the answer is read, although the backend

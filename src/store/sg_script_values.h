@@ -94,7 +94,8 @@ _Static_assert(SG_WAIT_ENTRY_SIZE == SG_NODE_ID_LEN + sizeof(double),
 typedef enum {
     SG_OPERATION_ADMIT = 1,
     SG_OPERATION_RELEASE = 2,
-    SG_OPERATION_SETTLE = 3
+    SG_OPERATION_SETTLE = 3,
+    SG_OPERATION_REFUND = 4
 } sg_operation_e;
 
 /* How a claim for a slot treats the requests that wait for one. */
@@ -201,6 +202,12 @@ typedef enum {
     X(digits, cost)         /* the credits that were reserved */               \
     X(digits, charged)                                                         \
     X(number, day)          /* the billing day if granted without Redis, or 0 */
+
+/* The values of a refund. */
+#define SG_REFUND_VALUES(X)                                                    \
+    X(lease_id, lease)                                                         \
+    X(number, amount)                                                          \
+    X(number, day)          /* the billing day */
 
 /*
  * These follow the values of a release or a settlement, if any route has a

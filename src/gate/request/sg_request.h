@@ -131,6 +131,7 @@ struct sg_request_s {
     unsigned answered:1;       /* "charge" is known */
     unsigned backend_failed:1; /* and an error_page answers in its place */
     unsigned truncated:1;
+    unsigned broken_off:1; /* not by the client, so it is free */
     unsigned header_deferred:1;
     unsigned releases_pending:8; /* the end of the answer waits for so many */
     uint32_t rate_delay; /* of limit_rate, which is still due after that wait */
@@ -139,6 +140,7 @@ struct sg_request_s {
     off_t               byte_limit; /* 0: none */
     sg_str_t            target;
     int64_t             charge;
+    int64_t             paid; /* the charge that has been settled */
     sg_deadline_t      *deadline;
     sg_cap_t           *cap;
     sg_upstream_state_t upstream;

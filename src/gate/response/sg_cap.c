@@ -221,7 +221,10 @@ sg_cap_cut(sg_request_t *req)
                              sg_literal("true"));
     }
 
+    /* A direct request pays for a cut.  An input becomes an error. */
+
     req->status = SG_TARGET_RESPONSE_TOO_LARGE;
+    req->broken_off |= sg_request_is_batch_input(req);
     sg_downstream_break_off(r);
 
     return NGX_OK;

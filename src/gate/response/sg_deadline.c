@@ -39,6 +39,10 @@ sg_deadline_expired(ngx_event_t *ev)
     ngx_log_error(NGX_LOG_INFO, c->log, 0,
                   "scrapegate: the deadline has passed");
 
+    /* The deadline of a WebSocket is the end of a session that was used. */
+
+    req->broken_off = r->header_sent && !sg_upstream_is_upgraded(r);
+
     sg_upstream_time_out(r);
 
     if (r->header_sent) {

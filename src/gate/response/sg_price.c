@@ -2,6 +2,8 @@
 
 #include "conf/sg_cost_conf.h"
 #include "gate/request/sg_header.h"
+#include "nginx_hooks/sg_downstream.h"
+#include "nginx_hooks/sg_shutdown.h"
 
 
 int64_t
@@ -104,10 +106,23 @@ sg_price_answer(sg_request_t *req)
 }
 
 
+/*
+ * Whether the worker has run out of time before the client got all of its
+ * answer.  One that is whole may still wait for the client to close.  A
+ * WebSocket's answer is its handshake.
+ */
+static bool
+sg_price_is_shut_down(sg_request_t *req)
+{
+    return sg_shutdown_timed_out && !sg_upstream_is_upgraded(req->r)
+           && (!req->settled || sg_downstream_has_unsent(req->r));
+}
+
+
 int64_t
 sg_price_charge(sg_request_t *req)
 {
-    if (req->awaits_job_id) {
+    if (req->awaits_job_id || req->broken_off || sg_price_is_shut_down(req)) {
         return 0;
     }
 
@@ -117,10 +132,11 @@ sg_price_charge(sg_request_t *req)
 
     /*
      * A client that leaves before the answer pays if its scrape was admitted,
-     * and the backend got it.
+     * and the backend got it.  A runner that leaves has no record to pay for.
      */
 
-    if (req->capped_by && !req->backend_failed && req->r->upstream
+    if (req->capped_by && !req->backend_failed
+        && !sg_request_is_batch_input(req) && req->r->upstream
         && req->r->upstream->request_sent)
     {
         return req->cost;

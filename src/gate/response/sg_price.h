@@ -20,7 +20,10 @@ void sg_price_redirect(sg_request_t *req);
 /* Sets req->charge from the answer whose header is on its way. */
 void sg_price_answer(sg_request_t *req);
 
-/* The charge for a request that ends now, with an answer or without. */
+/*
+ * The charge for a request that ends now, with an answer or without.  It is
+ * below req->paid if the gate has broken the answer off since that was settled.
+ */
 int64_t sg_price_charge(sg_request_t *req);
 
 #endif

@@ -68,10 +68,17 @@ sg_settle(sg_request_t *req, bool wait)
         return;
     }
 
+    /* A job's start keeps its charge until the job's id has come. */
+
+    if (!req->awaits_job_id) {
+        req->charge = sg_price_charge(req);
+    }
+
+    req->paid = req->has_reservation ? req->charge : 0;
+    req->settled = sg_now();
+
     sg_request_debug(req, "settling, cost:%L charge:%L", req->cost,
                      req->charge);
-
-    req->settled = sg_now();
 
     for (claim = req->claims; claim; claim = claim->earlier) {
         claim->release.wake = sg_settle_confirmed;
@@ -159,13 +166,39 @@ sg_settle_body(sg_request_t *req)
 
 
 void
-sg_settle_backend_end(sg_request_t *req, bool broke_off)
+sg_settle_backend_end(sg_request_t *req, sg_upstream_end_e end)
 {
-    if (broke_off) {
-        req->charge = 0;
+    /* A part of an answer is no record, whoever is to blame. */
+
+    if (end == SG_UPSTREAM_FAILED
+        || (end == SG_UPSTREAM_ABANDONED && sg_request_is_batch_input(req)
+            && sg_settle_is_due(req)))
+    {
+        req->broken_off = 1;
     }
 
     sg_settle(req, true);
+}
+
+
+/*
+ * The charge of an input stands for its next attempt, or the batch's heartbeat
+ * refunds it.
+ */
+void
+sg_settle_refund(sg_request_t *req)
+{
+    if (req->paid == 0 || sg_price_charge(req) || req->key == NULL
+        || sg_request_is_batch_input(req))
+    {
+        return;
+    }
+
+    sg_request_debug(req, "broken off after it was settled, refund:%L",
+                     req->paid);
+
+    sg_lease_refund(req->key, req->paid);
+    req->paid = 0;
 }
 
 
@@ -173,8 +206,6 @@ void
 sg_settle_close(sg_request_t *req)
 {
     sg_request_claim_t *claim;
-
-    req->charge = sg_price_charge(req);
 
     sg_settle(req, false);
 

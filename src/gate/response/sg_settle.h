@@ -10,6 +10,9 @@
  *   - the last bytes of the body;
  *   - nginx closing the backend, which also covers errors and WebSockets;
  *   - the end of the request.
+ *
+ * A slow client's answer may still be in nginx's buffers by then.  If the gate
+ * breaks it off there, the charge is refunded.
  */
 
 #ifndef SG_SETTLE_H
@@ -33,8 +36,11 @@ ngx_int_t sg_settle_header(sg_request_t *req);
 /* Before a part of the body goes out. */
 void sg_settle_body(sg_request_t *req);
 
-/* When nginx closes the backend.  An answer that broke off is not charged. */
-void sg_settle_backend_end(sg_request_t *req, bool broke_off);
+/* When nginx closes the backend.  An answer that has failed is not charged. */
+void sg_settle_backend_end(sg_request_t *req, sg_upstream_end_e end);
+
+/* In the log phase: gives back what was paid for an answer that broke off. */
+void sg_settle_refund(sg_request_t *req);
 
 /* When the request ends, in whatever way: releases all that it still holds. */
 void sg_settle_close(sg_request_t *req);

@@ -1,87 +1,143 @@
 -- Runs before each report of a batch's runner is stored.  It marks the
 -- workspace as having a running batch, and refunds charges for inputs that have
--- no outcome.
+-- no record.
 --
--- How an input is billed once
+-- How only records are billed, and once
 --
 -- An input is charged when its scrape's lease is settled (release.lua).  Its
 -- outcome is stored later, when the runner reports the batch's state.  If the
 -- runner dies in between, another scrapes the input again under a new lease, so
 -- the lease's id cannot prevent a second charge.  Two keys of each batch do:
 --
---   charged inputs   A bitmap by the input's index.  A settlement charges only
---                    if it is the one that sets the bit.
+--   charged inputs   A bitmap by the input's index.  A settlement adds a charge
+--                    only if it is the one that sets the bit.
 --   recent charges   A sorted set of "INDEX CREDITS", scored by the index: the
 --                    charges that may still have to be refunded.
 --
--- Invariant: an input's bit is set exactly while one charge for it stands.  The
--- bit, the recent charge and the credits always change in one script call.
+-- Invariant: an input has one charge at most, and its bit is set while it has
+-- one.  The bit, the recent charge and the credits always change in one script
+-- call, and lie in one shard, so a failover loses all three changes or none.
 --
---   1. Each heartbeat drops the recent charges below the index up to which all
---      outcomes are stored.  Those charges are final, and the set stays small.
---   2. When the runner has no input in flight, as when it takes a batch over or
+--   1. A settlement that finds a recent charge replaces its amount.  The record
+--      comes from the latest attempt, whose price the backend may state anew.
+--   2. An input that was charged may still end as an error, as when its answer
+--      holds no record.  The state lists these as "unpaid".  Their charges are
+--      refunded and their bits set, so that a late settlement is free.
+--   3. When the runner has no input in flight, as when it takes a batch over or
 --      ends it, the heartbeat also names the inputs that have no outcome.  The
 --      customer has nothing for their charges, so these are refunded and their
 --      bits cleared.  The next scrape of such an input is charged afresh.
---   3. A dead runner's scrapes may still be running, and be settled after that
---      refund.  If the batch goes on, the bit keeps the input to one charge.  If
+--   4. After the refunds, the recent charges are dropped below the index up to
+--      which both the stored and the reported state have all outcomes.  Those
+--      charges are final, and the set stays small.
+--   5. A dead runner's scrapes may still be running, and be settled after step
+--      3.  If the batch goes on, the bit keeps the input to one charge.  If
 --      the batch fails or is cancelled, no later heartbeat would refund it.  So
 --      the last one adds the member "ended" to the recent charges, and
---      release.lua charges nothing while that is there.
+--      release.lua charges nothing while that is there.  Any other heartbeat
+--      removes it: the batch was resumed, or its last report was never stored.
+--      A runner therefore reports before it begins an input.
+--
+-- When the stored state is not the latest
+--
+-- Refunds go by the reported state alone.  If that comes from a checkpoint and
+-- is ahead of the stored one, as after a failover of the tasks' shard, its
+-- records keep their charges.  A runner of 0.1.0 reads no checkpoint, and goes
+-- back with the stored state.  The charges in between may be final by then.
+-- Their bits keep the inputs from being charged again, but if one ends without
+-- a record the second time, its charge stands.
+--
+-- Both keys last for SG_RECEIPT_TTL after the latest heartbeat or charge.  A
+-- batch that has failed has no charge without a record left, so it needs
+-- neither to be resumed after that.
 --
 -- Needs   clock.lua, credits.lua
 -- Keys    1  batch: exists while any batch of the workspace runs
---         2  credits
---         3  the batch's charged inputs
---         4  the batch's recent charges
--- Args    1  the TTL of the first key
---         2  the index below which every input's outcome is stored
---         3  1 if the batch now ends as failed, else 0
---         and only if no input is in flight:
---         4  the index of the first input that was never begun
---         then the lower indexes that have no outcome
+--         2  batches: the numbers of those, scored by when each stops counting
+--         3  credits
+--         4  the batch's charged inputs
+--         5  the batch's recent charges
+-- Args    1  the batch's number
+--         2  for how many ms it counts as running
+--         3  the index below which every input's outcome is stored
+--         4  1 if the batch now ends as failed, else 0
+--         5  the index of the first input that was never begun, or -1 if an
+--            input is in flight
+--         then the indexes that are unpaid, and the word "open"
+--         then, unless one is in flight, the lower indexes that have no outcome
 -- Reply   1  the credits that were refunded
 
-local batch_running, credits, charged_inputs, recent_charges = unpack(KEYS)
-local ttl, stored_below, ends = unpack(ARGV)
-local next_input, no_outcome, refund = #ARGV > 4 and tonumber(ARGV[4]), {}, 0
+local batch_running, batches, credits, charged_inputs, recent_charges = unpack(KEYS)
+local batch, ttl, stored_below, ends, next_input = unpack(ARGV, 1, 5)
+local used, refunded = tonumber(call('HGET', credits, 'used') or 0), 0
 
-call('SET', batch_running, '', 'PX', ttl)
-call('ZREMRANGEBYSCORE', recent_charges, '-inf', '(' .. stored_below)
+-- One batch's report must not cut short the time that another was given.
+local function mark_running()
+    call('ZREMRANGEBYSCORE', batches, '-inf', digits[now])
+    call('ZADD', batches, digits[now + ttl], batch)
 
-if not next_input or call('EXISTS', credits) == 0 then
-    return { 0 }
+    local last = call('ZRANGE', batches, -1, -1, 'WITHSCORES')[2]
+
+    call('PEXPIREAT', batches, last)
+    call('SET', batch_running, '', 'PX', digits[last - now])
 end
-
-local used = tonumber(call('HGET', credits, 'used') or 0)
-
-for i = 5, #ARGV - 1 do
-    no_outcome[ARGV[i]] = true
-end
-
--- If the report that was to end the batch got lost, the batch goes on, and its
--- inputs must be charged again.
-call('ZREM', recent_charges, 'ended')
 
 -- A refund never takes "used" below zero, which it could after a new period has
 -- begun.  Such a charge stands and keeps its bit, so the input is not charged
 -- again.
-for _, charge in ipairs(call('ZRANGE', recent_charges, 0, -1)) do
-    local index, amount = string.match(charge, '(%d+) (%d+)')
+local function refund_between(first, last)
+    for _, charge in ipairs(call('ZRANGEBYSCORE', recent_charges, first, last)) do
+        local index, amount = string.match(charge, '(%d+) (%d+)')
 
-    if (no_outcome[index] or tonumber(index) >= next_input) and refund + amount <= used then
-        call('ZREM', recent_charges, charge)
-        call('SETBIT', charged_inputs, index, 0)
-        refund = refund + amount
+        if refunded + amount <= used then
+            call('ZREM', recent_charges, charge)
+            call('SETBIT', charged_inputs, index, 0)
+            refunded = refunded + amount
+        end
     end
 end
 
-if ends == '1' then
-    call('ZADD', recent_charges, '+inf', 'ended')
-    call('PEXPIRE', recent_charges, SG_RECEIPT_TTL)
+local function refund_all()
+    local seen, unpaid = {}, true
+
+    for i = 6, #ARGV - 1 do
+        local index = ARGV[i]
+
+        if index == 'open' then
+            seen, unpaid = {}, false
+        elseif not seen[index] then
+            seen[index] = true
+            refund_between(index, index)
+
+            if unpaid then
+                call('SETBIT', charged_inputs, index, 1)
+            end
+        end
+    end
+
+    if next_input ~= '-1' then
+        refund_between(next_input, '+inf')
+    end
 end
 
-change_credits(credits, 0, -refund)
+mark_running()
+
+if call('EXISTS', credits) == 0 then
+    return { 0 }
+end
+
+call('ZREM', recent_charges, 'ended')
+refund_all()
+call('ZREMRANGEBYSCORE', recent_charges, '-inf', '(' .. stored_below)
+
+if ends == '1' then
+    call('ZADD', recent_charges, '+inf', 'ended')
+end
+
+call('PEXPIRE', charged_inputs, SG_RECEIPT_TTL)
+call('PEXPIRE', recent_charges, SG_RECEIPT_TTL)
+
+change_credits(credits, 0, -refunded)
 flush_credits()
 
-return { refund }
+return { refunded }

@@ -9,6 +9,11 @@
 
 #define SG_RESERVATION_KEYS "leases credits reservations batch"
 
+/* With inputs in flight and no news, a runner reports only every 60 s. */
+#define SG_FLYING_TTL 90000
+
+#define SG_MAX_UNPAID 1024
+
 static sg_script_t sg_job_reservations_script = { SG_SCRIPT_JOB_RESERVATIONS };
 
 static sg_script_t sg_batch_heartbeat_script = { SG_SCRIPT_BATCH_HEARTBEAT };
@@ -88,49 +93,108 @@ sg_job_reservations_forget(sg_store_call_t *call, sg_str_t workspace)
 }
 
 
+/* The lowest index that has no outcome in the state. */
+static int64_t
+sg_state_done_below(json_t *state)
+{
+    size_t  i;
+    json_t *open_input;
+    int64_t lowest = sg_task_number(state, "next");
+
+    json_array_foreach(sg_task_get(state, "open"), i, open_input)
+    {
+        lowest = ngx_min(lowest, sg_number_at(open_input, 0));
+    }
+
+    return lowest;
+}
+
+
+/*
+ * Appends the state's "unpaid" to the indexes.  Redis would grow a bitmap to
+ * any size, so one that no input can have is left out.  False without memory.
+ */
+static bool
+sg_state_add_unpaid(json_t *state, json_t *indexes)
+{
+    size_t  i;
+    json_t *index;
+
+    json_array_foreach(sg_task_get(state, "unpaid"), i, index)
+    {
+        if (i < SG_MAX_UNPAID && json_is_integer(index)
+            && json_integer_value(index) >= 0
+            && json_integer_value(index) < SG_MAX_BATCH
+            && json_array_append(indexes, index) != 0)
+        {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
+/* Appends the indexes of the state's "open".  False without memory. */
+static bool
+sg_state_add_open(json_t *state, json_t *indexes)
+{
+    size_t  i;
+    json_t *open_input;
+
+    json_array_foreach(sg_task_get(state, "open"), i, open_input)
+    {
+        if (json_array_append_new(indexes,
+                                  json_integer(sg_number_at(open_input, 0)))
+            != 0)
+        {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
 ngx_int_t
 sg_batch_heartbeat(sg_store_call_t *call, json_t *batch, json_t *state,
                    bool fails)
 {
     char     keys[64 + 2 * NGX_INT64_LEN];
-    int      failed = 0;
-    size_t   i;
-    json_t  *args, *open_input;
-    int64_t  stored_below = sg_task_number(batch, "state.next");
+    bool     flying = sg_task_flag(state, "flying") && !fails;
+    json_t  *args, *stored = sg_task_get(batch, "state");
+    uint64_t ttl = sg_node.conf->lease_ttl;
     uint64_t batch_number = sg_task_input_id(sg_task_text(batch, "id"), 0)
                             >> SG_INPUT_INDEX_BITS;
 
+    if (flying) {
+        ttl = ngx_max(ttl, SG_FLYING_TTL);
+    }
+
     /*
-     * Charges become final by the state that Redis has, not by the new one,
-     * which may never be stored.
+     * Charges become final only by the state that Redis has too, since the new
+     * one may never be stored.
      */
 
-    json_array_foreach(sg_task_get(batch, "state.open"), i, open_input)
+    args = json_pack(
+        "[IIIiI]", (json_int_t) batch_number, (json_int_t) ttl,
+        (json_int_t) ngx_min(sg_state_done_below(stored),
+                             sg_state_done_below(state)),
+        fails, (json_int_t) (flying ? -1 : sg_task_number(state, "next")));
+
+    /* A gate of 0.1.0 may have stored the last state, and refunded nothing. */
+
+    if (!sg_state_add_unpaid(stored, args) || !sg_state_add_unpaid(state, args)
+        || json_array_append_new(args, json_string("open")) != 0
+        || (!flying && !sg_state_add_open(state, args)))
     {
-        stored_below = ngx_min(stored_below, sg_number_at(open_input, 0));
-    }
-
-    args = json_pack("[IIi]", (json_int_t) sg_node.conf->lease_ttl,
-                     (json_int_t) stored_below, fails);
-
-    if (!sg_task_flag(state, "flying")) {
-        failed = json_array_append_new(
-            args, json_integer(sg_task_number(state, "next")));
-
-        json_array_foreach(sg_task_get(state, "open"), i, open_input)
-        {
-            failed |= json_array_append_new(
-                args, json_integer(sg_number_at(open_input, 0)));
-        }
-    }
-
-    if (failed) {
         json_decref(args);
         return NGX_ERROR;
     }
 
-    ngx_sprintf((u_char *) keys, "batch credits charged:%uL recent:%uL%Z",
-                batch_number, batch_number);
+    ngx_sprintf((u_char *) keys,
+                "batch batches credits charged:%uL recent:%uL%Z", batch_number,
+                batch_number);
 
     return sg_store_call_send(call, &sg_batch_heartbeat_script,
                               sg_cstr(sg_task_text(batch, "workspace")), keys,

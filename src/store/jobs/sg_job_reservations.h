@@ -38,10 +38,10 @@ ngx_int_t sg_job_reservations_forget(sg_store_call_t *call, sg_str_t workspace);
 /*
  * Call this with each state that a runner reports, before that is stored.
  * "batch" is the task as Redis has it, and "fails" is whether the report ends
- * it as failed.  For one lease TTL, the workspace's direct requests then wait
- * for a slot instead of being refused.  If no input is in flight, the charges
- * of inputs that have no outcome are refunded.  Returns NGX_ERROR without
- * memory.
+ * it as failed.  Until the next report is overdue, the workspace's direct
+ * requests then wait for a slot instead of being refused.  The charges of
+ * errors are refunded and, if no input is in flight, those of inputs that have
+ * no outcome.  Returns NGX_ERROR without memory.
  */
 ngx_int_t sg_batch_heartbeat(sg_store_call_t *call, json_t *batch,
                              json_t *state, bool fails);

@@ -15,6 +15,7 @@ local operations = {
     [SG_OPERATION_ADMIT] = admit,
     [SG_OPERATION_RELEASE] = release,
     [SG_OPERATION_SETTLE] = settle,
+    [SG_OPERATION_REFUND] = refund,
 }
 local reply, first_key = {}, 1
 

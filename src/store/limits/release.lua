@@ -1,6 +1,7 @@
--- The release and settle operations of multi_op.lua.  Both free a lease's slots
--- and tell the nodes that wait for one.  Settle also turns the lease's
--- reservation into a charge.  Both are safe to repeat, and to run late.
+-- The release, settle and refund operations of multi_op.lua.  The first two
+-- free a lease's slots and tell the nodes that wait for one.  Settle also turns
+-- the lease's reservation into a charge.  All are safe to repeat, and to run
+-- late.  A refund has only the two keys of credits.lua, and SG_REFUND_VALUES.
 --
 -- Needs   clock.lua, credits.lua, slots.lua, admit.lua
 -- Keys    leases
@@ -39,6 +40,36 @@ local function release(values, leases, wait_list)
     return 1
 end
 
+-- An input of a batch may be scraped again under another lease, but has one
+-- charge at most.  Returns by how much "used" is to change.  batch_heartbeat.lua
+-- describes the whole scheme.
+local function charge_input(credits, charged_inputs, recent_charges, input, charged)
+    local change = charged
+
+    if call('ZSCORE', recent_charges, 'ended') then
+        return '0'
+    end
+
+    if call('SETBIT', charged_inputs, input, 1) == 1 then
+        local earlier = call('ZRANGEBYSCORE', recent_charges, input, input)[1]
+
+        flush_credits()
+        change = earlier and charged - string.match(earlier, '%d+$')
+
+        if not change or change + (call('HGET', credits, 'used') or 0) < 0 then
+            return '0'
+        end
+
+        call('ZREM', recent_charges, earlier)
+    end
+
+    call('ZADD', recent_charges, input, input .. ' ' .. charged)
+    call('PEXPIRE', recent_charges, SG_RECEIPT_TTL)
+    call('PEXPIRE', charged_inputs, SG_RECEIPT_TTL)
+
+    return change
+end
+
 local function settle(values, leases, credits, reservations, charged_inputs, recent_charges,
                       wait_list)
     local SG_SETTLE_VALUES, at =
@@ -65,22 +96,8 @@ local function settle(values, leases, credits, reservations, charged_inputs, rec
         end
     end
 
-    -- An input of a batch may be scraped again under another lease.  It is
-    -- charged only if its bit was not set, and the batch has not ended.
-    -- batch_heartbeat.lua describes the whole scheme.
     if unsettled and input >= 0 and charged ~= '0' then
-        if call('ZSCORE', recent_charges, 'ended')
-            or call('SETBIT', charged_inputs, input, 1) ~= 0
-        then
-            charged = '0'
-        end
-
-        call('PEXPIRE', charged_inputs, SG_RECEIPT_TTL)
-
-        if charged ~= '0' then
-            call('ZADD', recent_charges, input, input .. ' ' .. charged)
-            call('PEXPIRE', recent_charges, SG_RECEIPT_TTL)
-        end
+        charged = charge_input(credits, charged_inputs, recent_charges, input, charged)
     end
 
     change_credits(credits, live and -cost or 0, unsettled and charged or 0)
@@ -88,6 +105,22 @@ local function settle(values, leases, credits, reservations, charged_inputs, rec
     -- What is left stays the same only if a live reservation is charged in
     -- full.
     if not live or charged ~= cost or day > 0 then
+        cached[credits] = nil
+    end
+
+    return 1
+end
+
+-- The charge may have been made in the last period, or may still be on its way.
+-- What "used" cannot give back is therefore added as a top-up.
+local function refund(values, credits, reservations)
+    local SG_REFUND_VALUES = unpack_from(SG_REFUND_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
+
+    if call('EXISTS', credits) == 1 and add_receipt(reservations, lease .. ' settled') then
+        local returned = math.min(read_account(credits, day).used, amount)
+
+        change_credits(credits, 0, -returned)
+        call('HINCRBY', credits, 'added', digits[amount - returned])
         cached[credits] = nil
     end
 

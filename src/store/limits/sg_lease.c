@@ -363,6 +363,25 @@ sg_lease_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
 }
 
 
+void
+sg_lease_refund(const sg_key_t *key, int64_t credits)
+{
+    sg_lease_t *lease;
+
+    lease = sg_lease_open(&(sg_claim_t){ .key = key, .reserve = true });
+    if (lease == NULL) {
+        return;
+    }
+
+    /* A lease that Redis may know is never merged with deferred charges. */
+
+    lease->in_redis = true;
+    lease->record->charge = -credits;
+
+    (void) sg_lease_release(lease, 0, NULL);
+}
+
+
 sg_lease_t **
 sg_leases_take_due(bool all, size_t *count)
 {

@@ -61,6 +61,12 @@ ngx_int_t sg_lease_release(sg_lease_t *lease, int64_t charge,
                            sg_waiter_t *waiter);
 
 /*
+ * Gives credits back to the key's workspace.  This is a lease that is released
+ * at once with a negative charge, so it is retried as any charge is.
+ */
+void sg_lease_refund(const sg_key_t *key, int64_t credits);
+
+/*
  * Makes a lease for a record that another process has left.  NULL without
  * memory.
  */

@@ -39,6 +39,7 @@ typedef struct { SG_ADMIT_VALUES(SG_MEMBER) }    sg_admit_values_t;
 typedef struct { SG_ADMIT_REPLY(SG_MEMBER) }     sg_admit_reply_t;
 typedef struct { SG_RELEASE_VALUES(SG_MEMBER) }  sg_release_values_t;
 typedef struct { SG_SETTLE_VALUES(SG_MEMBER) }   sg_settle_values_t;
+typedef struct { SG_REFUND_VALUES(SG_MEMBER) }   sg_refund_values_t;
 typedef struct { SG_NOTIFY_VALUES(SG_MEMBER) }   sg_notify_values_t;
 /* clang-format on */
 

@@ -8,7 +8,7 @@
 
 
 /*
- * Each of these three adds its keys, writes its values at p, and returns their
+ * Each of these four adds its keys, writes its values at p, and returns their
  * end.
  */
 
@@ -68,6 +68,22 @@ sg_release_add_settlement(const sg_lease_record_t *record, sg_command_t *cmd,
 
 
 static u_char *
+sg_release_add_refund(const sg_lease_record_t *record, sg_command_t *cmd,
+                      u_char *p)
+{
+    sg_refund_values_t values = { .lease = record->serial,
+                                  .amount = -record->charge,
+                                  .day = record->billing_day };
+
+    sg_layout_credit_keys(cmd, sg_lease_record_workspace(record));
+
+    SG_REFUND_VALUES(SG_PACK)
+
+    return p;
+}
+
+
+static u_char *
 sg_release_add_notice(const sg_lease_record_t *record, sg_command_t *cmd,
                       u_char *p)
 {
@@ -91,7 +107,11 @@ sg_release_encode(const sg_lease_record_t *record, sg_command_t *cmd)
     u_char    *p = operation + SG_OPERATION_HEADER_SIZE;
     ngx_uint_t before = cmd->nkeys;
 
-    if (record->metered) {
+    if (record->charge < 0) {
+        operation[0] = SG_OPERATION_REFUND;
+        p = sg_release_add_refund(record, cmd, p);
+
+    } else if (record->metered) {
         operation[0] = SG_OPERATION_SETTLE;
         p = sg_release_add_settlement(record, cmd, p);
 
@@ -100,7 +120,7 @@ sg_release_encode(const sg_lease_record_t *record, sg_command_t *cmd)
         p = sg_release_add_slot(record, cmd, p);
     }
 
-    if (sg_node.conf->queues) {
+    if (sg_node.conf->queues && operation[0] != SG_OPERATION_REFUND) {
         p = sg_release_add_notice(record, cmd, p);
     }
 
