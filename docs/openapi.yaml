@@ -507,13 +507,14 @@ components:
 
     Limits:
       type: object
-      required: [concurrency, rate, monthly_credits, max_batch_size, running_jobs]
+      required: [concurrency, rate, monthly_credits, max_batch_size, running_jobs, storage_bytes]
       properties:
         concurrency: *count
         rate: &rates {type: array, items: {type: string}}
         monthly_credits: &optional {type: [integer, "null"], minimum: 0}
         max_batch_size: *count
         running_jobs: *count
+        storage_bytes: *optional
 
     Plan:
       $ref: "#/components/schemas/Limits"
@@ -532,6 +533,7 @@ components:
         monthly_credits: *optional
         max_batch_size: *optional
         running_jobs: *optional
+        storage_bytes: *optional
         billing_day: {type: [integer, "null"], minimum: 1, maximum: 31}
         suspended: {type: [boolean, "null"]}
 
@@ -596,7 +598,7 @@ components:
 
     Usage:
       type: object
-      required: [workspace, plan, suspended, rate, max_batch_size, jobs, concurrency, credits,
+      required: [workspace, plan, suspended, rate, max_batch_size, jobs, storage, concurrency, credits,
                  paused_domains, requests, latency_ms, sizing, diagnosis]
       properties:
         workspace: {type: string}
@@ -605,6 +607,7 @@ components:
         rate: *rates
         max_batch_size: *count
         jobs: {type: object, required: [limit, running], properties: {limit: *count, running: *count}}
+        storage: {type: object, required: [limit, used], properties: {limit: *optional, used: *count}}
         concurrency: {type: object, required: [limit, in_use], properties: {limit: *count, in_use: *count}}
         credits: {oneOf: [{$ref: "#/components/schemas/Credits"}, {type: "null"}]}
         paused_domains:

@@ -38,7 +38,7 @@
 
 
 #define SG_API_MAX_BODY  65536
-#define SG_API_MAX_STEPS 16
+#define SG_API_MAX_STEPS 32
 
 
 typedef struct sg_api_s         sg_api_t;

@@ -1,5 +1,6 @@
 #include "api/sg_api_input.h"
 
+#include "api/sg_api_run.h"
 #include "api/sg_reply.h"
 #include "core/base/sg_query.h"
 #include "gate/request/sg_request.h"
@@ -76,19 +77,52 @@ sg_api_read_input(sg_api_t *api)
 }
 
 
-/*
- * An earlier location that redirected the request here may have passed its body
- * on without keeping it.
- */
+static void
+sg_api_uploaded(ngx_http_request_t *r)
+{
+    sg_api_run(sg_api_find(r), NGX_OK);
+}
+
+
 ngx_int_t
 sg_api_upload(sg_api_t *api)
 {
-    if (api->r->request_body_no_buffering) {
+    ngx_int_t           rc;
+    ngx_http_request_t *r = api->r;
+
+    /*
+     * An earlier location that redirected the request here may have passed its
+     * body on without keeping it.
+     */
+
+    if (r->request_body_no_buffering) {
         return sg_api_fail(api, SG_INVALID_BODY,
                            "Send the inputs to this route itself.");
     }
 
-    return NGX_OK;
+    /* A thread reads the body, and a file saves it a copy. */
+    r->request_body_in_file_only = 1;
+
+    /* Reading adds a reference to the request, which has one for its steps. */
+
+    rc = ngx_http_read_client_request_body(r, sg_api_uploaded);
+    ngx_http_finalize_request(r,
+                              rc >= NGX_HTTP_SPECIAL_RESPONSE ? rc : NGX_DONE);
+
+    return NGX_AGAIN;
+}
+
+
+bool
+sg_api_is_upload(const sg_api_t *api)
+{
+    const sg_api_step_pt *step = api->route->step;
+
+    while (*step && *step != sg_api_upload) {
+        step++;
+    }
+
+    return *step != NULL;
 }
 
 

@@ -17,13 +17,13 @@
 ngx_int_t sg_api_read_input(sg_api_t *api);
 
 /*
- * A route whose first step is this one is an upload.  Its body may be large,
- * and is not parsed but left in nginx's temporary file.  It is in memory only
- * if nginx has read it before the route, as with "client_body_early_read".
+ * A route that has this step is an upload.  Its body may be large, so it is
+ * read only by this step, and earlier ones can refuse it unread.  It is not
+ * parsed but left in nginx's temporary file.  It is in memory only if nginx has
+ * read it before the route, as with "client_body_early_read".
  */
 ngx_int_t sg_api_upload(sg_api_t *api);
-
-#define sg_api_is_upload(api) ((api)->route->step[0] == sg_api_upload)
+bool      sg_api_is_upload(const sg_api_t *api);
 
 /*
  * A step that sets api->workspace to that of the caller whom the gate has

@@ -55,3 +55,10 @@ sg_api_balance_json(sg_api_t *api)
         "resets_at", sg_time_text(sg_api_number(api, SG_BALANCE_ENDS), end));
     /* clang-format on */
 }
+
+
+json_t *
+sg_api_limit_json(int64_t limit)
+{
+    return limit < 0 ? json_null() : json_integer(limit);
+}

@@ -24,4 +24,7 @@ json_t *sg_api_rates_json(const sg_rates_t *rates);
  */
 json_t *sg_api_balance_json(sg_api_t *api);
 
+/* Null for a negative limit, which stands for none. */
+json_t *sg_api_limit_json(int64_t limit);
+
 #endif

@@ -3,6 +3,7 @@
 #include "api/sg_reply.h"
 #include "api/sg_thread_task.h"
 #include "core/base/sg_assert.h"
+#include "nginx_hooks/sg_downstream.h"
 #include "nginx_hooks/sg_event.h"
 #include "store/sg_counters.h"
 
@@ -116,6 +117,8 @@ sg_api_run(sg_api_t *api, ngx_int_t rc)
         ngx_http_finalize_request(api->r, NGX_ERROR);
 
     } else if (rc == NGX_DONE) {
+        /* An upload may have been refused unread. */
+        sg_downstream_discard_body(api->r);
         ngx_http_finalize_request(api->r, sg_api_send(api));
 
     } else {

@@ -189,9 +189,6 @@ sg_service_admit(sg_api_t *api, const sg_api_route_t *routes, size_t n)
             api, *api->allowed ? SG_METHOD_NOT_ALLOWED : SG_NOT_FOUND, NULL);
     }
 
-    /* A thread reads an upload's body, and a file saves it a copy. */
-    r->request_body_in_file_only = sg_api_is_upload(api);
-
     if (!sg_api_is_upload(api)
         && r->headers_in.content_length_n > SG_API_MAX_BODY) {
         return sg_api_fail(api, SG_REQUEST_TOO_LARGE, NULL);
@@ -201,7 +198,7 @@ sg_service_admit(sg_api_t *api, const sg_api_route_t *routes, size_t n)
 }
 
 
-/* nginx calls this once it has read the whole body. */
+/* Unless the route is an upload, nginx has read the whole body by now. */
 static void
 sg_service_start(ngx_http_request_t *r)
 {
@@ -239,6 +236,12 @@ sg_service_run(ngx_http_request_t *r, const sg_api_route_t *routes, size_t n)
         }
 
         return sg_api_send(api);
+    }
+
+    if (sg_api_is_upload(api)) {
+        r->main->count++;
+        sg_service_start(r);
+        return NGX_DONE;
     }
 
     rc = ngx_http_read_client_request_body(r, sg_service_start);

@@ -18,7 +18,10 @@ sg_thread_task_refuse(sg_api_t *api)
 static void
 sg_thread_task_free(sg_thread_task_t *thread_task)
 {
-    thread_task->close(thread_task);
+    if (thread_task->close) {
+        thread_task->close(thread_task);
+    }
+
     ngx_free(thread_task->ngx_task);
     ngx_free(thread_task);
 }

@@ -26,7 +26,7 @@ struct sg_thread_task_s {
     /* Runs in a thread: does one piece, and returns true if more is left. */
     bool (*work)(sg_thread_task_t *thread_task);
 
-    /* Runs in the event loop just before the task is freed. */
+    /* If set, runs in the event loop just before the task is freed. */
     void (*close)(sg_thread_task_t *thread_task);
 
     sg_api_t   *api;      /* NULL once the request has ended */

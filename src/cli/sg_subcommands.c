@@ -20,16 +20,17 @@ sg_run_runner(const sg_subcommand_t *sub, json_t *options)
 
 #define SG_LIMITS                                                              \
     "concurrency# rate* monthly-credits# max-batch-size# running-jobs# "       \
-    "billing-day#"
+    "storage-bytes# billing-day#"
 
 #define SG_LIMITS_HELP                                                         \
     "\n"                                                                       \
     "  --plan PLAN           one of \"scrapegate plan list\"\n"                \
-    "  --concurrency N       this and the next four override the plan\n"       \
+    "  --concurrency N       this and the next five override the plan\n"       \
     "  --rate RATE           such as 500/10s; may be repeated\n"               \
     "  --monthly-credits N\n"                                                  \
     "  --max-batch-size N\n"                                                   \
     "  --running-jobs N\n"                                                     \
+    "  --storage-bytes N\n"                                                    \
     "  --billing-day DAY     1 to 31\n"
 
 #define SG_TTL_HELP                                                            \

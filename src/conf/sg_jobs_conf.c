@@ -4,6 +4,7 @@
 #include "conf/sg_gate_conf.h"
 #include "conf/sg_service_conf.h"
 #include "nginx_hooks/sg_threads.h"
+#include "store/jobs/sg_spool_space.h"
 
 
 #define SG_GIB ((off_t) 1024 * 1024 * 1024)
@@ -13,7 +14,7 @@
  * gives it to the workers' user.
  */
 static char *
-sg_jobs_spool(ngx_conf_t *cf, sg_jobs_conf_t *jobs)
+sg_jobs_spool(ngx_conf_t *cf, sg_store_conf_t *store, sg_jobs_conf_t *jobs)
 {
     ngx_path_t *path = ngx_pcalloc(cf->pool, sizeof(ngx_path_t));
 
@@ -34,7 +35,15 @@ sg_jobs_spool(ngx_conf_t *cf, sg_jobs_conf_t *jobs)
     path->conf_file = cf->conf_file->file.name.data;
     path->line = cf->conf_file->line;
 
-    return ngx_add_path(cf, &path) == NGX_OK ? NGX_CONF_OK : NGX_CONF_ERROR;
+    if (ngx_add_path(cf, &path) != NGX_OK
+        || sg_spool_space_add(cf, store, (char *) jobs->spool.data,
+                              jobs->threads)
+               != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    return NGX_CONF_OK;
 }
 
 
@@ -149,7 +158,7 @@ sg_set_jobs(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return rc;
     }
 
-    return sg_jobs_spool(cf, jobs);
+    return sg_jobs_spool(cf, &gate->store, jobs);
 }
 
 

@@ -131,7 +131,8 @@ sg_spool_remove(const sg_spool_t *spool)
 
     (void) closedir(dir);
 
-    return rmdir(spool->dir) == 0;
+    /* A gate and a runner may both be removing it. */
+    return rmdir(spool->dir) == 0 || errno == ENOENT;
 }
 
 

@@ -138,6 +138,44 @@ sg_task_time(json_t *task, const char *name)
 }
 
 
+/*
+ * "costed" counts the inputs that are in "cost".  A runner of 0.1.0 raises
+ * neither, so it stays behind "done" once such a runner has ended an input.
+ */
+json_t *
+sg_task_cost(json_t *batch)
+{
+    if (sg_task_number(batch, "state.costed")
+        != sg_task_number(batch, "state.done"))
+    {
+        return json_null();
+    }
+
+    return json_integer(sg_task_number(batch, "state.cost"));
+}
+
+
+/* A runner of 0.1.0 says only that the batch waits, and not for what. */
+static json_t *
+sg_task_waiting(json_t *batch)
+{
+    json_t *reason = sg_task_get(batch, "state.waits_for");
+
+    if (sg_task_get(batch, "finished")
+        || sg_task_number(batch, "state.waiting") == 0)
+    {
+        return json_null();
+    }
+
+    if (json_is_object(reason)) {
+        return json_incref(reason);
+    }
+
+    return json_pack("{ss ss}", "code", "GATE_UNAVAILABLE", "message",
+                     "No input gets through at the moment.");
+}
+
+
 json_t *
 sg_task_progress(json_t *batch)
 {
@@ -149,7 +187,7 @@ sg_task_progress(json_t *batch)
     }
 
     /* clang-format off */
-    return json_pack("{ss ss ss sI sI sI sI so so so? sO*}",
+    return json_pack("{ss ss ss sI sI sI sI so so so so so? sO*}",
         "snapshot_id", sg_task_text(batch, "id"),
         "dataset_id", sg_task_text(batch, "spec.dataset"),
         "status", sg_task_text(batch, "status"),
@@ -157,8 +195,10 @@ sg_task_progress(json_t *batch)
         "done", (json_int_t) sg_task_number(batch, "state.done"),
         "records", (json_int_t) sg_task_number(batch, "state.records"),
         "errors", (json_int_t) sg_task_number(batch, "state.errors"),
+        "cost", sg_task_cost(batch),
         "created", sg_task_time(batch, "created"),
         "finished", sg_task_time(batch, "finished"),
+        "waiting", sg_task_waiting(batch),
         "stopped", stopped,
         "delivery_ids", sg_task_get(batch, "deliveries"));
     /* clang-format on */

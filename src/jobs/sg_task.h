@@ -7,7 +7,8 @@
  *   kind      spec                              state
  *   batch     spool dataset scrape inputs key   next offset open segments done
  *             include_errors limit_per_input    records errors writing waiting
- *             fields                            flying stopped
+ *             fields input_bytes run            waits_for flying stopped cost
+ *                                               costed unpaid
  *   watch     url done values cost_field        cost missing_since done_since
  *             slots reserved timeout socket
  *             grace unstarted server upstream
@@ -52,6 +53,9 @@ int64_t     sg_task_number(json_t *task, const char *path);
 
 /* Returns the task's time of that name as RFC 3339 text, or JSON null. */
 json_t *sg_task_time(json_t *task, const char *name);
+
+/* The credits that a batch's records have cost, or JSON null if not known. */
+json_t *sg_task_cost(json_t *batch);
 
 /* What a customer is told about a batch. */
 json_t *sg_task_progress(json_t *batch);

@@ -3,6 +3,7 @@
 #include "nginx_hooks/sg_shutdown.h"
 #include "store/accounts/sg_cache.h"
 #include "store/accounts/sg_plan_check.h"
+#include "store/jobs/sg_spool_space.h"
 #include "store/limits/sg_lease.h"
 #include "store/limits/sg_orphans.h"
 #include "store/limits/sg_queue_notify.h"
@@ -60,6 +61,7 @@ sg_worker_tick(ngx_event_t *ev)
     }
 
     sg_tallies_flush(false);
+    sg_spool_space_refresh(sg_node.conf);
 
     ngx_add_timer(ev, SG_TICK);
 }

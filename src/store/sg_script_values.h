@@ -147,6 +147,14 @@ typedef enum {
     SG_TASKS_TOO_MANY = 4
 } sg_tasks_e;
 
+/* Whether a workspace has room in the spool; see storage_count.lua. */
+typedef enum {
+    SG_STORAGE_FITS = 0,
+    SG_STORAGE_OVER_QUOTA = 1,
+    SG_STORAGE_OVER_SHARE = 2, /* of the disk, for want of a quota */
+    SG_STORAGE_DISK_FULL = 3
+} sg_storage_e;
+
 /* The positions in the reply of balance.lua, from 0. */
 typedef enum {
     SG_BALANCE_LEFT = 0,

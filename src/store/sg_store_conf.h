@@ -17,6 +17,8 @@
 #define SG_FOREVER (UINT64_C(1000) * 365 * 24 * 3600 * 1000)
 
 
+typedef struct sg_spool_space_s sg_spool_space_t;
+
 typedef enum {
     SG_FAILURE_LOCAL,
     SG_FAILURE_DENY,
@@ -45,6 +47,8 @@ typedef struct {
     bool             jobs;    /* there are batches or backends' jobs */
     bool             batches; /* there are batches */
     bool             durable; /* Redis holds what must not be lost */
+
+    sg_spool_space_t *spools; /* a list of those of the batches */
 } sg_store_conf_t;
 
 #endif

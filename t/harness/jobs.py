@@ -107,3 +107,6 @@ class Customer:
         job = self.trigger(inputs, query)
         self.finish(job)
         return job
+
+    def delete(self, job):
+        return self.get(f"snapshot/{job}", method="DELETE")

@@ -6,14 +6,13 @@
 static json_t *
 sg_limits_json(const sg_limits_t *limits)
 {
-    return json_pack("{sI so so sI sI}", "concurrency",
+    return json_pack("{sI so so sI sI so}", "concurrency",
                      (json_int_t) limits->concurrency, "rate",
                      sg_api_rates_json(limits->rates), "monthly_credits",
-                     limits->monthly_credits == SG_UNMETERED
-                         ? json_null()
-                         : json_integer(limits->monthly_credits),
+                     sg_api_limit_json(limits->monthly_credits),
                      "max_batch_size", (json_int_t) limits->max_batch_size,
-                     "running_jobs", (json_int_t) limits->running_jobs);
+                     "running_jobs", (json_int_t) limits->running_jobs,
+                     "storage_bytes", sg_api_limit_json(limits->storage_bytes));
 }
 
 

@@ -1,5 +1,6 @@
 #include "api/jobs/sg_batch_list.h"
 
+#include "api/jobs/sg_batches.h"
 #include "api/sg_reply.h"
 #include "store/jobs/sg_tasks.h"
 
@@ -7,12 +8,17 @@
 /* The batches of one store call, which neither Redis nor a worker will feel. */
 #define SG_BATCHES_AT_ONCE 100
 
+/* The positions in the result of a store call. */
+#define SG_LIST_NO_RUNNER 1
+#define SG_LIST_BATCHES   2
+
 struct sg_batch_list_s {
     int64_t from; /* the times of creation to list, in seconds */
     int64_t to;
     int64_t skip;
     bool    with_total;
     int64_t matched; /* so far, with those that were skipped */
+    size_t  wanted;  /* batches of the next store call */
     char    before[SG_TASK_ID_SIZE];
 };
 
@@ -55,6 +61,13 @@ sg_batch_list_begin(sg_api_t *api)
         return sg_api_invalid(api);
     }
 
+    /*
+     * The first call reads no more than the page needs if all match.  Each
+     * further one reads twice as many.
+     */
+
+    list->wanted = ngx_min(api->limit + list->skip, SG_BATCHES_AT_ONCE);
+
     return NGX_OK;
 }
 
@@ -66,7 +79,7 @@ sg_batch_list_read(sg_api_t *api)
 
     return sg_tasks_call(sg_api_store_call(api), "[ss%s%i]", "list",
                          sg_packed(api->workspace->id), sg_packed(before),
-                         SG_BATCHES_AT_ONCE);
+                         (int) api->list->wanted);
 }
 
 
@@ -79,7 +92,7 @@ sg_batch_list_matches(sg_api_t *api, json_t *batch)
     const char *status = sg_task_text(api->options, "status");
     const char *type = sg_task_text(api->options, "trigger_type");
 
-    return !sg_task_is(batch, "status", "new") && created >= api->list->from
+    return sg_jobs_batch_is_visible(batch) && created >= api->list->from
            && created < api->list->to && !sg_str_among(sg_cstr(type), "cp")
            && (*dataset == '\0' || sg_task_is(batch, "spec.dataset", dataset))
            && (*status == '\0'
@@ -91,6 +104,7 @@ sg_batch_list_matches(sg_api_t *api, json_t *batch)
 static bool
 sg_batch_list_add(sg_api_t *api, json_t *batch)
 {
+    bool    no_runner = sg_api_number(api, SG_LIST_NO_RUNNER);
     json_t *items = json_object_get(api->answer, "snapshots");
 
     if (api->list->matched++ < api->list->skip
@@ -99,7 +113,8 @@ sg_batch_list_add(sg_api_t *api, json_t *batch)
         return true;
     }
 
-    return json_array_append_new(items, sg_task_progress(batch)) == 0
+    return json_array_append_new(items, sg_jobs_progress_json(batch, no_runner))
+               == 0
            && (json_array_size(items) < api->limit
                || json_object_set(api->answer, "next", sg_task_get(batch, "id"))
                       == 0);
@@ -119,8 +134,8 @@ sg_batch_list_filter(sg_api_t *api)
     size_t           i;
     sg_batch_list_t *list = api->list;
 
-    for (i = 1; i < sg_api_result_count(api) && !sg_batch_list_is_complete(api);
-         i++)
+    for (i = SG_LIST_BATCHES;
+         i < sg_api_result_count(api) && !sg_batch_list_is_complete(api); i++)
     {
         if (!sg_task_replace(&api->task, sg_api_text(api, i))) {
             continue;
@@ -137,13 +152,14 @@ sg_batch_list_filter(sg_api_t *api)
 
     /* "before" is empty if none was readable, and the same would come again. */
 
-    if (i > SG_BATCHES_AT_ONCE && list->before[0]
+    if (i == SG_LIST_BATCHES + list->wanted && list->before[0]
         && !sg_batch_list_is_complete(api))
     {
         api->cursor = sg_cstr(list->before);
         api->cursor.data = sg_arena_copy(&api->arena, api->cursor.data,
                                          api->cursor.len);
         list->before[0] = '\0';
+        list->wanted = ngx_min(2 * list->wanted, SG_BATCHES_AT_ONCE);
 
         return api->cursor.data ? sg_api_go_to(api, sg_batch_list_read)
                                 : NGX_ERROR;

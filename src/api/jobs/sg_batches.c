@@ -55,6 +55,14 @@ sg_jobs_delivery_found(sg_api_t *api)
 }
 
 
+bool
+sg_jobs_batch_is_visible(json_t *batch)
+{
+    return !sg_task_is(batch, "status", "new")
+           && !sg_task_flag(batch, "deleted");
+}
+
+
 /*
  * A batch that has been removed is not in Redis, so it cannot be told from one
  * that never existed, or from another workspace's.  For all of those, the time
@@ -67,7 +75,7 @@ sg_jobs_batch_found(sg_api_t *api)
     int64_t created, finished, keep;
 
     own = sg_task_is_callers(api, "batch")
-          && !sg_task_is(api->task, "status", "new");
+          && sg_jobs_batch_is_visible(api->task);
 
     if (own) {
         finished = sg_task_number(api->task, "finished");
@@ -116,10 +124,28 @@ sg_jobs_batch_require_finished(sg_api_t *api)
 }
 
 
+json_t *
+sg_jobs_progress_json(json_t *batch, bool no_runner)
+{
+    json_t *progress = sg_task_progress(batch);
+
+    if (no_runner && sg_task_get(batch, "finished") == NULL) {
+        (void) json_object_set_new(
+            progress, "waiting",
+            json_pack("{ss ss}", "code", "NO_RUNNER", "message",
+                      "No job runner is alive. The job goes on when one is."));
+    }
+
+    return progress;
+}
+
+
 ngx_int_t
 sg_jobs_batch_progress(sg_api_t *api)
 {
-    return sg_api_reply(api, NGX_HTTP_OK, sg_task_progress(api->task));
+    return sg_api_reply(
+        api, NGX_HTTP_OK,
+        sg_jobs_progress_json(api->task, sg_api_number(api, 2)));
 }
 
 

@@ -1,7 +1,6 @@
 /*
  * The steps that send a finished batch's pending or failed inputs, as a JSON
- * list that "trigger" takes. 
- * The second comes between the two steps of sg_stream.h.
+ * list that "trigger" takes.  The second comes between those of sg_stream.h.
  */
 
 #ifndef SG_INPUTS_DOWNLOAD_H

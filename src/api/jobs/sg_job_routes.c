@@ -1,11 +1,13 @@
 #include "api/jobs/sg_job_routes.h"
 
+#include "api/jobs/sg_batch_delete.h"
 #include "api/jobs/sg_batch_list.h"
 #include "api/jobs/sg_batch_options.h"
 #include "api/jobs/sg_batches.h"
 #include "api/jobs/sg_deliveries.h"
 #include "api/jobs/sg_download.h"
 #include "api/jobs/sg_inputs_download.h"
+#include "api/jobs/sg_quota.h"
 #include "api/jobs/sg_stream.h"
 #include "api/jobs/sg_trigger.h"
 #include "api/jobs/sg_webhook_secret.h"
@@ -20,7 +22,8 @@
     sg_jobs_batch_found
 
 #define SG_TRIGGER                                                            \
-    sg_api_upload, sg_api_require_caller, sg_jobs_read_options,               \
+    sg_api_require_caller, sg_quota_measure, sg_quota_check,                  \
+    sg_quota_checked, sg_api_upload, sg_jobs_read_options,                    \
     sg_trigger_open, sg_trigger_write_inputs, sg_trigger_check_inputs,        \
     sg_trigger_start
 
@@ -49,6 +52,10 @@ static const sg_api_route_t sg_job_routes[] = {
 
     { "GET", "snapshot/*", SG_ROLE_ANYONE, NULL,
       { SG_FIND_BATCH, sg_jobs_batch_require_finished, SG_DOWNLOAD } },
+
+    { "DELETE", "snapshot/*", SG_ROLE_ANYONE, NULL,
+      { SG_FIND_BATCH, sg_batch_delete, sg_batch_remove_files,
+        sg_batch_deleted } },
 
     { "GET", "snapshot/*/parts", SG_ROLE_ANYONE, NULL,
       { SG_FIND_BATCH, sg_jobs_batch_require_finished, sg_jobs_batch_parts } },

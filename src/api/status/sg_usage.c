@@ -3,6 +3,7 @@
 #include "api/sg_api_json.h"
 #include "api/sg_reply.h"
 #include "gate/request/sg_request.h"
+#include "store/jobs/sg_storage.h"
 #include "store/jobs/sg_tasks.h"
 #include "store/limits/sg_api_leases.h"
 #include "store/limits/sg_credits.h"
@@ -54,6 +55,23 @@ sg_status_usage_jobs(sg_api_t *api)
         (void) json_object_set(json_object_get(api->answer, "jobs"), "running",
                                json_array_get(api->store_call.result, 2));
     }
+
+    if (!api->conf->batches) {
+        return NGX_OK;
+    }
+
+    return sg_storage_used(sg_api_store_call(api), api->workspace);
+}
+
+
+ngx_int_t
+sg_status_usage_storage(sg_api_t *api)
+{
+    (void) json_object_set_new(
+        api->answer, "storage",
+        json_pack("{so sI}", "limit",
+                  sg_api_limit_json(api->workspace->limits.storage_bytes),
+                  "used", api->conf->batches ? sg_api_number(api, 0) : 0));
 
     return sg_api_leases_list(sg_api_store_call(api), api->workspace, 0, 0);
 }

@@ -16,11 +16,13 @@
 #define SG_ID_RULE "1 to 64 letters, digits or characters of \"._-@+:\""
 
 #define SG_UNMETERED   (-1)
+#define SG_NO_QUOTA    (-1)
 #define SG_MAX_BATCH   50000
 #define SG_MAX_CREDITS INT64_C(1000000000000)
 
-/* Stays below 2^53, up to which Lua's numbers in Redis are exact. */
+/* These stay below 2^53, up to which Lua's numbers in Redis are exact. */
 #define SG_MAX_BALANCE (1000 * SG_MAX_CREDITS)
+#define SG_MAX_STORAGE INT64_C(1000000000000000)
 
 #define sg_is_metered(workspace)                                               \
     ((workspace)->limits.monthly_credits != SG_UNMETERED)
@@ -32,6 +34,7 @@ typedef struct {
     int64_t           monthly_credits;
     int64_t           max_batch_size;
     int64_t           running_jobs;
+    int64_t           storage_bytes;
 } sg_limits_t;
 
 typedef struct sg_key_s sg_key_t;

@@ -71,6 +71,8 @@ sg_load_limits(sg_loader_t *ld, json_t *object, sg_limits_t *limits)
                                 SG_MAX_BATCH, &limits->max_batch_size)
            && sg_reader_integer(reader, object, "running_jobs", 0, SG_MAX_COUNT,
                                 &limits->running_jobs)
+           && sg_reader_integer(reader, object, "storage_bytes", 0,
+                                SG_MAX_STORAGE, &limits->storage_bytes)
            && sg_load_rates(ld, object, &limits->rates);
 }
 
@@ -81,7 +83,8 @@ sg_load_plan(sg_loader_t *ld, sg_str_t id, json_t *object, sg_plan_t *plan)
     plan->limits = (sg_limits_t){ .rates = &sg_default_rates,
                                   .monthly_credits = SG_UNMETERED,
                                   .max_batch_size = SG_MAX_BATCH,
-                                  .running_jobs = 5000 };
+                                  .running_jobs = 5000,
+                                  .storage_bytes = SG_NO_QUOTA };
 
     return sg_load_id(ld, NULL, id, &plan->id)
            && sg_reader_require(&ld->reader, object, "concurrency")

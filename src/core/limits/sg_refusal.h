@@ -86,6 +86,8 @@ typedef enum {
       "There is no such route.")                                               \
     X(METHOD_NOT_ALLOWED, 405, FINAL, NULL,                                    \
       "The route does not take this method.")                                  \
+    X(STORAGE_EXCEEDED, 413, FINAL, NULL,                                      \
+      "The workspace has used up its storage.")                                \
     X(DEFINED_IN_FILE, 409, FINAL, NULL,                                       \
       "The accounts file defines this; change it there.")                      \
     X(STATE_CONFLICT, 409, FINAL, NULL,                                        \

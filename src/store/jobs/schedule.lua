@@ -16,7 +16,7 @@
 -- number.  The number rises whenever the task is claimed or leaves the stream,
 -- so the report of a runner that has lost the task is refused.
 --
--- Needs   clock.lua
+-- Needs   clock.lua, storage_sums.lua
 -- Keys    1  tasks: a hash of JSON by id
 --         2  the stream
 --         3  due: task ids, scored by time
@@ -30,6 +30,7 @@
 --         7  alive: exists while any runner is alive
 --         8  runners: the ids of those that renew, scored by when they expire
 --         9 to 11  crowded, trouble and sweep, which work.lua describes
+--         12 and 13  those of storage_sums.lua
 --
 -- All scores in 4 and 5 are 0, so their members are found by prefix.
 --
@@ -49,6 +50,9 @@
 --   turn         the number of its task lease
 --   since        when that lease began
 --   cancelled    true once its runner is to stop it
+--   deleted      true if a batch is only left to be ended; see deletion.lua
+--   counted      what a batch has added to the sums of storage_sums.lua
+--   reserved, written      the bytes that a new batch may write, and has written
 --   wants        how many inputs a batch has left
 --   name         by which it can be found, as a backend's job is
 --   named        true once job_names.lua has compared it with its namesakes
@@ -235,6 +239,7 @@ local function expire(task)
 
     unschedule(task)
     unindex(task)
+    count_as(task, 0, 0)
     task.kind, task.finished = 'remove', nil
     task.lane, task.width = REMOVAL_QUEUE, MAX_ACTIVE_REMOVALS
     schedule(task, 0)

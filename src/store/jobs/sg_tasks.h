@@ -18,7 +18,8 @@
 /* The hash tag and the keys of every script that needs schedule.lua. */
 #define SG_TASKS_TAG sg_literal("~jobs")
 #define SG_TASKS_KEYS                                                          \
-    "tasks stream due lanes index names alive runners crowded trouble sweep"
+    "tasks stream due lanes index names alive runners crowded trouble sweep "  \
+    "storage recounts"
 
 #define SG_NO_RUNNER "No job runner is alive, so no job can be started."
 

@@ -1,7 +1,7 @@
 -- The operations on tasks for customers and operators.  schedule.lua describes
 -- a task and its scheduling, and work.lua has the operations for runners.
 --
--- Needs   clock.lua, schedule.lua, job_names.lua, webhook_secrets.lua
+-- Needs   clock.lua, schedule.lua, job_names.lua, webhook_secrets.lua, storage_count.lua
 -- Keys    those of schedule.lua
 -- Args    1  the name of a function in "operations" below
 --         then that function's parameters
@@ -86,7 +86,8 @@ function operations.start(id, fields, delay, ...)
         take_name(task, true)
     end
 
-    task.status = 'running'
+    task.status, task.reserved, task.written = 'running', nil, nil
+    count_storage(task)
     schedule(task, tonumber(delay))
     store_task(task)
 
@@ -114,7 +115,7 @@ function operations.discard(id, may_hold_slots)
     return { SG_TASKS_DONE }
 end
 
--- Reply: the task.
+-- Reply: the task; 1 if no runner is alive, else 0.
 function operations.get(id)
     local text = id and call('HGET', tasks, id)
 
@@ -122,7 +123,7 @@ function operations.get(id)
         return { SG_TASKS_NO_TASK }
     end
 
-    return { SG_TASKS_DONE, text }
+    return { SG_TASKS_DONE, text, 1 - call('EXISTS', alive) }
 end
 
 -- Reply: two texts for each of the workspace's tasks of that name, the latest
@@ -138,7 +139,7 @@ function operations.find(name, workspace)
     return reply
 end
 
--- Marks a task as cancelled, unless it has finished.  Reply: the task.
+-- Marks a task as cancelled, unless it has finished.  Reply: as of "get".
 function operations.cancel(id)
     local task = load_task(id)
 
@@ -159,16 +160,17 @@ function operations.cancel(id)
         end
     end
 
-    return { SG_TASKS_DONE, store_task(task) }
+    return { SG_TASKS_DONE, store_task(task), 1 - call('EXISTS', alive) }
 end
 
--- Reply: the workspace's batches whose ids come before "before", newest first.
+-- Reply: 1 if no runner is alive, else 0; then the workspace's batches whose ids
+-- come before "before", newest first.
 function operations.list(workspace, before, limit)
-    local prefix, reply = workspace .. ' batch ', { SG_TASKS_DONE }
+    local prefix, reply = workspace .. ' batch ', { SG_TASKS_DONE, 1 - call('EXISTS', alive) }
 
     for i, member in ipairs(call('ZREVRANGEBYLEX', index, '(' .. prefix .. before,
                                  '[' .. prefix, 'LIMIT', 0, limit)) do
-        reply[i + 1] = call('HGET', tasks, string.sub(member, #prefix + 1))
+        reply[i + 2] = call('HGET', tasks, string.sub(member, #prefix + 1))
     end
 
     return reply
@@ -210,6 +212,7 @@ end
 -- the outcome is SG_TASKS_MORE.
 function operations.forget(workspace)
     call('HDEL', names, 'secret ' .. workspace, 'replaced ' .. workspace)
+    drop_sums(workspace)
 
     for _ = 1, MAX_PER_CALL do
         local task = first_task(index, workspace)
