@@ -491,7 +491,8 @@ components:
       type: object
       required: [status, store]
       properties:
-        status: {enum: [ok, no_runner, unknown_plan, unavailable]}
+        status: {enum: [ok, no_runner, claims_failing, unknown_plan, unavailable]}
+        message: {type: string, description: Why claims are failing; with Redis's own words only for the admin's token}
         store: {enum: [redis, memory]}
         runner: {type: boolean, description: Whether one is alive; only if the gate has a route for jobs}
         unknown_plan:

@@ -61,6 +61,56 @@ groups:
         annotations:
           summary: "The backend pool refuses customers who are within their plans."
 
+      # Every node reports the same figures from Redis, so each of the next four
+      # fires once.
+      - alert: ScrapegateHasNoRunner
+        expr: max(scrapegate_runners) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No runner is alive. New jobs are refused, and stored ones wait."
+
+      - alert: ScrapegateClaimsAreFailing
+        expr: max(max_over_time(scrapegate_claims_failing[1m])) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Runners cannot claim tasks. The admin API's health says why."
+
+      - alert: ScrapegateBacklogIsOld
+        expr: max(scrapegate_backlog_age_seconds) > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Tasks wait more than a minute for a runner."
+
+      - alert: ScrapegateJobsAreWaiting
+        expr: max by (code) (scrapegate_waiting_jobs_by_reason{code!="STORAGE_EXCEEDED"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Batches cannot go on because of {{ $labels.code }}."
+
+      - alert: ScrapegateDeliveriesAreFailing
+        expr: sum(increase(scrapegate_failed_deliveries_total[1h])) > 10
+        labels: {severity: warning}
+        annotations:
+          summary: "More than 10 deliveries were given up within an hour."
+
+      - alert: ScrapegateSpoolIsNearlyFull
+        expr: scrapegate_spool_free_bytes / scrapegate_spool_size_bytes < 0.15
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Less than 15% of the spool of {{ $labels.instance }} is free."
+
+      - alert: ScrapegateSpoolIsAway
+        expr: scrapegate_spool_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach its spool."
+
       - alert: ScrapegateTokensAreGuessed
         expr: sum(increase(scrapegate_refused_tokens_total[10m])) > 20
         labels: {severity: warning}

@@ -38,6 +38,7 @@ typedef struct {
     ngx_atomic_t   fallbacks;
     ngx_atomic_t   changes;
     ngx_atomic_t   bad_tokens;
+    ngx_atomic_t   failed_deliveries;
     sg_histogram_t time[SG_TIMES];
 } __attribute__((aligned(64))) sg_counters_t;
 

@@ -138,13 +138,14 @@ typedef enum {
     SG_REGISTRY_DIGEST_TAKEN = 7
 } sg_registry_e;
 
-/* The outcomes of tasks.lua. */
+/* The outcomes of the scripts that need schedule.lua. */
 typedef enum {
     SG_TASKS_DONE = 0,
     SG_TASKS_MORE = 1, /* partly done; the call must be repeated */
     SG_TASKS_NO_TASK = 2,
     SG_TASKS_NO_RUNNER = 3,
-    SG_TASKS_TOO_MANY = 4
+    SG_TASKS_TOO_MANY = 4,
+    SG_TASKS_FAILING = 9
 } sg_tasks_e;
 
 /* Whether a workspace has room in the spool; see storage_count.lua. */

@@ -1,11 +1,20 @@
 """A test in the place of a runner, which sees and decides every claim and report."""
 
+import json
+
 from .admin import Admin
 
 
 def key(name):
     """One of the keys in which Redis has the tasks."""
     return f"sg:{{~jobs}}:v1:{name}"
+
+
+def edit_task(redis, task_id, **fields):
+    """Sets fields of a stored task; None removes one."""
+    task = json.loads(redis.client.hget(key("tasks"), task_id)) | fields
+    kept = {name: value for name, value in task.items() if value is not None}
+    redis.client.hset(key("tasks"), task_id, json.dumps(kept, ensure_ascii=False))
 
 
 class Worker:

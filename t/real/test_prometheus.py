@@ -3,10 +3,13 @@
 import json
 import subprocess
 
+import pytest
 import yaml
 
 from harness.gate import TOKENS
+from harness.jobs import urls
 from harness.system import ROOT
+from harness.work import Worker
 
 MONITORING = ROOT / "conf/monitoring"
 
@@ -16,23 +19,53 @@ def promtool(*arguments, **options):
     return result.returncode, (result.stdout + result.stderr).decode()
 
 
-def test_the_metrics_are_well_formed(admin):
-    admin.gate.get()
+def test_the_metrics_are_well_formed(start_jobs):
+    acme = start_jobs(runner=False)
+    worker = Worker(acme.gate)
+    acme.trigger(urls(1))
+    worker.report(*worker.claim(), {"waiting": 1})
     token = {"Authorization": f"Bearer {TOKENS['metrics']}"}
-    text = admin.gate.get("/scrapegate/metrics", None, token).body
+    text = acme.gate.get("/scrapegate/metrics", None, token).body
 
-    assert b"scrapegate_redis_up 1" in text and promtool("check", "metrics", input=text) == (0, "")
+    assert b"scrapegate_redis_up 1" in text and b"scrapegate_waiting_jobs 1" in text
+    assert promtool("check", "metrics", input=text) == (0, "")
 
 
-def test_an_outage_raises_its_alert_and_no_other(tmp_path):
-    name = "ScrapegateWithoutRedis"
-    firing = f'ALERTS{{alertname="{name}",alertstate="firing",severity="critical"}}'
+# One sample a minute: all is well for 20 minutes, and then is not.
+HEALTHY = {
+    "redis_up": "1x40",
+    "runners": "2x40",
+    "claims_failing": "0x40",
+    "backlog_age_seconds": "5x40",
+    'waiting_jobs_by_reason{code="STORAGE_EXCEEDED"}': "3x40",
+    "failed_deliveries_total": "0x10 1x30",
+    "spool_up": "1x40",
+    "spool_free_bytes": "50x40",
+    "spool_size_bytes": "100x40",
+}
+TROUBLES = [
+    ("WithoutRedis", "critical", "redis_up", "1x20 0x20"),
+    ("HasNoRunner", "critical", "runners", "2x10 0 2x9 0x20"),
+    ("ClaimsAreFailing", "critical", "claims_failing", "0x20 1x20"),
+    ("BacklogIsOld", "warning", "backlog_age_seconds", "0x20 0+60x20"),
+    ("JobsAreWaiting", "warning", 'waiting_jobs_by_reason{code="X"}', "1x10 stale _x9 1x20"),
+    ("DeliveriesAreFailing", "warning", "failed_deliveries_total", "0x20 0+1x20"),
+    ("SpoolIsNearlyFull", "warning", "spool_free_bytes", "50x20 10x20"),
+    ("SpoolIsAway", "critical", "spool_up", "1x20 0x20"),
+]
+
+
+@pytest.mark.parametrize(("name", "severity", "metric", "values"), TROUBLES)
+def test_a_trouble_raises_its_alert_and_no_other(tmp_path, name, severity, metric, values):
+    alerts = 'count by (alertname, severity) (ALERTS{alertstate="firing"})'
+    firing = {"labels": f'{{alertname="Scrapegate{name}",severity="{severity}"}}', "value": 1}
+    series = (HEALTHY | {metric: values}).items()
     case = {
         "interval": "1m",
-        "input_series": [{"series": "scrapegate_redis_up", "values": "1 1 0 0 0"}],
+        "input_series": [{"series": f"scrapegate_{m}", "values": v} for m, v in series],
         "promql_expr_test": [
-            {"expr": "ALERTS", "eval_time": "1m", "exp_samples": []},
-            {"expr": "ALERTS", "eval_time": "4m", "exp_samples": [{"labels": firing, "value": 1}]},
+            *({"expr": alerts, "eval_time": f"{n}m", "exp_samples": []} for n in range(21)),
+            {"expr": alerts, "eval_time": "40m", "exp_samples": [firing]},
         ],
     }
     test = {"rule_files": [str(MONITORING / "alerts.yml")], "tests": [case]}

@@ -13,6 +13,7 @@
 /* From 2 on, a gate renews leases in bulk and wakes deliveries that sleep. */
 #define SG_WORK_PROTOCOL 2
 
+#define SG_MAX_CODE_LEN  40
 #define SG_RUNNER_ID_LEN 16
 #define SG_MAX_RENEWED   1000 /* task leases in one request */
 
@@ -34,17 +35,24 @@ sg_admin_work_claim(sg_api_t *api)
         return sg_api_fail(api, SG_STATE_CONFLICT, SG_NO_JOB_ROUTE);
     }
 
-    return sg_work_call(sg_api_store_call(api), "[sII]", "claim",
-                        (json_int_t) max_tasks,
-                        (json_int_t) sg_task_lease_ttl(api->conf));
+    return sg_tasks_claim(sg_api_store_call(api), max_tasks,
+                          sg_task_lease_ttl(api->conf));
 }
 
 
 ngx_int_t
 sg_admin_work_claimed(sg_api_t *api)
 {
-    size_t  i;
-    json_t *lease, *leases = json_array();
+    size_t   i;
+    json_t  *lease, *leases;
+    sg_str_t cause = sg_api_text(api, 1);
+
+    if (sg_api_number(api, 0) == SG_TASKS_FAILING) {
+        return sg_api_fail(api, SG_GATE_UNAVAILABLE, SG_CLAIMS_FAIL "%V",
+                           &cause);
+    }
+
+    leases = json_array();
 
     for (i = 2; i < sg_api_result_count(api); i += 3) {
         lease = json_pack("{so so*}", "task",
@@ -257,14 +265,66 @@ sg_admin_report_settle(sg_api_t *api)
 
 
 /*
- * A batch whose workspace is not found is given one slot, so that the runner
- * sends a scrape and learns from the refusal that the workspace is gone.
+ * The code of what a batch waits for, or NULL if it does not.  It becomes a
+ * word of a Redis member and a metric's label, so only a plain one is taken.
  */
+static const char *
+sg_report_wait_code(json_t *state)
+{
+    const char *code = sg_task_text(state, "waits_for.code");
+    size_t      len = strspn(code, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+
+    if (sg_task_number(state, "waiting") == 0) {
+        return NULL;
+    }
+
+    return len && len <= SG_MAX_CODE_LEN && code[len] == '\0' ? code
+                                                              : "UNKNOWN";
+}
+
+
+/*
+ * What work.lua needs to know of a report.  A batch whose workspace is not found
+ * has no "slots".  It is then given one, so that the runner sends a scrape and
+ * learns from the refusal that the workspace is gone.
+ */
+static json_t *
+sg_report_facts(sg_api_t *api)
+{
+    json_t               *state = sg_reader_get(api->body, "state");
+    const sg_workspace_t *workspace = api->search->workspace;
+
+    if (sg_task_is(api->task, "kind", "batch")) {
+        /* clang-format off */
+        return json_pack("{sI sI sI ss* so*}",
+            "wants", (json_int_t) (sg_task_number(api->task, "spec.inputs")
+                                   - sg_task_number(state, "done")),
+            "records", (json_int_t) sg_task_number(state, "records"),
+            "errors", (json_int_t) sg_task_number(state, "errors"),
+            "waits", sg_report_wait_code(state),
+            "slots", workspace ? json_integer(workspace->limits.concurrency)
+                               : NULL);
+        /* clang-format on */
+    }
+
+    /* After a failure, a delivery waits for its receiver and not its batch. */
+
+    if (sg_task_number(state, "wake_at") > 0
+        && sg_task_number(state, "failures") == 0)
+    {
+        return json_pack(
+            "{sI sb}", "wake_at", (json_int_t) sg_task_number(state, "wake_at"),
+            "include_errors", sg_task_flag(api->task, "spec.include_errors"));
+    }
+
+    return json_object();
+}
+
+
 ngx_int_t
 sg_admin_report_store(sg_api_t *api)
 {
-    json_t               *outcome = sg_reader_get(api->body, "end");
-    const sg_workspace_t *workspace = api->search->workspace;
+    json_t *outcome = sg_reader_get(api->body, "end");
 
     if (sg_report_has_heartbeat(api) && sg_api_number(api, 0)) {
         sg_api_log(
@@ -285,13 +345,11 @@ sg_admin_report_store(sg_api_t *api)
     outcome = outcome ? outcome : sg_reader_get(api->body, "again_ms");
 
     return sg_work_call(
-        sg_api_store_call(api), "[ss%IooII]", "report", sg_packed(api->id),
+        sg_api_store_call(api), "[ss%Iooo]", "report", sg_packed(api->id),
         (json_int_t) sg_task_number(api->task, "turn"),
         sg_task_serialize(json_incref(sg_reader_get(api->body, "state"))),
         outcome ? json_incref(outcome) : json_string(""),
-        (json_int_t) (sg_task_number(api->task, "spec.inputs")
-                      - sg_task_number(api->body, "state.done")),
-        (json_int_t) (workspace ? workspace->limits.concurrency : 1));
+        sg_task_serialize(sg_report_facts(api)));
 }
 
 
@@ -300,6 +358,15 @@ sg_admin_report_stored(sg_api_t *api)
 {
     if (sg_api_number(api, 0) != SG_TASKS_DONE) {
         return sg_api_fail(api, SG_STATE_CONFLICT, SG_TASK_LEASE_LOST);
+    }
+
+    /* That of a deleted workspace is cancelled, and has not failed. */
+
+    if (sg_task_is(api->task, "kind", "deliver")
+        && sg_task_is(api->body, "end", "failed")
+        && !sg_task_flag(api->task, "cancelled"))
+    {
+        sg_count(failed_deliveries, 1);
     }
 
     return sg_api_reply(api, NGX_HTTP_OK,

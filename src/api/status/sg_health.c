@@ -10,16 +10,15 @@
 
 
 /*
- * With routes for jobs, asks Redis whether a runner is alive.  Otherwise it
- * makes a store call only if Redis is not up: the result is unused, but waiting
- * for it gives a worker that is still connecting the time to finish.
+ * With routes for jobs, asks Redis about runners and their claims.  Otherwise
+ * it makes a store call only if Redis is not up: the result is unused, but
+ * waiting for it gives a worker that is still connecting the time to finish.
  */
 ngx_int_t
 sg_status_health_probe(sg_api_t *api)
 {
     if (api->conf->jobs) {
-        return sg_tasks_call(sg_api_optional_store_call(api), "[ss]", "status",
-                             SG_DELETED_WORKSPACE);
+        return sg_job_health(sg_api_optional_store_call(api), 0);
     }
 
     if (sg_node_redis_is_up()) {
@@ -60,11 +59,37 @@ sg_health_unknown_plans(sg_api_t *api)
 }
 
 
+/*
+ * Why runners cannot claim tasks, or NULL.  Redis's own words may name its user
+ * and keys, so what follows the first colon is only for the admin.
+ */
+static json_t *
+sg_health_claim_failure(sg_api_t *api)
+{
+    sg_str_t cause = sg_api_text(api, 1), rest = cause;
+
+    if (!api->conf->jobs || !sg_node_redis_is_up()) {
+        return NULL;
+    }
+
+    if (api->store_call.result == NULL) {
+        cause = sg_literal(
+            "Redis refuses the scripts for jobs; see the error log");
+
+    } else if (api->role != SG_ROLE_ADMIN) {
+        cause = sg_str_cut(&rest, ':');
+    }
+
+    return cause.len ? json_pack("s+%", SG_CLAIMS_FAIL, sg_packed(cause))
+                     : NULL;
+}
+
+
 ngx_int_t
 sg_status_health_answer(sg_api_t *api)
 {
-    bool        no_runner = api->conf->jobs && sg_api_number(api, 1) == 0;
-    json_t     *unknown_plans;
+    bool        no_runner = api->conf->jobs && sg_api_number(api, 0) == 0;
+    json_t     *unknown_plans, *message;
     ngx_uint_t  status = NGX_HTTP_OK;
     const char *state = "ok";
 
@@ -75,10 +100,14 @@ sg_status_health_answer(sg_api_t *api)
     }
 
     unknown_plans = sg_health_unknown_plans(api);
+    message = sg_health_claim_failure(api);
 
     if (!sg_node_redis_is_up()) {
         status = NGX_HTTP_SERVICE_UNAVAILABLE;
         state = "unavailable";
+
+    } else if (message) {
+        state = "claims_failing";
 
     } else if (no_runner) {
         state = "no_runner";
@@ -89,8 +118,8 @@ sg_status_health_answer(sg_api_t *api)
 
     return sg_api_reply(
         api, status,
-        json_pack("{ss ss so* so*}", "status", state, "store",
-                  api->conf->redis ? "redis" : "memory", "runner",
+        json_pack("{ss so* ss so* so*}", "status", state, "message", message,
+                  "store", api->conf->redis ? "redis" : "memory", "runner",
                   api->conf->jobs ? json_boolean(!no_runner) : NULL,
                   "unknown_plan", unknown_plans));
 }

@@ -8,10 +8,10 @@
 #include "store/usage/sg_metrics.h"
 
 
-#define SG_METRICS_SIZE 16384
+#define SG_METRICS_SIZE 32768
 
 
-static void
+void
 sg_metric_head(ngx_buf_t *b, const char *name, const char *type,
                const char *help)
 {
@@ -20,8 +20,7 @@ sg_metric_head(ngx_buf_t *b, const char *name, const char *type,
 }
 
 
-/* A name that ends in "_total" is a counter's. */
-static void
+void
 sg_metric(ngx_buf_t *b, const char *name, uint64_t value, const char *help)
 {
     sg_metric_head(b, name, ngx_strstr(name, "_total") ? "counter" : "gauge",
@@ -93,7 +92,7 @@ sg_metric_memory(ngx_buf_t *b, const sg_metrics_t *metrics)
 
 
 ngx_int_t
-sg_status_metrics_answer(sg_api_t *api)
+sg_status_metrics_begin(sg_api_t *api)
 {
     ngx_buf_t     *b;
     sg_metrics_t   metrics;
@@ -141,5 +140,17 @@ sg_status_metrics_answer(sg_api_t *api)
                   "Lookups of keys and workspaces that were not cached.");
     }
 
+    if (api->conf->batches) {
+        sg_metric(b, "failed_deliveries_total", c->failed_deliveries,
+                  "Deliveries that were given up.");
+    }
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+sg_status_metrics_answer(sg_api_t *api)
+{
     return sg_api_reply(api, NGX_HTTP_OK, NULL);
 }

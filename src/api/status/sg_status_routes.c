@@ -2,6 +2,7 @@
 
 #include "api/sg_api_input.h"
 #include "api/sg_service.h"
+#include "api/status/sg_job_metrics.h"
 #include "api/status/sg_prometheus.h"
 #include "api/status/sg_usage.h"
 
@@ -15,7 +16,8 @@ static const sg_api_route_t sg_usage_routes[] = {
 
 static const sg_api_route_t sg_metrics_routes[] = {
     { "GET", "", SG_ROLE_ADMIN, NULL,
-      { sg_status_metrics_answer } },
+      { sg_status_metrics_begin, sg_job_metrics_ask, sg_job_metrics_add,
+        sg_spool_metrics_add, sg_status_metrics_answer } },
 };
 
 /* clang-format on */

@@ -53,7 +53,7 @@ sg_status_usage_jobs(sg_api_t *api)
 {
     if (api->conf->jobs) {
         (void) json_object_set(json_object_get(api->answer, "jobs"), "running",
-                               json_array_get(api->store_call.result, 2));
+                               json_array_get(api->store_call.result, 1));
     }
 
     if (!api->conf->batches) {

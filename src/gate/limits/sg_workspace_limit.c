@@ -122,10 +122,12 @@ sg_workspace_limit_wait(sg_request_t *req, sg_admission_t *admission)
 
     /*
      * The inputs that wait must not use up the room that direct requests have.
+     * Each active batch may have one more than its exact share of the slots.
      */
 
     if (admission->verdict.batch_running) {
-        size += admission->claim.concurrency + SG_MAX_ACTIVE_BATCHES;
+        size += admission->claim.concurrency
+                + ngx_max(admission->claim.concurrency, SG_BATCH_QUEUE_WIDTH);
     }
 
     return sg_queue_wait(admission, timeout, size) == NGX_AGAIN;

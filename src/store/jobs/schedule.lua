@@ -11,6 +11,11 @@
 -- stream and hold up other workspaces.  When a task stops being active, the one
 -- that has waited longest in its queue takes its place.
 --
+-- A plan may have slots for more batches than the width of its queue.  Those
+-- become active only when a claim has found the stream empty, and only while
+-- the runners have leases to spare.  So a quiet workspace is behind no more
+-- than a width of each other queue, and finds a runner that has room.
+--
 -- A runner holds a task lease on each task that it has claimed.  The lease is
 -- the stream's pending entry, which every report or renewal renews, and a
 -- number.  The number rises whenever the task is claimed or leaves the stream,
@@ -20,8 +25,13 @@
 -- Keys    1  tasks: a hash of JSON by id
 --         2  the stream
 --         3  due: task ids, scored by time
---         4  the workspace queues ("lanes"): a sorted set of "QUEUE active ID"
---            and "QUEUE waiting TIME ID"
+--         4  the workspace queues ("lanes"): a sorted set of
+--              QUEUE active ID
+--              QUEUE waiting TIME ID      TIME is from when it is to run
+--              QUEUE wants INPUTS ID      an active batch; see slot_share.lua
+--              BATCH records|lines N ID   a delivery that sleeps until its batch
+--                                         has N records, or records and errors
+--              ~waits CODE ID             a batch that cannot go on, and why
 --         5  the index: a sorted set of "WORKSPACE KIND ID" and, until the task
 --            has finished, "WORKSPACE GROUP ID"
 --         6  names: a hash with the id of a name's first task under "NAME", the
@@ -29,7 +39,10 @@
 --            "secret WORKSPACE"
 --         7  alive: exists while any runner is alive
 --         8  runners: the ids of those that renew, scored by when they expire
---         9 to 11  crowded, trouble and sweep, which work.lua describes
+--         9  crowded: the queues whose waiting batches have slots in their
+--            plan, scored by about how many they have active
+--         10 trouble: why a claim has failed lately; see claim.lua
+--         11 sweep: a hash of how far repair.lua has come
 --         12 and 13  those of storage_sums.lua
 --
 -- All scores in 4 and 5 are 0, so their members are found by prefix.
@@ -40,13 +53,15 @@
 --   kind         batch, watch, deliver or remove; see jobs/sg_task.h
 --   group        the tasks with which it shares a limit on unfinished ones
 --   lane         the name of its workspace queue
---   width        that queue's maximum of active tasks
+--   width        how many tasks of that queue become active unconditionally
+--   slots        of a batch: its plan's, which is the most that may be active
 --   status       new, running, ready or failed
 --   created      a time
 --   finished     a time
 --   keep         for how long it is kept after it has finished
 --   entry        its id in the stream, while it is active
 --   place        its member of the workspace queue, while it is waiting
+--   demand, wakes, waits    its members of the last three forms in key 4
 --   turn         the number of its task lease
 --   since        when that lease began
 --   cancelled    true once its runner is to stop it
@@ -64,7 +79,8 @@
 --   deliveries   of a batch: the ids of its deliveries
 --   spec, state, secret    JSON as text; only job_names.lua reads a spec
 
-local tasks, stream, due, queues, index, names, alive, runners = unpack(KEYS)
+local tasks, stream, due, queues, index, names, alive = unpack(KEYS)
+local runners, crowded, trouble, sweep = unpack(KEYS, 8)
 
 -- The stream's group, which is also the consumer of most pending entries; and
 -- the consumer of those whose runner is asked for a report.
@@ -73,10 +89,51 @@ local RUNNERS, ASKED = 'runners', 'asked'
 -- The "remove" tasks of all workspaces share one queue.
 local REMOVAL_QUEUE, MAX_ACTIVE_REMOVALS = '~', 4
 
+-- A runner holds 16,384 tasks.  Queues grow beyond their width only up to so
+-- many for each runner, which leaves the rest for all other queues.
+local SHARED_LEASES = 12288
+
+-- In ms: how long a task runs, and another waits, before the first must yield;
+-- and how long a batch that cannot go on lets others go first.
+local MIN_TIME_SLICE, MIN_WAIT, BLOCKED_DELAY = 2000, 1000, 30000
+
+-- Deliveries that one call wakes.  The others wake when their time has come.
+local MAX_WOKEN = 100
+
+local WAITS = '~waits'
+
+-- The fields of a task that hold one of its members of the workspace queues.
+local MEMBER_FIELDS = { 'place', 'demand', 'wakes', 'waits' }
+
+local REQUIRED_FIELDS = {
+    workspace = 'string', kind = 'string', group = 'string', lane = 'string',
+    status = 'string', width = 'number', keep = 'number', turn = 'number',
+}
+
+-- Returns an empty table for anything but the text of a JSON object.
+local function decode_object(text)
+    local decoded, value = pcall(cjson.decode, text)
+
+    return decoded and type(value) == 'table' and value or {}
+end
+
+local function decode_task(id, text)
+    local task = decode_object(text)
+
+    for field, wanted in pairs(REQUIRED_FIELDS) do
+        if type(task[field]) ~= wanted then
+            return nil
+        end
+    end
+
+    return task.id == id and task or nil
+end
+
+-- A task that cannot be read counts as missing.
 local function load_task(id)
     local text = id and call('HGET', tasks, id)
 
-    return text and cjson.decode(text)
+    return text and decode_task(id, text)
 end
 
 local function store_task(task)
@@ -91,20 +148,95 @@ local function count_prefixed(set, prefix)
     return call('ZLEXCOUNT', set, '[' .. prefix .. ' ', '(' .. prefix .. '!')
 end
 
--- Loads the task whose id ends the first member with that prefix, if there is
--- one.
-local function first_task(set, prefix)
-    local member = call('ZRANGEBYLEX', set, '[' .. prefix .. ' ',
-                        '(' .. prefix .. '!', 'LIMIT', 0, 1)[1]
+local function first_member(set, prefix)
+    return call('ZRANGEBYLEX', set, '[' .. prefix .. ' ', '(' .. prefix .. '!', 'LIMIT', 0, 1)[1]
+end
 
-    return member and load_task(string.match(member, '%S+$'))
+local function last_word(member)
+    return string.match(member, ' (%S*)$')
+end
+
+-- Loads the task whose id ends the first member with that prefix, if there is
+-- one.  Returns that member too.
+local function first_task(set, prefix)
+    local member = first_member(set, prefix)
+
+    return member and load_task(last_word(member)), member
+end
+
+-- A count as text that sorts like the number.
+local function sortable(count)
+    return string.format('%012d', math.max(0, math.min(count, 999999999999)))
+end
+
+local function entry_time(entry)
+    return tonumber(string.match(entry, '^%d+'))
+end
+
+local function active_member(task)
+    return task.lane .. ' active ' .. task.id
+end
+
+-- Replaces the member that one of MEMBER_FIELDS holds by one with that prefix,
+-- or by none.
+local function set_member(task, field, prefix)
+    local member = prefix and prefix .. ' ' .. task.id or nil
+
+    if member == task[field] then
+        return
+    end
+
+    if task[field] then
+        call('ZREM', queues, task[field])
+    end
+
+    if member then
+        call('ZADD', queues, 0, member)
+    end
+
+    task[field] = member
+end
+
+-- A batch that has never been reported counts as one input.
+local function note_demand(task)
+    if task.kind == 'batch' then
+        set_member(task, 'demand', task.lane .. ' wants ' .. sortable(task.wants or 1))
+    end
 end
 
 -- Runners of 0.1.0 do not renew, and so are not among these.
 local function count_runners()
-    call('ZREMRANGEBYSCORE', runners, '-inf', now)
+    return #call('ZRANGEBYSCORE', runners, now, '+inf')
+end
 
-    return call('ZCARD', runners)
+-- How many more batches may become active beyond the width of their queues.
+local function spare_leases()
+    return count_runners() * SHARED_LEASES - call('XPENDING', stream, RUNNERS)[1]
+end
+
+-- For how many ms the first task of the queue has waited, if there is one.
+local function longest_wait(lane)
+    local since = string.match(first_member(queues, lane .. ' waiting') or '', ' (%d+%.%d+) %S+$')
+
+    return since and now - since * 1000
+end
+
+-- Whether an active task should make room for another of its queue, or for one
+-- of a queue that has fewer active and finds no lease to spare.
+local function should_yield(task)
+    if now <= (task.since or now) + MIN_TIME_SLICE then
+        return false
+    end
+
+    if (longest_wait(task.lane) or 0) >= MIN_WAIT then
+        return true
+    end
+
+    local fewest = call('ZRANGE', crowded, 0, 0, 'WITHSCORES')[2]
+
+    return fewest ~= nil
+        and count_prefixed(queues, task.lane .. ' active') > math.max(fewest + 1, task.width)
+        and spare_leases() <= 0
 end
 
 -- Has the runner of an active task report it after its next renewal.  The mark
@@ -120,14 +252,57 @@ end
 
 local function activate(task)
     task.entry = call('XADD', stream, '*', 'task', task.id)
-    call('ZADD', queues, 0, task.lane .. ' active ' .. task.id)
+    call('ZADD', queues, 0, active_member(task))
+    note_demand(task)
 end
 
-local function stop_waiting(task)
-    if task.place then
-        call('ZREM', queues, task.place)
-        task.place = nil
+-- Offers the batch's queue to claims, if a batch waits there for which the plan
+-- has a slot.  The first that waits takes over "slots", since its own may be out
+-- of date, or missing if a gate of 0.1.0 has stored it.
+local function note_crowding(task)
+    local lane = task.lane
+    local active = task.slots and count_prefixed(queues, lane .. ' active')
+
+    if not active or active >= task.slots then
+        return
     end
+
+    local first, member = first_task(queues, lane .. ' waiting')
+
+    if first and first.id ~= task.id and first.slots ~= task.slots then
+        first.slots = task.slots
+        store_task(first)
+    end
+
+    if member then
+        call('ZADD', crowded, active, lane)
+    end
+end
+
+-- Activates the first waiting task of the queue if that is under its width, or
+-- with "beyond_width" under its slots.  A first member that no task has is
+-- dropped.  If there are more of those, the sweep drops them.
+local function activate_next(lane, beyond_width)
+    local task, member = first_task(queues, lane .. ' waiting')
+
+    if member and not (task and task.place == member) then
+        call('ZREM', queues, member)
+        task, member = first_task(queues, lane .. ' waiting')
+    end
+
+    if not task or task.place ~= member then
+        return
+    end
+
+    local active = count_prefixed(queues, lane .. ' active')
+
+    if active < task.width or (beyond_width and active < (task.slots or 0)) then
+        activate(task)
+        set_member(task, 'place', nil)
+        store_task(task)
+    end
+
+    note_crowding(task)
 end
 
 -- Takes the task out of whichever place it is in.  If it was active, its task
@@ -135,40 +310,75 @@ end
 -- The caller must store or delete the task.
 local function unschedule(task)
     call('ZREM', due, task.id)
-    stop_waiting(task)
+    set_member(task, 'place', nil)
+    set_member(task, 'demand', nil)
+    set_member(task, 'wakes', nil)
 
     if not task.entry then
         return
     end
 
-    call('XACK', stream, RUNNERS, task.entry)
     call('XDEL', stream, task.entry)
-    call('ZREM', queues, task.lane .. ' active ' .. task.id)
+    call('XACK', stream, RUNNERS, task.entry)
+    call('ZREM', queues, active_member(task))
     task.entry, task.turn = nil, task.turn + 1
-
-    local next_task = first_task(queues, task.lane .. ' waiting')
-
-    if next_task and count_prefixed(queues, task.lane .. ' active') < next_task.width then
-        stop_waiting(next_task)
-        activate(next_task)
-        store_task(next_task)
-    end
+    activate_next(task.lane)
+    note_crowding(task)
 end
 
 -- Makes the task due after the delay.  With no delay it becomes active, or
--- waits at the end of its queue if that is full.  The caller must store the
--- task.
+-- waits at the end of its queue if that is full.  A batch that cannot go on is
+-- queued as if it came later, or such batches would keep yielding to each
+-- other.  The caller must store the task.
 local function schedule(task, delay)
     unschedule(task)
 
     if delay > 0 then
         call('ZADD', due, now + delay, task.id)
-    elseif count_prefixed(queues, task.lane .. ' active') < task.width then
+        return
+    end
+
+    if count_prefixed(queues, task.lane .. ' active') < task.width then
         activate(task)
-    else
-        task.place = string.format('%s waiting %d.%06d %s', task.lane, time[1],
-                                   time[2], task.id)
-        call('ZADD', queues, 0, task.place)
+        return
+    end
+
+    local seconds = time[1] + (task.waits and BLOCKED_DELAY / 1000 or 0)
+
+    set_member(task, 'place', string.format('%s waiting %d.%06d', task.lane, seconds, time[2]))
+    note_crowding(task)
+end
+
+-- Wakes the deliveries that sleep until the batch has no more than so many
+-- records, or records and errors.
+local function wake_deliveries(batch, records, errors)
+    for unit, count in pairs({ records = records, lines = records + errors }) do
+        local prefix = batch.id .. ' ' .. unit .. ' '
+
+        for _, member in ipairs(call('ZRANGEBYLEX', queues, '[' .. prefix,
+                                     '(' .. prefix .. sortable(count) .. '!',
+                                     'LIMIT', 0, MAX_WOKEN)) do
+            local delivery = load_task(last_word(member))
+
+            call('ZREM', queues, member)
+
+            -- A gate of 0.1.0 may have woken it, and left the member behind.
+            if delivery and delivery.wakes == member
+                and not (delivery.entry or delivery.place or delivery.finished)
+            then
+                schedule(delivery, 0)
+                store_task(delivery)
+            end
+        end
+    end
+end
+
+-- For a task that will not run again.
+local function stop_waiting(task)
+    set_member(task, 'waits', nil)
+
+    if task.kind == 'batch' then
+        wake_deliveries(task, math.huge, 0)
     end
 end
 
@@ -239,6 +449,7 @@ local function expire(task)
 
     unschedule(task)
     unindex(task)
+    stop_waiting(task)
     count_as(task, 0, 0)
     task.kind, task.finished = 'remove', nil
     task.lane, task.width = REMOVAL_QUEUE, MAX_ACTIVE_REMOVALS
@@ -252,6 +463,7 @@ local function finish(task, status)
     task.status, task.finished, task.secret = status, now, nil
     call('ZREM', index, index_member(task, task.group))
     schedule(task, math.max(task.keep, 1))
+    stop_waiting(task)
 
     for _, id in ipairs(task.deliveries or {}) do
         local delivery = load_task(id)

@@ -75,6 +75,7 @@ sg_spool_space_measured(ngx_event_t *ev)
     sg_spool_space_t *space = sg_container(ev, ngx_thread_task_t, event)->ctx;
 
     space->disk = space->measured;
+    space->measured_at = ngx_current_msec;
 }
 
 

@@ -15,6 +15,7 @@ struct sg_spool_space_s {
     sg_spool_space_t *next;
     const char       *path;
     sg_disk_t         disk; /* as last measured */
+    ngx_msec_t        measured_at;
 
     void        *threads;
     void        *task;     /* an ngx_thread_task_t */

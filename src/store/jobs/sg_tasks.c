@@ -8,6 +8,8 @@
 
 static sg_script_t sg_tasks_script = { SG_SCRIPT_TASKS };
 static sg_script_t sg_work_script = { SG_SCRIPT_WORK };
+static sg_script_t sg_claim_script = { SG_SCRIPT_CLAIM };
+static sg_script_t sg_job_health_script = { SG_SCRIPT_JOB_HEALTH };
 
 
 ngx_int_t
@@ -26,17 +28,37 @@ sg_work_send(sg_store_call_t *call, json_t *args)
 }
 
 
+ngx_int_t
+sg_tasks_claim(sg_store_call_t *call, int64_t limit, ngx_msec_t ttl)
+{
+    return sg_store_call_send(
+        call, &sg_claim_script, SG_TASKS_TAG, SG_TASKS_KEYS,
+        json_pack("[II]", (json_int_t) limit, (json_int_t) ttl));
+}
+
+
+ngx_int_t
+sg_job_health(sg_store_call_t *call, ngx_msec_t ttl)
+{
+    return sg_store_call_send(call, &sg_job_health_script, SG_TASKS_TAG,
+                              SG_TASKS_KEYS,
+                              json_pack("[I]", (json_int_t) ttl));
+}
+
+
 json_t *
 sg_tasks_new(const char *kind, const sg_workspace_t *workspace, uint64_t keep)
 {
     char        id[SG_TASK_ID_SIZE], letter = SG_JOB_LEASE_PREFIX[0];
     int64_t     max_active = SG_MAX_ACTIVE_TASKS;
+    json_t     *slots = NULL;
     const char *group = SG_RUNNING_JOBS_GROUP;
 
     if (ngx_strcmp(kind, "batch") == 0) {
         letter = 's';
+        slots = json_integer(workspace->limits.concurrency);
         max_active = ngx_min(ngx_max(workspace->limits.concurrency, 1),
-                             SG_MAX_ACTIVE_BATCHES);
+                             SG_BATCH_QUEUE_WIDTH);
 
     } else if (ngx_strcmp(kind, "deliver") == 0) {
         letter = 'd';
@@ -44,14 +66,15 @@ sg_tasks_new(const char *kind, const sg_workspace_t *workspace, uint64_t keep)
     }
 
     if (!sg_task_id(letter, ngx_time(), id)) {
+        json_decref(slots);
         return NULL;
     }
 
-    return json_pack("{ss ss ss% ss ss%++ sI ss sI}", "id", id, "kind", kind,
-                     "workspace", sg_packed(workspace->id), "group", group,
-                     "lane", sg_packed(workspace->id), "/", kind, "width",
-                     (json_int_t) max_active, "status", "new", "keep",
-                     (json_int_t) keep);
+    return json_pack("{ss ss ss% ss ss%++ sI so* ss sI}", "id", id, "kind",
+                     kind, "workspace", sg_packed(workspace->id), "group",
+                     group, "lane", sg_packed(workspace->id), "/", kind,
+                     "width", (json_int_t) max_active, "slots", slots, "status",
+                     "new", "keep", (json_int_t) keep);
 }
 
 

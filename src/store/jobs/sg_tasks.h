@@ -10,10 +10,10 @@
 
 
 /*
- * The maximum of a workspace's batches that are active at once.  A batch that
- * is being cancelled becomes active regardless.
+ * The most batches of a workspace that become active unconditionally.
+ * schedule.lua says when there are more.
  */
-#define SG_MAX_ACTIVE_BATCHES 32
+#define SG_BATCH_QUEUE_WIDTH 32
 
 /* The hash tag and the keys of every script that needs schedule.lua. */
 #define SG_TASKS_TAG sg_literal("~jobs")
@@ -21,7 +21,8 @@
     "tasks stream due lanes index names alive runners crowded trouble sweep "  \
     "storage recounts"
 
-#define SG_NO_RUNNER "No job runner is alive, so no job can be started."
+#define SG_NO_RUNNER   "No job runner is alive, so no job can be started."
+#define SG_CLAIMS_FAIL "Runners cannot claim tasks. "
 
 
 /*
@@ -34,6 +35,12 @@ ngx_int_t sg_tasks_send(sg_store_call_t *call, json_t *args);
 /* The same for work.lua. */
 #define sg_work_call(call, ...) sg_work_send(call, json_pack(__VA_ARGS__))
 ngx_int_t sg_work_send(sg_store_call_t *call, json_t *args);
+
+/* Calls claim.lua. */
+ngx_int_t sg_tasks_claim(sg_store_call_t *call, int64_t limit, ngx_msec_t ttl);
+
+/* Calls job_health.lua; with a "ttl" of 0, for health and not the metrics. */
+ngx_int_t sg_job_health(sg_store_call_t *call, ngx_msec_t ttl);
 
 /*
  * Makes a task of that kind, to be kept for "keep" ms after it has finished.

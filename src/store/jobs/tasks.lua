@@ -1,5 +1,5 @@
 -- The operations on tasks for customers and operators.  schedule.lua describes
--- a task and its scheduling, and work.lua has the operations for runners.
+-- a task and its scheduling, and claim.lua and work.lua serve runners.
 --
 -- Needs   clock.lua, schedule.lua, job_names.lua, webhook_secrets.lua, storage_count.lua
 -- Keys    those of schedule.lua
@@ -16,14 +16,9 @@ local MAX_PER_CALL = 100
 
 local operations = {}
 
--- Reply: 1 if a runner is alive, else 0; the number of the workspace's running
--- jobs.
+-- Reply: the number of the workspace's running jobs.
 function operations.status(workspace)
-    return {
-        SG_TASKS_DONE,
-        call('EXISTS', alive),
-        count_prefixed(index, workspace .. ' ' .. SG_RUNNING_JOBS_GROUP),
-    }
+    return { SG_TASKS_DONE, count_prefixed(index, workspace .. ' ' .. SG_RUNNING_JOBS_GROUP) }
 end
 
 -- Adds a task, unless no runner is alive or its group has "limit" tasks
@@ -207,6 +202,25 @@ function operations.secrets(workspace)
     return reply
 end
 
+local function detach(task)
+    call('ZREM', index, index_member(task, task.kind), index_member(task, task.group))
+    task.workspace, task.cancelled = SG_DELETED_WORKSPACE, true
+
+    -- The backend may still have a job that has a name.  The task keeps that
+    -- name, so that a namesake on another server is contested.
+    if not task.name then
+        task.keep = 0
+    end
+
+    if task.entry then
+        ask_for_report(task)
+    else
+        finish(task, 'failed')
+    end
+
+    store_task(task)
+end
+
 -- Cancels the tasks of a deleted workspace and detaches them from it, so that a
 -- new workspace of the same id inherits nothing.  The caller repeats this while
 -- the outcome is SG_TASKS_MORE.
@@ -215,28 +229,17 @@ function operations.forget(workspace)
     drop_sums(workspace)
 
     for _ = 1, MAX_PER_CALL do
-        local task = first_task(index, workspace)
+        local task, member = first_task(index, workspace)
 
-        if not task then
+        if not member then
             return { SG_TASKS_DONE }
         end
 
-        call('ZREM', index, index_member(task, task.kind), index_member(task, task.group))
-        task.workspace, task.cancelled = SG_DELETED_WORKSPACE, true
-
-        -- The backend may still have a job that has a name.  The task keeps
-        -- that name, so that a namesake on another server is contested.
-        if not task.name then
-            task.keep = 0
+        if task and task.workspace == workspace then
+            detach(task)
         end
 
-        if task.entry then
-            ask_for_report(task)
-        else
-            finish(task, 'failed')
-        end
-
-        store_task(task)
+        call('ZREM', index, member)
     end
 
     return { SG_TASKS_MORE }
