@@ -13,9 +13,11 @@
 # make test-upgrade    the released build's data, configurations and programs with today's
 # make soak       floods and memory use, a million requests at a time
 # make bench      CPU and memory beside plain nginx and peers; ROUNDS=, ONLY=
-# make chaos      both of the next two
+# make bench-jobs the runner's memory, CPU and speed; ONLY=, OPTIONS=
+# make chaos      all of the next three
 # make chaos-nodes     two nodes under load and faults; DURATION=, SEED=, POLICY=
 # make chaos-batch     a batch of 50,000 through crashes
+# make chaos-jobs      customers' jobs through failovers, outages and neighbours; SEED=, ONLY=, OPTIONS=
 # make fuzz       the parsers under libFuzzer; RUNS=, SEED=
 # make lint       formatters and linters
 # make check-all  all of the checks but the speed targets
@@ -70,7 +72,8 @@ MAKE_PROGRAMS := $(PARALLEL) -f tools/programs.mk BUILD=$(BUILD) \
 .PHONY: all configure module $(BUILD)/scrapegate $(BUILD)/unit fuzzers
 .PHONY: run test test-real test-sanitized test-valkey
 .PHONY: install deb test-newer test-nginx-newer test-nginx-newest test-package test-upgrade
-.PHONY: bench soak chaos chaos-nodes chaos-batch fuzz lint format check-all clean
+.PHONY: bench bench-jobs soak chaos chaos-nodes chaos-batch chaos-jobs
+.PHONY: fuzz lint format check-all clean
 
 all: $(NEEDS) module $(BUILD)/scrapegate
 
@@ -169,7 +172,15 @@ soak: need-soak all
 bench: need-bench all
 	PYTHONPATH=t $(PYTHON) t/bench/run.py --rounds $(ROUNDS) --only "$(ONLY)"
 
-chaos: chaos-nodes chaos-batch
+# The released build gets today's compiler options, so that their speeds compare.
+bench-jobs: need-bench need-upgrade all
+	tools/build-release $(NGINX_SRC) $(BUILD)/release-optimized "$(CFLAGS)"
+	PYTHONPATH=t $(PYTHON) t/bench/jobs.py --only "$(ONLY)" $(OPTIONS)
+
+chaos: chaos-nodes chaos-batch chaos-jobs
+
+chaos-jobs: need-test all
+	PYTHONPATH=t $(PYTHON) t/chaos/jobs.py --seed $(SEED) --only "$(ONLY)" $(OPTIONS)
 
 chaos-batch: need-test all
 	PYTHONPATH=t $(PYTHON) t/chaos/batch.py --timed $(TIMED)
@@ -194,7 +205,8 @@ format:
 check-all:
 	@tools/run-targets lint test test-upgrade test-valkey fuzz \
 	    "chaos-nodes DURATION=70 POLICY=deny" "chaos-nodes DURATION=70 POLICY=local SEED=2" \
-	    test-real test-newer test-sanitized "chaos-batch TIMED=no" test-package soak
+	    test-real test-newer test-sanitized "chaos-batch TIMED=no" chaos-jobs \
+	    test-package soak
 
 clean:
 	rm -rf $(BUILD)
