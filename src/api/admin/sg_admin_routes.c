@@ -5,6 +5,7 @@
 #include "api/admin/sg_admin_keys.h"
 #include "api/admin/sg_admin_leases.h"
 #include "api/admin/sg_admin_penalties.h"
+#include "api/admin/sg_admin_rekey.h"
 #include "api/admin/sg_admin_work.h"
 #include "api/admin/sg_admin_workspaces.h"
 #include "api/jobs/sg_batches.h"
@@ -123,8 +124,9 @@ static const sg_api_route_t  sg_admin_routes[] = {
       { sg_admin_work_renew, sg_admin_work_renewed } },
 
     { "PUT", "work/*", SG_ROLE_RUNNER, NULL,
-      { sg_jobs_task_get, sg_admin_report_check, sg_admin_report_settle,
-        sg_admin_report_store, sg_admin_report_stored } },
+      { sg_jobs_task_get, sg_admin_report_check, sg_admin_rekey_find,
+        sg_admin_rekey_store, sg_admin_report_settle, sg_admin_report_store,
+        sg_admin_rekey_answer, sg_admin_report_stored } },
 
     { "GET", "blocks", SG_ROLE_ADMIN, NULL,
       { sg_api_read_paging, sg_admin_blocks_list, sg_admin_blocks_listed } },

@@ -90,11 +90,12 @@ sg_trigger_open(sg_api_t *api)
                              sg_api_jobs(api)->retention);
 
     if (json_object_set_new(api->task, "spec",
-                            json_pack("{ss% ss% ss% ss}", "spool",
+                            json_pack("{ss% ss% ss% ss ss%}", "spool",
                                       sg_packed(sg_api_jobs(api)->spool),
                                       "dataset", sg_packed(dataset->name),
                                       "scrape", sg_packed(dataset->scrape),
-                                      "key", key))
+                                      "key", key, "key_id",
+                                      sg_packed(req->key->id)))
             != 0
         || !sg_deliveries_add_from_query(api))
     {

@@ -6,6 +6,8 @@
 --         3  keys: a hash of "WORKSPACE JSON" by digest
 --         4  their names, "WORKSPACE KEY_ID DIGEST", in a sorted set
 --         5  changes: the latest, as "WORKSPACE VERSION", scored by the version
+--         6  the workspace's latest rotations, as "OLD_DIGEST OLD_ID NEW_DIGEST",
+--            scored by the version.  They outlast the keys, for running batches
 -- Args    1  the name of a function in "operations" below
 --         2  a workspace's id
 --         then that function's parameters
@@ -13,9 +15,9 @@
 --         2  the version of the change that was made, or 0
 --         then what the operation's comment lists after "Reply"
 
-local CHANGES_KEPT, KEYS_AT_ONCE = 10000, 1000
+local CHANGES_KEPT, ROTATIONS_KEPT, KEYS_AT_ONCE = 10000, 2000, 1000
 
-local workspaces, ids, keys, names, changes = unpack(KEYS)
+local workspaces, ids, keys, names, changes, rotations = unpack(KEYS)
 local id = ARGV[2]
 local stored = call('HGET', workspaces, id)
 local operations = {}
@@ -103,6 +105,7 @@ function operations.remove_keys(with_workspace)
     if #page < KEYS_AT_ONCE and with_workspace == '1' then
         call('HDEL', workspaces, id)
         call('ZREM', ids, id)
+        call('DEL', rotations)
     end
 
     return record_change(#page < KEYS_AT_ONCE and SG_REGISTRY_DONE or SG_REGISTRY_MORE)
@@ -185,7 +188,58 @@ function operations.rotate_key(key, digest, text, old_key, expected, old_text_af
         call('HSET', keys, digest_of(name), id .. ' ' .. old_text_after)
     end
 
-    return record_change(SG_REGISTRY_CREATED)
+    local reply = record_change(SG_REGISTRY_CREATED)
+
+    call('ZADD', rotations, reply[2], digest_of(name) .. ' ' .. old_key .. ' ' .. digest)
+    call('ZREMRANGEBYRANK', rotations, 0, -ROTATIONS_KEPT - 1)
+
+    return reply
+end
+
+-- The JSON of the key with that digest, if it is the workspace's.
+local function own_text(digest)
+    local owner, text = string.match(call('HGET', keys, digest) or '', '(%S+) (.*)')
+
+    return owner == id and text
+end
+
+-- An import, or a rotation by a gate of 0.1.0, leaves only "replaced_by" in a
+-- key that has had a grace period.  "rotated" has the digests of former keys by
+-- their ids.
+local function named_successor(digest, rotated)
+    local text = own_text(digest)
+    local key = text and cjson.decode(text).replaced_by
+    local name = type(key) == 'string' and name_of(key)
+
+    return name and digest_of(name) or rotated[key]
+end
+
+-- Follows the rotations of the key with that digest, which need not exist any
+-- more.  Reply: the digest and JSON of the last key, which may be the same.
+function operations.last_successor(digest)
+    local successors, rotated, seen = {}, {}, {}
+
+    for _, rotation in ipairs(call('ZRANGE', rotations, 0, -1)) do
+        local old = string.sub(rotation, 1, SG_KEY_DIGEST_LEN)
+
+        successors[old] = digest_of(rotation)
+        rotated[string.sub(rotation, SG_KEY_DIGEST_LEN + 2, -SG_KEY_DIGEST_LEN - 2)] = old
+    end
+
+    -- Imported keys may name each other in a circle.
+    for _ = 1, ROTATIONS_KEPT do
+        local successor = successors[digest] or named_successor(digest, rotated)
+
+        if not successor or seen[successor] then
+            break
+        end
+
+        seen[digest], digest = true, successor
+    end
+
+    local text = own_text(digest)
+
+    return text and { SG_REGISTRY_DONE, 0, digest, text } or { SG_REGISTRY_NO_KEY, 0 }
 end
 
 if not stored and ARGV[1] ~= 'list_workspaces' and ARGV[1] ~= 'put_workspace' then

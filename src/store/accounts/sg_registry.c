@@ -6,6 +6,10 @@
 #include <sg_scripts.h>
 
 
+/* The workspace's id completes the last name. */
+#define SG_REGISTRY_KEYS                                                       \
+    "workspaces workspaces:ids keys keys:ids changes rotations:"
+
 static sg_script_t sg_registry_script = { SG_SCRIPT_REGISTRY };
 
 
@@ -16,6 +20,7 @@ ngx_int_t
 sg_registry_call(sg_store_call_t *call, const char *operation,
                  sg_str_t workspace, json_t *args)
 {
+    u_char  keys[sizeof(SG_REGISTRY_KEYS) + SG_ID_MAX];
     json_t *all = json_pack("[ss%]", operation, sg_packed(workspace));
 
     if (json_array_extend(all, args) != 0) {
@@ -25,9 +30,16 @@ sg_registry_call(sg_store_call_t *call, const char *operation,
 
     json_decref(args);
 
+    /* A listing has its cursor there, which may be any text. */
+
+    if (!sg_id_valid(workspace)) {
+        workspace.len = 0;
+    }
+
+    ngx_sprintf(keys, SG_REGISTRY_KEYS "%V%Z", &workspace);
+
     return sg_store_call_send(call, &sg_registry_script, SG_ACCOUNTS_TAG,
-                              "workspaces workspaces:ids keys keys:ids changes",
-                              all);
+                              (char *) keys, all);
 }
 
 
