@@ -416,6 +416,11 @@ components:
               slots: *count
               cancelled: {type: boolean}
               yield: {type: boolean, description: Others of the workspace wait for a turn}
+              waiting:
+                type: object
+                description: Only while a batch has no room for more results. Begin no input, and report again
+                required: [code, message]
+                properties: {code: {enum: [STORAGE_EXCEEDED, DISK_FULL]}, message: {type: string}}
     Plans:
       description: A page
       content:

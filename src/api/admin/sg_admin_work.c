@@ -1,8 +1,10 @@
 #include "api/admin/sg_admin_work.h"
 
 #include "api/jobs/sg_webhook_secret.h"
+#include "api/jobs/sg_quota.h"
 #include "api/sg_reply.h"
 #include "store/jobs/sg_job_reservations.h"
+#include "store/jobs/sg_spool_space.h"
 #include "store/jobs/sg_tasks.h"
 #include "store/sg_counters.h"
 
@@ -296,14 +298,18 @@ sg_report_facts(sg_api_t *api)
 
     if (sg_task_is(api->task, "kind", "batch")) {
         /* clang-format off */
-        return json_pack("{sI sI sI ss* so*}",
+        return json_pack("{sI sI sI ss* so* so* sI}",
             "wants", (json_int_t) (sg_task_number(api->task, "spec.inputs")
                                    - sg_task_number(state, "done")),
             "records", (json_int_t) sg_task_number(state, "records"),
             "errors", (json_int_t) sg_task_number(state, "errors"),
             "waits", sg_report_wait_code(state),
             "slots", workspace ? json_integer(workspace->limits.concurrency)
-                               : NULL);
+                               : NULL,
+            "quota", workspace ? json_integer(workspace->limits.storage_bytes)
+                               : NULL,
+            "free", (json_int_t) sg_spool_space_free(
+                        api->conf, sg_task_text(api->task, "spec.spool")));
         /* clang-format on */
     }
 
@@ -369,9 +375,10 @@ sg_admin_report_stored(sg_api_t *api)
         sg_count(failed_deliveries, 1);
     }
 
-    return sg_api_reply(api, NGX_HTTP_OK,
-                        json_pack("{sI sb sb}", "slots",
-                                  (json_int_t) sg_api_number(api, 1),
-                                  "cancelled", sg_api_number(api, 2) != 0,
-                                  "yield", sg_api_number(api, 3) != 0));
+    return sg_api_reply(
+        api, NGX_HTTP_OK,
+        json_pack("{sI sb sb so*}", "slots", (json_int_t) sg_api_number(api, 1),
+                  "cancelled", sg_api_number(api, 2) != 0, "yield",
+                  sg_api_number(api, 3) != 0, "waiting",
+                  sg_quota_waiting(sg_api_number(api, 4))));
 }

@@ -5,7 +5,7 @@
 -- failure is kept in "trouble" for the TTL, so that the health of every node
 -- can tell it.  A failure that lasts comes again within that time.
 --
--- Needs   clock.lua, schedule.lua, job_names.lua, repair.lua, webhook_secrets.lua
+-- Needs   clock.lua, schedule.lua, job_names.lua, repair.lua, webhook_secrets.lua, storage_count.lua
 -- Keys    those of schedule.lua
 -- Args    1  the most tasks to give
 --         2  the TTL of a task lease
@@ -192,6 +192,7 @@ local has_group, can_read, drained = attempt(require_group), true, false
 
 attempt(count_live_runners)
 attempt(run_all_due)
+attempt(continue_recount)
 
 if has_group and limit > 0 then
     attempt(give_abandoned)

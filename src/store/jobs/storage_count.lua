@@ -20,10 +20,6 @@ local function table_of(value)
     return type(value) == 'table' and value or {}
 end
 
-local function decode_part(text)
-    return table_of(select(2, pcall(cjson.decode, text or '{}')))
-end
-
 -- A gate of 0.1.0 does not note the size of the inputs.  It is then estimated
 -- from those that have been read.
 local function input_bytes(spec, state)
@@ -46,7 +42,7 @@ local function measure_batch(task)
         return task.reserved or 0, (task.reserved or 0) - (task.written or 0)
     end
 
-    local state, bytes = decode_part(task.state), 0
+    local state, bytes = decode_object(task.state), 0
 
     for _, segment in ipairs(table_of(state.segments)) do
         bytes = bytes + number_of(table_of(segment)[2])
@@ -54,7 +50,7 @@ local function measure_batch(task)
 
     -- The inputs of a batch that has run to its end are removed.
     if task.status ~= 'ready' then
-        bytes = bytes + input_bytes(decode_part(task.spec), state)
+        bytes = bytes + input_bytes(decode_object(task.spec), state)
     end
 
     return bytes, 0

@@ -19,10 +19,11 @@
 
 local storage, recounts = unpack(KEYS, 12)
 
+-- Sums that cannot be read count as none, so that a recount replaces them.
 local function load_sums(workspace)
-    local text = call('HGET', storage, workspace)
+    local _, sums = pcall(cjson.decode, call('HGET', storage, workspace) or 'false')
 
-    return text and cjson.decode(text)
+    return type(sums) == 'table' and sums.held and sums.unwritten and sums.due and sums
 end
 
 local function store_sums(workspace, sums)
@@ -39,7 +40,7 @@ local function add_to_sums(sums, held, unwritten)
     sums.unwritten = math.max(sums.unwritten + unwritten, 0)
 end
 
--- Makes the batch count with those bytes in "sums", which may be nil.  Returns
+-- Makes the batch count with those bytes in "sums", if there are any.  Returns
 -- whether that is a change.  The caller must then store both.
 local function set_counted(sums, task, held, unwritten)
     local before = task.counted or { 0, 0 }

@@ -1,6 +1,6 @@
 -- What a runner does with the task leases that claim.lua has given it.
 --
--- Needs   clock.lua, schedule.lua, slot_share.lua
+-- Needs   clock.lua, schedule.lua, slot_share.lua, storage_count.lua
 -- Keys    those of schedule.lua
 -- Args    1  the name of a function in "operations" below
 --         then that function's parameters
@@ -124,11 +124,13 @@ end
 -- state, which may be large:
 --
 --   batch      wants, records, errors; waits, a code, if it cannot go on; slots,
---              the workspace's concurrency, if that is known
+--              the workspace's concurrency, and quota, if it is known; free, the
+--              bytes of the spool
 --   delivery   wake_at and include_errors, if it waits for its batch
 --
 -- Reply: a batch's share of the slots, or 0; 1 if the task is cancelled; 1 if
--- the runner should yield it to others that wait.
+-- the runner should yield it to others that wait; whether a batch that goes on
+-- has room for more results, as sg_storage_e.
 function operations.report(id, task_lease, state, outcome, facts_text)
     local task, facts, delay = load_task(id), cjson.decode(facts_text), tonumber(outcome)
 
@@ -155,6 +157,7 @@ function operations.report(id, task_lease, state, outcome, facts_text)
         finish(task, outcome)
     end
 
+    count_storage(task)
     store_task(task)
 
     return {
@@ -162,6 +165,9 @@ function operations.report(id, task_lease, state, outcome, facts_text)
         task.kind == 'batch' and slot_share(task, facts.slots or 1) or 0,
         task.cancelled and 1 or 0,
         outcome == '' and should_yield(task) and 1 or 0,
+        outcome == '' and facts.quota
+            and judge_storage(storage_of(task.workspace), 0, facts.quota, facts.free)
+            or SG_STORAGE_FITS,
     }
 end
 
