@@ -275,6 +275,30 @@ paths:
         "200": {$ref: "#/components/responses/Renewal"}
         default: *error
 
+  /work/recover:
+    post:
+      summary: For `scrapegate runner`; one page of a scan of the spool for jobs that Redis has lost
+      security: *either
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                cursor: {type: string, description: "Empty, or the `next` of the page before"}
+      responses:
+        "200":
+          description: The scan is finished once `next` is null
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [next, restored]
+                properties:
+                  next: {type: [string, "null"]}
+                  restored: {type: integer, minimum: 0, description: Jobs and deliveries}
+        default: *error
+
   /work/{task}:
     parameters:
       - {name: task, in: path, required: true, schema: {type: string}}
@@ -393,6 +417,7 @@ components:
               ttl_ms: *count
               protocol: {type: integer, description: From 2 on the gate has `/work/renew`}
               runners: {type: integer, minimum: 1, description: How many are alive}
+              recover: {const: true, description: This runner is to go through `/work/recover`}
     Renewal:
       description: The turns that still exist are renewed
       content:

@@ -10,7 +10,7 @@ sg_api_go_to(sg_api_t *api, sg_api_step_pt target)
     ngx_uint_t            matches = 0;
     const sg_api_step_pt *step, *found = NULL;
 
-    for (step = api->route->step; *step; step++) {
+    for (step = api->steps.table; *step; step++) {
         if (*step == target) {
             found = step;
             matches++;
@@ -21,7 +21,21 @@ sg_api_go_to(sg_api_t *api, sg_api_step_pt target)
         return NGX_ERROR;
     }
 
-    api->next_step = found;
+    api->steps.next = found;
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+sg_api_call(sg_api_t *api, const sg_api_step_pt *table)
+{
+    if (!sg_assert(api->ncallers < SG_API_MAX_CALLS)) {
+        return NGX_ERROR;
+    }
+
+    api->callers[api->ncallers++] = api->steps;
+    api->steps = (sg_api_steps_t){ table, table };
 
     return NGX_OK;
 }

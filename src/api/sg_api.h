@@ -15,7 +15,8 @@
  *   NGX_ERROR  Answer 500, or break the answer off if it has begun.
  *
  * The next step is the next in the table, unless the step has named another
- * with sg_api_go_to().  That is the only way to make a loop.
+ * with sg_api_go_to().  That is the only way to make a loop.  A step can also
+ * have a table of other steps run first, with sg_api_call().
  *
  * A request waits for one thing at a time, and those three kinds of wait end
  * by waking store_call.waiter.  (A download that waits for a slow client calls
@@ -39,6 +40,7 @@
 
 #define SG_API_MAX_BODY  65536
 #define SG_API_MAX_STEPS 32
+#define SG_API_MAX_CALLS 4 /* of sg_api_call(), one inside the other */
 
 
 typedef struct sg_api_s         sg_api_t;
@@ -75,6 +77,11 @@ typedef struct {
     sg_api_step_pt step[SG_API_MAX_STEPS + 1]; /* ends with NULL */
 } sg_api_route_t;
 
+typedef struct {
+    const sg_api_step_pt *table;
+    const sg_api_step_pt *next;
+} sg_api_steps_t;
+
 struct sg_api_s {
     sg_store_call_t        store_call; /* must be first: see sg_api_wake() */
     ngx_http_request_t    *r;
@@ -84,11 +91,13 @@ struct sg_api_s {
     u_char                 allowed[32]; /* the Allow header of a 405 */
 
     /* The state of the step framework. */
-    const sg_api_step_pt *next_step;
-    bool                  needs_result; /* set by sg_api_store_call() */
-    ngx_int_t             wait_result;  /* NGX_DONE if a wait set the answer */
-    sg_thread_task_t     *thread_task;
-    ngx_event_t           timer; /* of sg_api_sleep() */
+    sg_api_steps_t    steps;
+    sg_api_steps_t    callers[SG_API_MAX_CALLS];
+    ngx_uint_t        ncallers;
+    bool              needs_result; /* set by sg_api_store_call() */
+    ngx_int_t         wait_result;  /* NGX_DONE if a wait set the answer */
+    sg_thread_task_t *thread_task;
+    ngx_event_t       timer; /* of sg_api_sleep() */
 
     /* If set, this runs after a step has failed, and sets another answer. */
     sg_api_step_pt on_failure;
@@ -115,8 +124,9 @@ struct sg_api_s {
     sg_network_t          network;     /* to ban, or to unblock */
     int64_t               ban_length;  /* 0 lifts the network's blocks */
     json_t               *task;
-    json_t               *deliveries;    /* an array of new tasks, or NULL */
-    int64_t               min_inputs;    /* of a new batch */
+    json_t               *deliveries; /* an array of new tasks, or NULL */
+    json_t               *saved;      /* an array of tasks to restore */
+    int64_t               restored;
     int64_t               poll_interval; /* while waiting for a batch */
     uint64_t              poll_deadline;
     sg_batch_list_t      *list;
@@ -147,11 +157,17 @@ struct sg_api_s {
 #define sg_api_jobs(api) (sg_route_conf((api)->r)->service->jobs)
 
 /*
- * Makes "target" the next step, and returns NGX_OK.  The request's route must
+ * Makes "target" the next step, and returns NGX_OK.  The current table must
  * have that step exactly once; otherwise an assertion fails, and this returns
  * NGX_ERROR.
  */
 ngx_int_t sg_api_go_to(sg_api_t *api, sg_api_step_pt target);
+
+/*
+ * A step returns this to have the steps of a table, which ends with NULL, run
+ * before the next one.
+ */
+ngx_int_t sg_api_call(sg_api_t *api, const sg_api_step_pt *table);
 
 /* A step returns this to have the next step run after "time". */
 ngx_int_t sg_api_sleep(sg_api_t *api, ngx_msec_t time);

@@ -20,6 +20,7 @@ sg_api_cleanup(void *data)
     json_decref(api->task);
     json_decref(api->options);
     json_decref(api->deliveries);
+    json_decref(api->saved);
     sg_thread_task_drop(api);
 
     sg_event_cancel(&api->timer);
@@ -67,7 +68,7 @@ sg_api_audit(sg_api_t *api)
 static ngx_int_t
 sg_api_run_next_step(sg_api_t *api)
 {
-    sg_api_step_pt step = *api->next_step;
+    sg_api_step_pt step;
 
     if (api->needs_result && api->store_call.result == NULL) {
         if (api->route->change) {
@@ -79,13 +80,19 @@ sg_api_run_next_step(sg_api_t *api)
         return sg_api_fail(api, SG_GATE_UNAVAILABLE, "Redis does not answer.");
     }
 
+    while (*api->steps.next == NULL && api->ncallers) {
+        api->steps = api->callers[--api->ncallers];
+    }
+
+    step = *api->steps.next;
+
     /* The last step of a route must answer, or go to an earlier step. */
     if (!sg_assert(step != NULL)) {
         return NGX_ERROR;
     }
 
     api->needs_result = false;
-    api->next_step++;
+    api->steps.next++;
 
     return step(api);
 }

@@ -204,7 +204,7 @@ sg_service_start(ngx_http_request_t *r)
 {
     sg_api_t *api = sg_api_find(r);
 
-    api->next_step = api->route->step;
+    api->steps = (sg_api_steps_t){ api->route->step, api->route->step };
     sg_api_run(api, sg_api_read_input(api));
 }
 

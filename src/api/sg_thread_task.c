@@ -3,6 +3,7 @@
 #include "api/sg_reply.h"
 #include "nginx_hooks/sg_event.h"
 #include "nginx_hooks/sg_threads.h"
+#include "store/jobs/sg_spool_space.h"
 
 
 #define SG_KEEPALIVE_INTERVAL 60000
@@ -99,7 +100,7 @@ sg_thread_task_post(sg_thread_task_t *thread_task)
     sg_event_init(&ngx_task->event, sg_thread_task_done, ngx_cycle->log);
 
     thread_task->busy = ngx_thread_task_post(
-                            sg_api_jobs(thread_task->api)->threads, ngx_task)
+                            thread_task->api->conf->spools->threads, ngx_task)
                         == NGX_OK;
 
     if (thread_task->busy) {
@@ -142,12 +143,19 @@ sg_thread_task_create(sg_api_t *api, size_t size,
 
 
 ngx_int_t
-sg_thread_task_run(sg_api_t *api, bool (*work)(sg_thread_task_t *thread_task))
+sg_thread_task_try(sg_api_t *api, bool (*work)(sg_thread_task_t *thread_task))
 {
     api->thread_task->work = work;
     api->r->read_event_handler = ngx_http_test_reading;
 
-    if (!sg_thread_task_post(api->thread_task)) {
+    return sg_thread_task_post(api->thread_task) ? NGX_AGAIN : NGX_OK;
+}
+
+
+ngx_int_t
+sg_thread_task_run(sg_api_t *api, bool (*work)(sg_thread_task_t *thread_task))
+{
+    if (sg_thread_task_try(api, work) == NGX_OK) {
         return sg_thread_task_refuse(api);
     }
 

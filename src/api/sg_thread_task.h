@@ -50,6 +50,10 @@ void *sg_thread_task_create(sg_api_t *api, size_t size,
 ngx_int_t sg_thread_task_run(sg_api_t *api,
                              bool (*work)(sg_thread_task_t *thread_task));
 
+/* The same, but if the queue is full, the next step runs without the work. */
+ngx_int_t sg_thread_task_try(sg_api_t *api,
+                             bool (*work)(sg_thread_task_t *thread_task));
+
 /* Frees the request's task now, or detaches it if it is busy. */
 void sg_thread_task_drop(sg_api_t *api);
 

@@ -37,7 +37,7 @@ sg_jobs_spool(ngx_conf_t *cf, sg_store_conf_t *store, sg_jobs_conf_t *jobs)
 
     if (ngx_add_path(cf, &path) != NGX_OK
         || sg_spool_space_add(cf, store, (char *) jobs->spool.data,
-                              jobs->threads)
+                              jobs->retention, jobs->threads)
                != NGX_OK)
     {
         return NGX_CONF_ERROR;

@@ -12,9 +12,6 @@
 
 
 #define SG_CHECKPOINT_VERSION 1
-#define SG_TASK_PREFIX        "task."
-#define SG_DELIVERY_PREFIX    "delivery."
-#define SG_RESULTS_PREFIX     "results."
 #define SG_PATH_SIZE          (PATH_MAX + NAME_MAX + 2)
 
 /* How often a step is repeated when another writer has come between. */
@@ -27,6 +24,8 @@ typedef struct {
     int64_t results; /* the highest of a results file */
 } sg_numbers_t;
 
+typedef int (*sg_rename_pt)(const char *from, const char *to);
+
 
 static const char *
 sg_checkpoint_path(const sg_spool_t *spool, int64_t number,
@@ -36,29 +35,6 @@ sg_checkpoint_path(const sg_spool_t *spool, int64_t number,
                     (long long) number);
 
     return path;
-}
-
-
-/* Returns the number that follows the prefix, or -1 for any other name. */
-static int64_t
-sg_name_number(const char *name, const char *prefix)
-{
-    size_t digits, len = strlen(prefix);
-
-    if (strncmp(name, prefix, len) != 0) {
-        return -1;
-    }
-
-    name += len;
-    digits = strspn(name, "0123456789");
-
-    if (digits == 0 || digits > 15 || name[digits] != '\0'
-        || (digits > 1 && name[0] == '0'))
-    {
-        return -1;
-    }
-
-    return strtoll(name, NULL, 10);
 }
 
 
@@ -219,9 +195,16 @@ sg_checkpoint_read(const sg_spool_t *spool)
 }
 
 
+static int
+sg_rename_unless_taken(const char *from, const char *to)
+{
+    return link(from, to) == 0 ? unlink(from) : -1;
+}
+
+
 static bool
 sg_checkpoint_replace(const sg_spool_t *spool, const char *path,
-                      const char *text)
+                      const char *text, sg_rename_pt give_name)
 {
     int  fd, err;
     bool written;
@@ -236,7 +219,7 @@ sg_checkpoint_replace(const sg_spool_t *spool, const char *path,
 
     written = fchmod(fd, SG_SPOOL_FILE_MODE) == 0 && sg_spool_adopt(spool, fd)
               && sg_spool_write(fd, sg_cstr(text)) && fdatasync(fd) == 0
-              && rename(temp, path) == 0;
+              && give_name(temp, path) == 0;
     err = errno;
 
     if (!written) {
@@ -251,7 +234,8 @@ sg_checkpoint_replace(const sg_spool_t *spool, const char *path,
 
 
 static bool
-sg_checkpoint_store(const sg_spool_t *spool, const char *path, json_t *task)
+sg_checkpoint_store(const sg_spool_t *spool, const char *path, json_t *task,
+                    sg_rename_pt give_name)
 {
     bool    written;
     json_t *root = json_pack("{si sO}", "version", SG_CHECKPOINT_VERSION,
@@ -261,7 +245,7 @@ sg_checkpoint_store(const sg_spool_t *spool, const char *path, json_t *task)
     json_decref(root);
 
     errno = ENOMEM;
-    written = text && sg_checkpoint_replace(spool, path, text);
+    written = text && sg_checkpoint_replace(spool, path, text, give_name);
     free(text);
 
     return written;
@@ -295,7 +279,7 @@ sg_checkpoint_write(const sg_spool_t *spool, int64_t number, json_t *task)
     sg_numbers_t numbers;
 
     written = sg_checkpoint_store(
-        spool, sg_checkpoint_path(spool, number, path), task);
+        spool, sg_checkpoint_path(spool, number, path), task, rename);
     err = errno;
 
     if (!sg_checkpoint_numbers(spool, number, &numbers)) {
@@ -317,13 +301,43 @@ sg_checkpoint_write(const sg_spool_t *spool, int64_t number, json_t *task)
 }
 
 
+static const char *
+sg_delivery_path(const sg_spool_t *spool, const char *id,
+                 char path[SG_PATH_SIZE])
+{
+    (void) snprintf(path, SG_PATH_SIZE, "%s/" SG_DELIVERY_PREFIX "%.*s",
+                    spool->dir, SG_TASK_ID_SIZE, id);
+
+    return path;
+}
+
+
 bool
 sg_checkpoint_write_delivery(const sg_spool_t *spool, json_t *delivery)
 {
     char path[SG_PATH_SIZE];
 
-    (void) snprintf(path, sizeof(path), "%s/" SG_DELIVERY_PREFIX "%.*s",
-                    spool->dir, SG_TASK_ID_SIZE, sg_task_text(delivery, "id"));
+    return sg_checkpoint_store(
+        spool, sg_delivery_path(spool, sg_task_text(delivery, "id"), path),
+        delivery, rename);
+}
 
-    return sg_checkpoint_store(spool, path, delivery);
+
+bool
+sg_checkpoint_add_delivery(const sg_spool_t *spool, json_t *delivery)
+{
+    char path[SG_PATH_SIZE];
+
+    return sg_checkpoint_store(
+        spool, sg_delivery_path(spool, sg_task_text(delivery, "id"), path),
+        delivery, sg_rename_unless_taken);
+}
+
+
+json_t *
+sg_checkpoint_read_delivery(const sg_spool_t *spool, const char *id)
+{
+    char path[SG_PATH_SIZE];
+
+    return sg_checkpoint_load(sg_delivery_path(spool, id, path));
 }

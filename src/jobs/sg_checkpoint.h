@@ -27,6 +27,10 @@
 #include "jobs/sg_spool.h"
 
 
+#define SG_TASK_PREFIX     "task."
+#define SG_DELIVERY_PREFIX "delivery."
+
+
 /*
  * Returns a number of at least "least" that is above those of all checkpoints
  * and results files, or -1.
@@ -42,6 +46,11 @@ json_t *sg_checkpoint_read(const sg_spool_t *spool);
  */
 bool sg_checkpoint_write(const sg_spool_t *spool, int64_t number, json_t *task);
 
+/* The second fails with EEXIST if the delivery has a checkpoint already. */
 bool sg_checkpoint_write_delivery(const sg_spool_t *spool, json_t *delivery);
+bool sg_checkpoint_add_delivery(const sg_spool_t *spool, json_t *delivery);
+
+/* Returns NULL on failure, with EBADMSG if the file is damaged. */
+json_t *sg_checkpoint_read_delivery(const sg_spool_t *spool, const char *id);
 
 #endif

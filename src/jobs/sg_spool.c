@@ -10,16 +10,44 @@
 #include "jobs/sg_task.h"
 
 
-#define SG_SPOOL_MODE      0770
 #define SG_SPOOL_PATH_SIZE (PATH_MAX + 32)
 
 
 void
 sg_spool_init(sg_spool_t *spool, json_t *batch)
 {
-    (void) snprintf(spool->dir, sizeof(spool->dir), "%s/v1/%s",
-                    sg_task_text(batch, "spec.spool"),
+    sg_spool_locate(spool, sg_task_text(batch, "spec.spool"),
                     sg_task_text(batch, "id"));
+}
+
+
+void
+sg_spool_locate(sg_spool_t *spool, const char *root, const char *id)
+{
+    (void) snprintf(spool->dir, sizeof(spool->dir),
+                    "%s/" SG_BATCHES_DIRECTORY "/%s", root, id);
+}
+
+
+int64_t
+sg_name_number(const char *name, const char *prefix)
+{
+    size_t digits, len = strlen(prefix);
+
+    if (strncmp(name, prefix, len) != 0) {
+        return -1;
+    }
+
+    name += len;
+    digits = strspn(name, "0123456789");
+
+    if (digits == 0 || digits > 15 || name[digits] != '\0'
+        || (digits > 1 && name[0] == '0'))
+    {
+        return -1;
+    }
+
+    return strtoll(name, NULL, 10);
 }
 
 
@@ -28,7 +56,8 @@ sg_spool_path(const sg_spool_t *spool, int64_t number,
               char path[SG_SPOOL_PATH_SIZE])
 {
     (void) snprintf(path, SG_SPOOL_PATH_SIZE,
-                    number == SG_SPOOL_INPUTS ? "%s/inputs" : "%s/results.%lld",
+                    number == SG_SPOOL_INPUTS ? "%s/" SG_INPUTS_NAME
+                                              : "%s/" SG_RESULTS_PREFIX "%lld",
                     spool->dir, (long long) number);
 
     return path;
@@ -76,7 +105,7 @@ sg_spool_parent(const sg_spool_t *spool)
 }
 
 
-static bool
+bool
 sg_sync_directory(const char *path)
 {
     int  fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -216,3 +216,30 @@ sg_task_records(json_t *batch, json_t *options)
 
     return records;
 }
+
+
+json_t *
+sg_task_resumed(json_t *batch, const char *key, sg_str_t key_id)
+{
+    json_t *task = json_deep_copy(batch), *state = sg_task_get(task, "state");
+    int64_t run = sg_task_number(task, "spec.run") + 1;
+
+    (void) json_object_del(task, "cancelled");
+    (void) json_object_del(task, "finished");
+    (void) json_object_del(state, "stopped");
+    (void) json_object_del(state, "waiting");
+    (void) json_object_del(state, "waits_for");
+
+    if (json_object_set_new(task, "status", json_string("running")) != 0
+        || json_object_update_new(sg_task_get(task, "spec"),
+                                  json_pack("{ss ss% sI}", "key", key, "key_id",
+                                            key_id.data, key_id.len, "run",
+                                            (json_int_t) run))
+               != 0)
+    {
+        json_decref(task);
+        return NULL;
+    }
+
+    return task;
+}

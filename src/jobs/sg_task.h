@@ -67,6 +67,12 @@ json_t *sg_task_progress(json_t *batch);
 int64_t sg_task_records(json_t *batch, json_t *options);
 
 /*
+ * Returns a copy of a batch's task for its next run, in which it scrapes with
+ * the key of that digest and id.  NULL without memory.
+ */
+json_t *sg_task_resumed(json_t *batch, const char *key, sg_str_t key_id);
+
+/*
  * Serializes a value into a JSON string, as Redis keeps a part of a task, and
  * releases the value.
  */

@@ -5,10 +5,13 @@
 #include "api/admin/sg_admin_keys.h"
 #include "api/admin/sg_admin_leases.h"
 #include "api/admin/sg_admin_penalties.h"
+#include "api/admin/sg_admin_recover.h"
 #include "api/admin/sg_admin_rekey.h"
 #include "api/admin/sg_admin_work.h"
 #include "api/admin/sg_admin_workspaces.h"
 #include "api/jobs/sg_batches.h"
+#include "api/jobs/sg_restore.h"
+#include "api/jobs/sg_save.h"
 #include "api/jobs/sg_webhook_secret.h"
 #include "api/sg_api_input.h"
 #include "api/sg_service.h"
@@ -50,7 +53,8 @@ static const sg_api_route_t  sg_admin_routes[] = {
 
     { "DELETE", "workspaces/*", SG_ROLE_ADMIN, "deleted a workspace",
       { sg_api_require_no_fields, sg_admin_workspace_require_editable,
-        sg_admin_delete_keys, sg_admin_delete_keys_check, sg_admin_delete_tasks,
+        sg_admin_delete_keys, sg_admin_delete_keys_check,
+        sg_save_workspace_deletion, sg_admin_delete_tasks,
         sg_admin_delete_tasks_check, sg_admin_delete_reservations,
         sg_admin_delete_credits, sg_admin_delete_workspace,
         sg_admin_delete_workspace_check } },
@@ -108,11 +112,13 @@ static const sg_api_route_t  sg_admin_routes[] = {
         sg_admin_lease_renewed } },
 
     { "GET", "workspaces/*/webhook_secret", SG_ROLE_ADMIN, NULL,
-      { SG_FIND_WORKSPACE, sg_jobs_secret_get_or_set, sg_jobs_secret_show } },
+      { SG_FIND_WORKSPACE, sg_restore_secret, sg_jobs_secret_get_or_set,
+        sg_save_secret, sg_jobs_secret_show } },
 
     { "POST", "workspaces/*/webhook_secret", SG_ROLE_ADMIN,
       "set a webhook secret",
-      { SG_FIND_WORKSPACE, sg_jobs_secret_get_or_set, sg_jobs_secret_show } },
+      { SG_FIND_WORKSPACE, sg_jobs_secret_get_or_set, sg_save_secret,
+        sg_jobs_secret_show } },
 
     { "GET", "workspaces/*/webhook_secrets", SG_ROLE_ADMIN, NULL,
       { SG_FIND_WORKSPACE, sg_jobs_secrets_list, sg_jobs_secrets_listed } },
@@ -122,6 +128,12 @@ static const sg_api_route_t  sg_admin_routes[] = {
 
     { "POST", "work/renew", SG_ROLE_RUNNER, NULL,
       { sg_admin_work_renew, sg_admin_work_renewed } },
+
+    { "POST", "work/recover", SG_ROLE_RUNNER, NULL,
+      { sg_admin_recover_begin, sg_admin_recover_scanning,
+        sg_admin_recover_select, sg_admin_recover_ask, sg_admin_recover_read,
+        sg_admin_recover_restore, sg_admin_recover_go_on,
+        sg_admin_recover_answer } },
 
     { "PUT", "work/*", SG_ROLE_RUNNER, NULL,
       { sg_jobs_task_get, sg_admin_report_check, sg_admin_rekey_find,

@@ -38,7 +38,7 @@ sg_admin_work_claim(sg_api_t *api)
     }
 
     return sg_tasks_claim(sg_api_store_call(api), max_tasks,
-                          sg_task_lease_ttl(api->conf));
+                          sg_task_lease_ttl(api->conf), api->conf->batches);
 }
 
 
@@ -56,7 +56,7 @@ sg_admin_work_claimed(sg_api_t *api)
 
     leases = json_array();
 
-    for (i = 2; i < sg_api_result_count(api); i += 3) {
+    for (i = 3; i < sg_api_result_count(api); i += 3) {
         lease = json_pack("{so so*}", "task",
                           sg_task_parse(sg_api_text(api, i)), "batch",
                           sg_task_parse(sg_api_text(api, i + 1)));
@@ -66,10 +66,12 @@ sg_admin_work_claimed(sg_api_t *api)
     }
 
     return sg_api_reply(api, NGX_HTTP_OK,
-                        json_pack("{so sI si sI}", "turns", leases, "ttl_ms",
+                        json_pack("{so sI si sI so*}", "turns", leases,
+                                  "ttl_ms",
                                   (json_int_t) sg_task_lease_ttl(api->conf),
                                   "protocol", SG_WORK_PROTOCOL, "runners",
-                                  (json_int_t) sg_api_number(api, 1)));
+                                  (json_int_t) sg_api_number(api, 1), "recover",
+                                  sg_api_number(api, 2) ? json_true() : NULL));
 }
 
 

@@ -8,6 +8,10 @@
 #include "api/sg_api.h"
 
 
+#define SG_JOB_NEEDS_KEY  "A job needs an API key."
+#define SG_JOB_IS_RUNNING "The job is still running."
+
+
 /*
  * Call this with a result of tasks.lua.  If the script has refused, it sets an
  * error as the answer and returns true.

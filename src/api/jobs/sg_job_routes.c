@@ -8,6 +8,10 @@
 #include "api/jobs/sg_download.h"
 #include "api/jobs/sg_inputs_download.h"
 #include "api/jobs/sg_quota.h"
+#include "api/jobs/sg_restore.h"
+#include "api/jobs/sg_resume.h"
+#include "api/jobs/sg_retry.h"
+#include "api/jobs/sg_save.h"
 #include "api/jobs/sg_stream.h"
 #include "api/jobs/sg_trigger.h"
 #include "api/jobs/sg_webhook_secret.h"
@@ -19,13 +23,12 @@
 
 #define SG_FIND_BATCH                                                         \
     sg_api_require_caller, sg_jobs_read_options, sg_jobs_task_get,            \
-    sg_jobs_batch_found
+    sg_restore_if_lost, sg_jobs_batch_found
 
 #define SG_TRIGGER                                                            \
     sg_api_require_caller, sg_quota_measure, sg_quota_check,                  \
     sg_quota_checked, sg_api_upload, sg_jobs_read_options,                    \
-    sg_trigger_open, sg_trigger_write_inputs, sg_trigger_check_inputs,        \
-    sg_trigger_start
+    sg_trigger_from_body
 
 #define SG_DOWNLOAD                                                           \
     sg_download_prepare, sg_download_begin, sg_stream_fill, sg_stream_send
@@ -39,9 +42,12 @@ static const sg_api_route_t sg_job_routes[] = {
     { "POST", "trigger", SG_ROLE_ANYONE, NULL,
       { SG_TRIGGER, sg_trigger_answer } },
 
+    { "PUT", "trigger", SG_ROLE_ANYONE, NULL,
+      { SG_TRIGGER, sg_trigger_answer } },
+
     { "POST", "scrape", SG_ROLE_ANYONE, NULL,
-      { SG_TRIGGER, sg_trigger_started, sg_trigger_poll, sg_trigger_polled,
-        SG_DOWNLOAD } },
+      { SG_TRIGGER, sg_trigger_started, sg_trigger_poll, sg_restore_if_lost,
+        sg_trigger_polled, SG_DOWNLOAD } },
 
     { "GET", "progress/*", SG_ROLE_ANYONE, NULL,
       { SG_FIND_BATCH, sg_jobs_batch_progress } },
@@ -54,7 +60,7 @@ static const sg_api_route_t sg_job_routes[] = {
       { SG_FIND_BATCH, sg_jobs_batch_require_finished, SG_DOWNLOAD } },
 
     { "DELETE", "snapshot/*", SG_ROLE_ANYONE, NULL,
-      { SG_FIND_BATCH, sg_batch_delete, sg_batch_remove_files,
+      { SG_FIND_BATCH, sg_save_deletion, sg_batch_delete, sg_batch_remove_files,
         sg_batch_deleted } },
 
     { "GET", "snapshot/*/parts", SG_ROLE_ANYONE, NULL,
@@ -65,24 +71,33 @@ static const sg_api_route_t sg_job_routes[] = {
         sg_inputs_download_check, sg_stream_send } },
 
     { "POST", "snapshot/*/cancel", SG_ROLE_ANYONE, NULL,
-      { SG_FIND_BATCH, sg_jobs_batch_cancel, sg_jobs_batch_found,
+      { SG_FIND_BATCH, sg_save_cancellation, sg_jobs_batch_cancel,
+        sg_jobs_batch_found, sg_jobs_batch_progress } },
+
+    { "POST", "snapshot/*/resume", SG_ROLE_ANYONE, NULL,
+      { SG_FIND_BATCH, sg_api_require_no_fields, sg_resume_check,
+        sg_resume_store, sg_resume_save, sg_resume_wake, sg_save_deliveries,
         sg_jobs_batch_progress } },
+
+    { "POST", "snapshot/*/retry", SG_ROLE_ANYONE, NULL,
+      { SG_FIND_BATCH, sg_api_require_no_fields, sg_retry,
+        sg_trigger_answer } },
 
     { "POST", "deliver/*", SG_ROLE_ANYONE, NULL,
       { SG_FIND_BATCH, sg_jobs_delivery_read, sg_download_measure,
-        sg_download_measured, sg_jobs_delivery_open,
+        sg_download_measured, sg_jobs_delivery_open, sg_save_deliveries,
         sg_jobs_delivery_opened } },
 
     { "GET", "delivery/*", SG_ROLE_ANYONE, NULL,
-      { sg_api_require_caller, sg_jobs_task_get, sg_jobs_delivery_found,
-        sg_jobs_delivery_show } },
+      { sg_api_require_caller, sg_jobs_task_get, sg_restore_if_lost,
+        sg_jobs_delivery_found, sg_jobs_delivery_show } },
 
     { "GET", "webhook_secret", SG_ROLE_ANYONE, NULL,
-      { sg_api_require_caller, sg_jobs_secret_get_or_set,
-        sg_jobs_secret_show } },
+      { sg_api_require_caller, sg_restore_secret, sg_jobs_secret_get_or_set,
+        sg_save_secret, sg_jobs_secret_show } },
 
     { "POST", "webhook_secret", SG_ROLE_ANYONE, NULL,
-      { sg_api_require_caller, sg_jobs_secret_get_or_set,
+      { sg_api_require_caller, sg_jobs_secret_get_or_set, sg_save_secret,
         sg_jobs_secret_show } },
 };
 

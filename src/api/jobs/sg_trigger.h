@@ -1,6 +1,5 @@
 /*
- * The steps that make a batch from the inputs in a request's body.  They write
- * in this order:
+ * The steps that make a batch.  They write in this order:
  *
  *   open          Adds the task to Redis with the status "new".  That counts
  *                 it against the workspace's running jobs, but clients do not
@@ -8,13 +7,22 @@
  *   write_inputs  A thread checks the inputs, writes them to the spool, and
  *                 syncs the file.
  *   check_inputs  Answers with any mistake, and adds the options to the task.
+ *   commit        A thread writes the checkpoints, and then takes the receipt
+ *                 of an Idempotency-Key.
  *   start         One script makes the task "running" and adds its deliveries.
  *
  * So files are written only for a task that Redis knows, and a runner never
- * gets a batch whose inputs are incomplete.  If the request fails after the
- * writing has begun, closing the thread task discards the new task.  If it
- * fails earlier, or the worker dies, the task expires after SG_UPLOAD_TIMEOUT.
- * Either way a runner removes the files.
+ * gets a batch whose inputs are incomplete.  If the request fails before the
+ * commit has succeeded, closing the thread task discards the new task.  If the
+ * worker dies, the task expires after SG_UPLOAD_TIMEOUT.  Either way a runner
+ * removes the files.
+ *
+ * After the commit the batch runs, whatever happens to the request or to Redis:
+ * if the start is lost, it is restored from its checkpoint.  So every answer
+ * from then on names the batch.
+ *
+ * A request whose Idempotency-Key is in use opens nothing, and so meets no
+ * limit.  Its inputs are only read, to compare it with the first.
  */
 
 #ifndef SG_TRIGGER_H
@@ -23,10 +31,13 @@
 #include "api/sg_api.h"
 
 
-ngx_int_t sg_trigger_open(sg_api_t *api);
-ngx_int_t sg_trigger_write_inputs(sg_api_t *api);
-ngx_int_t sg_trigger_check_inputs(sg_api_t *api);
-ngx_int_t sg_trigger_start(sg_api_t *api);
+/*
+ * Either runs all of those steps, and leaves the batch's id in api->id.  The
+ * second takes the inputs that have failed in the batch api->task.
+ */
+ngx_int_t sg_trigger_from_body(sg_api_t *api);
+ngx_int_t sg_trigger_from_failed(sg_api_t *api);
+
 ngx_int_t sg_trigger_answer(sg_api_t *api);
 
 /*

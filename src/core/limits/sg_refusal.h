@@ -91,7 +91,9 @@ typedef enum {
     X(DEFINED_IN_FILE, 409, FINAL, NULL,                                       \
       "The accounts file defines this; change it there.")                      \
     X(STATE_CONFLICT, 409, FINAL, NULL,                                        \
-      "It was changed meanwhile. Try again.")
+      "It was changed meanwhile. Try again.")                                  \
+    X(IDEMPOTENCY_MISMATCH, 422, FINAL, NULL,                                  \
+      "That Idempotency-Key was used for another request.")
 
 typedef enum {
     SG_PASSED = 0,

@@ -5,13 +5,15 @@
 -- failure is kept in "trouble" for the TTL, so that the health of every node
 -- can tell it.  A failure that lasts comes again within that time.
 --
--- Needs   clock.lua, schedule.lua, job_names.lua, repair.lua, webhook_secrets.lua, storage_count.lua
--- Keys    those of schedule.lua
+-- Needs   schedule.lua, job_names.lua, repair.lua, scans.lua, webhook_secrets.lua, storage_count.lua
+-- Keys    those of schedule.lua and scans.lua
 -- Args    1  the most tasks to give
 --         2  the TTL of a task lease
+--         3  1 if the gate has a spool, else 0
 -- Reply   1  SG_TASKS_DONE, or SG_TASKS_FAILING if a failure has left the
 --            runner without tasks
 --         2  the number of live runners, or the failure
+--         3  1 if this runner is to scan the spool, else 0
 --         then three texts for each task: the task, the batch that it delivers,
 --         and its signing_secrets().  The last two are '' unless it is a
 --         delivery
@@ -22,8 +24,11 @@ local MAX_DUE = 100
 -- The ms after which a due task is tried again, if that has failed.
 local RETRY_DELAY = 1000
 
-local limit, ttl = tonumber(ARGV[1]), ARGV[2]
-local reply, failure = { SG_TASKS_DONE, 1 }, nil
+-- For how many ms a scan that was asked for may be waited for.
+local MAX_SCAN_WAIT = 600000
+
+local limit, ttl, has_spool = tonumber(ARGV[1]), ARGV[2], ARGV[3] == '1'
+local reply, failure = { SG_TASKS_DONE, 1, 0 }, nil
 
 -- This write is outside any attempt, so that a server which takes no writes is
 -- seen as an outage.
@@ -67,6 +72,21 @@ local function require_group()
     end
 end
 
+local function ask_for_scan()
+    if has_spool and now >= read_scan_record().ask then
+        ask_for_scan_in(SCAN_PATIENCE)
+        call('HSETNX', scan_record, 'wanted', now)
+        reply[3] = 1
+    end
+end
+
+-- Whether a batch that looks never started may only have lost its start, which
+-- a scan would restore.  Runners of 0.1.0 never scan, so this ends by itself.
+local function awaits_scan(task)
+    return task.status == 'new' and task.kind == 'batch'
+        and now < (tonumber(call('HGET', scan_record, 'wanted')) or 0) + MAX_SCAN_WAIT
+end
+
 -- A task that is due expires if it has finished, or is a batch that was never
 -- started.  Any other goes to the runners.
 local function run_due(id)
@@ -74,6 +94,10 @@ local function run_due(id)
 
     if not task then
         return call('ZREM', due, id)
+    end
+
+    if awaits_scan(task) then
+        return call('ZADD', due, now + RETRY_DELAY, id)
     end
 
     if task.finished or (task.status == 'new' and task.kind == 'batch') then
@@ -111,7 +135,7 @@ local function signing_secrets(workspace)
 end
 
 local function room_left()
-    return limit - (#reply - 2) / 3
+    return limit - (#reply - 3) / 3
 end
 
 -- Gives the runner a lease on the task of a pending entry, or drops the entry
@@ -191,6 +215,7 @@ end
 local has_group, can_read, drained = attempt(require_group), true, false
 
 attempt(count_live_runners)
+attempt(ask_for_scan)
 attempt(run_all_due)
 attempt(continue_recount)
 
@@ -209,7 +234,7 @@ if has_group then
     attempt(sweep_on, attempt, drained)
 end
 
-if not (has_group and can_read) and #reply == 2 then
+if not (has_group and can_read) and #reply == 3 then
     return { SG_TASKS_FAILING, failure }
 end
 

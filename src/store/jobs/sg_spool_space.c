@@ -26,11 +26,12 @@ sg_spool_space_find(const sg_store_conf_t *conf, const char *path)
 
 ngx_int_t
 sg_spool_space_add(ngx_conf_t *cf, sg_store_conf_t *conf, const char *path,
-                   void *threads)
+                   uint64_t retention, void *threads)
 {
-    sg_spool_space_t *space;
+    sg_spool_space_t *space = sg_spool_space_find(conf, path);
 
-    if (sg_spool_space_find(conf, path)) {
+    if (space) {
+        space->retention = ngx_max(space->retention, retention);
         return NGX_OK;
     }
 
@@ -41,6 +42,7 @@ sg_spool_space_add(ngx_conf_t *cf, sg_store_conf_t *conf, const char *path,
 
     *space = (sg_spool_space_t){ .next = conf->spools,
                                  .path = path,
+                                 .retention = retention,
                                  .disk = { SG_DISK_UNKNOWN, SG_DISK_UNKNOWN },
                                  .threads = threads };
     conf->spools = space;

@@ -14,7 +14,8 @@
 struct sg_spool_space_s {
     sg_spool_space_t *next;
     const char       *path;
-    sg_disk_t         disk; /* as last measured */
+    uint64_t          retention; /* the longest of its locations, in ms */
+    sg_disk_t         disk;      /* as last measured */
     ngx_msec_t        measured_at;
 
     void        *threads;
@@ -26,7 +27,8 @@ struct sg_spool_space_s {
 
 /* Adds a spool to conf->spools, unless it is there.  "path" ends with a NUL. */
 ngx_int_t sg_spool_space_add(ngx_conf_t *cf, sg_store_conf_t *conf,
-                             const char *path, void *threads);
+                             const char *path, uint64_t retention,
+                             void *threads);
 
 /* Call this several times a second. */
 void sg_spool_space_refresh(const sg_store_conf_t *conf);

@@ -29,11 +29,12 @@ sg_work_send(sg_store_call_t *call, json_t *args)
 
 
 ngx_int_t
-sg_tasks_claim(sg_store_call_t *call, int64_t limit, ngx_msec_t ttl)
+sg_tasks_claim(sg_store_call_t *call, int64_t limit, ngx_msec_t ttl,
+               bool has_spool)
 {
     return sg_store_call_send(
-        call, &sg_claim_script, SG_TASKS_TAG, SG_TASKS_KEYS,
-        json_pack("[II]", (json_int_t) limit, (json_int_t) ttl));
+        call, &sg_claim_script, SG_TASKS_TAG, SG_TASKS_KEYS SG_SCAN_KEY,
+        json_pack("[IIi]", (json_int_t) limit, (json_int_t) ttl, has_spool));
 }
 
 

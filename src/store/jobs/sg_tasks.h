@@ -21,6 +21,9 @@
     "tasks stream due lanes index names alive runners crowded trouble sweep "  \
     "storage recounts"
 
+/* The key that follows those, for a script that needs scans.lua. */
+#define SG_SCAN_KEY " scan"
+
 #define SG_NO_RUNNER   "No job runner is alive, so no job can be started."
 #define SG_CLAIMS_FAIL "Runners cannot claim tasks. "
 
@@ -37,7 +40,8 @@ ngx_int_t sg_tasks_send(sg_store_call_t *call, json_t *args);
 ngx_int_t sg_work_send(sg_store_call_t *call, json_t *args);
 
 /* Calls claim.lua. */
-ngx_int_t sg_tasks_claim(sg_store_call_t *call, int64_t limit, ngx_msec_t ttl);
+ngx_int_t sg_tasks_claim(sg_store_call_t *call, int64_t limit, ngx_msec_t ttl,
+                         bool has_spool);
 
 /* Calls job_health.lua; with a "ttl" of 0, for health and not the metrics. */
 ngx_int_t sg_job_health(sg_store_call_t *call, ngx_msec_t ttl);
