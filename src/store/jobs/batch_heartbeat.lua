@@ -85,14 +85,17 @@ end
 -- A refund never takes "used" below zero, which it could after a new period has
 -- begun.  Such a charge stands and keeps its bit, so the input is not charged
 -- again.
-local function refund_between(first, last)
+local function refund_between(first, last, keep_bits)
     for _, charge in ipairs(call('ZRANGEBYSCORE', recent_charges, first, last)) do
         local index, amount = string.match(charge, '(%d+) (%d+)')
 
         if refunded + amount <= used then
             call('ZREM', recent_charges, charge)
-            call('SETBIT', charged_inputs, index, 0)
             refunded = refunded + amount
+
+            if not keep_bits then
+                call('SETBIT', charged_inputs, index, 0)
+            end
         end
     end
 end
@@ -107,7 +110,7 @@ local function refund_all()
             seen, unpaid = {}, false
         elseif not seen[index] then
             seen[index] = true
-            refund_between(index, index)
+            refund_between(index, index, unpaid)
 
             if unpaid then
                 call('SETBIT', charged_inputs, index, 1)
