@@ -5,6 +5,7 @@ from urllib.parse import quote
 import pytest
 
 from harness.jobs import urls
+from harness.system import wait_for
 from harness.tickets import batch_number, ticket
 from harness.work import Worker
 
@@ -110,6 +111,23 @@ def test_a_batch_that_goes_on_after_its_end_is_charged_again(batch, redis):
     batch.report(1, flying=True)
     batch.scrape(1, 2)
     assert redis.credits() == (3, 0)
+
+
+@pytest.mark.parametrize("a_week_later", [False, True])
+def test_a_resumed_batch_pays_only_for_its_new_records(acme, batch, redis, a_week_later):
+    stopped = {"code": "CREDITS_EXHAUSTED", "message": "None are left."}
+    batch.scrape(*range(5))
+    batch.report(4, [1], end="failed", unpaid=[2], stopped=stopped, done=3)
+    assert redis.credits() == (2, 0)
+    if a_week_later:
+        redis.client.delete(batch.key("charged"), batch.key("recent"))
+
+    assert acme.post(f"snapshot/{batch.id}/resume").status == 200
+    (batch.task,) = wait_for(batch.worker.claim, "the job to be offered")
+    batch.report(4, [1], unpaid=[2])
+    batch.scrape(1, *range(4, 10))
+    batch.report(10, end="ready")
+    assert redis.credits() == (9, 0)
 
 
 def test_the_charges_of_a_batch_are_remembered_while_it_reports(batch, redis):
