@@ -1,75 +1,29 @@
-"""`scrapegate job`, and the lists of URLs that it reads."""
+"""`scrapegate job`. The lists that it reads are in test_job_lists.py."""
 
 import csv
+import gzip
 import json
 import re
 
 import pytest
 
 from harness.admin import tool
-from harness.gate import KEY, WRONG_KEY
-from harness.jobs import BASE, Runner, urls
+from harness.gate import WRONG_KEY
+from harness.job_tool import Relay, Terminal, job, job_run, save
+from harness.jobs import Runner, urls
+from harness.receiver import ALLOW, Receiver
 
-A, B = "https://a.test/x?q=1,2;3", "https://b.test/é"
-
-
-def job(acme, line, status=0, key=KEY):
-    url = f"http://127.0.0.1:{acme.gate.port}{BASE}"
-    return tool(acme.gate, f"job {line}", status, SCRAPEGATE_URL=url, SCRAPEGATE_KEY=key)
+B = "https://b.test/é"
 
 
-def save(acme, text):
-    (acme.gate.directory / "list").write_bytes(text if isinstance(text, bytes) else text.encode())
-
-
-def test_lists_as_people_save_them(start_jobs):
+def test_a_bad_option_starts_nothing(start_jobs):
     acme = start_jobs()
-    for text in [
-        f"{A}\n{B}",
-        f"\ufeff\r\n# mine\r\n  {A} \r\n\r\n{B}\r\n",
-        f"{A}\r{B}\r",
-        f'"{A}"\n"{B}"\n',
-        f"URL\n{A}\n{B}\n",
-        f'\ufeffname,url\r\n"a, ""b""\r\nc","{A}"\r\n,\r\nd, {B}\r\n',
-        f'"Url";note\n"{A}";1,5\n{B}\n',
-        f"\turl\n0\t{A}\n1\t{B}\n",
-        f'sep=;\nShops, 2026\n\nname;url\na;"{A}"\nb;{B}\n',
-        f"id\turl\n1\t{A}\n2\t{B}\n",
-        json.dumps([A, B], indent=1),
-        json.dumps({"input": [{"url": A}, {"url": B}]}),
-        f'{{"url":"{A}"}}\n{{"url":"{B}"}}\n',
-    ]:
-        save(acme, text)
-        name = job(acme, "submit list")
-        acme.finish(name)
-        assert {record["page"] for record in acme.records(name)} == {A, B}, text
-
-
-def test_a_bad_list_is_explained_and_starts_nothing(start_jobs):
-    acme = start_jobs()
-    for text, said in [
-        ("", "has no URLs"),
-        ("url\n", "has no URLs"),
-        (f"{A}\n\nb.test\n", "line 3"),
-        (f"name,link\na,{A}\n", "line 1"),
-        (f"{A},a title\n", 'needs a heading "url"'),
-        (f"name,url\na,{B}\nb\n", "line 3: the URL is missing"),
-        (f'name,url\n"a,{B}\n', "line 2: a quote is never closed"),
-        (f'[\n"{A}",\n]', "line 3"),
-        (f'"{B}","shoes"\n', "after a closing quote"),
-        (f"{B},shoes\n{B},hats\n", 'needs a heading "url"'),
-        (f"{B}\n{B},{B}\n", "line 2: this is not one URL"),
-        (f'url\n"{B}\n{B}"\n', "line 2: this is not one URL"),
-        (f"url,name\n{A},map\n", "line 2: it has more cells"),
-        (json.dumps([A, 7]), "element 2"),
-        (B.encode("utf-16"), "UTF-8"),
-        (B.encode("latin-1"), "UTF-8"),
-    ]:
-        save(acme, text)
-        assert said in job(acme, "submit list --wait", 2), text
     save(acme, B)
     assert "No such file" in job(acme, "submit list --output missing/out", 2)
     assert "--format" in job(acme, "submit list --wait --format xml", 2)
+    assert "--endpoint" in job(acme, "submit list --stream-max-lines 10", 2)
+    assert "--endpoint" in job(acme, "submit list --auth-header-file list", 2)
+    assert "--idempotency-key" in job(acme, "submit list --idempotency-key a/b", 2)
     assert "key" in job(acme, "submit list", 5, WRONG_KEY)
     assert acme.get("snapshots").json["snapshots"] == []
 
@@ -91,7 +45,160 @@ def test_a_job_that_stops_early_shows_its_progress_and_the_cause(start_jobs):
     said = job(acme, "submit list --wait --output out.ndjson", 1)
     assert f"[{'#' * 20}{' ' * 20}] 10 of 20" in said
     assert "stopped early" in said
+    assert re.search(r"the other 10: scrapegate job resume s_\w+ --wait", said)
     assert len((acme.gate.directory / "out.ndjson").read_text().splitlines()) == 10
+
+
+def test_a_terminal_gets_a_bar_that_fits_and_no_control_characters(start_jobs, scraper, running):
+    acme = start_jobs()
+    relay = running(Relay(acme.gate))
+    waiting = {"code": "BUSY\x1b[2J", "message": "Busy.\x1b]0;x\x07\x9b2J\n"}
+    shown = [{"done": 5, "errors": 1, "waiting": None}, {"done": 5, "waiting": waiting}]
+
+    def change(line, answer):
+        if not (line.startswith("GET progress") and shown):
+            return answer
+        body = json.dumps({"status": "running", "inputs": 10, **shown.pop(0)})
+        return f"HTTP/1.1 200 OK\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+
+    relay.change = change
+    scraper.answer = lambda seen: "<p>\x1b[31m\x9b31mé".encode()
+    text = running(
+        Terminal(acme, f"fetch {acme.run(urls(10))} --format csv", 50, relay.port)
+    ).finish()
+
+    assert re.findall(r"\r(\[.*?)\x1b\[K", text) == [
+        "[##############               ] 5 of 10, 1 failed",
+        "[#####     ] 5 of 10, 0 failed, waiting: BUSY?[2J",
+        "[############################] 10 of 10, 0 failed",
+    ]
+    assert "\r\nscrapegate: the job is waiting: Busy.?]0;x?¿2J?\r\n" in text
+    assert text.count("<p>?[31m¿31mé") == 10
+    assert not re.search(r"[\x00-\x09\x0b\x0c\x0e-\x1f\x7f-\x9f]", text.replace("\x1b[K", ""))
+
+
+def test_waiting_outlasts_a_gate_that_is_away(start_jobs, running):
+    acme = start_jobs()
+    relay = running(Relay(acme.gate))
+    bad_gateway = b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\n\r\n"
+    polls, downloads = [bad_gateway, b"", b""], [lambda answer: answer[:-100]]
+
+    def change(line, answer):
+        if line.startswith("GET progress") and polls:
+            return polls.pop(0)
+        return downloads.pop()(answer) if line.startswith("GET snapshot") and downloads else answer
+
+    relay.change = change
+    save(acme, json.dumps(urls(30)))
+    ended = job_run(acme, "submit", "list", "--output", "out", port=relay.port)
+
+    assert ended.returncode == 0 and "trying again" in ended.stderr and polls == downloads == []
+    assert len(json.loads((acme.gate.directory / "out").read_text())) == 30
+
+    # What has gone into a pipe cannot be taken back.
+    downloads.append(lambda answer: answer[:-100])
+    ended = job_run(acme, "fetch", name := ended.stderr.split()[1], port=relay.port)
+    assert ended.returncode == 6 and f"scrapegate job fetch {name}" in ended.stderr
+    assert ended.stdout.count("[") == 1
+
+
+def test_the_options_of_a_delivery(start_jobs, scraper, running):
+    acme = start_jobs(options=ALLOW)
+    receiver = running(Receiver())
+    scraper.answer = lambda seen: (404, {}) if seen.json["url"].endswith("/0") else {}
+    save(acme, json.dumps(urls(15)))
+    save(acme, "Bearer a&b+c\n", "header")
+    hooks = f"--endpoint {receiver.url}?a=1&b=2 --notify {receiver.url}/notice"
+    options = "--format ndjson --compress --include-errors --stream-max-lines 10"
+
+    for secret, environment in (
+        ("--auth-header-file header", {}),
+        ("", {"SCRAPEGATE_AUTH_HEADER": "Bearer a&b+c"}),
+    ):
+        receiver.seen.clear()
+        name = job(acme, f"submit list {hooks} {options} {secret}", **environment)
+        for delivery in acme.finish(name)["delivery_ids"]:
+            assert acme.delivered(delivery)["status"] == "done"
+
+        files = [one.body for one in receiver.seen if one.target == "/hook?a=1&b=2"]
+        assert [len(gzip.decompress(file).splitlines()) for file in files] == [10, 5]
+        assert [one.headers["authorization"] for one in receiver.seen] == ["Bearer a&b+c"] * 3
+
+
+def test_list(start_jobs):
+    acme = start_jobs({"monthly_credits": 5})
+    ready, failed = acme.run(urls(2)), acme.run(urls(4))
+
+    heading, *rows = (line.split() for line in job(acme, "list").splitlines())
+    rows = {row[0]: dict(zip(heading, row, strict=True)) for row in rows}
+    assert [(row["STATUS"], row["DONE"], row["REASON"]) for row in (rows[failed], rows[ready])] == [
+        ("failed", "3", "CREDITS_EXHAUSTED"),
+        ("ready", "2", "-"),
+    ]
+    listed = job(acme, "list --status ready --dataset pages --json")["snapshots"]
+    assert listed == [acme.progress(ready)]
+    assert "status" in job(acme, "list --status late", 2)
+
+
+def test_a_trigger_whose_answer_is_lost_starts_one_job(start_jobs, running):
+    acme = start_jobs()
+    relay = running(Relay(acme.gate))
+    lost = [b"", b"HTTP/1.1 504 Gateway Timeout\r\nContent-Length: 0\r\n\r\n"]
+    relay.change = lambda line, answer: lost.pop(0) if lost else answer
+    save(acme, B)
+
+    ended = job_run(acme, "submit", "list", port=relay.port)
+
+    assert ended.returncode == 0 and relay.lines == ["PUT trigger"] * 3
+    jobs = [one["snapshot_id"] for one in acme.get("snapshots").json["snapshots"]]
+    assert jobs == [ended.stdout.strip()]
+
+
+def test_a_trigger_that_stays_in_doubt_gives_its_key(start_jobs, running):
+    acme = start_jobs()
+    relay = running(Relay(acme.gate))
+    away = b"HTTP/1.1 503 Service Unavailable\r\nRetry-After: 3600\r\nContent-Length: 0\r\n\r\n"
+    relay.change = lambda line, answer: away
+    save(acme, B)
+
+    ended = job_run(acme, "submit", "list", port=relay.port)
+
+    assert ended.returncode == 6
+    again = re.search(r"--idempotency-key \w+", ended.stderr)[0]
+    name = job(acme, f"submit list {again}")
+    assert [one["snapshot_id"] for one in acme.get("snapshots").json["snapshots"]] == [name]
+    save(acme, f"{B}/other")
+    assert "Idempotency-Key" in job(acme, f"submit list {again}", 2)
+
+
+def test_a_proxy_that_refuses_put_gets_a_post(start_jobs):
+    acme = start_jobs(inside="limit_except GET POST { deny all; }")
+    acme.gate.expect("access forbidden by rule")
+    save(acme, B)
+    assert len(json.loads(job(acme, "submit list --wait"))) == 1
+
+
+def test_retry_and_the_failed_inputs(start_jobs, scraper):
+    acme = start_jobs()
+    scraper.answer = lambda seen: (404, {}) if seen.json["url"][-1] in "01" else {}
+    save(acme, json.dumps(urls(5)))
+    said = job_run(acme, "submit", "list", "--wait").stderr
+    name = said.split()[1]
+    assert f"the 2 that failed again: scrapegate job retry {name} --wait" in said
+    scraper.answer = lambda seen: {}
+
+    job(acme, f"inputs {name} --state failed --output failed.json")
+    for line in (f"retry {name} --wait", "submit failed.json --wait"):
+        records = json.loads(job(acme, line))
+        assert sorted(records, key=str) == [{"input": one} for one in urls(2)]
+    assert "state" in job(acme, f"inputs {name} --state done", 2)
+
+
+def test_delete(start_jobs):
+    acme = start_jobs()
+    name = acme.run(urls(1))
+    assert job(acme, f"delete {name} --json")["deleted"]
+    job(acme, f"show {name}", 3)
 
 
 def test_a_refused_download_leaves_the_old_file(start_jobs):

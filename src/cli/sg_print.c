@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 
 #define SG_CELL_SIZE   512
@@ -130,6 +131,7 @@ sg_print_line(const char *outer, const char *name, json_t *value)
 
     (void) snprintf(path, sizeof(path), "%s%s%s", outer, *outer ? "." : "",
                     name);
+    sg_make_printable(path, strlen(path), "", &(uint8_t){ 0 });
     (void) printf("%-32s %s\n", path, sg_cell(cell, value));
 }
 
@@ -157,7 +159,15 @@ sg_print_record(json_t *record)
 void
 sg_print_json(json_t *value)
 {
-    (void) json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    size_t flags = JSON_INDENT(2) | JSON_REAL_PRECISION(15);
+
+    /* Otherwise jansson leaves the controls from U+0080 on unescaped. */
+
+    if (isatty(STDOUT_FILENO)) {
+        flags |= JSON_ENSURE_ASCII;
+    }
+
+    (void) json_dumpf(value, stdout, flags);
     (void) putchar('\n');
 }
 

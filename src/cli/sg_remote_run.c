@@ -101,12 +101,8 @@ sg_call_gate(const sg_subcommand_t *sub, json_t *options, json_t **answer)
         code = sg_client_path(path, sub->path, options);
     }
 
-    if (idempotency_key
-        && asprintf(&client.idempotency, "Idempotency-Key: %s", idempotency_key)
-               < 0)
-    {
-        client.idempotency = NULL;
-        code = sg_fail(SG_EXIT_FAILED, "out of memory");
+    if (code == SG_EXIT_OK) {
+        code = sg_client_set_idempotency_key(&client, idempotency_key);
     }
 
     if (code == SG_EXIT_OK && sub->list) {

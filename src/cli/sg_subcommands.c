@@ -45,6 +45,23 @@ sg_run_runner(const sg_subcommand_t *sub, json_t *options)
     "  --output FILE         for the results; else standard output\n"          \
     "  --format FORMAT       json, ndjson or csv; else as the file is named\n"
 
+#define SG_START                                                               \
+    "wait? output format endpoint notify auth-header-file compress? "          \
+    "include-errors? stream-max-lines#"
+
+#define SG_START_HELP                                                          \
+    "  --wait                show the progress, and then the results\n"        \
+    SG_RESULTS_HELP                                                            \
+    "  --endpoint URL        a webhook for the records, in --format or JSON\n" \
+    "  --notify URL          a webhook for the progress when the job ends\n"   \
+    "  --auth-header-file FILE  the Authorization header of both; or\n"        \
+    "                        SCRAPEGATE_AUTH_HEADER_FILE, or SCRAPEGATE_AUTH_HEADER\n" \
+    "  --compress            the endpoint gets gzip\n"                         \
+    "  --include-errors      the endpoint gets the errors too\n"               \
+    "  --stream-max-lines N  the endpoint gets N records at a time, as they come\n"
+
+#define SG_SNAPSHOT "s_6b4f1c2a9d03e7715c80aa42f6b1d3e9"
+
 #define SG_WORKSPACE "workspaces/{workspace}"
 
 #define SG_GET(path)          .run = sg_run_call, "GET", path
@@ -201,30 +218,67 @@ const sg_subcommand_t  sg_subcommands[] = {
       "  --parallel N          most inputs of all batches at once; 256\n",
       "--parallel 100", .run = sg_run_runner },
 
-    { "job submit", "file", "url key-file dataset wait? output format",
+    { "job submit", "file",
+      "url key-file dataset column keep* encoding idempotency-key " SG_START,
       "scrape a list of URLs",
-      "The file has a URL on each line, or is CSV with a column \"url\", or JSON.\n"
+      "The file has a URL on each line, or is a table with a column \"url\", or\n"
+      "JSON or JSON lines, or the failed rows of a job's results.\n"
       "\n" SG_JOB_HELP
       "  --dataset NAME        needed if the gate has several\n"
-      "  --wait                show the progress, and then the results\n"
-      SG_RESULTS_HELP,
-      "urls.txt --wait --output pages.csv", .run = sg_run_job_submit },
+      "  --column NAME         the column that has the URLs\n"
+      "  --keep NAME           carry a column into the results; may be repeated\n"
+      "  --encoding NAME       such as windows-1252; UTF-8 if left out\n"
+      "  --idempotency-key ID  start no second job if this was given within a day\n"
+      SG_START_HELP,
+      "urls.txt --wait --output pages.csv", .run = sg_run_job_start },
 
-    { "job show", "snapshot", "url key-file", "show how far a job is",
+    { "job list", "", "url key-file dataset status", "list jobs, the newest first",
+      "\n" SG_JOB_HELP
+      "  --dataset NAME        only those of this dataset\n"
+      "  --status STATUS       only those that are running, ready or failed\n",
+      "--status failed", .run = sg_run_job_list, "GET", "snapshots", NULL,
+      "snapshots", "snapshot_id status inputs done errors cost created reason" },
+
+    { "job show", "snapshot", "url key-file",
+      "show its progress, cost and what it waits for",
       "\n" SG_JOB_HELP,
-      "s_6b4f1c2a9d03e7715c80aa42f6b1d3e9",
-      .run = sg_run_job_call, "GET", "progress/{snapshot}" },
+      SG_SNAPSHOT, .run = sg_run_job_call, "GET", "progress/{snapshot}" },
 
     { "job fetch", "snapshot", "url key-file output format",
       "wait for a job, and get its results",
       "\n" SG_JOB_HELP SG_RESULTS_HELP,
-      "s_6b4f1c2a9d03e7715c80aa42f6b1d3e9 --output pages.json",
-      .run = sg_run_job_fetch },
+      SG_SNAPSHOT " --output pages.json", .run = sg_run_job_fetch },
+
+    { "job inputs", "snapshot", "url key-file state! output",
+      "get the inputs that are pending or have failed",
+      "They are JSON, which \"scrapegate job submit\" takes.\n"
+      "\n" SG_JOB_HELP
+      "  --state STATE         pending or failed\n"
+      "  --output FILE         else standard output\n",
+      SG_SNAPSHOT " --state failed --output failed.json",
+      .run = sg_run_job_inputs, "GET", "snapshot/{snapshot}/inputs?state={state}" },
+
+    { "job resume", "snapshot", "url key-file " SG_START,
+      "go on with a job that has stopped early",
+      "It keeps its id, and its results include those from before.\n"
+      "\n" SG_JOB_HELP SG_START_HELP,
+      SG_SNAPSHOT " --output pages.csv",
+      .run = sg_run_job_start, "POST", "snapshot/{snapshot}/resume" },
+
+    { "job retry", "snapshot", "url key-file " SG_START,
+      "start a new job of the inputs that have failed",
+      "\n" SG_JOB_HELP SG_START_HELP,
+      SG_SNAPSHOT " --output rest.csv",
+      .run = sg_run_job_start, "POST", "snapshot/{snapshot}/retry" },
 
     { "job cancel", "snapshot", "url key-file", "stop a job, and keep its results",
       "\n" SG_JOB_HELP,
-      "s_6b4f1c2a9d03e7715c80aa42f6b1d3e9",
+      SG_SNAPSHOT,
       .run = sg_run_job_call, "POST", "snapshot/{snapshot}/cancel", "{}" },
+
+    { "job delete", "snapshot", "url key-file", "stop a job, and delete its results",
+      "\n" SG_JOB_HELP,
+      SG_SNAPSHOT, .run = sg_run_job_call, "DELETE", "snapshot/{snapshot}" },
 
     { .name = NULL }
 };

@@ -6,11 +6,18 @@
 #ifndef SG_CLIENT_H
 #define SG_CLIENT_H
 
-#include "client/sg_tool.h"
+#include "client/sg_api_path.h"
 
 
-#define SG_PATH_SIZE 1024
-
+/* What became of a call, for a caller that may repeat it. */
+typedef struct {
+    bool    sent;        /* a server may have got the request */
+    long    status;      /* 0 without an answer */
+    bool    refused;     /* the answer is an error of the gate's own */
+    int64_t retry_after; /* in s, or 0 */
+    bool    written;     /* a download has begun to fill its file */
+    char    error[2 * SG_ERROR_SIZE];
+} sg_call_outcome_t;
 
 typedef struct {
     void       *curl;
@@ -22,7 +29,9 @@ typedef struct {
     const char *authorities;   /* a file of CA certificates, or NULL */
     const char *api;           /* the API's name in messages */
 
-    /* Print nothing for SG_EXIT_UNAVAILABLE and SG_EXIT_CONFLICT. */
+    sg_call_outcome_t last;
+
+    /* A call that fails leaves the printing to sg_client_complain(). */
     bool quiet;
 
     /* Printed before the gate's error messages.  May be NULL. */
@@ -49,6 +58,9 @@ bool sg_client_copy(sg_client_t *copy, const sg_client_t *client);
 /* Sets how long a call may take; 0 means no limit. */
 void sg_client_set_timeout(sg_client_t *client, int64_t ms);
 
+/* Sends this key with the calls that follow; or none, if it is NULL. */
+sg_exit_e sg_client_set_idempotency_key(sg_client_t *client, const char *key);
+
 /*
  * Makes one call.  "body" and "answer" may be NULL.  The caller must release
  * *answer, which may be set after a failure too.
@@ -56,12 +68,21 @@ void sg_client_set_timeout(sg_client_t *client, int64_t ms);
 sg_exit_e sg_client_call(sg_client_t *client, const char *method,
                          const char *path, json_t *body, json_t **answer);
 
+/* The same with a body that is JSON already.  "answer" is required. */
+sg_exit_e sg_client_call_text(sg_client_t *client, const char *method,
+                              const char *path, const char *body,
+                              json_t **answer);
+
+/* Prints why the last call has failed, and returns the code. */
+#define sg_client_complain(client, code)                                       \
+    sg_fail(code, "%s", (client)->last.error)
+
 /* Returns a header of the last answer, valid until the next call, or NULL. */
 const char *sg_client_header(sg_client_t *client, const char *name);
 
 /*
  * Writes the body of a 200 answer to "out", after truncating it unless it is
- * stdout.
+ * stdout.  A terminal gets no control characters.
  */
 sg_exit_e sg_client_download(sg_client_t *client, const char *path, FILE *out);
 
@@ -71,9 +92,5 @@ sg_exit_e sg_client_download(sg_client_t *client, const char *path, FILE *out);
  */
 sg_exit_e sg_client_list(sg_client_t *client, const char *path,
                          const char *field, json_t **items);
-
-/* Fills in each "{name}" of the pattern from the strings of "values". */
-sg_exit_e sg_client_path(char path[SG_PATH_SIZE], const char *pattern,
-                         json_t *values);
 
 #endif

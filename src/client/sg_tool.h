@@ -24,7 +24,18 @@ typedef enum {
 #define sg_option(options, name)                                               \
     json_string_value(json_object_get(options, name))
 
-/* Prints the message on standard error and returns the code. */
+/*
+ * Replaces the control characters of UTF-8 text, other than those in "allowed",
+ * so that it cannot give commands to a terminal.  The text may come in pieces;
+ * *last carries over from one to the next, and starts as 0.
+ */
+void sg_make_printable(char *text, size_t len, const char *allowed,
+                       uint8_t *last);
+
+/* Prints a line on standard error.  Its arguments may be anybody's text. */
+void sg_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Prints such a line, and returns the code. */
 sg_exit_e sg_fail(sg_exit_e code, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

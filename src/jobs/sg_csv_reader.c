@@ -4,24 +4,17 @@
 #include <stdio.h>
 
 
-#define SG_CSV_HEAD      65536 /* bytes in which the heading is looked for */
 #define SG_CSV_MAX_ROW   ((size_t) 1024 * 1024)
 #define SG_CSV_MAX_CELLS 1000
 #define SG_CSV_MAX_NAME  64 /* bytes; each row's object repeats the names */
 
+#define SG_CSV_OPTIONS (CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL)
+
 #define SG_CSV_NOT_UTF8  "is not UTF-8 text. Save the file as \"CSV UTF-8\"."
 #define SG_CSV_NO_MEMORY "cannot be read, for want of memory."
 
-#define sg_csv_cell_at(cells, i) sg_json_text(json_array_get(cells, i))
 
-typedef struct {
-    bool row_ended;
-    bool found;
-} sg_csv_search_t;
-
-
-/* Stops the reader with "Line N " and the message, unless it has stopped. */
-__attribute__((format(printf, 2, 3))) static bool
+bool
 sg_csv_fail(sg_csv_reader_t *reader, const char *format, ...)
 {
     int     len;
@@ -44,67 +37,10 @@ sg_csv_fail(sg_csv_reader_t *reader, const char *format, ...)
 }
 
 
-/*
- * Also drops the spaces that come along unseen with text from a web page: the
- * no-break, narrow, zero-width and ideographic ones, and a byte order mark.
- */
-static sg_str_t
-sg_csv_trim(sg_str_t text)
-{
-    static const char *const spaces[] = { "\xc2\xa0", "\xe2\x80\xaf",
-                                          "\xe2\x80\x8b", "\xe3\x80\x80",
-                                          "\xef\xbb\xbf" };
-
-    size_t   i, before;
-    sg_str_t space;
-
-    do {
-        before = text.len;
-        text = sg_str_trim(text);
-
-        for (i = 0; i < sg_countof(spaces); i++) {
-            space = sg_cstr(spaces[i]);
-            (void) sg_str_skip(&text, space);
-
-            if (text.len >= space.len
-                && memcmp(text.data + text.len - space.len, space.data,
-                          space.len)
-                       == 0)
-            {
-                text.len -= space.len;
-            }
-        }
-    } while (text.len < before);
-
-    return text;
-}
-
-
 static bool
-sg_csv_is_url_heading(sg_str_t cell)
+sg_csv_is_url_heading(const void *data, sg_str_t cell)
 {
-    return sg_str_eq_nocase(sg_csv_trim(cell), sg_literal("url"));
-}
-
-
-/* Takes the text up to and with the first CR or LF, or else all of it. */
-static sg_str_t
-sg_csv_take_line(sg_str_t *text)
-{
-    sg_str_t line = sg_str(text->data, 0);
-
-    while (line.len < text->len) {
-        line.len++;
-
-        if (line.data[line.len - 1] == '\n' || line.data[line.len - 1] == '\r')
-        {
-            break;
-        }
-    }
-
-    *text = sg_str(text->data + line.len, text->len - line.len);
-
-    return line;
+    return sg_str_eq_nocase(cell, sg_literal("url"));
 }
 
 
@@ -119,64 +55,6 @@ sg_csv_count_line(sg_csv_reader_t *reader, sg_str_t line)
 }
 
 
-static void
-sg_csv_search_cell(void *cell, size_t len, void *data)
-{
-    sg_csv_search_t *search = data;
-
-    search->found |= len && sg_csv_is_url_heading(sg_str(cell, len));
-}
-
-
-static void
-sg_csv_search_row(int end, void *data)
-{
-    ((sg_csv_search_t *) data)->row_ended = true;
-}
-
-
-/*
- * Returns the offset at which the heading begins if the table has that
- * separator, or SIZE_MAX if it then has no heading.
- */
-static size_t
-sg_csv_search(sg_str_t head, uint8_t separator)
-{
-    size_t            start = 0;
-    sg_str_t          line, comment, rest = head;
-    sg_csv_search_t   search = { .row_ended = true };
-    struct csv_parser parser;
-
-    (void) csv_init(&parser, CSV_REPALL_NL);
-    csv_set_delim(&parser, separator);
-
-    while (rest.len && !search.found) {
-        if (search.row_ended) {
-            start = head.len - rest.len;
-        }
-
-        line = comment = sg_csv_take_line(&rest);
-
-        /*
-         * A comment may name the columns too.  A "#" alone is a column's name.
-         */
-
-        if (search.row_ended && sg_str_skip(&comment, sg_literal("# "))) {
-            continue;
-        }
-
-        search.row_ended = false;
-        (void) csv_parse(&parser, line.data, line.len, sg_csv_search_cell,
-                         sg_csv_search_row, &search);
-    }
-
-    (void) csv_fini(&parser, sg_csv_search_cell, NULL, &search);
-    csv_free(&parser);
-
-    return search.found ? start : SIZE_MAX;
-}
-
-
 static bool
 sg_csv_read_heading(sg_csv_reader_t *reader)
 {
@@ -188,9 +66,10 @@ sg_csv_read_heading(sg_csv_reader_t *reader)
     for (i = 0; i < json_array_size(reader->cells); i++) {
         name = sg_csv_trim(sg_csv_cell_at(reader->cells, i));
 
-        if (sg_csv_is_url_heading(name)) {
+        if (sg_csv_is_url_heading(NULL, name)) {
             name = sg_literal("url");
             reader->url_column = i;
+            reader->url_is_first = i == 0;
         }
 
         if (name.len > SG_CSV_MAX_NAME) {
@@ -345,7 +224,10 @@ sg_csv_on_row(int end, void *data)
         return;
     }
 
-    if (reader->heading == NULL) {
+    if (reader->as_cells) {
+        reader->stopped = !reader->take(reader->data, reader->cells);
+
+    } else if (reader->heading == NULL) {
         (void) sg_csv_read_heading(reader);
 
     } else if (!sg_csv_row_is_skipped(reader)) {
@@ -369,12 +251,48 @@ sg_csv_skip_comment(sg_csv_reader_t *reader, sg_str_t line)
 {
     uint8_t end = line.data[line.len - 1];
     bool    skip = reader->in_comment
-                || (reader->row_size == 0 && reader->heading
-                    && reader->url_column == 0 && line.data[0] == '#');
+                || (reader->row_size == 0 && reader->url_is_first
+                    && line.data[0] == '#');
 
     reader->in_comment = skip && end != '\r' && end != '\n';
 
     return skip;
+}
+
+
+/*
+ * A quote in a cell that did not begin with one, as in 5" disk, cannot move the
+ * end of that cell.  libcsv lets it pass only in its lax mode, which would also
+ * join rows after a misplaced closing quote, so that is on for one byte only.
+ */
+static bool
+sg_csv_parse_line(sg_csv_reader_t *reader, sg_str_t line)
+{
+    size_t             done = 0;
+    struct csv_parser *parser = &reader->parser;
+
+    for (;;) {
+        done += csv_parse(parser, line.data + done, line.len - done,
+                          sg_csv_on_cell, sg_csv_on_row, reader);
+
+        if (done == line.len) {
+            return true;
+        }
+
+        if (csv_error(parser) != CSV_EPARSE) {
+            return sg_csv_fail(reader, SG_CSV_NO_MEMORY);
+        }
+
+        if (!reader->as_cells || parser->quoted) {
+            return sg_csv_fail(
+                reader,
+                "has a stray quote. Put the value in quotes, and double those inside it.");
+        }
+
+        (void) csv_set_opts(parser, SG_CSV_OPTIONS & ~CSV_STRICT);
+        done += csv_parse(parser, line.data + done, 1, NULL, NULL, NULL);
+        (void) csv_set_opts(parser, SG_CSV_OPTIONS);
+    }
 }
 
 
@@ -389,6 +307,7 @@ sg_csv_parse(sg_csv_reader_t *reader, sg_str_t text)
 
         if (reader->row_size == 0) {
             reader->row_line = reader->line;
+            reader->row_text = line;
         }
 
         if (sg_csv_skip_comment(reader, line)) {
@@ -398,20 +317,13 @@ sg_csv_parse(sg_csv_reader_t *reader, sg_str_t text)
 
         reader->row_size += line.len;
 
-        if (reader->row_size > SG_CSV_MAX_ROW) {
+        if (reader->row_size > SG_CSV_MAX_ROW && !reader->as_cells) {
             return sg_csv_fail(
                 reader, "has more than 1 MiB, or a quote that is not closed.");
         }
 
-        if (csv_parse(&reader->parser, line.data, line.len, sg_csv_on_cell,
-                      sg_csv_on_row, reader)
-            != line.len)
-        {
-            return sg_csv_fail(
-                reader, "%s",
-                csv_error(&reader->parser) == CSV_EPARSE
-                    ? "has a stray quote. Put the value in quotes, and double those inside it."
-                    : SG_CSV_NO_MEMORY);
+        if (!sg_csv_parse_line(reader, line)) {
+            return false;
         }
 
         sg_csv_count_line(reader, line);
@@ -463,15 +375,15 @@ sg_csv_skip_title(sg_csv_reader_t *reader, sg_str_t title)
 
 
 static bool
-sg_csv_line_has(sg_str_t text, size_t start, uint8_t byte)
+sg_csv_parse_from(sg_csv_reader_t *reader, sg_str_t text,
+                  sg_csv_layout_t layout)
 {
-    if (start > text.len) {
-        return false;
-    }
+    reader->parsing = true;
+    csv_set_delim(&reader->parser, layout.separator);
 
-    text = sg_str(text.data + start, text.len - start);
-
-    return sg_str_has(sg_csv_take_line(&text), byte);
+    return sg_csv_skip_title(reader, sg_str(text.data, layout.start))
+           && sg_csv_parse(reader, sg_str(text.data + layout.start,
+                                          text.len - layout.start));
 }
 
 
@@ -479,47 +391,24 @@ sg_csv_line_has(sg_str_t text, size_t start, uint8_t byte)
 static bool
 sg_csv_begin(sg_csv_reader_t *reader)
 {
-    static const uint8_t separators[] = { ',', ';', '\t' };
-
-    size_t   i, found, start = SIZE_MAX;
-    sg_str_t head = sg_str_without_bom(sg_view(reader->head));
+    sg_str_t        head = sg_str_without_bom(sg_view(reader->head));
+    sg_csv_layout_t layout;
 
     if (reader->head.failed) {
         return sg_csv_fail(reader, SG_CSV_NO_MEMORY);
     }
 
-    for (i = 0; i < sg_countof(separators); i++) {
-        found = sg_csv_search(head, separators[i]);
-
-        /*
-         * With the cells trimmed, a heading such as TAB "url" fits every
-         * separator.
-         */
-
-        if (found < start
-            || (found == start && sg_csv_line_has(head, start, separators[i])
-                && !sg_csv_line_has(head, start,
-                                    csv_get_delim(&reader->parser))))
-        {
-            start = found;
-            csv_set_delim(&reader->parser, separators[i]);
-        }
+    if (sg_csv_find_layout(head, sg_csv_is_url_heading, NULL, &layout)) {
+        return sg_csv_parse_from(reader, head, layout);
     }
 
-    if (start == SIZE_MAX && sg_str_has(head, '\0')) {
+    if (sg_str_has(head, '\0')) {
         return sg_csv_fail(reader, SG_CSV_NOT_UTF8);
     }
 
-    if (start == SIZE_MAX) {
-        return sg_csv_fail(
-            reader,
-            "must be a heading with a column \"url\", and commas, semicolons or tabs between its columns.");
-    }
-
-    reader->parsing = true;
-
-    return sg_csv_skip_title(reader, sg_str(head.data, start))
-           && sg_csv_parse(reader, sg_str(head.data + start, head.len - start));
+    return sg_csv_fail(
+        reader,
+        "must be a heading with a column \"url\", and commas, semicolons or tabs between its columns.");
 }
 
 
@@ -532,8 +421,7 @@ sg_csv_reader_init(sg_csv_reader_t *reader, sg_csv_take_pt take, void *data)
                                  .line = 1,
                                  .cells = json_array() };
 
-    (void) csv_init(&reader->parser,
-                    CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
+    (void) csv_init(&reader->parser, SG_CSV_OPTIONS);
 }
 
 
@@ -570,6 +458,16 @@ sg_csv_reader_end(sg_csv_reader_t *reader)
     }
 
     return !reader->stopped;
+}
+
+
+bool
+sg_csv_reader_cells(sg_csv_reader_t *reader, sg_str_t text,
+                    sg_csv_layout_t layout)
+{
+    reader->as_cells = true;
+
+    return sg_csv_parse_from(reader, text, layout) && sg_csv_reader_end(reader);
 }
 
 

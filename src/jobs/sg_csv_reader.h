@@ -17,7 +17,10 @@
 
 #include "core/base/sg_buffer.h"
 #include "core/json/sg_reader.h"
+#include "jobs/sg_csv_layout.h"
 
+
+#define sg_csv_cell_at(cells, i) sg_json_text(json_array_get(cells, i))
 
 /* The reader keeps the reference to the row.  Returns false to stop reading. */
 typedef bool (*sg_csv_take_pt)(void *data, json_t *row);
@@ -27,9 +30,12 @@ typedef struct {
     void          *data;
     char           error[SG_ERROR_SIZE]; /* empty if "take" has stopped it */
     long long      row_line;             /* where the current row begins */
+    sg_str_t       row_text;             /* its first line, in a whole text */
+    bool           url_is_first;         /* so a "#" there begins a comment */
 
     sg_buffer_t       head; /* the start, until the heading has been found */
     struct csv_parser parser;
+    bool              as_cells;
     bool              parsing;
     bool              stopped;
     bool              in_comment;
@@ -48,6 +54,22 @@ void sg_csv_reader_init(sg_csv_reader_t *reader, sg_csv_take_pt take,
 /* Both return false once there is a mistake, or "take" has returned false. */
 bool sg_csv_reader_feed(sg_csv_reader_t *reader, sg_str_t piece);
 bool sg_csv_reader_end(sg_csv_reader_t *reader);
+
+/*
+ * In place of those two, for a caller that has the whole text and its own rules
+ * for rows.  "take" gets each row from the layout's start on as a list of
+ * strings, also the heading and blank rows.  A row may be of any size, and a
+ * cell that does not begin with a quote may contain one.
+ */
+bool sg_csv_reader_cells(sg_csv_reader_t *reader, sg_str_t text,
+                         sg_csv_layout_t layout);
+
+/*
+ * Stops the reader with "Line N " and the message, unless it has stopped.
+ * Returns false.
+ */
+bool sg_csv_fail(sg_csv_reader_t *reader, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* May also be given a reader that is all zeroes. */
 void sg_csv_reader_free(sg_csv_reader_t *reader);
