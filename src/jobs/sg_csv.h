@@ -1,6 +1,7 @@
 /*
- * Records as CSV (RFC 4180), with a column for each of their top-level names.
- * A string that a spreadsheet would take for a formula gets an apostrophe.
+ * Records as CSV (RFC 4180), with a column for each of their top-level names,
+ * and one such as "input.SKU" for each member of an input's "_keep".  A string
+ * that a spreadsheet would take for a formula gets an apostrophe.
  *
  * No record is held in memory.  A row is a range of the results for each cell,
  * and the heading is a row whose ranges are names.  Each cell is read twice:
@@ -22,9 +23,11 @@ typedef struct {
     sg_results_t *results;
     json_t       *columns; /* the number of each name */
     sg_range_t    names[SG_CSV_COLUMNS];
+    bool          kept[SG_CSV_COLUMNS];
 
     /* The row that is being written. */
     bool       in_row;
+    bool       in_heading;
     sg_range_t cells[SG_CSV_COLUMNS];
     size_t     begun; /* cells */
 
