@@ -107,12 +107,13 @@ def test_a_task_that_cannot_be_read_holds_up_no_other(start_jobs, redis):
     assert sorted(redis.client.hkeys(key("tasks"))) == sorted(jobs)
 
 
-def test_a_finished_job_that_has_lost_its_time_still_expires(start_jobs, redis):
+def test_a_finished_job_that_has_lost_its_time_and_its_sums_still_expires(start_jobs, redis):
     acme = start_jobs(runner=False, options="retention=1s")
     worker = Worker(acme.gate)
     finish_all(worker, [acme.trigger(urls(1))])
 
     redis.client.delete(key("due"))
+    redis.client.hset(key("storage"), "acme", "{")
 
     assert wait_for(worker.claim, "its removal")[0]["kind"] == "remove"
 

@@ -65,6 +65,16 @@ def test_as_many_batches_are_active_as_the_plan_has_slots(start_work):
     assert ids(worker.claim_all()) == [jobs[100]]
 
 
+def test_none_must_yield_while_a_claim_can_activate_the_next(start_work, redis):
+    acme, worker = start_work(40)
+    submit(acme, worker, [1] * 33)
+    (task,) = worker.claim(1)
+    age(redis, task)
+    time.sleep(1.1)
+
+    assert not worker.report(task)["yield"]
+
+
 def test_batches_that_were_stored_without_slots_go_on_and_widen(start_work, redis):
     acme, worker = start_work(40)
     jobs = submit(acme, worker, [1] * 45)

@@ -10,7 +10,9 @@ import pytest
 from harness.admin import OPERATING, USAGE, Admin, metrics
 from harness.client import load
 from harness.gate import KEY, OTHER_KEY, WRONG_KEY, accounts
+from harness.jobs import urls
 from harness.system import ROOT, wait_for
+from harness.work import Worker
 
 UNLIMITED = "location = /usage { scrapegate_usage; scrapegate_rate usage 9999/1s; }"
 
@@ -150,14 +152,19 @@ def test_metrics_need_their_token_unless_they_are_public(start):
     assert metrics(gate)["refused_tokens_total"] == 1
 
 
-def test_alerts_dashboard_and_manual_name_the_metrics_that_exist(admin):
+def test_alerts_dashboard_and_manual_name_the_metrics_that_exist(start_jobs):
     def named(text):
         return {re.sub(r"_(bucket.*|sum|count)$|{.*", "", name) for name in text}
 
     def used(path, pattern=r"scrapegate_(\w+_\w+)"):
         return named(re.findall(pattern, (ROOT / path).read_text(), re.M))
 
-    exported = named(metrics(admin.gate))
+    acme = start_jobs(runner=False)
+    wait_for(lambda: metrics(acme.gate)["spool_up"], "the spool's size")
+    worker = Worker(acme.gate)
+    acme.trigger(urls(1))
+    worker.report(*worker.claim(), {"waiting": 1})
+    exported = named(metrics(acme.gate))
     dashboard = json.loads((ROOT / "conf/monitoring/dashboard.json").read_text())
 
     assert set() < used("conf/monitoring/alerts.yml") <= exported

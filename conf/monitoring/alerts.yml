@@ -84,8 +84,11 @@ groups:
         annotations:
           summary: "Tasks wait more than a minute for a runner."
 
+      # The limits of a workspace's own plan are no trouble of the operator's.
       - alert: ScrapegateJobsAreWaiting
-        expr: max by (code) (scrapegate_waiting_jobs_by_reason{code!="STORAGE_EXCEEDED"}) > 0
+        expr: |
+          max by (code) (scrapegate_waiting_jobs_by_reason{
+            code!~"STORAGE_EXCEEDED|CREDITS_EXHAUSTED|(RATE|CONCURRENCY)_LIMIT_EXCEEDED"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

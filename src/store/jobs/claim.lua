@@ -19,10 +19,14 @@
 --         delivery
 
 -- Tasks that one call wakes, so that it cannot block Redis for long.
-local MAX_DUE = 100
+local MAX_DUE = 64
 
 -- The ms after which a due task is tried again, if that has failed.
 local RETRY_DELAY = 1000
+
+-- The search for abandoned tasks passes every task lease.  So after one that
+-- has found them all, there is none for so many ms.
+local SEARCH_PAUSE = 400
 
 -- For how many ms a scan that was asked for may be waited for.
 local MAX_SCAN_WAIT = 600000
@@ -166,7 +170,17 @@ end
 -- Gives the tasks whose lease has not been renewed for the TTL.  XCLAIM has
 -- nothing for a pending entry that has left the stream.
 local function give_abandoned()
-    for _, pending in ipairs(call('XPENDING', stream, RUNNERS, 'IDLE', ttl, '-', '+', limit)) do
+    if is_recent('searched', SEARCH_PAUSE) then
+        return
+    end
+
+    local abandoned = call('XPENDING', stream, RUNNERS, 'IDLE', ttl, '-', '+', limit)
+
+    if #abandoned < limit then
+        call('HSET', sweep, 'searched', now)
+    end
+
+    for _, pending in ipairs(abandoned) do
         local entry = call('XCLAIM', stream, RUNNERS, RUNNERS, 0, pending[1])[1]
 
         attempt(give, pending[1], entry and entry[2][2])

@@ -243,14 +243,22 @@ local function next_due(count)
     return ids
 end
 
+-- Whether the time that is noted under "name" is less than "pause" ms ago.  One
+-- in the future is not, since a failover can set the clock back.
+local function is_recent(name, pause)
+    local age = now - (tonumber(call('HGET', sweep, name)) or 0)
+
+    return age >= 0 and age < pause
+end
+
 -- Takes the next step of the sweep, if it is time.  "attempt" is to call a
 -- function with the arguments after it, and to survive its failure.
 local function sweep_on(attempt, drained)
-    if now < (tonumber(call('HGET', sweep, 'next')) or 0) then
+    if is_recent('swept', SWEEP_INTERVAL) then
         return
     end
 
-    call('HSET', sweep, 'next', now + SWEEP_INTERVAL)
+    call('HSET', sweep, 'swept', now)
     call('PEXPIRE', sweep, SWEEP_TTL)
 
     local function check_all(check, members)

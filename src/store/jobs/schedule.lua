@@ -42,7 +42,8 @@
 --         9  crowded: the queues whose waiting batches have slots in their
 --            plan, scored by about how many they have active
 --         10 trouble: why a claim has failed lately; see claim.lua
---         11 sweep: a hash of how far repair.lua has come
+--         11 sweep: a hash of how far repair.lua has come, and of when it
+--            and claim.lua have last searched
 --         12 and 13  those of storage_sums.lua
 --
 -- All scores in 4 and 5 are 0, so their members are found by prefix.
@@ -99,6 +100,10 @@ local MIN_TIME_SLICE, MIN_WAIT, BLOCKED_DELAY = 2000, 1000, 30000
 
 -- Deliveries that one call wakes.  The others wake when their time has come.
 local MAX_WOKEN = 100
+
+-- To renew a lease, Redis searches the entry's node of the stream, which has
+-- 4 KiB or 100 entries.  With this a node has 14, which halves the cost.
+local PADDING = string.rep(' ', 240)
 
 local WAITS = '~waits'
 
@@ -222,21 +227,26 @@ local function longest_wait(lane)
 end
 
 -- Whether an active task should make room for another of its queue, or for one
--- of a queue that has fewer active and finds no lease to spare.
+-- of a queue that has fewer active.  There is no need while a claim can activate
+-- that one as well.
 local function should_yield(task)
     if now <= (task.since or now) + MIN_TIME_SLICE then
         return false
     end
 
-    if (longest_wait(task.lane) or 0) >= MIN_WAIT then
-        return true
+    local own_waits = (longest_wait(task.lane) or 0) >= MIN_WAIT
+    local fewest = tonumber(call('ZRANGE', crowded, 0, 0, 'WITHSCORES')[2])
+
+    if not fewest then
+        return own_waits
     end
 
-    local fewest = call('ZRANGE', crowded, 0, 0, 'WITHSCORES')[2]
+    if spare_leases() > 0 then
+        return own_waits and not call('ZSCORE', crowded, task.lane)
+    end
 
-    return fewest ~= nil
-        and count_prefixed(queues, task.lane .. ' active') > math.max(fewest + 1, task.width)
-        and spare_leases() <= 0
+    return own_waits
+        or count_prefixed(queues, task.lane .. ' active') > math.max(fewest + 1, task.width)
 end
 
 -- Has the runner of an active task report it after its next renewal.  The mark
@@ -251,7 +261,7 @@ local function ask_for_report(task)
 end
 
 local function activate(task)
-    task.entry = call('XADD', stream, '*', 'task', task.id)
+    task.entry = call('XADD', stream, '*', 'task', task.id, 'padding', PADDING)
     call('ZADD', queues, 0, active_member(task))
     note_demand(task)
 end
@@ -264,6 +274,11 @@ local function note_crowding(task)
     local active = task.slots and count_prefixed(queues, lane .. ' active')
 
     if not active or active >= task.slots then
+        return
+    end
+
+    if call('ZSCORE', crowded, lane) then
+        call('ZADD', crowded, active, lane)
         return
     end
 
