@@ -1,241 +1,264 @@
 #include "runner/sg_runner.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-#include "jobs/sg_spool.h"
-#include "os/sg_clock.h"
-#include "runner/sg_batch.h"
-#include "runner/sg_deliver.h"
-#include "runner/sg_watch.h"
-
-
-#define SG_SEATS         512
-#define SG_PARALLEL      256
-#define SG_MOST_PARALLEL 4096
-#define SG_ASK_EVERY     200 /* ms */
-#define SG_ASK_AGAIN     2000
-#define SG_ASK_PATIENCE  10000
-#define SG_LATER         60000
-
-/* A seat keeps its connection to the gate from turn to turn. */
-typedef struct {
-    sg_turn_t   turn;
-    atomic_bool taken;
-} sg_seat_t;
+#include "core/limits/sg_rate.h"
+#include "os/sg_random.h"
+#include "runner/sg_claims.h"
+#include "runner/sg_heartbeat.h"
+#include "runner/sg_spool_scan.h"
+#include "runner/task/sg_task_lease.h"
 
 
-static sg_crew_t sg_crew;
-static sg_seat_t sg_seats[SG_SEATS];
+#define SG_MIB ((int64_t) 1024 * 1024)
+
+#define SG_DEFAULT_PARALLEL 256
+#define SG_MAX_PARALLEL     16384
+
+#define SG_DELIVERY_PLACES 1024
+#define SG_POLL_PLACES     256
+#define SG_REPORT_PLACES   64
+
+/* Descriptors besides those of places: for threads, claims and renewals. */
+#define SG_SPARE_FILES 128
+
+#define SG_MAX_ANSWER (64 * SG_MIB)
+#define SG_MIN_PIECE  4096
+#define SG_MAX_PIECE  262144
+
+
+sg_runner_state_t sg_runner;
+
+static sigset_t sg_stop_signals;
+
+
+/* Reads a size such as "128m" or "2g".  Returns 0 for anything else. */
+static int64_t
+sg_runner_size(sg_str_t text)
+{
+    uint64_t number;
+
+    if (!sg_str_take_number(&text, SG_MIB, &number)) {
+        return 0;
+    }
+
+    if (sg_str_among(text, "m M")) {
+        return (int64_t) number * SG_MIB;
+    }
+
+    return sg_str_among(text, "g G") ? (int64_t) number * 1024 * SG_MIB : 0;
+}
 
 
 static void
-sg_remove_run(sg_turn_t *turn)
+sg_runner_divide_memory(int64_t memory, int64_t parallel)
 {
-    sg_spool_t spool;
+    int64_t piece = memory / 4 / parallel / 2;
 
-    sg_spool_init(&spool, turn->task);
+    piece = piece < SG_MIN_PIECE ? SG_MIN_PIECE : piece;
 
-    if (sg_spool_remove(&spool)) {
-        sg_turn_end(turn, true, 0);
-        return;
-    }
+    sg_runner.piece_size = piece > SG_MAX_PIECE ? SG_MAX_PIECE : piece;
+    sg_runner.max_answer = memory / 2 < SG_MAX_ANSWER ? memory / 2
+                                                      : SG_MAX_ANSWER;
 
-    sg_turn_log(turn, "%s cannot be removed: %s", spool.dir, strerror(errno));
-    sg_turn_again(turn, SG_LATER);
+    sg_capacity_init(&sg_runner.answer_memory, memory / 2);
+    sg_capacity_init(&sg_runner.delivery_memory, memory / 4);
 }
 
 
-static void *
-sg_seat_run(void *data)
-{
-    sg_seat_t *seat = data;
-    sg_turn_t *turn = &seat->turn;
-
-    if (sg_task_is(turn->task, "kind", "batch")) {
-        sg_batch_run(turn);
-
-    } else if (sg_task_is(turn->task, "kind", "watch")) {
-        sg_watch_run(turn);
-
-    } else if (sg_task_is(turn->task, "kind", "deliver")) {
-        sg_deliver_run(turn);
-
-    } else if (sg_task_is(turn->task, "kind", "remove")) {
-        sg_remove_run(turn);
-
-    } else {
-        sg_turn_log(turn, "%s", "this kind of task needs a newer runner");
-        sg_turn_again(turn, SG_LATER);
-    }
-
-    sg_turn_forget(turn);
-    seat->taken = false;
-
-    return NULL;
-}
-
-
-static int
-sg_seats_free(void)
-{
-    int i, n = 0;
-
-    for (i = 0; i < SG_SEATS; i++) {
-        n += !sg_seats[i].taken;
-    }
-
-    return n;
-}
-
-
-/* A turn that cannot begin is silent, and so goes to another runner. */
-static void
-sg_seat_take(const sg_client_t *gate, json_t *claim, int64_t ttl,
-             uint64_t asked)
-{
-    int        i;
-    pthread_t  thread;
-    sg_seat_t *seat;
-
-    for (i = 0; i < SG_SEATS && sg_seats[i].taken; i++) { /* void */
-    }
-
-    seat = &sg_seats[i];
-
-    if (i == SG_SEATS
-        || (seat->turn.gate.curl == NULL
-            && !sg_client_copy(&seat->turn.gate, gate)))
-    {
-        return;
-    }
-
-    seat->taken = true;
-    seat->turn.crew = &sg_crew;
-    sg_turn_begin(&seat->turn, claim, ttl, asked);
-
-    if (pthread_create(&thread, NULL, sg_seat_run, seat) == 0) {
-        (void) pthread_detach(thread);
-        return;
-    }
-
-    sg_turn_log(&seat->turn, "%s", "no thread can be started");
-    sg_turn_forget(&seat->turn);
-    seat->taken = false;
-}
-
-
-/* Asking for none still tells the gate that a runner is alive. */
 static sg_exit_e
-sg_runner_ask(sg_client_t *gate)
+sg_runner_read_options(json_t *options)
 {
-    int       most = sg_seats_free();
-    size_t    i;
-    json_t   *body, *claim, *answer = NULL;
-    uint64_t  asked = sg_now();
-    sg_exit_e code;
+    json_t     *given = json_object_get(options, "parallel");
+    int64_t     parallel, memory;
+    const char *size = sg_option(options, "memory");
+    const char *wait = sg_option(options, "outage-wait");
 
-    sg_crew.full = most == 0;
+    parallel = given ? json_integer_value(given) : SG_DEFAULT_PARALLEL;
+    memory = sg_runner_size(sg_str_trim(sg_cstr(size ? size : "128m")));
+    sg_runner.outage_wait = (int64_t) sg_time_length(
+        sg_str_trim(sg_cstr(wait ? wait : "1m")));
 
-    body = json_pack("{si}", "most",
-                     most < SG_MAX_CLAIMED_TASKS ? most : SG_MAX_CLAIMED_TASKS);
-    code = sg_client_call(gate, "POST", "work", body, &answer);
-
-    if (gate->quiet && code == SG_EXIT_OK) {
-        (void) sg_fail(code, "%s answers now", gate->url);
+    if (parallel < 1 || parallel > SG_MAX_PARALLEL) {
+        return sg_fail(SG_EXIT_USAGE, "--parallel is from 1 to %d",
+                       SG_MAX_PARALLEL);
     }
 
-    gate->quiet = code != SG_EXIT_OK;
-
-    json_array_foreach(json_object_get(answer, "turns"), i, claim)
-    {
-        sg_seat_take(gate, claim, sg_task_number(answer, "ttl_ms"), asked);
+    if (memory < 32 * SG_MIB) {
+        return sg_fail(
+            SG_EXIT_USAGE,
+            "--memory is a size such as 512m or 2g, and 32m at least");
     }
 
-    json_decref(answer);
-    json_decref(body);
-
-    if (i == 0 && !sg_crew.stopping) {
-        sg_sleep(code == SG_EXIT_OK ? SG_ASK_EVERY : sg_jitter(SG_ASK_AGAIN));
+    if (sg_runner.outage_wait == 0) {
+        return sg_fail(SG_EXIT_USAGE,
+                       "--outage-wait is a time such as 30s or 10m");
     }
 
-    return code;
+    sg_capacity_init(&sg_runner.scrapes, parallel);
+    sg_capacity_init(&sg_runner.deliveries, SG_DELIVERY_PLACES);
+    sg_capacity_init(&sg_runner.polls, SG_POLL_PLACES);
+    sg_capacity_init(&sg_runner.reports, SG_REPORT_PLACES);
+    sg_runner_divide_memory(memory, parallel);
+
+    return SG_EXIT_OK;
 }
 
 
+/*
+ * A place takes two descriptors at most, its socket and a file.  If the process
+ * may not have so many, every kind of place is cut in proportion, so that the
+ * heartbeat always finds a descriptor.
+ */
 static void
-sg_runner_stop(int signal)
+sg_runner_fit_open_files(void)
 {
-    sg_crew.stopping = true;
+    size_t         i;
+    int64_t        allowed, needed = 0;
+    struct rlimit  files;
+    sg_capacity_t *places[] = { &sg_runner.scrapes, &sg_runner.deliveries,
+                                &sg_runner.polls, &sg_runner.reports };
+
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0) {
+        return;
+    }
+
+    files.rlim_cur = files.rlim_max;
+    (void) setrlimit(RLIMIT_NOFILE, &files);
+
+    for (i = 0; i < sg_countof(places); i++) {
+        needed += 2 * places[i]->size;
+    }
+
+    if (files.rlim_max >= (rlim_t) needed + SG_SPARE_FILES) {
+        return;
+    }
+
+    allowed = (int64_t) files.rlim_max - SG_SPARE_FILES;
+
+    for (i = 0; i < sg_countof(places); i++) {
+        places[i]->size = allowed > 0 ? 1 + places[i]->size * allowed / needed
+                                      : 1;
+    }
+
+    (void) sg_fail(SG_EXIT_OK,
+                   "the limit of open files allows only %lld inputs at once; "
+                   "raise it to %lld",
+                   (long long) sg_runner.scrapes.size,
+                   (long long) needed + SG_SPARE_FILES);
 }
 
 
+/* With the signals unblocked, a second one ends the process at once. */
 static void
-sg_runner_prepare(void)
+sg_runner_signalled(int fd, uint32_t events)
 {
-    struct rlimit    files;
-    struct sigaction once = { .sa_handler = sg_runner_stop,
-                              .sa_flags = SA_RESETHAND | SA_RESTART };
+    struct signalfd_siginfo info;
 
-    (void) sigaction(SIGTERM, &once, NULL);
-    (void) sigaction(SIGINT, &once, NULL);
+    if (read(fd, &info, sizeof(info)) == sizeof(info)) {
+        (void) pthread_sigmask(SIG_UNBLOCK, &sg_stop_signals, NULL);
+        sg_task_leases_stop();
+    }
+}
+
+
+static bool
+sg_runner_catch_signals(void)
+{
+    int fd;
+
     (void) signal(SIGPIPE, SIG_IGN);
     (void) signal(SIGXFSZ, SIG_IGN);
-    (void) umask(S_IRWXO);
 
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        (void) setrlimit(RLIMIT_NOFILE, &files);
+    /* A shell starts its background jobs with SIGINT ignored. */
+
+    (void) signal(SIGINT, SIG_DFL);
+
+    (void) sigemptyset(&sg_stop_signals);
+    (void) sigaddset(&sg_stop_signals, SIGTERM);
+    (void) sigaddset(&sg_stop_signals, SIGINT);
+    (void) pthread_sigmask(SIG_BLOCK, &sg_stop_signals, NULL);
+
+    fd = signalfd(-1, &sg_stop_signals, SFD_CLOEXEC | SFD_NONBLOCK);
+
+    return fd != -1 && sg_loop_watch(fd, EPOLLIN, sg_runner_signalled);
+}
+
+
+static bool
+sg_runner_prepare(void)
+{
+    char hex[SG_DIGEST_HEX_LEN + 1];
+
+    (void) umask(S_IRWXO);
+    sg_runner_fit_open_files();
+
+    if (!sg_random_hex(hex)) {
+        return false;
     }
+
+    memcpy(sg_runner.id, hex, sizeof(sg_runner.id) - 1);
+    sg_runner.ticket_secret = sg_digest(sg_runner.gate.token);
+
+    return sg_loop_init() && sg_runner_catch_signals() && sg_disk_init()
+           && sg_transfers_init(sg_runner.gate.authorities,
+                                sg_runner.scrapes.size
+                                    + sg_runner.reports.size);
+}
+
+
+static bool
+sg_runner_has_stopped(void)
+{
+    return sg_runner.stopping && sg_task_leases.count == 0 && sg_disk_is_idle()
+           && sg_claims_are_idle() && sg_heartbeat_is_idle()
+           && sg_spool_scan_is_idle();
+}
+
+
+static sg_exit_e
+sg_runner_run(void)
+{
+    if (!sg_runner_prepare()) {
+        return sg_fail(SG_EXIT_FAILED, "the runner cannot start: %s",
+                       strerror(errno));
+    }
+
+    sg_claims_start();
+
+    while (!sg_runner_has_stopped()) {
+        sg_loop_run_once();
+    }
+
+    sg_transfers_close();
+    sg_disk_close();
+
+    return sg_runner.exit_code;
 }
 
 
 sg_exit_e
 sg_runner_main(json_t *options)
 {
-    int         i;
-    json_t     *parallel = json_object_get(options, "parallel");
-    sg_exit_e   code;
-    sg_client_t gate;
+    sg_exit_e code = sg_runner_read_options(options);
 
-    sg_crew.parallel = parallel ? json_integer_value(parallel) : SG_PARALLEL;
-
-    if (sg_crew.parallel < 1 || sg_crew.parallel > SG_MOST_PARALLEL) {
-        return sg_fail(SG_EXIT_USAGE, "--parallel is from 1 to %d",
-                       SG_MOST_PARALLEL);
+    if (code != SG_EXIT_OK) {
+        return code;
     }
 
-    code = sg_client_open(&gate, options, true);
+    code = sg_client_open(&sg_runner.gate, options, true);
 
     if (code == SG_EXIT_OK) {
-        sg_crew.secret = sg_digest(gate.token);
-        sg_transfer_authorities = gate.authorities;
-        sg_client_set_timeout(&gate, SG_ASK_PATIENCE);
-        sg_runner_prepare();
+        code = sg_runner_run();
     }
 
-    /* Only a wrong token or address is not worth waiting out. */
-
-    while (code == SG_EXIT_OK && !sg_crew.stopping) {
-        code = sg_runner_ask(&gate);
-        code = code == SG_EXIT_DENIED || code == SG_EXIT_USAGE ? code
-                                                               : SG_EXIT_OK;
-    }
-
-    sg_crew.stopping = true;
-
-    while (sg_seats_free() < SG_SEATS) {
-        sg_sleep(SG_ASK_EVERY / 10);
-    }
-
-    for (i = 0; i < SG_SEATS; i++) {
-        sg_client_close(&sg_seats[i].turn.gate);
-    }
-
-    sg_client_close(&gate);
+    sg_client_close(&sg_runner.gate);
 
     return code;
 }

@@ -1,13 +1,14 @@
 /*
- * Asks a backend once how far a job of its own is, and ends the task if it is done.
+ * The task that watches a backend's job.  Each lease polls the job's status
+ * once; sg_job_status.h says what follows from it.
  */
 
 #ifndef SG_WATCH_H
 #define SG_WATCH_H
 
-#include "runner/sg_turn.h"
+#include "runner/task/sg_task_lease.h"
 
 
-void sg_watch_run(sg_turn_t *turn);
+extern const sg_task_kind_t sg_watch_kind;
 
 #endif

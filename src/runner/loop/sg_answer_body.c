@@ -1,0 +1,95 @@
+#include "runner/loop/sg_answer_body.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "jobs/sg_spool.h"
+
+
+bool
+sg_answer_body_flush(sg_answer_body_t *body, const char *directory)
+{
+    char path[PATH_MAX + sizeof("/answer.XXXXXX")];
+
+    if (!body->has_file) {
+        (void) snprintf(path, sizeof(path), "%s/answer.XXXXXX", directory);
+
+        body->file = mkostemp(path, O_CLOEXEC);
+        if (body->file == -1) {
+            return false;
+        }
+
+        body->has_file = true;
+        (void) unlink(path);
+    }
+
+    if (!sg_spool_write(body->file, sg_view(body->tail))) {
+        return false;
+    }
+
+    body->in_file += body->tail.len;
+    body->tail.len = 0;
+
+    return true;
+}
+
+
+/*
+ * The memory comes from mmap(), because malloc() would keep it for its thread
+ * afterwards, past the runner's --memory.
+ */
+uint8_t *
+sg_answer_body_load(sg_answer_body_t *body)
+{
+    static uint8_t empty[1];
+
+    uint8_t *whole;
+
+    if (body->in_file == 0) {
+        return body->tail.len ? body->tail.data : empty;
+    }
+
+    whole = mmap(NULL, sg_answer_body_size(body), PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+    if (whole == MAP_FAILED) {
+        return NULL;
+    }
+
+    errno = EIO;
+
+    if (pread(body->file, whole, body->in_file, 0) != (ssize_t) body->in_file) {
+        (void) munmap(whole, sg_answer_body_size(body));
+        return NULL;
+    }
+
+    memcpy(whole + body->in_file, body->tail.data, body->tail.len);
+
+    return whole;
+}
+
+
+void
+sg_answer_body_unload(sg_answer_body_t *body, uint8_t *whole)
+{
+    if (whole && body->in_file) {
+        (void) munmap(whole, sg_answer_body_size(body));
+    }
+
+    sg_answer_body_free(body);
+}
+
+
+void
+sg_answer_body_free(sg_answer_body_t *body)
+{
+    if (body->has_file) {
+        (void) close(body->file);
+    }
+
+    sg_buffer_free(&body->tail);
+    *body = (sg_answer_body_t){ 0 };
+}
