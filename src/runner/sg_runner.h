@@ -1,5 +1,6 @@
 /*
- * "scrapegate runner": asks a gate for turns, and gives each a thread.
+ * "scrapegate runner": reads the options, and runs the event loop until it is
+ * told to stop.  docs/development.md has a map of the folder.
  */
 
 #ifndef SG_RUNNER_H

@@ -48,7 +48,7 @@ sg_watch_read_in_thread(void *data)
     sg_watch_t    *w = data;
     sg_transfer_t *t = &w->transfer;
 
-    size = sg_answer_body_size(&t->answer);
+    size = sg_body_buffer_size(&t->answer);
 
     if (t->result != CURLE_OK) {
         sg_task_log(&w->lease, "the job's status: %s",
@@ -58,7 +58,7 @@ sg_watch_read_in_thread(void *data)
         sg_task_log(&w->lease, "the job's status: the backend gave %ld",
                     t->status);
 
-    } else if ((body = sg_answer_body_load(&t->answer)) == NULL) {
+    } else if ((body = sg_body_buffer_load(&t->answer)) == NULL) {
         sg_task_log(&w->lease, "the job's status: %s", strerror(errno));
 
     } else if (!sg_json_is_valid(sg_str(body, size))) {
@@ -70,7 +70,7 @@ sg_watch_read_in_thread(void *data)
 
     sg_job_note_poll(w->lease.task, w->state,
                      t->result == CURLE_OK ? t->status : 0, answer);
-    sg_answer_body_unload(&t->answer, body);
+    sg_body_buffer_unload(&t->answer, body);
 }
 
 
@@ -106,7 +106,7 @@ sg_watch_answered(void *data)
     sg_share_open(&w->memory, &sg_runner.answer_memory, w->lease.workspace,
                   sg_watch_read, w);
     sg_share_ask(&w->memory,
-                 (int64_t) sg_answer_body_memory(&w->transfer.answer));
+                 (int64_t) sg_body_buffer_memory(&w->transfer.answer));
 }
 
 

@@ -82,7 +82,7 @@ sg_transfer_flush(void *data)
 {
     sg_transfer_t *t = data;
 
-    t->flush_err = sg_answer_body_flush(&t->answer, t->directory) ? 0 : errno;
+    t->flush_err = sg_body_buffer_flush(&t->answer, t->directory) ? 0 : errno;
 }
 
 
@@ -114,7 +114,7 @@ sg_transfer_receive(char *bytes, size_t size, size_t n, void *data)
         return CURL_WRITEFUNC_PAUSE;
     }
 
-    if (sg_answer_body_size(&t->answer) + n > t->max_answer) {
+    if (sg_body_buffer_size(&t->answer) + n > t->max_answer) {
         return 0;
     }
 
@@ -312,7 +312,7 @@ sg_transfer_close(sg_transfer_t *t)
 
     curl_easy_cleanup(t->curl);
     curl_slist_free_all(t->headers);
-    sg_answer_body_free(&t->answer);
+    sg_body_buffer_free(&t->answer);
     free(t->piece);
 
     *t = (sg_transfer_t){ 0 };

@@ -12,7 +12,7 @@
 
 #include <curl/curl.h>
 
-#include "runner/loop/sg_answer_body.h"
+#include "runner/loop/sg_body_buffer.h"
 #include "runner/loop/sg_disk.h"
 
 
@@ -33,7 +33,7 @@ typedef struct {
     CURLcode         result;
     long             status; /* 0 if no answer has begun */
     int              err;    /* errno, if it has failed because of a file */
-    sg_answer_body_t answer;
+    sg_body_buffer_t answer;
 
     CURL              *curl;
     struct curl_slist *headers;

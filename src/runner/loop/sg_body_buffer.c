@@ -1,4 +1,4 @@
-#include "runner/loop/sg_answer_body.h"
+#include "runner/loop/sg_body_buffer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,12 +10,12 @@
 
 
 bool
-sg_answer_body_flush(sg_answer_body_t *body, const char *directory)
+sg_body_buffer_flush(sg_body_buffer_t *body, const char *directory)
 {
-    char path[PATH_MAX + sizeof("/answer.XXXXXX")];
+    char path[PATH_MAX + sizeof("/temp.XXXXXX")];
 
     if (!body->has_file) {
-        (void) snprintf(path, sizeof(path), "%s/answer.XXXXXX", directory);
+        (void) snprintf(path, sizeof(path), "%s/temp.XXXXXX", directory);
 
         body->file = mkostemp(path, O_CLOEXEC);
         if (body->file == -1) {
@@ -42,7 +42,7 @@ sg_answer_body_flush(sg_answer_body_t *body, const char *directory)
  * afterwards, past the runner's --memory.
  */
 uint8_t *
-sg_answer_body_load(sg_answer_body_t *body)
+sg_body_buffer_load(sg_body_buffer_t *body)
 {
     static uint8_t empty[1];
 
@@ -52,7 +52,7 @@ sg_answer_body_load(sg_answer_body_t *body)
         return body->tail.len ? body->tail.data : empty;
     }
 
-    whole = mmap(NULL, sg_answer_body_size(body), PROT_READ | PROT_WRITE,
+    whole = mmap(NULL, sg_body_buffer_size(body), PROT_READ | PROT_WRITE,
                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 
     if (whole == MAP_FAILED) {
@@ -62,7 +62,7 @@ sg_answer_body_load(sg_answer_body_t *body)
     errno = EIO;
 
     if (pread(body->file, whole, body->in_file, 0) != (ssize_t) body->in_file) {
-        (void) munmap(whole, sg_answer_body_size(body));
+        (void) munmap(whole, sg_body_buffer_size(body));
         return NULL;
     }
 
@@ -73,23 +73,23 @@ sg_answer_body_load(sg_answer_body_t *body)
 
 
 void
-sg_answer_body_unload(sg_answer_body_t *body, uint8_t *whole)
+sg_body_buffer_unload(sg_body_buffer_t *body, uint8_t *whole)
 {
     if (whole && body->in_file) {
-        (void) munmap(whole, sg_answer_body_size(body));
+        (void) munmap(whole, sg_body_buffer_size(body));
     }
 
-    sg_answer_body_free(body);
+    sg_body_buffer_free(body);
 }
 
 
 void
-sg_answer_body_free(sg_answer_body_t *body)
+sg_body_buffer_free(sg_body_buffer_t *body)
 {
     if (body->has_file) {
         (void) close(body->file);
     }
 
     sg_buffer_free(&body->tail);
-    *body = (sg_answer_body_t){ 0 };
+    *body = (sg_body_buffer_t){ 0 };
 }
