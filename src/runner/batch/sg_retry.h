@@ -1,0 +1,107 @@
+/*
+ * Decides whose fault it is when a try of an input fails, and when the batch
+ * tries again.  It does no I/O and reads no clock; all times are in ms.
+ *
+ * An input has three attempts, which only its own failures should spend.  But a
+ * 503 looks the same from a backend that is down and for a page that always
+ * gets it.  The other inputs tell the two apart:
+ *
+ *   - When eight inputs in a row fail their first try, the backend is taken to
+ *     be out.  The batch then only probes, with one input at a time and pauses
+ *     that grow with the outage, and those tries spend no attempt.
+ *   - An answer that may mean "busy" spends one only if a later input has
+ *     succeeded.  Three are not enough either, if so many of the other inputs
+ *     get that answer that chance would explain them.
+ *   - Such a try keeps its slot while it rests, so that a batch soon sends no
+ *     more at once than the backend takes.
+ *
+ * A list of inputs that all fail looks like an outage, and must still end.  So
+ * once the backend has answered with nothing but failures for "outage_wait",
+ * every try counts, and each probe is as wide as the batch's slots.  Inputs that
+ * were never tried go first, so none ends as an error before all that can be
+ * open have failed.
+ */
+
+#ifndef SG_RETRY_H
+#define SG_RETRY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+
+/* Retry-After is obeyed up to this. */
+#define SG_MAX_RETRY_AFTER 300000
+
+typedef enum {
+    SG_TROUBLE_FAILED,   /* the scraper has tried and failed, as with a 500 */
+    SG_TROUBLE_BUSY,     /* it may be down or busy, as with a 503 */
+    SG_TROUBLE_BROKEN,   /* the answer broke off, as in a reload of the gate */
+    SG_TROUBLE_ELSEWHERE /* the input has not reached the scraper */
+} sg_trouble_e;
+
+/* The tries of one input.  Starts as all zeroes, but for "failures". */
+typedef struct {
+    int     failures; /* the attempts that it has spent */
+    int     interruptions;
+    int64_t first;  /* the batch's number for its first try */
+    int64_t latest; /* and for its latest */
+    int64_t due;    /* the next may begin then */
+    bool    keeps_slot;
+} sg_tries_t;
+
+/* The tries of a batch.  Starts as all zeroes, but for "outage_wait". */
+typedef struct {
+    int64_t outage_wait;
+    int64_t begun; /* which numbers them */
+    int64_t in_flight;
+    int64_t latest_success; /* the highest number of one */
+    bool    after_success;  /* no try has begun or failed since one */
+
+    /* Of the last few dozen first tries: all, and those that were "busy". */
+    double recent;
+    double recent_busy;
+
+    /* These are about the time since the last success, and 0 after one. */
+    int     failed_in_a_row; /* first tries */
+    int64_t trouble_since;
+    int64_t failing_since; /* the first trouble that was not "elsewhere" */
+    int64_t begun_before;  /* the number of the last try that began by then */
+    int64_t still_running; /* how many of those are in flight */
+    int64_t next_probe;
+} sg_retry_t;
+
+
+/* Makes it probe, as when a batch goes on that was waiting since then. */
+void sg_retry_resume_outage(sg_retry_t *r, int64_t since);
+bool sg_retry_is_probing(const sg_retry_t *r);
+
+/* How long to wait between probes, when the trouble has lasted so long. */
+int64_t sg_retry_pause(int64_t waited);
+
+/*
+ * Whether the next try should be of an input that has failed, rather than of a
+ * new one.  After a success there is room at the backend; otherwise a new input
+ * says more about it.
+ */
+#define sg_retry_prefers_retry(r) ((r)->after_success)
+
+/* Call this for each try that is decided on, to pace the probes. */
+void sg_retry_note_start(sg_retry_t *r, int64_t slots, int64_t now);
+
+/* Each try that has begun is ended by one of the three after this. */
+void sg_retry_begin(sg_retry_t *r, sg_tries_t *tries);
+
+/* The scraper has given an answer that is final. */
+void sg_retry_succeed(sg_retry_t *r, sg_tries_t *tries);
+
+/* The try says nothing about the scraper. */
+void sg_retry_end(sg_retry_t *r, sg_tries_t *tries);
+
+/*
+ * Returns true if the input is to end as an error.  Otherwise it is due after
+ * "retry_after", or after a wait of its own if that is longer.
+ */
+bool sg_retry_fail(sg_retry_t *r, sg_tries_t *tries, sg_trouble_e trouble,
+                   int64_t retry_after, int64_t now);
+
+#endif
