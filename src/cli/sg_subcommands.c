@@ -211,11 +211,14 @@ const sg_subcommand_t  sg_subcommands[] = {
       "  --overwrite           go on if a workspace or its credits exist\n",
       "backup.json", .run = sg_run_import },
 
-    { "runner", "", "parallel#", "work on jobs and deliveries",
+    { "runner", "", "parallel# memory outage-wait", "work on jobs and deliveries",
       "It runs until it gets SIGTERM or SIGINT, and then finishes what it has\n"
       "begun. It needs the spool, at the same path as nginx.\n"
       "\n"
-      "  --parallel N          most inputs of all batches at once; 256\n",
+      "  --parallel N          most inputs of all batches at once; 256\n"
+      "  --memory SIZE         most memory for answers and deliveries; 128m\n"
+      "  --outage-wait TIME    how long a scraper may fail every input before\n"
+      "                        that counts against the inputs; 1m\n",
       "--parallel 100", .run = sg_run_runner },
 
     { "job submit", "file",

@@ -89,14 +89,16 @@ sg_batch_read_input(sg_lines_t *lines, sg_scrape_t *s)
 
 
 void
-sg_batch_read_inputs(const sg_spool_t *spool, sg_list_t *scrapes, int64_t offset)
+sg_batch_read_inputs(const sg_spool_t *spool, sg_list_t *scrapes,
+                     int64_t offset)
 {
     int          err = 0;
     sg_list_t   *link;
     sg_lines_t   lines = { .spool = spool };
     sg_scrape_t *s;
 
-    sg_list_foreach(scrapes, link) {
+    sg_list_foreach(scrapes, link)
+    {
         s = sg_list_item(link, sg_scrape_t, link);
         s->offset = s->input ? s->input->offset : offset;
 
@@ -187,7 +189,8 @@ sg_batch_write_outcomes(const sg_spool_t *spool, sg_list_t *scrapes,
         (void) setvbuf(file, buffer, _IOFBF, sizeof(buffer));
     }
 
-    sg_list_foreach(scrapes, link) {
+    sg_list_foreach(scrapes, link)
+    {
         s = sg_list_item(link, sg_scrape_t, link);
         s->outcome.file = file;
 
@@ -206,7 +209,8 @@ sg_batch_write_outcomes(const sg_spool_t *spool, sg_list_t *scrapes,
     if (file && fclose(file) != 0 && err == 0) {
         err = errno;
 
-        sg_list_foreach(scrapes, link) {
+        sg_list_foreach(scrapes, link)
+        {
             sg_list_item(link, sg_scrape_t, link)->err = err;
         }
     }
@@ -235,24 +239,18 @@ sg_batch_sync_results(const sg_spool_t *spool, int64_t number, bool is_new)
 }
 
 
-/* The segment's own file is tried, since its size may be what is limited. */
 bool
-sg_batch_has_room(const sg_spool_t *spool, sg_segment_t segment)
+sg_batch_has_room(const sg_spool_t *spool, int64_t size)
 {
-    int   err;
-    FILE *file = sg_batch_open_results(spool, segment);
+    int              err;
+    sg_body_buffer_t trial = { 0 };
 
-    if (file == NULL) {
+    if (!sg_body_buffer_flush(&trial, spool->dir)) {
         return false;
     }
 
-    err = posix_fallocate(fileno(file), (off_t) segment.size, SG_ROOM_TO_GO_ON);
-
-    if (ftruncate(fileno(file), (off_t) segment.size) != 0 && err == 0) {
-        err = errno;
-    }
-
-    (void) fclose(file);
+    err = posix_fallocate(trial.file, size, SG_ROOM_TO_GO_ON);
+    sg_body_buffer_free(&trial);
     errno = err;
 
     return err == 0;

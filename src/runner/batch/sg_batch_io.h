@@ -25,9 +25,13 @@ void sg_batch_write_outcomes(const sg_spool_t *spool, sg_list_t *scrapes,
                              json_t *spec, sg_segment_t segment);
 
 /* Makes the segment survive a power cut; with "is_new", its name too. */
-bool sg_batch_sync_results(const sg_spool_t *spool, int64_t number, bool is_new);
+bool sg_batch_sync_results(const sg_spool_t *spool, int64_t number,
+                           bool is_new);
 
-/* Whether the segment can grow by a megabyte.  If not, errno says why. */
-bool sg_batch_has_room(const sg_spool_t *spool, sg_segment_t segment);
+/*
+ * Whether a file of that size could grow by a megabyte.  If not, errno says
+ * why.
+ */
+bool sg_batch_has_room(const sg_spool_t *spool, int64_t size);
 
 #endif

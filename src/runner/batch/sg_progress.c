@@ -38,7 +38,7 @@ sg_progress_catch_up(json_t *state, json_t *checkpoint_state)
 {
     static const char *const fields[] = {
         "next",    "offset", "open", "segments", "done",
-        "records", "errors", "cost", "unpaid",
+        "records", "errors", "cost", "costed",   "unpaid",
     };
 
     size_t  i;
@@ -115,6 +115,7 @@ sg_progress_load(sg_progress_t *p, json_t *state, int64_t total, int64_t number)
         .records = sg_task_number(state, "records"),
         .errors = sg_task_number(state, "errors"),
         .cost = sg_task_number(state, "cost"),
+        .costed = sg_task_number(state, "costed"),
         .unpaid = json_array(),
     };
 
@@ -144,7 +145,8 @@ sg_progress_save(const sg_progress_t *p, json_t *state)
     sg_list_t       *link;
     sg_open_input_t *input;
 
-    sg_list_foreach(&p->open, link) {
+    sg_list_foreach(&p->open, link)
+    {
         input = sg_list_item(link, sg_open_input_t, link);
 
         (void) json_array_append_new(
@@ -160,7 +162,7 @@ sg_progress_save(const sg_progress_t *p, json_t *state)
     }
 
     /* clang-format off */
-    (void) json_object_update_new(state, json_pack("{sI sI so so sI sI sI sI so}",
+    (void) json_object_update_new(state, json_pack("{sI sI so so sI sI sI sI sI so}",
         "next", (json_int_t) p->next,
         "offset", (json_int_t) p->offset,
         "open", open,
@@ -169,6 +171,7 @@ sg_progress_save(const sg_progress_t *p, json_t *state)
         "records", (json_int_t) p->records,
         "errors", (json_int_t) p->errors,
         "cost", (json_int_t) p->cost,
+        "costed", (json_int_t) p->costed,
         "unpaid", json_copy(p->unpaid)));
     /* clang-format on */
 }
@@ -205,6 +208,7 @@ sg_progress_end(sg_progress_t *p, sg_open_input_t *input,
     p->records += outcome->records;
     p->errors += outcome->errors;
     p->done++;
+    p->costed++;
 
     if (outcome->records) {
         p->cost += cost;
@@ -220,9 +224,9 @@ sg_progress_end(sg_progress_t *p, sg_open_input_t *input,
 
 
 void
-sg_progress_refunded(sg_progress_t *p, size_t count)
+sg_progress_refunded(sg_progress_t *p, int64_t mark)
 {
-    while (count--) {
+    for (; p->refunded < mark; p->refunded++) {
         (void) json_array_remove(p->unpaid, 0);
     }
 }

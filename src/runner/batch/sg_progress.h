@@ -40,7 +40,9 @@ typedef struct {
     int64_t      records;
     int64_t      errors;
     int64_t      cost;
-    json_t      *unpaid; /* the indexes of errors that are still to be refunded */
+    int64_t      costed; /* the outcomes that "cost" covers; 0.1.0 keeps none */
+    json_t *unpaid;   /* the indexes of errors that are still to be refunded */
+    int64_t refunded; /* how many have been dropped from that */
 } sg_progress_t;
 
 
@@ -68,7 +70,9 @@ sg_open_input_t *sg_progress_begin(sg_progress_t *p, size_t line_size);
 void sg_progress_end(sg_progress_t *p, sg_open_input_t *input,
                      const sg_outcome_t *outcome, uint64_t size, int64_t cost);
 
-/* Drops the first so many of "unpaid". */
-void sg_progress_refunded(sg_progress_t *p, size_t count);
+/* The second drops those that were in "unpaid" when the first gave the mark. */
+#define sg_progress_unpaid_mark(p)                                             \
+    ((p)->refunded + (int64_t) json_array_size((p)->unpaid))
+void sg_progress_refunded(sg_progress_t *p, int64_t mark);
 
 #endif

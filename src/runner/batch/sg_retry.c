@@ -20,10 +20,12 @@
 
 
 void
-sg_retry_resume_outage(sg_retry_t *r, int64_t since)
+sg_retry_resume_outage(sg_retry_t *r, int64_t trouble_since,
+                       int64_t failing_since)
 {
     r->failed_in_a_row = SG_OUTAGE_FAILURES;
-    r->trouble_since = since;
+    r->trouble_since = trouble_since;
+    r->failing_since = failing_since;
 }
 
 
@@ -48,6 +50,13 @@ sg_retry_has_waited_enough(const sg_retry_t *r, int64_t now)
 {
     return r->failing_since && r->still_running == 0
            && now - r->failing_since >= r->outage_wait;
+}
+
+
+bool
+sg_retry_prefers(const sg_retry_t *r, const sg_tries_t *tries)
+{
+    return r->after_success || (tries->first == 0 && r->trouble_since == 0);
 }
 
 

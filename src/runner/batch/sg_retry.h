@@ -17,9 +17,9 @@
  *
  * A list of inputs that all fail looks like an outage, and must still end.  So
  * once the backend has answered with nothing but failures for "outage_wait",
- * every try counts, and each probe is as wide as the batch's slots.  Inputs that
- * were never tried go first, so none ends as an error before all that can be
- * open have failed.
+ * every try counts, and each probe is as wide as the batch's slots.  Inputs
+ * that were never tried go first, so none ends as an error before all that can
+ * be open have failed.
  */
 
 #ifndef SG_RETRY_H
@@ -71,19 +71,20 @@ typedef struct {
 } sg_retry_t;
 
 
-/* Makes it probe, as when a batch goes on that was waiting since then. */
-void sg_retry_resume_outage(sg_retry_t *r, int64_t since);
+/* Makes it probe, for a batch that was waiting under its last lease. */
+void sg_retry_resume_outage(sg_retry_t *r, int64_t trouble_since,
+                            int64_t failing_since);
 bool sg_retry_is_probing(const sg_retry_t *r);
 
 /* How long to wait between probes, when the trouble has lasted so long. */
 int64_t sg_retry_pause(int64_t waited);
 
 /*
- * Whether the next try should be of an input that has failed, rather than of a
- * new one.  After a success there is room at the backend; otherwise a new input
- * says more about it.
+ * Whether an input that is due should go before a new one.  After a success
+ * there is room at the backend; after a failure, a new input says more about
+ * it.
  */
-#define sg_retry_prefers_retry(r) ((r)->after_success)
+bool sg_retry_prefers(const sg_retry_t *r, const sg_tries_t *tries);
 
 /* Call this for each try that is decided on, to pace the probes. */
 void sg_retry_note_start(sg_retry_t *r, int64_t slots, int64_t now);

@@ -74,7 +74,7 @@ sg_task_lease_is_in_doubt(const sg_task_lease_t *lease)
 }
 
 
-static void
+void
 sg_task_lease_lose(sg_task_lease_t *lease, const char *reason)
 {
     sg_task_log(lease, "the task is given up: %s", reason);
@@ -144,9 +144,16 @@ sg_task_lease_send(void *data)
 {
     char             path[SG_PATH_SIZE];
     sg_task_lease_t *lease = data;
-    json_t          *body = json_pack("{sI sO}", "turn",
-                                      (json_int_t) sg_task_number(lease->task, "turn"),
-                                      "state", lease->state);
+    json_t          *body;
+
+    if (lease->lost) {
+        sg_share_give_back(&lease->place, 1);
+        return;
+    }
+
+    body = json_pack("{sI sO}", "turn",
+                     (json_int_t) sg_task_number(lease->task, "turn"), "state",
+                     lease->state);
 
     if (lease->outcome) {
         (void) json_object_update(body, lease->outcome);

@@ -98,6 +98,9 @@ void sg_task_lease_report(sg_task_lease_t *lease);
 /* Has a report sent within so many ms, for the sake of the gate's answer. */
 void sg_task_lease_refresh(sg_task_lease_t *lease, int64_t delay);
 
+/* Sets "lost".  The gate gives the task out again after the lease's TTL. */
+void sg_task_lease_lose(sg_task_lease_t *lease, const char *reason);
+
 /* Asks the task to hand its lease back soon. */
 void sg_task_lease_yield(sg_task_lease_t *lease);
 
