@@ -54,7 +54,7 @@ def test_each_workspace_has_a_secret_that_can_be_replaced(start_jobs, receiver):
 
     new = acme.post("webhook_secret").json["secret"]
     acme.delivered(deliver(acme, job, receiver.url))
-    assert [is_signed(receiver.seen[0], secret) for secret in (old, new)] == [False, True]
+    assert new != old and is_signed(receiver.seen[0], new, old)
 
 
 def test_a_snapshot_is_sent_again_in_any_form(start_jobs, receiver):

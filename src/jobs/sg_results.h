@@ -15,7 +15,7 @@
 
 
 #define SG_MIN_VIEW 1024
-#define SG_MAX_VIEW 32768
+#define SG_MAX_VIEW 16384
 
 /* The positions from "start" up to, and without, "end". */
 typedef struct {

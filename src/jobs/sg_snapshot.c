@@ -6,8 +6,12 @@
 #include "jobs/sg_task.h"
 
 
-#define SG_PREPARE_BYTES ((uint64_t) 16 * 1024 * 1024)
-#define SG_GZIP_WINDOW   (15 + 16)
+/* With these, zlib takes about SG_GZIP_MEMORY bytes.  The 16 asks for gzip. */
+#define SG_GZIP_LEVEL        4
+#define SG_GZIP_WINDOW       (14 + 16)
+#define SG_GZIP_MEMORY_LEVEL 6
+#define SG_GZIP_MEMORY       104448
+
 
 bool
 sg_snapshot_open(sg_snapshot_t *s, json_t *batch, json_t *options,
@@ -42,9 +46,24 @@ sg_snapshot_open(sg_snapshot_t *s, json_t *batch, json_t *options,
 
     return sg_results_init(&s->results, batch)
            && (!s->compress
-               || deflateInit2(&s->gzip, 4, Z_DEFLATED, SG_GZIP_WINDOW, 8,
+               || deflateInit2(&s->gzip, SG_GZIP_LEVEL, Z_DEFLATED,
+                               SG_GZIP_WINDOW, SG_GZIP_MEMORY_LEVEL,
                                Z_DEFAULT_STRATEGY)
                       == Z_OK);
+}
+
+
+/* The text of CSV grows if its cells have quotes, which are doubled. */
+size_t
+sg_snapshot_memory(json_t *options)
+{
+    size_t size = sizeof(sg_snapshot_t) + (size_t) 2 * SG_MAX_VIEW;
+
+    if (sg_str_among(sg_cstr(sg_task_text(options, "format")), "csv")) {
+        size += sizeof(sg_csv_t) + (size_t) 2 * SG_MAX_VIEW;
+    }
+
+    return size + (sg_task_flag(options, "compress") ? SG_GZIP_MEMORY : 0);
 }
 
 
@@ -237,7 +256,7 @@ sg_snapshot_step(sg_snapshot_t *s)
 bool
 sg_snapshot_prepare(sg_snapshot_t *s)
 {
-    uint64_t until = s->results.position + SG_PREPARE_BYTES;
+    uint64_t until = s->results.position + SG_SNAPSHOT_SLICE;
 
     while (s->state < SG_SNAPSHOT_READY && s->results.position < until) {
         sg_snapshot_step(s);

@@ -26,6 +26,9 @@
 
 #define SG_FORMATS "json ndjson jsonl csv"
 
+/* The bytes of results that a thread works through at a time. */
+#define SG_SNAPSHOT_SLICE ((uint64_t) 1024 * 1024)
+
 typedef enum {
     SG_FORMAT_JSON,
     SG_FORMAT_NDJSON,
@@ -75,6 +78,9 @@ bool sg_snapshot_open(sg_snapshot_t *s, json_t *batch, json_t *options,
                       uint64_t max_size);
 void sg_snapshot_close(sg_snapshot_t *s);
 
+/* About how many bytes a snapshot takes, without the names of its columns. */
+size_t sg_snapshot_memory(json_t *options);
+
 /*
  * Moves on to the part that begins at that position.  It must then be prepared
  * again.
@@ -82,7 +88,7 @@ void sg_snapshot_close(sg_snapshot_t *s);
 void sg_snapshot_move(sg_snapshot_t *s, uint64_t position);
 
 /*
- * Works through about 16 MiB of results, and returns true if it must be called
+ * Works through one slice of results, and returns true if it must be called
  * again.  Afterwards, "state" has the outcome.
  */
 bool sg_snapshot_prepare(sg_snapshot_t *s);

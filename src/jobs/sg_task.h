@@ -14,7 +14,8 @@
  *             grace unstarted server upstream
  *             shared unlisted
  *   deliver   type format compress batch_size   position files records attempts
- *             include_errors max timeout allow  failures errors
+ *             include_errors max timeout allow  failures errors total wake_at
+ *             spool skipped                     missing_since
  *   remove    that of the batch to remove
  */
 

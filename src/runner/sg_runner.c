@@ -25,6 +25,8 @@
 #define SG_POLL_PLACES     256
 #define SG_REPORT_PLACES   64
 
+#define SG_DELIVERY_THREADS 2
+
 /* Descriptors besides those of places: for threads, claims and renewals. */
 #define SG_SPARE_FILES 128
 
@@ -105,6 +107,7 @@ sg_runner_read_options(json_t *options)
     sg_capacity_init(&sg_runner.deliveries, SG_DELIVERY_PLACES);
     sg_capacity_init(&sg_runner.polls, SG_POLL_PLACES);
     sg_capacity_init(&sg_runner.reports, SG_REPORT_PLACES);
+    sg_capacity_init(&sg_runner.delivery_threads, SG_DELIVERY_THREADS);
     sg_runner_divide_memory(memory, parallel);
 
     return SG_EXIT_OK;
@@ -198,6 +201,11 @@ sg_runner_prepare(void)
 
     (void) umask(S_IRWXO);
     sg_runner_fit_open_files();
+
+    /* So that destinations which hang delay no other workspace's delivery. */
+
+    sg_runner.deliveries.reserve = sg_runner.deliveries.size / 4 * 3;
+    sg_runner.delivery_memory.reserve = sg_runner.delivery_memory.size / 4 * 3;
 
     if (!sg_random_hex(hex)) {
         return false;

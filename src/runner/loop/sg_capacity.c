@@ -64,6 +64,16 @@ sg_capacity_changed(sg_capacity_t *capacity)
 }
 
 
+static bool
+sg_share_fits(const sg_share_t *share)
+{
+    sg_capacity_t *capacity = share->capacity;
+    int64_t        kept = share->holder->held ? capacity->reserve : 0;
+
+    return share->asked <= capacity->size - capacity->used - kept;
+}
+
+
 static void
 sg_capacity_grant(void *data)
 {
@@ -75,7 +85,7 @@ sg_capacity_grant(void *data)
     for (i = 0; i < SG_GRANTS_AT_ONCE; i++) {
         share = sg_capacity_next(capacity);
 
-        if (share == NULL || share->asked > capacity->size - capacity->used) {
+        if (share == NULL || !sg_share_fits(share)) {
             return;
         }
 

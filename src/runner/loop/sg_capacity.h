@@ -7,6 +7,9 @@
  * So splitting work into more tasks gains nothing, and a workspace that holds
  * nothing waits only for those like it.  If the chosen share asks for more than
  * is free, all others wait too; otherwise a large amount might never be given.
+ *
+ * Nothing is taken back from a share.  Where others can make it hold on for
+ * long, "reserve" keeps so much free for workspaces that hold nothing.
  */
 
 #ifndef SG_CAPACITY_H
@@ -18,6 +21,7 @@
 
 typedef struct {
     int64_t    size;
+    int64_t    reserve;
     int64_t    used;
     void      *workspaces; /* a tree of tsearch() */
     sg_list_t  waiting;    /* the workspaces that have a share waiting */

@@ -23,6 +23,9 @@ typedef struct {
     sg_capacity_t polls; /* of backends' jobs */
     sg_capacity_t reports;
 
+    /* The disk threads that deliveries may keep busy with measuring. */
+    sg_capacity_t delivery_threads;
+
     /*
      * --memory is divided into three.  Half is for answers that are loaded
      * whole, and a quarter for deliveries.  The last quarter needs no capacity,
