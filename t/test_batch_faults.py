@@ -1,6 +1,7 @@
 """Batches while runners, gates and disks fail."""
 
 import os
+import resource
 
 import pytest
 
@@ -45,7 +46,8 @@ def test_a_crash_leaves_no_charge_without_a_record(start_jobs, scraper, redis, r
     progress = acme.finish(job)
     assert progress["status"] == ("failed" if end == "cancelled" else "ready")
     assert redis.credits() == (progress["records"], 0)
-    wait_for(lambda: not list(acme.gate.directory.glob("spool/v1/*/inputs")), "their removal")
+    inputs = acme.gate.directory / "spool/v1" / job / "inputs"
+    wait_for(lambda: inputs.exists() == (end == "cancelled"), "only a remainder to be kept")
 
 
 def test_a_dead_runners_scrapes_cost_nothing_once_the_job_has_ended(
@@ -107,17 +109,75 @@ def test_a_job_outlasts_its_gate(start_jobs, scraper, redis):
     assert redis.credits()[0] <= 300
 
 
-def test_a_full_disk_fails_the_job_and_no_other(start_jobs, scraper, redis, running):
-    scraper.answer = lambda seen: {"page": "x" * 1000}
+@pytest.mark.parametrize("size", [1000, 200000], ids=["results", "answers"])
+def test_a_full_disk_pauses_the_job_and_no_other(start_jobs, scraper, redis, running, size):
+    scraper.answer = lambda seen: {"page": "x" * (10 if "small" in seen.json else size)}
     acme = start_jobs(runner=False)
-    running(Runner(acme.gate, wrapper=["prlimit", "--fsize=50000"]))
-    large, small = acme.trigger(urls(200)), acme.trigger(urls(20))
+    runner = running(Runner(acme.gate, wrapper=["prlimit", "--fsize=50000:"]))
+    large = acme.trigger(urls(100))
 
+    wait_for(lambda: (acme.progress(large)["waiting"] or {}).get("code") == "DISK_FULL")
+    tried = len(scraper.seen)
+    assert acme.progress(acme.run([{"url": "x", "small": True}] * 20))["records"] == 20
+    wait_for(lambda: redis.credits() == (acme.progress(large)["records"] + 20, 0), "the refunds")
+    assert len(scraper.seen) == tried + 20
+
+    resource.prlimit(runner.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     progress = acme.finish(large)
-    assert (progress["status"], progress["stopped"]["code"]) == ("failed", "DISK_FULL")
-    assert 40 < len(acme.records(large)) == progress["records"] < 50
-    assert acme.finish(small)["records"] == 20
-    assert redis.credits() == (progress["records"] + 20, 0)
+    assert (progress["records"], progress["cost"], progress["waiting"]) == (100, 100, None)
+    assert inputs_of(acme.records(large)) == urls(100)
+    assert redis.credits() == (120, 0)
+
+
+def test_a_runner_goes_on_from_a_checkpoint_that_was_never_reported(
+    start_jobs, backend, redis, running
+):
+    acme = start_jobs(settings=SHORT_TURNS | {"backend": backend.port}, scrape="/scrape?hold")
+    job = acme.trigger(urls(10))
+    backend.wait_active(5)
+    before = redis.client.hget("sg:{~jobs}:v1:tasks", job)
+    backend.release()
+    wait_for(lambda: acme.progress(job)["done"] == 5 == backend.active)
+    acme.gate.runner.kill()
+    backend.wait_active(0)
+    redis.client.hset("sg:{~jobs}:v1:tasks", job, before)
+    assert acme.progress(job)["done"] == 0
+
+    running(Runner(acme.gate))
+    backend.wait_active(5)
+    backend.release()
+    assert acme.finish(job)["records"] == 10
+    assert inputs_of(acme.records(job)) == urls(10)
+    assert (len(backend.seen), redis.credits()) == (15, (10, 0))
+
+
+def test_a_runner_gives_way_to_one_that_has_taken_its_directory(start_jobs, scraper, redis):
+    """After a failover, Redis may take the reports of both."""
+    scraper.delay = 0.02
+    acme = start_jobs(settings=SHORT_TURNS)
+    job = acme.trigger(urls(400))
+    wait_for(lambda: scraper.seen)
+    (acme.gate.directory / "spool/v1" / job / "task.50").touch()
+
+    wait_for(lambda: "another runner has its directory" in acme.gate.runner.log())
+    assert acme.finish(job)["records"] == 400
+    assert inputs_of(acme.records(job)) == urls(400)
+    assert (acme.gate.directory / "spool/v1" / job / "results.51").exists()
+    assert redis.credits() == (400, 0)
+
+
+def test_a_short_outage_of_the_admin_api_wastes_no_scrape(start_jobs, backend, redis):
+    acme = start_jobs(settings=SHORT_TURNS | {"backend": backend.port}, scrape="/scrape?hold")
+    gate, job = acme.gate, acme.trigger(urls(5))
+    backend.wait_active(5)
+    server = gate.settings["server"]
+    gate.reload(server=server + "location ^~ /scrapegate/admin/work { return 502; }")
+    wait_for(lambda: not redis.client.exists("sg:{~jobs}:v1:alive"), "the leases to lapse")
+    gate.reload(server=server)
+    wait_for(lambda: "answers now" in gate.runner.log())
+
+    backend.release()
+    assert (acme.finish(job)["records"], len(backend.seen)) == (5, 5)
 
 
 def test_a_spool_that_cannot_be_written_refuses_the_trigger(start_jobs):
