@@ -1,15 +1,17 @@
 """Delivery to S3: names, credentials, streaming and errors. t/real has a real server."""
 
 import json
+import random
 
 import pytest
 
-from harness.bucket import Bucket
+from harness.bucket import Bucket, error
 from harness.gate import SECRET
 from harness.jobs import urls
-from harness.receiver import ALLOW, Receiver
+from harness.receiver import ALLOW, Receiver, is_signed
 from harness.storage import CREDENTIALS
 from harness.system import wait_for
+from harness.work import key
 
 
 @pytest.fixture
@@ -97,3 +99,73 @@ def test_a_trigger_names_a_destination_beside_its_inputs(start_jobs, bucket):
         answer = acme.post("trigger", body)
         assert (answer.status, SECRET.encode() in answer.body) == (400, False), body
     assert len(acme.get("snapshots").json["snapshots"]) == 3
+
+
+def test_a_session_token_is_sent_and_then_forgotten(start_jobs, running, redis):
+    bucket = running(Bucket(token=f"{SECRET}/+{'x' * 5000}="))
+    acme = start_jobs(options=ALLOW)
+    job = acme.run(urls(1))
+
+    assert acme.delivered(order(acme, job, bucket.destination()))["status"] == "done"
+    assert list(bucket.files) == [f"/results/{job}.json"]
+    assert SECRET not in str(redis.client.hvals(key("tasks")))
+    assert not any(SECRET in file.read_text() for file in acme.gate.directory.glob("spool/v1/*/*"))
+
+
+def test_lasting_errors_end_it_and_passing_ones_do_not(start_jobs, running):
+    acme = start_jobs(options=ALLOW)
+    job = acme.run(urls(1))
+    lasting = {
+        "400: AuthorizationHeaderMalformed. The bucket's region is eu-west-1.": error(
+            400, "AuthorizationHeaderMalformed", "<Region>eu-west-1</Region>"
+        ),
+        "301: PermanentRedirect. The bucket's region is ap-south-1.": error(
+            301, "PermanentRedirect", header="x-amz-bucket-region: ap-south-1"
+        ),
+        "400: ExpiredToken.": error(400, "ExpiredToken", f"<Token-0>{'x' * 50000}</Token-0>"),
+        "404: NoSuchBucket.": error(404, "NoSuchBucket"),
+        "501: NotImplemented.": error(501, "NotImplemented"),
+        "403.": error(403, "a\x1b[2J\nb", f"<Region>{'x' * 65}</Region>"),
+    }
+    passing = {
+        "307: TemporaryRedirect.": error(307, "TemporaryRedirect", header="Location: /moved"),
+        "400: RequestTimeout.": error(400, "RequestTimeout"),
+        "403: RequestTimeTooSkewed.": error(403, "RequestTimeTooSkewed"),
+        "409: OperationAborted.": error(409, "OperationAborted"),
+        "503: SlowDown.": error(503, "SlowDown"),
+    }
+    buckets = {text: running(Bucket(answer)) for text, answer in (lasting | passing).items()}
+    deliveries = {text: order(acme, job, one.destination()) for text, one in buckets.items()}
+
+    for text, delivery in deliveries.items():
+        shown = acme.delivered(delivery)
+        messages = [one["message"] for one in shown["errors"]]
+        assert messages == [f"The destination answered with status {text}"]
+        assert (shown["status"], shown["attempts"], list(buckets[text].files)) == (
+            ("failed", 1, []) if text in lasting else ("done", 2, [f"/results/{job}.json"])
+        )
+
+
+def test_files_of_every_size_arrive_whole(start_jobs, scraper, bucket, running):
+    """A body below 16 KiB is kept in memory, and a larger one is read while it is sent."""
+    noise, receiver = random.Random(1).randbytes(1_500_000).hex(), running(Receiver())
+    scraper.answer = lambda seen: (
+        {"page": noise[: int(seen.json["url"])]} if seen.json["url"] != "-" else (404, {})
+    )
+    acme = start_jobs(options=ALLOW)
+    secret = acme.get("webhook_secret").json["secret"]
+    empty = len('{"input":{"url":"12345"},"page":""}\n')
+    cases = [("-", "format=ndjson"), ("3000000", "format=csv&compress=true")]
+    cases += [(str(size - empty), "format=ndjson") for size in (16383, 16384, 16385, 32768)]
+
+    for url, query in cases:
+        body = {"input": [{"url": url}], "deliver": bucket.destination()}
+        job = acme.run(body, f"endpoint={receiver.url}&{query}")
+        shown = [acme.delivered(one) for one in acme.progress(job)["delivery_ids"]]
+
+        assert [(one["status"], one["attempts"]) for one in shown] == [("done", 1)] * 2
+        whole = acme.get(f"snapshot/{job}?{query}").body
+        assert receiver.seen[-1].body == bucket.files.popitem()[1] == whole
+        assert is_signed(receiver.seen[-1], secret)
+    assert [len(seen.body) for seen in receiver.seen[2:]] == [16383, 16384, 16385, 32768]
+    assert receiver.seen[0].body == b""

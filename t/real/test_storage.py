@@ -1,6 +1,7 @@
 """Delivery to a real S3 server."""
 
 import gzip
+from urllib.parse import quote
 
 import pytest
 
@@ -52,7 +53,7 @@ def test_wrong_credentials_fail_at_once(start_jobs, storage, redis):
     shown = acme.delivered(order(acme, job, storage, wrong).json["delivery_id"])
 
     assert (shown["status"], shown["attempts"]) == ("failed", 1)
-    assert "403" in shown["errors"][0]["message"]
+    assert "403: SignatureDoesNotMatch" in shown["errors"][0]["message"]
     assert storage.read(f"{job}.json") is None
     assert SECRET not in str(shown) + str(redis.client.hvals("sg:{~jobs}:v1:tasks"))
 
@@ -70,3 +71,17 @@ def test_the_size_of_a_file(start_jobs, scraper, storage, room, status):
     if status == 200:
         acme.delivered(answer.json["delivery_id"], 60)
         assert storage.read(f"{job}_00001.ndjson") == line * 1000
+
+
+def test_any_name_is_signed_rightly_and_a_job_is_streamed(start_jobs, scraper, storage):
+    scraper.answer = lambda seen: {"page": "x" * 150_000}
+    acme = start_jobs(options=ALLOW)
+    directory = "dt=2026-12-27/a b+c/ü€ 100%41/?#&!*'(),;:@$~"
+    target = {"type": "s3", "endpoint": storage.url, "bucket": "results"}
+    target |= {"credentials": CREDENTIALS, "directory": directory}
+    job = acme.run({"input": urls(21), "deliver": target}, "stream_max_lines=10&format=ndjson")
+    shown = acme.delivered(acme.progress(job)["delivery_ids"][0], 60)
+
+    assert (shown["status"], shown["attempts"]) == ("done", 3)
+    parts = [storage.read(f"{quote(directory)}/{job}_0000{n}.ndjson") for n in (1, 2, 3)]
+    assert b"".join(parts) == acme.get(f"snapshot/{job}?format=ndjson").body

@@ -312,7 +312,7 @@ sg_delivery_next(sg_delivery_t *d)
     needed = sg_task_number(spec, "skipped")
              + sg_state_get(&d->lease, "records") + records;
 
-    if (sg_task_records(d->batch, spec) < needed) {
+    if (records && sg_task_records(d->batch, spec) < needed) {
         sg_delivery_sleep(d, needed);
         return;
     }

@@ -1,0 +1,17 @@
+/*
+ * For LD_PRELOAD.  Looking up a name never ends, as with a name server that is
+ * silent.  libcurl does not look up an address.
+ */
+
+#include <netdb.h>
+#include <unistd.h>
+
+
+int
+getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
+            struct addrinfo **found)
+{
+    for (;;) {
+        (void) pause();
+    }
+}
