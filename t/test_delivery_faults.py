@@ -1,5 +1,6 @@
 """Deliveries when receivers refuse or hang, runners go, and batches change under them."""
 
+import asyncio
 import json
 import os
 import time
@@ -9,6 +10,7 @@ import pytest
 
 from harness.admin import Admin
 from harness.clock import shared_library
+from harness.disk import Disk
 from harness.gate import SECRET
 from harness.jobs import Customer, Runner, urls
 from harness.receiver import ALLOW, Receiver, deliver
@@ -109,14 +111,25 @@ def test_a_connection_that_the_runner_has_open_is_not_used(start_jobs):
     assert messages(acme, delivery) == ["The destination has a private address."]
 
 
-def test_a_streaming_delivery_sleeps_and_keeps_a_checkpoint(start_jobs, scraper, running, redis):
-    """The scraper asks the last five inputs to come again later."""
-    busy = {one["url"] for one in urls(25)[20:]}
-    scraper.answer = lambda seen: (503, {}) if seen.json["url"] in busy else {}
+@pytest.fixture
+def busy(scraper, monkeypatch):
+    """The URLs that the scraper does not answer for as long as they are in this set."""
+    held, answer = set(), scraper._answer
+
+    async def hold(seen, *rest):
+        while seen.json["url"] in held:
+            await asyncio.sleep(0.01)
+        return await answer(seen, *rest)
+
+    monkeypatch.setattr(scraper, "_answer", hold)
+    return held
+
+
+def test_a_streaming_delivery_sleeps_and_keeps_a_checkpoint(start_jobs, busy, running, redis):
+    busy.update(one["url"] for one in urls(25)[22:])
     acme, receiver = start_jobs(options=ALLOW), running(Receiver())
-    job = acme.trigger(
-        urls(25), f"endpoint={receiver.url}&stream_max_lines=10&auth_header={SECRET}"
-    )
+    query = f"endpoint={receiver.url}&stream_max_lines=10&auth_header={SECRET}"
+    job = acme.trigger(urls(25), query)
     [delivery] = acme.progress(job)["delivery_ids"]
     file = acme.gate.directory / f"spool/v1/{job}/delivery.{delivery}"
 
@@ -129,6 +142,37 @@ def test_a_streaming_delivery_sleeps_and_keeps_a_checkpoint(start_jobs, scraper,
     assert acme.delivered(delivery)["records"] == 25
     saved = json.loads(file.read_text())["task"]
     assert (saved["status"], saved["state"]["files"], "secret" in saved) == ("ready", 3, False)
+
+
+def test_credentials_leave_a_full_disk(start_jobs, running, tmp_path):
+    disk, receiver = running(Disk(tmp_path / "disk", 64 << 20)), running(Receiver())
+    acme = start_jobs(options=ALLOW, spool=disk.path)
+    job = acme.run(urls(1))
+    acme.gate.runner.signal("SIGSTOP")
+    delivery = deliver(acme, job, receiver.url, {"auth_header": SECRET})
+    file = disk.path / f"v1/{job}/delivery.{delivery}"
+    assert SECRET in file.read_text()
+    disk.fill()
+    acme.gate.runner.signal("SIGCONT")
+
+    assert (acme.delivered(delivery)["status"], file.exists()) == ("done", False)
+
+
+def test_a_file_keeps_its_records_when_the_batch_is_resumed(start_jobs, running):
+    """A receiver that has had the first attempt drops the second, by its Webhook-Id."""
+    acme = start_jobs({"monthly_credits": 4}, options=ALLOW)
+    first, second = running(Receiver((503, "Retry-After: 2"))), running(Receiver())
+    job = acme.run(urls(7), f"endpoint={first.url}")
+    [delivery] = acme.progress(job)["delivery_ids"]
+    wait_for(lambda: messages(acme, delivery))
+
+    Admin(acme.gate).post("/workspaces/acme/credits", {"add": 10}, {"Idempotency-Key": "1"})
+    assert acme.post(f"snapshot/{job}/resume?endpoint={second.url}").status == 200
+    deliveries = {delivery, *acme.finish(job)["delivery_ids"]}
+
+    assert sorted(acme.delivered(one)["records"] for one in deliveries) == [3, 4]
+    assert first.seen[0].body == first.seen[1].body
+    assert first.records() + second.records() == acme.get(f"snapshot/{job}").json
 
 
 @pytest.mark.parametrize("answer", [500, None], ids=["waiting", "sending"])

@@ -315,11 +315,24 @@ sg_delivery_path(const sg_spool_t *spool, const char *id,
 bool
 sg_checkpoint_write_delivery(const sg_spool_t *spool, json_t *delivery)
 {
+    int  err;
     char path[SG_PATH_SIZE];
 
-    return sg_checkpoint_store(
-        spool, sg_delivery_path(spool, sg_task_text(delivery, "id"), path),
-        delivery, rename);
+    (void) sg_delivery_path(spool, sg_task_text(delivery, "id"), path);
+
+    if (sg_checkpoint_store(spool, path, delivery, rename)) {
+        return true;
+    }
+
+    /* Credentials must not outlast their delivery because the disk is full. */
+
+    if (sg_task_get(delivery, "finished")) {
+        err = errno;
+        (void) unlink(path);
+        errno = err;
+    }
+
+    return false;
 }
 
 

@@ -46,7 +46,10 @@ json_t *sg_checkpoint_read(const sg_spool_t *spool);
  */
 bool sg_checkpoint_write(const sg_spool_t *spool, int64_t number, json_t *task);
 
-/* The second fails with EEXIST if the delivery has a checkpoint already. */
+/*
+ * If the first fails for a delivery that has finished, it removes the earlier
+ * checkpoint.  The second fails with EEXIST if the delivery has one already.
+ */
 bool sg_checkpoint_write_delivery(const sg_spool_t *spool, json_t *delivery);
 bool sg_checkpoint_add_delivery(const sg_spool_t *spool, json_t *delivery);
 

@@ -102,6 +102,7 @@ sg_results_fill(sg_results_t *results, uint64_t position)
     }
 
     results->window = (sg_range_t){ position, position + size };
+    results->work += size;
 
     return true;
 }

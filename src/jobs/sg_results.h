@@ -28,6 +28,7 @@ typedef struct {
     sg_segment_t *segments;
     uint64_t      size;
     uint64_t      position; /* of the next line; may be set between reads */
+    uint64_t      work;     /* all the bytes that it has read from files */
     int           err;      /* the errno of the last read that failed, or 0 */
 
     int         fd; /* open unless "file" is empty */

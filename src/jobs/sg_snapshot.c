@@ -256,9 +256,9 @@ sg_snapshot_step(sg_snapshot_t *s)
 bool
 sg_snapshot_prepare(sg_snapshot_t *s)
 {
-    uint64_t until = s->results.position + SG_SNAPSHOT_SLICE;
+    uint64_t until = s->results.work + SG_SNAPSHOT_SLICE;
 
-    while (s->state < SG_SNAPSHOT_READY && s->results.position < until) {
+    while (s->state < SG_SNAPSHOT_READY && s->results.work < until) {
         sg_snapshot_step(s);
         sg_snapshot_check(s);
 

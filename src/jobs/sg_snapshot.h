@@ -26,8 +26,11 @@
 
 #define SG_FORMATS "json ndjson jsonl csv"
 
-/* The bytes of results that a thread works through at a time. */
-#define SG_SNAPSHOT_SLICE ((uint64_t) 1024 * 1024)
+/*
+ * The bytes of results that a thread reads before it lets other work go first.
+ * Finding the end of a record or a cell is not broken off.
+ */
+#define SG_SNAPSHOT_SLICE ((uint64_t) 512 * 1024)
 
 typedef enum {
     SG_FORMAT_JSON,

@@ -25,7 +25,8 @@
 #define SG_POLL_PLACES     256
 #define SG_REPORT_PLACES   64
 
-#define SG_DELIVERY_THREADS 2
+#define SG_FIRST_SLICE_THREADS 1
+#define SG_LATER_SLICE_THREADS 2
 
 /* Descriptors besides those of places: for threads, claims and renewals. */
 #define SG_SPARE_FILES 128
@@ -107,7 +108,8 @@ sg_runner_read_options(json_t *options)
     sg_capacity_init(&sg_runner.deliveries, SG_DELIVERY_PLACES);
     sg_capacity_init(&sg_runner.polls, SG_POLL_PLACES);
     sg_capacity_init(&sg_runner.reports, SG_REPORT_PLACES);
-    sg_capacity_init(&sg_runner.delivery_threads, SG_DELIVERY_THREADS);
+    sg_capacity_init(&sg_runner.first_slices, SG_FIRST_SLICE_THREADS);
+    sg_capacity_init(&sg_runner.later_slices, SG_LATER_SLICE_THREADS);
     sg_runner_divide_memory(memory, parallel);
 
     return SG_EXIT_OK;

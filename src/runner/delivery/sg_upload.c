@@ -17,6 +17,9 @@
     ((u)->lease->lost || (u)->lease->cancelled || sg_runner.stopping)
 
 
+static void sg_upload_measure(sg_upload_t *u, sg_capacity_t *threads);
+
+
 void
 sg_upload_fail(sg_upload_t *u, sg_upload_e result, const char *format, ...)
 {
@@ -284,7 +287,7 @@ sg_upload_measured(void *data)
 {
     sg_upload_t *u = data;
 
-    sg_share_give_back(&u->thread, 1);
+    sg_share_close(&u->thread);
 
     if (sg_upload_is_unwanted(u)) {
         sg_upload_interrupt(u);
@@ -316,7 +319,7 @@ sg_upload_measured(void *data)
         break;
 
     default:
-        sg_share_ask(&u->thread, 1);
+        sg_upload_measure(u, &sg_runner.later_slices);
         return;
     }
 
@@ -335,12 +338,21 @@ sg_upload_got_thread(void *data)
 
 
 static void
+sg_upload_measure(sg_upload_t *u, sg_capacity_t *threads)
+{
+    sg_share_open(&u->thread, threads, u->lease->workspace,
+                  sg_upload_got_thread, u);
+    sg_share_ask(&u->thread, 1);
+}
+
+
+static void
 sg_upload_got_memory(void *data)
 {
     sg_upload_t *u = data;
 
     if (u->protocol->begin(u)) {
-        sg_share_ask(&u->thread, 1);
+        sg_upload_measure(u, &sg_runner.first_slices);
 
     } else {
         sg_upload_finish(u);
@@ -377,8 +389,6 @@ sg_upload_start(sg_upload_t *u, sg_handler_pt done, void *data)
                   sg_upload_got_place, u);
     sg_share_open(&u->memory, &sg_runner.delivery_memory, workspace,
                   sg_upload_got_memory, u);
-    sg_share_open(&u->thread, &sg_runner.delivery_threads, workspace,
-                  sg_upload_got_thread, u);
     sg_share_ask(&u->place, 1);
 }
 

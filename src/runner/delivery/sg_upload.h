@@ -2,8 +2,8 @@
  * One attempt to send one file of a delivery, to a webhook or to S3:
  *
  *   1. It waits for a place, and then for the memory of its snapshot.
- *   2. Threads measure the body and make its digests, a piece at a time.  Each
- *      piece takes one of a few places, so that other disk work goes on.
+ *   2. Threads measure the body and make its digests, a slice at a time.  Only
+ *      some of the threads do that, so that other disk work goes on.
  *   3. It is sent, on a connection of its own.  The memory is given back once
  *      the body is out, since the answer may take long.
  *

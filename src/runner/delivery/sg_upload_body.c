@@ -61,7 +61,7 @@ sg_upload_body_digest_snapshot(sg_upload_body_t *body)
     uint8_t        piece[SG_UPLOAD_PIECE];
     ssize_t        len;
     sg_snapshot_t *s = body->snapshot;
-    uint64_t       until = s->results.position + SG_SNAPSHOT_SLICE;
+    uint64_t       until = s->results.work + SG_SNAPSHOT_SLICE;
 
     do {
         len = sg_snapshot_read(s, piece, sizeof(piece));
@@ -72,7 +72,7 @@ sg_upload_body_digest_snapshot(sg_upload_body_t *body)
 
         sg_upload_body_digest(body, sg_str(piece, len));
 
-    } while (len == sizeof(piece) && s->results.position < until);
+    } while (len == sizeof(piece) && s->results.work < until);
 
     if (body->size < sizeof(piece)) {
         sg_buffer_add(&body->bytes, sg_str(piece, len));

@@ -44,7 +44,7 @@ typedef struct {
 size_t sg_upload_body_memory(const sg_upload_body_t *body);
 
 /*
- * Measures about one more MiB, and feeds it to the digests.  Call it until
+ * Measures one more slice, and feeds it to the digests.  Call it until
  * "state" is SG_SNAPSHOT_READY or above.
  */
 void sg_upload_body_measure(sg_upload_body_t *body);

@@ -23,8 +23,12 @@ typedef struct {
     sg_capacity_t polls; /* of backends' jobs */
     sg_capacity_t reports;
 
-    /* The disk threads that deliveries may keep busy with measuring. */
-    sg_capacity_t delivery_threads;
+    /*
+     * The disk threads that measure the files of deliveries.  First slices have
+     * their own, so that a small file does not wait behind large ones.
+     */
+    sg_capacity_t first_slices;
+    sg_capacity_t later_slices;
 
     /*
      * --memory is divided into three.  Half is for answers that are loaded
