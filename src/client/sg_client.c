@@ -177,25 +177,6 @@ sg_client_open_jobs(sg_client_t *client, json_t *options)
 }
 
 
-bool
-sg_client_copy(sg_client_t *copy, const sg_client_t *client)
-{
-    sg_client_t made = *client;
-
-    made.curl = curl_easy_duphandle(client->curl);
-    made.authorization = made.idempotency = NULL;
-
-    if (made.curl == NULL || !sg_client_authorize(&made, client->token)) {
-        sg_client_close(&made);
-        return false;
-    }
-
-    *copy = made;
-
-    return true;
-}
-
-
 void
 sg_client_set_timeout(sg_client_t *client, int64_t ms)
 {

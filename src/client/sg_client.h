@@ -49,12 +49,6 @@ sg_exit_e sg_client_open(sg_client_t *client, json_t *options,
 sg_exit_e sg_client_open_jobs(sg_client_t *client, json_t *options);
 void      sg_client_close(sg_client_t *client);
 
-/*
- * Makes a copy with its own connection, for another thread.  On failure, *copy
- * is untouched.
- */
-bool sg_client_copy(sg_client_t *copy, const sg_client_t *client);
-
 /* Sets how long a call may take; 0 means no limit. */
 void sg_client_set_timeout(sg_client_t *client, int64_t ms);
 
