@@ -173,6 +173,17 @@ def test_kept_columns_are_set_apart(acme):
     ]
 
 
+def test_a_kept_column_reaches_the_results_and_not_the_scraper(start_jobs, scraper):
+    acme = start_jobs(settings={"location": "scrapegate_cost 1; scrapegate_check_only . url;"})
+    save(acme, SHEET)
+
+    results = job(acme, "submit list --keep SKU --wait --format csv")
+
+    rows = {row["page"]: row["input.SKU"] for row in csv.DictReader(io.StringIO(results))}
+    assert rows == {B: "A-1", C: "007"}
+    assert sorted((seen.json for seen in scraper.seen), key=str) == [{"url": B}, {"url": C}]
+
+
 def test_the_failed_rows_of_a_result_are_submitted_again(start_jobs, scraper):
     acme = start_jobs({"running_jobs": 100})
     scraper.answer = lambda seen: {"url": C} if seen.json["url"] == C else (404, {})

@@ -7,10 +7,10 @@ import re
 
 import pytest
 
-from harness.admin import tool
+from harness.admin import Admin, tool
 from harness.gate import WRONG_KEY
 from harness.job_tool import Relay, Terminal, job, job_run, save
-from harness.jobs import Runner, urls
+from harness.jobs import Runner, inputs_of, urls
 from harness.receiver import ALLOW, Receiver
 
 B = "https://b.test/é"
@@ -192,6 +192,36 @@ def test_retry_and_the_failed_inputs(start_jobs, scraper):
         records = json.loads(job(acme, line))
         assert sorted(records, key=str) == [{"input": one} for one in urls(2)]
     assert "state" in job(acme, f"inputs {name} --state done", 2)
+
+
+def test_resume_and_the_pending_inputs(start_jobs):
+    acme = start_jobs({"monthly_credits": 4})
+    name = acme.run(urls(10))
+    pending = json.loads(job(acme, f"inputs {name} --state pending"))
+    assert sorted(pending + inputs_of(acme.records(name)), key=str) == urls(10)
+    assert re.search(r"^cost +4$", job(acme, f"show {name}"), re.M)
+    Admin(acme.gate).post("/workspaces/acme/credits", {"add": 100})
+
+    job(acme, f"resume {name} --output out.json")
+
+    records = json.loads((acme.gate.directory / "out.json").read_text())
+    assert sorted(inputs_of(records), key=str) == urls(10)
+    job(acme, f"resume {name}", 4)
+
+
+def test_what_a_job_waits_for_is_shown_until_it_goes_on(start_jobs, scraper, running):
+    acme = start_jobs()
+    acme.gate.expect("Connection refused")
+    scraper.stop()
+    save(acme, B)
+
+    terminal = running(Terminal(acme, "submit list --output out"))
+
+    terminal.expect("0 of 1, 0 failed, waiting: UPSTREAM_UNAVAILABLE")
+    shown = job(acme, f"show {terminal.text().split()[1]}")
+    assert re.search(r"^waiting.code +UPSTREAM_UNAVAILABLE$", shown, re.M)
+    scraper.start()
+    assert terminal.finish().endswith(f"\r[{'#' * 40}] 1 of 1, 0 failed\x1b[K\r\n")
 
 
 def test_delete(start_jobs):
