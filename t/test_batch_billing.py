@@ -1,4 +1,4 @@
-"""Only records are paid for, once. The tests scrape and report in a runner's place."""
+"""Only records are paid for, once. Most tests scrape and report in a runner's place."""
 
 from urllib.parse import quote
 
@@ -151,3 +151,13 @@ def test_a_batch_in_flight_counts_as_running_for_90_seconds(acme, batch, redis):
 
     batch.report(1, [0])
     assert 0 < seconds_left() <= 10
+
+
+def test_a_runner_pays_for_records_and_sums_their_cost(start_jobs, scraper, redis):
+    answers = [{"page": 1}, [], (404, {})]
+    scraper.answer = lambda seen: answers[int(seen.json["url"].rpartition("/")[2]) % 3]
+    acme = start_jobs(settings={"location": "scrapegate_cost 3;"})
+
+    progress = acme.finish(acme.trigger(urls(300)))
+    assert (progress["records"], progress["errors"], progress["cost"]) == (100, 200, 300)
+    assert redis.credits() == (300, 0)
