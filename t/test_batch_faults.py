@@ -171,7 +171,9 @@ def test_a_short_outage_of_the_admin_api_wastes_no_scrape(start_jobs, backend, r
     gate, job = acme.gate, acme.trigger(urls(5))
     backend.wait_active(5)
     server = gate.settings["server"]
-    gate.reload(server=server + "location ^~ /scrapegate/admin/work { return 502; }")
+    gate.reload(
+        server=server + "location ^~ /scrapegate/admin/work { access_log off; return 502; }"
+    )
     wait_for(lambda: not redis.client.exists("sg:{~jobs}:v1:alive"), "the leases to lapse")
     gate.reload(server=server)
     wait_for(lambda: "answers now" in gate.runner.log())

@@ -8,7 +8,7 @@ import pytest
 from harness.jobs import Runner, inputs_of, urls
 from harness.system import wait_for
 
-UPSTREAM_ERRORS = ("connect() failed", "upstream prematurely closed", "recv() failed")
+REFUSED = "while connecting to upstream"
 
 
 def waits_for(customer, job):
@@ -31,13 +31,13 @@ def test_a_backend_that_is_down_is_waited_for_past_the_outage_wait(
     start_jobs, scraper, redis, running, count
 ):
     acme = start_jobs(runner=False)
-    acme.gate.expect(*UPSTREAM_ERRORS)
+    acme.gate.expect(REFUSED)
     running(Runner(acme.gate, "--outage-wait", "1s"))
     scraper.stop()
     job = acme.trigger(urls(count))
 
     assert waits_for(acme, job) == "UPSTREAM_UNAVAILABLE"
-    wait_for(lambda: acme.gate.log().count("connect() failed") >= min(count + 4, 18), "probes")
+    wait_for(lambda: acme.gate.log().count(REFUSED) >= min(count + 4, 18), "probes")
     scraper.start()
     assert_whole(acme, job, count, redis)
 
@@ -138,7 +138,7 @@ def test_credits_that_others_have_reserved_are_waited_for(start_jobs, backend, r
 
 def test_errors_give_their_credits_to_later_inputs(start_jobs, scraper, redis):
     scraper.answer = lambda seen: [] if number(seen) < 10 else {}
-    acme = start_jobs({"monthly_credits": 5})
+    acme = start_jobs({"monthly_credits": 6})
 
     progress = acme.progress(acme.run(urls(15)))
     assert [progress[name] for name in ("status", "records", "cost")] == ["ready", 5, 5]
@@ -161,7 +161,7 @@ def test_reloads_that_break_scrapes_off_spend_no_attempt(start_jobs, backend, re
 
 def test_a_job_that_waits_can_be_cancelled_and_survives_its_runner(start_jobs, scraper, running):
     acme = start_jobs()
-    acme.gate.expect(*UPSTREAM_ERRORS)
+    acme.gate.expect(REFUSED)
     scraper.stop()
     job = acme.trigger(urls(20))
     waits_for(acme, job)

@@ -130,7 +130,7 @@ def test_places_are_cut_to_the_limit_of_open_files(start_jobs, scraper, running)
 
 @pytest.mark.parametrize(
     "option",
-    ["--memory 31m", "--memory 128", "--memory 1.5g", "--outage-wait 60", "--parallel 16385"],
+    ["--memory 31m", "--memory 128", "--memory 1.5g", "--outage-wait soon", "--parallel 16385"],
 )
 def test_a_wrong_option_is_named(start_operated, option):
     assert option.split()[0] in tool(start_operated(), f"runner {option}", 2)
