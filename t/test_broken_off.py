@@ -81,7 +81,7 @@ def test_whole_answers_hang_ups_and_sessions_are_charged_in_a_reload(start_meter
 
 
 @pytest.mark.parametrize("buffering", ["on", "off"])
-def test_a_deadline_in_the_middle_of_an_answer_charges_nothing(start_metered, redis, buffering):
+def test_a_deadline_in_the_middle_of_an_answer_is_charged(start_metered, redis, buffering):
     upgrade = "proxy_set_header Upgrade $http_upgrade;"
     gate = start_metered(
         location=f"scrapegate_deadline 300ms; proxy_buffering {buffering}; {upgrade}"
@@ -90,8 +90,8 @@ def test_a_deadline_in_the_middle_of_an_answer_charges_nothing(start_metered, re
     answer = gate.get("/?stall&size=100000")
 
     assert (answer.status, answer.complete, session.head().status) == (200, False, 101)
-    assert costs(gate, 2) == ["0", "3"]
-    wait_for(lambda: redis.credits() == (3, 0), "only the session's charge")
+    assert costs(gate, 2) == ["3", "3"]
+    wait_for(lambda: redis.credits() == (6, 0), "both charges")
 
 
 def test_an_answer_that_nginx_cannot_buffer_is_free(start_metered, redis):

@@ -39,9 +39,12 @@ sg_deadline_expired(ngx_event_t *ev)
     ngx_log_error(NGX_LOG_INFO, c->log, 0,
                   "scrapegate: the deadline has passed");
 
-    /* The deadline of a WebSocket is the end of a session that was used. */
+    /*
+     * A direct request pays for the part that it got, since it may have chosen
+     * the deadline itself.  An input has no record.
+     */
 
-    req->broken_off = r->header_sent && !sg_upstream_is_upgraded(r);
+    req->broken_off = r->header_sent && sg_request_is_batch_input(req);
 
     sg_upstream_time_out(r);
 
