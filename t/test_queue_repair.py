@@ -107,6 +107,24 @@ def test_a_task_that_cannot_be_read_holds_up_no_other(start_jobs, redis):
     assert sorted(redis.client.hkeys(key("tasks"))) == sorted(jobs)
 
 
+@pytest.mark.parametrize("command", [("HDEL",), ("HSET", "{")], ids=["missing", "unreadable"])
+def test_a_lost_task_comes_back_from_the_spool_unasked(start_jobs, redis, backend, command):
+    acme = start_jobs(settings={"backend": backend.port}, scrape="/scrape?hold")
+    wait_for(lambda: redis.client.hexists(key("scan"), "full"), "the first scan")
+    job = acme.trigger(urls(1))
+    backend.wait_active(1)
+
+    redis.client.execute_command(command[0], key("tasks"), job, *command[1:])
+
+    def has_ended():
+        backend.release()
+        return '"status":"ready"' in (redis.client.hget(key("tasks"), job) or "")
+
+    wait_for(has_ended, "the job's end")
+    assert len(acme.records(job)) == 1
+    wait_for(lambda: redis.credits() == (1, 0), "one charge")
+
+
 def test_a_finished_job_that_has_lost_its_time_and_its_sums_still_expires(start_jobs, redis):
     acme = start_jobs(runner=False, options="retention=1s")
     worker = Worker(acme.gate)

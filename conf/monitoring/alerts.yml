@@ -88,7 +88,7 @@ groups:
       - alert: ScrapegateJobsAreWaiting
         expr: |
           max by (code) (scrapegate_waiting_jobs_by_reason{
-            code!~"STORAGE_EXCEEDED|CREDITS_EXHAUSTED|(RATE|CONCURRENCY)_LIMIT_EXCEEDED"}) > 0
+            code!~"STORAGE_EXCEEDED|CREDITS_EXHAUSTED|CONCURRENCY_LIMIT_EXCEEDED"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

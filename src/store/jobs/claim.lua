@@ -157,7 +157,8 @@ local function give(entry, id)
     local batch, secret
 
     if task.batch then
-        batch = load_or_remove(task.batch) and call('HGET', tasks, task.batch)
+        batch = call('HGET', tasks, task.batch)
+        batch = batch and load_or_remove(task.batch) and batch
         secret = signing_secrets(task.workspace)
     end
 

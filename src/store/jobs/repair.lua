@@ -5,15 +5,15 @@
 -- The task is the authority.  A member that names no task, or that its task
 -- does not know of, is removed.  A task that lacks a member, or is in no place,
 -- gets it back.  A task that cannot be read is removed, after which it is lost
--- like any other, and can be found again in the spool.
+-- like any other, and a scan of the spool is asked for.
 --
 -- Whatever would hold up a claim is repaired when the claim meets it.  The rest
 -- is found by the sweep, which looks at a few members of each sorted set every
 -- second, and begins again at the end.  The index is swept twice, once without
 -- its finished tasks, of which there may be millions.
 --
--- Needs   schedule.lua
--- Keys    those of schedule.lua
+-- Needs   schedule.lua, scans.lua
+-- Keys    those of schedule.lua and scans.lua
 
 -- The ms between two steps of the sweep, and for which it is remembered.
 local SWEEP_INTERVAL, SWEEP_TTL = 1000, 60000
@@ -47,23 +47,25 @@ local function is_utf8(text)
     return not string.find(text, '[\128-\255]')
 end
 
--- Like load_task(), but stricter, and it removes a task that cannot be read.
+-- Like load_task(), but stricter, and for an id that should have a task.  One
+-- that cannot be read is removed.  The spool may have a task that is lost.
 local function load_or_remove(id)
     local text = id and call('HGET', tasks, id)
-
-    if not text then
-        return nil
-    end
-
-    local task = is_utf8(text) and decode_task(id, text)
+    local task = text and is_utf8(text) and decode_task(id, text)
 
     -- job_names.lua reads the spec of a task that has a name.
     if task and (not task.name or type(decode_object(task.spec).url) == 'string') then
         return task
     end
 
-    call('HDEL', tasks, id)
-    redis.log(redis.LOG_WARNING, 'scrapegate: removed the unreadable task ' .. id)
+    if text then
+        call('HDEL', tasks, id)
+        redis.log(redis.LOG_WARNING, 'scrapegate: removed the unreadable task ' .. id)
+    end
+
+    if id and string.find(id, '^[sd]_') then
+        ask_for_full_scan()
+    end
 end
 
 -- Whether the task's entry will never reach a runner.  Entries are handed out

@@ -54,3 +54,14 @@ end
 local function ask_for_scan_in(delay)
     call('HSET', scan_record, 'ask', now + delay)
 end
+
+-- For a loss that is no suffix of the writes.  A scan that is under way may have
+-- passed that task, so it no longer counts, and is followed by another.
+local function ask_for_full_scan()
+    call('HINCRBY', scan_record, 'epoch', 1)
+    call('HDEL', scan_record, 'full')
+
+    if call('HSETNX', scan_record, 'wanted', now) == 1 then
+        ask_for_scan_in(0)
+    end
+end
