@@ -5,7 +5,7 @@
 -- failure is kept in "trouble" for the TTL, so that the health of every node
 -- can tell it.  A failure that lasts comes again within that time.
 --
--- Needs   schedule.lua, job_names.lua, repair.lua, scans.lua, webhook_secrets.lua, storage_count.lua
+-- Needs   job_names.lua, repair.lua, scans.lua, webhook_secrets.lua, storage_count.lua
 -- Keys    those of schedule.lua and scans.lua
 -- Args    1  the most tasks to give
 --         2  the TTL of a task lease
