@@ -145,6 +145,7 @@ typedef enum {
     SG_TASKS_NO_TASK = 2,
     SG_TASKS_NO_RUNNER = 3,
     SG_TASKS_TOO_MANY = 4,
+    SG_TASKS_NO_ROOM = 5, /* in the spool */
     SG_TASKS_FAILING = 9
 } sg_tasks_e;
 

@@ -1,6 +1,7 @@
 #include "api/jobs/sg_batches.h"
 
 #include "api/jobs/sg_batch_options.h"
+#include "api/jobs/sg_quota.h"
 #include "api/sg_reply.h"
 #include "store/jobs/sg_tasks.h"
 
@@ -18,6 +19,9 @@ sg_jobs_refused(sg_api_t *api)
 
     case SG_TASKS_TOO_MANY:
         return sg_api_fail(api, SG_TOO_MANY_RUNNING_JOBS, NULL);
+
+    case SG_TASKS_NO_ROOM:
+        return sg_quota_refuse(api);
 
     default:
         return false;

@@ -6,6 +6,9 @@
 /* The reads that are made before the thread is given back to its pool. */
 #define SG_PIECES_AT_ONCE 256
 
+/* The bytes of lines that may gather in memory before more room is asked for. */
+#define SG_RESERVATION_STEP ((size_t) 256 * 1024)
+
 
 void
 sg_input_writer_init(sg_input_writer_t *writer)
@@ -47,6 +50,7 @@ sg_input_writer_take_body(sg_input_writer_t *writer, ngx_http_request_t *r)
     ngx_http_request_body_t *body = r->request_body;
 
     if (body && body->temp_file) {
+        writer->wanted = body->temp_file->offset;
         writer->body = fcntl(body->temp_file->file.fd, F_DUPFD_CLOEXEC, 0);
         return writer->body != -1;
     }
@@ -58,6 +62,8 @@ sg_input_writer_take_body(sg_input_writer_t *writer, ngx_http_request_t *r)
 
     sg_debug(r->connection->log, "the inputs are in memory, bytes:%uz",
              writer->copy.len);
+
+    writer->wanted = (off_t) writer->copy.len;
 
     return !writer->copy.failed;
 }
@@ -155,37 +161,51 @@ sg_input_writer_store(sg_input_writer_t *writer, sg_str_t lines, bool last)
 
 
 static bool
-sg_input_writer_piece(sg_input_writer_t *writer)
+sg_input_writer_parse(sg_input_writer_t *writer)
 {
-    bool         parsed;
-    sg_str_t     piece = sg_input_writer_read(writer);
-    sg_inputs_t *inputs = &writer->reader.inputs;
+    sg_str_t piece = sg_input_writer_read(writer);
 
     if (writer->err) {
         return false;
     }
 
-    if (piece.len == 0) {
-        parsed = sg_batch_body_end(&writer->reader);
-
-    } else {
-        parsed = sg_batch_body_feed(&writer->reader, piece);
-    }
-
-    if (!parsed) {
-        return false;
-    }
-
-    if (!sg_input_writer_store(writer, sg_inputs_complete(inputs),
-                               piece.len == 0)) {
-        writer->err = errno;
-        return false;
-    }
-
-    sg_inputs_drop(inputs);
     writer->offset += (off_t) piece.len;
+    writer->parsed = piece.len == 0;
 
-    return piece.len != 0;
+    if (writer->parsed) {
+        return sg_batch_body_end(&writer->reader);
+    }
+
+    return sg_batch_body_feed(&writer->reader, piece);
+}
+
+
+/*
+ * Stores the lines that are complete, if there is room for them, and parses the
+ * next piece.  Returns whether there is more to do now.
+ */
+static bool
+sg_input_writer_piece(sg_input_writer_t *writer)
+{
+    sg_inputs_t *inputs = &writer->reader.inputs;
+    sg_str_t     lines = sg_inputs_complete(inputs);
+    off_t        size = writer->written + (off_t) lines.len;
+
+    if (writer->dry || size <= writer->reserved) {
+        if (!sg_input_writer_store(writer, lines, writer->parsed)) {
+            writer->err = errno;
+            return false;
+        }
+
+        writer->written = size;
+        sg_inputs_drop(inputs);
+
+    } else if (writer->parsed || lines.len >= SG_RESERVATION_STEP) {
+        writer->wanted = size;
+        return false;
+    }
+
+    return !writer->parsed && sg_input_writer_parse(writer);
 }
 
 

@@ -3,6 +3,11 @@
  * from a request's body, or are those that have failed in another batch.  Once
  * it has its source, a writer shares nothing with the request, so a thread may
  * use it.
+ *
+ * It writes no more than has been reserved in the workspace's storage.  At first
+ * that is the size of the body, but the lines of a CSV file are longer than its
+ * rows, and the size of failed inputs is not known.  So the writer may pause,
+ * with "wanted" above "reserved", until its caller has reserved more.
  */
 
 #ifndef SG_INPUT_WRITER_H
@@ -24,10 +29,15 @@ typedef struct {
     bool            dry;    /* if set, nothing is written */
     EVP_MD_CTX     *digest; /* if set, it is fed the inputs' lines */
 
+    off_t written; /* bytes of inputs */
+    off_t wanted;
+    off_t reserved;
+
     int                body;   /* nginx's temporary file, or -1 */
     sg_buffer_t        copy;   /* of a body that is in no file */
     sg_input_reader_t *failed; /* in place of a body */
     bool               ended;  /* the last of those has been read */
+    bool               parsed; /* the source is at its end */
     int                file;
     off_t              offset;
     uint8_t            piece[SG_PIECE];
@@ -44,9 +54,12 @@ bool sg_input_writer_take_body(sg_input_writer_t  *writer,
 bool sg_input_writer_take_failed(sg_input_writer_t *writer, json_t *batch);
 
 /*
- * Blocks for a bounded time.  Returns false at the end of the inputs, and on an
- * error, which it leaves in "err" or in the reader.
+ * Blocks for a bounded time.  Returns false at the end of the inputs, for a
+ * pause, and on an error, which it leaves in "err" or in the reader.
  */
 bool sg_input_writer_work(sg_input_writer_t *writer);
+
+#define sg_input_writer_is_paused(writer)                                      \
+    (!(writer)->dry && (writer)->wanted > (writer)->reserved)
 
 #endif

@@ -26,9 +26,8 @@
     sg_restore_if_lost, sg_jobs_batch_found
 
 #define SG_TRIGGER                                                            \
-    sg_api_require_caller, sg_quota_measure, sg_quota_check,                  \
-    sg_quota_checked, sg_api_upload, sg_jobs_read_options,                    \
-    sg_trigger_from_body
+    sg_api_require_caller, sg_quota_check_upload, sg_api_upload,              \
+    sg_jobs_read_options, sg_trigger_from_body
 
 #define SG_DOWNLOAD                                                           \
     sg_download_prepare, sg_download_begin, sg_stream_fill, sg_stream_send

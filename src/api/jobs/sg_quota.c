@@ -1,5 +1,6 @@
 #include "api/jobs/sg_quota.h"
 
+#include "api/jobs/sg_idempotency.h"
 #include "api/sg_reply.h"
 #include "api/sg_thread_task.h"
 #include "jobs/sg_disk.h"
@@ -12,85 +13,23 @@
 typedef struct {
     sg_thread_task_t thread_task;
     const char      *spool; /* the configuration's, which outlives the thread */
+    char             workspace[SG_ID_MAX + 1];
     sg_disk_t        disk;
-} sg_measurement_t;
+    sg_idempotency_t idempotency;
+} sg_upload_check_t;
 
-/* A body of unknown length needs a byte at least. */
-#define sg_declared_length(api)                                                \
-    ngx_max((api)->r->headers_in.content_length_n, 1)
-
-
-static bool
-sg_measurement_in_thread(sg_thread_task_t *thread_task)
-{
-    sg_measurement_t *measurement = (sg_measurement_t *) thread_task;
-
-    measurement->disk = sg_disk_measure(measurement->spool);
-
-    return false;
-}
-
-
-/*
- * The figure of sg_spool_space.h may be a second old, and would refuse a client
- * that has just deleted a job to make room.
- */
-ngx_int_t
-sg_quota_measure(sg_api_t *api)
-{
-    sg_measurement_t *measurement = sg_thread_task_create(
-        api, sizeof(sg_measurement_t), NULL);
-
-    if (measurement == NULL) {
-        return NGX_ERROR;
-    }
-
-    measurement->spool = (const char *) sg_api_jobs(api)->spool.data;
-
-    return sg_thread_task_run(api, sg_measurement_in_thread);
-}
+#define sg_upload_check_of(api) ((sg_upload_check_t *) (api)->thread_task)
 
 
 ngx_int_t
-sg_quota_check(sg_api_t *api)
+sg_quota_refuse(sg_api_t *api)
 {
-    sg_measurement_t *measurement = (sg_measurement_t *) api->thread_task;
+    int64_t held = sg_api_number(api, 2), wanted = sg_api_number(api, 3);
 
-    return sg_storage_reserve(sg_api_store_call(api), api->workspace,
-                              sg_literal(""), 0, sg_declared_length(api),
-                              measurement->disk.free);
-}
+    sg_debug(api->r->connection->log, "no room, held:%L wanted:%L", held,
+             wanted);
 
-
-ngx_int_t
-sg_quota_checked(sg_api_t *api)
-{
-    return sg_quota_refused(api, sg_declared_length(api)) ? NGX_DONE : NGX_OK;
-}
-
-
-ngx_int_t
-sg_quota_disk_full(sg_api_t *api)
-{
-    ngx_log_error(NGX_LOG_ERR, api->r->connection->log, 0,
-                  "scrapegate: the spool \"%V\" has no room for a new job",
-                  &sg_api_jobs(api)->spool);
-
-    return sg_api_fail(
-        api, SG_GATE_UNAVAILABLE,
-        "The disk for jobs has no room for these inputs. Retry later.");
-}
-
-
-bool
-sg_quota_refused(sg_api_t *api, int64_t wanted)
-{
-    int64_t outcome = sg_api_number(api, 0), held = sg_api_number(api, 1);
-
-    sg_debug(api->r->connection->log, "storage held:%L wanted:%L outcome:%L",
-             held, wanted, outcome);
-
-    switch (outcome) {
+    switch (sg_api_number(api, 1)) {
 
     case SG_STORAGE_OVER_QUOTA:
         return sg_api_fail(api, SG_STORAGE_EXCEEDED,
@@ -104,12 +43,115 @@ sg_quota_refused(sg_api_t *api, int64_t wanted)
                            "exceed its share of the disk. " SG_DELETE_SOME,
                            held, wanted);
 
-    case SG_STORAGE_DISK_FULL:
-        return sg_quota_disk_full(api);
-
     default:
-        return false;
+        ngx_log_error(NGX_LOG_ERR, api->r->connection->log, 0,
+                      "scrapegate: the spool \"%V\" has no room for %L bytes",
+                      &sg_api_jobs(api)->spool, wanted);
+
+        return sg_api_fail(
+            api, SG_GATE_UNAVAILABLE,
+            "The disk for jobs has no room for these inputs. Retry later.");
     }
+}
+
+
+static bool
+sg_measure_disk_in_thread(sg_thread_task_t *thread_task)
+{
+    sg_upload_check_t *check = (sg_upload_check_t *) thread_task;
+
+    check->disk = sg_disk_measure(check->spool);
+
+    return false;
+}
+
+
+/*
+ * The figure of sg_spool_space.h may be a second old, and would refuse a client
+ * that has just deleted a job to make room.
+ */
+static ngx_int_t
+sg_quota_measure(sg_api_t *api)
+{
+    return sg_thread_task_run(api, sg_measure_disk_in_thread);
+}
+
+
+/* A body of unknown length needs a byte at least. */
+static ngx_int_t
+sg_quota_ask(sg_api_t *api)
+{
+    return sg_storage_check(sg_api_store_call(api), api->workspace,
+                            ngx_max(api->r->headers_in.content_length_n, 1),
+                            sg_upload_check_of(api)->disk.free);
+}
+
+
+static bool
+sg_look_up_key_in_thread(sg_thread_task_t *thread_task)
+{
+    sg_upload_check_t *check = (sg_upload_check_t *) thread_task;
+
+    (void) sg_receipt_find(&check->idempotency.receipt, check->spool,
+                           check->workspace, check->idempotency.key);
+
+    return false;
+}
+
+
+/*
+ * A repeat stores nothing, and must get its job's id although that job has
+ * taken the room.  A job has its receipt before it counts as held, so looking
+ * after the check misses none.
+ */
+static ngx_int_t
+sg_quota_look_up_key(sg_api_t *api)
+{
+    if (sg_api_number(api, 0) != SG_TASKS_NO_ROOM
+        || *sg_upload_check_of(api)->idempotency.key == '\0')
+    {
+        return NGX_OK;
+    }
+
+    return sg_thread_task_run(api, sg_look_up_key_in_thread);
+}
+
+
+static ngx_int_t
+sg_quota_decide(sg_api_t *api)
+{
+    if (sg_api_number(api, 0) != SG_TASKS_NO_ROOM
+        || *sg_upload_check_of(api)->idempotency.receipt.batch)
+    {
+        return NGX_OK;
+    }
+
+    return sg_quota_refuse(api);
+}
+
+
+ngx_int_t
+sg_quota_check_upload(sg_api_t *api)
+{
+    static const sg_api_step_pt steps[] = { sg_quota_measure, sg_quota_ask,
+                                            sg_quota_look_up_key,
+                                            sg_quota_decide, NULL };
+
+    ngx_int_t          rc;
+    sg_upload_check_t *check = sg_thread_task_create(
+        api, sizeof(sg_upload_check_t), NULL);
+
+    if (check == NULL) {
+        return NGX_ERROR;
+    }
+
+    check->spool = (const char *) sg_api_jobs(api)->spool.data;
+    ngx_memcpy(check->workspace, api->workspace->id.data,
+               api->workspace->id.len);
+
+    rc = sg_idempotency_read(api, &check->idempotency);
+
+    return rc == NGX_OK ? sg_api_call(api, steps) : rc;
 }
 
 

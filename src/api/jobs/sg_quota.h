@@ -10,21 +10,13 @@
 
 
 /*
- * These steps refuse an upload by its declared length, before it is read.  They
- * reserve nothing: the writer of the inputs does that.
+ * A step that refuses an upload by its declared length, before it is read.  It
+ * reserves nothing: the steps of sg_trigger.h do that.
  */
-ngx_int_t sg_quota_measure(sg_api_t *api);
-ngx_int_t sg_quota_check(sg_api_t *api);
-ngx_int_t sg_quota_checked(sg_api_t *api);
+ngx_int_t sg_quota_check_upload(sg_api_t *api);
 
-/*
- * Call this with a result of sg_storage_reserve() for "wanted" bytes.  If there
- * is no room, it sets an error as the answer and returns true.
- */
-bool sg_quota_refused(sg_api_t *api, int64_t wanted);
-
-/* Answers that the spool's disk is full. */
-ngx_int_t sg_quota_disk_full(sg_api_t *api);
+/* Sets the answer for a result that begins with SG_TASKS_NO_ROOM. */
+ngx_int_t sg_quota_refuse(sg_api_t *api);
 
 /* What a running batch waits for, as "code" and "message"; NULL if nothing. */
 json_t *sg_quota_waiting(sg_storage_e outcome);

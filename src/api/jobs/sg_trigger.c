@@ -12,10 +12,12 @@
 #include "gate/request/sg_header.h"
 #include "gate/request/sg_request.h"
 #include "jobs/sg_checkpoint.h"
+#include "jobs/sg_disk.h"
 #include "jobs/sg_saved.h"
 #include "nginx_hooks/sg_debug.h"
 #include "os/sg_clock.h"
 #include "store/jobs/sg_recovery.h"
+#include "store/jobs/sg_storage.h"
 
 
 /* The ms after which a runner removes a batch that was never started. */
@@ -45,6 +47,7 @@ typedef struct {
     int                err;
     sg_idempotency_t   idempotency;
     uint64_t           rival_deadline;
+    sg_disk_t          disk;
 
     /* Copies, which a thread may use. */
     json_t *batch;
@@ -200,14 +203,17 @@ sg_trigger_fail_spool(sg_api_t *api, int err)
 
 
 static bool
-sg_find_receipt_in_thread(sg_thread_task_t *thread_task)
+sg_survey_in_thread(sg_thread_task_t *thread_task)
 {
     sg_trigger_t *trigger = (sg_trigger_t *) thread_task;
 
-    if (!sg_receipt_find(&trigger->idempotency.receipt,
-                         sg_task_text(trigger->batch, "spec.spool"),
-                         sg_task_text(trigger->batch, "workspace"),
-                         trigger->idempotency.key))
+    trigger->disk = sg_disk_measure(sg_task_text(trigger->batch, "spec.spool"));
+
+    if (sg_trigger_has_key(trigger)
+        && !sg_receipt_find(&trigger->idempotency.receipt,
+                            sg_task_text(trigger->batch, "spec.spool"),
+                            sg_task_text(trigger->batch, "workspace"),
+                            trigger->idempotency.key))
     {
         trigger->err = errno;
     }
@@ -216,21 +222,25 @@ sg_find_receipt_in_thread(sg_thread_task_t *thread_task)
 }
 
 
+/* Learns the spool's free bytes, and whether the Idempotency-Key is in use. */
 static ngx_int_t
-sg_trigger_find_receipt(sg_api_t *api)
+sg_trigger_survey(sg_api_t *api)
 {
-    if (!sg_trigger_has_key(sg_trigger_of(api))) {
-        return NGX_OK;
-    }
-
-    return sg_thread_task_run(api, sg_find_receipt_in_thread);
+    return sg_thread_task_run(api, sg_survey_in_thread);
 }
 
 
 static bool
 sg_write_inputs_in_thread(sg_thread_task_t *thread_task)
 {
-    return sg_input_writer_work(&((sg_trigger_t *) thread_task)->writer);
+    sg_trigger_t *trigger = (sg_trigger_t *) thread_task;
+    bool          has_more = sg_input_writer_work(&trigger->writer);
+
+    if (sg_input_writer_is_paused(&trigger->writer)) {
+        trigger->disk = sg_disk_measure(trigger->writer.spool.dir);
+    }
+
+    return has_more;
 }
 
 
@@ -241,8 +251,9 @@ sg_trigger_write_inputs(sg_api_t *api)
     sg_input_writer_t *writer = &trigger->writer;
 
     writer->dry = sg_trigger_is_repeat(trigger);
+    writer->reserved = writer->wanted;
 
-    if (sg_trigger_has_key(trigger)) {
+    if (sg_trigger_has_key(trigger) && writer->digest == NULL) {
         writer->digest = EVP_MD_CTX_new();
 
         if (writer->digest == NULL
@@ -279,9 +290,12 @@ sg_trigger_open(sg_api_t *api)
 
     trigger->stage = SG_TRIGGER_OPENED;
 
-    return sg_tasks_call(
-        sg_api_store_call(api), "[soIi]", "open", sg_tasks_encode(api->task),
-        (json_int_t) api->workspace->limits.running_jobs, SG_UPLOAD_TIMEOUT);
+    return sg_tasks_call(sg_api_store_call(api), "[soIiIII]", "open",
+                         sg_tasks_encode(api->task),
+                         (json_int_t) api->workspace->limits.running_jobs,
+                         SG_UPLOAD_TIMEOUT, (json_int_t) trigger->writer.wanted,
+                         (json_int_t) api->workspace->limits.storage_bytes,
+                         (json_int_t) trigger->disk.free);
 }
 
 
@@ -307,7 +321,7 @@ sg_trigger_opened(sg_api_t *api)
 
 
 /*
- * Another request with the same key may have taken the last place.  The refusal
+ * Another request with the same key may have taken the last place or room.  The refusal
  * is then withdrawn, since that one will soon have the receipt, or have failed.
  */
 static ngx_int_t
@@ -321,11 +335,42 @@ sg_trigger_await_rival(sg_api_t *api)
 
     api->code = SG_PASSED;
 
-    if (sg_api_go_to(api, sg_trigger_find_receipt) != NGX_OK) {
+    if (sg_api_go_to(api, sg_trigger_survey) != NGX_OK) {
         return NGX_ERROR;
     }
 
     return sg_api_sleep(api, SG_RIVAL_INTERVAL);
+}
+
+
+static ngx_int_t
+sg_trigger_reserve(sg_api_t *api)
+{
+    sg_trigger_t      *trigger = sg_trigger_of(api);
+    sg_input_writer_t *writer = &trigger->writer;
+
+    if (!sg_input_writer_is_paused(writer)) {
+        return NGX_OK;
+    }
+
+    return sg_storage_reserve(sg_api_store_call(api), api->workspace, api->id,
+                              writer->written, writer->wanted,
+                              trigger->disk.free);
+}
+
+
+static ngx_int_t
+sg_trigger_reserved(sg_api_t *api)
+{
+    if (!sg_input_writer_is_paused(&sg_trigger_of(api)->writer)) {
+        return NGX_OK;
+    }
+
+    if (sg_jobs_refused(api)) {
+        return NGX_DONE;
+    }
+
+    return sg_api_go_to(api, sg_trigger_write_inputs);
 }
 
 
@@ -353,8 +398,10 @@ sg_trigger_check_inputs(sg_api_t *api)
         return sg_api_invalid(api);
     }
 
-    if (json_object_set_new(sg_task_get(api->task, "spec"), "inputs",
-                            json_integer(inputs->count))
+    if (json_object_update_new(
+            sg_task_get(api->task, "spec"),
+            json_pack("{sI sI}", "inputs", (json_int_t) inputs->count,
+                      "input_bytes", (json_int_t) trigger->writer.written))
             != 0
         || (sg_trigger_has_key(trigger)
             && !sg_idempotency_digest(api, &trigger->idempotency,
@@ -508,11 +555,13 @@ sg_trigger_confirm(sg_api_t *api)
 static ngx_int_t
 sg_trigger_run(sg_api_t *api, json_t *source)
 {
-    static const sg_api_step_pt steps[] = { sg_trigger_find_receipt,
+    static const sg_api_step_pt steps[] = { sg_trigger_survey,
                                             sg_trigger_open,
                                             sg_trigger_opened,
                                             sg_trigger_await_rival,
                                             sg_trigger_write_inputs,
+                                            sg_trigger_reserve,
+                                            sg_trigger_reserved,
                                             sg_trigger_check_inputs,
                                             sg_trigger_stamp,
                                             sg_trigger_commit,

@@ -2,10 +2,11 @@
  * The steps that make a batch.  They write in this order:
  *
  *   open          Adds the task to Redis with the status "new".  That counts
- *                 it against the workspace's running jobs, but clients do not
- *                 see it, and no runner scrapes it.
+ *                 it against the workspace's running jobs and storage, but
+ *                 clients do not see it, and no runner scrapes it.
  *   write_inputs  A thread checks the inputs, writes them to the spool, and
  *                 syncs the file.
+ *   reserve       If they outgrow their room, asks for more and goes back.
  *   check_inputs  Answers with any mistake, and adds the options to the task.
  *   commit        A thread writes the checkpoints, and then takes the receipt
  *                 of an Idempotency-Key.

@@ -22,6 +22,17 @@ sg_storage_used(sg_store_call_t *call, const sg_workspace_t *workspace)
 
 
 ngx_int_t
+sg_storage_check(sg_store_call_t *call, const sg_workspace_t *workspace,
+                 int64_t wanted, int64_t free)
+{
+    return sg_storage_call(call, "[ss%III]", "check", sg_packed(workspace->id),
+                           (json_int_t) wanted,
+                           (json_int_t) workspace->limits.storage_bytes,
+                           (json_int_t) free);
+}
+
+
+ngx_int_t
 sg_storage_reserve(sg_store_call_t *call, const sg_workspace_t *workspace,
                    sg_str_t id, int64_t written, int64_t wanted, int64_t free)
 {

@@ -12,7 +12,10 @@
 ngx_int_t sg_storage_used(sg_store_call_t      *call,
                           const sg_workspace_t *workspace);
 
-/* With an empty id, this only checks.  "free" is the spool's, or SG_UNKNOWN. */
+/* "free" is the spool's, or SG_UNKNOWN. */
+ngx_int_t sg_storage_check(sg_store_call_t      *call,
+                           const sg_workspace_t *workspace, int64_t wanted,
+                           int64_t free);
 ngx_int_t sg_storage_reserve(sg_store_call_t      *call,
                              const sg_workspace_t *workspace, sg_str_t id,
                              int64_t written, int64_t wanted, int64_t free);

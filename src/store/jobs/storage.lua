@@ -13,33 +13,41 @@ function operations.used(workspace)
     return { storage_of(workspace).held }
 end
 
--- Lets the new batch "id", which has "written" bytes of inputs, have "wanted" in
--- all, if the workspace has room for that.  If there is no such batch, it only
--- checks.  Reply: an sg_storage_e; the bytes that the workspace holds besides.
+-- Whether an upload of "wanted" bytes could fit.  Others that are under way are
+-- left out, since they may fail, or be this one's first attempt.  Reply:
+-- SG_TASKS_DONE, or that of refuse_upload().
+function operations.check(workspace, wanted, quota, free)
+    local sums = storage_of(workspace)
+
+    add_to_sums(sums, -sums.unwritten, -sums.unwritten)
+
+    return refuse_upload(sums, 0, tonumber(wanted), quota, free) or { SG_TASKS_DONE }
+end
+
+-- Lets a new batch, which has "written" bytes of inputs, have "wanted" in all.
+-- Reply: as of "check".
 function operations.reserve(workspace, id, written, wanted, quota, free)
     local sums, task = storage_of(workspace), load_task(id)
 
     written, wanted = tonumber(written), tonumber(wanted)
 
-    if task and task.status == 'new' and task.kind == 'batch' then
-        set_counted(sums, task, written, 0)
-    else
-        task = nil
+    -- The upload goes on if a failover has lost its task, which is restored.
+    if not task or task.status ~= 'new' or task.kind ~= 'batch' then
         add_to_sums(sums, written, 0)
+
+        return refuse_upload(sums, written, wanted, quota, free) or { SG_TASKS_DONE }
     end
 
-    local outcome = judge_storage(sums, wanted - written, tonumber(quota), tonumber(free))
-    local besides = sums.held - written
+    set_counted(sums, task, written, 0)
 
-    if task then
-        -- A refused upload keeps what it has written, until it is discarded.
-        task.written, task.reserved = written, outcome == SG_STORAGE_FITS and wanted or written
-        set_counted(sums, task, measure_batch(task))
-        store_sums(workspace, sums)
-        store_task(task)
-    end
+    local refusal = refuse_upload(sums, written, wanted, quota, free)
 
-    return { outcome, besides }
+    task.written, task.reserved = written, refusal and written or wanted
+    set_counted(sums, task, measure_batch(task))
+    store_sums(workspace, sums)
+    store_task(task)
+
+    return refusal or { SG_TASKS_DONE }
 end
 
 -- Reply: SG_TASKS_DONE and the batch as it was, or SG_TASKS_NO_TASK.

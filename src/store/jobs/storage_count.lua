@@ -157,3 +157,14 @@ local function judge_storage(sums, more, quota, free)
 
     return SG_STORAGE_FITS
 end
+
+-- Returns the reply that refuses an upload of "wanted" bytes, or nil if it fits.
+-- "sums" include the bytes that it has "written", and no more of it.  The reply
+-- is SG_TASKS_NO_ROOM; an sg_storage_e; the bytes held besides; those wanted.
+local function refuse_upload(sums, written, wanted, quota, free)
+    local outcome = judge_storage(sums, wanted - written, tonumber(quota), tonumber(free))
+
+    if outcome ~= SG_STORAGE_FITS then
+        return { SG_TASKS_NO_ROOM, outcome, math.max(sums.held - written, 0), wanted }
+    end
+end

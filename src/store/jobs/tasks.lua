@@ -24,7 +24,10 @@ end
 -- Adds a task, unless no runner is alive or its group has "limit" tasks
 -- already.  The task becomes due after "start_timeout" ms.  If its status is
 -- "new", it is given up then, unless "start" was called for it.
-function operations.open(text, limit, start_timeout)
+--
+-- For a batch, "bytes" are reserved for its inputs.  If they do not fit, the
+-- reply is that of refuse_upload().
+function operations.open(text, limit, start_timeout, bytes, quota, free)
     local task = cjson.decode(text)
     local kind = task.workspace .. ' ' .. task.kind
 
@@ -36,6 +39,14 @@ function operations.open(text, limit, start_timeout)
         return { SG_TASKS_TOO_MANY }
     end
 
+    task.reserved = tonumber(bytes)
+
+    local refusal = bytes and refuse_upload(storage_of(task.workspace), 0, task.reserved, quota, free)
+
+    if refusal then
+        return refusal
+    end
+
     local oldest = count_prefixed(index, kind) >= MAX_KEPT and first_task(index, kind)
 
     if oldest and oldest.finished then
@@ -44,6 +55,7 @@ function operations.open(text, limit, start_timeout)
 
     add_task(task)
     schedule(task, tonumber(start_timeout))
+    count_storage(task)
     store_task(task)
 
     return { SG_TASKS_DONE }
