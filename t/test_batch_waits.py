@@ -54,6 +54,20 @@ def test_a_backend_that_fails_every_input_is_probed(start_jobs, scraper, redis, 
     assert_whole(acme, job, count, redis)
 
 
+def test_batches_take_turns_to_probe_a_backend_that_is_down(start_jobs, scraper):
+    acme = start_jobs({"concurrency": 30})
+    acme.gate.expect(REFUSED)
+    scraper.stop()
+    jobs = [acme.trigger(urls(1)) for _ in range(30)]
+    assert {waits_for(acme, job) for job in jobs} == {"UPSTREAM_UNAVAILABLE"}
+
+    began, before = time.monotonic(), acme.gate.log().count(REFUSED)
+    wait_for(lambda: acme.gate.log().count(REFUSED) >= before + 12, "probes")
+    assert time.monotonic() - began >= 1.5
+    scraper.start()
+    assert {acme.finish(job)["records"] for job in jobs} == {1}
+
+
 def test_an_outage_is_probed_with_one_input_at_a_time(start_jobs, scraper):
     scraper.answer = lambda seen: (503, {})
     acme = start_jobs({"concurrency": 20})

@@ -362,6 +362,7 @@ sg_batch_free(void *data)
                     removal);
     }
 
+    sg_outage_stop_waiting(&b->outage_waiter);
     sg_timer_clear(&b->advance);
     sg_share_close(&b->places);
     sg_share_close(&b->memory);

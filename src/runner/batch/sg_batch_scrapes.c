@@ -12,6 +12,8 @@
 
 #define SG_NEVER INT64_MAX
 
+#define sg_batch_url(b) sg_task_text((b)->lease.task, "spec.scrape")
+
 /* The try that a batch would begin next. */
 typedef struct {
     int64_t          at;    /* not before then, or SG_NEVER */
@@ -57,7 +59,8 @@ sg_batch_may_begin(sg_batch_t *b, int64_t places)
     sg_progress_t *p = &b->progress;
     int64_t        unpaid = (int64_t) json_array_size(p->unpaid);
 
-    if (b->winding_down || b->lease.waiting || b->slots_taken >= b->lease.slots
+    if (b->winding_down || b->lease.waiting || b->outage_waiter.outage
+        || b->slots_taken >= b->lease.slots
         || unpaid + p->open_count + b->new_inputs >= SG_MAX_UNPAID
         || (b->one_at_a_time && (places || unpaid)))
     {
@@ -221,6 +224,10 @@ sg_batch_note_trouble(sg_batch_t *b, sg_scrape_t *s)
         sg_batch_wait(b, s->code, s->message);
     }
 
+    if (s->unreachable && b->waiting_since) {
+        sg_outage_wait(&b->outage_waiter, sg_batch_url(b), &b->advance);
+    }
+
     return false;
 }
 
@@ -255,6 +262,7 @@ sg_batch_note_verdict(sg_batch_t *b, sg_scrape_t *s)
 
     if (s->verdict == SG_SCRAPE_ANSWERED) {
         sg_retry_succeed(&b->retry, &s->input->tries);
+        sg_outage_end(sg_batch_url(b));
         b->one_at_a_time &= !s->alone;
         return true;
     }

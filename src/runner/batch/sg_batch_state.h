@@ -5,6 +5,7 @@
 #ifndef SG_BATCH_STATE_H
 #define SG_BATCH_STATE_H
 
+#include "runner/batch/sg_outage.h"
 #include "runner/batch/sg_progress.h"
 #include "runner/task/sg_task_lease.h"
 
@@ -38,11 +39,12 @@ typedef struct {
 } sg_batch_checkpoint_t;
 
 typedef struct {
-    sg_task_lease_t  lease;
-    sg_batch_phase_e phase;
-    sg_timer_t       advance; /* set it to have the next step decided */
-    sg_progress_t    progress;
-    sg_retry_t       retry;
+    sg_task_lease_t    lease;
+    sg_batch_phase_e   phase;
+    sg_timer_t         advance; /* set it to have the next step decided */
+    sg_progress_t      progress;
+    sg_retry_t         retry;
+    sg_outage_waiter_t outage_waiter;
 
     bool    winding_down; /* no input is begun any more */
     int64_t delay;        /* in ms, before the next lease */

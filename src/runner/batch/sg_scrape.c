@@ -162,6 +162,8 @@ sg_scrape_judge_refusal(sg_scrape_t *s, const char *code, const char *message)
         message = "Other requests have reserved the credits that are left.";
     }
 
+    s->unreachable = action == SG_ON_REFUSAL_RETRY;
+
     sg_scrape_has_trouble(s, SG_TROUBLE_ELSEWHERE, code, message);
 }
 
@@ -187,7 +189,8 @@ sg_scrape_judge_answer(sg_scrape_t *s)
                     "The scraper answered with status %ld.", t->status);
 
     if (t->status >= 500 || t->status == 408 || t->status == 429) {
-        sg_scrape_has_trouble(s, sg_trouble_of_status(t->status), code, message);
+        sg_scrape_has_trouble(s, sg_trouble_of_status(t->status), code,
+                              message);
 
     } else {
         sg_scrape_decide(s, SG_SCRAPE_ANSWERED, code, message);
@@ -208,6 +211,7 @@ sg_scrape_judge_no_answer(sg_scrape_t *s)
                          "The answer is larger than a batch can take.");
 
     } else if (sent == 0 || t->result == CURLE_COULDNT_CONNECT) {
+        s->unreachable = true;
         sg_scrape_has_trouble(s, SG_TROUBLE_ELSEWHERE, "GATE_UNAVAILABLE",
                               curl_easy_strerror(t->result));
 

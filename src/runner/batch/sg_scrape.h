@@ -13,9 +13,9 @@
 
 
 typedef enum {
-    SG_SCRAPE_ANSWERED,   /* by the scraper, for good; with "code" an error */
-    SG_SCRAPE_REFUSED,    /* by the gate, for good */
-    SG_SCRAPE_TROUBLE,    /* "trouble" says what kind */
+    SG_SCRAPE_ANSWERED, /* by the scraper, for good; with "code" an error */
+    SG_SCRAPE_REFUSED,  /* by the gate, for good */
+    SG_SCRAPE_TROUBLE,  /* "trouble" says what kind */
     SG_SCRAPE_NO_CREDITS,
     SG_SCRAPE_STOPS_BATCH /* no other input would fare better */
 } sg_scrape_verdict_e;
@@ -38,12 +38,13 @@ typedef struct {
     /* What sg_scrape_judge() has found. */
     sg_scrape_verdict_e verdict;
     sg_trouble_e        trouble;
-    int64_t             retry_after; /* in ms */
-    int64_t             cost;
-    const char         *type;
-    bool                truncated;
-    char                code[64]; /* why it has no records */
-    char                message[512];
+    bool        unreachable; /* the gate or the scraper took no connection */
+    int64_t     retry_after; /* in ms */
+    int64_t     cost;
+    const char *type;
+    bool        truncated;
+    char        code[64]; /* why it has no records */
+    char        message[512];
 
     /* What reading or writing it has given. */
     int          err;

@@ -18,6 +18,7 @@
 static void sg_multi_timed_out(void *data);
 
 static CURLM      *sg_multi;
+static CURLSH     *sg_connections_apart;
 static sg_timer_t  sg_multi_timer = { .handler = sg_multi_timed_out };
 static const char *sg_authorities;
 
@@ -193,6 +194,13 @@ sg_transfer_send_from(sg_transfer_t *t, sg_body_reader_pt reader)
 
     sg_transfer_set(t, CURLOPT_READFUNCTION, sg_transfer_send);
     sg_transfer_set(t, CURLOPT_READDATA, t);
+}
+
+
+void
+sg_transfer_keep_apart(sg_transfer_t *t)
+{
+    sg_transfer_set(t, CURLOPT_SHARE, sg_connections_apart);
 }
 
 
@@ -396,7 +404,11 @@ sg_transfers_init(const char *authorities, long connections)
     sg_authorities = authorities;
     sg_multi = curl_multi_init();
 
-    return sg_multi
+    sg_connections_apart = curl_share_init();
+
+    return sg_multi && sg_connections_apart
+           && !curl_share_setopt(sg_connections_apart, CURLSHOPT_SHARE,
+                                 CURL_LOCK_DATA_CONNECT)
            && !curl_multi_setopt(sg_multi, CURLMOPT_SOCKETFUNCTION,
                                  sg_multi_watch)
            && !curl_multi_setopt(sg_multi, CURLMOPT_TIMERFUNCTION,
@@ -409,4 +421,5 @@ void
 sg_transfers_close(void)
 {
     (void) curl_multi_cleanup(sg_multi);
+    (void) curl_share_cleanup(sg_connections_apart);
 }

@@ -77,6 +77,12 @@ void sg_transfer_header(sg_transfer_t *t, const char *format, ...)
                            != CURLE_OK)
 
 /*
+ * Has it use connections that only such transfers share.  To find an idle one,
+ * libcurl walks through all that go to the same server, which may be thousands.
+ */
+void sg_transfer_keep_apart(sg_transfer_t *t);
+
+/*
  * Has "reader" give the request's body, with the "data" of sg_transfer_start().
  * The caller sets the method and the body's size.
  */

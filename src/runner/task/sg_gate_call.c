@@ -46,6 +46,7 @@ sg_gate_call(sg_gate_call_t *call, const char *method, const char *path,
 
     sg_transfer_open(t, sg_allocated(url.failed ? NULL : url.data), timeout);
     t->max_answer = SG_MAX_GATE_ANSWER;
+    sg_transfer_keep_apart(t);
 
     sg_transfer_header(t, "%s", sg_runner.gate.authorization);
     sg_transfer_header(t, "Content-Type: application/json");
