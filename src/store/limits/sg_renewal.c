@@ -15,7 +15,7 @@
  */
 typedef struct {
     sg_redis_call_t   call;
-    sg_lease_record_t first; /* a copy, for the workspace */
+    sg_lease_record_t first; /* a copy, whose workspace routes the call */
     size_t            n;
 
     struct {
@@ -31,16 +31,23 @@ static sg_script_t sg_renew_script = { SG_SCRIPT_RENEW };
 static bool sg_renew_all;
 
 
+static void
+sg_renewal_add_keys(sg_command_t *cmd, sg_lease_record_t *record)
+{
+    sg_layout_plain_key(cmd, sg_lease_record_workspace(record), "leases");
+    sg_layout_credit_keys(cmd, sg_lease_record_workspace(record));
+}
+
+
 static bool
 sg_renewal_encode(sg_redis_call_t *call, sg_command_t *cmd)
 {
     size_t             i;
     sg_lease_record_t *record;
     sg_renewal_t      *renewal = (sg_renewal_t *) call;
+    uint64_t           workspace = renewal->first.workspace_fingerprint;
 
-    sg_layout_plain_key(cmd, sg_lease_record_workspace(&renewal->first),
-                        "leases");
-    sg_layout_credit_keys(cmd, sg_lease_record_workspace(&renewal->first));
+    sg_renewal_add_keys(cmd, &renewal->first);
     sg_command_number(cmd, sg_node.conf->lease_ttl);
 
     sg_zone_lock(sg_node.zone);
@@ -53,11 +60,19 @@ sg_renewal_encode(sg_redis_call_t *call, sg_command_t *cmd)
          * again.
          */
 
-        if (record->serial == renewal->lease[i].serial && !record->ended) {
-            sg_layout_lease_id(cmd, record->serial);
-            sg_command_number(cmd, record->slots);
-            sg_command_printf(cmd, record->metered ? "%L" : "", record->cost);
+        if (record->serial != renewal->lease[i].serial || record->ended) {
+            continue;
         }
+
+        if (record->workspace_fingerprint != workspace) {
+            workspace = record->workspace_fingerprint;
+            sg_renewal_add_keys(cmd, record);
+        }
+
+        sg_command_number(cmd, cmd->nkeys);
+        sg_layout_lease_id(cmd, record->serial);
+        sg_command_number(cmd, record->slots);
+        sg_command_printf(cmd, record->metered ? "%L" : "", record->cost);
     }
 
     sg_zone_unlock(sg_node.zone);
@@ -76,8 +91,9 @@ sg_renewal_done(sg_redis_call_t *call, redisReply *reply)
 
 
 /*
- * Renews the first leases that are of one workspace, and returns how many.  One
- * call renews no more slots than one lease may have.
+ * Renews the first leases, and returns how many.  One call renews no more slots
+ * than one lease may have.  In a cluster it has only one workspace, since all
+ * keys of a script must be in one slot.
  */
 static size_t
 sg_renewal_send(sg_lease_t **leases, size_t n)
@@ -90,8 +106,9 @@ sg_renewal_send(sg_lease_t **leases, size_t n)
         slots += leases[i]->record->slots;
 
         if (slots > SG_MAX_LEASE_SLOTS
-            || leases[i]->record->workspace_fingerprint
-                   != leases[0]->record->workspace_fingerprint)
+            || (sg_node.conf->redis->cluster
+                && leases[i]->record->workspace_fingerprint
+                       != leases[0]->record->workspace_fingerprint))
         {
             break;
         }
