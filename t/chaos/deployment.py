@@ -13,6 +13,7 @@ import time
 from chaos.customers import key_of
 from chaos.outside import Receiver, Scraper
 from chaos.promise import PRICE
+from harness.admin import Admin
 from harness.gate import Gate, key_entry
 from harness.jobs import Runner, routes
 from harness.redis_groups import SLOTS, Cluster, Sentinel, raw, wait_for_sync
@@ -32,9 +33,6 @@ class Single:
     def __init__(self, directory):
         self.server = Redis(directory)
         self.url = self.server.url
-
-    def primary(self, tag):
-        return self.server
 
     def stop(self):
         self.server.stop()
@@ -173,7 +171,13 @@ class Deployment(contextlib.ExitStack):
         self.gate.reload(accounts=self._accounts(monthly_credits=10**9))
 
     def credits(self, name):
-        return wait_for(lambda: self.store.primary(name), "a primary").credits(name)
+        """Used and reserved. The gate is asked, since reservations lapse only when read."""
+
+        def ask():
+            answer = Admin(self.gate).get(f"/workspaces/{name}/credits")
+            return answer.status == 200 and (answer.json["used"], answer.json["reserved"])
+
+        return wait_for(ask, "the balance")
 
     def _linger(self):
         time.sleep(self.random.uniform(2, 5))

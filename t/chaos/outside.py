@@ -91,7 +91,7 @@ class Scraper(HttpServer):
         self.answers.add(line_of({"input": {"url": url}, **page}))
         if kind == "html":
             return 200, "text/html", "{serial} {html}".format(**page).encode()
-        return 200, "application/json", json.dumps(page, indent=1).encode()
+        return 200, "application/json", json.dumps(page, indent=1, ensure_ascii=False).encode()
 
 
 class Receiver(HttpServer):
