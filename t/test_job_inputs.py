@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness.jobs import urls
+from harness.work import Worker
 
 REFUSING = {"location": "scrapegate_cost 1; scrapegate_check_only . url n pad;"}
 
@@ -55,3 +56,25 @@ def test_damaged_results_give_an_error_and_no_short_list(start_jobs, damage):
     else:
         results.unlink()
     assert acme.get(f"snapshot/{job}/inputs?state=failed").code == "GATE_UNAVAILABLE"
+
+
+def test_pending_inputs_are_those_that_have_no_outcome(start_jobs):
+    acme = start_jobs({"monthly_credits": 7})
+    inputs = [one | {"pad": "x" * 30000} for one in urls(20)]
+    job = acme.run(inputs)
+    done = [record["input"] for record in acme.records(job)]
+
+    pending = acme.get(f"snapshot/{job}/inputs?state=pending")
+    assert (len(done), pending.json) == (7, [one for one in inputs if one not in done])
+    assert acme.post("trigger", pending.body).status == 200
+
+
+def test_inputs_that_were_begun_are_pending_in_their_order(start_jobs):
+    acme = start_jobs(runner=False)
+    worker = Worker(acme.gate)
+    job, line = acme.trigger(urls(8)), len(compact(urls(1))[0]) + 1
+    begun = [[index, index * line, 1] for index in (4, 0, 2)]
+    worker.report(*worker.claim(), {"next": 6, "offset": 6 * line, "open": begun}, end="failed")
+
+    pending = acme.get(f"snapshot/{job}/inputs?state=pending").json
+    assert pending == [urls(8)[index] for index in (0, 2, 4, 6, 7)]

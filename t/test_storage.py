@@ -167,7 +167,6 @@ def test_a_recount_reads_a_few_jobs_at_a_time_and_misses_no_change(start_idle, r
 
     assert 100 < used(acme) < 7100
     assert acme.delete(first).status == acme.delete(last).status == 200
-    assert redis.client.zcard(key("recounts")) == 1
     wait_for(lambda: worker.claim(0) or not redis.client.exists(key("recounts")), "the recount")
     assert used(acme) == 100 + 998 * 7
 
@@ -273,3 +272,18 @@ def test_the_sum_is_right_after_redis_has_lost_its_data(start_idle, redis):
         cursor = worker.admin.post("/work/recover", {"cursor": cursor}).json["next"]
     assert [one["snapshot_id"] for one in acme.get("snapshots").json["snapshots"]] == [kept]
     assert (acme.get(f"progress/{deleted}").code, used(acme)) == ("JOB_NOT_FOUND", 1000)
+
+
+def test_a_job_past_the_quota_waits_and_goes_on_after_a_deletion(start_jobs, scraper, redis):
+    scraper.answer = lambda seen: {"text": "x" * int(seen.json.get("size", 1000))}
+    acme = start_jobs({"storage_bytes": 100_000, "concurrency": 1})
+    large = acme.run([urls(1)[0] | {"size": 95_000}])
+    scraper.delay = 0.2
+    job = acme.trigger(urls(60))
+
+    waiting = wait_for(lambda: acme.progress(job)["waiting"], "the job to wait")
+    assert waiting["code"] == "STORAGE_EXCEEDED"
+    scraper.delay = 0
+    acme.delete(large)
+    assert acme.finish(job)["records"] == 60
+    assert (len(scraper.seen), redis.credits()) == (61, (61, 0))

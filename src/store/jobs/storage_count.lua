@@ -3,10 +3,10 @@
 -- Needs   clock.lua, schedule.lua, storage_sums.lua
 
 -- One step of a recount ends after so many batches, or bytes of their states.
-local RECOUNT_BATCHES, RECOUNT_BYTES = 100, 131072
+local RECOUNT_BATCHES, RECOUNT_BYTES = 50, 131072
 
 -- The ms from one recount to the next, and the further ms for each batch.  A
--- batch takes some 20 us, so recounts cost a workspace's Redis about 0.1%.
+-- batch takes some 30 us, so the recounts of a workspace take 0.15% of Redis.
 local RECOUNT_PAUSE, RECOUNT_PAUSE_PER_BATCH = 1000, 20
 
 -- With fewer bytes free, a batch's directory and checkpoints may not fit.
