@@ -157,12 +157,12 @@ def test_a_runner_gives_way_to_one_that_has_taken_its_directory(start_jobs, scra
     acme = start_jobs(settings=SHORT_TURNS)
     job = acme.trigger(urls(400))
     wait_for(lambda: scraper.seen)
-    (acme.gate.directory / "spool/v1" / job / "task.50").touch()
+    (acme.gate.directory / "spool/v1" / job / "task.2000000").touch()
 
     wait_for(lambda: "another runner has its directory" in acme.gate.runner.log())
     assert acme.finish(job)["records"] == 400
     assert inputs_of(acme.records(job)) == urls(400)
-    assert (acme.gate.directory / "spool/v1" / job / "results.51").exists()
+    assert (acme.gate.directory / "spool/v1" / job / "results.2000001").exists()
     assert redis.credits() == (400, 0)
 
 

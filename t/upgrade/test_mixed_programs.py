@@ -137,3 +137,28 @@ def test_every_command_of_the_old_tool_with_a_new_gate(start_build, start_runner
     assert Customer(gate).finish(job)["stopped"]["code"] == "CANCELLED"
 
     assert [name for name in commands() if not any(x.startswith(name) for x in lines)] == []
+
+
+def test_an_old_runner_overwrites_no_results_after_a_claim_was_lost(
+    start_build, start_runner, redis, backend
+):
+    gate = start_build(NEW, redis.url, http="scrapegate_lease_ttl 2s;")
+    acme, tasks = Customer(gate), "sg:{~jobs}:v1:tasks"
+    backend.permits, runner = 0, start_runner(gate, NEW)
+    job = acme.trigger(urls(20))
+
+    def run_five_and_die(runner, done):
+        backend.permits = 5
+        wait_for(lambda: acme.progress(job)["done"] == done, "five more records")
+        runner.kill()
+        backend.wait_active(0)
+
+    run_five_and_die(runner, 5)
+    lost_claim = json.loads(redis.client.hget(tasks, job)) | {"turn": 0, "state": "{}"}
+    redis.client.hset(tasks, job, json.dumps(lost_claim))
+    run_five_and_die(start_runner(gate, NEW), 10)
+    backend.permits = math.inf
+    start_runner(gate, OLD)
+
+    assert acme.finish(job)["status"] == "ready"
+    assert acme.records(job) == records(urls(20))

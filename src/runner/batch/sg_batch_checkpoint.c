@@ -8,6 +8,14 @@
 
 
 /*
+ * A runner of 0.1.0 overwrites the results file that has the number of its task
+ * lease, and after a failover Redis gives out such numbers again.  So this
+ * runner's numbers are that much higher.
+ */
+#define SG_NUMBER_OFFSET 1000000
+
+
+/*
  * A failover may have made Redis lose progress, a resume, a cancel or the end.
  */
 static void
@@ -67,8 +75,8 @@ sg_batch_open(sg_batch_t *b, sg_batch_checkpoint_t *c)
         return false;
     }
 
-    c->number = sg_checkpoint_reserve(&b->spool,
-                                      sg_task_number(c->task, "turn"));
+    c->number = sg_checkpoint_reserve(&b->spool, sg_task_number(c->task, "turn")
+                                                     + SG_NUMBER_OFFSET);
     if (c->number == -1) {
         return false;
     }
