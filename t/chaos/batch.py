@@ -82,7 +82,7 @@ def run(keep, directory, count, timed):
         "an input has not one outcome": [one["input"] for one in acme.records(job)] != urls(count),
         "an input failed": progress["records"] != count,
         "an input was charged twice": charged > count,
-        "too much went uncharged": charged < count - LIMIT,
+        "a record went uncharged": charged < count,
         "there was a 429": '"status":"429"' in gate.log("access.log"),
     }
     return [what for what, failed in checks.items() if failed] + gate.complaints()[:5]
