@@ -8,8 +8,8 @@
 
 
 int
-getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
-            struct addrinfo **found)
+getaddrinfo(const char *name, const char *service, const struct addrinfo *req,
+            struct addrinfo **pai)
 {
     for (;;) {
         (void) pause();
