@@ -308,3 +308,13 @@ def test_jobs_are_restored_on_a_cluster(start_jobs, shared_cluster):
         jobs.append(acme.trigger(urls(1)))
 
     assert (scan(acme.gate), listed(acme)) == (1, dict.fromkeys(jobs, "running"))
+
+
+def test_a_whole_job_that_is_taken_again_is_not_failed_for_its_inputs(acme, redis):
+    job = acme.trigger(urls(1))
+    save(acme.gate, checkpoint(acme.gate, job), state={"done": 1, "next": 1})
+    (directory(acme.gate, job) / "inputs").unlink()
+    assert (scan(acme.gate), listed(acme)) == (0, {job: "running"})
+
+    redis.client.flushall()
+    assert (scan(acme.gate), listed(acme)) == (1, {job: "running"})

@@ -4,10 +4,13 @@ import hashlib
 
 import pytest
 
+from harness.admin import Admin
 from harness.gate import OTHER_KEY, SECOND_KEY
 from harness.jobs import BASE, Customer, inputs_of, urls
+from harness.receiver import ALLOW, Receiver
 from harness.recovery import checkpoint, directory
-from harness.work import Worker
+from harness.system import wait_for
+from harness.work import Worker, edit_task, key
 
 STOPPED = {"stopped": {"code": "DISK_FULL", "message": "No room."}, "waiting": 5, "done": 1}
 
@@ -99,3 +102,21 @@ def test_a_retry_waits_for_the_jobs_end_and_obeys_the_limit(acme):
     acme.worker.report(task, {"errors": 1}, end="failed")
     acme.trigger(urls(1))
     assert acme.post(f"snapshot/{job}/retry").code == "TOO_MANY_RUNNING_JOBS"
+
+
+def test_a_delivery_that_is_late_ends_where_its_run_did(start_jobs, redis, running):
+    acme = start_jobs(plan={"monthly_credits": 12}, options=ALLOW)
+    late, rest = running(Receiver((503, "Retry-After: 3600"))), running(Receiver())
+    job = acme.run(urls(30), f"endpoint={late.url}")
+    (delivery,) = acme.progress(job)["delivery_ids"]
+    wait_for(lambda: redis.client.zscore(key("due"), delivery), "the pause")
+
+    # As if a failover had lost that the delivery has seen the job's end.
+    edit_task(redis, delivery, state="{}")
+    Admin(acme.gate).post("/workspaces/acme/credits", {"add": 18})
+    assert acme.post(f"snapshot/{job}/resume?endpoint={rest.url}").status == 200
+    ids = acme.finish(job)["delivery_ids"]
+    redis.client.zadd(key("due"), {delivery: 1})
+
+    assert [acme.delivered(one)["records"] for one in ids] == [12, 18]
+    assert late.records() + rest.records() == acme.get(f"snapshot/{job}").json

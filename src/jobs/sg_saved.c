@@ -276,7 +276,12 @@ sg_saved_complete(const sg_saved_query_t *query, const sg_listing_t *listing,
         failed |= json_object_set_new(batch, "cancelled", json_true());
     }
 
-    if (!listing->has_inputs) {
+    /* If no input is left, the next runner ends it without the file. */
+
+    if (!listing->has_inputs
+        && sg_task_number(batch, "state.done")
+               < sg_task_number(batch, "spec.inputs"))
+    {
         failed |= json_object_update_new(
             batch, json_pack("{sb ss sI}", "broken", true, "status", "failed",
                              "finished", (json_int_t) listing->changed));

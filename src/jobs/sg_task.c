@@ -7,6 +7,10 @@
 #include "os/sg_random.h"
 
 
+/* The ends of so many of a batch's runs are remembered. */
+#define SG_MAX_ENDS 32
+
+
 json_t *
 sg_task_parse(sg_str_t text)
 {
@@ -218,6 +222,47 @@ sg_task_records(json_t *batch, json_t *options)
 }
 
 
+static bool
+sg_task_add_end(json_t *batch)
+{
+    json_t *spec = sg_task_get(batch, "spec");
+
+    if (json_object_get(spec, "ends") == NULL) {
+        (void) json_object_set_new(spec, "ends", json_array());
+    }
+
+    if (json_array_size(sg_task_get(spec, "ends")) >= SG_MAX_ENDS) {
+        (void) json_array_remove(sg_task_get(spec, "ends"), 0);
+    }
+
+    /* clang-format off */
+    return json_array_append_new(sg_task_get(spec, "ends"), json_pack("{sI s{sI sI}}",
+        "run", (json_int_t) sg_task_number(spec, "run"),
+        "state",
+            "records", (json_int_t) sg_task_number(batch, "state.records"),
+            "errors", (json_int_t) sg_task_number(batch, "state.errors"))) == 0;
+    /* clang-format on */
+}
+
+
+/* A gate of 0.1.0 does not note in which run it has made a delivery. */
+json_t *
+sg_task_end_of_run(json_t *batch, json_t *delivery_spec)
+{
+    size_t  i;
+    json_t *end, *run = sg_task_get(delivery_spec, "run");
+
+    json_array_foreach(sg_task_get(batch, "spec.ends"), i, end)
+    {
+        if (run && sg_task_number(end, "run") >= json_integer_value(run)) {
+            return end;
+        }
+    }
+
+    return sg_task_get(batch, "finished") ? batch : NULL;
+}
+
+
 json_t *
 sg_task_resumed(json_t *batch, const char *key, sg_str_t key_id)
 {
@@ -230,7 +275,8 @@ sg_task_resumed(json_t *batch, const char *key, sg_str_t key_id)
     (void) json_object_del(state, "waiting");
     (void) json_object_del(state, "waits_for");
 
-    if (json_object_set_new(task, "status", json_string("running")) != 0
+    if (!sg_task_add_end(task)
+        || json_object_set_new(task, "status", json_string("running")) != 0
         || json_object_update_new(sg_task_get(task, "spec"),
                                   json_pack("{ss ss% sI}", "key", key, "key_id",
                                             key_id.data, key_id.len, "run",

@@ -7,7 +7,7 @@
  *   kind      spec                              state
  *   batch     spool dataset scrape inputs key   next offset open segments done
  *             include_errors limit_per_input    records errors writing waiting
- *             fields input_bytes run            waits_for flying stopped cost
+ *             fields input_bytes run ends       waits_for flying stopped cost
  *                                               costed unpaid
  *   watch     url done values cost_field        cost missing_since done_since
  *             slots reserved timeout socket
@@ -15,7 +15,7 @@
  *             shared unlisted
  *   deliver   type format compress batch_size   position files records attempts
  *             include_errors max timeout allow  failures errors total wake_at
- *             spool skipped                     missing_since
+ *             spool skipped run                 missing_since
  *   remove    that of the batch to remove
  */
 
@@ -69,9 +69,16 @@ int64_t sg_task_records(json_t *batch, json_t *options);
 
 /*
  * Returns a copy of a batch's task for its next run, in which it scrapes with
- * the key of that digest and id.  NULL without memory.
+ * the key of that digest and id.  "spec.ends" has the counts at the ends of its
+ * latest runs.  NULL without memory.
  */
 json_t *sg_task_resumed(json_t *batch, const char *key, sg_str_t key_id);
+
+/*
+ * Returns how the batch's run ended for a delivery with that spec, in a form
+ * that sg_task_records() takes; or NULL if it has not ended.
+ */
+json_t *sg_task_end_of_run(json_t *batch, json_t *delivery_spec);
 
 /*
  * Serializes a value into a JSON string, as Redis keeps a part of a task, and

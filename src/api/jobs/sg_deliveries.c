@@ -59,9 +59,10 @@ sg_delivery_add(sg_api_t *api, const char *type, json_t *options,
     }
 
     /* clang-format off */
-    spec = json_pack("{ss ss sO* sO* sO* sO* sI sI so}",
+    spec = json_pack("{ss ss sI sO* sO* sO* sO* sI sI so}",
         "type", type,
         "spool", sg_task_text(api->task, "spec.spool"),
+        "run", (json_int_t) sg_task_number(api->task, "spec.run"),
         "format", sg_reader_get(options, "format"),
         "compress", sg_reader_get(options, "compress"),
         "include_errors", sg_reader_get(options, "include_errors"),

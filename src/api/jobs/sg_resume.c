@@ -74,7 +74,7 @@ sg_resume_check(sg_api_t *api)
 }
 
 
-/* Makes the new deliveries leave out the results that the batch has so far. */
+/* Makes the new deliveries those of the next run, and of its results only. */
 static bool
 sg_resume_skip_results(sg_api_t *api)
 {
@@ -92,6 +92,8 @@ sg_resume_skip_results(sg_api_t *api)
     {
         spec = sg_task_get(item, "spec");
 
+        failed |= json_object_set_new(
+            spec, "run", json_integer(sg_task_number(spec, "run") + 1));
         failed |= json_object_set_new(
             spec, "skipped", json_integer(sg_task_records(api->task, spec)));
         failed |= json_object_set_new(

@@ -381,11 +381,15 @@ static void
 sg_delivery_note_total(sg_delivery_t *d)
 {
     json_t *spec = sg_task_get(d->lease.task, "spec");
+    json_t *end = sg_task_end_of_run(d->batch, spec);
     int64_t total = 0;
 
+    if (end == NULL) {
+        return;
+    }
+
     if (!sg_task_is(spec, "type", "notify")) {
-        total = sg_task_records(d->batch, spec)
-                - sg_task_number(spec, "skipped");
+        total = sg_task_records(end, spec) - sg_task_number(spec, "skipped");
     }
 
     if (sg_task_get(d->lease.state, "total") == NULL
@@ -420,10 +424,7 @@ sg_delivery_begin(void *data)
         return;
     }
 
-    if (sg_task_get(d->batch, "finished")) {
-        sg_delivery_note_total(d);
-    }
-
+    sg_delivery_note_total(d);
     sg_delivery_next(d);
 }
 

@@ -7,8 +7,8 @@
  * runner repeats one file at most, and with the same bytes and number.
  *
  * A batch that has ended may be resumed.  A delivery therefore notes in "total"
- * how many records the batch had when it first saw it ended, and sends no more
- * than those.  Until then it sends only full files.
+ * how many records the batch had at the end of the delivery's own run, and
+ * sends no more than those.  Until then it sends only full files.
  */
 
 #ifndef SG_DELIVER_H
