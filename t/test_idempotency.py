@@ -133,3 +133,6 @@ def test_a_repeated_scrape_gets_the_records_and_is_free(start_jobs, scraper, red
 
     assert [inputs_of(answer.json) for answer in answers] == [urls(1)] * 2
     assert (len(scraper.seen), redis.credits()) == (1, (1, 0))
+
+    assert acme.delete(answers[0].headers["x-snapshot-id"]).status == 200
+    assert acme.post("scrape", urls(1), headers={"Idempotency-Key": "a"}).code == "JOB_NOT_FOUND"

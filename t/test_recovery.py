@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 import uuid
 
@@ -318,3 +319,18 @@ def test_a_whole_job_that_is_taken_again_is_not_failed_for_its_inputs(acme, redi
 
     redis.client.flushall()
     assert (scan(acme.gate), listed(acme)) == (1, {job: "running"})
+
+
+def test_a_gate_without_the_spool_leaves_a_namesake_no_secret_and_no_key(acme, start_operated):
+    admin, headers = Admin(start_operated()), {"Idempotency-Key": "a"}
+    scan(acme.gate)
+    secrets, jobs = set(), set()
+    for query in ("", "", "notify=http://a.test/"):
+        shop = Customer(acme.gate, admin.customer("shop"))
+        jobs.add(job := shop.post(f"trigger?{query}", urls(1), headers=headers).json["snapshot_id"])
+        secrets.add(shop.get("webhook_secret").json["secret"])
+        assert admin.delete("/workspaces/shop").status == 204
+        shutil.rmtree(directory(acme.gate, job))
+        acme.worker.claim(0)
+
+    assert (len(secrets), len(jobs)) == (3, 3)

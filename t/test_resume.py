@@ -120,3 +120,11 @@ def test_a_delivery_that_is_late_ends_where_its_run_did(start_jobs, redis, runni
 
     assert [acme.delivered(one)["records"] for one in ids] == [12, 18]
     assert late.records() + rest.records() == acme.get(f"snapshot/{job}").json
+
+
+def test_the_webhooks_of_one_job_are_bounded(acme, redis):
+    job = ended(acme)
+    edit_task(redis, job, deliveries=[f"d_{n}" for n in range(32)])
+
+    assert acme.post(f"snapshot/{job}/resume?notify=http://a.test/").code == "STATE_CONFLICT"
+    assert acme.post(f"snapshot/{job}/resume").status == 200

@@ -2,7 +2,7 @@
  * A note is a short text in SPOOL/notes, for what must outlive Redis's data but
  * cannot be found by a batch's id:
  *
- *   receipt.HASH        "BATCH.DIGEST" of a trigger's Idempotency-Key
+ *   receipt.HASH        "BATCH.REQUEST.CALLER" of a trigger's Idempotency-Key
  *   delivery.ID         the id of its batch
  *   removed.ID          the same id, of a batch that its owner has deleted
  *   secret.WORKSPACE    its webhook secret

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "core/accounts/sg_accounts.h"
+#include "jobs/sg_spool.h"
 
 
 /* How often a note may vanish between reading it and replacing it. */
@@ -52,7 +54,8 @@ sg_receipt_key(sg_str_t value, char key[SG_MAX_RECEIPT_KEY + 1])
 static bool
 sg_receipt_read(sg_receipt_t *receipt, const char *root)
 {
-    sg_str_t batch, rest;
+    sg_str_t   batch, request, rest;
+    sg_spool_t spool;
 
     if (!sg_note_read(sg_note(root, SG_NOTE_RECEIPT, receipt->name),
                       receipt->text)) {
@@ -61,15 +64,24 @@ sg_receipt_read(sg_receipt_t *receipt, const char *root)
 
     rest = sg_cstr(receipt->text);
     batch = sg_str_cut(&rest, '.');
+    request = sg_str_cut(&rest, '.');
 
     if (sg_task_id_time(batch) + SG_RECEIPT_SECONDS < time(NULL)
-        || rest.len != SG_RECEIPT_HASH_LEN)
+        || request.len != SG_RECEIPT_HASH_LEN)
     {
-        batch = rest = sg_literal("");
+        batch = request = sg_literal("");
     }
 
     *sg_put((uint8_t *) receipt->batch, batch) = '\0';
-    *sg_put((uint8_t *) receipt->request, rest) = '\0';
+    *sg_put((uint8_t *) receipt->request, request) = '\0';
+
+    sg_spool_locate(&spool, root, receipt->batch);
+
+    if (!sg_str_eq(rest, sg_cstr(receipt->caller))
+        && access(spool.dir, F_OK) == -1 && errno == ENOENT)
+    {
+        *receipt->batch = *receipt->request = '\0';
+    }
 
     return true;
 }
@@ -95,7 +107,7 @@ sg_receipt_find(sg_receipt_t *receipt, const char *root, const char *workspace,
     digest = sg_digest(sg_cstr(text));
     sg_digest_hex(&digest, hex);
 
-    *sg_put((uint8_t *) receipt->name, sg_str(hex, SG_RECEIPT_HASH_LEN)) = '\0';
+    *sg_put((uint8_t *) receipt->name, sg_str(hex, SG_RECEIPT_NAME_LEN)) = '\0';
 
     return sg_receipt_read(receipt, root);
 }
@@ -112,7 +124,8 @@ sg_receipt_take(sg_receipt_t *receipt, const char *root, const char *batch,
     int  i;
     char text[SG_NOTE_SIZE];
 
-    (void) snprintf(text, sizeof(text), "%s.%s", batch, request);
+    (void) snprintf(text, sizeof(text), "%s.%s.%s", batch, request,
+                    receipt->caller);
 
     for (i = 0; i < SG_MAX_RACES; i++) {
         if (sg_note_change(sg_note(root, SG_NOTE_RECEIPT, receipt->name),

@@ -7,6 +7,10 @@
  * several requests with one key exactly one succeeds in that, and one that
  * fails earlier leaves the key unused.
  *
+ * A gate without the spool can delete a workspace, and leaves its receipts.  A
+ * new workspace of that id has other API keys.  So once the batch's files are
+ * gone, a receipt counts only for the API key that took it.
+ *
  * The functions that take "root", the spool's path, block.
  */
 
@@ -17,12 +21,17 @@
 #include "jobs/sg_task.h"
 
 
-#define SG_RECEIPT_SECONDS  86400
-#define SG_MAX_RECEIPT_KEY  255
-#define SG_RECEIPT_HASH_LEN 24 /* so that a receipt fits in its inode */
+#define SG_RECEIPT_SECONDS 86400
+#define SG_MAX_RECEIPT_KEY 255
+
+/* Lengths of digests in hexadecimal, so short that a receipt fits its inode. */
+#define SG_RECEIPT_NAME_LEN   24
+#define SG_RECEIPT_HASH_LEN   16
+#define SG_RECEIPT_CALLER_LEN 7
 
 typedef struct {
-    char name[SG_RECEIPT_HASH_LEN + 1];
+    char caller[SG_RECEIPT_CALLER_LEN + 1]; /* set it from the API key */
+    char name[SG_RECEIPT_NAME_LEN + 1];
     char text[SG_NOTE_SIZE]; /* of the note, even if that has expired */
 
     /* Both are "" unless the key is in use. */

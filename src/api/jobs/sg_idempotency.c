@@ -2,6 +2,7 @@
 
 #include "api/sg_reply.h"
 #include "gate/request/sg_header.h"
+#include "gate/request/sg_request.h"
 #include "nginx_hooks/sg_debug.h"
 
 
@@ -11,12 +12,16 @@
 ngx_int_t
 sg_idempotency_read(sg_api_t *api, sg_idempotency_t *idempotency)
 {
+    char             hex[SG_DIGEST_HEX_LEN + 1];
     sg_header_walk_t walk = sg_header_walk(&api->r->headers_in.headers);
     ngx_table_elt_t *h = sg_header_next(&walk, sg_literal(SG_KEY_HEADER));
 
     if (h == NULL && api->r->method != NGX_HTTP_PUT) {
         return NGX_OK;
     }
+
+    sg_digest_hex(&sg_request_find(api->r)->key->digest, hex);
+    ngx_memcpy(idempotency->receipt.caller, hex, SG_RECEIPT_CALLER_LEN);
 
     if (h && sg_receipt_key(sg_view(h->value), idempotency->key)
         && sg_header_next(&walk, sg_literal(SG_KEY_HEADER)) == NULL)

@@ -216,6 +216,13 @@ sg_secret_lookup_in_thread(sg_thread_task_t *thread_task)
 
 
 static ngx_int_t
+sg_secret_lookup_ask(sg_api_t *api)
+{
+    return sg_recovery_call(sg_api_store_call(api), "[s]", "recovering");
+}
+
+
+static ngx_int_t
 sg_secret_lookup_read(sg_api_t *api)
 {
     sg_secret_lookup_t *lookup = sg_thread_task_create(
@@ -223,6 +230,10 @@ sg_secret_lookup_read(sg_api_t *api)
 
     if (lookup == NULL) {
         return NGX_ERROR;
+    }
+
+    if (sg_api_number(api, 1) == 0) {
+        return NGX_OK;
     }
 
     lookup->root = api->conf->spools->path;
@@ -250,7 +261,8 @@ sg_secret_lookup_offer(sg_api_t *api)
 ngx_int_t
 sg_restore_secret(sg_api_t *api)
 {
-    static const sg_api_step_pt steps[] = { sg_secret_lookup_read,
+    static const sg_api_step_pt steps[] = { sg_secret_lookup_ask,
+                                            sg_secret_lookup_read,
                                             sg_secret_lookup_offer, NULL };
 
     return api->conf->batches ? sg_api_call(api, steps) : NGX_OK;

@@ -27,7 +27,8 @@ void sg_restore_log(sg_api_t *api);
 
 /*
  * A step that puts the saved webhook secret of api->workspace, if there is one,
- * into api->body.  If Redis has none, it then takes that instead of a new one.
+ * into api->body while Redis recovers from a loss.  If Redis has none, it then
+ * takes that instead of a new one.
  */
 ngx_int_t sg_restore_secret(sg_api_t *api);
 

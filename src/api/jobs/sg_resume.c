@@ -11,6 +11,9 @@
 
 #define SG_RESUME_DELAY 5000 /* ms */
 
+/* Each end of a batch loads all the deliveries that it lists. */
+#define SG_MAX_LISTED_DELIVERIES 32
+
 typedef struct {
     sg_thread_task_t thread_task;
     sg_spool_t       spool;
@@ -130,6 +133,16 @@ sg_resume_store(sg_api_t *api)
         return NGX_ERROR;
     }
 
+    if (json_array_size(sg_task_get(api->task, "deliveries"))
+                + json_array_size(api->deliveries)
+            > SG_MAX_LISTED_DELIVERIES
+        && api->deliveries)
+    {
+        return sg_api_fail(
+            api, SG_STATE_CONFLICT,
+            "The job has had too many webhooks. Resume it without, and use deliver.");
+    }
+
     sg_digest_hex(&key->digest, digest);
     resumed = sg_task_resumed(api->task, digest, key->id);
 
@@ -214,7 +227,9 @@ sg_resume_wake(sg_api_t *api)
 {
     sg_resume_t *resume = sg_resume_of(api);
 
-    if (resume->err) {
+    /* Without its directory, it has been deleted meanwhile. */
+
+    if (resume->err && resume->err != ENOENT) {
         ngx_log_error(NGX_LOG_ERR, api->r->connection->log, resume->err,
                       "scrapegate: cannot write to \"%s\"", resume->spool.dir);
     }

@@ -23,7 +23,9 @@ sg_saving_close(sg_thread_task_t *thread_task)
 {
     sg_saving_t *saving = (sg_saving_t *) thread_task;
 
-    if (saving->err) {
+    /* A batch that has been deleted meanwhile has no directory. */
+
+    if (saving->err && saving->err != ENOENT) {
         ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, saving->err,
                       "scrapegate: cannot save %s in the spool", saving->what);
     }
@@ -148,7 +150,8 @@ sg_save_secret(sg_api_t *api)
 static ngx_int_t
 sg_save_ask_time(sg_api_t *api)
 {
-    return sg_recovery_call(sg_api_store_call(api), "[sss]", "stamp", "", "");
+    return sg_recovery_call(sg_api_store_call(api), "[ssss]", "stamp", "", "",
+                            "");
 }
 
 
@@ -214,8 +217,8 @@ sg_save_deliveries_in_thread(json_t *data)
 static ngx_int_t
 sg_save_ask_secret(sg_api_t *api)
 {
-    return sg_recovery_call(sg_api_optional_store_call(api), "[sss%]", "stamp",
-                            "", sg_packed(api->workspace->id));
+    return sg_recovery_call(sg_api_optional_store_call(api), "[sss%s]", "stamp",
+                            "", sg_packed(api->workspace->id), "");
 }
 
 

@@ -454,8 +454,10 @@ sg_trigger_stamp(sg_api_t *api)
         return sg_api_go_to(api, sg_trigger_start);
     }
 
-    return sg_recovery_call(sg_api_store_call(api), "[ss%s%]", "stamp",
-                            sg_packed(api->id), sg_packed(api->workspace->id));
+    return sg_recovery_call(
+        sg_api_store_call(api), "[ss%s%s]", "stamp", sg_packed(api->id),
+        sg_packed(api->workspace->id),
+        sg_task_text(json_array_get(api->deliveries, 0), "signing"));
 }
 
 
@@ -678,6 +680,15 @@ sg_trigger_polled(sg_api_t *api)
     uint64_t left = sg_ms_until(api->poll_deadline);
 
     (void) sg_task_replace(&api->task, sg_api_text(api, 1));
+
+    if (sg_api_number(api, 0) == SG_TASKS_NO_TASK
+        || sg_task_is(api->task, "kind", "remove")
+        || sg_task_flag(api->task, "deleted"))
+    {
+        api->on_failure = NULL;
+        return sg_api_fail(api, SG_JOB_NOT_FOUND,
+                           "The job has been deleted, or has expired.");
+    }
 
     if (sg_task_is(api->task, "status", "ready")) {
         return NGX_OK;

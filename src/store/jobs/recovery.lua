@@ -15,6 +15,9 @@ local SCAN_PERIOD, FULL_SCAN_PERIOD = 300000, 86400000
 -- So scans are repeated at the first interval for the second time.
 local RESCAN_PERIOD, RESCAN_TIME = 3000, 12000
 
+-- The ms after a loss by which a scan has restored what it will.
+local MAX_RECOVERY_TIME = 600000
+
 -- So many of a workspace's latest batches are searched for a receipt.
 local MAX_RIVALS = 32
 
@@ -132,7 +135,7 @@ local function restore_batch(saved)
     return true
 end
 
--- Has the batch start the delivery when it ends, and wake it before that.
+-- Has the batch start the delivery when it ends.
 local function attach(batch, delivery)
     batch.deliveries = batch.deliveries or {}
 
@@ -163,11 +166,11 @@ local function restore_delivery(saved)
         return false
     end
 
-    if not batch.finished then
+    if saved.status == 'new' and batch.finished then
+        saved.status = 'running'
+    elseif saved.status == 'new' then
         attach(batch, saved)
         store_task(batch)
-    elseif saved.status == 'new' then
-        saved.status = 'running'
     end
 
     put(saved, task)
@@ -190,13 +193,30 @@ function operations.restore(...)
     return { SG_TASKS_DONE, restored }
 end
 
--- Reply: when the task was created, or else the time; the workspace's webhook
--- secret, or ''.
-function operations.stamp(id, workspace)
-    local task = load_task(id)
-    local secret = call('HGET', names, 'secret ' .. workspace)
+-- Whether a webhook secret that Redis lacks may have been lost.  At any other
+-- time its workspace has been deleted, perhaps by a gate that has no spool, and
+-- a new one of that id must not get the saved secret.
+local function may_have_lost_secrets()
+    local record = read_scan_record()
 
-    return { SG_TASKS_DONE, task and task.created or now, secret or '' }
+    return (record.covered or 0) < record.epoch and now < record.epoch + MAX_RECOVERY_TIME
+end
+
+-- Reply: 1 if saved webhook secrets may be used, else 0.
+function operations.recovering()
+    return { SG_TASKS_DONE, may_have_lost_secrets() and 1 or 0 }
+end
+
+-- "offered" is '', or a webhook secret for a workspace that has none.  Reply:
+-- when the task was created, or else the time; the workspace's secret, or ''.
+function operations.stamp(id, workspace, offered)
+    local task, field = load_task(id), 'secret ' .. workspace
+
+    if offered ~= '' and not may_have_lost_secrets() then
+        call('HSETNX', names, field, offered)
+    end
+
+    return { SG_TASKS_DONE, task and task.created or now, call('HGET', names, field) or '' }
 end
 
 -- Reply: 1 if one of the workspace's latest batches has that receipt, else 0.
