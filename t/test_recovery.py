@@ -213,10 +213,12 @@ def test_a_lost_delivery_of_a_finished_job_is_restored(acme, redis):
     end(acme, "failed", STOPPED)
     with losing(redis):
         delivery = deliver(acme, job, "http://127.0.0.1:1/hook")
+        secret = redis.client.hget(key("names"), "secret acme")
 
     assert (acme.worker.claim(), scan(acme.gate)) == ([], 1)
     (task,) = acme.worker.claim()
     assert (task["id"], task["secret"]["endpoint"]) == (delivery, "http://127.0.0.1:1/hook")
+    assert redis.client.hget(key("names"), "secret acme") == secret
 
 
 def test_one_runner_is_asked_to_scan_when_redis_is_empty_or_another_server(

@@ -216,7 +216,8 @@ sg_saved_read_batch(const sg_spool_t *spool, const char *id, json_t **batch)
 
 
 static bool
-sg_saved_read_deliveries(const sg_spool_t *spool, json_t *ids, json_t *tasks)
+sg_saved_read_deliveries(const sg_spool_t *spool, json_t *ids,
+                         const char *secret, json_t *tasks)
 {
     size_t  i;
     json_t *id, *task;
@@ -230,6 +231,8 @@ sg_saved_read_deliveries(const sg_spool_t *spool, json_t *ids, json_t *tasks)
         }
 
         if (sg_saved_is_sound(task, json_string_value(id), "deliver")) {
+            (void) json_object_update_new(
+                task, json_pack("{ss*}", "signing", *secret ? secret : NULL));
             (void) json_array_append(tasks, task);
         }
 
@@ -327,7 +330,7 @@ sg_saved_judge(const sg_saved_query_t *query, const sg_spool_t *spool,
     return sg_note_read(sg_note(root, SG_NOTE_SECRET, workspace), text)
            && sg_saved_complete(query, listing, batch, text)
            && json_array_append(tasks, batch) == 0
-           && sg_saved_read_deliveries(spool, listing->deliveries, tasks);
+           && sg_saved_read_deliveries(spool, listing->deliveries, text, tasks);
 }
 
 

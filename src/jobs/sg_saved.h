@@ -41,7 +41,7 @@ bool sg_saved_add_deliveries(json_t *batch, json_t *deliveries,
  *   absent    as in the query
  *   deleted   it or its workspace was, or nothing says whose the files are
  *   broken    it needs inputs that are gone, so a runner of 0.1.0 has ended it
- *   signing   the workspace's webhook secret
+ *   signing   the workspace's webhook secret; the deliveries have it too
  */
 bool sg_saved_read(const sg_saved_query_t *query, json_t *tasks);
 
