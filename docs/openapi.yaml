@@ -538,7 +538,7 @@ components:
 
     Limits:
       type: object
-      required: [concurrency, rate, monthly_credits, max_batch_size, running_jobs, storage_bytes]
+      required: [concurrency, rate, monthly_credits, max_batch_size, running_jobs]
       properties:
         concurrency: *count
         rate: &rates {type: array, items: {type: string}}

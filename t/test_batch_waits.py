@@ -68,6 +68,17 @@ def test_batches_take_turns_to_probe_a_backend_that_is_down(start_jobs, scraper)
     assert {acme.finish(job)["records"] for job in jobs} == {1}
 
 
+def test_inputs_that_a_rule_refuses_are_no_probes(start_jobs, scraper):
+    acme = start_jobs({"concurrency": 10}, {"location": "scrapegate_target url;"})
+    acme.gate.expect(REFUSED)
+    scraper.stop()
+    job = acme.trigger(urls(10) + [{"url": "https://[::1]/"}] * 300 + urls(50))
+    wait_for(lambda: acme.progress(job)["errors"] == 300, "the refusals")
+
+    scraper.start()
+    assert acme.finish(job)["records"] == 60
+
+
 def test_an_outage_is_probed_with_one_input_at_a_time(start_jobs, scraper):
     scraper.answer = lambda seen: (503, {})
     acme = start_jobs({"concurrency": 20})

@@ -171,6 +171,43 @@ def test_a_recount_reads_a_few_jobs_at_a_time_and_misses_no_change(start_idle, r
     assert used(acme) == 100 + 998 * 7
 
 
+def test_small_jobs_are_bounded_by_their_number(start_idle):
+    acme, _ = start_idle({"storage_bytes": 70 * 32768})
+    for _ in range(70):
+        acme.trigger(urls(1))
+
+    refused = acme.post("trigger", urls(1))
+    assert (refused.status, "keeps 70 jobs" in refused.json["error"]["message"]) == (413, True)
+
+
+def test_small_jobs_leave_room_for_others(disk, start_idle):
+    acme, _ = start_idle(spool=disk.path)
+    codes = [acme.post("trigger", urls(1)).code for _ in range(220)]
+    assert set(codes) == {200, "STORAGE_EXCEEDED"}
+    Customer(acme.gate, OTHER_KEY).trigger(padded(MIB))
+
+
+def test_deliveries_count_but_the_first_few_need_no_room(start_jobs):
+    acme = start_jobs({"storage_bytes": 5000})
+    job = acme.run(urls(1))
+    before, hook = used(acme), {"deliver": {"type": "webhook", "endpoint": "http://127.0.0.1:1/"}}
+
+    assert [acme.post(f"deliver/{job}", hook).status for _ in range(5)] == [200] * 4 + [413]
+    assert used(acme) == before + 4096
+    acme.delete(job)
+    assert used(acme) == 0
+
+
+def test_a_deletion_frees_the_disk_although_a_download_has_the_file_open(start_jobs):
+    acme = start_jobs()
+    job = acme.run(urls(10))
+    [results] = acme.gate.directory.glob("spool/v1/*/results.*")
+
+    with results.open("rb") as download:
+        acme.delete(job)
+        assert download.read() == b""
+
+
 def test_the_tool_sets_exports_and_imports_the_quota(admin):
     gate = admin.gate
     tool(gate, "workspace create shop --plan starter --storage-bytes 5000000000")

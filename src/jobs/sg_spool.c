@@ -165,6 +165,36 @@ sg_spool_remove(const sg_spool_t *spool)
 }
 
 
+/* A file that has a second name, as in a backup of links, is left alone. */
+void
+sg_spool_truncate(const sg_spool_t *spool)
+{
+    int            fd;
+    DIR           *dir = opendir(spool->dir);
+    struct stat    file;
+    struct dirent *entry;
+
+    while (dir && (entry = readdir(dir))) {
+        fd = openat(dirfd(dir), entry->d_name,
+                    O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+
+        if (fd == -1) {
+            continue;
+        }
+
+        if (fstat(fd, &file) == 0 && file.st_nlink == 1) {
+            (void) !ftruncate(fd, 0);
+        }
+
+        (void) close(fd);
+    }
+
+    if (dir) {
+        (void) closedir(dir);
+    }
+}
+
+
 void
 sg_spool_drop_inputs(const sg_spool_t *spool)
 {

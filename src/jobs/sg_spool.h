@@ -59,6 +59,10 @@ bool sg_spool_adopt(const sg_spool_t *spool, int fd);
 bool sg_spool_create(const sg_spool_t *spool);
 bool sg_spool_remove(const sg_spool_t *spool);
 void sg_spool_drop_inputs(const sg_spool_t *spool);
+
+/* Empties all files, so that one which is still open takes no room. */
+void sg_spool_truncate(const sg_spool_t *spool);
+
 bool sg_spool_write(int fd, sg_str_t bytes);
 
 /* Makes a new file, and its name, survive a power cut. */

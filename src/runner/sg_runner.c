@@ -217,9 +217,10 @@ sg_runner_prepare(void)
     sg_runner.ticket_secret = sg_digest(sg_runner.gate.token);
 
     return sg_loop_init() && sg_runner_catch_signals() && sg_disk_init()
-           && sg_transfers_init(sg_runner.gate.authorities,
-                                sg_runner.scrapes.size
-                                    + sg_runner.reports.size);
+           && sg_transfers_init(
+               sg_runner.gate.authorities,
+               sg_runner.scrapes.size + sg_runner.deliveries.size
+                   + sg_runner.polls.size + sg_runner.reports.size);
 }
 
 

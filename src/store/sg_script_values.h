@@ -154,7 +154,8 @@ typedef enum {
     SG_STORAGE_FITS = 0,
     SG_STORAGE_OVER_QUOTA = 1,
     SG_STORAGE_OVER_SHARE = 2, /* of the disk, for want of a quota */
-    SG_STORAGE_DISK_FULL = 3
+    SG_STORAGE_DISK_FULL = 3,
+    SG_STORAGE_TOO_MANY_BATCHES = 4
 } sg_storage_e;
 
 /* The positions in the reply of balance.lua, from 0. */

@@ -150,3 +150,106 @@ TEST(probes_grow_rarer_and_obey_retry_after)
     assert_int_equal(r.next_probe, START + 3700000);
     assert_int_equal(tries.due, START + 3700000);
 }
+
+
+TEST(a_late_success_does_not_turn_an_outage_into_errors)
+{
+    sg_retry_t r = { .outage_wait = OUTAGE_WAIT };
+    sg_tries_t slow = { 0 }, inputs[20] = { 0 };
+
+    sg_retry_begin(&r, &slow);
+
+    for (int round = 0; round < 10; round++) {
+        for (size_t i = 0; i < sg_countof(inputs); i++) {
+            assert_false(
+                try_and_fail(&r, &inputs[i], SG_TROUBLE_FAILED, START));
+        }
+
+        if (round == 0) {
+            sg_retry_succeed(&r, &slow);
+        }
+    }
+}
+
+
+TEST(inputs_that_failed_among_successes_are_no_outage_at_the_end_of_a_list)
+{
+    sg_retry_t r = { .outage_wait = OUTAGE_WAIT };
+    sg_tries_t inputs[20] = { 0 };
+
+    for (int round = 0; round < 3; round++) {
+        for (size_t i = 0; i < sg_countof(inputs); i++) {
+            assert_int_equal(
+                try_and_fail(&r, &inputs[i], SG_TROUBLE_FAILED, START),
+                round == 2);
+            succeed(&r, round == 0 ? 3 : 0);
+        }
+    }
+}
+
+
+TEST(a_backend_that_comes_back_busy_ends_no_input_after_three_tries)
+{
+    sg_retry_t r = { .outage_wait = OUTAGE_WAIT };
+    sg_tries_t inputs[40] = { 0 };
+
+    for (size_t i = 0; i < sg_countof(inputs); i++) {
+        assert_false(try_and_fail(&r, &inputs[i], SG_TROUBLE_ELSEWHERE, START));
+    }
+
+    for (size_t done = 0; done < sg_countof(inputs); done++) {
+        sg_retry_begin(&r, &inputs[done]);
+        sg_retry_succeed(&r, &inputs[done]);
+
+        for (size_t i = done + 1; done % 4 == 3 && i < sg_countof(inputs); i++)
+        {
+            assert_false(try_and_fail(&r, &inputs[i], SG_TROUBLE_BUSY, START));
+        }
+    }
+}
+
+
+TEST(successes_from_before_an_outage_do_not_count_against_an_input)
+{
+    sg_retry_t r = { .outage_wait = OUTAGE_WAIT };
+    sg_tries_t slow = { 0 };
+
+    sg_retry_begin(&r, &slow);
+    succeed(&r, 4);
+    assert_false(sg_retry_fail(&r, &slow, SG_TROUBLE_BUSY, 0, START));
+
+    for (int n = 1; n < 30; n++) {
+        assert_false(
+            try_and_fail(&r, &slow, SG_TROUBLE_BUSY, START + n * 1000));
+    }
+}
+
+
+TEST(an_announced_outage_is_waited_out_for_ten_times_its_retry_after)
+{
+    int64_t    now = START;
+    sg_retry_t r = { .outage_wait = OUTAGE_WAIT };
+    sg_tries_t tries = { 0 };
+
+    do {
+        now = tries.due ? tries.due : now;
+        sg_retry_begin(&r, &tries);
+    } while (!sg_retry_fail(&r, &tries, SG_TROUBLE_BUSY, 120000, now));
+
+    assert_int_equal(now - START, 11 * 120000);
+}
+
+
+TEST(a_list_that_fails_goes_at_the_pace_of_its_slots_after_the_outage_wait)
+{
+    sg_retry_t r = { .outage_wait = OUTAGE_WAIT };
+    sg_tries_t refused = { 0 };
+
+    fail_new_inputs(&r, 8, SG_TROUBLE_FAILED);
+    sg_retry_note_start(&r, 5, START + 3600000);
+    assert_int_equal(r.next_probe, START + 3600200);
+
+    sg_retry_begin(&r, &refused);
+    sg_retry_skip(&r, &refused);
+    assert_int_equal(r.next_probe, 0);
+}

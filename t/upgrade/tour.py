@@ -185,7 +185,7 @@ class Tour:
         keep("a new webhook secret", acme.post("webhook_secret"))
 
         large = [{"url": f"https://a.test/{'x' * 30000}"}]
-        self._stopped("DISK_FULL", acme.trigger(large, pages))
+        self._disk_full(acme.trigger(large, pages))
         self._stopped("DATASET_INVALID", acme.trigger(urls(1), "dataset_id=ungated"))
         assert [acme.delivered(one)["status"] for one in (delivery, again)] == ["done", "done"]
         keep("delivery", acme.get(f"delivery/{delivery}"))
@@ -205,6 +205,14 @@ class Tour:
     def _stopped(self, code, job):
         assert Customer(self.gate).finish(job)["stopped"]["code"] == code
         self._keep(code, Customer(self.gate).get(f"progress/{job}"))
+
+    def _disk_full(self, job):
+        """A released runner stops the job. A later one lets it wait, with the same code."""
+        acme = Customer(self.gate)
+        reason = wait_for(lambda: (p := acme.progress(job))["stopped"] or p.get("waiting"))
+        assert reason["code"] == "DISK_FULL"
+        acme.post(f"snapshot/{job}/cancel")
+        self._keep("DISK_FULL", acme.get(f"progress/{acme.finish(job)['snapshot_id']}"))
 
     def _look(self):
         def usage(workspace):

@@ -27,6 +27,15 @@ sg_admin_plans_list(sg_api_t *api)
         plan = json_pack("{ss%}", "id", sg_packed(all[i].id));
 
         (void) json_object_update_new(plan, sg_limits_json(&all[i].limits));
+
+        /*
+         * The import of 0.1.0 refuses plans with a field that it does not know.
+         */
+
+        if (all[i].limits.storage_bytes == SG_NO_QUOTA) {
+            (void) json_object_del(plan, "storage_bytes");
+        }
+
         (void) json_array_append_new(plans, plan);
     }
 

@@ -32,6 +32,7 @@ sg_removal_in_thread(sg_thread_task_t *thread_task)
 {
     sg_removal_t *removal = (sg_removal_t *) thread_task;
 
+    sg_spool_truncate(&removal->spool);
     removal->err = sg_spool_remove(&removal->spool) ? 0 : errno;
 
     return removal->err == ENOTEMPTY

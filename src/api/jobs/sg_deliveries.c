@@ -7,6 +7,7 @@
 #include "api/sg_reply.h"
 #include "jobs/sg_destination.h"
 #include "nginx_hooks/sg_debug.h"
+#include "store/jobs/sg_spool_space.h"
 #include "store/jobs/sg_tasks.h"
 
 
@@ -343,8 +344,11 @@ sg_jobs_delivery_open(sg_api_t *api)
         return NGX_ERROR;
     }
 
-    return sg_tasks_call(sg_api_store_call(api), "[soii]", "open",
-                         sg_tasks_encode(task), SG_MAX_DELIVERIES, 0);
+    return sg_tasks_call(sg_api_store_call(api), "[soiisII]", "open",
+                         sg_tasks_encode(task), SG_MAX_DELIVERIES, 0, "",
+                         (json_int_t) api->workspace->limits.storage_bytes,
+                         (json_int_t) sg_spool_space_free(
+                             api->conf, sg_task_text(api->task, "spec.spool")));
 }
 
 

@@ -34,7 +34,7 @@ sg_quota_refuse(sg_api_t *api)
     case SG_STORAGE_OVER_QUOTA:
         return sg_api_fail(api, SG_STORAGE_EXCEEDED,
                            "The workspace holds %L of its %L bytes of storage, "
-                           "and these inputs need %L. " SG_DELETE_SOME,
+                           "and this request needs %L. " SG_DELETE_SOME,
                            held, api->workspace->limits.storage_bytes, wanted);
 
     case SG_STORAGE_OVER_SHARE:
@@ -43,6 +43,12 @@ sg_quota_refuse(sg_api_t *api)
                            "exceed its share of the disk. " SG_DELETE_SOME,
                            held, wanted);
 
+    case SG_STORAGE_TOO_MANY_BATCHES:
+        return sg_api_fail(api, SG_STORAGE_EXCEEDED,
+                           "The workspace keeps %L jobs, and its storage has "
+                           "room for no more. " SG_DELETE_SOME,
+                           held);
+
     default:
         ngx_log_error(NGX_LOG_ERR, api->r->connection->log, 0,
                       "scrapegate: the spool \"%V\" has no room for %L bytes",
@@ -50,7 +56,7 @@ sg_quota_refuse(sg_api_t *api)
 
         return sg_api_fail(
             api, SG_GATE_UNAVAILABLE,
-            "The disk for jobs has no room for these inputs. Retry later.");
+            "The disk for jobs has no room for this request. Retry later.");
     }
 }
 

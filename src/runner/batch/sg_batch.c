@@ -39,9 +39,14 @@ sg_batch_leave(sg_batch_t *b)
     const char      *end = sg_batch_end_status(b, sg_state_get(lease, "done"));
     bool             ready = end && strcmp(end, "ready") == 0;
 
+    /* A checkpoint that could not be read may have records that Redis lacks. */
+
+    if (end || b->phase != SG_BATCH_OPENING) {
+        (void) json_object_del(lease->state, "flying");
+    }
+
     b->phase = SG_BATCH_CLOSING;
     sg_batch_save_reasons(b, lease->state);
-    (void) json_object_del(lease->state, "flying");
 
     if (ready) {
         (void) json_object_del(lease->state, "stopped");

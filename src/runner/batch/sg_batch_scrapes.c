@@ -267,16 +267,21 @@ sg_batch_note_verdict(sg_batch_t *b, sg_scrape_t *s)
         return true;
     }
 
+    if (s->verdict == SG_SCRAPE_REFUSED) {
+        sg_retry_skip(&b->retry, &s->input->tries);
+        return true;
+    }
+
     sg_retry_end(&b->retry, &s->input->tries);
 
     if (s->verdict == SG_SCRAPE_NO_CREDITS) {
         sg_batch_note_no_credits(b, s);
 
-    } else if (s->verdict == SG_SCRAPE_STOPS_BATCH) {
+    } else {
         sg_batch_stop(b, s->code, s->message);
     }
 
-    return s->verdict == SG_SCRAPE_REFUSED;
+    return false;
 }
 
 

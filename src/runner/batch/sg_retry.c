@@ -18,6 +18,11 @@
 #define SG_MIN_PAUSE  250
 #define SG_MAX_PAUSE  30000
 
+/* A backend that sends Retry-After is waited for so many times that long. */
+#define SG_RETRY_AFTERS 10
+
+#define sg_retry_stretch(r) ((r)->successes + 1)
+
 
 void
 sg_retry_resume_outage(sg_retry_t *r, int64_t trouble_since,
@@ -49,7 +54,8 @@ static bool
 sg_retry_has_waited_enough(const sg_retry_t *r, int64_t now)
 {
     return r->failing_since && r->still_running == 0
-           && now - r->failing_since >= r->outage_wait;
+           && now - r->failing_since
+                  >= MAX(r->outage_wait, SG_RETRY_AFTERS * r->retry_after);
 }
 
 
@@ -60,10 +66,25 @@ sg_retry_prefers(const sg_retry_t *r, const sg_tries_t *tries)
 }
 
 
+/*
+ * A scraper that tries each input and fails may be well, and the list bad.  So
+ * the rest of the list is not kept waiting for hours.
+ */
+static int64_t
+sg_retry_present_pause(const sg_retry_t *r, int64_t now)
+{
+    if (sg_retry_has_waited_enough(r, now) && !r->seems_busy) {
+        return SG_FIRST_REST;
+    }
+
+    return sg_retry_pause(now - r->trouble_since);
+}
+
+
 void
 sg_retry_note_start(sg_retry_t *r, int64_t slots, int64_t now)
 {
-    int64_t pause = sg_retry_pause(now - r->trouble_since);
+    int64_t pause = sg_retry_present_pause(r, now);
 
     r->after_success = false;
 
@@ -97,8 +118,16 @@ sg_retry_end(sg_retry_t *r, sg_tries_t *tries)
 }
 
 
+void
+sg_retry_skip(sg_retry_t *r, sg_tries_t *tries)
+{
+    sg_retry_end(r, tries);
+    r->next_probe = 0;
+}
+
+
 static void
-sg_retry_note_first_try(sg_retry_t *r, bool busy)
+sg_retry_sample(sg_retry_t *r, bool busy)
 {
     if (r->recent >= SG_RECENT_TRIES) {
         r->recent /= 2;
@@ -115,10 +144,15 @@ sg_retry_succeed(sg_retry_t *r, sg_tries_t *tries)
 {
     sg_retry_end(r, tries);
 
-    if (tries->latest == tries->first) {
-        sg_retry_note_first_try(r, false);
+    if (!tries->suspect) {
+        sg_retry_sample(r, false);
     }
 
+    if (sg_retry_is_probing(r)) {
+        r->last_outage = sg_retry_stretch(r);
+    }
+
+    r->successes++;
     r->latest_success = MAX(r->latest_success, tries->latest);
     r->after_success = true;
 
@@ -129,21 +163,41 @@ sg_retry_succeed(sg_retry_t *r, sg_tries_t *tries)
 
 
 static void
-sg_retry_note_failure(sg_retry_t *r, const sg_tries_t *tries,
-                      sg_trouble_e trouble, int64_t now)
+sg_retry_note_input(sg_retry_t *r, sg_tries_t *tries, sg_trouble_e trouble)
+{
+    if (tries->failed_in == sg_retry_stretch(r)) {
+        return;
+    }
+
+    tries->suspect = tries->failures && tries->failed_in > r->last_outage
+                     && r->latest_success > tries->first;
+    tries->failed_in = sg_retry_stretch(r);
+
+    if (tries->suspect) {
+        return;
+    }
+
+    r->failed_in_a_row = MIN(r->failed_in_a_row + 1, SG_OUTAGE_FAILURES);
+
+    if (trouble != SG_TROUBLE_ELSEWHERE) {
+        sg_retry_sample(r, trouble == SG_TROUBLE_BUSY);
+    }
+}
+
+
+static void
+sg_retry_note_failure(sg_retry_t *r, sg_trouble_e trouble, int64_t retry_after,
+                      int64_t now)
 {
     r->after_success = false;
     r->trouble_since = r->trouble_since ? r->trouble_since : now;
+    r->retry_after = retry_after;
+    r->seems_busy = trouble != SG_TROUBLE_FAILED;
 
     if (trouble != SG_TROUBLE_ELSEWHERE && r->failing_since == 0) {
         r->failing_since = now;
         r->begun_before = r->begun;
         r->still_running = r->in_flight;
-    }
-
-    if (tries->latest == tries->first) {
-        sg_retry_note_first_try(r, trouble == SG_TROUBLE_BUSY);
-        r->failed_in_a_row = MIN(r->failed_in_a_row + 1, SG_OUTAGE_FAILURES);
     }
 }
 
@@ -163,8 +217,6 @@ static bool
 sg_retry_judge(const sg_retry_t *r, sg_tries_t *tries, sg_trouble_e trouble,
                int64_t now)
 {
-    bool others_succeed = r->latest_success > tries->first;
-
     if (trouble == SG_TROUBLE_ELSEWHERE) {
         return false;
     }
@@ -185,9 +237,9 @@ sg_retry_judge(const sg_retry_t *r, sg_tries_t *tries, sg_trouble_e trouble,
         return ++tries->failures >= SG_ATTEMPTS;
     }
 
-    /* No later input can have succeeded yet when a first try fails quickly. */
+    /* Whether a first failure was the input's own shows only afterwards. */
 
-    if (!others_succeed) {
+    if (!tries->suspect) {
         tries->failures = MAX(tries->failures, 1);
         return false;
     }
@@ -204,7 +256,8 @@ sg_retry_fail(sg_retry_t *r, sg_tries_t *tries, sg_trouble_e trouble,
     int64_t rest;
 
     sg_retry_end(r, tries);
-    sg_retry_note_failure(r, tries, trouble, now);
+    sg_retry_note_failure(r, trouble, retry_after, now);
+    sg_retry_note_input(r, tries, trouble);
 
     if (sg_retry_is_probing(r)) {
         r->next_probe = MAX(r->next_probe,
@@ -216,7 +269,7 @@ sg_retry_fail(sg_retry_t *r, sg_tries_t *tries, sg_trouble_e trouble,
     }
 
     rest = SG_FIRST_REST * MAX(tries->failures + tries->interruptions, 1);
-    rest = MAX(MIN(rest, SG_MAX_REST), sg_retry_pause(now - r->trouble_since));
+    rest = MAX(MIN(rest, SG_MAX_REST), sg_retry_present_pause(r, now));
 
     tries->due = now + MAX(rest, retry_after);
     tries->keeps_slot = (trouble != SG_TROUBLE_FAILED || retry_after)

@@ -6,12 +6,14 @@
  * 503 looks the same from a backend that is down and for a page that always
  * gets it.  The other inputs tell the two apart:
  *
- *   - When eight inputs in a row fail their first try, the backend is taken to
- *     be out.  The batch then only probes, with one input at a time and pauses
- *     that grow with the outage, and those tries spend no attempt.
- *   - An answer that may mean "busy" spends one only if a later input has
- *     succeeded.  Three are not enough either, if so many of the other inputs
- *     get that answer that chance would explain them.
+ *   - An input is "suspect" once it has failed on its own: outside an outage,
+ *     and with a success of a later input afterwards.
+ *   - When eight inputs that are not suspect fail with no success between, the
+ *     backend is taken to be out.  The batch then only probes, with one input at
+ *     a time and pauses that grow with the outage, and no try spends an attempt.
+ *   - An answer that may mean "busy" ends only a suspect input.  Three are not
+ *     enough either, if so many of the others get that answer that chance would
+ *     explain them.
  *   - Such a try keeps its slot while it rests, so that a batch soon sends no
  *     more at once than the backend takes.
  *
@@ -47,6 +49,8 @@ typedef struct {
     int64_t latest; /* and for its latest */
     int64_t due;    /* the next may begin then */
     bool    keeps_slot;
+    bool    suspect;
+    int64_t failed_in; /* the stretch of its latest failure, or 0 */
 } sg_tries_t;
 
 /* The tries of a batch.  Starts as all zeroes, but for "outage_wait". */
@@ -57,17 +61,26 @@ typedef struct {
     int64_t latest_success; /* the highest number of one */
     bool    after_success;  /* no try has begun or failed since one */
 
-    /* Of the last few dozen first tries: all, and those that were "busy". */
+    /*
+     * A stretch is the time from one success to the next, numbered from 1.  The
+     * second is the number of the last one that was an outage.
+     */
+    int64_t successes;
+    int64_t last_outage;
+
+    /* The last few dozen tries of inputs that were not suspect. */
     double recent;
     double recent_busy;
 
     /* These are about the time since the last success, and 0 after one. */
-    int     failed_in_a_row; /* first tries */
+    int     failed_in_a_row; /* inputs that are not suspect */
     int64_t trouble_since;
     int64_t failing_since; /* the first trouble that was not "elsewhere" */
     int64_t begun_before;  /* the number of the last try that began by then */
     int64_t still_running; /* how many of those are in flight */
     int64_t next_probe;
+    int64_t retry_after; /* of the latest failure */
+    bool    seems_busy;  /* that failure was not SG_TROUBLE_FAILED */
 } sg_retry_t;
 
 
@@ -89,11 +102,14 @@ bool sg_retry_prefers(const sg_retry_t *r, const sg_tries_t *tries);
 /* Call this for each try that is decided on, to pace the probes. */
 void sg_retry_note_start(sg_retry_t *r, int64_t slots, int64_t now);
 
-/* Each try that has begun is ended by one of the three after this. */
+/* Each try that has begun is ended by one of the four after this. */
 void sg_retry_begin(sg_retry_t *r, sg_tries_t *tries);
 
 /* The scraper has given an answer that is final. */
 void sg_retry_succeed(sg_retry_t *r, sg_tries_t *tries);
+
+/* The gate has refused the input for good, so it was no probe. */
+void sg_retry_skip(sg_retry_t *r, sg_tries_t *tries);
 
 /* The try says nothing about the scraper. */
 void sg_retry_end(sg_retry_t *r, sg_tries_t *tries);

@@ -256,7 +256,7 @@ sg_scrape_judge(sg_scrape_t *s)
     }
 
     if (s->code[0]) {
-        sg_body_buffer_free(&t->answer);
+        sg_body_buffer_discard(&t->answer);
     }
 }
 
@@ -265,7 +265,7 @@ void
 sg_scrape_free(sg_scrape_t *s)
 {
     sg_transfer_close(&s->transfer);
-    sg_body_buffer_free(&s->body);
+    sg_body_buffer_discard(&s->body);
     sg_buffer_free(&s->text);
     free(s);
 }

@@ -7,6 +7,13 @@
 #include <unistd.h>
 
 #include "jobs/sg_spool.h"
+#include "runner/loop/sg_disk.h"
+
+
+typedef struct {
+    sg_disk_work_t work;
+    int            file;
+} sg_closing_t;
 
 
 bool
@@ -92,4 +99,28 @@ sg_body_buffer_free(sg_body_buffer_t *body)
 
     sg_buffer_free(&body->tail);
     *body = (sg_body_buffer_t){ 0 };
+}
+
+
+static void
+sg_close_in_thread(void *data)
+{
+    (void) close(((sg_closing_t *) data)->file);
+}
+
+
+void
+sg_body_buffer_discard(sg_body_buffer_t *body)
+{
+    sg_closing_t *closing;
+
+    if (body->has_file) {
+        closing = sg_new(sg_closing_t);
+        closing->file = body->file;
+        body->has_file = false;
+        sg_disk_run(&closing->work, SG_DISK_IO, sg_close_in_thread, free,
+                    closing);
+    }
+
+    sg_body_buffer_free(body);
 }

@@ -35,6 +35,11 @@ bool sg_body_buffer_flush(sg_body_buffer_t *body, const char *directory);
 uint8_t *sg_body_buffer_load(sg_body_buffer_t *body);
 void     sg_body_buffer_unload(sg_body_buffer_t *body, uint8_t *whole);
 
+/*
+ * The first blocks.  The second is for the loop, and has a thread close the
+ * file.
+ */
 void sg_body_buffer_free(sg_body_buffer_t *body);
+void sg_body_buffer_discard(sg_body_buffer_t *body);
 
 #endif

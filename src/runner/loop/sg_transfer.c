@@ -320,7 +320,7 @@ sg_transfer_close(sg_transfer_t *t)
 
     curl_easy_cleanup(t->curl);
     curl_slist_free_all(t->headers);
-    sg_body_buffer_free(&t->answer);
+    sg_body_buffer_discard(&t->answer);
     free(t->piece);
 
     *t = (sg_transfer_t){ 0 };

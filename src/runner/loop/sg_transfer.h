@@ -58,8 +58,8 @@ typedef struct {
 
 
 /*
- * "authorities" is a file of them in place of the system's, or NULL.  So many
- * connections are kept open.
+ * "authorities" is a file of them in place of the system's, or NULL.  While
+ * more than "connections" are open, idle or not, libcurl keeps none for later.
  */
 bool sg_transfers_init(const char *authorities, long connections);
 void sg_transfers_close(void);

@@ -68,6 +68,7 @@
 --   cancelled    true once its runner is to stop it
 --   deleted      true if a batch is only left to be ended; see deletion.lua
 --   counted      what a batch has added to the sums of storage_sums.lua
+--   delivered    how many deliveries of a batch were asked for after its trigger
 --   reserved, written      the bytes that a new batch may write, and has written
 --   wants        how many inputs a batch has left
 --   name         by which it can be found, as a backend's job is

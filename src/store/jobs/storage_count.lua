@@ -12,6 +12,11 @@ local RECOUNT_PAUSE, RECOUNT_PAUSE_PER_BATCH = 1000, 20
 -- With fewer bytes free, a batch's directory and checkpoints may not fit.
 local MIN_FREE = 65536
 
+-- What a batch's directory, checkpoint and partly used blocks take, with its
+-- first few deliveries; what each further delivery takes; and how many batches
+-- even the smallest quota allows.
+local BATCH_OVERHEAD, FREE_DELIVERIES, DELIVERY_BYTES, MIN_BATCHES = 32768, 3, 4096, 64
+
 local function number_of(value)
     return type(value) == 'number' and value or 0
 end
@@ -42,7 +47,8 @@ local function measure_batch(task)
         return task.reserved or 0, (task.reserved or 0) - (task.written or 0)
     end
 
-    local state, bytes = decode_object(task.state), 0
+    local state = decode_object(task.state)
+    local bytes = math.max((task.delivered or 0) - FREE_DELIVERIES, 0) * DELIVERY_BYTES
 
     for _, segment in ipairs(table_of(state.segments)) do
         bytes = bytes + number_of(table_of(segment)[2])
@@ -167,4 +173,53 @@ local function refuse_upload(sums, written, wanted, quota, free)
     if outcome ~= SG_STORAGE_FITS then
         return { SG_TASKS_NO_ROOM, outcome, math.max(sums.held - written, 0), wanted }
     end
+end
+
+-- Returns the reply that refuses one more batch, or nil.  Small batches take far
+-- more of the disk than the bytes that they hold, so their number is judged too.
+local function refuse_batch(workspace, sums, quota, free)
+    local kept = count_prefixed(index, workspace .. ' batch')
+    local room = tonumber(quota)
+
+    if room == SG_UNKNOWN then
+        room = tonumber(free) == SG_UNKNOWN and math.huge or free - sums.held
+    end
+
+    if kept >= MIN_BATCHES and (kept + 1) * BATCH_OVERHEAD > room then
+        return { SG_TASKS_NO_ROOM, SG_STORAGE_TOO_MANY_BATCHES, kept }
+    end
+end
+
+-- Counts one more delivery of a batch, or returns the reply that refuses it.  The
+-- first few need no room, so that a full workspace can send its results away.
+local function count_delivery(delivery, quota, free)
+    local sums, batch = storage_of(delivery.workspace), load_task(delivery.batch)
+
+    if not batch then
+        return
+    end
+
+    batch.delivered = (batch.delivered or 0) + 1
+
+    local refusal = batch.delivered > FREE_DELIVERIES
+        and refuse_upload(sums, 0, DELIVERY_BYTES, quota, free)
+
+    if not refusal then
+        count_storage(batch)
+        store_task(batch)
+    end
+
+    return refusal
+end
+
+-- Whether a running batch may store more, as sg_storage_e.  One that has stored
+-- nothing new begins no recount, unless that could let it go on.
+local function judge_results(task, has_grown, quota, free)
+    local sums = not has_grown and load_sums(task.workspace)
+
+    if sums and judge_storage(sums, 0, quota, free) == SG_STORAGE_FITS then
+        return SG_STORAGE_FITS
+    end
+
+    return judge_storage(storage_of(task.workspace), 0, quota, free)
 end

@@ -25,8 +25,8 @@ end
 -- already.  The task becomes due after "start_timeout" ms.  If its status is
 -- "new", it is given up then, unless "start" was called for it.
 --
--- For a batch, "bytes" are reserved for its inputs.  If they do not fit, the
--- reply is that of refuse_upload().
+-- For a batch, "bytes" are reserved for its inputs.  If a batch or a delivery
+-- does not fit, the reply is a refusal of storage_count.lua.
 function operations.open(text, limit, start_timeout, bytes, quota, free)
     local task = cjson.decode(text)
     local kind = task.workspace .. ' ' .. task.kind
@@ -41,7 +41,16 @@ function operations.open(text, limit, start_timeout, bytes, quota, free)
 
     task.reserved = tonumber(bytes)
 
-    local refusal = bytes and refuse_upload(storage_of(task.workspace), 0, task.reserved, quota, free)
+    local refusal
+
+    if task.kind == 'batch' then
+        local sums = storage_of(task.workspace)
+
+        refusal = refuse_upload(sums, 0, task.reserved, quota, free)
+            or refuse_batch(task.workspace, sums, quota, free)
+    elseif task.kind == 'deliver' then
+        refusal = count_delivery(task, quota, free)
+    end
 
     if refusal then
         return refusal

@@ -138,6 +138,8 @@ function operations.report(id, task_lease, state, outcome, facts_text)
         return { SG_TASKS_NO_TASK }
     end
 
+    local has_news = task.state ~= state
+
     task.state = state
 
     if task.kind == 'batch' then
@@ -166,7 +168,7 @@ function operations.report(id, task_lease, state, outcome, facts_text)
         task.cancelled and 1 or 0,
         outcome == '' and should_yield(task) and 1 or 0,
         outcome == '' and facts.quota
-            and judge_storage(storage_of(task.workspace), 0, facts.quota, facts.free)
+            and judge_results(task, has_news, facts.quota, facts.free)
             or SG_STORAGE_FITS,
     }
 end
