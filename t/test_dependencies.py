@@ -13,7 +13,8 @@ def test_every_imported_library_is_installed():
     files += [*ROOT.glob("demo/*.py"), *ROOT.glob("docs/*.md")]
     files.remove(ROOT / "t/harness/http3.py")  # "make test-newer" brings its libraries
     imported = {name for file in files for name in re.findall(IMPORT, file.read_text(), re.M)}
-    known = {*sys.stdlib_module_names, "harness", *(file.stem for file in ROOT.glob("demo/*.py"))}
+    known = {*sys.stdlib_module_names, "harness", "chaos"}
+    known |= {file.stem for file in ROOT.glob("demo/*.py")}
 
     lines = re.findall(r"^test\+?=.*", (ROOT / "tools/packages").read_text(), re.M)
     installed = set(re.findall(r"python3-([\w-]+)", " ".join(lines)))

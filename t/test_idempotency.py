@@ -123,7 +123,8 @@ def test_a_repeat_starts_the_job_that_a_503_has_named(start_jobs, relay):
     job = failed.headers["x-snapshot-id"]
 
     assert failed.status == 503
-    wait_for(lambda: send(acme, urls(1)) == job, "Redis")
+    acme.gate.wait_for_redis()
+    assert send(acme, urls(1)) == job
     assert [task["id"] for task in worker.claim()] == [job]
 
 

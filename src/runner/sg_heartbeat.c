@@ -139,7 +139,7 @@ sg_heartbeat_send_reports(void)
     sg_task_lease_t *lease;
 
     if (!sg_heartbeat_is_answered()) {
-        allowed /= 2 * SG_BEATS_PER_TTL;
+        allowed /= INT64_C(2) * SG_BEATS_PER_TTL;
     }
 
     sg_list_foreach(&sg_task_leases.all, link)

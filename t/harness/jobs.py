@@ -44,7 +44,11 @@ class Runner:
                 *wrapper, *command, *options,
                 cwd=gate.directory, stderr=log, env=os.environ | environment,
             )  # fmt: skip
-        wait_for(lambda: Admin(gate).get("/health").json["runner"], "the runner")
+        try:
+            wait_for(lambda: Admin(gate).get("/health").json["runner"], "the runner")
+        except BaseException:
+            self.kill()
+            raise
 
     def log(self):
         return self.log_file.read_text(errors="replace")

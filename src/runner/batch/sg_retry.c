@@ -13,7 +13,7 @@
 #define SG_RECENT_TRIES   32
 
 /* In ms. */
-#define SG_FIRST_REST 1000
+#define SG_FIRST_REST INT64_C(1000)
 #define SG_MAX_REST   5000
 #define SG_MIN_PAUSE  250
 #define SG_MAX_PAUSE  30000

@@ -8,6 +8,7 @@
 
 #define SG_MEASURE_INTERVAL 1000
 
+/* NOLINTNEXTLINE(misc-redundant-expression) */
 _Static_assert(SG_DISK_UNKNOWN == SG_UNKNOWN, "the scripts get it as it is");
 
 

@@ -5,6 +5,7 @@
 #include "store/jobs/sg_tasks.h"
 
 
+/* NOLINTNEXTLINE(misc-redundant-expression) */
 _Static_assert(SG_NO_QUOTA == SG_UNKNOWN, "the scripts get the quota as it is");
 
 static sg_script_t sg_storage_script = { SG_SCRIPT_STORAGE };
