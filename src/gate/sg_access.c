@@ -74,6 +74,7 @@ sg_access_begin(sg_request_t *req)
     req->limits_done = 0;
     req->params = NULL;
     req->violation = NULL;
+    req->targets.n = 0;
     req->inspected = 0;
     req->scan_failed = 0;
     req->scrape_claimed = 0;

@@ -12,6 +12,8 @@
 
 #define SG_JOB_TICKET_HEADER "X-Scrapegate-Ticket"
 #define SG_JOB_STATUS_HEADER "X-Scrapegate-Status"
+#define SG_JOB_TARGET_HEADER      "X-Scrapegate-Target"
+#define SG_JOB_TARGET_WAIT_HEADER "X-Scrapegate-Target-Wait"
 #define SG_JOB_WAIT_HEADER   "X-Scrapegate-Wait"
 #define SG_JOB_COST_HEADER   "X-Request-Cost"
 #define SG_JOB_TICKET_SIZE   256

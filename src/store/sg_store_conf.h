@@ -44,6 +44,7 @@ typedef struct {
     sg_penalty_t     ban;
     sg_penalty_t     pause;
     bool             queues;  /* some route has a queue */
+    bool             targets; /* there is a scrapegate_target_limit */
     bool             jobs;    /* there are batches or backends' jobs */
     bool             batches; /* there are batches */
     bool             durable; /* Redis holds what must not be lost */

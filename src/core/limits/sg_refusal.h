@@ -54,6 +54,8 @@ typedef enum {
       "This route needs a workspace.")                                         \
     X(WORKSPACE_SUSPENDED, 403, STOP_BATCH, NULL,                              \
       "The workspace is suspended.")                                           \
+    X(TARGET_DENIED, 403, FINAL, NULL,                                         \
+      "This site may not be scraped.")                                         \
     X(JOB_NOT_FOUND, 404, FINAL, NULL,                                         \
       "The workspace has no such job.")                                        \
     X(REQUEST_TOO_LARGE, 413, FINAL, NULL,                                     \
@@ -63,6 +65,9 @@ typedef enum {
       "Retry after the number of seconds in Retry-After.")                     \
     X(CONCURRENCY_LIMIT_EXCEEDED, 429, WAIT, NULL,                             \
       "Concurrency limit exceeded for the current subscription.")              \
+    X(TARGET_BUSY, 429, WAIT, NULL,                                            \
+      "The target site takes no more requests for now. "                       \
+      "Retry after the number of seconds in Retry-After.")                     \
     X(TOO_MANY_RUNNING_JOBS, 429, FINAL, NULL,                                 \
       "You have too many running jobs for this dataset")                       \
     X(TARGET_RESPONSE_TOO_LARGE, 502, FINAL, NULL,                             \

@@ -13,6 +13,8 @@
 
 #include "conf/sg_conf.h"
 #include "core/inspect/sg_inspection.h"
+#include "core/limits/sg_outcomes.h"
+#include "core/limits/sg_target.h"
 #include "jobs/sg_job_ticket.h"
 #include "nginx_hooks/sg_debug.h"
 #include "nginx_hooks/sg_upstream.h"
@@ -65,6 +67,7 @@ struct sg_request_s {
     sg_scan_t          *scan;
     sg_scrape_params_t *params; /* NULL when the route has no rules */
     sg_violation_t     *violation;
+    sg_targets_t        targets; /* those that have a limit; in r->pool */
     sg_job_t *job; /* NULL unless it starts or names a backend's job */
 
     unsigned entered:1;     /* the access phase has run */
@@ -139,6 +142,7 @@ struct sg_request_s {
     sg_route_conf_t    *capped_by;  /* the route that admitted it as a scrape */
     off_t               byte_limit; /* 0: none */
     sg_str_t            target;
+    sg_outcomes_t       outcomes; /* complete before it is settled */
     int64_t             charge;
     int64_t             paid; /* the charge that has been settled */
     sg_deadline_t      *deadline;
