@@ -30,10 +30,10 @@ RUN make install NGINX_SRC=/nginx CFLAGS="-O2 -fstack-protector-strong -D_FORTIF
 
 FROM $BASE
 
-# curl runs the health check, and brings libcurl and libssl under this release's names.
+# curl runs the health check, and brings libcurl, libpsl and libssl under this release's names.
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        ca-certificates curl libcsv3 libidn2-0 libjansson4 \
+        ca-certificates curl libcsv3 libidn2-0 libjansson4 publicsuffix \
         $([ -n "${NGINX_VERSION-}" ] || echo nginx) \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --shell /usr/sbin/nologin scrapegate \

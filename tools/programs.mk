@@ -2,7 +2,7 @@
 # options, and so its own objects, in $(BUILD)/objects/NAME.
 # The Makefile sets BUILD, SANITIZE and the tool's options.
 
-LIBS    := -lcsv -ljansson -lcrypto -lidn2 -lz -lm
+LIBS    := -lcsv -ljansson -lcrypto -lidn2 -lpsl -lz -lm
 SHARED  := $(wildcard src/core/*/*.c src/jobs/*.c src/os/*.c)
 FUZZERS := $(patsubst t/fuzz/fuzz_%.c,$(BUILD)/fuzz/%,$(wildcard t/fuzz/fuzz_*.c))
 

@@ -4,6 +4,7 @@
 
 #include "conf/sg_directive.h"
 #include "conf/sg_redis_conf.h"
+#include "conf/sg_target_conf.h"
 #include "core/accounts/sg_accounts_file.h"
 #include "os/sg_file.h"
 
@@ -148,6 +149,10 @@ sg_gate_conf_init(ngx_conf_t *cf, void *conf)
         return sg_conf_error_at(
             cf, gate->jobs_line,
             "\"scrapegate_jobs\" needs a location with \"scrapegate_admin\", for its runners");
+    }
+
+    if (sg_target_conf_init(cf, gate) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
     }
 
     if (gate->store.redis) {

@@ -17,6 +17,7 @@
 #include "conf/sg_rule_conf.h"
 #include "conf/sg_service_conf.h"
 #include "conf/sg_setter_conf.h"
+#include "conf/sg_target_conf.h"
 #include "gate/job/sg_job_server.h"
 #include "gate/request/sg_scrub.h"
 #include "gate/sg_access.h"
@@ -26,6 +27,7 @@
 #include "module/sg_worker.h"
 #include "nginx_hooks/sg_error_log.h"
 #include "nginx_hooks/sg_phases.h"
+#include "store/sg_target_zone.h"
 #include "store/sg_zone.h"
 
 
@@ -139,6 +141,9 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
 
     SG_GATE("scrapegate_domain_pause", NGX_CONF_TAKE12,
             sg_set_domain_pause, store.pause, NULL),
+
+    SG_GATE("scrapegate_target_limit", NGX_CONF_1MORE,
+            sg_set_target_limit, target_limits, NULL),
 
     SG_GATE("scrapegate_exempt", NGX_CONF_1MORE,
             sg_set_exempt, exempt, NULL),
@@ -330,6 +335,15 @@ ngx_http_scrapegate_init(ngx_conf_t *cf)
                                  handlers[i].at_start)
             != NGX_OK)
         {
+            return NGX_ERROR;
+        }
+    }
+
+    if (gate->store.targets) {
+        gate->store.target_zone = sg_target_zone_add(
+            cf, gate->store.memory, &ngx_http_scrapegate_module);
+
+        if (gate->store.target_zone == NULL) {
             return NGX_ERROR;
         }
     }

@@ -147,6 +147,7 @@ sg_worker_start(sg_store_conf_t *conf)
 
     sg_node.conf = conf;
     sg_node.zone = conf->zone->data;
+    sg_node.targets = conf->targets ? conf->target_zone->data : NULL;
 
     sg_counters = &sg_node.zone->counters[ngx_worker % SG_STRIPES];
 

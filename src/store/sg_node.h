@@ -8,13 +8,15 @@
 #include "os/sg_clock.h"
 #include "redis/sg_redis.h"
 #include "store/sg_store_conf.h"
+#include "store/sg_target_zone.h"
 #include "store/sg_zone.h"
 
 
 typedef struct {
-    sg_store_conf_t *conf;
-    sg_zone_t       *zone;
-    sg_redis_t      *redis; /* NULL without scrapegate_redis */
+    sg_store_conf_t  *conf;
+    sg_zone_t        *zone;
+    sg_redis_t       *redis;   /* NULL without scrapegate_redis */
+    sg_target_zone_t *targets; /* NULL without scrapegate_target_limit */
 } sg_node_t;
 
 extern sg_node_t sg_node;

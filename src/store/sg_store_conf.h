@@ -8,6 +8,7 @@
 #define SG_STORE_CONF_H
 
 #include "core/accounts/sg_accounts.h"
+#include "core/inspect/sg_target_rules.h"
 #include "redis/sg_redis_options.h"
 
 
@@ -50,6 +51,10 @@ typedef struct {
     bool             durable; /* Redis holds what must not be lost */
 
     sg_spool_space_t *spools; /* a list of those of the batches */
+
+    /* These two are set only if "targets" is. */
+    sg_target_rules_t target_rules;
+    ngx_shm_zone_t   *target_zone;
 } sg_store_conf_t;
 
 #endif

@@ -18,6 +18,9 @@ sg_inspection_init(sg_inspection_t *in, const sg_rules_t *rules,
     in->batch_size = batch_size;
     in->params = params;
 
+    in->limited.n = in->unlimited.n = 0;
+    in->limited.overflowed = in->unlimited.overflowed = false;
+
     *params = (sg_scrape_params_t){ .units = 1 };
 }
 
@@ -219,6 +222,43 @@ sg_inspection_too_many_hosts(sg_inspection_t *in)
 }
 
 
+/*
+ * A URL that is not scraped itself, such as a script's, may be denied but
+ * counts for no limit.
+ */
+static bool
+sg_inspect_domain(sg_inspection_t *in, const sg_rule_t *rule,
+                  const sg_host_t *host)
+{
+    sg_target_t        target = sg_target_of(in->target_rules, host);
+    sg_target_limit_t *limit = &target.limit;
+
+    if (limit->deny && host->len == 0) {
+        return sg_inspection_fail(in, SG_TARGET_DENIED, rule,
+                                  " must name a site that may be scraped.");
+    }
+
+    if (limit->deny) {
+        return sg_inspection_fail(in, SG_TARGET_DENIED, rule,
+                                  "The site %.*s may not be scraped.",
+                                  (int) target.domain.len, target.domain.data);
+    }
+
+    if (rule->kind == SG_RULE_URL || host->len == 0) {
+        return true;
+    }
+
+    if (limit->concurrency || limit->rate.count || limit->backoff) {
+        sg_target_list_add(&in->limited, &target);
+
+    } else {
+        sg_target_list_add(&in->unlimited, &target);
+    }
+
+    return true;
+}
+
+
 static bool
 sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
                   const sg_value_t *value, bool own)
@@ -252,9 +292,15 @@ sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
         return sg_invalid(in, rule, " must not be a local or private address.");
     }
 
-    if (host.len == 0 || sg_str_eq(sg_host_text(&host), sg_host_text(first))
-        || !(own || sg_rule_reads(rule, site)))
-    {
+    if (!own && !sg_rule_reads(rule, site)) {
+        return true;
+    }
+
+    if (in->target_rules && !sg_inspect_domain(in, rule, &host)) {
+        return false;
+    }
+
+    if (host.len == 0 || sg_str_eq(sg_host_text(&host), sg_host_text(first))) {
         return true;
     }
 

@@ -16,6 +16,9 @@
  * Copies arrive one at a time while the body streams by.  Each rule keeps only
  * counts, sums and maxima (sg_findings_t), which sg_inspection_finish() turns
  * into the parameters.
+ *
+ * A URL counts for its target if it is at a site where the backend reads the
+ * field, even if it is no own copy: it may be the one that the backend takes.
  */
 
 #ifndef SG_INSPECTION_H
@@ -23,6 +26,8 @@
 
 #include "core/inspect/sg_host.h"
 #include "core/inspect/sg_rules.h"
+#include "core/inspect/sg_target_list.h"
+#include "core/inspect/sg_target_rules.h"
 #include "core/json/sg_json_scan.h"
 #include "core/limits/sg_refusal.h"
 
@@ -57,6 +62,9 @@ typedef struct {
     sg_hosts_t hosts;    /* sorted; the caller must free them */
     size_t     job_len;
     uint8_t    job[SG_JOB_NAME_MAX];
+
+    /* The first of its targets that have no limit; only statistics need them. */
+    sg_targets_t unlimited;
 } sg_scrape_params_t;
 
 /* One occurrence of a rule's field. */
@@ -92,6 +100,9 @@ typedef struct {
     const sg_rules_t *rules;
     int64_t           batch_size;
 
+    /* Set it after sg_inspection_init(), or no targets are collected. */
+    const sg_target_rules_t *target_rules;
+
     /* The backend may ignore this site, so an own copy there is a violation. */
     bool unsure[SG_SITES];
 
@@ -104,6 +115,10 @@ typedef struct {
     sg_host_t           first_host[SG_SITES];
     bool                other_hosts[SG_SITES];
     sg_findings_t       findings[SG_RULES_MAX];
+
+    /* The targets that have a limit or a backoff, and those that have none. */
+    sg_target_list_t limited;
+    sg_target_list_t unlimited;
 } sg_inspection_t;
 
 

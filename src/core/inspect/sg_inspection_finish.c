@@ -211,6 +211,15 @@ sg_inspection_finish(sg_inspection_t *in)
         in->params->slots = fmax(sg_inspection_units(in, in->rules->slots), 1);
     }
 
+    /* This is told only now, so that a denied target further on comes first. */
+
+    if (in->limited.overflowed) {
+        return sg_invalid(in, NULL,
+                          "A request may name at most %d sites that have a "
+                          "limit. Split its list of URLs.",
+                          SG_TARGETS_MAX);
+    }
+
     sg_finish_host(in);
 
     return sg_hosts_sort(&in->params->hosts)

@@ -8,6 +8,7 @@
 #include "nginx_hooks/sg_event.h"
 #include "nginx_hooks/sg_request_body.h"
 #include "os/sg_clock.h"
+#include "store/sg_node.h"
 
 
 #define SG_PIECE       ((off_t) 32 * 1024)
@@ -240,6 +241,10 @@ sg_scan_begin_with(sg_scan_t *scan, const sg_rules_t *rules)
                                 : SG_MAX_BATCH,
                        req->params);
 
+    if (sg_node.targets) {
+        scan->body->in.target_rules = &sg_node.conf->target_rules;
+    }
+
     if (rules == &route->rules && route->target.variable
         && ngx_http_complex_value(req->r, route->target.variable, &url)
                != NGX_OK)
@@ -330,13 +335,65 @@ sg_scan_piece(sg_scan_t *scan)
 }
 
 
+/* Copies the list, whose memory is the scan's, to the request's pool. */
+static ngx_int_t
+sg_keep_targets(sg_request_t *req, const sg_target_list_t *list,
+                sg_targets_t *kept)
+{
+    size_t       i, size = 0;
+    u_char      *p;
+    sg_target_t *target;
+
+    if (list->n == 0) {
+        return NGX_OK;
+    }
+
+    for (i = 0; i < list->n; i++) {
+        size += sizeof(sg_target_t) + list->target[i].domain.len;
+    }
+
+    target = ngx_palloc(req->r->pool, size);
+    if (target == NULL) {
+        return NGX_ERROR;
+    }
+
+    p = (u_char *) &target[list->n];
+
+    for (i = 0; i < list->n; i++) {
+        target[i] = list->target[i];
+        target[i].domain.data = p;
+        p = sg_put(p, list->target[i].domain);
+
+        sg_request_debug(
+            req, "target %V, urls:%uz concurrency:%L rate:%uL/%uL",
+            &target[i].domain, target[i].urls, target[i].limit.concurrency,
+            target[i].limit.rate.count, target[i].limit.rate.length);
+    }
+
+    *kept = (sg_targets_t){ target, list->n };
+
+    return NGX_OK;
+}
+
+
 static ngx_int_t
 sg_scan_conclude(sg_scan_t *scan, ngx_int_t rc)
 {
-    sg_request_t *req = scan->req;
+    sg_request_t    *req = scan->req;
+    sg_inspection_t *in;
 
-    if (rc != NGX_OK || scan->body->in.violation.code == SG_PASSED) {
+    if (rc != NGX_OK) {
         return rc;
+    }
+
+    in = &scan->body->in;
+
+    if (in->violation.code == SG_PASSED) {
+        if (sg_keep_targets(req, &in->limited, &req->targets) != NGX_OK) {
+            return NGX_ERROR;
+        }
+
+        return sg_keep_targets(req, &in->unlimited, &req->params->unlimited);
     }
 
     sg_hosts_free(&req->params->hosts);
@@ -346,7 +403,7 @@ sg_scan_conclude(sg_scan_t *scan, ngx_int_t rc)
         return NGX_ERROR;
     }
 
-    *req->violation = scan->body->in.violation;
+    *req->violation = in->violation;
 
     return NGX_OK;
 }

@@ -19,7 +19,8 @@ bool sg_inspect_awaits_body(sg_request_t *req);
 
 /*
  * Both return what a step returns (sg_decision.h).  The second sets
- * req->params, and req->violation if a rule is broken.
+ * req->params, and then req->violation if a rule is broken, or else
+ * req->targets.
  */
 ngx_int_t sg_inspect_read_body(sg_request_t *req);
 ngx_int_t sg_inspect(sg_request_t *req);
