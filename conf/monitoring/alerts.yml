@@ -54,6 +54,16 @@ groups:
         annotations:
           summary: "More than 5% of admitted requests get no answer from the backend."
 
+      # Each server is judged by itself, also while another answers in its place.
+      - alert: ScrapegateBackendServerIsFailing
+        expr: |
+          sum by (server) (rate(scrapegate_backend_tries_total{class=~"5xx|error"}[5m]))
+            / sum by (server) (rate(scrapegate_backend_tries_total[5m])) > 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "More than 10% of the tries of {{ $labels.server }} get a 5xx, or fail."
+
       - alert: ScrapegateCapacityIsReached
         expr: sum(rate(scrapegate_decisions_total{code="CAPACITY_EXCEEDED"}[5m])) > 0
         for: 15m

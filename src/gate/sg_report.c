@@ -4,18 +4,37 @@
 #include "gate/response/sg_settle.h"
 #include "os/sg_clock.h"
 #include "store/sg_counters.h"
+#include "store/usage/sg_servers.h"
 #include "store/usage/sg_tallies.h"
 
 
 static void
-sg_report_scrape(sg_request_t *req)
+sg_report_tries(ngx_http_request_t *r, uint64_t now)
 {
-    uint64_t    now = sg_now();
+    sg_try_t   try;
+    ngx_uint_t cursor = 0;
+
+    while (sg_tries_next(r, &cursor, &try)) {
+        sg_servers_count(&try, now);
+    }
+}
+
+
+static void
+sg_report_scrape(sg_request_t *req, uint64_t now)
+{
+    size_t      i;
     uint64_t    backend = (req->settled ? req->settled : now) - req->admitted;
     sg_tally_t *tally;
 
     sg_counters_observe(SG_TIME_QUEUE, req->queue_time * 1000);
     sg_counters_observe(SG_TIME_BACKEND, backend * 1000);
+
+    for (i = 0; i < SG_OUTCOMES; i++) {
+        if (req->outcomes.count[i]) {
+            sg_count(outcomes[i], req->outcomes.count[i]);
+        }
+    }
 
     if (req->truncated) {
         sg_count(cuts, 1);
@@ -79,6 +98,7 @@ sg_report_refusal(sg_request_t *req)
 ngx_int_t
 sg_report(ngx_http_request_t *r)
 {
+    uint64_t      now;
     sg_request_t *req = r == r->main ? sg_request_find(r) : NULL;
 
     if (req == NULL
@@ -89,9 +109,15 @@ sg_report(ngx_http_request_t *r)
 
     sg_count(decisions[req->status], req->admitted || req->status != SG_PASSED);
 
+    now = sg_now();
+
+    if (req->admitted) {
+        sg_report_tries(r, now);
+    }
+
     if (req->capped_by) {
         sg_settle_refund(req);
-        sg_report_scrape(req);
+        sg_report_scrape(req, now);
 
     } else if (req->is_scrape && sg_request_has_workspace(req)
                && req->identity != SG_IP_NOT_ALLOWED)

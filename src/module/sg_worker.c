@@ -12,6 +12,7 @@
 #include "store/sg_durability.h"
 #include "store/sg_node.h"
 #include "store/sg_worker_notify.h"
+#include "store/usage/sg_servers.h"
 #include "store/usage/sg_tallies.h"
 #include "module/sg_worker.h"
 
@@ -151,6 +152,7 @@ sg_worker_start(sg_store_conf_t *conf)
 
     sg_counters = &sg_node.zone->counters[ngx_worker % SG_STRIPES];
 
+    sg_servers_list((ngx_cycle_t *) ngx_cycle);
     sg_tallies_init();
     sg_leases_init();
 

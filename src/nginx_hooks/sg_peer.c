@@ -55,29 +55,11 @@ sg_peer_install(ngx_cycle_t *cycle, ngx_http_handler_pt handler)
 }
 
 
-static bool
-sg_peer_is_named(ngx_str_t *name, sg_peer_pin_t *pin)
-{
-    return ngx_memn2cmp(name->data, pin->server.name.data, name->len,
-                        pin->server.name.len)
-           == 0;
-}
-
-
-/* The address is copied, because a zone may drop its server at any time. */
-static void
-sg_peer_take_address(sg_peer_pin_t *pin, struct sockaddr *sockaddr,
-                     socklen_t socklen)
-{
-    ngx_memcpy(pin->server.sockaddr, sockaddr, socklen);
-    pin->server.socklen = socklen;
-}
-
-
-/* Both searches return the number of addresses that they have seen. */
+/* Each of the three walks returns the number of addresses that it has seen. */
 
 static ngx_uint_t
-sg_peer_search_peers(ngx_http_upstream_rr_peers_t *peers, sg_peer_pin_t *pin)
+sg_peer_walk_peers(ngx_http_upstream_rr_peers_t *peers, sg_peer_visit_pt visit,
+                   void *data)
 {
     ngx_uint_t                   n = 0;
     ngx_http_upstream_rr_peer_t *peer;
@@ -86,9 +68,8 @@ sg_peer_search_peers(ngx_http_upstream_rr_peers_t *peers, sg_peer_pin_t *pin)
         ngx_http_upstream_rr_peers_rlock(peers);
 
         for (peer = peers->peer; peer; peer = peer->next, n++) {
-            if (sg_peer_is_named(&peer->name, pin)) {
-                sg_peer_take_address(pin, peer->sockaddr, peer->socklen);
-            }
+            visit(&(ngx_addr_t){ peer->sockaddr, peer->socklen, peer->name },
+                  data);
         }
 
         ngx_http_upstream_rr_peers_unlock(peers);
@@ -99,19 +80,14 @@ sg_peer_search_peers(ngx_http_upstream_rr_peers_t *peers, sg_peer_pin_t *pin)
 
 
 static ngx_uint_t
-sg_peer_search_servers(ngx_array_t *servers, sg_peer_pin_t *pin)
+sg_peer_walk_servers(ngx_array_t *servers, sg_peer_visit_pt visit, void *data)
 {
     ngx_uint_t                  i, k, n = 0;
-    ngx_addr_t                 *addr;
     ngx_http_upstream_server_t *server = servers->elts;
 
     for (i = 0; i < servers->nelts; i++) {
         for (k = 0; k < server[i].naddrs; k++, n++) {
-            addr = &server[i].addrs[k];
-
-            if (sg_peer_is_named(&addr->name, pin)) {
-                sg_peer_take_address(pin, addr->sockaddr, addr->socklen);
-            }
+            visit(&server[i].addrs[k], data);
         }
     }
 
@@ -124,19 +100,52 @@ sg_peer_search_servers(ngx_array_t *servers, sg_peer_pin_t *pin)
  * only where nginx itself takes it for a list of round-robin peers.
  */
 static ngx_uint_t
-sg_peer_search(ngx_http_upstream_srv_conf_t *us, sg_peer_pin_t *pin)
+sg_peer_walk(ngx_http_upstream_srv_conf_t *us, sg_peer_visit_pt visit,
+             void *data)
 {
 #if (NGX_HTTP_UPSTREAM_ZONE)
     if (us->shm_zone) {
-        return sg_peer_search_peers(us->peer.data, pin);
+        return sg_peer_walk_peers(us->peer.data, visit, data);
     }
 #endif
 
     if (us->peer.init_upstream == NULL) {
-        return sg_peer_search_peers(us->peer.data, pin);
+        return sg_peer_walk_peers(us->peer.data, visit, data);
     }
 
-    return us->servers ? sg_peer_search_servers(us->servers, pin) : 0;
+    return us->servers ? sg_peer_walk_servers(us->servers, visit, data) : 0;
+}
+
+
+void
+sg_peer_walk_all(ngx_cycle_t *cycle, sg_peer_visit_pt visit, void *data)
+{
+    ngx_uint_t                     i;
+    ngx_http_upstream_srv_conf_t **us;
+    ngx_http_upstream_main_conf_t *conf;
+
+    conf = ngx_http_cycle_get_module_main_conf(cycle, ngx_http_upstream_module);
+    us = conf->upstreams.elts;
+
+    for (i = 0; i < conf->upstreams.nelts; i++) {
+        (void) sg_peer_walk(us[i], visit, data);
+    }
+}
+
+
+/* The address is copied, because a zone may drop its server at any time. */
+static void
+sg_peer_take_if_named(ngx_addr_t *server, void *data)
+{
+    sg_peer_pin_t *pin = data;
+
+    if (ngx_memn2cmp(server->name.data, pin->server.name.data, server->name.len,
+                     pin->server.name.len)
+        == 0)
+    {
+        ngx_memcpy(pin->server.sockaddr, server->sockaddr, server->socklen);
+        pin->server.socklen = server->socklen;
+    }
 }
 
 
@@ -228,7 +237,7 @@ sg_peer_pin(ngx_http_request_t *r, sg_peer_pin_t *pin, ngx_str_t name,
         return NGX_ERROR;
     }
 
-    servers = sg_peer_search(r->upstream->upstream, pin);
+    servers = sg_peer_walk(r->upstream->upstream, sg_peer_take_if_named, pin);
 
     if (pin->server.socklen == 0) {
         return NGX_DECLINED;

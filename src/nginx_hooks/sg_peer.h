@@ -28,6 +28,11 @@ typedef struct {
     bool                  failed; /* the server gave an error, or no answer */
 } sg_peer_pin_t;
 
+typedef void (*sg_peer_visit_pt)(ngx_addr_t *server, void *data);
+
+
+/* In a worker: visits each server of each upstream of the configuration. */
+void sg_peer_walk_all(ngx_cycle_t *cycle, sg_peer_visit_pt visit, void *data);
 
 /*
  * At a worker's start: has the handler called whenever a request is about to

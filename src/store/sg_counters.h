@@ -10,6 +10,7 @@
 #include <ngx_config.h>
 #include <ngx_core.h>
 
+#include "core/limits/sg_outcomes.h"
 #include "core/limits/sg_refusal.h"
 
 
@@ -32,6 +33,7 @@ typedef struct {
 /* Every member must be made of ngx_atomic_t: stripes are summed as arrays. */
 typedef struct {
     ngx_atomic_t   decisions[SG_DOMAIN_PAUSED + 1];
+    ngx_atomic_t   outcomes[SG_OUTCOMES];
     ngx_atomic_t   cuts;
     ngx_atomic_t   credits;
     ngx_atomic_t   lookups;

@@ -31,6 +31,7 @@
 
 #include "core/shm/sg_lease_table.h"
 #include "core/shm/sg_ring_cache.h"
+#include "core/shm/sg_server_table.h"
 #include "redis/sg_endpoint.h"
 #include "store/sg_counters.h"
 
@@ -89,7 +90,8 @@ typedef struct {
     ngx_atomic_t poll_at;
     ngx_atomic_t check_at;
 
-    sg_counters_t counters[SG_STRIPES];
+    sg_counters_t     counters[SG_STRIPES];
+    sg_server_table_t servers;
 } sg_zone_t;
 
 

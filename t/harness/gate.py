@@ -56,7 +56,7 @@ http {{
     scgi_temp_path scgi;
     keepalive_requests 1000000;
     proxy_http_version 1.1;
-    upstream scrapers {{ server 127.0.0.1:{backend}; {upstream} }}
+    {scrapers}
     {accounts}
     {redis}
     {http}
@@ -128,6 +128,7 @@ class Gate:
             "mode": "on",
             "workers": 2,
             "registry": "",
+            "scrapers": "",
             "debug": DEBUG,
             **dict.fromkeys(("main", "redis", "http", "server", "location", "upstream"), ""),
         }
@@ -137,6 +138,7 @@ class Gate:
         """`location` goes into "location /", which `mode=None` leaves out.
 
         `registry` has the options of scrapegate_accounts, and `build` is the module's directory.
+        `upstream` goes into the upstream block, and `scrapers` replaces it.
         """
         self.settings.update(settings)
         given = self.settings
@@ -144,12 +146,14 @@ class Gate:
             text = data if isinstance(data, bytes) else json.dumps(data).encode()
             (self.directory / "accounts.json").write_bytes(text)
         root = "location / {{ scrapegate {mode}; {location} proxy_pass http://scrapers; }}"
+        scrapers = "upstream scrapers {{ server 127.0.0.1:{backend}; {upstream} }}"
         accounts_directive = f"scrapegate_accounts accounts.json {given['registry']};"
         derived = {
             "module": given["build"] / "ngx_http_scrapegate_module.so",
             "user": "user root;" if os.geteuid() == 0 else "",
             "accounts": "" if data is None else accounts_directive,
             "redis": given["redis"] and f"scrapegate_redis {given['redis']};",
+            "scrapers": given["scrapers"] or scrapers.format(**given),
             "root": root.format(**given) if given["mode"] else "",
             "debug_log": "error_log debug.log debug;" if given["debug"] else "",
             "port": self.port,

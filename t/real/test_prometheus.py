@@ -34,6 +34,10 @@ def test_the_metrics_are_well_formed(start_jobs):
 # One sample a minute: all is well for 20 minutes, and then is not.
 HEALTHY = {
     "redis_up": "1x40",
+    'backend_tries_total{server="a",class="2xx"}': "0+6000x40",
+    'backend_tries_total{server="a",class="5xx"}': "0+60x40",
+    'backend_tries_total{server="b",class="2xx"}': "0+60x20 1200x20",
+    'backend_tries_total{server="b",class="4xx"}': "0+60x20 1200x20",
     "runners": "2x40",
     "claims_failing": "0x40",
     "backlog_age_seconds": "5x40",
@@ -43,8 +47,11 @@ HEALTHY = {
     "spool_free_bytes": "50x40",
     "spool_size_bytes": "100x40",
 }
+SICK = 'backend_tries_total{{server="b",class="{}"}}'
 TROUBLES = [
     ("WithoutRedis", "critical", "redis_up", "1x20 0x20"),
+    ("BackendServerIsFailing", "warning", SICK.format("5xx"), "0x9 99x10 99+60x20"),
+    ("BackendServerIsFailing", "warning", SICK.format("error"), "0x20 0+2x20"),
     ("HasNoRunner", "critical", "runners", "2x10 0 2x9 0x20"),
     ("ClaimsAreFailing", "critical", "claims_failing", "0x20 1x20"),
     ("BacklogIsOld", "warning", "backlog_age_seconds", "0x20 0+60x20"),

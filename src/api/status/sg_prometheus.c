@@ -6,9 +6,14 @@
 #include "store/sg_counters.h"
 #include "store/sg_node.h"
 #include "store/usage/sg_metrics.h"
+#include "store/usage/sg_servers.h"
 
 
 #define SG_METRICS_SIZE 32768
+
+/* What the samples of one server add to that, at most. */
+#define SG_SERVER_METRICS_SIZE                                                 \
+    ((size_t) SG_TRY_CLASSES * (SG_SERVER_NAME_MAX + 96))
 
 
 void
@@ -75,6 +80,64 @@ sg_metric_decisions(ngx_buf_t *b, sg_counters_t *counters)
 
 
 static void
+sg_metric_outcomes(ngx_buf_t *b, const sg_counters_t *counters)
+{
+    static const char *names[] = { "ok", "blocked", "failed" };
+
+    size_t i;
+
+    sg_metric_head(b, "outcomes_total", "counter",
+                   "What the targets of scrapes have answered.");
+
+    for (i = 0; i < SG_OUTCOMES; i++) {
+        sg_append(b, "scrapegate_outcomes_total{outcome=\"%s\"} %uA\n",
+                  names[i], counters->outcomes[i]);
+    }
+}
+
+
+/* The path of a socket may have bytes that a label must not. */
+static void
+sg_metric_make_label(sg_server_entry_t *server)
+{
+    u_char *p;
+
+    for (p = server->name; p < server->name + server->len; p++) {
+        if (*p < ' ' || *p > '~' || *p == '"' || *p == '\\') {
+            *p = '?';
+        }
+    }
+}
+
+
+static void
+sg_metric_servers(ngx_buf_t *b, ngx_array_t *servers)
+{
+    static const char *classes[SG_TRY_CLASSES] = {
+        "1xx", "2xx", "3xx", "4xx", "5xx", "error", "timeout", "abandoned"
+    };
+
+    size_t             i, k;
+    sg_server_entry_t *server = servers->elts;
+
+    sg_metric_head(b, "backend_tries_total", "counter",
+                   "Tries of each backend server, by how they ended.");
+
+    for (i = 0; i < servers->nelts; i++) {
+        sg_metric_make_label(&server[i]);
+
+        for (k = 0; k < SG_TRY_CLASSES; k++) {
+            sg_append(b,
+                      "scrapegate_backend_tries_total"
+                      "{server=\"%*s\",class=\"%s\"} %uz\n",
+                      server[i].len, server[i].name, classes[k],
+                      (size_t) server[i].tries[k]);
+        }
+    }
+}
+
+
+static void
 sg_metric_memory(ngx_buf_t *b, const sg_metrics_t *metrics)
 {
     const sg_memory_part_t *part;
@@ -91,14 +154,35 @@ sg_metric_memory(ngx_buf_t *b, const sg_metrics_t *metrics)
 }
 
 
+static void
+sg_metric_redis(ngx_buf_t *b, const sg_counters_t *c)
+{
+    sg_metric(b, "redis_up", sg_node_redis_is_up(),
+              "Whether every server of Redis answers.");
+    sg_metric_times(b, "redis_seconds", c, SG_TIME_REDIS,
+                    "Time that decisions took in Redis and on the way.");
+    sg_metric(b, "redis_fallbacks_total", c->fallbacks,
+              "Decisions left to scrapegate_redis_failure.");
+    sg_metric(b, "redis_lookups_total", c->lookups,
+              "Lookups of keys and workspaces that were not cached.");
+}
+
+
 ngx_int_t
 sg_status_metrics_begin(sg_api_t *api)
 {
     ngx_buf_t     *b;
     sg_metrics_t   metrics;
     sg_counters_t *c = &metrics.counters;
+    ngx_array_t   *servers = sg_servers_read(api->r->pool);
 
-    b = api->text = ngx_create_temp_buf(api->r->pool, SG_METRICS_SIZE);
+    if (servers == NULL) {
+        return NGX_ERROR;
+    }
+
+    b = api->text = ngx_create_temp_buf(
+        api->r->pool,
+        SG_METRICS_SIZE + servers->nelts * SG_SERVER_METRICS_SIZE);
     if (b == NULL) {
         return NGX_ERROR;
     }
@@ -110,6 +194,8 @@ sg_status_metrics_begin(sg_api_t *api)
     sg_append(b, "scrapegate_build_info{version=\"%s\"} 1\n", SG_VERSION);
 
     sg_metric_decisions(b, c);
+    sg_metric_outcomes(b, c);
+    sg_metric_servers(b, servers);
     sg_metric(b, "slots_in_use", metrics.slots,
               "Slots of workspaces that this node holds.");
     sg_metric(b, "queued_requests", metrics.waiting,
@@ -130,14 +216,7 @@ sg_status_metrics_begin(sg_api_t *api)
     sg_metric_memory(b, &metrics);
 
     if (api->conf->redis) {
-        sg_metric(b, "redis_up", sg_node_redis_is_up(),
-                  "Whether every server of Redis answers.");
-        sg_metric_times(b, "redis_seconds", c, SG_TIME_REDIS,
-                        "Time that decisions took in Redis and on the way.");
-        sg_metric(b, "redis_fallbacks_total", c->fallbacks,
-                  "Decisions left to scrapegate_redis_failure.");
-        sg_metric(b, "redis_lookups_total", c->lookups,
-                  "Lookups of keys and workspaces that were not cached.");
+        sg_metric_redis(b, c);
     }
 
     if (api->conf->batches) {
