@@ -25,6 +25,9 @@ sg_limit_conf_init(sg_limit_conf_t *limits)
 {
     limits->budget = NGX_CONF_UNSET_PTR;
     limits->concurrency = NGX_CONF_UNSET_UINT;
+    limits->queue = (sg_queue_conf_t){ .timeout = SG_QUEUE_TIMEOUT,
+                                       .size = SG_QUEUE_SIZE,
+                                       .batch_wait = SG_QUEUE_TIMEOUT };
     limits->slots = NGX_CONF_UNSET_PTR;
     limits->pool = NGX_CONF_UNSET_PTR;
 }
@@ -58,11 +61,47 @@ sg_arg_count(ngx_str_t *text, ngx_int_t min, ngx_int_t max, ngx_int_t *count)
 }
 
 
+static char *
+sg_set_reject_option(ngx_conf_t *cf, ngx_str_t *arg, sg_queue_conf_t *queue)
+{
+    ngx_str_t value;
+
+    if (sg_arg_option(arg, "batch_wait=", &value)
+        && (sg_arg_time(&value, &queue->batch_wait) || sg_arg_is(value, "0")
+            || sg_arg_is(value, "0s") || sg_arg_is(value, "0ms")))
+    {
+        return NGX_CONF_OK;
+    }
+
+    return sg_arg_invalid(cf, arg,
+                          "it must be batch_wait=TIME or batch_wait=0; only "
+                          "\"queue\" has options for its timeout and size");
+}
+
+
+static char *
+sg_set_queue_option(ngx_conf_t *cf, ngx_str_t *arg, sg_queue_conf_t *queue)
+{
+    ngx_str_t value;
+
+    if ((sg_arg_option(arg, "timeout=", &value)
+         && sg_arg_time(&value, &queue->timeout))
+        || (sg_arg_option(arg, "size=", &value)
+            && sg_arg_count(&value, 1, SG_MAX_QUEUE_SIZE, &queue->size)))
+    {
+        return NGX_CONF_OK;
+    }
+
+    return sg_arg_invalid(
+        cf, arg, "it must be timeout=TIME, or size=N from 1 to 100000");
+}
+
+
 char *
 sg_set_concurrency(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
     char            *rc;
-    ngx_str_t       *arg, value;
+    ngx_str_t       *arg;
     sg_limit_conf_t *limits = sg_limit_conf_of(cmd, conf);
 
     if (limits->concurrency != NGX_CONF_UNSET_UINT) {
@@ -71,24 +110,18 @@ sg_set_concurrency(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     rc = sg_arg_choice(cf, &sg_args(cf)[1], cmd->post, &limits->concurrency);
 
-    limits->queue = (sg_queue_conf_t){ .timeout = SG_QUEUE_TIMEOUT,
-                                       .size = SG_QUEUE_SIZE };
-
     for (arg = &sg_args(cf)[2];
          rc == NGX_CONF_OK && arg < sg_args(cf) + cf->args->nelts; arg++)
     {
-        if (limits->concurrency != SG_CONCURRENCY_QUEUE) {
-            return sg_arg_invalid(cf, arg, "only \"queue\" has options");
-        }
+        if (limits->concurrency == SG_CONCURRENCY_QUEUE) {
+            rc = sg_set_queue_option(cf, arg, &limits->queue);
 
-        if (!(sg_arg_option(arg, "timeout=", &value)
-              && sg_arg_time(&value, &limits->queue.timeout))
-            && !(sg_arg_option(arg, "size=", &value)
-                 && sg_arg_count(&value, 1, SG_MAX_QUEUE_SIZE,
-                                 &limits->queue.size)))
-        {
-            return sg_arg_invalid(
-                cf, arg, "it must be timeout=TIME, or size=N from 1 to 100000");
+        } else if (limits->concurrency == SG_CONCURRENCY_REJECT) {
+            rc = sg_set_reject_option(cf, arg, &limits->queue);
+
+        } else {
+            rc = sg_arg_invalid(cf, arg,
+                                "only \"queue\" and \"reject\" have options");
         }
     }
 

@@ -25,6 +25,7 @@ typedef enum {
 typedef struct {
     uint64_t  timeout;
     ngx_int_t size;
+    uint64_t  batch_wait; /* for slots that a batch has, without a queue */
 } sg_queue_conf_t;
 
 typedef struct {

@@ -102,7 +102,7 @@ typedef enum {
 typedef enum {
     SG_QUEUE_IGNORE = 0, /* it never waits, and takes any free slot */
     SG_QUEUE_BEHIND = 1, /* it gets only a slot that none of them needs */
-    SG_QUEUE_HEAD = 2    /* it is the first of those on its node */
+    SG_QUEUE_WAITING = 2 /* it is one of them */
 } sg_queue_policy_e;
 
 /* The outcomes of admit.lua and admit_address.lua. */
@@ -184,6 +184,8 @@ typedef enum {
     X(number, concurrency)                                                     \
     X(number, held)         /* the slots that the node knows are taken */      \
     X(number, queue_policy)                                                    \
+    X(number, earlier)      /* the slots that wait ahead of it on its node */  \
+    X(text, asked)          /* of those, "-SERIAL:SLOTS" for each under way */ \
     X(number, monthly)      /* credits; -1 if the cost is not checked */       \
     X(number, day)          /* the billing day */                              \
     X(number, cost)                                                            \
@@ -196,6 +198,7 @@ typedef enum {
 #define SG_ADMIT_REPLY(X)                                                      \
     X(number, outcome)                                                         \
     X(number, in_use)       /* slots, or SG_UNKNOWN */                         \
+    X(number, spare)        /* slots left for the node's waiting requests */   \
     X(number, left)         /* credits, or SG_UNKNOWN */                       \
     X(number, resets_at)    /* when their period ends, if they are known */    \
     X(number, wait)         /* ms until a pause or a block ends */

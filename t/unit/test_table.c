@@ -155,8 +155,18 @@ TEST(a_wait_list_keeps_its_order_through_repairs)
             memmove(line + i, line + i + 1, (n - i) * sizeof(void *));
 
         } else {
-            line[n] = sg_lease_table_open(&leases, &workspace, 7);
-            assert_true(sg_wait_list_join(&leases, line[n++]));
+            sg_lease_record_t *added = sg_lease_table_open(&leases, &workspace,
+                                                           7);
+            size_t             i = n++;
+
+            added->yields = unit_random(3) == 0;
+
+            for (/* void */; i && line[i - 1]->yields && !added->yields; i--) {
+                line[i] = line[i - 1];
+            }
+
+            line[i] = added;
+            assert_true(sg_wait_list_join(&leases, added));
         }
 
         assert_ptr_equal(sg_wait_list_head(&leases, 1), n ? line[0] : NULL);

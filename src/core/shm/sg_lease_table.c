@@ -288,6 +288,17 @@ sg_wait_list_set(sg_lease_table_t *leases, sg_lease_record_t *head, int change)
 }
 
 
+static bool
+sg_wait_list_precedes(const sg_lease_record_t *a, const sg_lease_record_t *b)
+{
+    if (a->yields != b->yields) {
+        return b->yields;
+    }
+
+    return a->serial < b->serial;
+}
+
+
 /* Ignores "waits", which is already set when a repair rebuilds the list. */
 static bool
 sg_wait_list_insert(sg_lease_table_t *leases, sg_lease_record_t *record)
@@ -304,11 +315,11 @@ sg_wait_list_insert(sg_lease_table_t *leases, sg_lease_record_t *record)
 
     before = head->prev;
 
-    if (record->serial < head->serial) {
+    if (sg_wait_list_precedes(record, head)) {
         head = record;
 
     } else {
-        while (before->serial > record->serial) {
+        while (sg_wait_list_precedes(record, before)) {
             before = before->prev;
         }
     }

@@ -36,6 +36,13 @@
 #define SG_OWNER_API (-1)
 
 
+/* Whether a waiting request has been told of free slots. */
+typedef enum {
+    SG_OFFER_NONE,
+    SG_OFFER_MADE, /* it is to try for them */
+    SG_OFFER_TAKEN /* it is trying for them */
+} sg_offer_e;
+
 typedef struct sg_lease_record_s sg_lease_record_t;
 
 struct sg_lease_record_s {
@@ -49,11 +56,15 @@ struct sg_lease_record_s {
     union {
         uint64_t api_expires;
         uint64_t input_id; /* the input of a batch (sg_task_input_id()), or 0 */
+        uint64_t
+            asks_for; /* in a wait list: the lease that it tries for, or 0 */
     };
-    int32_t slots; /* that it has, asks for or waits for */
-    int32_t limit; /* in a wait list: the concurrency limit when it joined */
-    int32_t owner; /* a pid; 0 when the record is free */
-    bool    waits; /* it is in a wait list, and is not a lease */
+    int32_t slots;  /* that it has, asks for or waits for */
+    int32_t limit;  /* in a wait list: the concurrency limit when it joined */
+    int32_t owner;  /* a pid; 0 when the record is free */
+    bool    waits;  /* it is in a wait list, and is not a lease */
+    bool    yields; /* in a wait list: it is behind all that do not yield */
+    uint8_t offer;  /* in a wait list: an sg_offer_e */
     bool    ended;
     bool    occupies;
     bool    metered;
@@ -123,8 +134,9 @@ uint64_t sg_lease_table_in_use(const sg_lease_table_t *leases,
 
 /*
  * A wait list has the requests of one workspace that wait for a slot on this
- * node.  It is a circular, doubly linked list of lease records, sorted by
- * serial and thus by arrival, which lets a repair restore the order.
+ * node.  It is a circular, doubly linked list of lease records.  Those that
+ * yield come last, and both kinds are sorted by serial and thus by arrival,
+ * which lets a repair restore the order.
  */
 
 /* Returns false if the hash table has no room. */
@@ -133,7 +145,7 @@ bool sg_wait_list_join(sg_lease_table_t *leases, sg_lease_record_t *record);
 /* Does nothing if the record is in no wait list. */
 void sg_wait_list_leave(sg_lease_table_t *leases, sg_lease_record_t *record);
 
-/* Returns the record that has waited longest, or NULL. */
+/* Returns the first record, or NULL. */
 sg_lease_record_t *sg_wait_list_head(const sg_lease_table_t *leases,
                                      uint64_t                workspace);
 size_t sg_wait_list_length(const sg_lease_table_t *leases, uint64_t workspace);

@@ -239,7 +239,7 @@ sg_job_waits(sg_request_t *req)
     /* Only the first result tells the credits. */
 
     if (job->until == 0) {
-        job->until = sg_now() + SG_QUEUE_TIMEOUT;
+        job->until = sg_now() + req->route->limits.queue.batch_wait;
         req->credits = sg_result_number(&job->store_call, 2);
     }
 

@@ -55,7 +55,7 @@ sg_workspace_limit_claim(sg_request_t *req, sg_claim_t *claim)
     req->scrape_claimed = 1;
 
     claim->key = req->key;
-    claim->redis_only = sg_request_is_batch_input(req);
+    claim->redis_only = claim->yields = sg_request_is_batch_input(req);
     claim->concurrency = req->key->workspace->limits.concurrency;
 
     if (route->limits.concurrency != SG_CONCURRENCY_OFF && req->slots == 0
@@ -95,7 +95,7 @@ sg_workspace_limit_claim(sg_request_t *req, sg_claim_t *claim)
 /*
  * Returns whether the request now waits for a slot.  Besides those on a route
  * with a queue, the inputs of batches wait.  So does any request while a batch
- * runs, because a batch never leaves a slot free for it.
+ * runs, up to batch_wait=, because a batch never leaves a slot free for it.
  */
 static bool
 sg_workspace_limit_wait(sg_request_t *req, sg_admission_t *admission)
@@ -116,7 +116,10 @@ sg_workspace_limit_wait(sg_request_t *req, sg_admission_t *admission)
         size = limits->queue.size;
         timeout = limits->queue.timeout;
 
-    } else if (!admission->verdict.batch_running) {
+    } else if (admission->verdict.batch_running && limits->queue.batch_wait) {
+        timeout = limits->queue.batch_wait;
+
+    } else {
         return false;
     }
 
@@ -189,7 +192,7 @@ sg_workspace_limit_judge(sg_request_claim_t *claim, sg_code_e *code)
 
     *code = admission->verdict.code;
 
-    if (admission->claim.queue_policy == SG_QUEUE_HEAD) {
+    if (admission->claim.queue_policy == SG_QUEUE_WAITING) {
 
         /* It has waited, so this verdict is the last. */
 

@@ -20,6 +20,7 @@
 --
 --   cached[leases]        the slots in use
 --   cached[credits]       the account; only "left" and "ends" stay right
+--   cached[lease]         set if that lease has been granted
 --   extended_to[leases]   a time before which that key does not expire
 local cached, extended_to = {}, {}
 
@@ -60,21 +61,40 @@ local function pause_end(pauses, host, hosts)
     end
 end
 
--- One of the free slots is kept for each entry that is ahead in the wait list.
--- A node that gets its slots leaves the list.  One whose first waiting request
--- is refused joins the list, or renews its entries.
-local function may_take_slots(wait_list, lease, slots, queue_policy, free)
+-- Returns whether the slots may be taken, and how many the node has to give.
+--
+-- Slots are kept for the requests that wait ahead on the same node.  Some of
+-- those have asked for a lease, and need no more if they have got it.
+--
+-- One slot is also kept for each entry that is ahead in the wait list.  The
+-- node's own place there belongs to its first request.  If that gets its slots,
+-- the node leaves the list.  If it is refused, the node joins the list or renews
+-- its entries.  The node's later requests come after all other entries.
+local function may_take_slots(leases, wait_list, lease, slots, queue_policy, free, earlier, asked)
     local node = string.sub(lease, 1, SG_NODE_ID_LEN)
     local ahead, behind = read_wait_list(wait_list, node)
-    local granted = free - slots >= #ahead / SG_WAIT_ENTRY_SIZE
 
-    if granted and behind then
+    for serial, count in string.gmatch(asked, '(%-%d+):(%d+)') do
+        local other = node .. serial
+
+        cached[other] = cached[other] or call('ZSCORE', leases, other)
+
+        if cached[other] then
+            earlier = earlier - count
+        end
+    end
+
+    free = free - #ahead / SG_WAIT_ENTRY_SIZE
+
+    if earlier > 0 then
+        free = free - #(behind or '') / SG_WAIT_ENTRY_SIZE
+    elseif free >= slots and behind then
         write_wait_list(wait_list, ahead, '', behind)
-    elseif not granted and queue_policy == SG_QUEUE_HEAD then
+    elseif free < slots and queue_policy == SG_QUEUE_WAITING then
         write_wait_list(wait_list, ahead, wait_entries(node, slots), behind)
     end
 
-    return granted
+    return free >= earlier + slots, free
 end
 
 -- A charge that opens no window leaves the key's expiry as it is, so its write
@@ -148,7 +168,7 @@ local function admit(values, budget, leases, credits, reservations, wait_list, p
     local SG_ADMIT_VALUES, at =
         unpack_from(SG_ADMIT_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
     local outcome, in_use, left, wait = SG_ADMIT_PASSED, SG_UNKNOWN, SG_UNKNOWN, 0
-    local resets_at = 0
+    local resets_at, spare = 0, 0
     local report, charged = '', true
 
     if now > deadline then
@@ -195,12 +215,13 @@ local function admit(values, budget, leases, credits, reservations, wait_list, p
         if queue_policy == SG_QUEUE_IGNORE then
             granted = in_use + slots <= concurrency
         else
-            granted = may_take_slots(wait_list, lease, slots, queue_policy, concurrency - in_use)
+            granted, spare = may_take_slots(leases, wait_list, lease, slots, queue_policy,
+                                            concurrency - in_use, earlier, asked)
         end
 
         if granted then
             take_slots(leases, lease, slots, now + ttl)
-            in_use = in_use + slots
+            in_use, spare = in_use + slots, spare - slots
         elseif batch_running and call('EXISTS', batch_running) == 1 then
             outcome = SG_ADMIT_NO_SLOT_IN_BATCH
         else

@@ -8,6 +8,7 @@
 
 #include "core/inspect/sg_host.h"
 #include "core/limits/sg_window.h"
+#include "core/shm/sg_lease_table.h"
 #include "store/penalties/sg_blocks.h"
 #include "store/sg_layout.h"
 
@@ -51,6 +52,10 @@ typedef struct {
     sg_queue_policy_e queue_policy;
     int64_t           cost;
     int64_t           concurrency;
+
+    /* in the workspace's queue */
+    bool               yields; /* requests that do not yield go before it */
+    sg_lease_record_t *place;  /* in the wait list, while it is there */
 } sg_claim_t;
 
 typedef struct sg_lease_s       sg_lease_t;
@@ -64,6 +69,7 @@ typedef struct {
     uint64_t   retry_after; /* ms */
     sg_quota_t quota;
     int64_t    in_use;    /* slots of the workspace, or SG_UNKNOWN */
+    int64_t    spare;     /* slots left for this node's waiting requests */
     int64_t    credits;   /* left, or SG_UNKNOWN */
     int64_t    resets_at; /* when their period ends, in seconds since 1970 */
 

@@ -343,6 +343,7 @@ sg_lease_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
 
     } else if (sg_release_send(lease)) {
         sg_waiter_attach(waiter, &lease->waiter);
+        sg_queue_offer_freed(workspace, was_held ? lease->record->slots : 0);
         return NGX_AGAIN;
 
     } else {

@@ -3,6 +3,7 @@
 #include "nginx_hooks/sg_debug.h"
 #include "store/limits/sg_credits.h"
 #include "store/limits/sg_lease.h"
+#include "store/limits/sg_queue_order.h"
 #include "store/penalties/sg_blocks.h"
 #include "store/penalties/sg_pauses.h"
 #include "store/sg_counters.h"
@@ -145,15 +146,6 @@ sg_local_charge(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
 }
 
 
-bool
-sg_local_must_wait(const sg_claim_t *claim)
-{
-    return claim->queue_policy == SG_QUEUE_BEHIND
-           && sg_wait_list_head(&sg_node.zone->leases,
-                                claim->key->workspace->fingerprint);
-}
-
-
 static sg_code_e
 sg_local_occupy(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
                 sg_verdict_t *verdict)
@@ -165,7 +157,7 @@ sg_local_occupy(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
     in_use = (int64_t) sg_lease_table_in_use(leases, workspace->fingerprint);
 
     if (enforce
-        && (in_use + slots > claim->concurrency || sg_local_must_wait(claim)))
+        && (in_use + slots > claim->concurrency || sg_queue_is_behind(claim)))
     {
         verdict->in_use = in_use;
         return SG_CONCURRENCY_LIMIT_EXCEEDED;

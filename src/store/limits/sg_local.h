@@ -41,12 +41,6 @@ bool sg_local_is_blocked(const sg_claim_t *claim);
  */
 bool sg_local_refuses(const sg_claim_t *claim, sg_verdict_t *verdict);
 
-/*
- * Whether the claim must leave a free slot to requests in this node's wait
- * list.  The zone is locked.
- */
-bool sg_local_must_wait(const sg_claim_t *claim);
-
 /* Notes the claim's windows as Redis reported them.  The zone is locked. */
 void sg_local_remember(const sg_claim_t *claim, const sg_window_t *reports,
                        uint64_t now);

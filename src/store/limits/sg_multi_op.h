@@ -19,7 +19,7 @@
 #include "store/sg_script_values.h"
 
 
-/* Room for any operation, without the fingerprints of an admission's hosts. */
+/* Room for any operation, without an admission's hosts and "asked". */
 #define SG_OPERATION_SIZE 1024
 
 

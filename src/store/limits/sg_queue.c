@@ -11,6 +11,9 @@
 /* After so many ms without a notice, the first request tries again anyway. */
 #define SG_QUEUE_RECHECK 1000
 
+/* After so many ms, a request that yields takes the place of its arrival. */
+#define SG_QUEUE_YIELD 10000
+
 _Static_assert(SG_WAIT_ENTRY_TTL > 2 * SG_QUEUE_RECHECK,
                "a node would lose its place in Redis between two tries");
 
@@ -22,6 +25,7 @@ struct sg_queue_entry_s {
     /* The admission's own "wake", which is put back when the wait ends. */
     void (*wake)(sg_waiter_t *waiter);
     sg_lease_record_t *record; /* its place in the wait list */
+    uint64_t           joined;
     uint64_t           deadline;
     bool               trying; /* it waits for a verdict */
 
@@ -62,23 +66,21 @@ sg_queue_entry_close(sg_queue_entry_t *entry)
 
     admission->waiter.wake = entry->wake;
     admission->queue_entry = NULL;
+    admission->claim.place = NULL;
 
     ngx_free(entry);
 }
 
 
+/* Goes on waiting, or ends the wait with the latest verdict. */
 static void
-sg_queue_entry_tried(sg_waiter_t *waiter)
+sg_queue_entry_go_on(sg_queue_entry_t *entry)
 {
-    sg_admission_t   *admission = (sg_admission_t *) waiter;
-    sg_queue_entry_t *entry = admission->queue_entry;
-    uint64_t          left = sg_ms_until(entry->deadline);
-
-    entry->trying = false;
+    uint64_t        left = sg_ms_until(entry->deadline);
+    sg_admission_t *admission = entry->admission;
 
     if (admission->verdict.code != SG_CONCURRENCY_LIMIT_EXCEEDED || left == 0) {
         sg_queue_entry_close(entry);
-        waiter->wake(waiter);
         return;
     }
 
@@ -92,30 +94,99 @@ sg_queue_entry_tried(sg_waiter_t *waiter)
 }
 
 
+/* Is called with each verdict, and also if it was not the request's turn. */
+static void
+sg_queue_entry_tried(sg_waiter_t *waiter)
+{
+    sg_admission_t    *admission = (sg_admission_t *) waiter;
+    sg_queue_entry_t  *entry = admission->queue_entry;
+    sg_lease_record_t *record = entry->record;
+    uint64_t           workspace = record->workspace_fingerprint;
+    int64_t            spare = entry->trying ? admission->verdict.spare : 0;
+
+    if (entry->trying && admission->verdict.lease == NULL) {
+        sg_zone_lock(sg_node.zone);
+
+        record->asks_for = 0;
+
+        if (record->offer == SG_OFFER_TAKEN) {
+            record->offer = SG_OFFER_NONE;
+        }
+
+        sg_zone_unlock(sg_node.zone);
+    }
+
+    entry->trying = false;
+
+    sg_queue_entry_go_on(entry);
+    sg_queue_offer_spare(workspace, spare);
+
+    if (admission->queue_entry == NULL) {
+        waiter->wake(waiter);
+    }
+}
+
+
 /*
- * If the request is the first, this also gives its claim the concurrency of the
- * last in the list, which is the first's "prev".  That one arrived most
- * recently, and so knows best if the limit has changed.
+ * Puts the record in its place; the zone is locked.  The limit that counts for
+ * the whole list is that of its last record, which is the first's "prev".
  */
 static bool
-sg_queue_entry_is_first(sg_queue_entry_t *entry)
+sg_queue_insert(sg_lease_record_t *record, int32_t limit)
 {
-    bool               first;
-    sg_lease_record_t *record = entry->record;
+    sg_lease_table_t *leases = &sg_node.zone->leases;
+
+    if (!sg_wait_list_join(leases, record)) {
+        return false;
+    }
+
+    record->limit = limit;
+    sg_wait_list_head(leases, record->workspace_fingerprint)->prev->limit =
+        limit;
+
+    return true;
+}
+
+
+/* If it has, this also gives its claim the limit of the list. */
+static bool
+sg_queue_entry_has_turn(sg_queue_entry_t *entry)
+{
+    bool               turn;
+    int32_t            limit;
+    sg_lease_record_t *record = entry->record, *head;
+    sg_lease_table_t  *leases = &sg_node.zone->leases;
 
     sg_zone_lock(sg_node.zone);
 
-    first = sg_wait_list_head(&sg_node.zone->leases,
-                              record->workspace_fingerprint)
-            == record;
+    head = sg_wait_list_head(leases, record->workspace_fingerprint);
+    limit = head->prev->limit;
 
-    if (first) {
-        entry->admission->claim.concurrency = record->prev->limit;
+    if (record->yields && sg_now() - entry->joined >= SG_QUEUE_YIELD) {
+        record->yields = false;
+
+        /* The list stays, so it needs no new room in the hash table. */
+
+        if (record != head) {
+            sg_wait_list_leave(leases, record);
+            (void) sg_queue_insert(record, limit);
+            head = sg_wait_list_head(leases, record->workspace_fingerprint);
+        }
+    }
+
+    turn = record == head || record->offer == SG_OFFER_MADE;
+
+    if (record->offer == SG_OFFER_MADE) {
+        record->offer = SG_OFFER_TAKEN;
     }
 
     sg_zone_unlock(sg_node.zone);
 
-    return first;
+    if (turn) {
+        entry->admission->claim.concurrency = limit;
+    }
+
+    return turn;
 }
 
 
@@ -131,17 +202,19 @@ sg_queue_entry_try(ngx_event_t *ev)
         return;
     }
 
-    if (sg_queue_entry_is_first(entry)) {
+    entry->trying = sg_queue_entry_has_turn(entry);
+
+    if (entry->trying) {
         sg_debug(ngx_cycle->log, "wait list of %V: record %uL tries for a slot",
                  &entry->admission->claim.key->workspace->id,
                  entry->record->serial);
 
-        entry->trying = sg_admission_start(entry->admission) == NGX_AGAIN;
+        if (sg_admission_start(entry->admission) == NGX_AGAIN) {
+            return;
+        }
     }
 
-    if (!entry->trying) {
-        sg_queue_entry_tried(&entry->admission->waiter);
-    }
+    sg_queue_entry_tried(&entry->admission->waiter);
 }
 
 
@@ -150,7 +223,8 @@ sg_queue_join(const sg_claim_t *claim, size_t size)
 {
     const sg_workspace_t *workspace = claim->key->workspace;
     bool                  raised = false;
-    sg_lease_record_t    *record = NULL;
+    int32_t               limit = (int32_t) workspace->limits.concurrency;
+    sg_lease_record_t    *record = NULL, *head;
     sg_lease_table_t     *leases = &sg_node.zone->leases;
 
     sg_zone_lock(sg_node.zone);
@@ -166,12 +240,17 @@ sg_queue_join(const sg_claim_t *claim, size_t size)
         record = sg_lease_table_open(leases, workspace, ngx_pid);
     }
 
-    if (record && sg_wait_list_join(leases, record)) {
-        record->slots = claim->slots;
-        record->limit = (int32_t) workspace->limits.concurrency;
-        raised = record->limit > record->prev->limit;
+    if (record) {
+        head = sg_wait_list_head(leases, workspace->fingerprint);
+        raised = head && limit > head->prev->limit;
 
-    } else if (record) {
+        record->slots = claim->slots;
+        record->yields = claim->yields;
+    }
+
+    /* The latest to arrive knows best if the limit has changed. */
+
+    if (record && !sg_queue_insert(record, limit)) {
         sg_lease_table_close(leases, record);
         record = NULL;
     }
@@ -219,7 +298,8 @@ sg_queue_wait(sg_admission_t *admission, uint64_t timeout, size_t size)
 
     entry->admission = admission;
     entry->wake = admission->waiter.wake;
-    entry->deadline = sg_now() + timeout;
+    entry->joined = sg_now();
+    entry->deadline = entry->joined + timeout;
 
     sg_event_init(&entry->listener.event, sg_queue_entry_try, ngx_cycle->log);
 
@@ -231,7 +311,8 @@ sg_queue_wait(sg_admission_t *admission, uint64_t timeout, size_t size)
     /* The first attempt has checked the address and charged the windows. */
     claim->rates = NULL;
     claim->bannable = claim->lockable = false;
-    claim->queue_policy = SG_QUEUE_HEAD;
+    claim->queue_policy = SG_QUEUE_WAITING;
+    claim->place = entry->record;
 
     /* A slot may have been released since the refusal. */
 

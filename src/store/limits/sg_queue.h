@@ -2,13 +2,22 @@
  * Waiting for a slot.
  *
  * The waiting requests of a node form one wait list for each workspace, in
- * shared memory and in the order of their arrival.  Only the first one tries
- * for a slot: when a slot is released, when it becomes the first, and once a
- * second in case a lease has expired or a notice was lost.  So the load on
- * Redis does not grow with the length of a list.
+ * shared memory and in the order of their arrival.  A request tries for its
+ * slots only if it is the first, or has an offer.
+ *
+ * The first tries when a slot has been released on any node, when it becomes
+ * the first, and once a second in case a lease has expired or a notice was
+ * lost.  Each release on this node, and each slot that a verdict shows to be
+ * spare, is an offer to one more request.  The offer of a release is made at
+ * once, so that the try follows it to Redis and the slot is idle for a single
+ * round trip.  Many tries may thus be under way, which sg_queue_order.h keeps
+ * in order, but the load on Redis does not grow with the length of a list.
  *
  * In Redis the nodes form a wait list of their own.  A node goes to its end
  * with each slot that it gets, so that a busy node cannot starve the others.
+ *
+ * The inputs of batches yield: other requests go before them.  They do so only
+ * for SG_QUEUE_YIELD, so that a batch is not starved either.
  *
  * A request that needs several slots takes none until all are free.  Those
  * behind it, on any node, get only the slots that it does not need, so a stream

@@ -1,5 +1,6 @@
 #include "store/limits/sg_queue_notify.h"
 
+#include "store/limits/sg_queue_order.h"
 #include "store/sg_layout.h"
 #include "store/sg_node.h"
 #include "store/sg_worker_notify.h"
@@ -17,6 +18,17 @@ static sg_script_t sg_leave_script = { SG_SCRIPT_LEAVE_WAIT_LIST };
 
 static ngx_rbtree_t      sg_listeners;
 static ngx_rbtree_node_t sg_listeners_sentinel;
+
+/* The other workers that have yet to be told of offers. */
+static struct {
+    ngx_event_t event;
+    size_t      n;
+
+    struct {
+        ngx_pid_t pid;
+        uint64_t  workspace;
+    } to[SG_QUEUE_FRONT];
+} sg_unsent;
 
 
 static sg_lease_record_t *
@@ -52,12 +64,130 @@ sg_queue_post(sg_lease_record_t *record)
 }
 
 
+/* Wakes this worker's requests that are the first or have an offer. */
 static void
 sg_queue_on_notify(uint64_t workspace)
 {
-    ngx_pid_t owner;
+    size_t             n;
+    sg_lease_record_t *record;
+    sg_lease_table_t  *leases = &sg_node.zone->leases;
 
-    sg_queue_post(sg_queue_head(workspace, &owner));
+    sg_zone_lock(sg_node.zone);
+
+    record = sg_wait_list_head(leases, workspace);
+    n = ngx_min(sg_wait_list_length(leases, workspace), SG_QUEUE_FRONT);
+
+    for (bool first = true; n; n--, record = record->next, first = false) {
+        if (record->owner == ngx_pid
+            && (first || record->offer == SG_OFFER_MADE)) {
+            sg_queue_post(record);
+        }
+    }
+
+    sg_zone_unlock(sg_node.zone);
+}
+
+
+static void
+sg_queue_send_unsent(ngx_event_t *ev)
+{
+    size_t i;
+
+    for (i = 0; i < sg_unsent.n; i++) {
+        sg_worker_notify(sg_unsent.to[i].pid, sg_unsent.to[i].workspace);
+    }
+
+    sg_unsent.n = 0;
+}
+
+
+/*
+ * Another worker is told only after this one has written its calls to Redis.
+ * Otherwise its try might come before the release that it is meant to follow.
+ */
+static void
+sg_queue_tell_later(ngx_pid_t pid, uint64_t workspace)
+{
+    size_t i;
+
+    sg_event_cancel(&sg_unsent.event);
+    ngx_post_event(&sg_unsent.event, &ngx_posted_next_events);
+
+    for (i = 0; i < sg_unsent.n; i++) {
+        if (sg_unsent.to[i].pid == pid
+            && sg_unsent.to[i].workspace == workspace) {
+            return;
+        }
+    }
+
+    /* Without room, the request is told when it becomes the first. */
+
+    if (sg_unsent.n < sg_countof(sg_unsent.to)) {
+        sg_unsent.to[sg_unsent.n].pid = pid;
+        sg_unsent.to[sg_unsent.n++].workspace = workspace;
+    }
+}
+
+
+/* "further" is whether the slots come on top of those that were offered. */
+static void
+sg_queue_offer(uint64_t workspace, int64_t slots, bool further)
+{
+    size_t             n;
+    int32_t            limit;
+    sg_lease_record_t *record;
+    sg_lease_table_t  *leases = &sg_node.zone->leases;
+
+    /* Most of the time nothing waits, and that takes no lock to see. */
+
+    if (slots <= 0 || leases->waiting == 0 || !sg_node.conf->queues) {
+        return;
+    }
+
+    sg_zone_lock(sg_node.zone);
+
+    record = sg_wait_list_head(leases, workspace);
+    n = ngx_min(sg_wait_list_length(leases, workspace), SG_QUEUE_FRONT);
+    limit = record ? record->prev->limit : 0;
+
+    for (/* void */; n; n--, record = record->next) {
+        if (record->offer == SG_OFFER_NONE || !further) {
+            slots -= sg_queue_slots(record, limit);
+        }
+
+        if (slots < 0) {
+            break;
+        }
+
+        if (record->offer != SG_OFFER_NONE) {
+            continue;
+        }
+
+        record->offer = SG_OFFER_MADE;
+
+        if (record->owner == ngx_pid) {
+            sg_queue_post(record);
+
+        } else {
+            sg_queue_tell_later(record->owner, workspace);
+        }
+    }
+
+    sg_zone_unlock(sg_node.zone);
+}
+
+
+void
+sg_queue_offer_freed(uint64_t workspace, int64_t slots)
+{
+    sg_queue_offer(workspace, slots, true);
+}
+
+
+void
+sg_queue_offer_spare(uint64_t workspace, int64_t slots)
+{
+    sg_queue_offer(workspace, slots, false);
 }
 
 
@@ -66,6 +196,8 @@ sg_queue_notify_start(void)
 {
     ngx_rbtree_init(&sg_listeners, &sg_listeners_sentinel,
                     ngx_rbtree_insert_value);
+
+    sg_event_init(&sg_unsent.event, sg_queue_send_unsent, ngx_cycle->log);
 
     return sg_worker_notify_open(sg_node.zone->id, sg_queue_on_notify);
 }

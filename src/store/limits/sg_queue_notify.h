@@ -1,7 +1,8 @@
 /*
- * Tells the first request in a workspace's wait list that a slot may be free.
- * That request may be in this worker, in another worker, or on another node.  A
- * notice may be lost; sg_queue.h says how a request copes with that.
+ * Tells the requests in a workspace's wait list that slots may be free.  They
+ * may be in this worker, in another worker, or on another node.  A notice goes
+ * to the first request, and an offer to as many as the slots are enough for.
+ * Either may be lost; sg_queue.h says how a request copes with that.
  */
 
 #ifndef SG_QUEUE_NOTIFY_H
@@ -35,6 +36,15 @@ void sg_queue_notify(uint64_t workspace);
  * on.
  */
 void sg_queue_on_message(sg_str_t workspace);
+
+/* Offers slots whose release has just been submitted to Redis. */
+void sg_queue_offer_freed(uint64_t workspace, int64_t slots);
+
+/*
+ * Offers the slots that a verdict has left for this node.  Requests that have
+ * an offer already are counted against them.
+ */
+void sg_queue_offer_spare(uint64_t workspace, int64_t slots);
 
 /*
  * Call it after a record has left the wait list without a slot.  If that list

@@ -7,6 +7,7 @@
 #include "store/limits/sg_lease.h"
 #include "store/limits/sg_local.h"
 #include "store/limits/sg_multi_op.h"
+#include "store/limits/sg_queue_order.h"
 #include "store/penalties/sg_blocks.h"
 #include "store/sg_counters.h"
 #include "store/sg_layout.h"
@@ -67,28 +68,23 @@ sg_remote_list_hosts(sg_admit_call_t *admit, const sg_hosts_t *hosts)
 }
 
 
-/*
- * The slots that this node knows to be in use.  If others of the node wait
- * ahead of this claim, all slots count as in use, so that Redis refuses it.
- */
-static int64_t
-sg_remote_slots_held(const sg_claim_t *claim)
+/* Adds what this node knows of the workspace's slots and its wait list. */
+static void
+sg_remote_add_slots(const sg_claim_t *claim, sg_admit_values_t *values,
+                    u_char buf[SG_QUEUE_ASKED_SIZE])
 {
-    int64_t held;
+    sg_queue_ahead_t ahead;
 
     sg_zone_lock(sg_node.zone);
 
-    if (sg_local_must_wait(claim)) {
-        held = claim->concurrency;
-
-    } else {
-        held = (int64_t) sg_lease_table_in_use(
-            &sg_node.zone->leases, claim->key->workspace->fingerprint);
-    }
+    values->held = (int64_t) sg_lease_table_in_use(
+        &sg_node.zone->leases, claim->key->workspace->fingerprint);
+    ahead = sg_queue_ask(claim, values->lease, buf);
 
     sg_zone_unlock(sg_node.zone);
 
-    return held;
+    values->earlier = ahead.slots;
+    values->asked = ahead.asked;
 }
 
 
@@ -139,10 +135,6 @@ sg_remote_values(const sg_admit_call_t *admit, const sg_claim_t *claim)
         .rates = claim->rates,
     };
 
-    if (claim->slots) {
-        values.held = sg_remote_slots_held(claim);
-    }
-
     if (claim->priced) {
         values.monthly = workspace->limits.monthly_credits;
         values.day = workspace->billing_day;
@@ -160,9 +152,15 @@ static void
 sg_remote_encode_caller(sg_admit_call_t *admit, const sg_claim_t *claim,
                         sg_command_t *cmd)
 {
-    u_char            operation[SG_OPERATION_SIZE], *p = operation;
+    u_char            asked[SG_QUEUE_ASKED_SIZE];
+    u_char            operation[SG_OPERATION_SIZE + sizeof(asked)];
+    u_char           *p = operation;
     ngx_uint_t        before = cmd->nkeys;
     sg_admit_values_t values = sg_remote_values(admit, claim);
+
+    if (claim->slots) {
+        sg_remote_add_slots(claim, &values, asked);
+    }
 
     sg_remote_add_keys(claim, cmd);
 
@@ -342,6 +340,7 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
     verdict->credits_reserved = outcome == SG_ADMIT_CREDITS_RESERVED;
     verdict->charged = nwindows && outcome != SG_ADMIT_OVER_RATE;
     verdict->in_use = reply->in_use;
+    verdict->spare = reply->spare;
     verdict->credits = reply->left;
     verdict->resets_at = reply->resets_at;
     verdict->retry_after = reply->wait;
