@@ -140,9 +140,15 @@ def test_neither_a_backend_nor_a_customer_speaks_for_the_gate(start_gate):
     closed = f"proxy_pass http://127.0.0.1:{free_port()};"
     gate = start_gate({"down": closed}, accounts=accounts())
     said = ["X-Scrapegate-Wait: true", "x-scrapegate-status: API_KEY_INVALID", "X-Request-Cost: 9"]
+    said += ["X-Scrapegate-Outcome: ok", "X-Scrapegate-Target-Status: 200"]
+    said += ["X-Scrapegate-Retry-After: 9"]
     answer = scrape(gate, "/?status=502&" + "&".join(f"header={quote(line)}" for line in said * 2))
     ours = [(name, value) for name, value in answer.fields if name.startswith(("x-scr", "x-req"))]
-    assert sorted(ours) == [("x-request-cost", "0"), ("x-scrapegate-status", "PASSED")]
+    assert sorted(ours) == [
+        ("x-request-cost", "0"),
+        ("x-scrapegate-outcome", "failed"),
+        ("x-scrapegate-status", "PASSED"),
+    ]
 
     own = {"X-Scrapegate-Ticket": "0", "X-Scrapegate-Wait": "true"}
     assert told(gate.post(PAGE, "/down", own)) == ("UPSTREAM_UNAVAILABLE", None)

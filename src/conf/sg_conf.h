@@ -12,6 +12,7 @@
 
 #include "conf/sg_directive.h"
 #include "conf/sg_limit_conf.h"
+#include "conf/sg_outcome_conf.h"
 #include "core/inspect/sg_rules.h"
 #include "store/sg_store_conf.h"
 
@@ -193,6 +194,8 @@ typedef struct {
 
     sg_cost_conf_t *cost;
     u_char         *charge_on; /* a flag for each status; NULL: the default */
+
+    sg_outcome_conf_t *outcome; /* may be NULL */
 } sg_route_conf_t;
 
 
@@ -207,6 +210,9 @@ typedef struct {
 
 #define sg_route_names_job(route)                                              \
     ((route)->job_owner.variable || (route)->job_owner.rules)
+
+#define sg_route_reads_answer(route)                                           \
+    ((route)->outcome && (route)->outcome->reads_body && !(route)->job_start)
 
 #define sg_gate_exempts(gate, address)                                         \
     sg_cidrs_contain(                                                          \

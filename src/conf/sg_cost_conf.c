@@ -141,6 +141,10 @@ sg_cost_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
         route->charge_on = prev->charge_on;
     }
 
+    if (route->outcome == NULL) {
+        route->outcome = prev->outcome;
+    }
+
     if (route->mode == SG_MODE_ON && route->cost->rendered != NGX_CONF_UNSET
         && !route->rendered.set && !prev->rendered.set)
     {

@@ -8,10 +8,6 @@
 #include "conf/sg_conf.h"
 
 
-/* The size of a route's "charge_on". */
-#define SG_STATUSES 600
-
-
 char *sg_set_cost(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *sg_set_charge_on(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 

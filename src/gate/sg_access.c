@@ -5,7 +5,7 @@
 #include "gate/request/sg_inspect.h"
 #include "gate/request/sg_keys.h"
 #include "gate/response/sg_deadline.h"
-#include "gate/response/sg_price.h"
+#include "gate/response/sg_outcome.h"
 #include "gate/response/sg_settle.h"
 #include "gate/sg_decision.h"
 #include "nginx_hooks/sg_phases.h"
@@ -144,7 +144,7 @@ sg_rewrite_handler(ngx_http_request_t *r)
 
     if (req) {
         sg_access_cancel(req);
-        sg_price_redirect(req);
+        sg_outcome_redirect(req);
         sg_job_outlast_client(req);
     }
 

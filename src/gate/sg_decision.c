@@ -395,6 +395,7 @@ sg_step_pass(sg_request_t *req)
         /* If another backend has failed before, this one decides the charge. */
 
         req->backend_failed = 0;
+        req->outcomes = (sg_outcomes_t){ 0 };
 
         if (sg_cap_prepare(req) != NGX_OK) {
             return NGX_ERROR;

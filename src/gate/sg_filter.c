@@ -6,7 +6,9 @@
 #include "gate/request/sg_cors.h"
 #include "gate/response/sg_answer.h"
 #include "gate/response/sg_cap.h"
+#include "gate/response/sg_hold.h"
 #include "gate/response/sg_input_answer.h"
+#include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
 #include "gate/response/sg_settle.h"
 #include "gate/sg_access.h"
@@ -139,6 +141,14 @@ sg_filter_defer_header(sg_request_t *req)
 
 
 static ngx_int_t
+sg_filter_add_headers(sg_request_t *req)
+{
+    return sg_answer_add_headers(req) == NGX_OK ? sg_cors_add_headers(req)
+                                                : NGX_ERROR;
+}
+
+
+static ngx_int_t
 sg_header_filter(ngx_http_request_t *r)
 {
     bool          kept;
@@ -178,25 +188,34 @@ sg_header_filter(ngx_http_request_t *r)
         return sg_filter_refuse_slices(r, "scrapegate_job_owner");
     }
 
-    if (sg_filter_refuse_interim(req) != NGX_OK || sg_cap_header(req) != NGX_OK)
+    if (sg_filter_refuse_interim(req) != NGX_OK || sg_cap_header(req) != NGX_OK
+        || sg_outcome_header(req) != NGX_OK || sg_hold_header(req) != NGX_OK)
     {
         return NGX_ERROR;
     }
 
     sg_price_answer(req);
 
-    if (sg_answer_add_headers(req) != NGX_OK
-        || sg_cors_add_headers(req) != NGX_OK) {
+    if (req->hold == NULL && sg_filter_add_headers(req) != NGX_OK) {
         return NGX_ERROR;
     }
 
-    kept = req->job && sg_job_keeps_header(req);
+    kept = (req->job && sg_job_keeps_header(req)) || req->hold;
 
     if (sg_settle_header(req) == NGX_AGAIN) {
         return sg_filter_defer_header(req);
     }
 
     return kept ? NGX_OK : sg_next_header_filter(r);
+}
+
+
+static ngx_int_t
+sg_filter_send_kept_header(ngx_http_request_t *r)
+{
+    ngx_int_t rc = sg_next_header_filter(r);
+
+    return rc == NGX_ERROR || rc > NGX_OK ? NGX_ERROR : NGX_OK;
 }
 
 
@@ -223,22 +242,38 @@ sg_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
         return sg_next_header_filter(r);
     }
 
+    if (req->reading) {
+        sg_outcome_body(req, in);
+    }
+
+    if (req->hold) {
+        rc = sg_hold_body(req, &in);
+
+        if (rc != NGX_DONE) {
+            return rc;
+        }
+
+        if (sg_filter_add_headers(req) != NGX_OK
+            || sg_filter_send_kept_header(r) != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
+    }
+
     if (sg_cap_body(req, &in) != NGX_OK) {
         return NGX_ERROR;
     }
 
     sg_settle_body(req);
 
-    if (req->from_runner) {
-        sg_input_answer_drop_trailers(req);
+    if (req->from_runner && sg_input_answer_body(req, in) != NGX_OK) {
+        return NGX_ERROR;
     }
 
     rc = req->job ? sg_job_body(req, &in) : NGX_DECLINED;
 
     if (rc == NGX_DONE) {
-        rc = sg_next_header_filter(r);
-
-        if (rc == NGX_ERROR || rc > NGX_OK) {
+        if (sg_filter_send_kept_header(r) != NGX_OK) {
             return NGX_ERROR;
         }
 
@@ -287,6 +322,13 @@ sg_filter_upstream_state(ngx_http_request_t *r)
 
 
 static void
+sg_filter_upstream_body(ngx_http_request_t *r, ngx_buf_t *b)
+{
+    sg_outcome_read(sg_request_find(r), sg_str(b->pos, b->last - b->pos));
+}
+
+
+static void
 sg_filter_upstream_limit(ngx_http_request_t *r)
 {
     sg_settle_cut(sg_request_find(r));
@@ -305,6 +347,7 @@ sg_filter_install(void)
 {
     static const sg_upstream_handlers_t handlers = {
         .find_state = sg_filter_upstream_state,
+        .on_body = sg_filter_upstream_body,
         .on_limit = sg_filter_upstream_limit,
         .on_end = sg_filter_upstream_end,
     };

@@ -1,5 +1,6 @@
 #include "gate/sg_report.h"
 
+#include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
 #include "gate/response/sg_settle.h"
 #include "os/sg_clock.h"
@@ -116,6 +117,7 @@ sg_report(ngx_http_request_t *r)
     }
 
     if (req->capped_by) {
+        sg_outcome_end(req, false);
         sg_settle_refund(req);
         sg_report_scrape(req, now);
 

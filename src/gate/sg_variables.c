@@ -1,6 +1,7 @@
 #include "gate/sg_variables.h"
 
 #include "conf/sg_job_start_conf.h"
+#include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
 #include "nginx_hooks/sg_shutdown.h"
 #include "os/sg_clock.h"
@@ -102,6 +103,25 @@ sg_variable_cost(sg_request_t *req, u_char *buf)
 
 
 static sg_str_t
+sg_variable_outcome(sg_request_t *req, u_char *buf)
+{
+    sg_outcome_e outcome = sg_outcome_of(req);
+
+    return outcome == SG_OUTCOMES ? SG_NO_VALUE
+                                  : sg_cstr(sg_outcome_names[outcome]);
+}
+
+
+static sg_str_t
+sg_variable_target_status(sg_request_t *req, u_char *buf)
+{
+    ngx_uint_t status = sg_outcome_target_status(req);
+
+    return status ? sg_printed(buf, "%ui", status) : SG_NO_VALUE;
+}
+
+
+static sg_str_t
 sg_variable_target(sg_request_t *req, u_char *buf)
 {
     return req->params && req->params->host.len
@@ -138,6 +158,8 @@ static struct {
     { ngx_string("scrapegate_queue_time"), sg_variable_queue_time },
     { ngx_string("scrapegate_cost"), sg_variable_cost },
     { ngx_string("scrapegate_target"), sg_variable_target },
+    { ngx_string("scrapegate_outcome"), sg_variable_outcome },
+    { ngx_string("scrapegate_target_status"), sg_variable_target_status },
     { ngx_string("scrapegate_truncated"), sg_variable_truncated },
     { ngx_string("scrapegate_byte_limit"), sg_variable_byte_limit },
     { ngx_string("scrapegate_job_slots"), sg_variable_job_slots },

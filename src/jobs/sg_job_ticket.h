@@ -10,13 +10,16 @@
 #include "core/accounts/sg_accounts.h"
 
 
-#define SG_JOB_TICKET_HEADER "X-Scrapegate-Ticket"
-#define SG_JOB_STATUS_HEADER "X-Scrapegate-Status"
-#define SG_JOB_TARGET_HEADER      "X-Scrapegate-Target"
-#define SG_JOB_TARGET_WAIT_HEADER "X-Scrapegate-Target-Wait"
-#define SG_JOB_WAIT_HEADER   "X-Scrapegate-Wait"
-#define SG_JOB_COST_HEADER   "X-Request-Cost"
-#define SG_JOB_TICKET_SIZE   256
+#define SG_JOB_TICKET_HEADER        "X-Scrapegate-Ticket"
+#define SG_JOB_STATUS_HEADER        "X-Scrapegate-Status"
+#define SG_JOB_TARGET_HEADER        "X-Scrapegate-Target"
+#define SG_JOB_TARGET_WAIT_HEADER   "X-Scrapegate-Target-Wait"
+#define SG_JOB_WAIT_HEADER          "X-Scrapegate-Wait"
+#define SG_JOB_COST_HEADER          "X-Request-Cost"
+#define SG_JOB_OUTCOME_HEADER       "X-Scrapegate-Outcome"
+#define SG_JOB_TARGET_STATUS_HEADER "X-Scrapegate-Target-Status"
+#define SG_JOB_RETRY_AFTER_HEADER   "X-Scrapegate-Retry-After"
+#define SG_JOB_TICKET_SIZE          256
 
 typedef struct {
     sg_digest_t key;

@@ -13,6 +13,7 @@
 #include "conf/sg_job_start_conf.h"
 #include "conf/sg_jobs_conf.h"
 #include "conf/sg_limit_conf.h"
+#include "conf/sg_outcome_conf.h"
 #include "conf/sg_route_conf.h"
 #include "conf/sg_rule_conf.h"
 #include "conf/sg_service_conf.h"
@@ -243,6 +244,9 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
 
     SG_ROUTE("scrapegate_charge_on", NGX_CONF_1MORE,
              sg_set_charge_on, charge_on, NULL),
+
+    SG_ROUTE("scrapegate_outcome", NGX_CONF_ANY,
+             sg_set_outcome, outcome, NULL),
 
     SG_ROUTE("scrapegate_job_owner", NGX_CONF_TAKE12,
              sg_set_job_owner, job_owner, NULL),

@@ -23,6 +23,27 @@ sg_downstream_has_unsent(ngx_http_request_t *r)
 }
 
 
+bool
+sg_downstream_expect_trailers(ngx_http_request_t *r)
+{
+    ngx_http_core_loc_conf_t *core;
+
+    core = ngx_http_get_module_loc_conf(r, ngx_http_core_module);
+
+    if (r->http_version < NGX_HTTP_VERSION_11
+        || (r->http_version == NGX_HTTP_VERSION_11
+            && !core->chunked_transfer_encoding))
+    {
+        return false;
+    }
+
+    ngx_http_clear_content_length(r);
+    r->expect_trailers = 1;
+
+    return true;
+}
+
+
 void
 sg_downstream_discard_body(ngx_http_request_t *r)
 {

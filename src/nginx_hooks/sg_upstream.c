@@ -16,13 +16,7 @@ sg_upstream_install(const sg_upstream_handlers_t *handlers)
 bool
 sg_upstream_is_live(ngx_http_request_t *r)
 {
-#if (NGX_HTTP_CACHE)
-    if (r->cached) {
-        return false;
-    }
-#endif
-
-    return r->upstream && r->upstream->cleanup;
+    return !sg_upstream_is_cached(r) && r->upstream && r->upstream->cleanup;
 }
 
 
@@ -45,15 +39,11 @@ sg_upstream_is_unreached(ngx_http_request_t *r)
     ngx_uint_t                 i;
     ngx_http_upstream_state_t *tries;
 
-    if (r->upstream_states == NULL || sg_upstream_is_live(r)) {
+    if (r->upstream_states == NULL || sg_upstream_is_live(r)
+        || sg_upstream_is_cached(r))
+    {
         return false;
     }
-
-#if (NGX_HTTP_CACHE)
-    if (r->cached) {
-        return false;
-    }
-#endif
 
     /* There is no try at all if the backend's name could not be resolved. */
 
@@ -74,13 +64,7 @@ sg_upstream_status(ngx_http_request_t *r)
 {
     ngx_http_upstream_t *u = r->upstream;
 
-#if (NGX_HTTP_CACHE)
-    if (r->cached) {
-        return r->headers_out.status;
-    }
-#endif
-
-    if (u == NULL || u->state == NULL) {
+    if (sg_upstream_is_cached(r) || u == NULL || u->state == NULL) {
         return r->headers_out.status;
     }
 
@@ -96,6 +80,27 @@ sg_upstream_status(ngx_http_request_t *r)
     }
 
     return u->state->status;
+}
+
+
+ngx_list_t *
+sg_upstream_headers(ngx_http_request_t *r)
+{
+    ngx_http_upstream_t *u = r->upstream;
+
+    if (u == NULL || u->headers_in.status_n == 0) {
+        return NULL;
+    }
+
+    /* If the last try has failed, these may be the headers of an earlier one. */
+
+    if (!sg_upstream_is_cached(r)
+        && u->headers_in.status_n != sg_upstream_status(r))
+    {
+        return NULL;
+    }
+
+    return &u->headers_in.headers;
 }
 
 
@@ -207,12 +212,15 @@ sg_upstream_pipe_filter(ngx_event_pipe_t *p, ngx_buf_t *buf)
     ngx_http_request_t  *r = p->output_ctx;
     sg_upstream_state_t *state = sg_handlers->find_state(r);
 
-    if (state->needed <= 0) {
-        return NGX_OK;
+    if (state->limited) {
+        if (state->needed <= 0) {
+            return NGX_OK;
+        }
+
+        p->length = state->length;
     }
 
     added = p->in ? p->last_in : &p->in;
-    p->length = state->length;
 
     if (state->filter(p, buf) == NGX_ERROR) {
         return NGX_ERROR;
@@ -220,6 +228,14 @@ sg_upstream_pipe_filter(ngx_event_pipe_t *p, ngx_buf_t *buf)
 
     for (cl = *added; cl; cl = cl->next) {
         state->needed -= ngx_buf_size(cl->buf);
+
+        if (state->watched) {
+            sg_handlers->on_body(r, cl->buf);
+        }
+    }
+
+    if (!state->limited) {
+        return NGX_OK;
     }
 
     if (state->needed <= 0) {
@@ -245,7 +261,7 @@ sg_upstream_pipe_init(void *data)
         return NGX_ERROR;
     }
 
-    if (state->needed == 0) {
+    if (state->limited && state->needed == 0) {
         sg_upstream_stop_pipe(r->upstream);
         return NGX_OK;
     }
@@ -253,9 +269,46 @@ sg_upstream_pipe_init(void *data)
     state->filter = p->input_filter;
     p->input_filter = sg_upstream_pipe_filter;
 
-    sg_upstream_lower_length(state, p);
+    if (state->limited) {
+        sg_upstream_lower_length(state, p);
+    }
 
     return NGX_OK;
+}
+
+
+/* Returns NULL if the answer does not go through a pipe. */
+static sg_upstream_state_t *
+sg_upstream_wrap_pipe(ngx_http_request_t *r)
+{
+    ngx_http_upstream_t *u = r->upstream;
+    sg_upstream_state_t *state;
+
+    if (!sg_upstream_is_live(r) || !u->buffering || u->pipe->input_ctx != r) {
+        return NULL;
+    }
+
+    state = sg_handlers->find_state(r);
+
+    if (u->input_filter_init != sg_upstream_pipe_init) {
+        state->init = u->input_filter_init;
+        u->input_filter_init = sg_upstream_pipe_init;
+    }
+
+    return state;
+}
+
+
+bool
+sg_upstream_watch_body(ngx_http_request_t *r)
+{
+    sg_upstream_state_t *state = sg_upstream_wrap_pipe(r);
+
+    if (state) {
+        state->watched = true;
+    }
+
+    return state != NULL;
 }
 
 
@@ -266,18 +319,12 @@ sg_upstream_pipe_init(void *data)
 void
 sg_upstream_limit(ngx_http_request_t *r, off_t bytes)
 {
-    ngx_http_upstream_t *u = r->upstream;
-    sg_upstream_state_t *state;
+    sg_upstream_state_t *state = sg_upstream_wrap_pipe(r);
 
-    if (!sg_upstream_is_live(r) || !u->buffering || u->pipe->input_ctx != r) {
-        return;
+    if (state) {
+        state->limited = true;
+        state->needed = bytes;
     }
-
-    state = sg_handlers->find_state(r);
-    state->needed = bytes;
-    state->init = u->input_filter_init;
-
-    u->input_filter_init = sg_upstream_pipe_init;
 }
 
 
@@ -337,7 +384,7 @@ sg_upstream_time_out(ngx_http_request_t *r)
     r->count++;
     (*u->cleanup)(r);
 
-    if (!r->header_sent && u->state) {
+    if (!u->header_sent && u->state) {
         u->state->status = NGX_HTTP_GATEWAY_TIME_OUT;
     }
 }

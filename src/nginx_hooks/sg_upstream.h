@@ -21,7 +21,9 @@
  * One for each request.  It starts as all zeroes, and only this file uses it.
  */
 typedef struct {
-    off_t needed; /* the bytes that are yet to be read */
+    bool  watched;
+    bool  limited;
+    off_t needed; /* if so, the bytes that are yet to be read */
 
     /* the upstream module's own, which ours have replaced */
     off_t length;
@@ -40,6 +42,9 @@ typedef enum {
 typedef struct {
     sg_upstream_state_t *(*find_state)(ngx_http_request_t *r);
 
+    /* The next bytes of the body, after sg_upstream_watch_body(). */
+    void (*on_body)(ngx_http_request_t *r, ngx_buf_t *b);
+
     /* The backend has sent as many bytes as sg_upstream_limit() allows. */
     void (*on_limit)(ngx_http_request_t *r);
 
@@ -51,6 +56,12 @@ void sg_upstream_install(const sg_upstream_handlers_t *handlers);
 
 /* Whether a backend is still working on the answer, or sending it. */
 bool sg_upstream_is_live(ngx_http_request_t *r);
+
+#if (NGX_HTTP_CACHE)
+#define sg_upstream_is_cached(r) ((r)->cached)
+#else
+#define sg_upstream_is_cached(r) false
+#endif
 
 #define sg_upstream_is_upgraded(r) ((r)->upstream && (r)->upstream->upgrade)
 
@@ -71,6 +82,12 @@ bool sg_upstream_is_unreached(ngx_http_request_t *r);
 ngx_uint_t sg_upstream_status(ngx_http_request_t *r);
 
 /*
+ * The headers that came with that status, those that nginx hides too.  NULL if
+ * no backend has sent it.
+ */
+ngx_list_t *sg_upstream_headers(ngx_http_request_t *r);
+
+/*
  * In the header filter: whether nginx has taken an interim response (1xx) for
  * the answer.  It knows 103 from version 1.29 on, and no other.
  */
@@ -78,6 +95,12 @@ bool sg_upstream_is_interim(ngx_http_request_t *r);
 
 /* In the header filter, while the backend is live: has "on_end" called. */
 void sg_upstream_watch_end(ngx_http_request_t *r);
+
+/*
+ * In the header filter: has "on_body" called.  Returns false if the answer is
+ * not one that nginx buffers, and so passes the body filter as it is read.
+ */
+bool sg_upstream_watch_body(ngx_http_request_t *r);
 
 /* In the header filter: drops the backend once it has sent so many bytes. */
 void sg_upstream_limit(ngx_http_request_t *r, off_t bytes);

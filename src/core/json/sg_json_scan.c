@@ -4,6 +4,7 @@
 
 
 #define SG_REPLACEMENT 0xfffd
+#define SG_SKIP_BLOCK  64
 
 
 typedef enum {
@@ -20,6 +21,10 @@ typedef enum {
     SG_IN_ESCAPE,
     SG_IN_UNIT,
     SG_IN_CHARACTER,
+
+    SG_IN_SKIPPED,
+    SG_IN_SKIPPED_STRING,
+    SG_IN_SKIPPED_ESCAPE,
 
     /* in a number: the rows of sg_number_next */
     SG_IN_MINUS,
@@ -64,11 +69,12 @@ sg_json_report(sg_json_scan_t *scan, sg_type_e type, size_t end)
 {
     sg_value_t value = sg_token_value(&scan->token, type);
 
-    if (++scan->nvalues > SG_MAX_VALUES) {
+    if (++scan->nvalues > SG_MAX_VALUES && !scan->lines) {
         return sg_json_fail(scan, SG_TOO_MANY_VALUES);
     }
 
     scan->span.end = end;
+    scan->at_line = false;
 
     return scan->sink->value(scan->data, &value);
 }
@@ -170,6 +176,8 @@ static bool
 sg_json_between(sg_json_scan_t *scan, uint8_t ch)
 {
     if (ch == ' ' || ch == '\n' || ch == '\r' || ch == '\t') {
+        scan->at_line |= ch == '\n' && scan->lines && scan->depth == 0
+                         && scan->state == SG_AT_COMMA;
         return true;
     }
 
@@ -190,6 +198,10 @@ sg_json_between(sg_json_scan_t *scan, uint8_t ch)
         return ch == ':' || sg_json_malformed(scan);
 
     case SG_AT_COMMA:
+        if (scan->at_line) {
+            return sg_json_value(scan, ch);
+        }
+
         scan->state = scan->objects & 1 ? SG_AT_NAME : SG_AT_VALUE;
         return (ch == ',' && scan->depth) || sg_json_close(scan, ch);
 
@@ -466,6 +478,113 @@ sg_json_byte(sg_json_scan_t *scan, uint8_t ch)
 }
 
 
+void
+sg_json_scan_skip(sg_json_scan_t *scan)
+{
+    scan->skip_all = scan->state != SG_AT_COLON;
+    scan->state = SG_IN_SKIPPED;
+}
+
+
+/*
+ * Whether a block of a string may have its end: a quote that does not follow
+ * exactly one backslash.  The two bytes before the block are read too.  There
+ * is no branch, so that compilers make vector code of it.
+ */
+static bool
+sg_json_block_may_end(const uint8_t *p)
+{
+    int     i;
+    uint8_t found = 0;
+
+    for (i = 0; i < SG_SKIP_BLOCK; i++) {
+        found |= (p[i] == '"') & ((p[i - 1] != '\\') | (p[i - 2] == '\\'));
+    }
+
+    return found;
+}
+
+
+/* Returns the first byte past the string, or "end" if it goes on. */
+static const uint8_t *
+sg_json_skip_string(sg_json_scan_t *scan, const uint8_t *p, const uint8_t *end)
+{
+    const uint8_t *start, *stop;
+
+    p += scan->state == SG_IN_SKIPPED_ESCAPE;
+
+    while (p < end) {
+        stop = end - p > SG_SKIP_BLOCK ? p + SG_SKIP_BLOCK : end;
+
+        for (; p < stop; p++) {
+            if (*p == '"') {
+                scan->state = SG_IN_SKIPPED;
+                return p + 1;
+            }
+
+            if (*p == '\\' && ++p == end) {
+                scan->state = SG_IN_SKIPPED_ESCAPE;
+                return end;
+            }
+        }
+
+        start = p;
+
+        while (end - p >= SG_SKIP_BLOCK && !sg_json_block_may_end(p)) {
+            p += SG_SKIP_BLOCK;
+        }
+
+        /* The blocks may have ended in the middle of an escape. */
+
+        for (stop = p; stop > start && stop[-1] == '\\'; stop--) {
+            /* void */
+        }
+
+        p -= (p - stop) % 2;
+    }
+
+    scan->state = SG_IN_SKIPPED_STRING;
+
+    return end;
+}
+
+
+/* Returns how many bytes it has skipped.  That is 0 if they have ended. */
+static size_t
+sg_json_skip(sg_json_scan_t *scan, sg_str_t piece)
+{
+    uint8_t        ch;
+    const uint8_t *p = piece.data, *end = p + piece.len;
+
+    while (p < end) {
+        if (scan->state != SG_IN_SKIPPED) {
+            p = sg_json_skip_string(scan, p, end);
+            continue;
+        }
+
+        ch = *p;
+
+        if (ch == '"') {
+            scan->state = SG_IN_SKIPPED_STRING;
+
+        } else if (ch == '{' || ch == '[') {
+            scan->skip_depth++;
+
+        } else if (scan->skip_depth) {
+            scan->skip_depth -= ch == '}' || ch == ']';
+
+        } else if (ch == '}' || ch == ']' || (ch == ',' && !scan->skip_all)) {
+            scan->state = SG_AT_COMMA;
+            break;
+        }
+
+        p++;
+    }
+
+    return p - piece.data;
+}
+
+
 bool
 sg_json_scan(sg_json_scan_t *scan, sg_str_t piece)
 {
@@ -473,6 +592,11 @@ sg_json_scan(sg_json_scan_t *scan, sg_str_t piece)
     const uint8_t *p = piece.data;
 
     for (; piece.len; piece.len -= n, p += n, scan->offset += n) {
+        if (scan->state >= SG_IN_SKIPPED && scan->state < SG_IN_MINUS) {
+            n = sg_json_skip(scan, sg_str(p, piece.len));
+            continue;
+        }
+
         n = 0;
 
         while (scan->state == SG_IN_STRING && n < piece.len && p[n] >= ' '

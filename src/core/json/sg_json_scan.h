@@ -1,7 +1,8 @@
 /*
  * A strict scanner of JSON in UTF-8 (RFC 8259), with or without a byte order
  * mark.  Unlike a parser, it builds no tree, can pause after any byte, and
- * reports every occurrence of a repeated name.
+ * reports every occurrence of a repeated name.  What its sink tells it to skip
+ * is not checked.
  */
 
 #ifndef SG_JSON_SCAN_H
@@ -44,6 +45,17 @@ typedef struct {
      */
     sg_span_t span;
 
+    /*
+     * If the caller sets this, a further document may follow a line break, and
+     * there may be any number of values.
+     */
+    bool lines;
+
+    bool at_line;  /* a line break has followed the last value reported */
+    bool skip_all; /* the skipping goes on past commas */
+    size_t
+        skip_depth; /* the lists and objects that are open in what is skipped */
+
     uint8_t  state;
     uint8_t  after;   /* the state after a string or a literal */
     uint8_t  pending; /* digits of an escape or bytes of a character to come */
@@ -63,5 +75,12 @@ void sg_json_scan_init(sg_json_scan_t *scan, const sg_json_sink_t *sink,
                        void *data);
 bool sg_json_scan(sg_json_scan_t *scan, sg_str_t piece);
 bool sg_json_scan_end(sg_json_scan_t *scan);
+
+/*
+ * For a sink.  In "name", skips that member's value.  In "value", skips what is
+ * in a list or an object, whose "close" then comes next.  Only strings and
+ * brackets are followed there, so it is fast, and has no limit of depth.
+ */
+void sg_json_scan_skip(sg_json_scan_t *scan);
 
 #endif

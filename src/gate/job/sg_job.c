@@ -4,9 +4,6 @@
 #include "store/jobs/sg_job_reservations.h"
 
 
-#define SG_MAX_JOB_ANSWER ((size_t) 1024 * 1024)
-
-
 void
 sg_job_set_task(sg_job_t *job, json_t *task)
 {
@@ -34,27 +31,6 @@ sg_job_abandon(sg_job_t *job)
     }
 
     sg_job_set_task(job, NULL);
-}
-
-
-bool
-sg_job_copy_answer(sg_job_t *job, ngx_chain_t *in)
-{
-    bool       last = false;
-    ngx_buf_t *b;
-
-    for (; in; in = in->next) {
-        b = in->buf;
-        last |= b->last_buf;
-
-        if (ngx_buf_in_memory(b)) {
-            job->answer.failed |= job->answer.len + (b->last - b->pos)
-                                  > SG_MAX_JOB_ANSWER;
-            sg_buffer_add(&job->answer, sg_str(b->pos, b->last - b->pos));
-        }
-    }
-
-    return last;
 }
 
 

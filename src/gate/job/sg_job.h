@@ -54,12 +54,6 @@ void sg_job_set_task(sg_job_t *job, json_t *task);
 /* Gives up the job that is being started, if there is one, free of charge. */
 void sg_job_abandon(sg_job_t *job);
 
-/*
- * Adds the buffers to "answer", which fails if it gets too long.  Returns
- * whether the answer has ended.
- */
-bool sg_job_copy_answer(sg_job_t *job, ngx_chain_t *in);
-
 /* Stops a wait of the access phase, so that it does not wake the request. */
 void sg_job_cancel_wait(sg_job_t *job);
 

@@ -6,6 +6,7 @@
 #include "gate/request/sg_cors.h"
 #include "gate/request/sg_header.h"
 #include "gate/response/sg_answer.h"
+#include "gate/response/sg_hold.h"
 #include "nginx_hooks/sg_downstream.h"
 
 
@@ -149,21 +150,6 @@ sg_job_read_answer(sg_request_t *req)
 }
 
 
-/* Returns whether the answer has ended. */
-static bool
-sg_job_collect(sg_job_t *job, ngx_chain_t *in)
-{
-    bool last = sg_job_copy_answer(job, in);
-
-    for (; in; in = in->next) {
-        in->buf->pos = in->buf->last;
-        in->buf->file_pos = in->buf->file_last;
-    }
-
-    return last;
-}
-
-
 static ngx_buf_t *
 sg_job_final_answer(sg_request_t *req)
 {
@@ -180,21 +166,14 @@ sg_job_final_answer(sg_request_t *req)
     if (job->code != SG_PASSED) {
         req->status = job->code;
         req->charge = 0;
+        sg_outcomes_fail(&req->outcomes);
         ngx_http_clean_header(req->r);
         b = sg_answer_prepare(req);
 
         return sg_cors_add_headers(req) == NGX_OK ? b : NULL;
     }
 
-    b = ngx_calloc_buf(req->r->pool);
-
-    if (b && job->answer.len) {
-        b->pos = job->answer.data;
-        b->last = b->pos + job->answer.len;
-        b->memory = 1;
-    }
-
-    return b;
+    return sg_hold_buf(req->r->pool, &job->answer);
 }
 
 
@@ -210,7 +189,7 @@ sg_job_body(sg_request_t *req, ngx_chain_t **in)
     }
 
     if (job->stage == SG_JOB_COLLECTING) {
-        if (!sg_job_collect(job, *in)) {
+        if (!sg_hold_take(&job->answer, *in)) {
             return NGX_OK;
         }
 

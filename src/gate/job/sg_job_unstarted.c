@@ -1,6 +1,7 @@
 #include "gate/job/sg_job_unstarted.h"
 
 #include "core/json/sg_json_text.h"
+#include "gate/response/sg_hold.h"
 #include "jobs/sg_job_status.h"
 
 
@@ -31,7 +32,7 @@ sg_job_unstarted_body(sg_request_t *req, ngx_chain_t *in)
     sg_str_t    field, values;
     sg_buffer_t compact = { 0 };
 
-    if (!job->reads_cancel || !sg_job_copy_answer(job, in)) {
+    if (!job->reads_cancel || !sg_hold_copy(&job->answer, in)) {
         return;
     }
 

@@ -12,6 +12,7 @@
 #define SG_REQUEST_H
 
 #include "conf/sg_conf.h"
+#include "core/base/sg_buffer.h"
 #include "core/inspect/sg_inspection.h"
 #include "core/limits/sg_outcomes.h"
 #include "core/limits/sg_target.h"
@@ -28,6 +29,7 @@ typedef struct sg_scan_s          sg_scan_t;
 typedef struct sg_job_s           sg_job_t;
 typedef struct sg_cap_s           sg_cap_t;
 typedef struct sg_deadline_s      sg_deadline_t;
+typedef struct sg_reading_s       sg_reading_t;
 
 /* sg_decision.h says what a step must do. */
 typedef ngx_int_t (*sg_step_pt)(sg_request_t *req);
@@ -123,6 +125,7 @@ struct sg_request_s {
     int64_t          credits;   /* left before this request, or SG_UNKNOWN */
     int64_t          resets_at; /* their period's end, in seconds since 1970 */
     int64_t          cost;
+    double           elements; /* that the cost is for; 0 without "per=" */
     sg_route_conf_t *priced_by;
     uint64_t         queued; /* a moment, as are the next two */
     uint64_t         admitted;
@@ -134,7 +137,9 @@ struct sg_request_s {
     unsigned answered:1;       /* "charge" is known */
     unsigned backend_failed:1; /* and an error_page answers in its place */
     unsigned truncated:1;
-    unsigned broken_off:1; /* not by the client, so it is free */
+    unsigned broken_off:1;    /* not by the client, so it is free */
+    unsigned cost_stated:1;   /* the charge is from the backend's header */
+    unsigned owes_trailers:1; /* to a runner, with the outcome */
     unsigned header_deferred:1;
     unsigned releases_pending:8; /* the end of the answer waits for so many */
     uint32_t rate_delay; /* of limit_rate, which is still due after that wait */
@@ -143,6 +148,8 @@ struct sg_request_s {
     off_t               byte_limit; /* 0: none */
     sg_str_t            target;
     sg_outcomes_t       outcomes; /* complete before it is settled */
+    sg_reading_t       *reading;  /* while they are read from the body */
+    sg_buffer_t        *hold; /* the body, while the header waits for them */
     int64_t             charge;
     int64_t             paid; /* the charge that has been settled */
     sg_deadline_t      *deadline;

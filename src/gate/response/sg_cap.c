@@ -42,7 +42,9 @@ sg_cap_prepare(sg_request_t *req)
         req->target = sg_host_text(&req->params->host);
     }
 
-    if (req->byte_limit == 0 && req->route->job_start == NULL) {
+    if (req->byte_limit == 0 && req->route->job_start == NULL
+        && !sg_route_reads_answer(req->route))
+    {
         return NGX_OK;
     }
 

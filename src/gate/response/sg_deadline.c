@@ -19,7 +19,8 @@ sg_deadline_expired(ngx_event_t *ev)
     sg_request_t       *req = sg_container(ev, sg_deadline_t, timer)->req;
     ngx_http_request_t *r = req->r;
     ngx_connection_t   *c = r->connection;
-
+    bool                begun = r->header_sent || req->hold;
+    ngx_int_t           rc;
 
     /*
      * The backend cannot be dropped now: it has not begun, as during the
@@ -28,7 +29,7 @@ sg_deadline_expired(ngx_event_t *ev)
      */
 
     if (!sg_upstream_is_live(r) || r->blocked) {
-        if (!r->header_sent || r->blocked) {
+        if (!begun || r->blocked) {
             ngx_add_timer(ev, SG_DEADLINE_RETRY);
         }
 
@@ -44,14 +45,18 @@ sg_deadline_expired(ngx_event_t *ev)
      * the deadline itself.  An input has no record.
      */
 
-    req->broken_off = r->header_sent && sg_request_is_batch_input(req);
+    req->broken_off = begun && sg_request_is_batch_input(req);
 
     sg_upstream_time_out(r);
 
-    if (r->header_sent) {
+    if (begun) {
         req->status = SG_UPSTREAM_TIMEOUT;
+
+        /* This sends a header that is held, which decides how to break off. */
+
+        rc = ngx_http_send_special(r, NGX_HTTP_FLUSH);
         sg_downstream_break_off(r);
-        ngx_http_finalize_request(r, ngx_http_send_special(r, NGX_HTTP_FLUSH));
+        ngx_http_finalize_request(r, rc);
 
     } else {
         ngx_http_finalize_request(r, NGX_HTTP_GATEWAY_TIME_OUT);

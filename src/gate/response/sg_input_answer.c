@@ -1,6 +1,9 @@
 #include "gate/response/sg_input_answer.h"
 
 #include "gate/request/sg_header.h"
+#include "gate/response/sg_outcome.h"
+#include "gate/response/sg_price.h"
+#include "nginx_hooks/sg_downstream.h"
 
 
 /* A backend that is up takes a connection within so many ms. */
@@ -10,9 +13,11 @@
 static void
 sg_input_answer_drop(ngx_list_t *fields)
 {
-    static const char *const names[] = { SG_JOB_STATUS_HEADER,
-                                         SG_JOB_WAIT_HEADER,
-                                         SG_JOB_COST_HEADER };
+    static const char *const names[] = {
+        SG_JOB_STATUS_HEADER,        SG_JOB_WAIT_HEADER,
+        SG_JOB_COST_HEADER,          SG_JOB_OUTCOME_HEADER,
+        SG_JOB_TARGET_STATUS_HEADER, SG_JOB_RETRY_AFTER_HEADER
+    };
 
     size_t i;
 
@@ -73,6 +78,57 @@ sg_input_must_wait(sg_request_t *req)
 }
 
 
+static bool
+sg_input_answer_add_number(sg_request_t *req, ngx_list_t *fields,
+                           const char *name, uint64_t n)
+{
+    u_char *text = ngx_pnalloc(req->r->pool, SG_NUMBER_SIZE);
+
+    return text
+           && sg_header_add(fields, name,
+                            sg_str(text, sg_put_number(text, n) - text))
+                  == NGX_OK;
+}
+
+
+/*
+ * A 2xx that is left out of "scrapegate_charge_on" is a record that is free,
+ * and no failure for the runner to try again.
+ */
+static bool
+sg_input_is_free_record(sg_request_t *req)
+{
+    sg_outcome_terms_t terms = sg_price_terms(req);
+
+    return terms.backend_status / 100 == 2 && !req->refused
+           && !sg_status_is_charged(terms.charge_on, terms.backend_status)
+           && sg_outcome_target_status(req) == 0;
+}
+
+
+/* The cost, and as much of the outcome as is known. */
+static bool
+sg_input_answer_add_outcome(sg_request_t *req, ngx_list_t *fields)
+{
+    unsigned     status = sg_outcome_target_status(req);
+    uint32_t     wait = (req->outcomes.retry_after + 999) / 1000;
+    sg_outcome_e outcome = sg_outcome_of(req);
+
+    return sg_input_answer_add_number(req, fields, SG_JOB_COST_HEADER,
+                                      req->has_reservation ? req->charge : 0)
+           && (outcome == SG_OUTCOMES || sg_input_is_free_record(req)
+               || sg_header_add(fields, SG_JOB_OUTCOME_HEADER,
+                                sg_cstr(sg_outcome_names[outcome]))
+                      == NGX_OK)
+           && (status == 0
+               || sg_input_answer_add_number(
+                   req, fields, SG_JOB_TARGET_STATUS_HEADER, status))
+           && (wait == 0
+               || sg_input_answer_add_number(req, fields,
+                                             SG_JOB_RETRY_AFTER_HEADER, wait));
+}
+
+
 ngx_int_t
 sg_input_answer_add_headers(sg_request_t *req)
 {
@@ -90,10 +146,9 @@ sg_input_answer_add_headers(sg_request_t *req)
         }
     }
 
-    if (sg_header_set_number(req->r, SG_JOB_COST_HEADER,
-                             req->has_reservation ? req->charge : 0)
-        != NGX_OK)
-    {
+    req->owes_trailers = req->reading && sg_downstream_expect_trailers(req->r);
+
+    if (!sg_input_answer_add_outcome(req, headers)) {
         return NGX_ERROR;
     }
 
@@ -102,8 +157,22 @@ sg_input_answer_add_headers(sg_request_t *req)
 }
 
 
-void
-sg_input_answer_drop_trailers(sg_request_t *req)
+ngx_int_t
+sg_input_answer_body(sg_request_t *req, ngx_chain_t *in)
 {
-    sg_input_answer_drop(&req->r->headers_out.trailers);
+    ngx_list_t *trailers = &req->r->headers_out.trailers;
+
+    while (in && !in->buf->last_buf) {
+        in = in->next;
+    }
+
+    if (in == NULL) {
+        return NGX_OK;
+    }
+
+    sg_input_answer_drop(trailers);
+
+    return !req->owes_trailers || sg_input_answer_add_outcome(req, trailers)
+               ? NGX_OK
+               : NGX_ERROR;
 }

@@ -6,6 +6,12 @@
  *   X-Scrapegate-Wait    "true" if the refusal is not the input's fault and its
  *                        cause passes by itself, so no attempt is to be counted
  *   X-Request-Cost       what the input is charged, if the answer comes whole
+ *   X-Scrapegate-Outcome "ok", "blocked" or "failed", once it was admitted
+ *   X-Scrapegate-Target-Status, X-Scrapegate-Retry-After
+ *                        the target's, if the backend has stated them
+ *
+ * If the header cannot wait for the outcome, it has only the highest possible
+ * cost, and the last four come as trailers.
  *
  * Runners act on these, so a backend's own fields of these names never pass.
  */
@@ -26,7 +32,7 @@ sg_code_e sg_input_answer_judge(sg_request_t *req);
 /* For any request with a ticket, valid or not, once its charge is known. */
 ngx_int_t sg_input_answer_add_headers(sg_request_t *req);
 
-/* In the body filter: drops those of the three that came as trailers. */
-void sg_input_answer_drop_trailers(sg_request_t *req);
+/* In the body filter: sets the trailers at the answer's end. */
+ngx_int_t sg_input_answer_body(sg_request_t *req, ngx_chain_t *in);
 
 #endif

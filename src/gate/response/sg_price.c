@@ -31,6 +31,8 @@ sg_price_quote(sg_request_t *req)
         return NGX_ERROR;
     }
 
+    req->elements = cost->nper && req->params ? req->params->per[0] : 0;
+
     total = credits && req->params ? (double) credits * req->params->units
                                    : (double) credits;
 
@@ -44,31 +46,27 @@ sg_price_quote(sg_request_t *req)
 }
 
 
-static bool
-sg_price_charges(const u_char *charge_on, ngx_uint_t status)
+sg_outcome_terms_t
+sg_price_terms(sg_request_t *req)
 {
-    /* A WebSocket counts as a 200, unless "scrapegate_charge_on" names 101. */
+    sg_route_conf_t *route = req->priced_by ? req->priced_by : req->capped_by;
 
-    if (status == NGX_HTTP_SWITCHING_PROTOCOLS
-        && !(charge_on && charge_on[status])) {
-        status = NGX_HTTP_OK;
-    }
-
-    if (charge_on) {
-        return status < SG_STATUSES && charge_on[status];
-    }
-
-    return (status >= 200 && status < 400) || status == 404 || status == 410;
+    return (sg_outcome_terms_t){ route->charge_on, sg_upstream_status(req->r) };
 }
 
 
-void
-sg_price_redirect(sg_request_t *req)
+static bool
+sg_price_may_count(sg_request_t *req)
 {
-    if (req->priced_by && req->r->upstream) {
-        req->backend_failed |= !sg_price_charges(req->priced_by->charge_on,
-                                                 sg_upstream_status(req->r));
+    sg_outcome_terms_t terms;
+
+    if (req->reading == NULL) {
+        return req->outcomes.count[SG_OUTCOME_OK];
     }
+
+    terms = sg_price_terms(req);
+
+    return !sg_outcome_backend_failed(&terms);
 }
 
 
@@ -80,10 +78,7 @@ sg_price_answer(sg_request_t *req)
     req->answered = 1;
     req->charge = 0;
 
-    if (req->priced_by == NULL || req->refused || req->backend_failed
-        || !sg_price_charges(req->priced_by->charge_on,
-                             sg_upstream_status(req->r)))
-    {
+    if (req->priced_by == NULL || !sg_price_may_count(req)) {
         return;
     }
 
@@ -100,9 +95,20 @@ sg_price_answer(sg_request_t *req)
                            req->priced_by->cost->header);
     }
 
-    if (h == NULL || !sg_parse_credits(sg_view(h->value), &req->charge)) {
+    req->cost_stated = h && sg_parse_credits(sg_view(h->value), &req->charge);
+
+    if (!req->cost_stated) {
         req->charge = req->cost;
     }
+}
+
+
+/* A backend that states a cost has counted the elements itself. */
+void
+sg_price_outcomes(sg_request_t *req)
+{
+    req->charge = sg_outcomes_charge(&req->outcomes, req->charge,
+                                     req->cost_stated ? 0 : req->elements);
 }
 
 
@@ -119,10 +125,17 @@ sg_price_is_shut_down(sg_request_t *req)
 }
 
 
+bool
+sg_price_is_lost(sg_request_t *req)
+{
+    return req->broken_off || sg_price_is_shut_down(req);
+}
+
+
 int64_t
 sg_price_charge(sg_request_t *req)
 {
-    if (req->awaits_job_id || req->broken_off || sg_price_is_shut_down(req)) {
+    if (req->awaits_job_id || sg_price_is_lost(req)) {
         return 0;
     }
 

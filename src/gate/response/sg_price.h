@@ -11,14 +11,18 @@
 /* The cost of a request that has been inspected, or NGX_ERROR. */
 int64_t sg_price_quote(sg_request_t *req);
 
-/*
- * On an internal redirect: notes whether the backend has failed, before another
- * upstream replaces its status.
- */
-void sg_price_redirect(sg_request_t *req);
+/* What the answer to an admitted scrape is judged by. */
+sg_outcome_terms_t sg_price_terms(sg_request_t *req);
 
-/* Sets req->charge from the answer whose header is on its way. */
+/*
+ * Sets req->charge from the answer whose header is on its way.  If its outcomes
+ * are yet to be read, sg_price_outcomes() lowers that once they are.
+ */
 void sg_price_answer(sg_request_t *req);
+void sg_price_outcomes(sg_request_t *req);
+
+/* Whether the answer was broken off in a way that makes it free. */
+bool sg_price_is_lost(sg_request_t *req);
 
 /*
  * The charge for a request that ends now, with an answer or without.  It is

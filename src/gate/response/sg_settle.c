@@ -1,5 +1,6 @@
 #include "gate/response/sg_settle.h"
 
+#include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
 #include "nginx_hooks/sg_downstream.h"
 #include "os/sg_clock.h"
@@ -64,6 +65,8 @@ sg_settle(sg_request_t *req, bool wait)
     bool                pause = false;
     sg_request_claim_t *claim;
 
+    sg_outcome_end(req, false);
+
     if (!sg_settle_is_due(req)) {
         return;
     }
@@ -118,7 +121,7 @@ sg_settle_header(sg_request_t *req)
     bool                body;
     ngx_http_request_t *r = req->r;
 
-    if (!sg_settle_is_due(req)) {
+    if (req->capped_by == NULL && !sg_settle_is_due(req)) {
         return NGX_OK;
     }
 
@@ -129,6 +132,10 @@ sg_settle_header(sg_request_t *req)
             || (body && r->headers_out.content_length_n != 0)))
     {
         sg_upstream_watch_end(r);
+        return NGX_OK;
+    }
+
+    if (req->reading || !sg_settle_is_due(req)) {
         return NGX_OK;
     }
 
@@ -159,7 +166,9 @@ sg_settle_header(sg_request_t *req)
 void
 sg_settle_body(sg_request_t *req)
 {
-    if (sg_settle_is_due(req) && sg_upstream_has_sent_all(req->r)) {
+    if (sg_settle_is_due(req) && req->reading == NULL
+        && (sg_upstream_has_sent_all(req->r) || !sg_upstream_is_live(req->r)))
+    {
         sg_settle(req, true);
     }
 }
@@ -177,6 +186,7 @@ sg_settle_backend_end(sg_request_t *req, sg_upstream_end_e end)
         req->broken_off = 1;
     }
 
+    sg_outcome_end(req, end == SG_UPSTREAM_WHOLE);
     sg_settle(req, true);
 }
 

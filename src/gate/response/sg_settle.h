@@ -6,7 +6,8 @@
  * client that sends its next request when it sees the end finds the slot free,
  * on any node.  The backend is done at the first of these:
  *
- *   - the header, if the answer has no body or does not come from a backend;
+ *   - the header, if the answer has no body or does not come from a backend,
+ *     unless its outcome is yet to be read;
  *   - the last bytes of the body;
  *   - nginx closing the backend, which also covers errors and WebSockets;
  *   - the end of the request.
