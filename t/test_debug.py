@@ -71,7 +71,7 @@ def test_a_scrape_can_be_followed_from_its_key_to_its_charge(start_node):
         "^lease 1: granted by Redis, slot:1 reserved:7$",
         "^caller limit has verdict PASSED, slots in use:1 credits left:93$",
         "^rules: PASSED$",
-        "^pool limit has verdict PASSED",
+        "^pool and targets: PASSED$",
         "^passed$",
         "^settling, cost:7 charge:7$",
         "^lease 1: released, reserved:7 charge:7$",

@@ -54,13 +54,17 @@ def test_a_client_that_leaves_the_queue_pays_nothing(start, redis, backend):
     assert_only_the_post_action_ran(gate, backend, redis, scrapes=1)
 
 
-@pytest.mark.parametrize("tag", ["acme", "~pool:browsers"])
-def test_a_client_that_leaves_before_a_verdict_pays_nothing(start, redis, running, backend, tag):
+@pytest.mark.parametrize(
+    ("script", "tag"), [("multi_op", "acme"), ("permit_ops", "~pool:browsers")]
+)
+def test_a_client_that_leaves_before_a_verdict_pays_nothing(
+    start, redis, running, backend, script, tag
+):
     relay = running(Relay(redis))
     gate = gate_with(start, relay.url, "scrapegate_capacity browsers 1;")
     relay.hold = f"{{{tag}}}:v1:leases".encode()
     client = gate.send("/scrape")
-    logs(gate, f"multi_op {{{tag}}} submitted")
+    logs(gate, f"{script} {{{tag}}} submitted")
 
     client.close()
 

@@ -9,17 +9,6 @@
     ((sg_limit_conf_t *) ((char *) (conf) + (cmd)->offset))
 
 
-/*
- * A pool's slots are leased as if it were a workspace with one key.  Its id
- * begins with SG_POOL_TAG, which no real workspace's id can.
- */
-typedef struct {
-    sg_key_t       key;
-    sg_workspace_t workspace;
-    u_char         id[SG_ID_MAX];
-} sg_pool_t;
-
-
 void
 sg_limit_conf_init(sg_limit_conf_t *limits)
 {
@@ -157,8 +146,9 @@ sg_set_slots(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 char *
 sg_set_capacity(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
+    u_char          *tag;
     ngx_int_t        slots;
-    ngx_str_t       *args = sg_args(cf);
+    ngx_str_t        value, *args = sg_args(cf);
     sg_pool_t       *pool;
     sg_limit_conf_t *limits = sg_limit_conf_of(cmd, conf);
 
@@ -176,23 +166,27 @@ sg_set_capacity(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
             cf, &args[1], "a pool's name is an id of 32 characters at most");
     }
 
-    if (cf->args->nelts != 3
+    if (cf->args->nelts < 3
         || !sg_arg_count(&args[2], 0, SG_MAX_CAPACITY, &slots)) {
         return "needs a name and a number of slots, 1000000 at most";
     }
 
-    pool = ngx_pcalloc(cf->pool, sizeof(sg_pool_t));
-    if (pool == NULL) {
+    pool = limits->pool = ngx_pcalloc(cf->pool, sizeof(sg_pool_t));
+    tag = ngx_pnalloc(cf->pool, SG_ID_MAX);
+
+    if (pool == NULL || tag == NULL) {
         return NGX_CONF_ERROR;
     }
 
-    pool->workspace.id = sg_str(
-        pool->id, ngx_sprintf(pool->id, SG_POOL_TAG "%V", &args[1]) - pool->id);
-    pool->workspace.fingerprint = sg_fingerprint(0, pool->workspace.id);
-    pool->workspace.limits.concurrency = slots;
-    pool->key.workspace = &pool->workspace;
+    pool->tag = sg_str(tag, ngx_sprintf(tag, SG_POOL_TAG "%V", &args[1]) - tag);
+    pool->slots = slots;
 
-    limits->pool = &pool->key;
+    if (cf->args->nelts == 4
+        && !(sg_arg_option(&args[3], "wait=", &value)
+             && (sg_arg_is(value, "0") || sg_arg_time(&value, &pool->wait))))
+    {
+        return sg_arg_invalid(cf, &args[3], "it must be wait=TIME");
+    }
 
     return NGX_CONF_OK;
 }

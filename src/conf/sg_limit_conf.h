@@ -8,6 +8,7 @@
 
 #include "conf/sg_directive.h"
 #include "store/limits/sg_claim.h"
+#include "store/shared/sg_permit_state.h"
 
 
 /* The defaults of "scrapegate_concurrency queue": ms, and waiting requests. */
@@ -34,7 +35,7 @@ typedef struct {
     sg_queue_conf_t queue;
     sg_field_t     *slots; /* NULL, or the field that gives a scrape's slots */
     sg_conf_line_t  slots_line;
-    sg_key_t *pool; /* NULL, or the key under which a pool's slots are leased */
+    sg_pool_t      *pool; /* may be NULL */
 } sg_limit_conf_t;
 
 

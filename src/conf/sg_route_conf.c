@@ -115,7 +115,9 @@ sg_route_join_gate(ngx_conf_t *cf, sg_route_conf_t *route)
     }
 
     gate->used = true;
-    gate->store.queues |= route->limits.concurrency == SG_CONCURRENCY_QUEUE;
+    gate->store.queues |= route->limits.concurrency == SG_CONCURRENCY_QUEUE
+                          || gate->store.targets
+                          || (route->limits.pool && route->limits.pool->wait);
 
     return NGX_CONF_OK;
 }

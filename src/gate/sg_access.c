@@ -2,6 +2,7 @@
 
 #include "core/base/sg_assert.h"
 #include "gate/job/sg_job_start.h"
+#include "gate/limits/sg_shared_limit.h"
 #include "gate/request/sg_inspect.h"
 #include "gate/request/sg_keys.h"
 #include "gate/response/sg_deadline.h"
@@ -22,6 +23,8 @@ sg_access_cancel(sg_request_t *req)
     if (req->claims) {
         sg_queue_cancel(&req->claims->admission);
     }
+
+    sg_shared_limit_cancel(req);
 
     if (req->search) {
         sg_search_cancel(req->search);
@@ -71,7 +74,6 @@ sg_access_begin(sg_request_t *req)
     req->step = sg_step_preflight;
     req->entered = 1;
     req->uri_changes = req->r->uri_changes;
-    req->limits_done = 0;
     req->params = NULL;
     req->violation = NULL;
     req->targets.n = 0;

@@ -4,6 +4,7 @@
 #include "gate/job/sg_job_owner.h"
 #include "gate/job/sg_job_start.h"
 #include "gate/limits/sg_caller_limit.h"
+#include "gate/limits/sg_shared_limit.h"
 #include "gate/request/sg_caller.h"
 #include "gate/request/sg_cors.h"
 #include "gate/request/sg_inspect.h"
@@ -33,19 +34,15 @@ static ngx_int_t sg_step_inspect(sg_request_t *req);
 static ngx_int_t sg_step_apply_rules(sg_request_t *req);
 static ngx_int_t sg_step_ask_job_owner(sg_request_t *req);
 static ngx_int_t sg_step_judge_job_owner(sg_request_t *req);
-static ngx_int_t sg_step_claim_limit(sg_request_t *req);
-static ngx_int_t sg_step_judge_limit(sg_request_t *req);
+static ngx_int_t sg_step_claim_workspace(sg_request_t *req);
+static ngx_int_t sg_step_judge_workspace(sg_request_t *req);
+static ngx_int_t sg_step_share(sg_request_t *req);
 static ngx_int_t sg_step_open_job(sg_request_t *req);
 static ngx_int_t sg_step_reserve_for_job(sg_request_t *req);
 static ngx_int_t sg_step_judge_job(sg_request_t *req);
 static ngx_int_t sg_step_pass(sg_request_t *req);
 static ngx_int_t sg_step_count_refusal(sg_request_t *req);
 static ngx_int_t sg_step_send_refusal(sg_request_t *req);
-
-
-static const sg_limit_t *const sg_limits[] = { SG_LIMITS };
-
-_Static_assert(sg_countof(sg_limits) < 16, "limits_done has four bits");
 
 
 /*
@@ -107,7 +104,11 @@ sg_decide_claim(sg_request_t *req, sg_request_claim_t *own, sg_step_pt next)
 
     req->step = next;
 
-    return sg_admission_start(&own->admission);
+    if (sg_admission_start(&own->admission) == NGX_OK) {
+        return NGX_OK;
+    }
+
+    return sg_shared_limit_ask_early(req) == NGX_OK ? NGX_AGAIN : NGX_ERROR;
 }
 
 
@@ -134,6 +135,10 @@ sg_decide_verdict(sg_request_t *req, sg_step_pt again, sg_step_pt next)
     }
 
     rc = own->limit->judge(own, &code);
+
+    if (rc != NGX_OK || code != SG_PASSED) {
+        sg_shared_limit_take_back(req, rc == NGX_AGAIN);
+    }
 
     if (rc != NGX_OK) {
         req->step = again;
@@ -269,7 +274,7 @@ static ngx_int_t
 sg_step_ask_job_owner(sg_request_t *req)
 {
     if (!sg_route_names_job(req->route)) {
-        req->step = sg_step_claim_limit;
+        req->step = sg_step_claim_workspace;
         return NGX_OK;
     }
 
@@ -286,36 +291,47 @@ sg_step_judge_job_owner(sg_request_t *req)
 
     sg_request_debug(req, "job owner: %s", sg_refusals[code].code);
 
-    return sg_decide(req, SG_CHECK_IDENTITY, code, sg_step_claim_limit);
+    return sg_decide(req, SG_CHECK_IDENTITY, code, sg_step_claim_workspace);
 }
 
 
-/* This step and the next repeat for each limit that applies. */
+/* Most scrapes have made this claim already, as part of the caller's. */
 static ngx_int_t
-sg_step_claim_limit(sg_request_t *req)
+sg_step_claim_workspace(sg_request_t *req)
 {
-    const sg_limit_t *limit;
-
-    while (req->limits_done < sg_countof(sg_limits)) {
-        limit = sg_limits[req->limits_done++];
-
-        if (limit->applies(req)) {
-            return sg_decide_claim(req, sg_request_add_claim(req, limit),
-                                   sg_step_judge_limit);
-        }
+    if (!sg_workspace_limit.applies(req)) {
+        req->step = sg_step_share;
+        return NGX_OK;
     }
 
-    req->step = sg_route_starts_job(req->route) ? sg_step_open_job
-                                                : sg_step_pass;
-
-    return NGX_OK;
+    return sg_decide_claim(req, sg_request_add_claim(req, &sg_workspace_limit),
+                           sg_step_judge_workspace);
 }
 
 
 static ngx_int_t
-sg_step_judge_limit(sg_request_t *req)
+sg_step_judge_workspace(sg_request_t *req)
 {
-    return sg_decide_verdict(req, sg_step_judge_limit, sg_step_claim_limit);
+    return sg_decide_verdict(req, sg_step_judge_workspace, sg_step_share);
+}
+
+
+static ngx_int_t
+sg_step_share(sg_request_t *req)
+{
+    sg_code_e code;
+    ngx_int_t rc = sg_shared_limit_decide(req, &code);
+
+    if (rc != NGX_OK) {
+        req->step = sg_step_share;
+        return rc;
+    }
+
+    sg_request_debug(req, "pool and targets: %s", sg_refusals[code].code);
+
+    return sg_decide(req, SG_CHECK_LIMIT, code,
+                     sg_route_starts_job(req->route) ? sg_step_open_job
+                                                     : sg_step_pass);
 }
 
 

@@ -28,7 +28,8 @@ sg_report_scrape(sg_request_t *req, uint64_t now)
     uint64_t    backend = (req->settled ? req->settled : now) - req->admitted;
     sg_tally_t *tally;
 
-    sg_counters_observe(SG_TIME_QUEUE, req->queue_time * 1000);
+    sg_counters_observe(SG_TIME_QUEUE,
+                        (req->queue_time + req->shared_wait) * 1000);
     sg_counters_observe(SG_TIME_BACKEND, backend * 1000);
 
     for (i = 0; i < SG_OUTCOMES; i++) {
@@ -49,11 +50,14 @@ sg_report_scrape(sg_request_t *req, uint64_t now)
         return;
     }
 
-    tally = sg_tallies_open(req->key->workspace,
-                            now - req->admitted + req->queue_time);
+    tally = sg_tallies_open(req->key->workspace, now - req->admitted
+                                                     + req->queue_time
+                                                     + req->shared_wait);
+
+    /* It has held its slot while it waited for its pool and targets. */
 
     if (tally) {
-        sg_tally_scrape(tally, req->queue_time, backend);
+        sg_tally_scrape(tally, req->queue_time, backend + req->shared_wait);
         tally->count[SG_TALLY_EXTRA_SLOTS] += ngx_max(req->slots - 1, 0);
     }
 }

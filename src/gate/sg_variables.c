@@ -51,9 +51,10 @@ sg_variable_plan(sg_request_t *req, u_char *buf)
 static sg_str_t
 sg_variable_queue_time(sg_request_t *req, u_char *buf)
 {
-    uint64_t ms = req->queue_time;
+    uint64_t ms = req->queue_time + req->shared_wait;
+    uint64_t asked = req->shared ? req->shared->asked : 0;
 
-    if (!req->admitted && !req->queued) {
+    if (!req->admitted && !req->queued && !req->shared_wait && !asked) {
         return SG_NO_VALUE;
     }
 
@@ -61,6 +62,9 @@ sg_variable_queue_time(sg_request_t *req, u_char *buf)
 
     if (req->claims->admission.queue_entry) {
         ms = sg_now() - req->queued;
+
+    } else if (asked) {
+        ms += sg_now() - asked;
     }
 
     return sg_printed(buf, "%uL.%03uL", ms / 1000, ms % 1000);

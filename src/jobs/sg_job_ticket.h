@@ -14,6 +14,8 @@
 #define SG_JOB_STATUS_HEADER        "X-Scrapegate-Status"
 #define SG_JOB_TARGET_HEADER        "X-Scrapegate-Target"
 #define SG_JOB_TARGET_WAIT_HEADER   "X-Scrapegate-Target-Wait"
+#define SG_JOB_INTERVAL_HEADER      "X-Scrapegate-Target-Interval"
+#define SG_JOB_CONCURRENCY_HEADER   "X-Scrapegate-Target-Concurrency"
 #define SG_JOB_WAIT_HEADER          "X-Scrapegate-Wait"
 #define SG_JOB_COST_HEADER          "X-Request-Cost"
 #define SG_JOB_OUTCOME_HEADER       "X-Scrapegate-Outcome"

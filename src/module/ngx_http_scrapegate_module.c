@@ -170,7 +170,7 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
     SG_ROUTE("scrapegate_slots", NGX_CONF_TAKE1,
              sg_set_slots, limits, NULL),
 
-    SG_ROUTE("scrapegate_capacity", NGX_CONF_TAKE12,
+    SG_ROUTE("scrapegate_capacity", NGX_CONF_TAKE123,
              sg_set_capacity, limits, NULL),
 
     SG_ROUTE("scrapegate_response_limit", NGX_CONF_TAKE12,

@@ -12,6 +12,7 @@
 #include "store/sg_durability.h"
 #include "store/sg_node.h"
 #include "store/sg_worker_notify.h"
+#include "store/shared/sg_permit.h"
 #include "store/usage/sg_servers.h"
 #include "store/usage/sg_tallies.h"
 #include "module/sg_worker.h"
@@ -41,12 +42,13 @@ static void
 sg_worker_tick(ngx_event_t *ev)
 {
     if (!ngx_exiting && sg_interval_due(&sg_node.zone->sweep_at, SG_TICK)) {
-        sg_orphans_release();
+        sg_orphans_release(sg_permit_release_orphan);
     }
 
     if (sg_node.redis) {
         sg_leases_retry_releases();
         sg_renewal_run(false);
+        sg_permits_renew(false);
 
         if (!ngx_exiting && sg_interval_due(&sg_node.zone->poll_at, SG_TICK)) {
             sg_blocks_poll();
@@ -74,6 +76,7 @@ sg_worker_connected(void)
 {
     sg_leases_retry_releases();
     sg_renewal_run(true);
+    sg_permits_renew(true);
     sg_blocks_reread();
     sg_durability_check();
 }
@@ -121,13 +124,22 @@ sg_worker_found(const sg_endpoint_t *server)
 }
 
 
+static void
+sg_worker_on_message(sg_str_t message)
+{
+    if (!sg_permits_on_message(message)) {
+        sg_queue_on_message(message);
+    }
+}
+
+
 static sg_redis_t *
 sg_worker_open_redis(void)
 {
     uint64_t          seeds;
     sg_endpoint_t     found;
     sg_redis_events_t events = { sg_worker_connected,
-                                 sg_node.conf->queues ? sg_queue_on_message
+                                 sg_node.conf->queues ? sg_worker_on_message
                                                       : NULL,
                                  sg_worker_found };
 
@@ -155,6 +167,7 @@ sg_worker_start(sg_store_conf_t *conf)
     sg_servers_list((ngx_cycle_t *) ngx_cycle);
     sg_tallies_init();
     sg_leases_init();
+    sg_permits_init();
 
     if (sg_shutdown_watch() != NGX_OK) {
         return NGX_ERROR;
@@ -187,6 +200,7 @@ sg_worker_stop(void)
 
     if (sg_node.redis) {
         sg_leases_release_all();
+        sg_permits_release_all();
         sg_redis_close(sg_node.redis);
     }
 

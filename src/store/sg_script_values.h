@@ -89,6 +89,27 @@ _Static_assert(SG_WAIT_ENTRY_SIZE == SG_NODE_ID_LEN + sizeof(double),
  */
 #define SG_OPERATION_HEADER_SIZE 2
 
+/* Once so many wait for a shared limit, only other workspaces may join. */
+#define SG_MAX_WAITING 5000
+
+/* What a share or a turn in a fair queue is multiplied by, to be whole. */
+#define SG_WHOLE_SHARE 1048576
+
+/* How a message begins that has the ids of permits that are decided. */
+#define SG_PERMIT_MESSAGE "~"
+
+/* The times of a target's pace and backoff, in microseconds; see sg_pace.h. */
+#define SG_PACE_LEAD       30000
+#define SG_PACE_SLACK      50000
+#define SG_PACE_TOLERANCE  15000
+#define SG_MAX_START_DELAY 1000000
+#define SG_FIRST_BACKOFF   1000000
+#define SG_MAX_BACKOFF     300000000
+#define SG_PROBE_TIME      30000000
+
+/* After so many doublings, a backoff is at its longest. */
+#define SG_MAX_STRIKES 10
+
 
 /* The operations of multi_op.lua. */
 typedef enum {
@@ -117,6 +138,29 @@ typedef enum {
     SG_ADMIT_CREDITS_RESERVED = 7, /* they would do but for reservations */
     SG_ADMIT_OUTCOMES
 } sg_admit_outcome_e;
+
+/* The operations of permit_ops.lua. */
+typedef enum {
+    SG_PERMIT_ACQUIRE = 1,
+    SG_PERMIT_RENEW = 2,
+    SG_PERMIT_RELEASE = 3,
+    SG_PERMIT_SERVE = 4
+} sg_permit_operation_e;
+
+typedef enum {
+    SG_PERMIT_WAITING = 0,
+    SG_PERMIT_GRANTED = 1,
+    SG_PERMIT_REFUSED = 2,
+    SG_PERMIT_GONE = 3 /* the store does not have it, or cannot be asked */
+} sg_permit_state_e;
+
+/* What a scrape has shown about one of its targets. */
+typedef enum {
+    SG_TARGET_UNUSED = 0, /* the scrape has not begun */
+    SG_TARGET_UNKNOWN = 1,
+    SG_TARGET_ANSWERED = 2,
+    SG_TARGET_THROTTLED = 3
+} sg_target_result_e;
 
 /* The outcomes of job_reservations.lua. */
 typedef enum {
@@ -230,6 +274,43 @@ typedef enum {
 #define SG_NOTIFY_VALUES(X)                                                    \
     X(text, channel)                                                           \
     X(text, workspace)
+
+/* The values of each operation on a permit.  "age" is in microseconds. */
+#define SG_PERMIT_VALUES(X)                                                    \
+    X(number, deadline)     /* on Redis's clock; it must not run later */      \
+    X(number, ttl)          /* of a lease */                                   \
+    X(number, may_wait)                                                        \
+    X(number, age)          /* since the permit was first asked for */         \
+    X(number, retry_after)  /* of a target that throttles, or 0 */             \
+    X(lease_id, id)                                                            \
+    X(text, channel)
+
+/* Stored: whose a permit is.  Times here and below are in microseconds. */
+#define SG_CLAIM_VALUES(X)                                                     \
+    X(text, holder)         /* the workspace's id */                           \
+    X(number, weight)       /* its plan's concurrency */                       \
+    X(number, from_batch)                                                      \
+    X(number, round_trip)   /* between its gate and Redis */
+
+/* Stored: what a permit wants of one shared limit. */
+#define SG_WANT_VALUES(X)                                                      \
+    X(text, name)                                                              \
+    X(number, is_target)                                                       \
+    X(number, slots)                                                           \
+    X(number, urls)                                                            \
+    X(number, concurrency)  /* -1: any */                                      \
+    X(number, interval)     /* of its pace; 0: none */                         \
+    X(number, duration)     /* of that pace, for all the URLs */               \
+    X(number, backoff)                                                         \
+    X(number, wait)                                                            \
+    X(number, max_waiting)  /* of one workspace */
+
+#define SG_PERMIT_REPLY(X)                                                     \
+    X(number, state)                                                           \
+    X(number, position)     /* of the limit that delays or refuses it */       \
+    X(number, delay)        /* to its start, deadline or Retry-After */        \
+    X(number, waited)       /* for targets */                                  \
+    X(number, serve_in)     /* ms until a queue is due, or SG_UNKNOWN */
 
 /* clang-format on */
 

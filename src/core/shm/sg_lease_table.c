@@ -54,14 +54,22 @@ sg_lease_table_in_use(const sg_lease_table_t *leases, uint64_t workspace)
 }
 
 
-static bool
-sg_lease_table_count(sg_lease_table_t *leases, const sg_lease_record_t *record,
-                     int change)
-{
-    uint64_t  count;
-    sg_name_t name = { record->workspace_fingerprint, 0 };
+#define sg_holder_name(record)                                                 \
+    ((sg_name_t){ (record)->workspace_fingerprint, (record)->holder })
 
-    count = sg_lease_table_in_use(leases, name.who);
+
+uint64_t
+sg_lease_table_held(const sg_lease_table_t  *leases,
+                    const sg_lease_record_t *record)
+{
+    return sg_table_get(&leases->slots, sg_holder_name(record), 0).count;
+}
+
+
+static bool
+sg_lease_table_add(sg_lease_table_t *leases, sg_name_t name, int change)
+{
+    uint64_t count = sg_table_get(&leases->slots, name, 0).count;
 
     if (!sg_assert(change > 0 || count >= (uint64_t) -change)) {
         return false;
@@ -71,6 +79,27 @@ sg_lease_table_count(sg_lease_table_t *leases, const sg_lease_record_t *record,
 
     return sg_table_put(&leases->slots, name,
                         (sg_window_t){ count, count ? SG_NEVER : 0 }, 0);
+}
+
+
+static bool
+sg_lease_table_count(sg_lease_table_t *leases, const sg_lease_record_t *record,
+                     int change)
+{
+    sg_name_t name = { record->workspace_fingerprint, 0 };
+
+    if (!sg_lease_table_add(leases, name, change)) {
+        return false;
+    }
+
+    if (record->shared
+        && !sg_lease_table_add(leases, sg_holder_name(record), change))
+    {
+        (void) sg_lease_table_add(leases, name, -change);
+        return false;
+    }
+
+    return true;
 }
 
 
@@ -367,4 +396,13 @@ sg_wait_list_leave(sg_lease_table_t *leases, sg_lease_record_t *record)
     record->next->prev = record->prev;
 
     (void) sg_wait_list_set(leases, head == record ? record->next : head, -1);
+}
+
+
+void
+sg_wait_list_rotate(sg_lease_table_t *leases, sg_lease_record_t *record)
+{
+    if (sg_lease_table_check(leases, record) && sg_assert(record->waits)) {
+        (void) sg_wait_list_set(leases, record, 0);
+    }
 }

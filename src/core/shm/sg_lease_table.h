@@ -50,8 +50,19 @@ struct sg_lease_record_s {
     sg_lease_record_t *prev;
     uint64_t           serial; /* never repeats in one table */
     uint64_t           workspace_fingerprint;
-    int64_t            cost;   /* credits reserved */
-    int64_t            charge; /* credits to charge, once that is known */
+
+    union {
+        struct {
+            int64_t cost;   /* credits reserved */
+            int64_t charge; /* credits to charge, once that is known */
+        };
+
+        /* If it is "shared".  sg_fair_queue.h explains the turn. */
+        struct {
+            uint64_t holder; /* the fingerprint of the permit's workspace */
+            uint64_t turn;
+        };
+    };
 
     union {
         uint64_t api_expires;
@@ -70,7 +81,16 @@ struct sg_lease_record_s {
     bool    metered;
     bool    local_only;       /* granted without Redis */
     bool    collects_charges; /* deferred charges may be added to it */
-    uint8_t billing_day;      /* of its workspace, if it is metered */
+
+    /* It is of a shared limit, which then stands in the place of a workspace. */
+    unsigned char shared:1;
+    unsigned char names_permit:1;   /* its serial is the permit's */
+    unsigned char waits_in_redis:1; /* the permit does */
+    unsigned char from_batch:1;
+    unsigned char single:1;      /* see sg_fair_queue.h */
+    unsigned char passed_over:1; /* a single one was served last */
+
+    uint8_t billing_day; /* of its workspace, if it is metered */
     uint8_t workspace_len;
     uint8_t workspace[SG_ID_MAX];
 };
@@ -132,6 +152,10 @@ void sg_lease_table_stop_collecting(sg_lease_table_t  *leases,
 uint64_t sg_lease_table_in_use(const sg_lease_table_t *leases,
                                uint64_t                workspace);
 
+/* The slots that the holder of a shared record has of that record's limit. */
+uint64_t sg_lease_table_held(const sg_lease_table_t  *leases,
+                             const sg_lease_record_t *record);
+
 /*
  * A wait list has the requests of one workspace that wait for a slot on this
  * node.  It is a circular, doubly linked list of lease records.  Those that
@@ -144,6 +168,9 @@ bool sg_wait_list_join(sg_lease_table_t *leases, sg_lease_record_t *record);
 
 /* Does nothing if the record is in no wait list. */
 void sg_wait_list_leave(sg_lease_table_t *leases, sg_lease_record_t *record);
+
+/* Makes a record that waits the head.  The list is then no longer sorted. */
+void sg_wait_list_rotate(sg_lease_table_t *leases, sg_lease_record_t *record);
 
 /* Returns the first record, or NULL. */
 sg_lease_record_t *sg_wait_list_head(const sg_lease_table_t *leases,

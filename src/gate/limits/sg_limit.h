@@ -5,9 +5,8 @@
  * For each limit that applies, the gate makes a claim, has the store decide it,
  * and lets the limit judge the verdict.  The gate also does the rest: it waits
  * for Redis, refuses or notes a dry run, and releases the claim's lease when
- * the request ends or is refused later.  So a new limit needs only the
- * functions below, and its place in SG_LIMITS.  sg_pool_limit.c is the smallest
- * example.
+ * the request ends or is refused later.  The limits that all workspaces share
+ * are asked for in another way; see sg_shared_limit.h.
  */
 
 #ifndef SG_LIMIT_H
@@ -46,12 +45,5 @@ int32_t sg_limit_slots_wanted(sg_request_t *req);
 
 
 extern const sg_limit_t sg_workspace_limit;
-extern const sg_limit_t sg_pool_limit;
-
-/*
- * The limits that follow the caller's and the rules, in the order of their
- * claims.
- */
-#define SG_LIMITS &sg_workspace_limit, &sg_pool_limit
 
 #endif

@@ -20,6 +20,7 @@
 #include "nginx_hooks/sg_debug.h"
 #include "nginx_hooks/sg_upstream.h"
 #include "store/accounts/sg_directory.h"
+#include "store/shared/sg_permit.h"
 
 
 typedef struct sg_request_s       sg_request_t;
@@ -36,7 +37,7 @@ typedef ngx_int_t (*sg_step_pt)(sg_request_t *req);
 
 /*
  * One claim of a request, with its verdict.  It lasts as long as the request,
- * and owns the verdict's lease until sg_settle_claim() releases that.
+ * and owns the verdict's lease until the request is settled.
  */
 struct sg_request_claim_s {
     sg_admission_t admission;
@@ -45,6 +46,23 @@ struct sg_request_claim_s {
     sg_request_t       *req;
     sg_request_claim_t *earlier;
 };
+
+/* A request's pool and targets; see sg_shared_limit.h. */
+typedef struct {
+    sg_waiter_t       waiter; /* for the permit's verdict */
+    sg_waiter_t       release;
+    sg_request_t     *req;
+    sg_permit_claim_t claim;
+    sg_permit_t      *permit; /* owned until it is settled; may be NULL */
+
+    bool early;   /* it was asked for beside a claim, and is not judged yet */
+    bool awaited; /* its verdict is to wake the request */
+    bool passed;
+
+    uint64_t           asked;  /* the moment at which it began to wait, or 0 */
+    const sg_target_t *target; /* that has refused it, or else the slowest */
+    uint64_t           target_wait;
+} sg_request_permit_t;
 
 /* Windows that have been charged for this request. */
 typedef struct sg_charged_windows_s sg_charged_windows_t;
@@ -74,7 +92,6 @@ struct sg_request_s {
 
     unsigned entered:1;     /* the access phase has run */
     unsigned uri_changes:4; /* of r at that time */
-    unsigned limits_done:4; /* how many of SG_LIMITS it has been through */
     unsigned resuming:1;
     unsigned reading_body:1;
     unsigned inspected:1;
@@ -116,6 +133,7 @@ struct sg_request_s {
     sg_request_claim_t *claims;
 
     sg_request_claim_t   first_claim;
+    sg_request_permit_t *shared;  /* NULL without a pool or a target */
     sg_charged_windows_t windows; /* the latest, if it has any */
 
     /* what the client, the logs and the metrics are told */
@@ -130,7 +148,8 @@ struct sg_request_s {
     uint64_t         queued; /* a moment, as are the next two */
     uint64_t         admitted;
     uint64_t         settled;
-    uint64_t         queue_time;
+    uint64_t         queue_time;  /* for a slot of its workspace */
+    uint64_t         shared_wait; /* for its pool and targets */
 
     /* the answer */
     unsigned refused:1;        /* the answer is the gate's own */

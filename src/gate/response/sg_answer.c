@@ -142,6 +142,10 @@ sg_answer_details(sg_request_t *req, sg_violation_t *violation, ngx_buf_t *b)
     } else if (req->status == SG_RATE_LIMIT_EXCEEDED) {
         sg_append(b, ",\"details\":{\"retry_after_ms\":%uL}", req->retry_after);
 
+    } else if (req->status == SG_TARGET_BUSY) {
+        sg_append(b, ",\"details\":{\"domain\":\"%V\",\"retry_after_ms\":%uL}",
+                  &req->shared->target->domain, req->retry_after);
+
     } else if (req->status == SG_CREDITS_EXHAUSTED) {
         sg_append(b, ",\"details\":{\"resets_at\":\"%s\",\"cost\":%L",
                   sg_time_text(req->resets_at, resets), req->cost);
@@ -342,14 +346,15 @@ sg_answer_add_cost(sg_request_t *req)
 static bool
 sg_answer_add_timing(sg_request_t *req)
 {
-    if (req->admitted == 0 && req->queued == 0) {
+    if (req->admitted == 0 && req->queued == 0 && req->shared_wait == 0) {
         return true;
     }
 
     return sg_header_printf(req->r, "Server-Timing",
                             req->admitted ? "queue;dur=%uL, backend;dur=%uL"
                                           : "queue;dur=%uL",
-                            req->queue_time, sg_now() - req->admitted)
+                            req->queue_time + req->shared_wait,
+                            sg_now() - req->admitted)
            == NGX_OK;
 }
 

@@ -4,6 +4,7 @@
 #include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
 #include "nginx_hooks/sg_downstream.h"
+#include "store/shared/sg_wants.h"
 
 
 /* A backend that is up takes a connection within so many ms. */
@@ -16,7 +17,9 @@ sg_input_answer_drop(ngx_list_t *fields)
     static const char *const names[] = {
         SG_JOB_STATUS_HEADER,        SG_JOB_WAIT_HEADER,
         SG_JOB_COST_HEADER,          SG_JOB_OUTCOME_HEADER,
-        SG_JOB_TARGET_STATUS_HEADER, SG_JOB_RETRY_AFTER_HEADER
+        SG_JOB_TARGET_STATUS_HEADER, SG_JOB_RETRY_AFTER_HEADER,
+        SG_JOB_TARGET_HEADER,        SG_JOB_TARGET_WAIT_HEADER,
+        SG_JOB_INTERVAL_HEADER,      SG_JOB_CONCURRENCY_HEADER
     };
 
     size_t i;
@@ -129,6 +132,36 @@ sg_input_answer_add_outcome(sg_request_t *req, ngx_list_t *fields)
 }
 
 
+static bool
+sg_input_answer_add_target(sg_request_t *req)
+{
+    int64_t             interval, concurrency;
+    ngx_http_request_t *r = req->r;
+    const sg_target_t  *target = req->shared ? req->shared->target : NULL;
+
+    if (target == NULL) {
+        return true;
+    }
+
+    interval = sg_target_interval(&target->limit);
+    concurrency = target->limit.concurrency;
+
+    return sg_header_add(&r->headers_out.headers, SG_JOB_TARGET_HEADER,
+                         target->domain)
+               == NGX_OK
+           && sg_header_set_number(r, SG_JOB_TARGET_WAIT_HEADER,
+                                   (int64_t) req->shared->target_wait)
+                  == NGX_OK
+           && (interval == 0
+               || sg_header_set_number(r, SG_JOB_INTERVAL_HEADER, interval)
+                      == NGX_OK)
+           && (concurrency == 0
+               || sg_header_set_number(r, SG_JOB_CONCURRENCY_HEADER,
+                                       concurrency)
+                      == NGX_OK);
+}
+
+
 ngx_int_t
 sg_input_answer_add_headers(sg_request_t *req)
 {
@@ -136,6 +169,10 @@ sg_input_answer_add_headers(sg_request_t *req)
     sg_code_e   code = req->refused ? req->status : SG_PASSED;
 
     sg_input_answer_drop(headers);
+
+    if (!sg_input_answer_add_target(req)) {
+        return NGX_ERROR;
+    }
 
     if (sg_input_must_wait(req)) {
         sg_request_debug(req, "the input must wait");

@@ -13,6 +13,14 @@
  * If the header cannot wait for the outcome, it has only the highest possible
  * cost, and the last four come as trailers.
  *
+ * If it has a target with a limit, these are about the target that has refused
+ * it, or else the slowest:
+ *
+ *   X-Scrapegate-Target              its domain
+ *   X-Scrapegate-Target-Wait         for how many ms the input has waited
+ *   X-Scrapegate-Target-Interval     microseconds between two scrapes, if any
+ *   X-Scrapegate-Target-Concurrency  if it has one
+ *
  * Runners act on these, so a backend's own fields of these names never pass.
  */
 

@@ -19,15 +19,13 @@ sg_settle_is_due(sg_request_t *req)
         }
     }
 
-    return false;
+    return req->shared && req->shared->permit;
 }
 
 
 static void
-sg_settle_confirmed(sg_waiter_t *waiter)
+sg_settle_confirmed(sg_request_t *req)
 {
-    sg_request_t *req = sg_container(waiter, sg_request_claim_t, release)->req;
-
     if (--req->releases_pending == 0) {
         sg_request_debug(req, "settled, and the answer may end");
         sg_downstream_continue(req->r, req->rate_delay);
@@ -35,23 +33,52 @@ sg_settle_confirmed(sg_waiter_t *waiter)
 }
 
 
-/* Returns true if the store will wake the waiter, which may be NULL. */
+static void
+sg_settle_lease_confirmed(sg_waiter_t *waiter)
+{
+    sg_settle_confirmed(sg_container(waiter, sg_request_claim_t, release)->req);
+}
+
+
+static void
+sg_settle_permit_confirmed(sg_waiter_t *waiter)
+{
+    sg_settle_confirmed(
+        sg_container(waiter, sg_request_permit_t, release)->req);
+}
+
+
+/* This and the next return true if the answer's end must wait for the store. */
 static bool
-sg_settle_lease(sg_request_claim_t *claim, int64_t charge, sg_waiter_t *waiter)
+sg_settle_lease(sg_request_claim_t *claim, int64_t charge, bool wait)
 {
     sg_lease_t *lease = claim->admission.verdict.lease;
 
     claim->admission.verdict.lease = NULL;
+    claim->release.wake = sg_settle_lease_confirmed;
 
-    return lease && sg_lease_release(lease, charge, waiter) == NGX_AGAIN
-           && waiter;
+    return lease
+           && sg_lease_release(lease, charge, wait ? &claim->release : NULL)
+                  == NGX_AGAIN
+           && wait;
 }
 
 
-void
-sg_settle_claim(sg_request_claim_t *claim)
+static bool
+sg_settle_permit(sg_request_permit_t *shared, bool wait)
 {
-    (void) sg_settle_lease(claim, 0, NULL);
+    sg_request_t *req = shared->req;
+    sg_permit_t  *permit = shared->permit;
+    bool          begun = shared->passed && req->capped_by;
+
+    shared->permit = NULL;
+    shared->release.wake = sg_settle_permit_confirmed;
+
+    return permit
+           && sg_permit_release(permit, begun ? &req->outcomes : NULL,
+                                wait ? &shared->release : NULL)
+                  == NGX_AGAIN
+           && wait;
 }
 
 
@@ -84,13 +111,15 @@ sg_settle(sg_request_t *req, bool wait)
                      req->charge);
 
     for (claim = req->claims; claim; claim = claim->earlier) {
-        claim->release.wake = sg_settle_confirmed;
-
-        if (sg_settle_lease(claim, req->charge, wait ? &claim->release : NULL))
-        {
+        if (sg_settle_lease(claim, req->charge, wait)) {
             req->releases_pending++;
             pause = true;
         }
+    }
+
+    if (req->shared && sg_settle_permit(req->shared, wait)) {
+        req->releases_pending++;
+        pause = true;
     }
 
     if (pause) {
@@ -221,6 +250,10 @@ sg_settle_close(sg_request_t *req)
 
     for (claim = req->claims; claim; claim = claim->earlier) {
         sg_waiter_cancel(&claim->release);
+    }
+
+    if (req->shared) {
+        sg_waiter_cancel(&req->shared->release);
     }
 
     if (req->releases_pending) {

@@ -22,9 +22,6 @@
 #include "gate/request/sg_request.h"
 
 
-/* Releases the claim's lease, if it has one, without a charge or a wait. */
-void sg_settle_claim(sg_request_claim_t *claim);
-
 /* Notes that the answer is over the cap.  May be repeated. */
 void sg_settle_cut(sg_request_t *req);
 

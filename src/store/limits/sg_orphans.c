@@ -30,7 +30,8 @@ sg_owner_is_dead(int32_t pid, int32_t alive[256])
  * "owner" was read without the lock.  If it has changed since, nothing is done.
  */
 static void
-sg_orphan_release(sg_lease_record_t *record, int32_t owner, uint64_t now)
+sg_orphan_release(sg_lease_record_t *record, int32_t owner, uint64_t now,
+                  sg_orphan_pt release_shared)
 {
     sg_lease_t       *lease = sg_lease_create();
     sg_lease_record_t copy;
@@ -58,6 +59,16 @@ sg_orphan_release(sg_lease_record_t *record, int32_t owner, uint64_t now)
     sg_debug(ngx_cycle->log, "lease %uL: taken over from owner %D",
              record->serial, owner);
 
+    if (record->shared) {
+        sg_lease_free(lease);
+
+        if (!release_shared(record)) {
+            record->owner = owner;
+        }
+
+        return;
+    }
+
     copy = *record;
     lease->in_redis = true;
 
@@ -70,7 +81,7 @@ sg_orphan_release(sg_lease_record_t *record, int32_t owner, uint64_t now)
 
 
 void
-sg_orphans_release(void)
+sg_orphans_release(sg_orphan_pt release_shared)
 {
     size_t            i;
     int32_t           owner, alive[256] = { 0 };
@@ -83,7 +94,7 @@ sg_orphans_release(void)
         if (sg_owner_is_dead(owner, alive)
             || sg_api_lease_has_expired(&leases->records[i], now))
         {
-            sg_orphan_release(&leases->records[i], owner, now);
+            sg_orphan_release(&leases->records[i], owner, now, release_shared);
         }
     }
 }

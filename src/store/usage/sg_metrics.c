@@ -33,13 +33,14 @@ sg_metrics_read(sg_metrics_t *metrics)
     for (i = 0; i < zone->leases.used; i++) {
         record = &zone->leases.records[i];
         records += record->owner != 0;
+        metrics->waiting += record->owner != 0 && record->waits_in_redis;
 
         if (record->occupies && record->workspace[0] != '~') {
             metrics->slots += record->slots;
         }
     }
 
-    metrics->waiting = zone->leases.waiting;
+    metrics->waiting += zone->leases.waiting;
     metrics->part[0] = sg_part_of("windows", &zone->callers);
     metrics->part[1] = sg_part_of("addresses", &zone->addresses);
     metrics->part[2] = sg_part_of("blocks", &zone->blocks);
