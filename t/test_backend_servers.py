@@ -33,7 +33,8 @@ def tries(gate, total):
 def test_each_way_that_a_try_ends_has_its_class(start, backend):
     gate = start(
         server=f"""{OPERATING}
-            location /slow {{ scrapegate on; scrapegate_deadline 100ms; proxy_pass http://scrapers; }}
+            location /slow {{ scrapegate on; scrapegate_deadline 100ms;
+                proxy_pass http://scrapers; }}
             location /lookup {{ scrapegate lookup; proxy_pass http://scrapers; }}
             location /open {{ proxy_pass http://scrapers; }}""",
         location="proxy_set_header Upgrade $http_upgrade;",
@@ -61,11 +62,11 @@ def test_each_way_that_a_try_ends_has_its_class(start, backend):
 
 
 def test_every_try_counts_over_workers_and_reloads(start, backend):
-    dead = address(free_port())
+    dead, live = address(free_port()), address(backend.port)
     gate = start(
         accounts=accounts(concurrency=50, rate="10000/1s"),
         server=OPERATING,
-        http=f"upstream two {{ server {dead} max_fails=0; server {address(backend.port)} backup; }}",
+        http=f"upstream two {{ server {dead} max_fails=0; server {live} backup; }}",
         mode=None,
     )
     route = "location / { scrapegate on; proxy_pass http://two; }"
@@ -76,7 +77,7 @@ def test_every_try_counts_over_workers_and_reloads(start, backend):
         with ThreadPoolExecutor(8) as pool:
             assert set(pool.map(lambda _: gate.send().answer().status, range(150))) == {200}
 
-    assert tries(gate, 600) == {(dead, "error"): 300, (address(backend.port), "2xx"): 300}
+    assert tries(gate, 600) == {(dead, "error"): 300, (live, "2xx"): 300}
 
 
 def test_tries_before_an_error_page_and_of_an_upstream_with_no_live_server(start, backend):
@@ -148,7 +149,7 @@ def test_the_example_takes_out_a_server_that_answers_500(example, redis):
     assert redis.credits() == (30, 0) and redis.leases() == 0
 
 
-def test_the_example_takes_out_a_server_that_is_down_and_lets_it_back(example, redis):
+def test_the_example_lets_a_server_back_and_goes_round_one_that_is_down(example):
     gate, sick, well = example()
     gate.reload(scrapers=gate.settings["scrapers"].replace("fail_timeout=30s", "fail_timeout=1s"))
     healthy, sick.answer = sick.answer, lambda seen: (502, b"")

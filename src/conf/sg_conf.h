@@ -107,6 +107,7 @@ typedef struct {
     uint64_t                  timeout;
     uint64_t                  grace;
     u_char                   *unstarted; /* FIELD:VALUE,... or NULL */
+    u_char                   *failed;    /* likewise */
     bool                      shared;    /* store=shared */
     sg_conf_line_t            line;
 } sg_job_start_conf_t;

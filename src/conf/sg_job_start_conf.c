@@ -69,6 +69,11 @@ sg_start_option(ngx_conf_t *cf, sg_job_start_conf_t *start, ngx_str_t *arg)
         return sg_start_values(cf, arg, &value, &field, &values);
     }
 
+    if (sg_arg_option(arg, "failed=", &value)) {
+        start->failed = value.data;
+        return sg_start_values(cf, arg, &value, &field, &values);
+    }
+
     if (sg_arg_option(arg, "store=", &value)
         && sg_str_among(sg_view(value), "server shared"))
     {
@@ -104,7 +109,7 @@ sg_start_option(ngx_conf_t *cf, sg_job_start_conf_t *start, ngx_str_t *arg)
 
     return sg_arg_invalid(
         cf, arg,
-        "it must be id=, status=, done=, slots=, cost=, unstarted=, "
+        "it must be id=, status=, done=, slots=, cost=, failed=, unstarted=, "
         "timeout=TIME, grace=TIME, store=server|shared or authorization=");
 }
 

@@ -1,8 +1,5 @@
 #include "jobs/sg_job_status.h"
 
-#include <math.h>
-
-#include "core/accounts/sg_accounts.h"
 #include "core/json/sg_json_text.h"
 
 
@@ -12,46 +9,17 @@
 /* When this turn began.  Like "created", it is on Redis's clock. */
 #define sg_watch_now(watch) sg_task_number(watch, "since")
 
-#define sg_watch_text(watch, path) sg_cstr(sg_task_text(watch, path))
-
 
 bool
 sg_job_answer_has(sg_str_t answer, sg_str_t field, sg_str_t values)
 {
-    sg_str_t value = sg_json_bare(sg_json_at(answer, field));
-
-    while (value.len && values.len) {
-        if (sg_str_eq(sg_str_cut(&values, ','), value)) {
-            return true;
-        }
-    }
-
-    return false;
-}
-
-
-static void
-sg_job_note_cost(json_t *state, sg_str_t answer, sg_str_t field)
-{
-    json_t  *cost;
-    sg_str_t text = field.len ? sg_json_bare(sg_json_at(answer, field)) : field;
-
-    cost = json_loadb((const char *) text.data, text.len,
-                      JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
-
-    if (json_is_real(cost) && json_real_value(cost) >= 0) {
-        (void) json_object_set_new(
-            state, "cost",
-            json_integer((json_int_t) fmin(ceil(json_real_value(cost)),
-                                           (double) SG_MAX_BALANCE)));
-    }
-
-    json_decref(cost);
+    return sg_job_value_is_among(sg_json_bare(sg_json_at(answer, field)),
+                                 values);
 }
 
 
 void
-sg_job_note_poll(json_t *watch, json_t *state, long status, sg_str_t answer)
+sg_job_note_poll(json_t *watch, json_t *state, long status, sg_job_news_t news)
 {
     /*
      * Any other outcome starts the count again, so that the time for which a
@@ -66,15 +34,11 @@ sg_job_note_poll(json_t *watch, json_t *state, long status, sg_str_t answer)
                                    json_integer(sg_watch_now(watch)));
     }
 
-    if (answer.len == 0) {
-        return;
+    if (news.cost >= 0) {
+        (void) json_object_set_new(state, "cost", json_integer(news.cost));
     }
 
-    sg_job_note_cost(state, answer, sg_watch_text(watch, "spec.cost_field"));
-
-    if (sg_job_answer_has(answer, sg_watch_text(watch, "spec.done"),
-                          sg_watch_text(watch, "spec.values")))
-    {
+    if (news.done) {
         (void) json_object_set_new(state, "done_since",
                                    json_integer(sg_watch_now(watch)));
     }

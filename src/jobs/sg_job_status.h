@@ -6,7 +6,7 @@
 #ifndef SG_JOB_STATUS_H
 #define SG_JOB_STATUS_H
 
-#include "jobs/sg_task.h"
+#include "jobs/sg_job_poll.h"
 
 
 /* The default of "grace=", in ms, which also serves a task that has none. */
@@ -24,17 +24,17 @@ bool sg_job_answer_has(sg_str_t answer, sg_str_t field, sg_str_t values);
 
 /*
  * Notes in a watch's state what a poll has brought.  "status" is the HTTP
- * status, or 0 for no answer.  "answer" is compact JSON, or empty.
+ * status, or 0 for no answer.
  */
 void sg_job_note_poll(json_t *watch, json_t *state, long status,
-                      sg_str_t answer);
+                      sg_job_news_t news);
 
 /*
  * Returns the ms until the watch's next turn, or 0 if the job is to end now.
  */
 int64_t sg_job_next_poll(json_t *watch, json_t *state);
 
-/* The last cost that the backend gave, or else what was reserved. */
+/* The last cost that a poll has told, or else what was reserved. */
 int64_t sg_job_charge(json_t *watch, json_t *state);
 
 #endif

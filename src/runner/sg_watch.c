@@ -1,22 +1,17 @@
 #include "runner/sg_watch.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
-#include "core/json/sg_json_text.h"
 #include "jobs/sg_job_status.h"
 
 
 #define SG_POLL_TIMEOUT 30000 /* ms */
-#define SG_POLL_PIECE   16384
 
 typedef struct {
     sg_task_lease_t lease;
     sg_share_t      place;
-    sg_share_t      memory;
     sg_transfer_t   transfer;
-    sg_disk_work_t  work;
-    json_t         *state; /* the thread's copy */
+    sg_job_poll_t  *poll; /* while the transfer runs */
 } sg_watch_t;
 
 
@@ -27,7 +22,6 @@ sg_watch_finish(sg_watch_t *w)
     int64_t          delay = sg_job_next_poll(lease->task, lease->state);
 
     sg_share_close(&w->place);
-    sg_share_close(&w->memory);
 
     if (delay) {
         sg_task_lease_again(lease, delay);
@@ -39,74 +33,42 @@ sg_watch_finish(sg_watch_t *w)
 }
 
 
-static void
-sg_watch_read_in_thread(void *data)
+/* libcurl's write callback, in place of the transfer's own. */
+static size_t
+sg_watch_receive(char *bytes, size_t size, size_t n, void *data)
 {
-    size_t         size;
-    uint8_t       *body = NULL;
-    sg_str_t       answer = sg_literal("");
-    sg_watch_t    *w = data;
-    sg_transfer_t *t = &w->transfer;
+    sg_job_poll_read(data, sg_str(bytes, n));
 
-    size = sg_body_buffer_size(&t->answer);
-
-    if (t->result != CURLE_OK) {
-        sg_task_log(&w->lease, "the job's status: %s",
-                    t->err ? strerror(t->err) : curl_easy_strerror(t->result));
-
-    } else if (t->status / 100 != 2) {
-        sg_task_log(&w->lease, "the job's status: the backend gave %ld",
-                    t->status);
-
-    } else if ((body = sg_body_buffer_load(&t->answer)) == NULL) {
-        sg_task_log(&w->lease, "the job's status: %s", strerror(errno));
-
-    } else if (!sg_json_is_valid(sg_str(body, size))) {
-        sg_task_log(&w->lease, "the job's status: %s", "it is not JSON");
-
-    } else {
-        answer = sg_str(body, sg_json_compact_in_place(body, size));
-    }
-
-    sg_job_note_poll(w->lease.task, w->state,
-                     t->result == CURLE_OK ? t->status : 0, answer);
-    sg_body_buffer_unload(&t->answer, body);
-}
-
-
-static void
-sg_watch_was_read(void *data)
-{
-    sg_watch_t *w = data;
-
-    json_decref(w->lease.state);
-    w->lease.state = w->state;
-
-    sg_transfer_close(&w->transfer);
-    sg_watch_finish(w);
-}
-
-
-static void
-sg_watch_read(void *data)
-{
-    sg_watch_t *w = data;
-
-    w->state = json_deep_copy(w->lease.state);
-    sg_disk_run(&w->work, SG_DISK_IO, sg_watch_read_in_thread,
-                sg_watch_was_read, w);
+    return n;
 }
 
 
 static void
 sg_watch_answered(void *data)
 {
-    sg_watch_t *w = data;
+    sg_watch_t    *w = data;
+    sg_transfer_t *t = &w->transfer;
+    sg_job_news_t  news = { .done = false, .cost = -1 };
 
-    sg_share_open(&w->memory, &sg_runner.answer_memory, w->lease.workspace,
-                  sg_watch_read, w);
-    sg_share_ask(&w->memory,
-                 (int64_t) sg_body_buffer_memory(&w->transfer.answer));
+    if (t->result != CURLE_OK) {
+        sg_task_log(&w->lease, "the job's status: %s",
+                    curl_easy_strerror(t->result));
+
+    } else if (t->status / 100 != 2) {
+        sg_task_log(&w->lease, "the job's status: the backend gave %ld",
+                    t->status);
+
+    } else if (!sg_job_poll_end(w->poll, &news)) {
+        sg_task_log(&w->lease, "the job's status: %s", "it is not JSON");
+    }
+
+    sg_job_note_poll(w->lease.task, w->lease.state,
+                     t->result == CURLE_OK ? t->status : 0, news);
+
+    sg_transfer_close(t);
+    free(w->poll);
+
+    sg_watch_finish(w);
 }
 
 
@@ -116,15 +78,15 @@ sg_watch_poll(void *data)
     sg_watch_t    *w = data;
     json_t        *task = w->lease.task;
     sg_transfer_t *t = &w->transfer;
-    const char    *temporary = getenv("TMPDIR");
     const char    *authorization = sg_task_text(task, "secret.authorization");
+
+    w->poll = sg_allocated(malloc(sizeof(sg_job_poll_t)));
+    sg_job_poll_init(w->poll, sg_task_get(task, "spec"));
 
     sg_transfer_open(t, sg_task_text(task, "spec.url"), SG_POLL_TIMEOUT);
 
-    t->max_answer = sg_runner.max_answer;
-    t->piece_size = SG_POLL_PIECE;
-    t->directory = temporary ? temporary : P_tmpdir;
-
+    sg_transfer_set(t, CURLOPT_WRITEFUNCTION, sg_watch_receive);
+    sg_transfer_set(t, CURLOPT_WRITEDATA, w->poll);
     sg_transfer_set(t, CURLOPT_ACCEPT_ENCODING, "");
     sg_transfer_set(t, CURLOPT_UNIX_SOCKET_PATH,
                     json_string_value(sg_task_get(task, "spec.socket")));

@@ -4,13 +4,27 @@ import json
 import uuid
 
 from .json_backend import JsonBackend
+from .site import headers_of, status_of
 
 TOKEN = "own-token"
+FAILURE = 500, {"error": "Internal server error", "correlation_id": "0" * 12}
 
 
-def _results(urls):
-    pages = [{"url": url, "html": "<h1>Page</h1>", "success": True} for url in urls]
-    return {"success": True, "results": pages}
+def _result(url, html):
+    """A host named "down" cannot be reached. Of a redirect, only one field has the last status."""
+    result = {"url": url, "html": "", "success": False, "metadata": None}
+    result |= dict.fromkeys(("response_headers", "status_code", "redirected_status_code"))
+    if "//down." in url:
+        return result
+    first = 301 if "/moved/" in url else status_of(url)
+    return result | {
+        "html": html,
+        "success": first not in (403, 429, 503),
+        "metadata": {"title": "Page"},
+        "response_headers": {"location": "/"} if first == 301 else headers_of(url),
+        "status_code": first,
+        "redirected_status_code": None if url.startswith("raw:") else status_of(url),
+    }
 
 
 class Crawl4ai(JsonBackend):
@@ -19,6 +33,8 @@ class Crawl4ai(JsonBackend):
     def __init__(self):
         super().__init__()
         self.jobs = {}
+        self.results = {}
+        self.html = "<h1>Page</h1>"
         self.artifacts = set()
         self.held = None
         self.answer = self._route
@@ -50,23 +66,30 @@ class Crawl4ai(JsonBackend):
     def _crawl(self, path, body):
         if "urls" not in body:
             return 422, {"detail": [{"type": "missing", "loc": ["body", "urls"]}]}
+        results = [_result(url, self.html) for url in body["urls"]]
+        whole = {"success": True, "results": results, "server_processing_time_s": 0.5}
+        config = body.get("crawler_config", {})
         if path == "/crawl/job":
             job = f"crawl_{uuid.uuid4().hex[:8]}"
-            self.jobs[job] = "processing"
+            self.jobs[job], self.results[job] = "processing", whole
             return 202, {"task_id": job}
-        if path == "/crawl/stream":
-            lines = [*_results(body["urls"])["results"], {"status": "completed"}]
-            return "\n".join(json.dumps(line) for line in lines).encode()
-        return _results(body["urls"])
+        if path == "/crawl/stream" or config.get("params", config).get("stream"):
+            lines = "\n".join(json.dumps(line) for line in [*results, {"status": "completed"}])
+            return 200, lines.encode(), {"Content-Type": "application/x-ndjson"}
+        return whole if any(result["success"] for result in results) else FAILURE
 
     def _status(self, job, headers):
         if job not in self.jobs:
             return 404, {"detail": "Task not found"}
         base = f"{headers.get('x-forwarded-proto', 'http')}://{headers['host']}/"
         links = dict.fromkeys(("self", "refresh"), {"href": f"{base}/llm/{job}"})
-        return {"task_id": job, "status": self.jobs[job], "_links": links}
+        ends = {"completed": {"result": self.results[job]}, "failed": {"error": "500"}}
+        status = self.jobs[job]
+        return {"task_id": job, "status": status, "_links": links} | ends.get(status, {})
 
     def _page(self, name, url):
+        if not _result(url, "")["success"]:
+            return FAILURE
         if name in ("md", "html"):
             return {"success": True, "url": url, "markdown" if name == "md" else name: "Page"}
         artifact = uuid.uuid4().hex

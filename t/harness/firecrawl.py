@@ -8,6 +8,7 @@ import uuid
 from urllib.parse import parse_qsl
 
 from .json_backend import JsonBackend
+from .site import status_of
 
 WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 TEXT_FRAME, CLOSE_FRAME = 0x81, 0x88
@@ -26,8 +27,10 @@ SCHEMAS = {
 }
 
 
-def document(url):
-    return {"markdown": url, "metadata": {"sourceURL": url, "statusCode": 200}}
+def document(url, meta_tags=()):
+    """Firecrawl's own fields replace the page's meta tags of the same names."""
+    own = {"sourceURL": url, "statusCode": status_of(url)}
+    return {"markdown": url, "metadata": dict(meta_tags) | own}
 
 
 def frame(kind, payload):
@@ -42,6 +45,7 @@ class Firecrawl(JsonBackend):
         super().__init__()
         self.jobs = {}
         self.first_status = "completed"
+        self.meta_tags = {}
         self.answer = self._route
 
     def _route(self, seen):
@@ -66,8 +70,10 @@ class Firecrawl(JsonBackend):
         body = seen.json
         if any(type(value) is not SCHEMAS[path].get(name) for name, value in body.items()):
             return 400, {"success": False, "code": "BAD_REQUEST", "error": "Bad Request"}
+        if path == "/v2/scrape" and "//down." in body["url"]:
+            return {"success": False, "code": "SCRAPE_DNS_RESOLUTION_ERROR", "error": "DNS"}
         if path == "/v2/scrape":
-            return {"success": True, "data": document(body["url"])}
+            return {"success": True, "data": document(body["url"], self.meta_tags)}
         if path == "/v2/search":
             found = [{"url": f"https://a.test/{n}"} for n in range(body.get("limit", 10))]
             return {"success": True, "data": dict.fromkeys(body.get("sources", ["web"]), found)}

@@ -7,7 +7,7 @@ from .backend import Backend
 
 
 class JsonBackend(Backend):
-    """Set `answer(seen)` to give JSON, bytes, or a pair with the status first; and `delay`."""
+    """Set `answer(seen)` to give JSON or bytes, or (status, that[, headers]); and `delay`."""
 
     def __init__(self):
         self.answer = lambda seen: {}
@@ -17,8 +17,9 @@ class JsonBackend(Backend):
     async def _answer(self, seen, query, releases, reader, writer):
         await asyncio.sleep(self.delay)
         result = self.answer(seen)
-        status, body = result if isinstance(result, tuple) else (200, result)
+        status, body, *more = result if isinstance(result, tuple) else (200, result)
         kind = "text/html" if isinstance(body, bytes) else "application/json"
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
-        head = f"HTTP/1.1 {status} X\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n"
-        return head.encode() + body
+        headers = {"Content-Type": kind, "Content-Length": len(body)} | dict(*more)
+        head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        return f"HTTP/1.1 {status} X\r\n{head}\r\n".encode() + body

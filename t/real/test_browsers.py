@@ -62,7 +62,7 @@ def browserless(tmp_path_factory):
 def gate(start_node, browserless):
     return start_node(
         backend=browserless,
-        accounts=accounts(concurrency=1),
+        accounts=accounts(concurrency=1, monthly_credits=100),
         mode=None,
         server=f"""set $scraper_token {OWN_TOKEN}; scrapegate_private_targets allow;
             include {ROOT}/conf/presets/browserless.conf;""",
@@ -89,6 +89,22 @@ def test_browserless_renders_for_a_customers_key(gate, page):
     assert gate.post(code, "/function", script).body.strip() == b"200"
     assert gate.post({"url": page}, f"/content?token={OWN_TOKEN}", key=None).status == 401
     assert gate.get("/config").code == "NOT_FOUND"
+
+
+@pytest.mark.parametrize("route", ["/content", "/scrape", "/screenshot", "/pdf"])
+def test_browserless_is_paid_only_for_a_target_that_counts(gate, page, redis, route):
+    more = {"elements": [{"selector": "p"}]} if route == "/scrape" else {}
+    paths = ["/page", "/status/429", "/moved/status/403"]
+
+    answers = [gate.post({"url": page.replace("/page", path)} | more, route) for path in paths]
+
+    costs = [(answer.status, answer.headers["x-request-cost"]) for answer in answers]
+    assert costs == [(200, "1"), (200, "0"), (200, "0")] and redis.credits() == (1, 0)
+
+
+def test_a_site_that_is_down_is_a_500_of_browserless(gate, redis):
+    assert gate.post({"url": f"http://127.0.0.1:{free_port()}/"}, "/content").status == 500
+    assert redis.credits() == (0, 0)
 
 
 def test_puppeteer_through_browserless(gate, page, redis):

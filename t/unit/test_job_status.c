@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "core/accounts/sg_accounts.h"
 #include "jobs/sg_job_status.h"
 
 
@@ -16,6 +17,27 @@ typedef struct {
     int64_t age;
     int64_t charge;
 } ending_t;
+
+
+/* The answer comes in pieces of random sizes. */
+static sg_job_news_t
+poll_job(json_t *spec, const char *answer)
+{
+    size_t        n;
+    sg_job_poll_t poll;
+    sg_job_news_t news = { .done = false, .cost = -1 };
+
+    sg_job_poll_init(&poll, spec);
+
+    for (; *answer; answer += n) {
+        n = 1 + unit_random(strlen(answer));
+        sg_job_poll_read(&poll, sg_str(answer, n));
+    }
+
+    (void) sg_job_poll_end(&poll, &news);
+
+    return news;
+}
 
 
 /*
@@ -40,7 +62,8 @@ watch_job(const phase_t *phase)
         }
 
         json_object_set_new(watch, "since", json_integer(end.age));
-        sg_job_note_poll(watch, state, phase->status, sg_cstr(phase->answer));
+        sg_job_note_poll(watch, state, phase->status,
+                         poll_job(sg_task_get(watch, "spec"), phase->answer));
         delay = sg_job_next_poll(watch, state);
     }
 
@@ -94,4 +117,70 @@ TEST(a_backend_that_is_down_has_not_forgotten_its_job)
         assert_in_range(end.age, HOUR, HOUR + 10000);
         assert_int_equal(end.charge, 100);
     }
+}
+
+
+TEST(a_poll_reads_only_the_fields_on_its_paths)
+{
+    static const struct {
+        const char *answer;
+        bool        done;
+        int64_t     cost;
+    } cases[] = {
+        { "{\"a\": {\"is\": null, \"n\": 2.5}}", true, 3 },
+        { "{\"a\":{\"n\":\"7\",\"is\":\"d\\u006fne\"},\"n\":9}", true, 7 },
+        { "{\"a\":{\"is\":true,\"n\":1e99}}", true, SG_MAX_BALANCE },
+        { "{\"a\":{\"is\":\"done\",\"n\":-1}}", true, -1 },
+        { "{\"a\":{\"is\":\"done\",\"n\":1},\"a\":{}}", false, -1 },
+        { "{\"a\":{\"is\":[\"done\"],\"n\":{\"n\":1}}}", false, -1 },
+        { "{\"a\":[{\"is\":\"done\"}],\"b\":{\"is\":\"done\"}}", false, -1 },
+        { "{\"a\":{\"p\":\"\\\",\\\"is\\\":\\\"done\",\"n\":0}}", false, 0 },
+        { "{\"a\":\"done\",\"is\":\"done\"}", false, -1 },
+        { "{\"a\":{\"is\":\"done\",\"n\":1}", false, -1 },
+        { "\"done\"", false, -1 },
+        { "{\"a\":{\"is\":\"lost\",\"n\":5}}", true, 0 },
+    };
+
+    json_t *spec = json_pack("{ss ss ss ss}", "done", "a.is", "values",
+                             "done,null,true,lost", "cost_field", "a.n",
+                             "failed", "a.is:lost");
+
+    for (size_t i = 0; i < 20 * sg_countof(cases); i++) {
+        size_t        k = i % sg_countof(cases);
+        sg_job_news_t news = poll_job(spec, cases[k].answer);
+
+        assert_int_equal(news.done, cases[k].done);
+        assert_int_equal(news.cost, cases[k].cost);
+    }
+
+    json_decref(spec);
+}
+
+
+TEST(a_job_that_is_done_costs_its_results_that_count)
+{
+    static const char *results = "{\"r\":[{\"s\":200},{\"s\":429},{\"s\":404}],"
+                                 "\"is\":\"done\"}";
+
+    uint8_t             charge_on[SG_STATUSES] = { [200] = 1 };
+    sg_outcome_fields_t fields = { 0 };
+    json_t *spec = json_pack("{ss ss si}", "done", "is", "values", "done",
+                             "reserved", 20);
+
+    assert_true(sg_field_parse(sg_literal("r[].s"), &fields.field[0]));
+
+    json_object_set_new(spec, "outcome", sg_job_outcome_spec(&fields, NULL, 4));
+    assert_int_equal(poll_job(spec, results).cost, 10);
+    assert_int_equal(poll_job(spec, "{\"r\":[{\"s\":429}]}").cost, -1);
+    assert_int_equal(poll_job(spec, "{\"is\":\"done\"}").cost, 20);
+
+    json_object_set_new(spec, "outcome",
+                        sg_job_outcome_spec(&fields, charge_on, 4));
+    assert_int_equal(poll_job(spec, results).cost, 5);
+
+    json_object_set_new(sg_task_get(spec, "outcome"), "version",
+                        json_integer(2));
+    assert_int_equal(poll_job(spec, results).cost, -1);
+
+    json_decref(spec);
 }

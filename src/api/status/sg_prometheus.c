@@ -82,8 +82,6 @@ sg_metric_decisions(ngx_buf_t *b, sg_counters_t *counters)
 static void
 sg_metric_outcomes(ngx_buf_t *b, const sg_counters_t *counters)
 {
-    static const char *names[] = { "ok", "blocked", "failed" };
-
     size_t i;
 
     sg_metric_head(b, "outcomes_total", "counter",
@@ -91,7 +89,7 @@ sg_metric_outcomes(ngx_buf_t *b, const sg_counters_t *counters)
 
     for (i = 0; i < SG_OUTCOMES; i++) {
         sg_append(b, "scrapegate_outcomes_total{outcome=\"%s\"} %uA\n",
-                  names[i], counters->outcomes[i]);
+                  sg_outcome_names[i], counters->outcomes[i]);
     }
 }
 

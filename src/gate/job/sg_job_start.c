@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "conf/sg_job_start_conf.h"
+#include "jobs/sg_job_poll.h"
 #include "nginx_hooks/sg_downstream.h"
 #include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
@@ -137,14 +138,46 @@ sg_job_check(sg_request_t *req)
 }
 
 
+/* What the job holds, and how runners tell its end and its cost. */
+static json_t *
+sg_job_spec(sg_request_t *req)
+{
+    json_t              *outcome = NULL;
+    sg_route_conf_t     *route = req->route;
+    sg_job_start_conf_t *start = route->job_start;
+    bool                 pays = sg_is_metered(req->key->workspace)
+                && route->dry_run == SG_DRY_RUN_OFF;
+
+    if (pays && route->outcome && route->outcome->reads_body) {
+        outcome = sg_job_outcome_spec(&route->outcome->fields, route->charge_on,
+                                      req->elements);
+        if (outcome == NULL) {
+            return NULL;
+        }
+    }
+
+    /* clang-format off */
+    return json_pack("{sI so* sI sI ss% ss% ss% ss* ss* so*}",
+        "slots", (json_int_t) sg_job_slots(req),
+        "reserved", pays ? json_integer(req->cost) : NULL,
+        "timeout", (json_int_t) start->timeout,
+        "grace", (json_int_t) start->grace,
+        "done", sg_packed(start->done),
+        "values", sg_packed(start->values),
+        "cost_field", sg_packed(start->cost),
+        "unstarted", start->unstarted,
+        "failed", start->failed,
+        "outcome", outcome);
+    /* clang-format on */
+}
+
+
 ngx_int_t
 sg_job_open(sg_request_t *req)
 {
     sg_job_t             *job = sg_job_of(req);
-    sg_job_start_conf_t  *start = req->route->job_start;
     const sg_workspace_t *workspace = req->key->workspace;
     bool                  dry = req->route->dry_run != SG_DRY_RUN_OFF;
-    double                slots = sg_job_slots(req);
 
     if (job == NULL) {
         return NGX_ERROR;
@@ -152,18 +185,7 @@ sg_job_open(sg_request_t *req)
 
     sg_job_set_task(job, sg_tasks_new("watch", workspace, SG_OWNER_KEPT));
 
-    /* clang-format off */
-    if (json_object_set_new(job->task, "spec", json_pack("{sI so* sI sI ss% ss% ss% ss*}",
-            "slots", (json_int_t) slots,
-            "reserved", sg_is_metered(workspace) && !dry ? json_integer(req->cost) : NULL,
-            "timeout", (json_int_t) start->timeout,
-            "grace", (json_int_t) start->grace,
-            "done", sg_packed(start->done),
-            "values", sg_packed(start->values),
-            "cost_field", sg_packed(start->cost),
-            "unstarted", start->unstarted)) != 0)
-    /* clang-format on */
-    {
+    if (json_object_set_new(job->task, "spec", sg_job_spec(req)) != 0) {
         return NGX_ERROR;
     }
 
