@@ -349,6 +349,36 @@ paths:
       summary: Lift an address's lockout and ban
       responses: {"204": *done, default: *error}
 
+  /targets:
+    get:
+      summary: Target sites, the busiest first, and then those that have only a limit from this API. 409 without `scrapegate_target_limit`, as all routes for targets
+      parameters:
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+        - {name: set, in: query, description: "Only those with a limit from this API, by name", schema: {type: boolean, default: false}}
+      responses:
+        "200": {$ref: "#/components/responses/Targets"}
+        default: *error
+
+  /targets/{domain}:
+    parameters:
+      - {name: domain, in: path, required: true, description: "A host, which covers those under it, or `*`", schema: {type: string}}
+    get:
+      summary: The target that this host belongs to
+      responses:
+        "200": {$ref: "#/components/responses/Target"}
+        default: *error
+    put:
+      summary: Set its limit on all nodes, in place of one that was set before. 409 if 1,000 others have one
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/TargetOverride"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Target"}
+        default: *error
+    delete:
+      summary: Lift the limit that was set. 404 if there is none, or 409 if only the configuration has one
+      responses: {"204": *done, default: *error}
+
 components:
   securitySchemes:
     admin: {type: http, scheme: bearer, description: The token of token_file}
@@ -388,6 +418,9 @@ components:
     Block:
       description: The ban
       content: {application/json: {schema: {$ref: "#/components/schemas/Block"}}}
+    Target:
+      description: The target
+      content: {application/json: {schema: {$ref: "#/components/schemas/Target"}}}
     Secret:
       description: The secret
       content:
@@ -495,6 +528,16 @@ components:
             required: [blocks, next]
             properties:
               blocks: {type: array, items: {$ref: "#/components/schemas/Block"}}
+              next: *next
+    Targets:
+      description: A page
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [targets, next]
+            properties:
+              targets: {type: array, items: {$ref: "#/components/schemas/Target"}}
               next: *next
 
   schemas:
@@ -667,3 +710,44 @@ components:
             max_requests_per_second: {type: [number, "null"]}
             slots_needed_at_p95: *optional
         diagnosis: {enum: [idle, unhindered, queued, throttled, out_of_credits]}
+
+    TargetOverride:
+      type: object
+      description: One member at least. One that is absent or null stays as it would be without this limit
+      properties:
+        concurrency: {type: [integer, "null"], minimum: 1, maximum: 1000000}
+        rate: {type: [string, "null"], description: "An even pace, such as 2/1s"}
+        deny: {type: [boolean, "null"]}
+
+    Target:
+      type: object
+      required: [domain, since, requests, blocked, failed, in_flight, waiting, backoff_until, workspaces, limit, set]
+      properties:
+        domain: {type: string}
+        since: {type: string, format: date-time, description: The start of the counts; five to ten minutes ago}
+        requests: {type: integer, minimum: 0, description: URLs that were passed to a backend}
+        blocked: *count
+        failed: *count
+        in_flight: {type: integer, minimum: 0, description: Counted only for a target that has a limit}
+        waiting: *count
+        backoff_until: {type: [string, "null"], format: date-time}
+        workspaces:
+          type: array
+          description: The five that scrape it most
+          items:
+            type: object
+            required: [id, requests]
+            properties: {id: {type: string}, requests: *count}
+        limit:
+          type: object
+          description: What is in force
+          required: [concurrency, rate, wait_ms, backoff, deny]
+          properties:
+            concurrency: {type: [integer, "null"]}
+            rate: {type: [string, "null"]}
+            wait_ms: *count
+            backoff: {type: boolean}
+            deny: {type: boolean}
+        set:
+          description: What this API has set for this domain
+          oneOf: [{type: "null"}, {$ref: "#/components/schemas/TargetOverride"}]

@@ -2,7 +2,9 @@
 
 import pytest
 
+from harness.admin import OPERATING
 from harness.gate import accounts
+from harness.system import ROOT
 
 DENIED = "TARGET_DENIED"
 ROUTE = "scrapegate_target url urls[]; client_max_body_size 30m;"
@@ -44,7 +46,9 @@ def test_what_the_target_of_a_host_is(start):
 
 def test_the_most_specific_name_applies(start):
     named = ["ok.test", "no.ok.test deny", "yes.no.ok.test backoff=off", "org", "192.0.2.1"]
-    gate = start(http=limits("* deny", *named), location=ROUTE + "scrapegate_private_targets allow;")
+    gate = start(
+        http=limits("* deny", *named), location=ROUTE + "scrapegate_private_targets allow;"
+    )
     targets = {
         "ok.test": 200,
         "www.ok.test": 200,
@@ -163,3 +167,33 @@ def test_a_dry_run_only_notes_it(start, kind):
 
     assert gate.post({"url": "no.test"}).status == 200
     assert gate.logged(1)[0]["gate"] == DENIED
+
+
+def test_in_a_batch_it_is_that_inputs_error(start_jobs, scraper, redis):
+    settings = {"http": limits("no.test deny"), "location": "scrapegate_cost 1; " + ROUTE}
+    customer = start_jobs(settings=settings)
+
+    job = customer.run([{"url": "https://a.test/"}, {"url": "https://www.no.test/"}])
+
+    good, bad = customer.records(job)
+    assert (good["page"], bad["error_code"]) == ("https://a.test/", DENIED)
+    assert "no.test" in bad["error"]
+    assert (len(scraper.seen), redis.credits()) == (1, (1, 0))
+
+
+def test_no_job_of_a_backend_starts(start_operated, backend, redis):
+    preset = f'set $scraper_token "own"; include {ROOT}/conf/presets/firecrawl.conf;'
+    gate = start_operated(
+        mode=None,
+        http=limits("no.test deny"),
+        server=OPERATING + preset,
+        accounts=accounts(monthly_credits=100),
+    )
+
+    crawl = gate.post({"url": "https://no.test/", "limit": 10}, "/v2/crawl")
+    batch = gate.post({"urls": ["https://a.test/", "https://no.test/"]}, "/v2/batch/scrape")
+
+    assert [(answer.status, answer.json["code"]) for answer in (crawl, batch)] == [
+        (403, DENIED)
+    ] * 2
+    assert (backend.seen, redis.leases(), redis.credits()) == ([], 0, (0, 0))

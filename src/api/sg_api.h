@@ -104,7 +104,7 @@ struct sg_api_s {
 
     /* What the client has sent. */
     sg_str_t id;   /* of the workspace or task */
-    sg_str_t name; /* of the key, host, lease or address */
+    sg_str_t name; /* of the key, host, lease, address or target */
     json_t  *body;
     json_t  *options; /* a job route's query, as a JSON object */
     size_t   limit;   /* the most items on a page */
@@ -120,7 +120,7 @@ struct sg_api_s {
     const sg_workspace_t *workspace;
     int64_t               credits_to_add;
     int64_t               lease_ttl;   /* 0 frees the API lease */
-    int64_t               next_offset; /* of the next page of leases */
+    int64_t               next_offset; /* of the next page */
     sg_network_t          network;     /* to ban, or to unblock */
     int64_t               ban_length;  /* 0 lifts the network's blocks */
     json_t               *task;
@@ -130,6 +130,9 @@ struct sg_api_s {
     int64_t               poll_interval; /* while waiting for a batch */
     uint64_t              poll_deadline;
     sg_batch_list_t      *list;
+    json_t               *targets; /* see sg_admin_target_list.h */
+    size_t                targets_shown;
+    time_t                targets_since;
 
     /* The answer. */
     ngx_uint_t status;

@@ -21,6 +21,7 @@ sg_api_cleanup(void *data)
     json_decref(api->options);
     json_decref(api->deliveries);
     json_decref(api->saved);
+    json_decref(api->targets);
     sg_thread_task_drop(api);
 
     sg_event_cancel(&api->timer);

@@ -18,7 +18,10 @@ sg_api_route_matches(const char *text, sg_str_t path, sg_str_t *id,
 
     *id = *name = sg_literal("");
 
-    if (path.len && path.data[path.len - 1] == '/') {
+    /* Only a name may end in a slash, as a URL in place of a host does. */
+
+    if (path.len && path.data[path.len - 1] == '/' && !sg_str_has(pattern, '?'))
+    {
         return false;
     }
 

@@ -193,6 +193,44 @@ sg_export_bans(sg_client_t *client, json_t *bans)
 }
 
 
+/*
+ * Like that of secrets, the section is left out while it is empty.  A gate that
+ * is too old for targets, or has none configured, has nothing to export.
+ */
+static sg_exit_e
+sg_export_targets(sg_client_t *client, json_t *root)
+{
+    size_t    i;
+    json_t   *targets, *target;
+    sg_exit_e code;
+
+    client->quiet = true;
+    code = sg_client_list(client, "targets?set=true", "targets", &targets);
+    client->quiet = false;
+
+    json_array_foreach(targets, i, target)
+    {
+        if (sg_reader_get(target, "set")) {
+            (void) json_object_update_missing_new(
+                root, json_pack("{s{}}", "targets"));
+            (void) json_object_set(json_object_get(root, "targets"),
+                                   sg_option(target, "domain"),
+                                   json_object_get(target, "set"));
+        }
+    }
+
+    json_decref(targets);
+
+    if (code == SG_EXIT_OK || client->last.status == 404
+        || client->last.status == 409)
+    {
+        return SG_EXIT_OK;
+    }
+
+    return sg_client_complain(client, code);
+}
+
+
 sg_exit_e
 sg_run_export(const sg_subcommand_t *sub, json_t *options)
 {
@@ -212,6 +250,10 @@ sg_run_export(const sg_subcommand_t *sub, json_t *options)
 
     if (code == SG_EXIT_OK) {
         code = sg_export_bans(&client, json_object_get(root, "bans"));
+    }
+
+    if (code == SG_EXIT_OK) {
+        code = sg_export_targets(&client, root);
     }
 
     if (code == SG_EXIT_OK) {

@@ -3,6 +3,7 @@
 #include "cli/sg_print.h"
 #include "client/sg_client.h"
 #include "core/accounts/sg_accounts_file.h"
+#include "core/inspect/sg_override.h"
 #include "jobs/sg_destination.h"
 #include "os/sg_file.h"
 
@@ -23,7 +24,7 @@ typedef struct {
     json_t       *present; /* the gate's workspaces by id */
     sg_accounts_t accounts;
     json_int_t    keys;
-    size_t        refused; /* keys and bans that were in conflict */
+    size_t        refused; /* keys, bans and targets that were in conflict */
 } sg_import_t;
 
 /*
@@ -138,7 +139,7 @@ sg_import_check_accounts(sg_import_t *import)
             || (sg_reader_version(&import->reader, import->root)
                 && sg_reader_object(
                     &import->reader, import->root,
-                    "version workspaces credits webhook_secrets bans")
+                    "version workspaces credits webhook_secrets bans targets")
                 && sg_accounts_read(&import->accounts, file, SIZE_MAX,
                                     &import->error));
 
@@ -287,6 +288,26 @@ sg_import_check_ban(sg_import_t *import, const char *address, json_t *fields)
 
 
 static sg_exit_e
+sg_import_check_target(sg_import_t *import, const char *domain, json_t *fields)
+{
+    sg_host_t        name;
+    sg_target_rule_t rule;
+    const char      *cause = sg_target_name(sg_cstr(domain), &name);
+
+    if (cause) {
+        (void) sg_reader_fail(&import->reader, NULL, "%s", cause);
+        return sg_import_mistake(import);
+    }
+
+    if (!sg_override_read(&import->reader, fields, &rule)) {
+        return sg_import_mistake(import);
+    }
+
+    return SG_EXIT_OK;
+}
+
+
+static sg_exit_e
 sg_import_workspace(sg_import_t *import, const char *id, json_t *fields)
 {
     json_t   *own = json_copy(fields);
@@ -317,7 +338,7 @@ sg_import_secret(sg_import_t *import, const char *id, json_t *fields)
 
 
 /*
- * Imports one key or ban.  Only the gate can detect a conflict, so a conflict
+ * Imports one key, ban or target.  Only the gate can detect a conflict, so a conflict
  * is counted here and the import goes on.
  */
 static sg_exit_e
@@ -365,6 +386,13 @@ sg_import_ban(sg_import_t *import, const char *address, json_t *fields)
 
 
 static sg_exit_e
+sg_import_target(sg_import_t *import, const char *domain, json_t *fields)
+{
+    return sg_import_item(import, "PUT", "targets/{address}", fields);
+}
+
+
+static sg_exit_e
 sg_import_check(sg_import_t *import)
 {
     sg_exit_e code = sg_import_check_accounts(import);
@@ -390,13 +418,26 @@ sg_import_check(sg_import_t *import)
         code = sg_import_each(import, "bans", sg_import_check_ban);
     }
 
+    if (code == SG_EXIT_OK) {
+        code = sg_import_each(import, "targets", sg_import_check_target);
+    }
+
+    /* The gate says what to configure, if it cannot take their limits. */
+
+    if (code == SG_EXIT_OK
+        && json_object_size(json_object_get(import->root, "targets")))
+    {
+        import->client.subject = "targets";
+        code = sg_import_call(import, "GET", "targets?limit=1", NULL, NULL);
+    }
+
     return code;
 }
 
 
 /*
- * Checks the whole file, and then imports it.  Keys come after credits and
- * secrets, so that no request uses a balance or a secret that is then replaced.
+ * Checks the whole file, and then imports it.  Keys come after credits, secrets
+ * and targets, so that no request meets one of those that is then replaced.
  */
 static sg_exit_e
 sg_import_all(sg_import_t *import)
@@ -418,6 +459,10 @@ sg_import_all(sg_import_t *import)
     }
 
     if (code == SG_EXIT_OK) {
+        code = sg_import_each(import, "targets", sg_import_target);
+    }
+
+    if (code == SG_EXIT_OK) {
         code = sg_import_each(import, "workspaces", sg_import_keys);
     }
 
@@ -426,9 +471,10 @@ sg_import_all(sg_import_t *import)
     }
 
     if (code == SG_EXIT_OK && import->refused) {
-        return sg_fail(SG_EXIT_CONFLICT,
-                       "all was imported but for the %zu keys or bans above",
-                       import->refused);
+        return sg_fail(
+            SG_EXIT_CONFLICT,
+            "all was imported but for the %zu keys, bans or limits above",
+            import->refused);
     }
 
     if (code != SG_EXIT_OK) {
@@ -480,6 +526,12 @@ sg_run_import(const sg_subcommand_t *sub, json_t *options)
                        sg_import_count(&import, "credits"), "webhook_secrets",
                        sg_import_count(&import, "webhook_secrets"), "bans",
                        sg_import_count(&import, "bans"));
+
+    if (sg_import_count(&import, "targets")) {
+        (void) json_object_set_new(
+            counts, "targets",
+            json_integer(sg_import_count(&import, "targets")));
+    }
 
     if (code == SG_EXIT_OK) {
         sg_print_answer(options, counts);

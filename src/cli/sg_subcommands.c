@@ -6,6 +6,7 @@
 #include "cli/sg_job_run.h"
 #include "cli/sg_key_new.h"
 #include "cli/sg_remote_run.h"
+#include "cli/sg_target_run.h"
 #include "runner/sg_runner.h"
 
 
@@ -182,6 +183,32 @@ const sg_subcommand_t  sg_subcommands[] = {
       NULL,
       "acme example.com", SG_DELETE(SG_WORKSPACE "/pauses/{host}") },
 
+    { "target list", "", "", "list the target sites, the busiest first",
+      "The counts are those of the last five to ten minutes.  SET is what\n"
+      "\"scrapegate target set\" has set.\n",
+      "--json", SG_LIST("targets", "targets",
+          "domain requests blocked failed in_flight waiting backoff_until "
+          "limit.concurrency limit.rate limit.deny set") },
+
+    { "target show", "domain", "", "show a site's limit, and who scrapes it",
+      NULL,
+      "example.com", .run = sg_run_target, "GET", "targets/{domain}" },
+
+    { "target set", "domain", "concurrency# rate deny? allow?",
+      "limit or deny a site on all nodes",
+      "This replaces what was set before.  What it leaves out stays as configured.\n"
+      "\n"
+      "  --concurrency N       most scrapes of it at once\n"
+      "  --rate RATE           an even pace, such as 2/1s\n"
+      "  --deny                refuse its scrapes\n"
+      "  --allow               accept them, although it is configured as denied\n",
+      "example.com --rate 30/1m",
+      .run = sg_run_target, "PUT", "targets/{domain}", "{}" },
+
+    { "target lift", "domain", "", "go back to a site's configured limit",
+      NULL,
+      "example.com", .run = sg_run_target, "DELETE", "targets/{domain}" },
+
     { "lease list", "workspace", "", "list the slots that are in use",
       NULL,
       "acme", SG_LIST(SG_WORKSPACE "/leases", "leases",
@@ -200,7 +227,7 @@ const sg_subcommand_t  sg_subcommands[] = {
       NULL,
       "acme api-5be07a9c31d2f684-17", SG_DELETE(SG_WORKSPACE "/leases/{lease}") },
 
-    { "export", "", "", "print workspaces, keys, credits and bans",
+    { "export", "", "", "print accounts, credits, bans and site limits",
       "The JSON has the digests of keys, and nothing of the accounts file but\n"
       "the credits of its workspaces.\n",
       "> backup.json", .run = sg_run_export },

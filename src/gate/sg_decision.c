@@ -12,6 +12,7 @@
 #include "gate/response/sg_answer.h"
 #include "gate/response/sg_cap.h"
 #include "gate/response/sg_deadline.h"
+#include "gate/sg_target_report.h"
 #include "nginx_hooks/sg_downstream.h"
 #include "os/sg_clock.h"
 #include "store/limits/sg_admission.h"
@@ -412,6 +413,8 @@ sg_step_pass(sg_request_t *req)
 
         req->backend_failed = 0;
         req->outcomes = (sg_outcomes_t){ 0 };
+
+        sg_report_target_requests(req);
 
         if (sg_cap_prepare(req) != NGX_OK) {
             return NGX_ERROR;

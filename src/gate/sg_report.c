@@ -3,6 +3,7 @@
 #include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
 #include "gate/response/sg_settle.h"
+#include "gate/sg_target_report.h"
 #include "os/sg_clock.h"
 #include "store/sg_counters.h"
 #include "store/usage/sg_servers.h"
@@ -124,6 +125,7 @@ sg_report(ngx_http_request_t *r)
         sg_outcome_end(req, false);
         sg_settle_refund(req);
         sg_report_scrape(req, now);
+        sg_report_target_outcomes(req);
 
     } else if (req->is_scrape && sg_request_has_workspace(req)
                && req->identity != SG_IP_NOT_ALLOWED)

@@ -13,6 +13,8 @@
 #include "store/sg_node.h"
 #include "store/sg_worker_notify.h"
 #include "store/shared/sg_permit.h"
+#include "store/targets/sg_overrides.h"
+#include "store/targets/sg_target_tallies.h"
 #include "store/usage/sg_servers.h"
 #include "store/usage/sg_tallies.h"
 #include "module/sg_worker.h"
@@ -52,6 +54,8 @@ sg_worker_tick(ngx_event_t *ev)
 
         if (!ngx_exiting && sg_interval_due(&sg_node.zone->poll_at, SG_TICK)) {
             sg_blocks_poll();
+            sg_overrides_poll();
+            sg_target_tallies_flush(false);
 
             if (sg_node.conf->registry) {
                 sg_cache_poll();
@@ -197,6 +201,7 @@ void
 sg_worker_stop(void)
 {
     sg_tallies_flush(true);
+    sg_target_tallies_flush(true);
 
     if (sg_node.redis) {
         sg_leases_release_all();

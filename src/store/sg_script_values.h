@@ -29,6 +29,15 @@
 /* No billing period has fewer seconds than this: 28 days. */
 #define SG_SHORTEST_PERIOD 2419200
 
+/* For how many targets the admin API may set a limit. */
+#define SG_OVERRIDES_MAX 1000
+
+typedef enum {
+    SG_OVERRIDE_CHANGED = 0,
+    SG_OVERRIDE_ABSENT = 1, /* there is none to lift */
+    SG_OVERRIDE_NO_ROOM = 2,
+} sg_override_change_e;
+
 /*
  * A period that starts within so many seconds counts as begun.  Such a start
  * comes from a clock that is only a little ahead, and undoing it would reset

@@ -28,7 +28,7 @@ sg_target_zone_init(ngx_shm_zone_t *shm_zone, void *previous)
 
     /* New pages are zeroed already, and cost nothing until they are used. */
 
-    zone = ngx_slab_alloc(pool, ngx_max(sizeof(*zone), ngx_pagesize));
+    zone = ngx_slab_alloc(pool, sizeof(*zone));
 
     size = pool->pfree * ngx_pagesize;
     paces = ngx_slab_alloc(pool, size);

@@ -43,7 +43,7 @@ def _schema(described):
 
 def conform(method, path, body, answer):
     for pattern, methods in PATHS.items():
-        pattern = re.sub(r"{\w+}", "[^/]+", pattern.replace("{address}", ".+"))
+        pattern = re.sub(r"{\w+}", "[^/]+", re.sub("{address}|{domain}", ".+", pattern))
         if re.fullmatch(pattern, path.partition("?")[0]) and method.lower() in methods:
             operation = methods[method.lower()]
             break

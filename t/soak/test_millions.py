@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from harness.admin import metrics
+from harness.admin import OPERATING, Admin, metrics
 from harness.client import load
+from harness.clock import Clock
 from harness.gate import KEY, SECOND_KEY, WRONG_KEY, accounts
-from harness.system import free_port
+from harness.system import free_port, wait_for
 
 BEHIND_PROXY = "set_real_ip_from 127.0.0.1; real_ip_header X-Forwarded-For; scrapegate_memory 4m;"
 
@@ -101,6 +102,57 @@ def test_worker_memory_is_flat_over_a_million_requests(start_node):
     print(f"\n{statuses}: the workers had {before} KiB, and have {private_kib(gate)} KiB")
     assert statuses[200] > 300000 and set(statuses) <= {200, 400, 401, 429}
     assert private_kib(gate) - before < 1024
+
+
+# Every tenth request has a URL of one of five busy sites.  All other URLs are of new ones.
+NEW_SITES = f"""(function()
+    local urls = {{}}
+    for i = 1, 10 do urls[i] = ('"www.s%d-%d.test"'):format(sent, i) end
+    if sent % 10 == 0 then urls[1] = ('"busy%d.test"'):format(sent / 10 % 5) end
+    return wrk.format("POST", "/", {{ ["X-Api-Key"] = "{KEY}" }},
+        '{{"urls":[' .. table.concat(urls, ",") .. ']}}')
+end)()"""
+
+
+@pytest.mark.parametrize("store", ["start", "start_node", "start_on_cluster"])
+def test_the_busiest_targets_stay_right_among_a_million(request, store, redis, directories):
+    port, start = free_port(), request.getfixturevalue(store)
+    clock = Clock(next(directories))
+    clock.set("2031-01-27 12:00")  # the counts then last for ten minutes
+    with clock.given():
+        gate = start(
+            backend=port,
+            upstream="keepalive 64;",
+            accounts=accounts(rate="9999999/1h", concurrency=100),
+            http=f"""
+                server {{ listen 127.0.0.1:{port}; access_log off; return 200 0123456789; }}
+                scrapegate_target_limit * backoff=off;""",
+            server=OPERATING,
+            location='access_log off; proxy_set_header Connection ""; scrapegate_target urls[];',
+        )
+    admin = Admin(gate)
+    for n in range(20):
+        gate.post({"urls": [f"early{n}.test"] * (50 + n)})
+    flood(gate, NEW_SITES.replace("sent % 10 == 0", "false").replace("www.s", "www.w"), 2000)
+    before = private_kib(gate)
+
+    assert flood(gate, NEW_SITES, 102000) == {200: 102000}
+
+    def busiest():
+        targets = admin.get("/targets?limit=25").json["targets"]
+        found = {target["domain"]: target["requests"] for target in targets}
+        busy = [found.pop(f"busy{n}.test", 0) for n in range(5)]
+        # wrk may have sent 64 more requests than it has seen answered.
+        return all(2038 <= count <= 2043 for count in busy) and found
+
+    grown = private_kib(gate) - before
+    assert wait_for(busiest, "the counts") == {f"early{n}.test": 50 + n for n in range(20)}
+    assert sum(len(page) for page in admin.pages("/targets", 1000)) <= 2048
+    assert grown < 1024
+    if store == "start_node":
+        used = redis.client.info("memory")["used_memory"]
+        print(f"\nRedis has {used >> 10} KiB, and the workers have grown by {grown} KiB")
+        assert used < 8 << 20 and len(redis.client.keys("*{~targets}*")) <= 6
 
 
 FILL = """

@@ -7,6 +7,8 @@
 #include "api/admin/sg_admin_penalties.h"
 #include "api/admin/sg_admin_recover.h"
 #include "api/admin/sg_admin_rekey.h"
+#include "api/admin/sg_admin_target_list.h"
+#include "api/admin/sg_admin_targets.h"
 #include "api/admin/sg_admin_work.h"
 #include "api/admin/sg_admin_workspaces.h"
 #include "api/jobs/sg_batches.h"
@@ -23,6 +25,8 @@
 
 /* Sets api->workspace, from the accounts file or from Redis. */
 #define SG_FIND_WORKSPACE  sg_admin_workspace_search, sg_admin_workspace_found
+
+#define SG_FETCH_OVERRIDES  sg_admin_overrides_fetch, sg_admin_overrides_fetched
 
 static const sg_api_route_t  sg_admin_routes[] = {
 
@@ -150,6 +154,21 @@ static const sg_api_route_t  sg_admin_routes[] = {
     { "DELETE", "blocks/?", SG_ROLE_ADMIN, "lifted the blocks of an address",
       { sg_api_require_no_fields, sg_admin_block_read_address,
         sg_admin_block_change, sg_admin_block_changed } },
+
+    { "GET", "targets", SG_ROLE_ADMIN, NULL,
+      { sg_api_read_paging, SG_FETCH_OVERRIDES, sg_admin_targets_rank,
+        sg_admin_targets_ranked, SG_SHOW_TARGETS } },
+
+    { "GET", "targets/?", SG_ROLE_ADMIN, NULL,
+      { SG_FETCH_OVERRIDES, sg_admin_target_choose, SG_SHOW_TARGETS } },
+
+    { "PUT", "targets/?", SG_ROLE_ADMIN, "set the limit of a target",
+      { SG_FETCH_OVERRIDES, sg_admin_override_set, sg_admin_override_changed,
+        sg_admin_target_choose, SG_SHOW_TARGETS } },
+
+    { "DELETE", "targets/?", SG_ROLE_ADMIN, "lifted the limit of a target",
+      { sg_api_require_no_fields, SG_FETCH_OVERRIDES, sg_admin_override_lift,
+        sg_admin_override_changed } },
 };
 
 /* clang-format on */

@@ -148,6 +148,20 @@ sg_target_table_sort(sg_target_table_t *table)
 }
 
 
+const sg_target_rule_t *
+sg_target_table_find(const sg_target_table_t *table, sg_str_t name)
+{
+    const sg_target_rule_t key = { .domain = name };
+
+    if (table->n == 0 || name.len > table->longest) {
+        return NULL;
+    }
+
+    return bsearch(&key, table->rule, table->n, sizeof(key),
+                   sg_target_rule_compare);
+}
+
+
 /*
  * If the table has a rule of that name, this takes from it the members that
  * have not been given yet.
@@ -157,14 +171,8 @@ sg_target_table_apply(const sg_target_table_t *table, sg_str_t name,
                       sg_target_rule_t *found)
 {
     unsigned                takes;
-    const sg_target_rule_t *rule, key = { .domain = name };
+    const sg_target_rule_t *rule = sg_target_table_find(table, name);
 
-    if (table->n == 0 || name.len > table->longest) {
-        return;
-    }
-
-    rule = bsearch(&key, table->rule, table->n, sizeof(key),
-                   sg_target_rule_compare);
     if (rule == NULL) {
         return;
     }

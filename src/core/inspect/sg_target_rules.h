@@ -61,6 +61,10 @@ const char *sg_target_name(sg_str_t text, sg_host_t *name);
 /* Returns a rule whose name occurs twice, or NULL. */
 const sg_target_rule_t *sg_target_table_sort(sg_target_table_t *table);
 
+/* Returns the rule of exactly that name, or NULL. */
+const sg_target_rule_t *sg_target_table_find(const sg_target_table_t *table,
+                                             sg_str_t                 name);
+
 /*
  * The target's domain points into the host, and its "urls" is 1.  An empty host
  * has an empty domain, and the limit of "*".

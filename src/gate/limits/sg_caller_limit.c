@@ -126,7 +126,7 @@ sg_caller_limit_claim(sg_request_t *req, sg_claim_t *claim)
     claim->rates = sg_caller_limit_rates(req, claim);
 
     if (req->identity != SG_PASSED || claim->key == NULL
-        || sg_inspect_awaits_body(req))
+        || sg_inspect_may_wait(req))
     {
         return NGX_OK;
     }

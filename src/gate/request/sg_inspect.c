@@ -8,7 +8,7 @@
 #include "nginx_hooks/sg_event.h"
 #include "nginx_hooks/sg_request_body.h"
 #include "os/sg_clock.h"
-#include "store/sg_node.h"
+#include "store/targets/sg_overrides.h"
 
 
 #define SG_PIECE       ((off_t) 32 * 1024)
@@ -24,6 +24,7 @@ struct sg_scan_s {
     off_t           offset;
     sg_body_copy_t *copy; /* while the body is being changed */
     sg_body_t      *body; /* NULL until its first time slice */
+    sg_store_call_t overrides;
 };
 
 
@@ -63,7 +64,7 @@ sg_route_reads_body(sg_route_conf_t *route)
  * hang-up behind a body that is unread.  So does one that names a job, or its
  * client could hold the body back until the id has gone to another's job.
  */
-bool
+static bool
 sg_inspect_awaits_body(sg_request_t *req)
 {
     sg_route_conf_t       *route = req->route;
@@ -74,6 +75,13 @@ sg_inspect_awaits_body(sg_request_t *req)
                 && route->limits.concurrency == SG_CONCURRENCY_QUEUE))
            && !req->r->discard_body
            && (in->content_length_n > 0 || in->chunked);
+}
+
+
+bool
+sg_inspect_may_wait(sg_request_t *req)
+{
+    return sg_inspect_awaits_body(req) || !sg_overrides_are_known();
 }
 
 
@@ -241,9 +249,7 @@ sg_scan_begin_with(sg_scan_t *scan, const sg_rules_t *rules)
                                 : SG_MAX_BATCH,
                        req->params);
 
-    if (sg_node.targets) {
-        scan->body->in.target_rules = &sg_node.conf->target_rules;
-    }
+    scan->body->in.target_rules = sg_overrides_rules();
 
     if (rules == &route->rules && route->target.variable
         && ngx_http_complex_value(req->r, route->target.variable, &url)
@@ -414,6 +420,7 @@ sg_scan_free(sg_request_t *req)
 {
     if (req->scan) {
         ngx_queue_remove(&req->scan->queue);
+        sg_store_call_end(&req->scan->overrides);
         ngx_free(req->scan->body);
         req->scan = NULL;
     }
@@ -487,23 +494,51 @@ sg_scan_time_slice(ngx_event_t *ev)
 }
 
 
-static ngx_int_t
-sg_scan_later(sg_request_t *req)
+static void
+sg_scan_enqueue(sg_scan_t *scan)
 {
-    req->scan = ngx_pcalloc(req->r->pool, sizeof(sg_scan_t));
-    if (req->scan == NULL) {
-        return NGX_ERROR;
-    }
-
-    req->scan->req = req;
-    ngx_queue_insert_tail(&sg_scans, &req->scan->queue);
+    ngx_queue_insert_tail(&sg_scans, &scan->queue);
 
     if (sg_scan_event.handler == NULL) {
         sg_event_init(&sg_scan_event, sg_scan_time_slice, ngx_cycle->log);
     }
 
-
     ngx_post_event(&sg_scan_event, &ngx_posted_events);
+}
+
+
+static void
+sg_scan_got_overrides(sg_waiter_t *waiter)
+{
+    sg_scan_t *scan = sg_container(waiter, sg_scan_t, overrides.waiter);
+
+    sg_overrides_learn(&scan->overrides);
+    sg_scan_enqueue(scan);
+}
+
+
+/*
+ * A node that has just started asks for the overrides first, or a denied target
+ * could pass.  If Redis does not answer, the scan goes on without them.
+ */
+static ngx_int_t
+sg_scan_later(sg_request_t *req)
+{
+    sg_scan_t *scan = req->scan = ngx_pcalloc(req->r->pool, sizeof(sg_scan_t));
+
+    if (scan == NULL) {
+        return NGX_ERROR;
+    }
+
+    scan->req = req;
+    scan->overrides.waiter.wake = sg_scan_got_overrides;
+    ngx_queue_init(&scan->queue);
+
+    if (sg_overrides_are_known()
+        || sg_overrides_fetch(&scan->overrides) != NGX_AGAIN)
+    {
+        sg_scan_enqueue(scan);
+    }
 
     return NGX_AGAIN;
 }
@@ -544,7 +579,7 @@ sg_inspect(sg_request_t *req)
         return NGX_ERROR;
     }
 
-    if (sg_inspect_body_size(req) > SG_PIECE) {
+    if (sg_inspect_body_size(req) > SG_PIECE || !sg_overrides_are_known()) {
         sg_request_debug(req, "the body is scanned in time slices");
         return sg_scan_later(req);
     }

@@ -14,8 +14,11 @@
 #include "gate/request/sg_request.h"
 
 
-/* Whether the body has to be read before the request can be admitted. */
-bool sg_inspect_awaits_body(sg_request_t *req);
+/*
+ * Whether the request has to wait before it can be admitted: for its body, or
+ * on a node that has just started, for the overrides of targets.
+ */
+bool sg_inspect_may_wait(sg_request_t *req);
 
 /*
  * Both return what a step returns (sg_decision.h).  The second sets
