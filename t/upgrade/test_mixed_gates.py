@@ -114,6 +114,22 @@ def test_waiting_gates_share_one_line_and_one_channel(start_build, builds, redis
     assert [seen.target for seen in backend.seen[1:]] == ["/first", "/second"]
 
 
+def test_a_long_queue_on_one_gate_does_not_starve_the_other(start_both, backend):
+    location = "scrapegate_concurrency queue size=200;"
+    busy, quiet = start_both({"concurrency": 8}, location=location)
+    clients = [busy.send("/busy?hold") for _ in range(8)]
+    backend.wait_active(8)
+    for gate, path, count in ((busy, "/busy", 200), (quiet, "/quiet", 5)):
+        clients += [gate.send(f"{path}?delay=20") for _ in range(count)]
+        wait_for(lambda g=gate, n=count: metrics(g)["queued_requests"] == n, "the queue")
+
+    backend.release()
+
+    assert {client.answer().status for client in clients} == {200}
+    assert {seen.target for seen in backend.seen[-20:]} == {"/busy?delay=20"}
+    assert backend.peak == 8
+
+
 def test_a_pool(start_both, backend):
     a, b = gates = start_both(location="scrapegate_capacity browsers 2;")
     held = [a.send("/?hold"), b.send("/?hold", OTHER_KEY)]
