@@ -14,10 +14,12 @@
 # make soak       floods and memory use, a million requests at a time
 # make bench      CPU and memory beside plain nginx and peers; ROUNDS=, ONLY=
 # make bench-jobs the runner's memory, CPU and speed; ONLY=, OPTIONS=
-# make chaos      all of the next three
+# make bench-shared    how busy, even and fair queues, pools and targets are; ONLY=, OPTIONS=
+# make chaos      all of the next four
 # make chaos-nodes     two nodes under load and faults; DURATION=, SEED=, POLICY=
 # make chaos-batch     a batch of 50,000 through crashes
 # make chaos-jobs      customers' jobs through failovers, outages and neighbours; SEED=, ONLY=, OPTIONS=
+# make chaos-shared    pools and targets on two nodes through faults; SEED=, POLICY=, ONLY=, OPTIONS=
 # make fuzz       the parsers under libFuzzer; RUNS=, SEED=
 # make lint       formatters and linters
 # make check-all  all of the checks but the speed targets
@@ -72,7 +74,7 @@ MAKE_PROGRAMS := $(PARALLEL) -f tools/programs.mk BUILD=$(BUILD) \
 .PHONY: all configure module $(BUILD)/scrapegate $(BUILD)/unit fuzzers
 .PHONY: run test test-real test-sanitized test-valkey
 .PHONY: install deb test-newer test-nginx-newer test-nginx-newest test-package test-upgrade
-.PHONY: bench bench-jobs soak chaos chaos-nodes chaos-batch chaos-jobs
+.PHONY: bench bench-jobs bench-shared soak chaos chaos-nodes chaos-batch chaos-jobs chaos-shared
 .PHONY: fuzz lint format check-all clean
 
 all: $(NEEDS) module $(BUILD)/scrapegate
@@ -177,7 +179,14 @@ bench-jobs: need-bench need-upgrade all
 	tools/build-release $(NGINX_SRC) $(BUILD)/release-optimized "$(CFLAGS)"
 	PYTHONPATH=t $(PYTHON) t/bench/jobs.py --only "$(ONLY)" $(OPTIONS)
 
-chaos: chaos-nodes chaos-batch chaos-jobs
+bench-shared: need-test all
+	PYTHONPATH=t $(PYTHON) t/bench/shared.py --only "$(ONLY)" $(OPTIONS)
+
+chaos: chaos-nodes chaos-batch chaos-jobs chaos-shared
+
+chaos-shared: need-test all
+	PYTHONPATH=t $(PYTHON) t/chaos/shared.py \
+	    --seed $(SEED) --policy $(POLICY) --only "$(ONLY)" $(OPTIONS)
 
 chaos-jobs: need-test all
 	PYTHONPATH=t $(PYTHON) t/chaos/jobs.py --seed $(SEED) --only "$(ONLY)" $(OPTIONS)
@@ -206,7 +215,8 @@ check-all:
 	@tools/run-targets lint test test-upgrade test-valkey fuzz \
 	    "chaos-nodes DURATION=70 POLICY=deny" "chaos-nodes DURATION=70 POLICY=local SEED=2" \
 	    test-real test-newer test-sanitized "chaos-batch TIMED=no" chaos-jobs \
-	    test-package soak
+	    chaos-shared "chaos-shared POLICY=local SEED=2" "chaos-shared OPTIONS=--no-targets" \
+	    "chaos-shared OPTIONS=--mistakes" test-package soak
 
 clean:
 	rm -rf $(BUILD)

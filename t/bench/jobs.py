@@ -5,16 +5,14 @@ import contextlib
 import functools
 import itertools
 import os
-import re
 import resource
 import statistics
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
+from figures import Figure, report
 from gateways import MIB, MODULES, Nginx, key
 from harness.client import Http1, connect
 from harness.gate import Gate, key_entry
@@ -29,14 +27,6 @@ SLOW, HELD, INSTANT = "/slow?seconds=1", "/slow?seconds=3000", "/instant"
 
 # Each input in flight takes two of a worker's 4,096 connections.
 INPUTS_PER_WORKER = 1250
-
-
-@dataclass
-class Figure:
-    case: str
-    target: str
-    measured: str
-    met: bool
 
 
 class Scraper(Nginx):
@@ -265,20 +255,7 @@ def main():
     resource.setrlimit(
         resource.RLIMIT_NOFILE, (12000, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     )
-
-    names = [name for name in CASES if re.search(options.only, name)]
-    if not names:
-        parser.error(f"no case matches {options.only}")
-
-    print("| Case | Target | Measured |\n| --- | --- | --- |", flush=True)
-    missed = []
-    for name in names:
-        for figure in CASES[name](options):
-            verdict = "" if figure.met else ", missed"
-            print(f"| {figure.case} | {figure.target} | {figure.measured}{verdict} |", flush=True)
-            missed += [] if figure.met else [name]
-    if missed:
-        sys.exit("MISSED: " + ", ".join(dict.fromkeys(missed)))
+    report(parser, CASES, options)
 
 
 if __name__ == "__main__":

@@ -56,11 +56,13 @@ class Recorder(Backend):
 
 
 class World:
+    new_backend = Recorder
+
     def __init__(self, stack, directory, options):
         self.stack, self.random, self.policy = stack, random.Random(options.seed), options.policy
         self.leak = options.leak
         self.paths = (directory / str(n) for n in itertools.count())
-        self.backend = self.keep(Recorder())
+        self.backend = self.keep(self.new_backend())
         self.redis = self.new_redis()
         self.relays = [self.keep(Relay(self.redis)) for _ in range(NODES)]
         self.gates = [self.keep(self.new_gate(relay, options)) for relay in self.relays]
