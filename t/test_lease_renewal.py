@@ -65,3 +65,34 @@ def test_one_call_renews_many_workspaces(start, redis, backend):
 
     calls = [entry[3] for entry in raw(redis, "SLOWLOG", "GET", 100000)]
     assert str(3 * len(NAMES)) in [call[2] for call in calls if call[0].startswith("EVAL")]
+
+
+@pytest.mark.parametrize("damaged", ["leases", "credits", "reservations"])
+def test_one_workspaces_damaged_key_stops_no_others_renewal(start, redis, backend, damaged):
+    data = accounts(monthly_credits=1000)
+    for name in NAMES:
+        data["workspaces"][name] = {"plan": "starter", "keys": [key_entry(f"sk_{name}", "k")]}
+    gate = start(
+        accounts=data,
+        redis=f"{redis.url} timeout=10s",
+        workers=1,
+        location="scrapegate_cost 7;",
+        http="scrapegate_lease_ttl 1h;",
+    )
+    for name in NAMES:
+        gate.send("/?hold", f"sk_{name}")
+    backend.wait_active(len(NAMES))
+
+    gate.expect("needs reconnecting")
+    gate.expect("WRONGTYPE")
+    redis.client.flushall()
+    for name in NAMES[::2]:
+        redis.client.set(f"sg:{{{name}}}:v1:{damaged}", "")
+    redis.client.client_kill_filter(_type="normal", skipme=True)
+
+    def held():
+        return {(redis.leases(name), redis.credits(name)[1]) for name in NAMES[1::2]}
+
+    wait_for(lambda: held() == {(1, 7)}, "the leases")
+    assert all(redis.client.pttl(f"sg:{{{name}}}:v1:leases") > 0 for name in NAMES[1::2])
+    wait_for(lambda: "WRONGTYPE" in gate.log(), "the error in the log")

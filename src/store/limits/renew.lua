@@ -1,5 +1,6 @@
 -- Renews leases.  A slot or a reservation that Redis does not have is added
--- without checking any limit, since its request is running already.
+-- without checking any limit, since its request is running already.  A
+-- workspace whose keys are damaged fails alone, and the others are renewed.
 --
 -- Needs   clock.lua, credits.lua, slots.lua
 -- Keys    three for each workspace: leases, credits, reservations
@@ -9,14 +10,20 @@
 --            its id
 --            the number of its slots, which may be 0
 --            the credits that it reserves, or '' if it is not metered
--- Reply   1
+-- Reply   1, or the last error
 
-local expires = now + ARGV[1]
+local expires, reply, at = now + ARGV[1], 1, 2
 
-for i = 2, #ARGV - 1, 4 do
-    local last = tonumber(ARGV[i])
-    local leases, credits, reservations = unpack(KEYS, last - 2, last)
-    local lease, slots, cost = ARGV[i + 1], tonumber(ARGV[i + 2]), ARGV[i + 3]
+local function attempt(action, ...)
+    local ok, result = pcall(action, ...)
+
+    if not ok then
+        reply = { err = result.err or result }
+    end
+end
+
+local function renew(leases, credits, reservations, lease, slots, cost)
+    slots = tonumber(slots)
 
     if slots > 0 then
         add_slots(leases, lease, slots, digits[expires])
@@ -28,10 +35,16 @@ for i = 2, #ARGV - 1, 4 do
     end
 end
 
-flush_credits()
+for last = 3, #KEYS, 3 do
+    local leases, credits, reservations = unpack(KEYS, last - 2, last)
 
-for i = 1, #KEYS, 3 do
-    extend_expiry(KEYS[i], expires)
+    while at < #ARGV and tonumber(ARGV[at]) == last do
+        attempt(renew, leases, credits, reservations, unpack(ARGV, at + 1, at + 3))
+        at = at + 4
+    end
+
+    attempt(flush_credits)
+    attempt(extend_expiry, leases, expires)
 end
 
-return 1
+return reply
