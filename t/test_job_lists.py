@@ -135,6 +135,10 @@ def test_rows_without_a_url_are_reported(acme):
     assert inputs == [{"url": B}]
     assert "lines 2, 3, 4, 5, 6, 7, 8, 9, 10, 11 and 2 more: left out" in notes
 
+    inputs, notes = submit(acme, f"name,url\na,#N/A\n# b,#2\nc,{B}\nd,#REF!\n")
+    assert inputs == [{"url": B}]
+    assert "lines 2, 5: left out, since there is no URL" in notes
+
     inputs, notes = submit(acme, json.dumps([None, "", {}, B, {"url": None}, {"url": " "}]))
     assert inputs == [{"url": B}]
     assert "elements 1, 2, 3, 5, 6: left out, since there is no URL" in notes

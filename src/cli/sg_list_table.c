@@ -251,7 +251,9 @@ sg_table_skips(sg_table_list_t *table, json_t *cells)
                              sg_csv_cell_at(table->heading.names, i));
     }
 
-    if (blank || heading || sg_str_skip(&url, sg_literal("#"))) {
+    if (blank || heading
+        || (table->heading.url == 0 && sg_str_skip(&url, sg_literal("#"))))
+    {
         return true;
     }
 
@@ -311,7 +313,9 @@ sg_table_take_row(void *data, json_t *cells)
         return false;
     }
 
-    if (cell.len == 0) {
+    /* A spreadsheet writes "#N/A" or "#REF!" for a formula that has failed. */
+
+    if (cell.len == 0 || cell.data[0] == '#') {
         sg_list_note(list, &list->empty);
         return true;
     }
