@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from released import NEW, OLD
 from servers import is_signed
 
@@ -72,16 +73,17 @@ def test_the_new_secret_alone_signs_if_either_side_is_old(
     assert Customer(gates[OLD]).get("webhook_secret").json["secret"] == new
 
 
-def test_a_workspace_that_an_old_gate_deleted_passes_on_no_secret(start_build, redis):
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_workspace_that_an_old_gate_deleted_passes_on_no_secret(start_build, redis, count):
     old, new = start_build(OLD, redis.url), start_build(NEW, redis.url)
     Admin(new).customer("shop")
-    for _ in range(2):
-        Admin(new).post("/workspaces/shop/webhook_secret")
+    earlier = [Admin(new).post("/workspaces/shop/webhook_secret").json for _ in range(count)]
     assert Admin(old).delete("/workspaces/shop").status == 204
 
     Admin(new).customer("shop")
     own = Admin(new).get("/workspaces/shop/webhook_secret").json["secret"]
     assert secrets(new, "shop") == [own]
+    assert {"secret": own} not in earlier
 
 
 def test_an_old_gate_exports_no_secret_and_imports_one(start_build, redis, start_redis):

@@ -218,7 +218,8 @@ sg_secret_lookup_in_thread(sg_thread_task_t *thread_task)
 static ngx_int_t
 sg_secret_lookup_ask(sg_api_t *api)
 {
-    return sg_recovery_call(sg_api_store_call(api), "[s]", "recovering");
+    return sg_recovery_call(sg_api_store_call(api), "[ss%]", "recovering",
+                            sg_packed(api->workspace->id));
 }
 
 

@@ -195,16 +195,18 @@ end
 
 -- Whether a webhook secret that Redis lacks may have been lost.  At any other
 -- time its workspace has been deleted, perhaps by a gate that has no spool, and
--- a new one of that id must not get the saved secret.
-local function may_have_lost_secrets()
+-- a new one of that id must not get the saved secret.  Redis has not lost it
+-- either if it still has the field that a gate of 0.1.0 leaves on deleting.
+local function may_have_lost_secret(workspace)
     local record = read_scan_record()
 
     return (record.covered or 0) < record.epoch and now < record.epoch + MAX_RECOVERY_TIME
+        and call('HEXISTS', names, 'replaced ' .. workspace) == 0
 end
 
--- Reply: 1 if saved webhook secrets may be used, else 0.
-function operations.recovering()
-    return { SG_TASKS_DONE, may_have_lost_secrets() and 1 or 0 }
+-- Reply: 1 if the workspace's saved webhook secret may be used, else 0.
+function operations.recovering(workspace)
+    return { SG_TASKS_DONE, may_have_lost_secret(workspace) and 1 or 0 }
 end
 
 -- "offered" is '', or a webhook secret for a workspace that has none.  Reply:
@@ -212,7 +214,7 @@ end
 function operations.stamp(id, workspace, offered)
     local task, field = load_task(id), 'secret ' .. workspace
 
-    if offered ~= '' and not may_have_lost_secrets() then
+    if offered ~= '' and not may_have_lost_secret(workspace) then
         call('HSETNX', names, field, offered)
     end
 

@@ -201,6 +201,9 @@ function operations.secret(workspace, secret, replace)
         call('HSETNX', names, 'secret ' .. workspace, secret)
     end
 
+    -- Even if it is empty, this field tells recovery.lua that there was a secret.
+    call('HSETNX', names, 'replaced ' .. workspace, '')
+
     return { SG_TASKS_DONE, call('HGET', names, 'secret ' .. workspace) }
 end
 
