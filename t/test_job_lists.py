@@ -68,6 +68,7 @@ REFUSED = [
     (json.dumps([A, 7]), 'element 2: "7" is no http or https URL'),
     (f'{{"url":"{A}"}}\n{{"link":"{B}"}}', 'line 2: it has no "url"; name the member'),
     (f'[{{"url":"{A}","\\u0075rl":"{B}"}}]', "element 1: it has two URLs"),
+    (f'{{"input":["{A}"],"input":["{B}"]}}', 'line 1: it has "input" twice'),
     (json.dumps([{"input": {"url": B}, "url": C}]), "element 1: this is a record"),
     (B.encode("utf-16"), "line 1: this is not text in UTF-8; name the file's encoding"),
     (C.encode("utf-16-le"), "line 1: it has a NUL byte; remove that, or name the file's encoding"),

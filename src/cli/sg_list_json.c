@@ -228,9 +228,10 @@ sg_list_add_element(sg_list_t *list, sg_str_t value)
 
 
 /* Takes over the options of a trigger's body that stand beside "input". */
-static void
+static bool
 sg_list_take_options(sg_list_t *list, sg_str_t object)
 {
+    unsigned lists = 0;
     sg_str_t name, value, members = sg_json_inside(object);
 
     while (members.len) {
@@ -243,11 +244,16 @@ sg_list_take_options(sg_list_t *list, sg_str_t object)
             sg_buffer_put(&list->options, ":");
             sg_buffer_add(&list->options, value);
 
-        } else if (!sg_str_eq(name, sg_literal("\"input\""))) {
+        } else if (sg_str_eq(name, sg_literal("\"input\""))) {
+            lists++;
+
+        } else {
             sg_say("%s: %.*s beside \"input\" is left out", list->file,
                    (int) name.len, name.data);
         }
     }
+
+    return lists < 2 || sg_list_fail(list, "it has \"input\" twice");
 }
 
 
@@ -260,7 +266,7 @@ sg_list_add_value(sg_list_t *list, sg_str_t value)
 
     if (sg_is(sg_member(value, "input"), '[')
         && sg_member(value, "url").len == 0) {
-        sg_list_take_options(list, value);
+        good = sg_list_take_options(list, value);
         elements = sg_member(value, "input");
     }
 

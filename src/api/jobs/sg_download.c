@@ -6,7 +6,7 @@
 #include "jobs/sg_task.h"
 
 
-/* A download of more results than this may hold a large record in memory. */
+/* A download of more results than this counts as a large stream. */
 #define SG_LARGE_RESULTS ((uint64_t) 1024 * 1024)
 
 typedef struct {

@@ -7,8 +7,8 @@
 
 
 /*
- * A stream may keep its longest line in memory for as long as its client takes
- * to read.  So each worker limits how many large ones a workspace may have open.
+ * A large stream keeps its buffers and files for as long as its client takes to
+ * read.  So each worker limits how many of them a workspace may have open.
  */
 #define SG_MAX_LARGE_STREAMS 8
 #define SG_TOO_MANY          "Too many downloads are open. Ask for the snapshot later."
