@@ -7,7 +7,7 @@ from email.utils import formatdate
 
 import pytest
 
-from harness.gate import PROTOCOLS, accounts
+from harness.gate import KEY, PROTOCOLS, accounts
 from harness.scripted import ABORT, PAUSE, ScriptedBackend, encode
 from harness.system import ROOT, free_port, wait_for
 from harness.tickets import ticket
@@ -146,7 +146,9 @@ def test_only_a_target_that_answered_well_is_charged(start_either, customer_of, 
 def test_a_status_in_a_header_or_the_backends_own(customer_of, backend):
     hidden = HEADERS + "proxy_hide_header X-Code;"
     off = "scrapegate_outcome off;"
-    customer = customer_of({"hidden": hidden, "own": OWN, "off": off, "inherits": ""}, server=HEADERS)
+    customer = customer_of(
+        {"hidden": hidden, "own": OWN, "off": off, "inherits": ""}, server=HEADERS
+    )
 
     for path, status, headers, billed in [
         ("/inherits", 200, ["x-code: 403"], ("blocked", 403, 0)),
@@ -212,6 +214,30 @@ def test_the_cost_is_exact_up_to_a_mebibyte_and_never_too_low(customer_of, backe
         assert customer.scrape("/direct", says, protocol=protocol) == ("blocked", 429, 0)
 
 
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_an_answer_that_was_held_ends_after_its_slot_is_free(start, relay, backend, protocol):
+    reuse = 'proxy_set_header Connection "";'
+    uncapped = FIELDS + reuse + "scrapegate_response_limit off;"
+    gate = start(
+        accounts=accounts(concurrency=1, rate="1000/10s"),
+        redis=f"{relay.url} timeout=10s",
+        http=HTTP,
+        upstream="keepalive 4;",
+        server=locations({"json": uncapped, "cached": uncapped + CACHE}),
+    )
+    relay.delay = 0.02
+    clients = [gate.connect(protocol) for _ in range(3)]
+
+    for path, framing in [("/json", "length"), ("/json", "chunked"), ("/cached", "length")]:
+        backend.will_send(page(403, 99999), framing=framing)
+        for client in clients:
+            client.send("GET", path, [("X-Api-Key", KEY)])
+            answer = client.answer()
+            assert (answer.code, answer.complete, answer.body) == (200, True, backend.body)
+    assert len(backend.seen) == 7
+    assert backend.connections <= 2
+
+
 def test_a_stream_is_not_delayed_and_pays_for_its_good_lines(start_either, customer_of, backend):
     customer = customer_of({"list": LIST + UNBUFFERED}, start_either)
     rest = [line(403), line(200, success=False), line(200), b'{"error":"x"}\n{"done":true}']
@@ -249,12 +275,12 @@ def test_a_hang_up_makes_nothing_free_that_was_not_read(customer_of, backend, pr
     for path, pieces, options, billed in [
         ("/json", [body[:9000], PAUSE, body[9000:]], {}, ("ok", 0, PRICE)),
         ("/json", [body[:9000], PAUSE], {"framing": "chunked"}, ("ok", 0, PRICE)),
-        ("/list", [line(403), b'{"html":"got it', PAUSE], LINES, ("ok", 0, 8)),
+        ("/list", [line(403) + b'{"html":"got it', PAUSE], LINES, ("ok", 0, 8)),
     ]:
         backend.will_send(*pieces, **options)
         client = customer.send(path, protocol=protocol)
         backend.wait_active(1)
-        wait_for(lambda: not unread(backend.port), "the gate to read")
+        wait_for(lambda: backend.seen[-1].sent and not unread(backend.port), "the gate to read")
         client.close()
         assert customer.billed() == billed
         backend.wait_active(0)
@@ -296,7 +322,10 @@ def test_answers_that_are_cut_or_broken_off(customer_of, backend, buffering):
     assert (answer.complete, answer.body) == (False, backend.body[:20000])
     assert customer.billed() == ("ok", 0, PRICE)
 
-    for path, end, billed in [("/cut", ABORT, ("failed", 0, 0)), ("/late", PAUSE, ("ok", 0, PRICE))]:
+    for path, end, billed in [
+        ("/cut", ABORT, ("failed", 0, 0)),
+        ("/late", PAUSE, ("ok", 0, PRICE)),
+    ]:
         backend.will_send(b'{"data":{"html":"' + b"x" * 9000, end, framing="chunked")
         answer = customer.fetch(path)
         assert (answer.status, answer.complete) == (200, False)
@@ -395,7 +424,10 @@ def test_error_pages_and_redirects(customer_of, backend):
 
 
 def test_a_dry_run_and_a_route_without_slots_report_too(customer_of, start, backend):
-    routes = {"dry": FIELDS + "scrapegate_dry_run all;", "free": FIELDS + "scrapegate_concurrency off;"}
+    routes = {
+        "dry": FIELDS + "scrapegate_dry_run all;",
+        "free": FIELDS + "scrapegate_concurrency off;",
+    }
     customer = customer_of(routes, start)
 
     for path in routes:
@@ -444,6 +476,14 @@ def test_what_a_runner_is_told(start_jobs, backend):
 
     backend.will_send(page(200, 3 * MIB))
     assert told("/json")[1] == ["ok", "200", None, "10"]
+
+    backend.will_send(throttled(11 * MIB, "8"))
+    answer = gate.post({}, "/json", ticket(), key=None)
+    assert (answer.complete, len(answer.body)) == (True, 10 * MIB)
+    assert answer.trailers == {"x-request-cost": "10", "x-scrapegate-outcome": "ok"}
+
+    backend.will_send(throttled(3 * MIB, "8"))
+    assert told("/json", protocol="1.0") == [[None, None, None, "10"], nothing]
 
     backend.will_send(throttled(0, formatdate(time.time() + 600, usegmt=True)))
     assert 570 <= int(told("/json")[0][2]) <= 600

@@ -55,7 +55,8 @@ def cpu_ms(gate: Gate, path: str) -> float:
 def main(directory: Path) -> None:
     port = free_port()
     files = f"""server {{ listen 127.0.0.1:{port}; root {directory}; log_not_found off;
-        default_type application/json; location /html-gzip {{ add_header Content-Encoding gzip; }} }}"""
+        default_type application/json;
+        location /html-gzip {{ add_header Content-Encoding gzip; }} }}"""
     backend = Gate(directory / "backend", backend=port, workers=1, http=files).start()
     gate = Gate(
         directory / "gate",
