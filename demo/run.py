@@ -37,6 +37,12 @@ curl -i {scrape} --json '{{"url":"{site}/"}}'
 # Six at once on a plan of five: one 429 CONCURRENCY_LIMIT_EXCEEDED
 curl --no-progress-meter -Z --parallel-immediate '{scrape}?n=[1-6]' {auth} --json '{slow}'
 
+# A site that throttles, at 2 a second: its 429 is free, and the next scrape waits for Retry-After
+curl -s -o /dev/null -w '{timing}' '{scrape}?n=[1-4]' {auth} --json '{throttled}'
+
+# A site on the deny list: 403 TARGET_DENIED
+curl {scrape} {auth} --json '{{"url":"https://www.closed.example/"}}'
+
 # A 12 MiB page, cut at 10,485,760 bytes; after three cuts its domain is paused
 curl -s -D - -o /dev/null {scrape} {auth} --json '{{"url":"{other_site}/huge"}}'
 
@@ -88,6 +94,11 @@ To sign up a customer:
 export SCRAPEGATE_ADMIN={gate}/scrapegate/admin SCRAPEGATE_TOKEN_FILE={directory}/admin.token
 {build}/scrapegate workspace create shop --plan starter
 {build}/scrapegate key new shop
+
+To see the sites that are scraped, and to slow one down:
+
+{build}/scrapegate target list
+{build}/scrapegate target set localhost --rate 20/1m
 """
 
 
@@ -174,6 +185,7 @@ def run(stack: ExitStack, port: int, upstream: str, preset: str) -> None:
         admin = f"{url}/scrapegate/admin"
         start(stack, directory, [*runner, "--admin", admin], lambda: has_runner(port))
     site = "" if upstream else f"http://{serve(Pages)}"
+    other_site = site.replace("127.0.0.1", "localhost")
     (directory / "urls.txt").write_text(f"{site}/\n{site}/slow\n")
     lines = (PRESET_LINES if preset else OWN_LINES if upstream else DEMO_LINES).format(
         first=FIRST_CALLS.get(preset),
@@ -185,7 +197,9 @@ def run(stack: ExitStack, port: int, upstream: str, preset: str) -> None:
         directory=directory,
         site=site,
         slow=f'{{"url":"{site}/slow"}}',
-        other_site=site.replace("127.0.0.1", "localhost"),
+        other_site=other_site,
+        throttled=f'{{"url":"{other_site}/throttled"}}',
+        timing=r"%{http_code} after %{time_total} s, cost %header{x-request-cost}\n",
         upstream=upstream,
     )
     print(f"\nscrapegate is running at {url}\nYour key: {key}\n{lines}")

@@ -13,7 +13,7 @@ TIMEOUT = 60
 
 
 class Scraper(BaseHTTPRequestHandler):
-    """Answers `GET ...?url=URL` and `POST {"url": URL}` with the page."""
+    """Answers `GET ...?url=URL` and `POST {"url": URL}` with the page and its status."""
 
     def do_GET(self) -> None:
         self.scrape(parse_qs(urlsplit(self.path).query).get("url", [""])[0])
@@ -41,6 +41,9 @@ class Scraper(BaseHTTPRequestHandler):
         # The gate hangs up when it has cut the answer.
         with page, contextlib.suppress(OSError):
             self.send_response(page.status)
+            self.send_header("X-Target-Status", str(page.status))
+            if retry_after := page.headers["Retry-After"]:
+                self.send_header("X-Target-Retry-After", retry_after)
             for name in ("Content-Type", "Content-Length"):
                 if name in page.headers:
                     self.send_header(name, page.headers[name])

@@ -32,7 +32,8 @@ class Demo:
 
 
 def test_the_printed_lines_show_what_they_say(running):
-    scrape, keyless, six, huge, bounds, batch, many = running(Demo()).paste()
+    demo = running(Demo())
+    scrape, keyless, six, throttled, denied, huge, bounds, batch, many = demo.paste()
 
     assert "200 OK" in scrape and "Scraped through scrapegate" in scrape
     assert "401" in keyless and "API_KEY_MISSING" in keyless
@@ -41,6 +42,14 @@ def test_the_printed_lines_show_what_they_say(running):
     assert "X-Credits-Remaining: 99999" in scrape and "VALIDATION_FAILED" in bounds
     assert batch.count("Scraped") == 2
     assert "RATE_LIMIT_EXCEEDED" in many
+    # The last would get 429 too, had the gate not held it back.
+    answers = re.findall(r"(\d+) after .* cost (\d)", throttled)
+    assert answers == [("200", "1"), ("200", "1"), ("429", "0"), ("200", "1")]
+    assert "TARGET_DENIED" in denied
+
+    lines = re.findall(r"^export SCRAPEGATE_ADMIN.*|^\S+ target .*", demo.text, re.M)
+    shown = subprocess.check_output(["sh", "-ec", "\n".join(lines)], text=True, timeout=60)
+    assert re.search(r"^localhost +5 +1 +0 ", shown, re.M) and re.search("set.rate +20/1m", shown)
 
 
 def test_in_front_of_ones_own_scraper(running, backend):
