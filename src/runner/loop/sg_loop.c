@@ -1,12 +1,12 @@
 #include "runner/loop/sg_loop.h"
 
 #include <errno.h>
+#include <jansson.h>
 #include <openssl/rand.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <unistd.h>
 
-#include "client/sg_tool.h"
+#include "core/base/sg_str.h"
 #include "os/sg_clock.h"
 
 
@@ -20,20 +20,7 @@ static int sg_epoll;
 static sg_io_handler_pt *sg_io_handlers;
 static size_t            sg_io_handlers_size;
 
-/* A binary heap from index 1, with the timer that is due first on top. */
-static sg_timer_t **sg_timers;
-static size_t       sg_timer_count, sg_timers_size;
-
-
-void *
-sg_allocated(void *pointer)
-{
-    if (pointer == NULL) {
-        _exit(sg_fail(SG_EXIT_FAILED, "out of memory"));
-    }
-
-    return pointer;
-}
+static sg_heap_t sg_timers;
 
 
 static void *
@@ -54,71 +41,24 @@ sg_jitter(int64_t ms)
 }
 
 
-static void
-sg_timer_put(sg_timer_t *timer, size_t position)
-{
-    sg_timers[position] = timer;
-    timer->position = position;
-}
-
-
-/* Puts the timer at that position, or as far up or down as it belongs. */
-static void
-sg_timer_sift(sg_timer_t *timer, size_t at)
-{
-    size_t child;
-
-    for (; at > 1 && timer->due < sg_timers[at / 2]->due; at /= 2) {
-        sg_timer_put(sg_timers[at / 2], at);
-    }
-
-    for (child = 2 * at; child <= sg_timer_count; child = 2 * at) {
-        if (child < sg_timer_count
-            && sg_timers[child + 1]->due < sg_timers[child]->due) {
-            child++;
-        }
-
-        if (timer->due <= sg_timers[child]->due) {
-            break;
-        }
-
-        sg_timer_put(sg_timers[child], at);
-        at = child;
-    }
-
-    sg_timer_put(timer, at);
-}
-
-
-static uint64_t
+static int64_t
 sg_timer_due(int64_t delay)
 {
-    return sg_now_us() + (uint64_t) (delay > 0 ? delay : 0) * 1000;
+    return (int64_t) sg_now_us() + (delay > 0 ? delay : 0) * 1000;
 }
 
 
 void
 sg_timer_set(sg_timer_t *timer, int64_t delay)
 {
-    if (timer->position == 0) {
-        timer->position = ++sg_timer_count;
-    }
-
-    if (sg_timer_count >= sg_timers_size) {
-        sg_timers_size = 2 * sg_timer_count + 64;
-        sg_timers = sg_allocated(
-            reallocarray(sg_timers, sg_timers_size, sizeof(sg_timer_t *)));
-    }
-
-    timer->due = sg_timer_due(delay);
-    sg_timer_sift(timer, timer->position);
+    sg_heap_set(&sg_timers, &timer->node, sg_timer_due(delay));
 }
 
 
 void
 sg_timer_set_within(sg_timer_t *timer, int64_t delay)
 {
-    if (timer->position == 0 || timer->due > sg_timer_due(delay)) {
+    if (timer->node.position == 0 || timer->node.key > sg_timer_due(delay)) {
         sg_timer_set(timer, delay);
     }
 }
@@ -127,19 +67,7 @@ sg_timer_set_within(sg_timer_t *timer, int64_t delay)
 void
 sg_timer_clear(sg_timer_t *timer)
 {
-    sg_timer_t *last;
-
-    if (timer->position == 0) {
-        return;
-    }
-
-    last = sg_timers[sg_timer_count--];
-
-    if (last != timer) {
-        sg_timer_sift(last, timer->position);
-    }
-
-    timer->position = 0;
+    sg_heap_remove(&sg_timers, &timer->node);
 }
 
 
@@ -170,17 +98,14 @@ sg_loop_watch(int fd, uint32_t events, sg_io_handler_pt handler)
 static int
 sg_loop_timeout(void)
 {
-    uint64_t now = sg_now_us();
+    int64_t         now = (int64_t) sg_now_us();
+    sg_heap_node_t *first = sg_heap_top(&sg_timers);
 
-    if (sg_timer_count == 0) {
+    if (first == NULL) {
         return -1;
     }
 
-    if (sg_timers[1]->due <= now) {
-        return 0;
-    }
-
-    return (int) ((sg_timers[1]->due - now + 999) / 1000);
+    return first->key <= now ? 0 : (int) ((first->key - now + 999) / 1000);
 }
 
 
@@ -188,7 +113,8 @@ void
 sg_loop_run_once(void)
 {
     int                i, n;
-    uint64_t           now;
+    int64_t            now;
+    sg_heap_node_t    *first;
     sg_timer_t        *timer;
     struct epoll_event events[SG_EVENTS_AT_ONCE];
 
@@ -200,10 +126,10 @@ sg_loop_run_once(void)
 
     /* A timer that a handler sets from here on waits for the next round. */
 
-    now = sg_now_us();
+    now = (int64_t) sg_now_us();
 
-    while (sg_timer_count && sg_timers[1]->due < now) {
-        timer = sg_timers[1];
+    while ((first = sg_heap_top(&sg_timers)) && first->key < now) {
+        timer = sg_container(first, sg_timer_t, node);
         sg_timer_clear(timer);
         timer->handler(timer->data);
     }

@@ -17,16 +17,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "runner/loop/sg_heap.h"
+#include "runner/loop/sg_memory.h"
+
 
 typedef void (*sg_handler_pt)(void *data);
 typedef void (*sg_io_handler_pt)(int fd, uint32_t events);
 
 /* Set "handler" and "data", and leave the rest zero. */
 typedef struct {
-    sg_handler_pt handler;
-    void         *data;
-    uint64_t      due;      /* in microseconds */
-    size_t        position; /* in the heap, from 1; 0 if it is not set */
+    sg_handler_pt  handler;
+    void          *data;
+    sg_heap_node_t node; /* whose key is when it is due, in microseconds */
 } sg_timer_t;
 
 
@@ -45,14 +47,5 @@ void sg_timer_clear(sg_timer_t *timer);
 
 /* Returns a random time from half of "ms" up to all of it. */
 int64_t sg_jitter(int64_t ms);
-
-/*
- * Returns the pointer, or ends the process if it is NULL.  That loses no work,
- * since other runners go on from the last reports.  jansson allocates in the
- * same way, so its calls need no check for memory either.
- */
-void *sg_allocated(void *pointer);
-
-#define sg_new(type) ((type *) sg_allocated(calloc(1, sizeof(type))))
 
 #endif

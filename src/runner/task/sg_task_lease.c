@@ -261,8 +261,9 @@ sg_task_lease_begin(const sg_task_kind_t *kind, json_t *claim, uint64_t asked)
         .kind = kind,
         .entry = sg_task_text(task, "entry"),
         .confirmed = asked,
-        .report_timer = { sg_task_lease_report_timed_out, lease, 0, 0 },
-        .change_timer = { sg_task_lease_changed, lease, 0, 0 },
+        .report_timer = { .handler = sg_task_lease_report_timed_out,
+                          .data = lease },
+        .change_timer = { .handler = sg_task_lease_changed, .data = lease },
     };
 
     sg_list_append(&sg_task_leases.all, &lease->link);
