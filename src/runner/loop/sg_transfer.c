@@ -10,6 +10,7 @@
 
 #define SG_CONNECT_TIMEOUT 30L /* s */
 #define SG_DEFAULT_PIECE   65536
+#define SG_MAX_TRAILERS    16384 /* bytes */
 
 /* The least that libcurl allows. */
 #define SG_UPLOAD_BUFFER 16384L
@@ -126,6 +127,43 @@ sg_transfer_receive(char *bytes, size_t size, size_t n, void *data)
 }
 
 
+/*
+ * libcurl's header callback.  The trailers that come while a transfer is paused
+ * are joined by libcurl 7.88, and curl_easy_header() then finds only the first.
+ * So they are kept here.
+ */
+static size_t
+sg_transfer_receive_field(char *bytes, size_t size, size_t n, void *data)
+{
+    sg_str_t       line, rest = sg_str(bytes, n);
+    sg_transfer_t *t = data;
+
+    if (sg_str_skip(&rest, sg_literal("HTTP/"))) {
+        t->past_header = false;
+        return n;
+    }
+
+    if (!t->past_header) {
+        t->past_header = sg_str_trim(rest).len == 0;
+        return n;
+    }
+
+    if (t->trailers.len + n > SG_MAX_TRAILERS) {
+        return 0;
+    }
+
+    while (rest.len) {
+        line = sg_str_trim(sg_str_cut(&rest, '\n'));
+        sg_buffer_add(&t->trailers, line);
+        sg_buffer_add(&t->trailers, sg_str("", 1));
+    }
+
+    (void) sg_allocated(t->trailers.failed ? NULL : t);
+
+    return n;
+}
+
+
 static void
 sg_transfer_read(void *data)
 {
@@ -225,6 +263,8 @@ sg_transfer_open(sg_transfer_t *t, const char *url, int64_t timeout)
     sg_transfer_set(t, CURLOPT_UPLOAD_BUFFERSIZE, SG_UPLOAD_BUFFER);
     sg_transfer_set(t, CURLOPT_WRITEFUNCTION, sg_transfer_receive);
     sg_transfer_set(t, CURLOPT_WRITEDATA, t);
+    sg_transfer_set(t, CURLOPT_HEADERFUNCTION, sg_transfer_receive_field);
+    sg_transfer_set(t, CURLOPT_HEADERDATA, t);
 
     /* With HTTP/2, libcurl buffers megabytes for each paused transfer. */
 
@@ -284,11 +324,19 @@ sg_transfer_start(sg_transfer_t *t, sg_handler_pt done, void *data)
 const char *
 sg_transfer_answer_header(sg_transfer_t *t, const char *name)
 {
+    sg_str_t            line, rest = sg_view(t->trailers);
     struct curl_header *header;
 
+    while (rest.len) {
+        line = sg_str_cut(&rest, '\0');
+
+        if (sg_str_eq_nocase(sg_str_cut(&line, ':'), sg_cstr(name))) {
+            return line.len ? (const char *) sg_str_trim(line).data : "";
+        }
+    }
+
     if (t->status == 0
-        || curl_easy_header(t->curl, name, 0, CURLH_HEADER | CURLH_TRAILER, -1,
-                            &header)
+        || curl_easy_header(t->curl, name, 0, CURLH_HEADER, -1, &header)
                != CURLHE_OK)
     {
         return "";
@@ -321,6 +369,7 @@ sg_transfer_close(sg_transfer_t *t)
     curl_easy_cleanup(t->curl);
     curl_slist_free_all(t->headers);
     sg_body_buffer_discard(&t->answer);
+    sg_buffer_free(&t->trailers);
     free(t->piece);
 
     *t = (sg_transfer_t){ 0 };

@@ -45,6 +45,9 @@ typedef struct {
     void              *data;
     sg_timer_t         ending;
 
+    bool        past_header;
+    sg_buffer_t trailers; /* each line ends with a NUL */
+
     sg_disk_work_t flushing;
     int            flush_err;
 
@@ -93,7 +96,7 @@ void sg_transfer_start(sg_transfer_t *t, sg_handler_pt done, void *data);
 /* If it is running, it ends soon, with that result unless it has one. */
 void sg_transfer_abort(sg_transfer_t *t, CURLcode result);
 
-/* A header or trailer of the answer, or "". */
+/* The answer's trailer of that name, or else its header, or "". */
 const char *sg_transfer_answer_header(sg_transfer_t *t, const char *name);
 
 /* The ms that the answer's Retry-After asks for, but "max" at most; or 0. */
