@@ -1,5 +1,7 @@
 """Only records are paid for, once. Most tests scrape and report in a runner's place."""
 
+import base64
+import zlib
 from urllib.parse import quote
 
 import pytest
@@ -161,3 +163,30 @@ def test_a_runner_pays_for_records_and_sums_their_cost(start_jobs, scraper, redi
     progress = acme.finish(acme.trigger(urls(300)))
     assert (progress["records"], progress["errors"], progress["cost"]) == (100, 200, 300)
     assert redis.credits() == (300, 0)
+
+
+def deferred(*indexes):
+    bits = sum(1 << 2 * index for index in indexes).to_bytes(3, "little")
+    return {"version": 1, "inputs": base64.b64encode(zlib.compress(bits)).decode()}
+
+
+def test_a_deferred_input_keeps_only_its_own_charge_open_to_a_refund(batch, redis):
+    batch.scrape(*range(10))
+    for _ in range(2):
+        batch.report(9, [3], flying=True, deferred=deferred(0, 6, 7))
+    recent = redis.client.zrange(batch.key("recent"), 0, -1, withscores=True)
+    assert ([index for _, index in recent], redis.credits()) == ([0, 3, 6, 7, 9], (10, 0))
+
+    batch.report(9, [3], deferred=deferred(0, 7))
+    assert redis.credits() == (6, 0)
+    batch.scrape(0, 6)
+    assert redis.credits() == (7, 0)
+
+
+def test_deferred_inputs_that_cannot_be_read_make_no_charge_final(batch, redis):
+    batch.scrape(0, 1, 2)
+    for _ in range(2):
+        batch.report(3, flying=True, deferred=deferred(1) | {"version": 2})
+
+    batch.report(3, [1])
+    assert redis.credits() == (2, 0)

@@ -10,7 +10,8 @@ tool_sources := $(shell find src/cli src/client src/runner -name '[!.]*.c' | LC_
 tool_compile := $(CC) $(CFLAGS) $(WARNINGS) -D_GNU_SOURCE -pthread $(CPPFLAGS)
 tool_link    := $(CC) $(CFLAGS) $(WARNINGS) -pthread $(LDFLAGS)
 
-unit_sources := $(wildcard t/unit/*.c) src/runner/batch/sg_retry.c $(SHARED)
+unit_sources := $(wildcard t/unit/*.c) $(wildcard src/runner/sites/*.c) \
+    src/runner/batch/sg_retry.c src/runner/loop/sg_heap.c $(SHARED)
 unit_compile := $(CC) -O1 -g $(SANITIZE)
 unit_link    := $(unit_compile)
 

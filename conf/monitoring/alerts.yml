@@ -94,11 +94,11 @@ groups:
         annotations:
           summary: "Tasks wait more than a minute for a runner."
 
-      # The limits of a workspace's own plan are no trouble of the operator's.
+      # The limits of a workspace's own plan, or of a site, are no trouble of the operator's.
       - alert: ScrapegateJobsAreWaiting
         expr: |
           max by (code) (scrapegate_waiting_jobs_by_reason{
-            code!~"STORAGE_EXCEEDED|CREDITS_EXHAUSTED|CONCURRENCY_LIMIT_EXCEEDED"}) > 0
+            code!~"STORAGE_EXCEEDED|CREDITS_EXHAUSTED|CONCURRENCY_LIMIT_EXCEEDED|TARGET_BUSY"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -51,6 +51,38 @@ sg_input_reader_plan_pending(sg_input_reader_t *reader, json_t *batch,
 }
 
 
+/* The state has no offsets of deferred inputs, so the whole file is read. */
+static bool
+sg_input_reader_plan_deferred(sg_input_reader_t *reader, json_t *batch,
+                              json_t *open)
+{
+    bool    added = true;
+    size_t  i;
+    json_t *place;
+    int64_t index, total = sg_task_number(batch, "spec.inputs");
+
+    json_array_foreach(open, i, place)
+    {
+        index = sg_number_at(place, 0);
+
+        if (index >= 0 && index < total) {
+            added &= sg_deferred_add(&reader->pending, index, 0);
+        }
+    }
+
+    for (index = sg_task_number(batch, "state.next"); index < total; index++) {
+        added &= sg_deferred_add(&reader->pending, index, 0);
+    }
+
+    reader->ranges[0] = (sg_line_range_t){ SG_SPOOL_INPUTS, 0, UINT64_MAX,
+                                           total };
+    reader->nranges = 1;
+    reader->left = reader->pending.count;
+
+    return added;
+}
+
+
 static void
 sg_input_reader_plan_failed(sg_input_reader_t *reader, json_t *batch,
                             json_t *segments)
@@ -88,12 +120,22 @@ sg_input_reader_open(sg_input_reader_t *reader, json_t *batch,
         return false;
     }
 
-    if (pending) {
-        sg_input_reader_plan_pending(reader, batch, list);
-
-    } else {
+    if (!pending) {
         sg_input_reader_plan_failed(reader, batch, list);
+        return true;
     }
+
+    if (!sg_deferred_load(&reader->pending, sg_task_get(batch, "state"),
+                          sg_task_number(batch, "spec.inputs")))
+    {
+        return false;
+    }
+
+    if (reader->pending.count) {
+        return sg_input_reader_plan_deferred(reader, batch, list);
+    }
+
+    sg_input_reader_plan_pending(reader, batch, list);
 
     return true;
 }
@@ -115,6 +157,7 @@ sg_input_reader_close(sg_input_reader_t *reader)
     if (reader->ranges) {
         sg_input_reader_close_file(reader);
         sg_buffer_free(&reader->line);
+        sg_deferred_free(&reader->pending);
         free(reader->ranges);
     }
 }
@@ -166,6 +209,19 @@ sg_input_reader_fill(sg_input_reader_t *reader)
 }
 
 
+/* Call it once for each line, when the window is at its start. */
+static bool
+sg_input_reader_wants_line(sg_input_reader_t *reader)
+{
+    if (reader->state == SG_INPUTS_FAILED) {
+        return reader->unread.data[0] == SG_LINE_ERROR;
+    }
+
+    return reader->pending.count == 0
+           || sg_deferred_has(&reader->pending, reader->index++);
+}
+
+
 /*
  * Takes the window's bytes up to the end of a line, and keeps them if the line
  * is wanted.  Returns true if such a line is now complete.
@@ -178,8 +234,7 @@ sg_input_reader_take(sg_input_reader_t *reader)
 
     if (!reader->in_line) {
         reader->line.len = 0;
-        reader->wanted = reader->state == SG_INPUTS_PENDING
-                         || reader->unread.data[0] == SG_LINE_ERROR;
+        reader->wanted = sg_input_reader_wants_line(reader);
     }
 
     piece = sg_str_cut(&reader->unread, '\n');

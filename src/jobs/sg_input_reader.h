@@ -14,6 +14,7 @@
 #define SG_INPUT_READER_H
 
 #include "core/base/sg_buffer.h"
+#include "jobs/sg_deferred.h"
 #include "jobs/sg_spool.h"
 
 
@@ -47,13 +48,16 @@ typedef struct {
     sg_line_range_t *ranges;
     size_t           nranges;
     size_t           current;
-    int              fd; /* of "file", or -1 */
-    int64_t          file;
-    bool             in_line; /* its first byte has been seen */
-    bool             wanted;
-    sg_buffer_t      line;
-    sg_str_t         unread; /* of the window */
-    uint8_t          window[SG_INPUT_WINDOW];
+    sg_deferred_t
+                pending; /* if not all lines of the range are, those that are */
+    int64_t     index;   /* of the next line then */
+    int         fd;      /* of "file", or -1 */
+    int64_t     file;
+    bool        in_line; /* its first byte has been seen */
+    bool        wanted;
+    sg_buffer_t line;
+    sg_str_t    unread; /* of the window */
+    uint8_t     window[SG_INPUT_WINDOW];
 } sg_input_reader_t;
 
 /*

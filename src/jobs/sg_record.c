@@ -23,8 +23,9 @@ typedef struct {
 
 bool
 sg_record_error(sg_outcome_t *outcome, sg_str_t input, const char *code,
-                const char *message)
+                const char *message, unsigned target_status)
 {
+    uint8_t          number[SG_NUMBER_SIZE];
     sg_json_writer_t writer = { .file = outcome->file };
 
     /* A message that was cut inside a character would spoil the download. */
@@ -39,6 +40,14 @@ sg_record_error(sg_outcome_t *outcome, sg_str_t input, const char *code,
     sg_json_write_string(&writer, sg_cstr(message));
     sg_json_write_literal(&writer, ",\"error_code\":");
     sg_json_write_string(&writer, sg_cstr(code));
+
+    if (target_status) {
+        sg_json_write_literal(&writer, ",\"target_status\":");
+        sg_json_write(
+            &writer,
+            sg_str(number, sg_put_number(number, target_status) - number));
+    }
+
     sg_json_write_literal(&writer, "}\n");
 
     outcome->errors += !writer.failed;
@@ -243,12 +252,13 @@ sg_record_page(sg_outcome_t *outcome, json_t *spec, sg_str_t input,
         return fseeko(outcome->file, -(off_t) records.writer.written, SEEK_CUR)
                    == 0
                && sg_record_error(outcome, input, "TARGET_RESPONSE_TOO_LARGE",
-                                  "The records of this input are too large.");
+                                  "The records of this input are too large.",
+                                  0);
     }
 
     if (records.count == 0) {
         return sg_record_error(outcome, input, "NO_RECORDS",
-                               "The scraper answered with an empty list.");
+                               "The scraper answered with an empty list.", 0);
     }
 
     outcome->records += records.count;

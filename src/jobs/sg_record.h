@@ -44,7 +44,8 @@ typedef struct {
 bool sg_record_page(sg_outcome_t *outcome, json_t *spec, sg_str_t input,
                     sg_page_t *page);
 
+/* "target_status" is 0 unless a target's answer is the cause. */
 bool sg_record_error(sg_outcome_t *outcome, sg_str_t input, const char *code,
-                     const char *message);
+                     const char *message, unsigned target_status);
 
 #endif

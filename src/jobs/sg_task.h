@@ -8,7 +8,7 @@
  *   batch     spool dataset scrape inputs key   next offset open segments done
  *             include_errors limit_per_input    records errors writing waiting
  *             fields input_bytes run ends       waits_for flying stopped cost
- *                                               costed unpaid
+ *                                               costed unpaid deferred wants
  *   watch     url done values cost_field        cost missing_since done_since
  *             slots reserved timeout socket
  *             grace unstarted server upstream

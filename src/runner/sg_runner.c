@@ -72,6 +72,7 @@ sg_runner_divide_memory(int64_t memory, int64_t parallel)
 
     sg_capacity_init(&sg_runner.answer_memory, memory / 2);
     sg_capacity_init(&sg_runner.delivery_memory, memory / 4);
+    sg_capacity_init(&sg_runner.site_memory, memory);
 }
 
 

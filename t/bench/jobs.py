@@ -18,6 +18,7 @@ from harness.client import Http1, connect
 from harness.gate import Gate, key_entry
 from harness.jobs import Customer, Runner, routes, urls
 from harness.redis_server import Redis
+from harness.sites import ROUTE, Sites, pages
 from harness.system import BUILD, free_port, wait_for
 from measure import kib
 
@@ -66,7 +67,7 @@ class Site(contextlib.ExitStack):
     """A scraper, a Redis, a gate and one runner, whose files are removed at the end."""
 
     def start(self, scrape, slots, *options, workspaces=1, size=1024, build=BUILD, **more):
-        """`more` may have the runner's `wrapper`, and the gate's `workers` and `backend`."""
+        """`more` may have the runner's `wrapper`, and the gate's `workers`, `backend` and `limit`."""
         directory = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self.scraper = self._keep(Scraper(directory / "scraper", size))
         self.redis = self._keep(Redis(directory / "redis"))
@@ -88,6 +89,11 @@ class Site(contextlib.ExitStack):
             upstream="keepalive 256; keepalive_requests 1000000;",
             location='proxy_set_header Connection ""; proxy_read_timeout 1h;',
         )
+        if "limit" in more:
+            self.gate.configure(
+                http=f"scrapegate_target_limit {more['limit']};",
+                location=self.gate.settings["location"] + ROUTE,
+            )
         self.gate.configure(server=routes(self.gate, scrape=scrape, server="access_log off;"))
         self._keep(self.gate).start()
         wrapper = more.get("wrapper", ())
@@ -228,6 +234,41 @@ def small_pages(options):
     yield Figure("an instant backend, small pages", "as fast as 0.1.0", measured, ratio >= 1)
 
 
+def scrapes_a_second(inputs, slots, scrape_time, options, targets=()):
+    """By host. All but fast.test have a rate of 1 a second."""
+    with Site() as site:
+        scraper = Sites()
+        site.callback(scraper.stop)
+        scraper.delay, scraper.targets = scrape_time, dict(targets)
+        limit = "* rate=1/s; scrapegate_target_limit fast.test rate=1000000/s"
+        site.start("/", slots, build=options.build, backend=scraper.port, limit=limit)
+        site.customers[0].trigger(inputs)
+        time.sleep(options.settle)
+        began = time.monotonic()
+        time.sleep(options.seconds / 3)
+        ended, times, peak = time.monotonic(), dict(scraper.times), site.peak_mib()
+    counts = {host: sum(began <= at < ended for at in times[host]) for host in times}
+    return {host: count / (ended - began) for host, count in counts.items()}, peak
+
+
+def slow_sites(slots, count, options, backoff=False):
+    case = f"{slots} slots; 25,000 inputs of {count} " + (
+        "site in backoff" if backoff else "sites at 1 a second" if count > 1 else "site at 1 a second"
+    )
+    hosts, fast = [f"slow{n}.test" for n in range(count)], pages("fast.test", 25000)
+    inputs = [one for host in hosts for one in pages(host, 25000 // count)] + fast
+    targets = dict.fromkeys(hosts if backoff else (), {"status": 429, "retry_after": 300})
+    scrape_time = 0.3 if slots > 10 else 0.05
+
+    alone = scrapes_a_second(fast, slots, scrape_time, options)[0]["fast.test"]
+    rates, peak = scrapes_a_second(inputs, slots, scrape_time, options, targets)
+    share, slowest = sum(rates.values()) / alone, min(rates.get(host, 0) for host in hosts)
+    measured = f"{share:.0%}: {rates.get('fast.test', 0):,.0f} a second of the other; {peak:.0f} MiB"
+    yield Figure(case, "90% of the scrapes of a batch with no slow site", measured, share >= 0.9)
+    if not backoff:
+        yield Figure(case, "each gets 90% of its rate", f"{slowest:.0%}", slowest >= 0.9)
+
+
 CASES = {
     "pages-2m": functools.partial(large_pages, 250, 2),
     "pages-9m": functools.partial(large_pages, 100, 9),
@@ -236,6 +277,12 @@ CASES = {
     "waiting-places": waiting_for_places,
     "waiting-backend": waiting_for_the_backend,
     "instant": small_pages,
+    "sites-2-one": functools.partial(slow_sites, 2, 1),
+    "sites-2-ten": functools.partial(slow_sites, 2, 10),
+    "sites-2-backoff": functools.partial(slow_sites, 2, 1, backoff=True),
+    "sites-200-one": functools.partial(slow_sites, 200, 1),
+    "sites-200-many": functools.partial(slow_sites, 200, 300),
+    "sites-200-backoff": functools.partial(slow_sites, 200, 1, backoff=True),
 }
 
 

@@ -1,5 +1,6 @@
 """Customers who use jobs as the manual says, and remember every id that they were given."""
 
+import functools
 import http.client
 import itertools
 import json
@@ -80,8 +81,8 @@ class Customer(threading.Thread):
             time.sleep(0.1)
         raise AssertionError(f"{method} {path} still gets {last}")
 
-    def url(self, kind="json", delay=0, size=200):
-        return f"https://example.com/{kind}/{delay}/{size}/{self.name}/{next(self._numbers)}"
+    def url(self, kind="json", delay=0, size=200, host="example.com"):
+        return f"https://{host}/{kind}/{delay}/{size}/{self.name}/{next(self._numbers)}"
 
     def _stream(self, streamed):
         query = f"endpoint={self.site.receiver.url}/hook&stream_max_lines=10&include_errors=true"
@@ -222,6 +223,44 @@ class Poor(Busy):
             urls = [self.url(delay=self.random.randrange(1000)) for _ in range(60)]
             if job := self.trigger(urls, streamed=not self.jobs, refusals=[402]):
                 job.may_stop = True
+
+
+class Sorted(Busy):
+    """Its lists begin with slow sites, which block a few inputs and throttle a few once."""
+
+    KINDS = {"json": 190, "blocked": 5, "empty": 4, "throttled": 1}
+
+    def inputs(self):
+        hosts = [f"w{n}.paced.test" for n in range(30)] + ["narrow.test"] * 30
+        hosts += ["example.com"] * 60
+        kinds = self.random.choices(list(self.KINDS), list(self.KINDS.values()), k=len(hosts))
+        return [
+            self.url(kind, self.random.randrange(100), host=host)
+            for kind, host in zip(kinds, hosts, strict=True)
+        ]
+
+
+class Stuck(Customer):
+    """Its lists begin with a site that takes hours. It cancels each once the others are done."""
+
+    STUCK, OTHERS = 600, 150
+
+    def act(self):
+        if self.watch():
+            urls = [self.url(host="stuck.test") for _ in range(self.STUCK)]
+            self.trigger(urls + [self.url(delay=300) for _ in range(self.OTHERS)], streamed=True)
+        elif self._is_past_the_others(self.running[0]):
+            self.cancel(self.running[0])
+
+    def _is_past_the_others(self, job):
+        return self.look(job) and job.progress["done"] >= self.OTHERS
+
+    def leave(self):
+        super().leave()
+        for job in self.running:
+            if not eventually(functools.partial(self._is_past_the_others, job)):
+                self.complaints.append(f"a slow site holds up others: {job.progress}")
+            self.cancel(job)
 
 
 class Unlucky(Customer):

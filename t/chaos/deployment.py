@@ -23,7 +23,9 @@ from harness.system import BUILD, wait_for
 RELEASED = BUILD / "release/build"
 
 # A runner that is silent for 5 s loses its jobs.
-TAKEOVER = 7
+LEASE_TTL, TAKEOVER = "scrapegate_lease_ttl 5s;", 7
+
+TARGETS = "scrapegate_target url; scrapegate_outcome status=status;"
 
 # The faults of the scraper are far shorter than this, so they must cost no input an attempt.
 OUTAGE_WAIT = "20s"
@@ -138,10 +140,11 @@ class Deployment(contextlib.ExitStack):
             accounts=self._accounts(),
             redis=f"{self.store.url} timeout=10s",
             main="worker_shutdown_timeout 100ms;",
-            http="scrapegate_lease_ttl 5s;",
+            http=LEASE_TTL + "".join(f"scrapegate_target_limit {one};" for one in plan.limits),
             upstream="keepalive 32;",
             location=f"""proxy_set_header Connection "";
-                scrapegate_cost {PRICE}; scrapegate_check_absent script;""",
+                scrapegate_cost {PRICE}; scrapegate_check_absent script;
+                {TARGETS if plan.limits else ""}""",
         )
         options = "deliver_allow=127.0.0.1/32 webhook_timeout=1h"
         self.gate.configure(server=routes(self.gate, options))
@@ -167,8 +170,8 @@ class Deployment(contextlib.ExitStack):
             workspaces[one.name] = {"plan": one.name, "keys": [key_entry(key_of(one.name), "k")]}
         return {"version": 1, "plans": plans, "workspaces": workspaces}
 
-    def give_credits(self):
-        self.gate.reload(accounts=self._accounts(monthly_credits=10**9))
+    def lift_limits(self):
+        self.gate.reload(accounts=self._accounts(monthly_credits=10**9), http=LEASE_TTL)
 
     def credits(self, name):
         """Used and reserved. The gate is asked, since reservations lapse only when read."""

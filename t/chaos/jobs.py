@@ -28,6 +28,8 @@ class Round:
     runners: int = 2
     # Beside the quiet customer and two busy ones.
     customers: list = field(default_factory=list)
+    # The arguments of scrapegate_target_limit.
+    limits: tuple = ()
 
 
 ROUNDS = {
@@ -45,6 +47,12 @@ ROUNDS = {
         "kill_a_runner reload_often",
         runners=1,
         customers=[who.Steady, who.Greedy, who.Hoarder, *[who.Deaf] * 30],
+    ),
+    "sites": Round(
+        "kill_a_runner kill_all_runners stop_a_runner freeze_a_runner kill_a_worker"
+        " scraper_cuts_pages flush_redis",
+        customers=[who.Sorted, who.Sorted, who.Stuck],
+        limits=("paced.test rate=30/s", "narrow.test concurrency=2", "stuck.test rate=1/1h"),
     ),
     "emptied": Round("flush_redis restart_redis_empty kill_a_runner"),
     "sentinel": Round("planned_failover kill_the_primary", Watched),
@@ -109,7 +117,7 @@ class Play(contextlib.ExitStack):
             customer.leave()
 
     def resume(self):
-        self.site.give_credits()
+        self.site.lift_limits()
         for customer in self.customers:
             customer.resume_all()
 

@@ -48,7 +48,7 @@ def reset(writer):
 
 
 class Scraper(HttpServer):
-    """Answers https://example.com/KIND/MILLISECONDS/BYTES/WORKSPACE/N, and never twice alike.
+    """Answers https://HOST/KIND/MILLISECONDS/BYTES/WORKSPACE/N, and never twice alike.
 
     While `trouble` is "busy", "reset" or "cut", every scrape gets a 503, a reset or half a page.
     """
@@ -57,7 +57,7 @@ class Scraper(HttpServer):
         self.trouble, self.answers, self.scrapes = None, set(), 0
         # Scrapes in flight by workspace, and the most that there were.
         self.active, self.peaks = Counter(), Counter()
-        self._serials = itertools.count()
+        self._serials, self._throttled = itertools.count(), set()
         super().__init__()
 
     async def _work(self, workspace, seconds):
@@ -84,6 +84,9 @@ class Scraper(HttpServer):
             reset(writer)
         if kind in ("missing", "broken"):
             return {"missing": 404, "broken": 500}[kind], "text/plain", b"no"
+        if kind == "blocked" or (kind == "throttled" and url not in self._throttled):
+            self._throttled.add(url)
+            return 200, "application/json", b'{"status":%d}' % (403 if kind == "blocked" else 429)
         if kind == "empty":
             return 200, "application/json", b"[]"
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 PRICE = 3
 
 # The kinds of input that deserve an error. All others are healthy.
-FAILING = {"missing", "broken", "empty", "refused"}
+FAILING = {"missing", "broken", "empty", "refused", "blocked"}
 
 
 def kind_of(url):

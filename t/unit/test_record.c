@@ -202,7 +202,7 @@ TEST(a_write_that_fails_counts_nothing_and_can_be_repeated)
     errno = 0;
     assert_false(sg_record_page(&full, NULL, sg_literal(INPUT), &page));
     assert_int_equal(errno, ENOSPC);
-    assert_false(sg_record_error(&full, sg_literal(INPUT), "A", "b"));
+    assert_false(sg_record_error(&full, sg_literal(INPUT), "A", "b", 0));
     assert_int_equal(full.records + full.errors, 0);
     assert_text(sg_str(page.body, page.size), "[1,2]");
 

@@ -287,6 +287,18 @@ sg_report_wait_code(json_t *state)
 }
 
 
+/* The slots that a batch could use.  It says so if its targets allow only few. */
+static int64_t
+sg_report_wants(json_t *batch, json_t *state)
+{
+    if (json_is_integer(json_object_get(state, "wants"))) {
+        return sg_task_number(state, "wants");
+    }
+
+    return sg_task_number(batch, "spec.inputs") - sg_task_number(state, "done");
+}
+
+
 /*
  * What work.lua needs to know of a report.  A batch whose workspace is not found
  * has no "slots".  It is then given one, so that the runner sends a scrape and
@@ -301,8 +313,7 @@ sg_report_facts(sg_api_t *api)
     if (sg_task_is(api->task, "kind", "batch")) {
         /* clang-format off */
         return json_pack("{sI sI sI ss* so* so* sI}",
-            "wants", (json_int_t) (sg_task_number(api->task, "spec.inputs")
-                                   - sg_task_number(state, "done")),
+            "wants", (json_int_t) sg_report_wants(api->task, state),
             "records", (json_int_t) sg_task_number(state, "records"),
             "errors", (json_int_t) sg_task_number(state, "errors"),
             "waits", sg_report_wait_code(state),

@@ -6,6 +6,7 @@
 #include "os/sg_clock.h"
 #include "runner/batch/sg_batch_checkpoint.h"
 #include "runner/batch/sg_batch_scrapes.h"
+#include "runner/batch/sg_batch_sites.h"
 
 
 /* In ms. */
@@ -94,6 +95,7 @@ sg_batch_present_state(sg_batch_t *b)
     json_t *state = json_copy(b->lease.state);
 
     sg_progress_save(&b->progress, state);
+    sg_batch_sites_save(b, state);
     sg_batch_save_reasons(b, state);
 
     return state;
@@ -242,7 +244,7 @@ sg_batch_run(sg_batch_t *b)
     until_try = sg_batch_scrapes_advance(b);
 
     if (b->winding_down && !sg_batch_has_scrapes(b)) {
-        if (!b->checkpoint.work.busy) {
+        if (!b->checkpoint.work.busy && !b->sorting.work.busy) {
             sg_batch_close(b);
         }
 
@@ -277,6 +279,7 @@ sg_batch_advance(void *data)
 
         b->phase = SG_BATCH_RUNNING;
         b->last_news = sg_now();
+        b->last_answer = (int64_t) sg_now();
     }
 
     if (b->phase == SG_BATCH_RUNNING) {
@@ -371,6 +374,7 @@ sg_batch_free(void *data)
     sg_timer_clear(&b->advance);
     sg_share_close(&b->places);
     sg_share_close(&b->memory);
+    sg_batch_sites_free(b);
     sg_progress_free(&b->progress);
 
     json_decref(b->checkpoint.task);

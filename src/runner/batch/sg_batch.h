@@ -11,9 +11,10 @@
  *   closing     Nothing is in flight.  The last checkpoint is written, and the
  *               last report ends the job or hands it back.
  *
- * A batch that waits for the backend, for credits or for a place keeps its
- * lease, and costs nothing but its probes.  One that cannot write hands the
- * lease back, so that its lost answers are refunded and another runner may try.
+ * A batch that waits for the backend, for credits, for a target or for a place
+ * keeps its lease, and costs nothing but its probes.  One that cannot write
+ * hands the lease back, so that its lost answers are refunded and another runner
+ * may try.
  */
 
 #ifndef SG_BATCH_H

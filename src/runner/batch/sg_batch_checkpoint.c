@@ -91,8 +91,12 @@ sg_batch_open(sg_batch_t *b, sg_batch_checkpoint_t *c)
         return false;
     }
 
-    sg_progress_load(&b->progress, state,
-                     sg_task_number(c->task, "spec.inputs"), c->number);
+    if (!sg_progress_load(&b->progress, state,
+                          sg_task_number(c->task, "spec.inputs"), c->number))
+    {
+        return false;
+    }
+
     c->synced = b->progress.segment.size;
 
     /* Whoever takes over from here on must not use the same results file. */

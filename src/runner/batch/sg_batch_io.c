@@ -12,6 +12,9 @@
 #define SG_ROOM_TO_GO_ON ((off_t) 1024 * 1024)
 #define SG_WRITE_BUFFER  65536
 
+/* After so many bytes of inputs, a thread is given back for other batches. */
+#define SG_INDEXED_AT_ONCE ((int64_t) 4 * 1024 * 1024)
+
 /* The file of inputs, opened when it is first needed, and its last line. */
 typedef struct {
     const sg_spool_t *spool;
@@ -114,6 +117,32 @@ sg_batch_read_inputs(const sg_spool_t *spool, sg_list_t *scrapes,
 }
 
 
+bool
+sg_batch_index_inputs(const sg_spool_t *spool, sg_input_index_t *index)
+{
+    int        err = 0;
+    int64_t    offset = index->inputs[index->count].offset;
+    int64_t    end = offset + SG_INDEXED_AT_ONCE;
+    sg_str_t   line;
+    sg_lines_t lines = { .spool = spool };
+
+    while (offset < end && !sg_input_index_is_whole(index)) {
+        if (!sg_lines_read(&lines, offset, &line)) {
+            err = errno;
+            break;
+        }
+
+        sg_input_index_add(index, line);
+        offset = index->inputs[index->count].offset;
+    }
+
+    sg_lines_close(&lines);
+    errno = err;
+
+    return err == 0;
+}
+
+
 static bool
 sg_batch_write_outcome(sg_lines_t *lines, sg_scrape_t *s, json_t *spec)
 {
@@ -128,7 +157,8 @@ sg_batch_write_outcome(sg_lines_t *lines, sg_scrape_t *s, json_t *spec)
     }
 
     if (s->code[0]) {
-        return sg_record_error(&s->outcome, input, s->code, s->message);
+        return sg_record_error(&s->outcome, input, s->code, s->message,
+                               s->target_status);
     }
 
     page = (sg_page_t){ .status = s->transfer.status,

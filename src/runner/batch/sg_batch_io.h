@@ -17,6 +17,9 @@
 void sg_batch_read_inputs(const sg_spool_t *spool, sg_list_t *scrapes,
                           int64_t offset);
 
+/* Adds the next few megabytes of inputs.  On failure, errno says why. */
+bool sg_batch_index_inputs(const sg_spool_t *spool, sg_input_index_t *index);
+
 /*
  * Appends the outcome of each scrape to the segment, or sets its "err".  It
  * loads one answer at a time.

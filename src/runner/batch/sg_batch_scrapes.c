@@ -5,19 +5,22 @@
 
 #include "os/sg_clock.h"
 #include "runner/batch/sg_batch_io.h"
+#include "runner/batch/sg_batch_sites.h"
 
 
 /* After so many bytes of answers, a thread is given back for other batches. */
 #define SG_WRITTEN_AT_ONCE ((size_t) 16 * 1024 * 1024)
 
-#define SG_NEVER INT64_MAX
+/* A wait for targets that is longer than so many ms shows in the progress. */
+#define SG_SHOWN_WAIT 2000
 
 #define sg_batch_url(b) sg_task_text((b)->lease.task, "spec.scrape")
 
 /* The try that a batch would begin next. */
 typedef struct {
-    int64_t          at;    /* not before then, or SG_NEVER */
-    sg_open_input_t *input; /* NULL for a new one */
+    int64_t          at;          /* not before then, or SG_NEVER */
+    sg_open_input_t *input;       /* NULL for a new one */
+    bool             for_targets; /* only they keep it from going now */
 } sg_next_try_t;
 
 /* What the resting inputs allow. */
@@ -25,6 +28,7 @@ typedef struct {
     sg_open_input_t *due; /* the one that has rested longest */
     int64_t          next_due;
     int64_t          slots_kept;
+    bool             after_trouble; /* not all of them wait for a target */
 } sg_resting_t;
 
 
@@ -38,6 +42,8 @@ sg_batch_look_at_resting(sg_batch_t *b, int64_t now)
     sg_list_foreach(&b->progress.resting, link)
     {
         input = sg_list_item(link, sg_open_input_t, resting);
+
+        found.after_trouble |= !input->waits_for_target;
 
         if (input->tries.due > now) {
             found.next_due = MIN(found.next_due, input->tries.due);
@@ -60,7 +66,7 @@ sg_batch_may_begin(sg_batch_t *b, int64_t places)
     int64_t        unpaid = (int64_t) json_array_size(p->unpaid);
 
     if (b->winding_down || b->lease.waiting || b->outage_waiter.outage
-        || b->slots_taken >= b->lease.slots
+        || b->slots_taken >= b->lease.slots || sg_batch_is_being_sorted(b)
         || unpaid + p->open_count + b->new_inputs >= SG_MAX_UNPAID
         || (b->one_at_a_time && (places || unpaid)))
     {
@@ -76,26 +82,48 @@ sg_batch_may_begin(sg_batch_t *b, int64_t places)
 }
 
 
+/* When an input that is not open may begin. */
+static int64_t
+sg_batch_next_new(sg_batch_t *b, int64_t now)
+{
+    sg_progress_t *p = &b->progress;
+
+    if (p->open_count + b->new_inputs >= SG_MAX_OPEN_INPUTS) {
+        return SG_NEVER;
+    }
+
+    if (b->sites) {
+        return sg_sites_next(b->sites, now);
+    }
+
+    return p->next + b->new_inputs < p->total ? now : SG_NEVER;
+}
+
+
 static sg_next_try_t
 sg_batch_next_try(sg_batch_t *b, int64_t places, int64_t now)
 {
-    bool           has_new;
-    sg_resting_t   resting;
-    sg_progress_t *p = &b->progress;
-    sg_next_try_t  next = { .at = SG_NEVER };
+    bool          has_new;
+    int64_t       next_new;
+    sg_resting_t  resting;
+    sg_next_try_t next = { .at = SG_NEVER };
 
     if (!sg_batch_may_begin(b, places)) {
         return next;
     }
 
     resting = sg_batch_look_at_resting(b, now);
-    has_new = p->next + b->new_inputs < p->total
-              && p->open_count + b->new_inputs < SG_MAX_OPEN_INPUTS;
+    next_new = sg_batch_next_new(b, now);
+    has_new = next_new <= now;
 
-    if (b->slots_taken + resting.slots_kept >= b->lease.slots
-        || !(has_new || resting.due))
-    {
+    if (b->slots_taken + resting.slots_kept >= b->lease.slots) {
         next.at = resting.next_due;
+        return next;
+    }
+
+    if (!has_new && resting.due == NULL) {
+        next.at = MIN(resting.next_due, next_new);
+        next.for_targets = !resting.after_trouble;
         return next;
     }
 
@@ -116,13 +144,27 @@ sg_batch_next_try(sg_batch_t *b, int64_t places, int64_t now)
 static void
 sg_batch_release(sg_batch_t *b, sg_scrape_t *s)
 {
+    sg_batch_sites_end_try(b, s);
+
     if (s->input) {
-        sg_list_append(&b->progress.resting, &s->input->resting);
+        sg_batch_sites_rest(b, s->input);
     }
 
     sg_scrape_free(s);
     sg_share_give_back(&b->places, 1);
     sg_batch_advance_soon(b);
+}
+
+
+/* An input has got through, so the batch waits no longer for what it did. */
+static void
+sg_batch_go_on(sg_batch_t *b)
+{
+    if (!sg_retry_is_probing(&b->retry) && b->delay == 0
+        && b->lease.waiting == NULL)
+    {
+        sg_batch_stop_waiting(b);
+    }
 }
 
 
@@ -146,12 +188,7 @@ sg_batch_written(void *data)
                             s->results_size, s->cost);
             s->input = NULL;
             sg_batch_has_news(b);
-
-            if (!sg_retry_is_probing(&b->retry) && b->delay == 0
-                && b->lease.waiting == NULL)
-            {
-                sg_batch_stop_waiting(b);
-            }
+            sg_batch_go_on(b);
         }
 
         sg_batch_release(b, s);
@@ -252,18 +289,70 @@ sg_batch_note_no_credits(sg_batch_t *b, sg_scrape_t *s)
 }
 
 
+/* Tries in flight that are only waiting in the gate are no progress. */
+static void
+sg_batch_note_busy_target(sg_batch_t *b, sg_scrape_t *s, int64_t now)
+{
+    sg_retry_skip(&b->retry, &s->input->tries);
+
+    s->input->waits_for_target = true;
+    s->input->tries.due = 0;
+
+    if (now - b->last_answer > SG_SHOWN_WAIT && sg_batch_is_sorted(b)
+        && b->slots_taken == b->sites->crowded_visits)
+    {
+        sg_batch_wait_for_targets(b);
+    }
+}
+
+
+static void
+sg_batch_note_answer(sg_batch_t *b, sg_scrape_t *s, int64_t now)
+{
+    sg_outage_end(sg_batch_url(b));
+    b->one_at_a_time &= !s->alone;
+    b->last_answer = now;
+}
+
+
+/* Returns true if the input is to end as an error. */
+static bool
+sg_batch_note_failed_target(sg_batch_t *b, sg_scrape_t *s, int64_t now)
+{
+    bool ends = sg_retry_fail_target(&b->retry, &s->input->tries,
+                                     s->retry_after, now);
+
+    s->input->waits_for_target = true;
+
+    sg_batch_note_answer(b, s, now);
+    sg_batch_go_on(b);
+
+    return ends;
+}
+
+
 /* Returns true if the scrape has an outcome. */
 static bool
 sg_batch_note_verdict(sg_batch_t *b, sg_scrape_t *s)
 {
+    int64_t now = (int64_t) sg_now();
+
+    if (s->verdict == SG_SCRAPE_TARGET_BUSY) {
+        sg_batch_note_busy_target(b, s, now);
+        return false;
+    }
+
+    if (s->verdict == SG_SCRAPE_TARGET_FAILED) {
+        return sg_batch_note_failed_target(b, s, now);
+    }
+
     if (s->verdict == SG_SCRAPE_TROUBLE) {
         return sg_batch_note_trouble(b, s);
     }
 
     if (s->verdict == SG_SCRAPE_ANSWERED) {
         sg_retry_succeed(&b->retry, &s->input->tries);
-        sg_outage_end(sg_batch_url(b));
-        b->one_at_a_time &= !s->alone;
+        sg_batch_note_answer(b, s, now);
         return true;
     }
 
@@ -304,6 +393,7 @@ sg_batch_answered(void *data)
 
     } else {
         sg_scrape_judge(s);
+        sg_batch_sites_end_try(b, s);
         has_outcome = sg_batch_note_verdict(b, s);
     }
 
@@ -383,6 +473,11 @@ sg_batch_granted(void *data)
 
     if (s->input) {
         sg_list_remove(&s->input->resting);
+        s->input->waits_for_target = false;
+    }
+
+    if (b->sites) {
+        sg_batch_sites_begin_try(b, s, now);
     }
 
     b->slots_taken++;
@@ -425,6 +520,8 @@ sg_batch_scrapes_advance(sg_batch_t *b)
         sg_batch_abort(b);
     }
 
+    sg_batch_sites_advance(b);
+
     if (!b->reading.work.busy && !sg_list_is_empty(&b->reading.waiting)) {
         sg_list_move(&b->reading.taken, &b->reading.waiting);
         sg_disk_run(&b->reading.work, SG_DISK_IO, sg_batch_read_in_thread,
@@ -445,6 +542,12 @@ sg_batch_scrapes_advance(sg_batch_t *b)
     }
 
     sg_share_stop_asking(&b->places);
+
+    if (next.for_targets && next.at != SG_NEVER && next.at - now > SG_SHOWN_WAIT
+        && !sg_batch_has_scrapes(b))
+    {
+        sg_batch_wait_for_targets(b);
+    }
 
     return next.at == SG_NEVER ? -1 : next.at - now;
 }

@@ -63,7 +63,9 @@ sg_batch_wait(sg_batch_t *b, const char *code, const char *message)
         return;
     }
 
-    sg_task_log(&b->lease, "the job waits after %s: %s", code, message);
+    if (strcmp(code, SG_TARGET_BUSY_CODE) != 0) {
+        sg_task_log(&b->lease, "the job waits after %s: %s", code, message);
+    }
 
     json_decref(b->waits_for);
     b->waits_for = sg_batch_reason(code, message);
@@ -79,6 +81,19 @@ sg_batch_stop_waiting(sg_batch_t *b)
         b->waits_for = NULL;
         b->waiting_since = 0;
         sg_batch_has_news(b);
+    }
+}
+
+
+void
+sg_batch_wait_for_targets(sg_batch_t *b)
+{
+    if (b->lease.waiting == NULL && !b->winding_down
+        && !sg_retry_is_probing(&b->retry))
+    {
+        sg_batch_wait(
+            b, SG_TARGET_BUSY_CODE,
+            "The sites of all remaining inputs take no more requests for now.");
     }
 }
 
@@ -122,8 +137,11 @@ sg_batch_load_reasons(sg_batch_t *b, json_t *state)
     }
 
     b->waits_for = json_incref(json_object_get(state, "waits_for"));
-    sg_retry_resume_outage(&b->retry, sg_now_of(b->waiting_since),
-                           failing ? sg_now_of(failing) : 0);
+
+    if (!sg_task_is(b->waits_for, "code", SG_TARGET_BUSY_CODE)) {
+        sg_retry_resume_outage(&b->retry, sg_now_of(b->waiting_since),
+                               failing ? sg_now_of(failing) : 0);
+    }
 }
 
 

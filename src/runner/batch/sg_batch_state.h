@@ -7,10 +7,12 @@
 
 #include "runner/batch/sg_outage.h"
 #include "runner/batch/sg_progress.h"
+#include "runner/sites/sg_sites.h"
 #include "runner/task/sg_task_lease.h"
 
 
-#define SG_DISK_FULL_CODE "DISK_FULL"
+#define SG_DISK_FULL_CODE   "DISK_FULL"
+#define SG_TARGET_BUSY_CODE "TARGET_BUSY"
 
 typedef enum {
     SG_BATCH_OPENING,
@@ -38,6 +40,14 @@ typedef struct {
     bool           replaced; /* a later runner has the directory */
 } sg_batch_checkpoint_t;
 
+/* The sorting of a batch's inputs by site; see sg_batch_sites.h. */
+typedef struct {
+    sg_share_t     memory;
+    sg_disk_work_t work;
+    int            err;
+    sg_timer_t     turn; /* at whose end it may have to give the memory up */
+} sg_batch_sorting_t;
+
 typedef struct {
     sg_task_lease_t    lease;
     sg_batch_phase_e   phase;
@@ -63,6 +73,10 @@ typedef struct {
     bool              one_at_a_time; /* to see whether credits are left */
     bool              may_be_owed;   /* a charge of an open input may stand */
 
+    sg_sites_t        *sites; /* NULL while inputs go in their order */
+    sg_batch_sorting_t sorting;
+    int64_t last_answer; /* when the scraper gave one, or the lease began */
+
     sg_batch_checkpoint_t checkpoint;
     uint64_t              news_since;      /* 0 if the checkpoint has all */
     uint64_t              last_news;       /* when that was written */
@@ -84,6 +98,9 @@ void sg_batch_stop(sg_batch_t *b, const char *code, const char *message);
 /* Shows what the job waits for.  After 24 hours of waiting, it stops. */
 void sg_batch_wait(sg_batch_t *b, const char *code, const char *message);
 void sg_batch_stop_waiting(sg_batch_t *b);
+
+/* Does nothing while there is other trouble, and is not logged. */
+void sg_batch_wait_for_targets(sg_batch_t *b);
 
 /* For how many ms it has been waiting. */
 int64_t sg_batch_waited(const sg_batch_t *b);

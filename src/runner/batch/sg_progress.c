@@ -37,8 +37,17 @@ void
 sg_progress_catch_up(json_t *state, json_t *checkpoint_state)
 {
     static const char *const fields[] = {
-        "next",    "offset", "open", "segments", "done",
-        "records", "errors", "cost", "costed",   "unpaid",
+        "next",
+        "offset",
+        "open",
+        "segments",
+        "done",
+        "records",
+        "errors",
+        "cost",
+        "costed",
+        "unpaid",
+        SG_DEFERRED_FIELD,
     };
 
     size_t  i;
@@ -55,6 +64,8 @@ sg_progress_catch_up(json_t *state, json_t *checkpoint_state)
     {
         return;
     }
+
+    (void) json_object_del(state, SG_DEFERRED_FIELD);
 
     for (i = 0; i < sg_countof(fields); i++) {
         value = json_object_get(checkpoint_state, fields[i]);
@@ -99,7 +110,7 @@ sg_progress_choose_segment(sg_progress_t *p, json_t *state, int64_t number)
 }
 
 
-void
+bool
 sg_progress_load(sg_progress_t *p, json_t *state, int64_t total, int64_t number)
 {
     size_t           i;
@@ -135,6 +146,8 @@ sg_progress_load(sg_progress_t *p, json_t *state, int64_t total, int64_t number)
     }
 
     sg_progress_choose_segment(p, state, number);
+
+    return sg_deferred_load(&p->deferred, state, total);
 }
 
 
@@ -174,6 +187,8 @@ sg_progress_save(const sg_progress_t *p, json_t *state)
         "costed", (json_int_t) p->costed,
         "unpaid", json_copy(p->unpaid)));
     /* clang-format on */
+
+    (void) sg_allocated(sg_deferred_save(&p->deferred, state) ? state : NULL);
 }
 
 
@@ -184,6 +199,7 @@ sg_progress_free(sg_progress_t *p)
         free(sg_list_item(sg_list_shift(&p->open), sg_open_input_t, link));
     }
 
+    sg_deferred_free(&p->deferred);
     json_decref(p->earlier);
     json_decref(p->unpaid);
 }
@@ -197,6 +213,55 @@ sg_progress_begin(sg_progress_t *p, size_t line_size)
     p->offset += (int64_t) line_size;
 
     return input;
+}
+
+
+static void
+sg_progress_add_deferred(sg_progress_t *p, int64_t index, int attempts)
+{
+    (void) sg_allocated(sg_deferred_add(&p->deferred, index, attempts) ? p
+                                                                       : NULL);
+}
+
+
+sg_open_input_t *
+sg_progress_begin_at(sg_progress_t *p, int64_t index, int64_t offset,
+                     int64_t end)
+{
+    sg_open_input_t *input = sg_progress_open(p, index, offset);
+
+    if (index < p->next) {
+        input->tries.failures = sg_deferred_attempts(&p->deferred, index);
+        sg_deferred_remove(&p->deferred, index);
+        return input;
+    }
+
+    while (p->next < index) {
+        sg_progress_add_deferred(p, p->next++, 0);
+    }
+
+    p->next++;
+    p->offset = end;
+
+    return input;
+}
+
+
+static void
+sg_progress_close(sg_progress_t *p, sg_open_input_t *input)
+{
+    sg_list_remove(&input->resting);
+    sg_list_remove(&input->link);
+    p->open_count--;
+    free(input);
+}
+
+
+void
+sg_progress_defer(sg_progress_t *p, sg_open_input_t *input)
+{
+    sg_progress_add_deferred(p, input->index, input->tries.failures);
+    sg_progress_close(p, input);
 }
 
 
@@ -217,9 +282,7 @@ sg_progress_end(sg_progress_t *p, sg_open_input_t *input,
         (void) json_array_append_new(p->unpaid, json_integer(input->index));
     }
 
-    sg_list_remove(&input->link);
-    p->open_count--;
-    free(input);
+    sg_progress_close(p, input);
 }
 
 

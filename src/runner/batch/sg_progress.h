@@ -1,11 +1,12 @@
 /*
- * How far a batch is: which inputs are open, and which results are written.
+ * How far a batch is: which inputs are open or deferred, and which results are written.
  * One state holds both, so no input has two outcomes or none.
  */
 
 #ifndef SG_PROGRESS_H
 #define SG_PROGRESS_H
 
+#include "jobs/sg_deferred.h"
 #include "jobs/sg_record.h"
 #include "jobs/sg_spool.h"
 #include "runner/batch/sg_retry.h"
@@ -24,15 +25,18 @@ typedef struct {
     int64_t    index;
     int64_t    offset; /* of its line */
     sg_tries_t tries;
+    bool       waits_for_target; /* that is why it rests */
 } sg_open_input_t;
 
 typedef struct {
     int64_t   total;
-    int64_t   next;   /* the first input that was never begun */
+    int64_t   next;   /* none from here on was ever begun */
     int64_t   offset; /* of its line */
     sg_list_t open;
     sg_list_t resting; /* the one that has rested longest comes first */
     int64_t   open_count;
+
+    sg_deferred_t deferred;
 
     json_t      *earlier; /* the segments before the one that is written */
     sg_segment_t segment;
@@ -53,8 +57,11 @@ typedef struct {
  */
 void sg_progress_catch_up(json_t *state, json_t *checkpoint_state);
 
-/* If the last results file cannot be continued, the new one gets "number". */
-void sg_progress_load(sg_progress_t *p, json_t *state, int64_t total,
+/*
+ * If the last results file cannot be continued, the new one gets "number".
+ * Fails with EBADMSG if the state cannot be read.
+ */
+bool sg_progress_load(sg_progress_t *p, json_t *state, int64_t total,
                       int64_t number);
 
 /* Sets its fields of the state. */
@@ -65,6 +72,16 @@ void sg_progress_free(sg_progress_t *p);
 
 /* Begins the next input, whose line has so many bytes. */
 sg_open_input_t *sg_progress_begin(sg_progress_t *p, size_t line_size);
+
+/*
+ * Begins an input that is deferred or was never begun, and defers those that it
+ * passes over.  Its line is from "offset" up to "end".
+ */
+sg_open_input_t *sg_progress_begin_at(sg_progress_t *p, int64_t index,
+                                      int64_t offset, int64_t end);
+
+/* Frees the input, and keeps only its attempts. */
+void sg_progress_defer(sg_progress_t *p, sg_open_input_t *input);
 
 /* Frees the input, whose outcome has made the results file "size" long. */
 void sg_progress_end(sg_progress_t *p, sg_open_input_t *input,

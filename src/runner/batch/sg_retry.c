@@ -162,6 +162,19 @@ sg_retry_succeed(sg_retry_t *r, sg_tries_t *tries)
 }
 
 
+bool
+sg_retry_fail_target(sg_retry_t *r, sg_tries_t *tries, int64_t retry_after,
+                     int64_t now)
+{
+    sg_retry_succeed(r, tries);
+
+    tries->failures++;
+    tries->due = now + MAX(SG_FIRST_REST * tries->failures, retry_after);
+
+    return tries->failures >= SG_ATTEMPTS;
+}
+
+
 static void
 sg_retry_note_input(sg_retry_t *r, sg_tries_t *tries, sg_trouble_e trouble)
 {

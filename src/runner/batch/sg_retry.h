@@ -102,22 +102,27 @@ bool sg_retry_prefers(const sg_retry_t *r, const sg_tries_t *tries);
 /* Call this for each try that is decided on, to pace the probes. */
 void sg_retry_note_start(sg_retry_t *r, int64_t slots, int64_t now);
 
-/* Each try that has begun is ended by one of the four after this. */
+/* Each try that has begun is ended by one of the five after this. */
 void sg_retry_begin(sg_retry_t *r, sg_tries_t *tries);
 
 /* The scraper has given an answer that is final. */
 void sg_retry_succeed(sg_retry_t *r, sg_tries_t *tries);
 
-/* The gate has refused the input for good, so it was no probe. */
+/* The gate has refused the input or its target, so it was no probe. */
 void sg_retry_skip(sg_retry_t *r, sg_tries_t *tries);
 
 /* The try says nothing about the scraper. */
 void sg_retry_end(sg_retry_t *r, sg_tries_t *tries);
 
 /*
- * Returns true if the input is to end as an error.  Otherwise it is due after
- * "retry_after", or after a wait of its own if that is longer.
+ * Both return true if the input is to end as an error.  Otherwise it is due
+ * after "retry_after", or after a wait of its own if that is longer.
+ *
+ * The first is for a target that has blocked the scrape or failed.  That always
+ * spends an attempt, and shows that the scraper is well.
  */
+bool sg_retry_fail_target(sg_retry_t *r, sg_tries_t *tries, int64_t retry_after,
+                          int64_t now);
 bool sg_retry_fail(sg_retry_t *r, sg_tries_t *tries, sg_trouble_e trouble,
                    int64_t retry_after, int64_t now);
 

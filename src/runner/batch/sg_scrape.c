@@ -1,11 +1,13 @@
 #include "runner/batch/sg_scrape.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "core/limits/sg_refusal.h"
 #include "jobs/sg_task.h"
+#include "os/sg_clock.h"
 #include "runner/task/sg_runner_state.h"
 
 
@@ -81,6 +83,7 @@ sg_scrape_send(sg_scrape_t *s, json_t *batch, const char *directory,
         sg_transfer_set(t, CURLOPT_POSTFIELDS, s->body.tail.data);
     }
 
+    s->began = (int64_t) sg_now();
     sg_transfer_start(t, done, s);
 }
 
@@ -125,10 +128,58 @@ sg_trouble_of_status(long status)
 }
 
 
+/* The number in a header or trailer, but "max" at most; or 0. */
+static int64_t
+sg_scrape_number(sg_scrape_t *s, const char *name, int64_t max)
+{
+    int64_t n = strtoll(sg_transfer_answer_header(&s->transfer, name), NULL,
+                        10);
+
+    return MIN(MAX(n, 0), max);
+}
+
+
+static void
+sg_scrape_read_reply(sg_scrape_t *s, bool refused)
+{
+    sg_str_t domain = sg_cstr(
+        sg_transfer_answer_header(&s->transfer, SG_JOB_TARGET_HEADER));
+
+    s->has_reply = true;
+
+    if (domain.len == 0) {
+        return;
+    }
+
+    s->reply = (sg_target_reply_t){
+        .name = sg_name_hash(domain),
+        .interval = (double) sg_scrape_number(s, SG_JOB_INTERVAL_HEADER,
+                                              INT64_MAX)
+                    / 1000,
+        .concurrency = sg_scrape_number(s, SG_JOB_CONCURRENCY_HEADER,
+                                        INT32_MAX),
+        .waited = sg_scrape_number(s, SG_JOB_TARGET_WAIT_HEADER,
+                                   (int64_t) sg_now() - s->began),
+        .refused = refused,
+        .retry_after = s->retry_after,
+    };
+}
+
+
 static void
 sg_scrape_judge_refusal(sg_scrape_t *s, const char *code, const char *message)
 {
     sg_on_refusal_e action = sg_refusal_action(sg_cstr(code));
+
+    /* It is not TARGET_BUSY, on which a runner of 0.1.0 would not wait. */
+
+    if (strcmp(code, sg_refusals[SG_CAPACITY_EXCEEDED].code) == 0
+        && *sg_transfer_answer_header(&s->transfer, SG_JOB_TARGET_HEADER))
+    {
+        sg_scrape_read_reply(s, true);
+        sg_scrape_decide(s, SG_SCRAPE_TARGET_BUSY, code, message);
+        return;
+    }
 
     switch (action) {
 
@@ -168,6 +219,45 @@ sg_scrape_judge_refusal(sg_scrape_t *s, const char *code, const char *message)
 }
 
 
+/*
+ * Returns true if the target has blocked the scrape or failed.  With no status
+ * of the target's, only a whole answer that looks like a success says so; any
+ * other is the scraper's own failure.
+ */
+static bool
+sg_scrape_judge_outcome(sg_scrape_t *s)
+{
+    char        message[64] = "The scraper could not get the page.";
+    const char *outcome = sg_transfer_answer_header(&s->transfer,
+                                                    SG_JOB_OUTCOME_HEADER);
+    bool        blocked = strcmp(outcome, "blocked") == 0;
+
+    if (!blocked && strcmp(outcome, "failed") != 0) {
+        return false;
+    }
+
+    s->target_status = sg_scrape_number(s, SG_JOB_TARGET_STATUS_HEADER, 999);
+
+    if (s->target_status) {
+        (void) snprintf(message, sizeof(message),
+                        "The target answered with status %u.",
+                        s->target_status);
+
+    } else if (s->transfer.status >= 300 || s->truncated) {
+        return false;
+    }
+
+    s->retry_after = 1000
+                     * sg_scrape_number(s, SG_JOB_RETRY_AFTER_HEADER,
+                                        SG_MAX_RETRY_AFTER / 1000);
+
+    sg_scrape_decide(s, SG_SCRAPE_TARGET_FAILED,
+                     blocked ? "TARGET_BLOCKED" : "TARGET_FAILED", message);
+
+    return true;
+}
+
+
 static void
 sg_scrape_judge_answer(sg_scrape_t *s)
 {
@@ -175,12 +265,15 @@ sg_scrape_judge_answer(sg_scrape_t *s)
     sg_transfer_t *t = &s->transfer;
 
     s->verdict = SG_SCRAPE_ANSWERED;
+    s->truncated = *sg_transfer_answer_header(t, "X-Response-Truncated");
+
+    if (sg_scrape_judge_outcome(s)) {
+        return;
+    }
 
     if (t->status < 400) {
         s->type = sg_transfer_answer_header(t, "Content-Type");
-        s->truncated = *sg_transfer_answer_header(t, "X-Response-Truncated");
-        s->cost = strtoll(sg_transfer_answer_header(t, "X-Request-Cost"), NULL,
-                          10);
+        s->cost = sg_scrape_number(s, SG_JOB_COST_HEADER, INT64_MAX);
         return;
     }
 
@@ -234,6 +327,10 @@ sg_scrape_judge(sg_scrape_t *s)
     const char    *said = sg_transfer_answer_header(t, SG_JOB_STATUS_HEADER);
 
     s->retry_after = sg_transfer_retry_after(t, SG_MAX_RETRY_AFTER);
+
+    if (strcmp(said, "PASSED") == 0) {
+        sg_scrape_read_reply(s, false);
+    }
 
     if (t->result != CURLE_OK) {
         sg_scrape_judge_no_answer(s);

@@ -10,12 +10,15 @@
 #include "jobs/sg_job_ticket.h"
 #include "runner/batch/sg_progress.h"
 #include "runner/loop/sg_transfer.h"
+#include "runner/sites/sg_sites.h"
 
 
 typedef enum {
-    SG_SCRAPE_ANSWERED, /* by the scraper, for good; with "code" an error */
-    SG_SCRAPE_REFUSED,  /* by the gate, for good */
-    SG_SCRAPE_TROUBLE,  /* "trouble" says what kind */
+    SG_SCRAPE_ANSWERED,    /* by the scraper, for good; with "code" an error */
+    SG_SCRAPE_REFUSED,     /* by the gate, for good */
+    SG_SCRAPE_TROUBLE,     /* "trouble" says what kind */
+    SG_SCRAPE_TARGET_BUSY, /* it has not reached the scraper */
+    SG_SCRAPE_TARGET_FAILED, /* or has blocked the scraper */
     SG_SCRAPE_NO_CREDITS,
     SG_SCRAPE_STOPS_BATCH /* no other input would fare better */
 } sg_scrape_verdict_e;
@@ -34,6 +37,8 @@ typedef struct {
     size_t           sent;
 
     sg_transfer_t transfer;
+    int64_t       began; /* when it was sent, in ms */
+    sg_visit_t    visit;
 
     /* What sg_scrape_judge() has found. */
     sg_scrape_verdict_e verdict;
@@ -43,8 +48,12 @@ typedef struct {
     int64_t     cost;
     const char *type;
     bool        truncated;
-    char        code[64]; /* why it has no records */
+    unsigned    target_status; /* if that is why it has no records */
+    char        code[64];      /* why it has no records */
     char        message[512];
+
+    bool              has_reply; /* the gate has come as far as the target */
+    sg_target_reply_t reply;
 
     /* What reading or writing it has given. */
     int          err;

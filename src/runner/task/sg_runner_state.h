@@ -40,6 +40,9 @@ typedef struct {
     size_t        piece_size;
     size_t        max_answer;
 
+    /* As much again, for the batches whose inputs are sorted by site. */
+    sg_capacity_t site_memory;
+
     /* From the last request for tasks. */
     bool    gate_is_up;
     int64_t protocol;  /* 2 or more; 0 from a gate of 0.1.0 */

@@ -29,7 +29,9 @@
 --      bits cleared.  The next scrape of such an input is charged afresh.
 --   4. After the refunds, the recent charges are dropped below the index up to
 --      which both the stored and the reported state have all outcomes.  Those
---      charges are final, and the set stays small.
+--      charges are final, and the set stays small.  A batch that has deferred
+--      inputs may keep that index low for hours.  So its charges above it are
+--      dropped too, of each input that has an outcome in both states.
 --   5. A dead runner's scrapes may still be running, and be settled after step
 --      3.  If the batch goes on, the bit keeps the input to one charge.  If
 --      the batch fails or is cancelled, no later heartbeat would refund it.  So
@@ -63,12 +65,18 @@
 --         4  1 if the batch now ends as failed, else 0
 --         5  the index of the first input that was never begun, or -1 if an
 --            input is in flight
+--         6  a map of the inputs that have an outcome in both states, or ''
+--            unless either has deferred any
+--         7  a map of the deferred inputs, or '' if an input is in flight
 --         then the indexes that are unpaid, and the word "open"
 --         then, unless one is in flight, the lower indexes that have no outcome
 -- Reply   1  the credits that were refunded
+--
+-- A map has a byte for each six inputs: 64 plus a bit for each, the first in the
+-- lowest.
 
 local batch_running, batches, credits, charged_inputs, recent_charges = unpack(KEYS)
-local batch, ttl, stored_below, ends, next_input = unpack(ARGV, 1, 5)
+local batch, ttl, stored_below, ends, next_input, stored, deferred = unpack(ARGV, 1, 7)
 local used, refunded = tonumber(call('HGET', credits, 'used') or 0), 0
 
 -- One batch's report must not cut short the time that another was given.
@@ -100,10 +108,36 @@ local function refund_between(first, last, keep_bits)
     end
 end
 
+-- Calls "action" with the first and last index of each run of recent charges
+-- whose inputs are all in the map.
+local function each_run_in(map, action)
+    local first, last
+
+    for _, charge in ipairs(map ~= '' and call('ZRANGEBYSCORE', recent_charges, 0, 6 * #map - 1) or {}) do
+        local text = string.match(charge, '^%d+')
+        local index = tonumber(text)
+
+        if math.floor(string.byte(map, math.floor(index / 6) + 1) / 2 ^ (index % 6)) % 2 == 1 then
+            first, last = first or text, text
+        elseif first then
+            action(first, last)
+            first = nil
+        end
+    end
+
+    if first then
+        action(first, last)
+    end
+end
+
+local function make_final(first, last)
+    call('ZREMRANGEBYSCORE', recent_charges, first, last)
+end
+
 local function refund_all()
     local seen, unpaid = {}, true
 
-    for i = 6, #ARGV - 1 do
+    for i = 8, #ARGV - 1 do
         local index = ARGV[i]
 
         if index == 'open' then
@@ -121,6 +155,8 @@ local function refund_all()
     if next_input ~= '-1' then
         refund_between(next_input, '+inf')
     end
+
+    each_run_in(deferred, refund_between)
 end
 
 mark_running()
@@ -131,7 +167,8 @@ end
 
 call('ZREM', recent_charges, 'ended')
 refund_all()
-call('ZREMRANGEBYSCORE', recent_charges, '-inf', '(' .. stored_below)
+make_final('-inf', '(' .. stored_below)
+each_run_in(stored, make_final)
 
 if ends == '1' then
     call('ZADD', recent_charges, '+inf', 'ended')

@@ -70,7 +70,7 @@
 --   counted      what a batch has added to the sums of storage_sums.lua
 --   delivered    how many deliveries of a batch were asked for after its trigger
 --   reserved, written      the bytes that a new batch may write, and has written
---   wants        how many inputs a batch has left
+--   wants        how many inputs a batch has left, or its targets take at once
 --   name         by which it can be found, as a backend's job is
 --   named        true once job_names.lua has compared it with its namesakes
 --   contested    true if its name has been given out in another job store too

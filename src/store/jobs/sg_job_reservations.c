@@ -2,6 +2,7 @@
 
 #include "core/base/sg_assert.h"
 #include "nginx_hooks/sg_debug.h"
+#include "store/jobs/sg_input_maps.h"
 #include "store/sg_node.h"
 
 #include <sg_scripts.h>
@@ -93,23 +94,6 @@ sg_job_reservations_forget(sg_store_call_t *call, sg_str_t workspace)
 }
 
 
-/* The lowest index that has no outcome in the state. */
-static int64_t
-sg_state_done_below(json_t *state)
-{
-    size_t  i;
-    json_t *open_input;
-    int64_t lowest = sg_task_number(state, "next");
-
-    json_array_foreach(sg_task_get(state, "open"), i, open_input)
-    {
-        lowest = ngx_min(lowest, sg_number_at(open_input, 0));
-    }
-
-    return lowest;
-}
-
-
 /*
  * Appends the state's "unpaid" to the indexes.  Redis would grow a bitmap to
  * any size, so one that no input can have is left out.  False without memory.
@@ -160,10 +144,11 @@ ngx_int_t
 sg_batch_heartbeat(sg_store_call_t *call, json_t *batch, json_t *state,
                    bool fails)
 {
-    char     keys[64 + 2 * NGX_INT64_LEN];
-    bool     flying = sg_task_flag(state, "flying") && !fails;
-    json_t  *args, *stored = sg_task_get(batch, "state");
-    uint64_t ttl = sg_node.conf->lease_ttl;
+    char            keys[64 + 2 * NGX_INT64_LEN];
+    sg_input_maps_t maps;
+    bool            flying = sg_task_flag(state, "flying") && !fails;
+    json_t         *args, *stored = sg_task_get(batch, "state");
+    uint64_t        ttl = sg_node.conf->lease_ttl;
     uint64_t batch_number = sg_task_input_id(sg_task_text(batch, "id"), 0)
                             >> SG_INPUT_INDEX_BITS;
 
@@ -171,16 +156,14 @@ sg_batch_heartbeat(sg_store_call_t *call, json_t *batch, json_t *state,
         ttl = ngx_max(ttl, SG_FLYING_TTL);
     }
 
-    /*
-     * Charges become final only by the state that Redis has too, since the new
-     * one may never be stored.
-     */
+    if (!sg_input_maps_make(&maps, batch, state, flying)) {
+        return NGX_ERROR;
+    }
 
-    args = json_pack(
-        "[IIIiI]", (json_int_t) batch_number, (json_int_t) ttl,
-        (json_int_t) ngx_min(sg_state_done_below(stored),
-                             sg_state_done_below(state)),
-        fails, (json_int_t) (flying ? -1 : sg_task_number(state, "next")));
+    args = json_pack("[IIIiIoo]", (json_int_t) batch_number, (json_int_t) ttl,
+                     (json_int_t) maps.stored_below, fails,
+                     (json_int_t) (flying ? -1 : sg_task_number(state, "next")),
+                     maps.stored, maps.deferred);
 
     /* A gate of 0.1.0 may have stored the last state, and refunded nothing. */
 
