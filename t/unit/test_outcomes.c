@@ -57,6 +57,8 @@ put_page(sg_buffer_t *out)
 }
 
 
+/* NOLINTBEGIN(misc-no-recursion): the depth is bounded */
+
 static void put_value(sg_buffer_t *out, char name, unsigned depth);
 
 
@@ -116,6 +118,8 @@ put_value(sg_buffer_t *out, char name, unsigned depth)
                                 "500", "2e2", "7.5", "null"));
     }
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 
 TEST(outcomes_are_read_as_jansson_reads_them_in_pieces_of_any_size)
