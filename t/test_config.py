@@ -99,6 +99,7 @@ MISTAKES = [
     ("location", "scrapegate_job_start id=id slots=1;", "needs id=, status=, done="),
     ("location", "scrapegate_job_start status=/jobs;", "with {id} in it"),
     ("location", "scrapegate_job_start unstarted=pending;", "must be FIELD:VALUE"),
+    ("location", "scrapegate_job_start failed=state;", "must be FIELD:VALUE"),
     ("location", "scrapegate_job_start store=both;", "store=server"),
     ("location", "scrapegate_job_start slots=1001;", "1000 slots at most"),
     ("location", f"scrapegate_check_text a {' b' * 100};", "200 bytes"),

@@ -101,6 +101,21 @@ def test_a_good_target_is_charged_and_a_blocked_one_is_free(start_preset, redis,
     assert logged == ["ok 200", "blocked 403", "ok 404", "blocked 429", "failed 500"]
 
 
+@pytest.mark.parametrize("name", STATING)
+def test_a_site_that_throttles_is_left_alone(start_preset, name):
+    gate, scraper = start_preset(name, http="scrapegate_target_limit * wait=0;")
+    path, tells_how_long = STATING[name][1], name in ("crawl4ai", "prerender", "scrape-api")
+
+    def refusal():
+        answer = gate.post({"url": THROTTLING}, path)
+        return b"TARGET_BUSY" in answer.body and answer
+
+    seconds = int(wait_for(refusal, "the backoff").headers["retry-after"])
+
+    assert (seconds > 60) == tells_how_long
+    assert gate.post({"url": GOOD}, path).status == 200 and GOOD.encode() in scraper.seen[-1].body
+
+
 def test_a_pages_meta_tags_do_not_pass_for_firecrawls_status(start_preset, redis):
     gate, firecrawl = start_preset("firecrawl")
 
@@ -162,9 +177,14 @@ def test_crawl4ai_hides_the_status_of_a_lone_blocked_target(start_preset, redis)
     assert redis.credits() == (2, 0)
 
 
+def peak_memory(runner):
+    status = Path(f"/proc/{runner.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) << 10
+
+
 @pytest.fixture
 def run_job(start_jobs, running, redis):
-    """Runs a job of Crawl4AI's to its end, and returns its charge and the runner."""
+    """Runs a job of Crawl4AI's to its end, and returns its charge and the runner's growth."""
 
     def run(urls, end="completed", html="Page", server=""):
         crawl4ai = running(Crawl4ai())
@@ -174,9 +194,9 @@ def run_job(start_jobs, running, redis):
         job = gate.post({"urls": urls}, "/crawl/job").json["task_id"]
         assert redis.credits() == (0, len(urls))
 
-        crawl4ai.jobs[job] = end
+        before, crawl4ai.jobs[job] = peak_memory(gate.runner), end
         wait_for(lambda: redis.credits()[1] == redis.leases() == 0, "the job's end")
-        return redis.credits()[0], gate.runner
+        return redis.credits()[0], peak_memory(gate.runner) - before
 
     return run
 
@@ -189,15 +209,21 @@ def test_a_job_is_paid_for_each_result_that_counts(run_job, end, server, charge)
     assert run_job(MIXED, end, server=server)[0] == charge
 
 
-def test_a_status_of_a_hundred_megabytes_takes_the_runner_no_memory(run_job):
-    def peak(runner):
-        status = Path(f"/proc/{runner.process.pid}/status").read_text()
-        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) << 10
-
+def test_a_status_of_seventy_megabytes_takes_the_runner_no_memory(run_job):
     html = '<a href="/">"status": "failed"</a>'.ljust(100) * 10000
-    charge, runner = run_job([GOOD] * 70 + [THROTTLING] * 30, html=html)
+    charge, growth = run_job([GOOD] * 50 + [THROTTLING] * 20, html=html)
 
-    assert charge == 70 and peak(runner) < len(html) * 100 * 0.8
+    assert charge == 50 and growth < 20 << 20
+
+
+def test_a_batch_through_firecrawl_pays_for_its_records(start_jobs, running, redis):
+    settings = {"mode": None, "backend": running(Firecrawl()).port}
+    acme = start_jobs(settings=settings, server=preset("firecrawl"), scrape="/v2/scrape")
+
+    good, blocked = acme.records(acme.run([{"url": GOOD}, {"url": REFUSING}]))
+
+    assert good["data"]["markdown"] == GOOD and blocked["target_status"] == 403
+    wait_for(lambda: redis.credits() == (1, 0), "the charge")
 
 
 DENIED = "https://www.denied.test/"

@@ -1,5 +1,6 @@
 #include "fuzz.h"
 
+#include "core/json/sg_json_pick.h"
 #include "core/json/sg_json_text.h"
 #include "jobs/sg_batch_body.h"
 #include "jobs/sg_csv.h"
@@ -187,6 +188,43 @@ check_string(sg_str_t text)
 }
 
 
+/* Byte by byte, a pick must find what a search of the whole text does. */
+static void
+check_pick(sg_str_t text, const char *path)
+{
+    bool           picked;
+    sg_str_t       value;
+    sg_buffer_t    compact = { 0 };
+    sg_json_pick_t pick;
+
+    sg_json_pick_init(&pick, sg_cstr(path));
+
+    for (size_t i = 0; i < text.len; i++) {
+        sg_json_pick(&pick, sg_str(text.data + i, 1));
+    }
+
+    picked = sg_json_pick_end(&pick);
+
+    if (sg_json_compact(text, &compact)) {
+        assert(picked);
+
+        value = sg_json_at(sg_view(compact), sg_cstr(path));
+
+        if (value.len > SG_TOKEN_SIZE / 2 || sg_str_has(text, '\\')) {
+            /* Only the pick decodes escapes, and drops long values. */
+
+        } else if (value.len && sg_str_has(sg_literal("[{"), value.data[0])) {
+            assert(sg_json_picked(&pick).len == 0);
+
+        } else {
+            assert(sg_str_eq(sg_json_picked(&pick), sg_json_bare(value)));
+        }
+    }
+
+    sg_buffer_free(&compact);
+}
+
+
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -197,6 +235,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_body("multipart/form-data; boundary=b", text);
 
     check_string(text);
+    check_pick(text, "a");
+    check_pick(text, "n.a");
     check_answer(json_object(), text);
     check_answer(json_pack("{si so}", "limit_per_input", 2, "fields",
                            sg_selection_parse(sg_literal("url|n.a|a"))),

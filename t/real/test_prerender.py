@@ -10,7 +10,7 @@ import pytest
 
 from harness.chromium import CHROMIUM, flags
 from harness.gate import KEY, accounts
-from harness.site import Site
+from harness.site import RETRY_AFTER, Site
 from harness.system import ROOT, free_port, kill_group, spawn, wait_for
 
 HERE = Path(__file__).parent
@@ -57,6 +57,25 @@ def test_curl_gets_a_rendered_page_only_with_a_key(urls):
     assert head.startswith("HTTP/1.1 200") and b"made at /page</p>" in body
     assert b"made at /a</p>" in curl("{}/{}/a".format(*urls), "-H", f"X-Api-Key: {KEY}")[1]
     assert json.loads(curl(url)[1])["error"]["code"] == "API_KEY_MISSING"
+
+
+def test_prerender_passes_on_a_sites_refusal_which_is_free_and_obeyed(
+    start_node, running, prerender, redis
+):
+    gate = start_node(
+        backend=prerender,
+        accounts=accounts(monthly_credits=100),
+        mode=None,
+        http="scrapegate_target_limit * wait=0;",
+        server=f"scrapegate_private_targets allow; {PRESET}",
+    )
+    site = f"/render?url=http://127.0.0.1:{running(Site()).port}"
+
+    answers = [gate.get(site + path) for path in ("/page", "/status/403", "/status/429", "/page")]
+
+    assert [answer.status for answer in answers] == [200, 403, 429, 429]
+    assert redis.credits() == (1, 0) and answers[-1].code == "TARGET_BUSY"
+    assert RETRY_AFTER / 2 < int(answers[-1].headers["retry-after"]) <= RETRY_AFTER
 
 
 def test_the_middleware_gives_a_crawler_the_rendered_page(urls):
