@@ -231,3 +231,49 @@ def test_a_request_that_waits_for_its_workspace_keeps_no_place(start_node, backe
     backend.release()
 
     assert statuses(clients) == [200] * 3
+
+
+@pytest.mark.parametrize(("waits", "comes"), ["ab", "ba"])
+def test_to_join_afresh_wins_no_turn(start_either, backend, waits, comes):
+    """Or a customer who always left the queue and came back would get every place."""
+    gate = start_either(**pool(1, a=10, b=10, c=1))
+    first = hold(gate, backend, "c")[0]
+    clients = queue(gate, waits, "hold", 3)
+    finish_one(first, backend)
+    clients += queue(gate, comes, "hold", 2)
+
+    finish_one(clients[0], backend)
+
+    assert served(backend) == "c" + waits * 2
+
+
+def test_a_request_waits_for_its_target_before_a_full_pool_refuses_it(start_either, backend):
+    gate = start_either(**pool(1, "0", "* concurrency=1 wait=30s"))
+    clients = hold(gate, backend, "a", "url=site.test") + queue(gate, "b", "url=site.test")
+
+    backend.release()
+
+    assert statuses(clients) == [200] * 2
+
+
+def test_a_request_that_hears_late_of_its_place_keeps_it(start_node, backend, redis):
+    gate = start_node(**pool(1, "5s", "* rate=1/h"))
+    redis.client.execute_command("ACL", "SETUSER", "default", "-publish")
+    clients = hold(gate, backend, "a", "url=one.test")
+    clients += queue(gate, "a", "url=two.test") + queue(gate, "b", "url=three.test")
+
+    backend.release()
+
+    assert statuses(clients) == [200] * 3
+
+
+def test_the_long_queue_of_a_dead_node_holds_up_nobody(start_node, backend, redis):
+    dead, alive = (start_node(**pool(1, wait, a=900)) for wait in ("1m", "5s"))
+    clients = hold(dead, backend, "a") + [dead.send("/", key("a")) for _ in range(500)]
+    wait_for(lambda: waiting(dead) == len(clients) - 1, "the queue")
+    dead.kill()
+    expiries = "sg:{~pool:browsers}:v1:expiries"
+
+    redis.client.zadd(expiries, dict.fromkeys(redis.client.zrange(expiries, 0, -1), 0))
+
+    assert alive.get(key=key("a")).status == 200

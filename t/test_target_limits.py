@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness.sharing import ROUTE, hold, key, queue, served, sharing, statuses
+from harness.sharing import ROUTE, hold, key, queue, served, sharing, statuses, waiting
 from harness.system import wait_for
 
 BUSY = "TARGET_BUSY"
@@ -249,3 +249,61 @@ def test_redis_forgets_the_paces_that_have_ended(start_node, redis):
         return [field for field in redis.client.hkeys("sg:{~shared}:v1:permits") if "site" in str(field)]
 
     wait_for(lambda: not old_ones(), "the paces to be dropped")
+
+
+def test_a_start_that_is_not_used_spends_no_pace(start_either, backend):
+    job = 'scrapegate_job_start id=id "status=/{id}" done=status:done slots=9;'
+    route = f"location /job {{ scrapegate on; {ROUTE} {job} proxy_pass http://scrapers; }}"
+    gate = start_either(**sharing("* rate=1/h", server=route, a=1, b=1))
+
+    gate.get(f"/job?{SITE}", key("b"))
+
+    assert backend.seen == []
+    assert scrape(gate).status == 200
+
+
+def test_a_probe_that_may_have_been_throttled_ends_no_backoff(start, scraper):
+    outcome = "scrapegate_outcome status=results[].status;"
+    gate = start(**with_crawl("* wait=30s", location=outcome), backend=scraper.port)
+
+    def answered(*codes, urls=("site.test",)):
+        scraper.answer = lambda seen: {"results": [{"status": code} for code in codes]}
+        assert crawl(gate, *urls).answer().status == 200
+        return time.monotonic()
+
+    answered(429)
+    began = answered(429, 200, urls=("site.test", "other.test"))
+    answered(429)
+
+    # That was the second strike, and not a first.
+    assert answered(200) - began > 2
+
+
+def test_requests_with_many_targets_leave_room_for_the_others(start, backend):
+    settings = with_crawl("* concurrency=1 wait=1m")
+    settings["http"] += "scrapegate_memory 1m;"
+    gate = start(**settings)
+    gate.expect("no room for more leases")
+    hold(gate, backend, "a", "url=site0.test")
+
+    sizes = [100] * 9 + [50, 25, 12, 6, 3, 3]
+    clients = []
+    for size in sizes:
+        before = waiting(gate) + len(gate.logged(0))
+        clients.append(crawl(gate, *(f"site{n}.test" for n in range(size))))
+        wait_for(lambda: waiting(gate) + len(gate.logged(0)) > before)  # noqa: B023
+
+    hold(gate, backend, "b", OTHER), hold(gate, backend, "b", SITE)
+
+
+def test_a_request_that_waits_elsewhere_takes_only_one_interval(start_either, backend):
+    """Or it could close a site for minutes, and pay nothing."""
+    gate = start_either(**with_crawl("site.test rate=10/s wait=5s", "z.test concurrency=1 wait=1m"))
+    hold(gate, backend, "a", "url=z.test")
+    client = crawl(gate, *["site.test"] * 99, "z.test")
+    wait_for(lambda: waiting(gate) == 1, "a waiting request")
+
+    assert scrape(gate, workspace="b").status == 200
+    backend.release()
+    assert client.answer().status == 200
+    assert closed_for(scrape(gate, workspace="b")) > 5

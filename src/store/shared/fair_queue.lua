@@ -51,7 +51,10 @@ local function join_queue(name, id, permit, claim)
     holder.single = holder.held == 0 and holder.waiting == 0 and now_us or nil
 
     if holder.waiting == 0 then
-        holder.turn = math.max(holder.turn or 0, limit.turn or 0)
+        local busy = first_entry(name .. ' busy ')
+        local after = busy and string.match(busy, ' busy %d+ (%d+)') + 1
+
+        holder.turn = math.max(holder.turn or 0, limit.turn or 0, after or 0)
     end
 
     holder.weight, holder.waiting = claim.weight, holder.waiting + 1

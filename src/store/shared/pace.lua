@@ -35,7 +35,7 @@ end
 
 local function pass_pace(limit, want, id)
     if want.interval > 0 then
-        limit.next_pass = math.max(limit.next_pass, now_us) + want.duration
+        limit.next_pass = math.max(limit.next_pass, now_us) + want.interval
     end
 
     if is_backing_off(limit, want) then
@@ -43,14 +43,18 @@ local function pass_pace(limit, want, id)
     end
 end
 
+-- Takes back a start, unless another has been booked after it.
+local function undo_start(limit, want, start)
+    if start and want.interval > 0 and limit.next_start == start + want.duration then
+        limit.next_start = start
+    end
+end
+
 -- For a permit that has passed, and whose scrape has not begun after all.
 local function undo_pace(limit, want, start)
     if want.interval > 0 and limit.interval == want.interval then
-        limit.next_pass = limit.next_pass - want.duration
-
-        if start and limit.next_start == start + want.duration then
-            limit.next_start = start
-        end
+        limit.next_pass = limit.next_pass - want.interval
+        undo_start(limit, want, start)
     end
 end
 

@@ -10,6 +10,9 @@
 -- The most expired permits, and the most limits that are due, of one call.
 local MAX_SWEPT = 64
 
+-- The most permits that one call takes out of queues.  Then it sets "due".
+local MAX_SERVED = 128
+
 local operations = {}
 
 local function delete_permit(id, permit, results, retry_after)
@@ -47,6 +50,10 @@ operations[SG_PERMIT_ACQUIRE] = function(id, claim, may_wait, age)
 
         to_serve[want.name] = true
     elseif permit.start and is_late(permit) then
+        for _, want in ipairs(claim_of(permit)) do
+            undo_start(load_limit(want.name), want, permit.start)
+        end
+
         advance(id, permit, may_wait)
     end
 end
@@ -78,11 +85,13 @@ end
 -- Only has the queues that are due served, as every call does.
 operations[SG_PERMIT_SERVE] = function() end
 
+-- Returns false if expired permits may be left.  No queue is served then, since
+-- they might get its places, and those that wait are told to ask again at once.
 local function sweep()
     local unknown = string.char(SG_TARGET_UNKNOWN)
+    local expired = call('ZRANGEBYSCORE', expiries, '-inf', digits[now], 'LIMIT', 0, MAX_SWEPT)
 
-    for _, id in ipairs(call('ZRANGEBYSCORE', expiries, '-inf', digits[now], 'LIMIT', 0,
-                             MAX_SWEPT)) do
+    for _, id in ipairs(expired) do
         delete_permit(id, load_permit(id), unknown, 0)
     end
 
@@ -90,10 +99,12 @@ local function sweep()
         call('ZREM', due, name)
         to_serve[name] = true
     end
+
+    return #expired < MAX_SWEPT
 end
 
 -- Makes the reply about a permit.  One that was refused is then forgotten.
-local function reply_about(id, serve_in)
+local function reply_about(id, serve_in, swept)
     local permit = load_permit(id)
     local state, position, delay, waited = SG_PERMIT_GONE, 0, 0, 0
 
@@ -101,7 +112,8 @@ local function reply_about(id, serve_in)
         state, delay, waited = SG_PERMIT_GRANTED, math.max(permit.start - now_us, 0), permit.waited
         set_expiry(id, permit, answered[id])
     elseif permit and permit.entry then
-        state, position, delay = SG_PERMIT_WAITING, permit.taken, permit.deadline - now_us
+        state, position = SG_PERMIT_WAITING, permit.taken
+        delay = swept and permit.deadline - now_us or 0
         set_expiry(id, permit, SG_WAIT_ENTRY_TTL)
     elseif permit then
         state, position, delay = SG_PERMIT_REFUSED, permit.refused - 1, permit.retry_after
@@ -121,7 +133,8 @@ local function run(first, first_key, reply)
 
     open_records(unpack(KEYS, first_key, first_key + key_count - 1))
     open_steps()
-    sweep()
+
+    local swept = sweep()
 
     while i < #ARGV and KEYS[first_key] == permits do
         local SG_PERMIT_VALUES, at =
@@ -139,14 +152,14 @@ local function run(first, first_key, reply)
         i, first_key = i + 1, first_key + key_count
     end
 
-    serve_queues()
+    serve_queues(swept and MAX_SERVED or 0)
 
     local next_due = call('ZRANGE', due, 0, 0, 'WITHSCORES')[2]
     local serve_in = next_due and math.max(next_due - now, 0) or SG_UNKNOWN
     local message = {}
 
     for j = first, i - 1 do
-        reply[j] = reply[j] or reply_about(ids[j], serve_in)
+        reply[j] = reply[j] or reply_about(ids[j], serve_in, swept)
     end
 
     for id in pairs(decided) do

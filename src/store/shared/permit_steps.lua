@@ -14,9 +14,6 @@
 --
 -- Needs   permit_records.lua, fair_queue.lua, pace.lua, slots.lua
 
--- The most permits that one call takes out of queues.  Then it sets "due".
-local MAX_SERVED = 128
-
 -- These last for one call:
 --
 --   claims[text]     a claim, unpacked
@@ -266,8 +263,8 @@ local function serve_queue(name, allowed)
     return allowed
 end
 
-local function serve_queues()
-    local allowed, name = MAX_SERVED, next(to_serve)
+local function serve_queues(allowed)
+    local name = next(to_serve)
 
     while name do
         to_serve[name] = nil

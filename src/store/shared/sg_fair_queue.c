@@ -44,11 +44,8 @@ sg_fair_queue_join(sg_lease_table_t *leases, sg_lease_record_t *record,
         return false;
     }
 
-    if (lowest_turn == UINT64_MAX) {
-        lowest_turn = own_turn;
-    }
-
-    record->turn = own ? own_turn : lowest_turn;
+    record->turn = own || lowest_turn == UINT64_MAX ? own_turn
+                                                    : lowest_turn + 1;
     record->single = own == 0 && sg_lease_table_held(leases, record) == 0;
     record->passed_over = head && head->passed_over;
 

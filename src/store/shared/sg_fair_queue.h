@@ -9,7 +9,8 @@
  * Shares are often equal, since under a pace most workspaces hold nothing.  The
  * lowest "turn" then wins.  A workspace's turn grows with each place that it
  * gets, the less the larger its plan, so places go round in proportion to the
- * plans.  A workspace that begins to wait gets the turn that has come.
+ * plans.  A workspace that begins to wait comes just after the one that is
+ * next, so that it cannot take every place by leaving and coming back.
  *
  * A workspace that holds nothing and has only one request waiting is "single",
  * and goes first.  But it yields to an equal share if the last place has also

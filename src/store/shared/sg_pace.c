@@ -127,7 +127,7 @@ sg_pace_pass(sg_want_t *want, uint64_t now)
     uint64_t     pass = sg_pace_get(want, SG_NEXT_PASS, now);
     sg_backoff_t backoff = sg_backoff_get(want, now);
 
-    sg_pace_set(want, SG_NEXT_PASS, ngx_max(pass, now) + want->values.duration,
+    sg_pace_set(want, SG_NEXT_PASS, ngx_max(pass, now) + want->values.interval,
                 now);
 
     if (backoff.strikes) {
@@ -150,9 +150,27 @@ sg_pace_next_start(const sg_want_t *want, uint64_t now)
 
 
 void
-sg_pace_book(const sg_want_t *want, uint64_t start, uint64_t now)
+sg_pace_book(sg_want_t *want, uint64_t start, uint64_t now)
 {
+    want->start = start;
     sg_pace_set(want, SG_NEXT_START, start + want->values.duration, now);
+}
+
+
+/* A start is taken back only if no other has been booked after it. */
+static void
+sg_pace_undo(const sg_want_t *want, uint64_t now)
+{
+    uint64_t pass = sg_pace_get(want, SG_NEXT_PASS, now);
+    uint64_t next = sg_pace_get(want, SG_NEXT_START, now);
+
+    if (pass) {
+        sg_pace_set(want, SG_NEXT_PASS, pass - want->values.interval, now);
+    }
+
+    if (want->start && next == want->start + want->values.duration) {
+        sg_pace_set(want, SG_NEXT_START, want->start, now);
+    }
 }
 
 
@@ -175,14 +193,13 @@ sg_backoff_begin(sg_backoff_t *backoff, uint64_t retry_after, uint64_t now)
 void
 sg_pace_note(sg_want_t *want, uint64_t retry_after, uint64_t now)
 {
-    uint64_t     pass = sg_pace_get(want, SG_NEXT_PASS, now);
     sg_backoff_t backoff = sg_backoff_get(want, now);
     bool         was_probe = want->is_probe && backoff.probing;
 
     want->is_probe = false;
 
-    if (want->result == SG_TARGET_UNUSED && pass) {
-        sg_pace_set(want, SG_NEXT_PASS, pass - want->values.duration, now);
+    if (want->result == SG_TARGET_UNUSED) {
+        sg_pace_undo(want, now);
     }
 
     if (want->result == SG_TARGET_THROTTLED && want->values.backoff) {

@@ -2,11 +2,12 @@
  * The pace and the backoff of a target, in shared memory.  pace.lua has the same
  * arithmetic for Redis.  Times are in microseconds, and the zone must be locked.
  *
- * A pace has two moments.  At "next pass" the next permit may leave the target's
- * queue, and at "next start" its scrape may begin.  Each moves on by an interval
- * for every URL.  They differ when a permit waits for a pool in between: without
- * the second, all that had passed meanwhile would begin at once.  The first never
- * lags by more than SG_PACE_SLACK.
+ * A pace has two moments.  At "next pass" the next permit may leave the
+ * target's queue, and at "next start" its scrape may begin.  They differ when a
+ * permit waits for a pool in between: without the second, all that had passed
+ * meanwhile would begin at once.  The second moves on by an interval for every
+ * URL.  The first moves on by only one, since the permit may never begin, but
+ * it never lags by more than SG_PACE_SLACK.
  *
  * A permit passes SG_PACE_LEAD early, so that it is ready on time, and is delayed
  * until its start.  If that is over SG_MAX_START_DELAY further away, it gives its
@@ -35,7 +36,7 @@ void sg_pace_pass(sg_want_t *want, uint64_t now);
 
 /* When a scrape that has passed may begin; SG_NEVER if it must queue again. */
 uint64_t sg_pace_next_start(const sg_want_t *want, uint64_t now);
-void     sg_pace_book(const sg_want_t *want, uint64_t start, uint64_t now);
+void     sg_pace_book(sg_want_t *want, uint64_t start, uint64_t now);
 
 /* Notes the result of a permit that has passed. */
 void sg_pace_note(sg_want_t *want, uint64_t retry_after, uint64_t now);

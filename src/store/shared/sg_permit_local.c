@@ -42,12 +42,40 @@ sg_permit_close_records(sg_permit_t *permit, size_t n)
 }
 
 
+/*
+ * A permit for several targets may not fill the lease table beyond half, or a
+ * few hundred requests could leave no record for any other.  An estimate will
+ * do, so this takes no lock.
+ */
+static bool
+sg_permit_is_too_wide(const sg_permit_t *permit)
+{
+    size_t i, open = permit->n, most = sg_leases->size / 2;
+
+    if (permit->n < 2 || !permit->want[1].values.is_target
+        || open + sg_leases->used <= most)
+    {
+        return false;
+    }
+
+    for (i = 0; i < sg_leases->used && open <= most; i++) {
+        open += sg_leases->records[i].owner != 0;
+    }
+
+    return open > most;
+}
+
+
 bool
 sg_permit_local_open(sg_permit_t *permit, uint64_t holder)
 {
     size_t             i;
     sg_lease_record_t *record;
     sg_workspace_t     limit = { .id = permit->tag };
+
+    if (sg_permit_is_too_wide(permit)) {
+        return false;
+    }
 
     sg_zone_lock(sg_node.zone);
 
@@ -307,22 +335,24 @@ sg_permit_local_try(sg_permit_t *permit)
 bool
 sg_permit_local_refuses(sg_permit_t *permit)
 {
-    size_t i;
+    size_t i = 0;
 
     sg_zone_lock(sg_node.zone);
 
-    for (i = 0; i < permit->n; i++) {
-        if (permit->want[i].values.wait == 0
-            && !sg_want_has_room(&permit->want[i])) {
-            permit->verdict = (sg_permit_verdict_t){ .state = SG_PERMIT_REFUSED,
-                                                     .position = i };
-            break;
-        }
+    while (i < permit->n && sg_want_has_room(&permit->want[i])) {
+        i++;
     }
 
     sg_zone_unlock(sg_node.zone);
 
-    return i < permit->n;
+    if (i == permit->n || permit->want[i].values.wait) {
+        return false;
+    }
+
+    permit->verdict = (sg_permit_verdict_t){ .state = SG_PERMIT_REFUSED,
+                                             .position = i };
+
+    return true;
 }
 
 

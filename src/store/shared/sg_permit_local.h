@@ -15,7 +15,7 @@
 
 /*
  * These open and close the permit's records.  The first returns false if the
- * lease table is full.
+ * lease table has no room for them.
  */
 bool sg_permit_local_open(sg_permit_t *permit, uint64_t holder);
 void sg_permit_local_close(sg_permit_t *permit);
@@ -24,8 +24,8 @@ void sg_permit_local_close(sg_permit_t *permit);
 void sg_permit_local_try(sg_permit_t *permit);
 
 /*
- * Refuses the permit and returns true if it cannot wait, and the node's own
- * scrapes leave no room for it.
+ * Refuses the permit and returns true if it cannot wait for the first of its
+ * limits that the node's own scrapes have filled.
  */
 bool sg_permit_local_refuses(sg_permit_t *permit);
 

@@ -37,9 +37,10 @@ typedef struct {
     sg_lease_record_t *record;
     uint8_t            result; /* an sg_target_result_e */
 
-    /* These two are for a permit that the node decides. */
-    bool is_probe;
-    bool changed; /* so the first in the limit's queue must be notified */
+    /* These are for a permit that the node decides. */
+    bool     is_probe;
+    bool     changed; /* so the first in the limit's queue must be notified */
+    uint64_t start;   /* that it has booked, or 0 */
 } sg_want_t;
 
 /* Times are in microseconds, and moments are on the clock of sg_now_us(). */

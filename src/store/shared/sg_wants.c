@@ -166,6 +166,7 @@ sg_wants_pace(const sg_permit_t *permit)
  * An answer does not say which of its outcomes is whose.  So a target counts as
  * throttling only if the request's other URLs cannot explain all such outcomes.
  * Otherwise a customer could stop any site by naming it beside one of their own.
+ * Nor does it count as having answered if any such outcome may be its own.
  */
 void
 sg_wants_note_outcomes(sg_permit_t *permit, const sg_outcomes_t *outcomes)
@@ -189,8 +190,8 @@ sg_wants_note_outcomes(sg_permit_t *permit, const sg_outcomes_t *outcomes)
             && outcomes->throttled > all - want->values.urls) {
             want->result = SG_TARGET_THROTTLED;
 
-        } else if (outcomes->count[SG_OUTCOME_OK]
-                   || outcomes->stated > outcomes->throttled)
+        } else if (outcomes->throttled == 0
+                   && (outcomes->count[SG_OUTCOME_OK] || outcomes->stated))
         {
             want->result = SG_TARGET_ANSWERED;
 
