@@ -176,7 +176,9 @@ def test_a_permit_is_renewed_and_added_to_an_empty_redis(start_node, backend, re
 @pytest.mark.parametrize(
     ("policy", "code"), [("local", FULL), ("deny", "GATE_UNAVAILABLE"), ("allow", 200)]
 )
-def test_those_that_wait_when_redis_goes_follow_the_policy(start_node, backend, redis, policy, code):
+def test_those_that_wait_when_redis_goes_follow_the_policy(
+    start_node, backend, redis, policy, code
+):
     settings = pool(1, "2s")
     settings["http"] += f"scrapegate_redis_failure {policy};"
     gate = start_node(**settings)
@@ -205,11 +207,13 @@ def test_without_redis_a_node_queues_by_itself(start_node, backend, redis):
 def test_the_permit_is_asked_for_beside_the_workspaces_claim(start_node, relay, backend):
     settings = pool(2, "30s", "* rate=100/s concurrency=2")
     gate = start_node(**settings, redis=f"{relay.url} timeout=10s", debug=True, workers=1)
+    gate.get("/?url=other.test", key("b"))  # A worker's first scrape waits for the overrides.
+    old = len(gate.debug_lines())
     relay.hold = b"{a}:v1:leases"
 
     client = gate.send("/?url=site.test", key("a"))
-    wait_for(lambda: any("permit_ops {~shared} submitted" in x for x in gate.debug_lines()))
-    assert backend.seen == []
+    wait_for(lambda: any("permit_ops {~shared} submitted" in x for x in gate.debug_lines()[old:]))
+    assert len(backend.seen) == 1
     relay.hold = None
 
     assert client.answer().status == 200

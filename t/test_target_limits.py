@@ -246,7 +246,9 @@ def test_redis_forgets_the_paces_that_have_ended(start_node, redis):
 
     def old_ones():
         scrape(gate, next(others))
-        return [field for field in redis.client.hkeys("sg:{~shared}:v1:permits") if "site" in str(field)]
+        return [
+            field for field in redis.client.hkeys("sg:{~shared}:v1:permits") if "site" in str(field)
+        ]
 
     wait_for(lambda: not old_ones(), "the paces to be dropped")
 
