@@ -53,15 +53,22 @@ def test_a_target_has_three_attempts_and_its_error_is_free_and_can_be_retried(
     assert in_order(inputs_of(acme.records(again))) == failing
 
 
-def test_many_blocked_targets_are_no_outage_and_hold_up_no_other_site(start_jobs, scraper):
+@pytest.mark.parametrize("count", [1, 600])
+def test_blocked_targets_are_no_outage_and_rest_under_the_next_runner_too(
+    start_jobs, scraper, running, count
+):
     scraper.targets = {"blocks.test": {"status": 429, "retry_after": 86400}}
     acme = start_jobs({"concurrency": 20}, {"location": ROUTE})
-    job = acme.trigger(pages("blocks.test", 600) + pages("well.test", 20))
+    job = acme.trigger(pages("blocks.test", count) + pages("well.test", 20))
 
     waiting = wait_for(lambda: acme.progress(job)["waiting"], "the job to wait")
     assert waiting["code"] == "TARGET_BUSY"
     assert (acme.progress(job)["records"], acme.progress(job)["errors"]) == (20, 0)
-    assert len(scraper.times["blocks.test"]) == 600
+
+    acme.gate.runner.drain()
+    running(Runner(acme.gate))
+    acme.run(pages("well.test", 1))
+    assert len(scraper.times["blocks.test"]) == count
 
 
 def test_the_outcome_and_the_cost_of_a_large_answer_come_from_its_trailers(

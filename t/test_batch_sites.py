@@ -99,6 +99,14 @@ def test_a_site_in_backoff_spends_no_attempt_of_those_that_wait(start_limited, s
     assert len(scraper.times["slow.test"]) == 31 and refusals(acme.gate) <= 4
 
 
+def test_an_input_that_the_scraper_fails_on_still_ends(start_limited, scraper):
+    scraper.answer = lambda seen: (502 if seen.json["url"].endswith("/3") else 200, {})
+    acme = start_limited("slow.test rate=100/s")
+    job = acme.run(pages("slow.test", 50))
+
+    assert [line.get("error_code") for line in acme.records(job)[2:5]] == [None, "HTTP_502", None]
+
+
 def test_a_host_with_a_limit_of_its_own_does_not_wait_with_its_domain(start_limited):
     acme = start_limited("shop.test rate=5/s", "api.shop.test rate=100000/s", slots=2)
     job = acme.trigger(pages("www.shop.test", 1000) + pages("api.shop.test", 200))

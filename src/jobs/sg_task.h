@@ -9,6 +9,7 @@
  *             include_errors limit_per_input    records errors writing waiting
  *             fields input_bytes run ends       waits_for flying stopped cost
  *                                               costed unpaid deferred wants
+ *                                               rests_until
  *   watch     url done values cost_field        cost missing_since done_since
  *             slots reserved timeout socket
  *             grace unstarted server upstream

@@ -67,7 +67,7 @@ class Site(contextlib.ExitStack):
     """A scraper, a Redis, a gate and one runner, whose files are removed at the end."""
 
     def start(self, scrape, slots, *options, workspaces=1, size=1024, build=BUILD, **more):
-        """`more` may have the runner's `wrapper`, and the gate's `workers`, `backend` and `limit`."""
+        """`more` may have the runner's `wrapper`; the gate's `workers`, `backend` and `limit`."""
         directory = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self.scraper = self._keep(Scraper(directory / "scraper", size))
         self.redis = self._keep(Redis(directory / "redis"))
@@ -253,7 +253,11 @@ def scrapes_a_second(inputs, slots, scrape_time, options, targets=()):
 
 def slow_sites(slots, count, options, backoff=False):
     case = f"{slots} slots; 25,000 inputs of {count} " + (
-        "site in backoff" if backoff else "sites at 1 a second" if count > 1 else "site at 1 a second"
+        "site in backoff"
+        if backoff
+        else "sites at 1 a second"
+        if count > 1
+        else "site at 1 a second"
     )
     hosts, fast = [f"slow{n}.test" for n in range(count)], pages("fast.test", 25000)
     inputs = [one for host in hosts for one in pages(host, 25000 // count)] + fast
@@ -263,7 +267,9 @@ def slow_sites(slots, count, options, backoff=False):
     alone = scrapes_a_second(fast, slots, scrape_time, options)[0]["fast.test"]
     rates, peak = scrapes_a_second(inputs, slots, scrape_time, options, targets)
     share, slowest = sum(rates.values()) / alone, min(rates.get(host, 0) for host in hosts)
-    measured = f"{share:.0%}: {rates.get('fast.test', 0):,.0f} a second of the other; {peak:.0f} MiB"
+    measured = (
+        f"{share:.0%}: {rates.get('fast.test', 0):,.0f} a second of the other; {peak:.0f} MiB"
+    )
     yield Figure(case, "90% of the scrapes of a batch with no slow site", measured, share >= 0.9)
     if not backoff:
         yield Figure(case, "each gets 90% of its rate", f"{slowest:.0%}", slowest >= 0.9)

@@ -59,10 +59,10 @@ sg_allocated(void *pointer)
 }
 
 
-static bool
-is_pending(void *data, int64_t index)
+static int64_t
+at_once(void *data, int64_t index)
 {
-    return true;
+    return 0;
 }
 
 
@@ -90,7 +90,7 @@ model(int64_t slots, int64_t total, int64_t slow, int count, bool subdomains)
         m->targets[i].interval = 1000;
     }
 
-    sg_sites_open(m->sites, is_pending, NULL);
+    sg_sites_open(m->sites, at_once, NULL);
 
     return m;
 }
@@ -131,7 +131,14 @@ end_try(model_t *m, try_t *try)
 
     if (try->refused) {
         m->refusals++;
-        sg_sites_put_back(m->sites, try->index, 0);
+
+        if (try->index % 2) {
+            sg_sites_put_back(m->sites, try->index, 0);
+
+        } else {
+            sg_sites_put_first(m->sites, try->index);
+        }
+
         return;
     }
 

@@ -309,6 +309,7 @@ sg_batch_opened(void *data)
     (void) json_object_set(lease->task, "spec", json_object_get(task, "spec"));
     b->stopped = json_incref(json_object_get(lease->state, "stopped"));
     b->unpaid_in_state = sg_progress_unpaid_mark(&b->progress);
+    sg_batch_load_rest(b, lease->state);
 
     if (json_array_size(b->progress.earlier) >= SG_MAX_SEGMENTS) {
         sg_batch_stop(b, "GATE_UNAVAILABLE",

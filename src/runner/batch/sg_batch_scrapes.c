@@ -322,7 +322,11 @@ sg_batch_note_failed_target(sg_batch_t *b, sg_scrape_t *s, int64_t now)
     bool ends = sg_retry_fail_target(&b->retry, &s->input->tries,
                                      s->retry_after, now);
 
-    s->input->waits_for_target = true;
+    if (!ends) {
+        s->input->waits_for_target = true;
+        b->rests_until = MAX(b->rests_until, s->input->tries.due);
+        sg_batch_has_news(b);
+    }
 
     sg_batch_note_answer(b, s, now);
     sg_batch_go_on(b);
@@ -471,13 +475,13 @@ sg_batch_granted(void *data)
     s->input = next.input;
     s->alone = b->one_at_a_time;
 
+    if (b->sites) {
+        sg_batch_sites_begin_try(b, s, now);
+    }
+
     if (s->input) {
         sg_list_remove(&s->input->resting);
         s->input->waits_for_target = false;
-    }
-
-    if (b->sites) {
-        sg_batch_sites_begin_try(b, s, now);
     }
 
     b->slots_taken++;

@@ -1,6 +1,7 @@
 #include "runner/batch/sg_batch_sites.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "os/sg_clock.h"
 #include "runner/batch/sg_batch_io.h"
@@ -8,55 +9,81 @@
 
 /* In ms. */
 #define SG_NOTICEABLE_WAIT 3
-#define SG_REFUSED_REST    1000
 #define SG_SORTED_TURN     10000
 
-/* So many open inputs may rest for their targets. */
-#define SG_MAX_RESTING 64
+/* With so many open inputs resting, a batch is sorted; and more are deferred. */
+#define SG_MANY_RESTING 64
+#define SG_MAX_RESTING  (SG_MAX_OPEN_INPUTS / 2)
 
 #define sg_batch_resting(b)                                                    \
     ((b)->progress.open_count + (b)->new_inputs - (b)->places.held)
 
 
 /*
+ * Gives a resting input to its site's queue, if it waits for its target, or is
+ * due and would.  In an outage the order of tries is left to sg_retry.h.
+ *
  * A deferred input forgets all but its attempts.  One that the scraper fails on
  * needs more than that to ever end, so it stays open if there is room.
  */
-static bool
-sg_batch_defers(sg_batch_t *b, const sg_open_input_t *input)
+static void
+sg_batch_requeue(sg_batch_t *b, sg_open_input_t *input, int64_t now)
 {
-    const sg_tries_t *tries = &input->tries;
-    bool              troubled = tries->interruptions
+    sg_tries_t *tries = &input->tries;
+    bool        is_due = tries->due <= now;
+    bool        troubled = tries->interruptions
                     || (tries->failed_in && tries->failures);
 
-    return input->waits_for_target
-           && (!troubled || sg_batch_resting(b) >= SG_MAX_RESTING);
+    if (!input->waits_for_target
+        && (!is_due || sg_retry_is_probing(&b->retry)
+            || !sg_sites_is_limited(b->sites, input->index)))
+    {
+        return;
+    }
+
+    if (!troubled || sg_batch_resting(b) > SG_MAX_RESTING) {
+        sg_sites_put_back(b->sites, input->index, is_due ? 0 : tries->due);
+        sg_progress_defer(&b->progress, input);
+
+    } else if (is_due) {
+        sg_list_remove(&input->resting);
+        sg_sites_put_first(b->sites, input->index);
+    }
 }
 
 
 static void
-sg_batch_defer(sg_batch_t *b, sg_open_input_t *input)
+sg_batch_requeue_all(sg_batch_t *b)
 {
-    sg_sites_put_back(b->sites, input->index, input->tries.due);
-    sg_progress_defer(&b->progress, input);
+    int64_t    now = (int64_t) sg_now();
+    sg_list_t *link, *next, *resting = &b->progress.resting;
+
+    for (link = resting->next; link != resting; link = next) {
+        next = link->next;
+        sg_batch_requeue(b, sg_list_item(link, sg_open_input_t, resting), now);
+    }
 }
 
 
-static bool
-sg_batch_is_queued(void *data, int64_t index)
+static int64_t
+sg_batch_input_due(void *data, int64_t index)
 {
-    sg_progress_t *p = data;
+    sg_batch_t *b = data;
+    int         attempts = sg_deferred_attempts(&b->progress.deferred, index);
 
-    return index >= p->next || sg_deferred_has(&p->deferred, index);
+    if (attempts == -1 && index < b->progress.next) {
+        return SG_NEVER;
+    }
+
+    return attempts > 0 ? b->rests_until : 0;
 }
 
 
 static void
 sg_batch_sorted(sg_batch_t *b)
 {
-    sg_list_t       *link, *next;
-    sg_scrape_t     *s;
-    sg_open_input_t *input;
+    sg_list_t   *link;
+    sg_scrape_t *s;
 
     sg_share_give_back(
         &b->sorting.memory,
@@ -64,22 +91,12 @@ sg_batch_sorted(sg_batch_t *b)
             - sg_sites_memory(b->progress.total, b->sites->index.nhosts));
     sg_timer_set(&b->sorting.turn, SG_SORTED_TURN);
 
-    sg_sites_open(b->sites, sg_batch_is_queued, &b->progress);
+    sg_sites_open(b->sites, sg_batch_input_due, b);
 
     sg_list_foreach(&b->sending, link)
     {
         s = sg_list_item(link, sg_scrape_t, link);
         sg_sites_begin(b->sites, &s->visit, s->input->index, s->began);
-    }
-
-    for (link = b->progress.resting.next; link != &b->progress.resting;
-         link = next) {
-        next = link->next;
-        input = sg_list_item(link, sg_open_input_t, resting);
-
-        if (sg_batch_defers(b, input)) {
-            sg_batch_defer(b, input);
-        }
     }
 }
 
@@ -137,12 +154,30 @@ sg_batch_sort(sg_batch_t *b)
 {
     int64_t total = b->progress.total;
 
-    b->sites = sg_sites_create(b->lease.slots);
+    b->sites = sg_sites_create(MAX(b->lease.slots, 1));
     b->sorting.turn = (sg_timer_t){ .handler = sg_batch_end_turn, .data = b };
 
     sg_share_open(&b->sorting.memory, &sg_runner.site_memory,
                   b->lease.workspace, sg_batch_memory_granted, b);
     sg_share_ask(&b->sorting.memory, sg_sites_memory(total, total));
+}
+
+
+/* New inputs that are being read have no index yet, so it waits for those. */
+static void
+sg_batch_go_on_sorting(sg_batch_t *b)
+{
+    if (b->sorting.memory.held == 0 || b->sorting.work.busy) {
+        return;
+    }
+
+    if (!sg_input_index_is_whole(&b->sites->index)) {
+        sg_disk_run(&b->sorting.work, SG_DISK_IO, sg_batch_index_in_thread,
+                    sg_batch_indexed, b);
+
+    } else if (!b->reading.work.busy && sg_list_is_empty(&b->reading.waiting)) {
+        sg_batch_sorted(b);
+    }
 }
 
 
@@ -153,28 +188,21 @@ sg_batch_sites_advance(sg_batch_t *b)
         return;
     }
 
-    if (b->sites == NULL && b->progress.deferred.count) {
+    if (b->sites == NULL
+        && (b->progress.deferred.count
+            || (sg_batch_resting(b) >= SG_MANY_RESTING
+                && b->rests_until > (int64_t) sg_now())))
+    {
         sg_batch_sort(b);
     }
 
-    if (b->sites == NULL) {
-        return;
+    if (sg_batch_is_being_sorted(b)) {
+        sg_batch_go_on_sorting(b);
     }
 
-    b->sites->slots = b->lease.slots;
-
-    if (sg_batch_is_sorted(b) || b->sorting.memory.held == 0
-        || b->sorting.work.busy)
-    {
-        return;
-    }
-
-    if (!sg_input_index_is_whole(&b->sites->index)) {
-        sg_disk_run(&b->sorting.work, SG_DISK_IO, sg_batch_index_in_thread,
-                    sg_batch_indexed, b);
-
-    } else if (!b->reading.work.busy && sg_list_is_empty(&b->reading.waiting)) {
-        sg_batch_sorted(b);
+    if (sg_batch_is_sorted(b)) {
+        b->sites->slots = b->lease.slots;
+        sg_batch_requeue_all(b);
     }
 }
 
@@ -218,21 +246,10 @@ sg_batch_sites_end_try(sg_batch_t *b, sg_scrape_t *s)
 void
 sg_batch_sites_rest(sg_batch_t *b, sg_open_input_t *input)
 {
-    if (sg_batch_is_sorted(b) && sg_batch_defers(b, input)) {
-        sg_batch_defer(b, input);
-        return;
-    }
-
-    if (input->waits_for_target && input->tries.due == 0) {
-        input->tries.due = (int64_t) sg_now() + SG_REFUSED_REST;
-    }
-
     sg_list_append(&b->progress.resting, &input->resting);
 
-    if (b->sites == NULL && !b->winding_down && input->waits_for_target
-        && sg_batch_resting(b) >= SG_MAX_RESTING)
-    {
-        sg_batch_sort(b);
+    if (sg_batch_is_sorted(b)) {
+        sg_batch_requeue(b, input, (int64_t) sg_now());
     }
 }
 

@@ -28,7 +28,7 @@ void sg_batch_sites_begin_try(sg_batch_t *b, sg_scrape_t *s, int64_t now);
 /* In any batch.  It may be repeated. */
 void sg_batch_sites_end_try(sg_batch_t *b, sg_scrape_t *s);
 
-/* Lets the input rest until its next try, or defers and frees it. */
+/* Lets the input rest until its next try.  It may be deferred, and so freed. */
 void sg_batch_sites_rest(sg_batch_t *b, sg_open_input_t *input);
 
 /* Sets "wants" in the state while the sites leave slots of the batch idle. */

@@ -145,6 +145,19 @@ sg_batch_load_reasons(sg_batch_t *b, json_t *state)
 }
 
 
+void
+sg_batch_load_rest(sg_batch_t *b, json_t *state)
+{
+    int64_t left = sg_task_number(state, "rests_until") - time(NULL);
+
+    if (left > 0) {
+        b->rests_until = (int64_t) sg_now()
+                         + MIN(left, SG_MAX_RETRY_AFTER / 1000) * 1000;
+        sg_progress_rest(&b->progress, b->rests_until);
+    }
+}
+
+
 static void
 sg_state_put(json_t *state, const char *name, json_t *value)
 {
@@ -166,6 +179,15 @@ sg_batch_save_reasons(const sg_batch_t *b, json_t *state)
                                json_integer(b->waiting_since));
     (void) json_object_set_new(
         state, "failing", json_integer(failing ? sg_seconds_of(failing) : 0));
+
+    if (b->rests_until > (int64_t) sg_now()) {
+        (void) json_object_set_new(
+            state, "rests_until",
+            json_integer(sg_seconds_of(b->rests_until) + 1));
+
+    } else if (sg_task_number(state, "rests_until") <= time(NULL)) {
+        (void) json_object_del(state, "rests_until");
+    }
 
     sg_state_put(state, "waits_for", b->waits_for);
     sg_state_put(state, "stopped",

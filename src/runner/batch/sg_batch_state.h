@@ -76,6 +76,7 @@ typedef struct {
     sg_sites_t        *sites; /* NULL while inputs go in their order */
     sg_batch_sorting_t sorting;
     int64_t last_answer; /* when the scraper gave one, or the lease began */
+    int64_t rests_until; /* the last of those that a target has failed is due */
 
     sg_batch_checkpoint_t checkpoint;
     uint64_t              news_since;      /* 0 if the checkpoint has all */
@@ -107,6 +108,12 @@ int64_t sg_batch_waited(const sg_batch_t *b);
 
 /* Hands the batch back, to be tried again after a pause. */
 void sg_batch_file_failed(sg_batch_t *b, int err);
+
+/*
+ * The state has one time for all inputs that rest after their targets have
+ * failed.  This has them rest until then, once the progress is loaded.
+ */
+void sg_batch_load_rest(sg_batch_t *b, json_t *state);
 
 /* Each copies why it waits or has stopped, from or to a state. */
 void sg_batch_load_reasons(sg_batch_t *b, json_t *state);

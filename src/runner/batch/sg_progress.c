@@ -152,6 +152,24 @@ sg_progress_load(sg_progress_t *p, json_t *state, int64_t total, int64_t number)
 
 
 void
+sg_progress_rest(sg_progress_t *p, int64_t due)
+{
+    sg_list_t       *link;
+    sg_open_input_t *input;
+
+    sg_list_foreach(&p->open, link)
+    {
+        input = sg_list_item(link, sg_open_input_t, link);
+
+        if (input->tries.failures) {
+            input->tries.due = due;
+            input->waits_for_target = true;
+        }
+    }
+}
+
+
+void
 sg_progress_save(const sg_progress_t *p, json_t *state)
 {
     json_t          *open = json_array(), *segments = json_copy(p->earlier);
@@ -224,11 +242,31 @@ sg_progress_add_deferred(sg_progress_t *p, int64_t index, int attempts)
 }
 
 
+/* The input must be open. */
+static sg_open_input_t *
+sg_progress_find(sg_progress_t *p, int64_t index)
+{
+    sg_list_t *link = p->open.next;
+
+    while (sg_list_item(link, sg_open_input_t, link)->index != index) {
+        link = link->next;
+    }
+
+    return sg_list_item(link, sg_open_input_t, link);
+}
+
+
 sg_open_input_t *
 sg_progress_begin_at(sg_progress_t *p, int64_t index, int64_t offset,
                      int64_t end)
 {
-    sg_open_input_t *input = sg_progress_open(p, index, offset);
+    sg_open_input_t *input;
+
+    if (index < p->next && !sg_deferred_has(&p->deferred, index)) {
+        return sg_progress_find(p, index);
+    }
+
+    input = sg_progress_open(p, index, offset);
 
     if (index < p->next) {
         input->tries.failures = sg_deferred_attempts(&p->deferred, index);

@@ -64,6 +64,9 @@ void sg_progress_catch_up(json_t *state, json_t *checkpoint_state);
 bool sg_progress_load(sg_progress_t *p, json_t *state, int64_t total,
                       int64_t number);
 
+/* Has the open inputs that have spent attempts rest until then. */
+void sg_progress_rest(sg_progress_t *p, int64_t due);
+
 /* Sets its fields of the state. */
 void sg_progress_save(const sg_progress_t *p, json_t *state);
 
@@ -74,8 +77,8 @@ void sg_progress_free(sg_progress_t *p);
 sg_open_input_t *sg_progress_begin(sg_progress_t *p, size_t line_size);
 
 /*
- * Begins an input that is deferred or was never begun, and defers those that it
- * passes over.  Its line is from "offset" up to "end".
+ * Returns an input that has no outcome, and begins it unless it is open.  Those
+ * that it passes over are deferred.  Its line is from "offset" up to "end".
  */
 sg_open_input_t *sg_progress_begin_at(sg_progress_t *p, int64_t index,
                                       int64_t offset, int64_t end);

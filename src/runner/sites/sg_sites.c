@@ -214,6 +214,22 @@ sg_sites_put_back(sg_sites_t *sites, int64_t index, int64_t due)
 }
 
 
+void
+sg_sites_put_first(sg_sites_t *sites, int64_t index)
+{
+    sg_input_queue_t *queue = &sg_sites_host(sites, index)->queue;
+    uint32_t          last = queue->last;
+
+    sg_sites_put_back(sites, index, 0);
+
+    if (queue->count > 1) {
+        sites->index.inputs[index].next = queue->first;
+        queue->first = index;
+        queue->last = last;
+    }
+}
+
+
 static int
 sg_host_compare_queues(const void *a, const void *b)
 {
@@ -230,9 +246,9 @@ sg_host_compare_queues(const void *a, const void *b)
 
 /* The hosts with most inputs go first, so that their limits are learnt early. */
 void
-sg_sites_open(sg_sites_t *sites, bool (*pending)(void *data, int64_t index),
-              void       *data)
+sg_sites_open(sg_sites_t *sites, sg_input_due_pt due, void *data)
 {
+    int64_t          at;
     uint32_t         i, count = sites->index.nhosts;
     sg_site_host_t **order = sg_new_array(sg_site_host_t *, count);
 
@@ -245,8 +261,10 @@ sg_sites_open(sg_sites_t *sites, bool (*pending)(void *data, int64_t index),
     }
 
     for (i = 0; i < sites->index.count; i++) {
-        if (pending(data, i)) {
-            sg_sites_put_back(sites, i, 0);
+        at = due(data, i);
+
+        if (at != SG_NEVER) {
+            sg_sites_put_back(sites, i, at);
         }
     }
 
@@ -313,6 +331,15 @@ sg_sites_guess(sg_sites_t *sites, sg_site_host_t *host)
     }
 
     return site != NULL;
+}
+
+
+bool
+sg_sites_is_limited(sg_sites_t *sites, int64_t index)
+{
+    sg_site_host_t *host = sg_sites_host(sites, index);
+
+    return sg_sites_guess(sites, host) || host->site != &sites->unlimited;
 }
 
 
@@ -425,14 +452,11 @@ sg_sites_begin(sg_sites_t *sites, sg_visit_t *visit, int64_t index,
     visit->try.sent = sent;
     sg_list_append(&sites->visits, &visit->link);
 
-    (void) sg_sites_guess(sites, visit->host);
-    site = visit->host->site;
-
-    if (site == &sites->unlimited) {
+    if (!sg_sites_is_limited(sites, index)) {
         return;
     }
 
-    visit->site = site;
+    visit->site = site = visit->host->site;
     visit->try.planned = true;
     visit->crowded = site->pace.crowded;
     sites->crowded_visits += visit->crowded;

@@ -31,6 +31,7 @@
 #define sg_sites_memory(inputs, hosts) (4096 + 16 * (inputs) + 320 * (hosts))
 
 typedef struct sg_site_host_s sg_site_host_t;
+typedef int64_t (*sg_input_due_pt)(void *data, int64_t index);
 
 typedef struct {
     uint32_t       name;
@@ -51,7 +52,7 @@ typedef struct {
 } sg_visit_t;
 
 typedef struct {
-    int64_t slots; /* the batch's; the caller keeps this up to date */
+    int64_t slots; /* the batch's; 1 at least; the caller keeps it up to date */
 
     sg_input_index_t index; /* the caller fills this */
     sg_site_host_t  *hosts; /* NULL until sg_sites_open() */
@@ -80,14 +81,19 @@ sg_sites_t *sg_sites_create(int64_t slots);
 void        sg_sites_free(sg_sites_t *sites);
 
 /*
- * Once the index is whole: queues each input for which "pending" says so.  Only
- * sg_sites_end() may be called before this.
+ * Once the index is whole: queues each input with the time that "due" gives for
+ * it, unless that is SG_NEVER.  Only sg_sites_end() may be called before this.
  */
-void sg_sites_open(sg_sites_t *sites,
-                   bool (*pending)(void *data, int64_t index), void *data);
+void sg_sites_open(sg_sites_t *sites, sg_input_due_pt due, void *data);
 
 /* Queues an input again, to go no sooner than "due", if that is not 0. */
 void sg_sites_put_back(sg_sites_t *sites, int64_t index, int64_t due);
+
+/* Queues it ahead of its host's others. */
+void sg_sites_put_first(sg_sites_t *sites, int64_t index);
+
+/* Whether the input's host is known to have a limit. */
+bool sg_sites_is_limited(sg_sites_t *sites, int64_t index);
 
 /*
  * When an input can be taken: "now", later, or SG_NEVER if that needs the end of
