@@ -155,6 +155,33 @@ def test_the_busiest_targets_stay_right_among_a_million(request, store, redis, d
         assert used < 8 << 20 and len(redis.client.keys("*{~targets}*")) <= 6
 
 
+@pytest.mark.parametrize("store", ["start", "start_node"])
+def test_the_paces_of_a_million_targets_take_bounded_room(request, store, redis):
+    port = free_port()
+    gate = request.getfixturevalue(store)(
+        backend=port,
+        upstream="keepalive 64;",
+        accounts=accounts(rate="9999999/1h", concurrency=100),
+        http=f"""
+            server {{ listen 127.0.0.1:{port}; access_log off; return 200 0123456789; }}
+            scrapegate_target_limit * rate=1/h;
+            scrapegate_target_limit named.test rate=1/m;""",
+        location='access_log off; proxy_set_header Connection ""; scrapegate_target urls[];',
+    )
+    only_new = NEW_SITES.replace("sent % 10 == 0", "false")
+    flood(gate, only_new.replace("www.s", "www.w"), 2000)
+    before = private_kib(gate)
+
+    assert flood(gate, only_new, 100000) == {200: 100000}
+
+    assert [gate.post({"urls": ["named.test"]}).code for _ in range(2)] == [200, "TARGET_BUSY"]
+    assert private_kib(gate) - before < 1024
+    if store == "start_node":
+        used = redis.client.info("memory")["used_memory"]
+        print(f"\nRedis has {used >> 20} MiB")
+        assert redis.client.hlen("sg:{~shared}:v1:permits") <= 100000 and used < 64 << 20
+
+
 FILL = """
 for n = ARGV[1], ARGV[1] + 99999 do
     local digest = redis.sha1hex(n) .. ('0'):rep(24)
