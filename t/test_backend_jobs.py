@@ -10,6 +10,7 @@ from harness.admin import OPERATING, Admin
 from harness.gate import KEY, OTHER_KEY, PROTOCOLS, SECOND_KEY, accounts
 from harness.jobs import Runner, urls
 from harness.redis_groups import raw
+from harness.sharing import waiting
 from harness.system import ROOT, free_port, wait_for
 
 CRAWL = {"url": "https://a.test/", "limit": 10, "maxConcurrency": 2}
@@ -384,3 +385,24 @@ def test_a_backend_on_a_unix_socket_is_asked_there(start_jobs, jobs, redis, dire
     gate = start_jobs(settings={"http": relay}, server=server).gate
     jobs[gate.post({}, "/start").json["id"]] = {"status": "completed"}
     wait_for(lambda: (redis.leases(), redis.credits()) == (0, (10, 0)))
+
+
+def test_a_start_that_waits_for_the_pool_and_leaves_holds_nothing(
+    start_jobs, jobs, scraper, redis, backend
+):
+    pool = "scrapegate_capacity browsers 1 wait={};"
+    held = f"location /held {{ scrapegate on; proxy_pass http://127.0.0.1:{backend.port}; }}"
+    hasty = START.format("slots=2").replace("/start {", f"/hasty {{ {pool.format(0)}")
+    gate = start_jobs(server=pool.format("30s") + START.format("slots=2") + hasty + held).gate
+    gate.send("/held?hold", OTHER_KEY)
+    backend.wait_active(1)
+
+    assert gate.post({}, "/hasty").code == "CAPACITY_EXCEEDED"
+    wait_for(lambda: redis.leases() == 0, "the job's slots")
+    client = gate.send("/start", body=b"{}")
+    wait_for(lambda: waiting(gate) == 1, "the start to wait")
+    client.close()
+
+    wait_for(lambda: (redis.leases(), redis.credits()) == (0, (0, 0)), "the job's reservation")
+    backend.release()
+    assert (gate.post({}, "/start").status, len(jobs)) == (200, 1)

@@ -211,6 +211,16 @@ def test_a_backoff_doubles_until_its_one_probe_is_answered(start_either, backend
     assert statuses(clients) == [200] * 3
 
 
+def test_a_route_that_cannot_see_the_target_ends_no_backoff(start, backend):
+    blind = f"location /blind {{ scrapegate on; {ROUTE} proxy_pass http://scrapers; }}"
+    gate = start(**sharing("* wait=30s", location=OUTCOME, server=blind))
+    scrape(gate, f"{SITE}&status=429")
+
+    assert gate.get(f"/blind?{SITE}", key("a")).status == 200
+
+    hold(gate, backend, "a", SITE), queue(gate, "b", SITE)
+
+
 def test_those_that_wait_are_refused_once_a_long_backoff_begins(start_either, backend):
     gate = start_either(**sharing("* concurrency=1 wait=1m", location=OUTCOME))
     hold(gate, backend, "a", f"{SITE}&status=429&header=Retry-After:200")

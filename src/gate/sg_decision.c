@@ -37,10 +37,10 @@ static ngx_int_t sg_step_ask_job_owner(sg_request_t *req);
 static ngx_int_t sg_step_judge_job_owner(sg_request_t *req);
 static ngx_int_t sg_step_claim_workspace(sg_request_t *req);
 static ngx_int_t sg_step_judge_workspace(sg_request_t *req);
-static ngx_int_t sg_step_share(sg_request_t *req);
 static ngx_int_t sg_step_open_job(sg_request_t *req);
 static ngx_int_t sg_step_reserve_for_job(sg_request_t *req);
 static ngx_int_t sg_step_judge_job(sg_request_t *req);
+static ngx_int_t sg_step_share(sg_request_t *req);
 static ngx_int_t sg_step_pass(sg_request_t *req);
 static ngx_int_t sg_step_count_refusal(sg_request_t *req);
 static ngx_int_t sg_step_send_refusal(sg_request_t *req);
@@ -301,7 +301,7 @@ static ngx_int_t
 sg_step_claim_workspace(sg_request_t *req)
 {
     if (!sg_workspace_limit.applies(req)) {
-        req->step = sg_step_share;
+        req->step = sg_step_open_job;
         return NGX_OK;
     }
 
@@ -313,33 +313,21 @@ sg_step_claim_workspace(sg_request_t *req)
 static ngx_int_t
 sg_step_judge_workspace(sg_request_t *req)
 {
-    return sg_decide_verdict(req, sg_step_judge_workspace, sg_step_share);
-}
-
-
-static ngx_int_t
-sg_step_share(sg_request_t *req)
-{
-    sg_code_e code;
-    ngx_int_t rc = sg_shared_limit_decide(req, &code);
-
-    if (rc != NGX_OK) {
-        req->step = sg_step_share;
-        return rc;
-    }
-
-    sg_request_debug(req, "pool and targets: %s", sg_refusals[code].code);
-
-    return sg_decide(req, SG_CHECK_LIMIT, code,
-                     sg_route_starts_job(req->route) ? sg_step_open_job
-                                                     : sg_step_pass);
+    return sg_decide_verdict(req, sg_step_judge_workspace, sg_step_open_job);
 }
 
 
 static ngx_int_t
 sg_step_open_job(sg_request_t *req)
 {
-    sg_code_e code = sg_job_check(req);
+    sg_code_e code;
+
+    if (!sg_route_starts_job(req->route)) {
+        req->step = sg_step_share;
+        return NGX_OK;
+    }
+
+    code = sg_job_check(req);
 
     if (code != SG_PASSED) {
         return sg_decide(req, SG_CHECK_LIMIT, code, sg_step_pass);
@@ -382,6 +370,24 @@ sg_step_judge_job(sg_request_t *req)
 
     sg_request_debug(req, "job reservation: %s", sg_refusals[code].code);
 
+    return sg_decide(req, SG_CHECK_LIMIT, code, sg_step_share);
+}
+
+
+/* This comes last, so that no later wait holds places or upsets a pace. */
+static ngx_int_t
+sg_step_share(sg_request_t *req)
+{
+    sg_code_e code;
+    ngx_int_t rc = sg_shared_limit_decide(req, &code);
+
+    if (rc != NGX_OK) {
+        req->step = sg_step_share;
+        return rc;
+    }
+
+    sg_request_debug(req, "pool and targets: %s", sg_refusals[code].code);
+
     return sg_decide(req, SG_CHECK_LIMIT, code, sg_step_pass);
 }
 
@@ -402,6 +408,7 @@ sg_step_pass(sg_request_t *req)
     sg_request_debug(req, "passed");
 
     sg_inspect_close(req);
+    sg_job_outlast_client(req);
 
     if (req->admitted == 0) {
         req->admitted = sg_now();

@@ -303,10 +303,7 @@ sg_job_judge_reservation(sg_request_t *req)
         req->resets_at = sg_result_number(&job->store_call, 3);
     }
 
-    if (outcome == SG_RESERVATION_TAKEN) {
-        sg_job_outlast_client(req);
-
-    } else {
+    if (outcome != SG_RESERVATION_TAKEN) {
         sg_job_abandon(job);
     }
 

@@ -120,7 +120,7 @@ sg_shared_limit_ask_early(sg_request_t *req)
     sg_request_permit_t *shared;
 
     if (req->shared || !req->scrape_claimed || !sg_shared_limit_applies(req)
-        || req->route->dry_run != SG_DRY_RUN_OFF
+        || req->route->dry_run != SG_DRY_RUN_OFF || req->route->job_start
         || sg_early_from_of(req) > sg_now())
     {
         return NGX_OK;

@@ -48,6 +48,33 @@ sg_settle_permit_confirmed(sg_waiter_t *waiter)
 }
 
 
+/*
+ * What the scrape tells about its targets, or NULL if it has not begun.  Only an
+ * answer that could have shown a target's 429 may end its backoff.
+ */
+static const sg_outcomes_t *
+sg_settle_outcomes(sg_request_permit_t *shared)
+{
+    static const sg_outcomes_t unknown;
+
+    sg_request_t    *req = shared->req;
+    sg_route_conf_t *route = req->capped_by;
+
+    if (!shared->passed || route == NULL) {
+        return NULL;
+    }
+
+    if (req->outcomes.stated == 0
+        && (route->outcome == NULL || route->job_start
+            || sg_upstream_is_cached(req->r)))
+    {
+        return &unknown;
+    }
+
+    return &req->outcomes;
+}
+
+
 /* This and the next return true if the answer's end must wait for the store. */
 static bool
 sg_settle_lease(sg_request_claim_t *claim, int64_t charge, bool wait)
@@ -67,15 +94,13 @@ sg_settle_lease(sg_request_claim_t *claim, int64_t charge, bool wait)
 static bool
 sg_settle_permit(sg_request_permit_t *shared, bool wait)
 {
-    sg_request_t *req = shared->req;
-    sg_permit_t  *permit = shared->permit;
-    bool          begun = shared->passed && req->capped_by;
+    sg_permit_t *permit = shared->permit;
 
     shared->permit = NULL;
     shared->release.wake = sg_settle_permit_confirmed;
 
     return permit
-           && sg_permit_release(permit, begun ? &req->outcomes : NULL,
+           && sg_permit_release(permit, sg_settle_outcomes(shared),
                                 wait ? &shared->release : NULL)
                   == NGX_AGAIN
            && wait;

@@ -17,7 +17,7 @@
 --         leases     only under a pool's own tag.  Gates of 0.1.0 count the
 --                    pool there, so its slots are in both; see slots.lua
 
--- Beyond this, the unused limits that would be forgotten first are dropped.
+-- The most unused limits that are kept.
 local MAX_UNUSED = 100000
 
 local now_us = time[1] * 1000000 + time[2]
@@ -66,18 +66,31 @@ local function load_holder(name, holder)
     return records[field]
 end
 
--- Drops unused limits: a few more than were added, so that the set shrinks.
-local function forget_unused(added)
-    local names = call('ZRANGEBYSCORE', unused, '-inf', digits[now], 'LIMIT', 0, added + 8)
-    local excess = call('ZCARD', unused) - MAX_UNUSED
-
-    if excess > #names then
-        names = call('ZRANGE', unused, 0, excess - 1)
-    end
+local function drop_unused(from, to, most)
+    local names = call('ZRANGEBYSCORE', unused, from, to, 'LIMIT', 0, most)
 
     for _, name in ipairs(names) do
         call('ZREM', unused, name)
         call('HDEL', permits, 'l ' .. name)
+    end
+
+    return #names
+end
+
+-- Drops a few more of those that have ended than were added, so that the set
+-- shrinks.  It takes a flood of slow paces to fill it.  Those go first then, so
+-- that the flood does not push out every backoff and every fast pace.
+local function forget_unused(added)
+    drop_unused('-inf', digits[now], added + 8)
+
+    local excess = call('ZCARD', unused) - MAX_UNUSED
+
+    if excess > 0 then
+        excess = excess - drop_unused(digits[now + 2 * SG_MAX_BACKOFF / 1000], '+inf', excess)
+    end
+
+    if excess > 0 then
+        drop_unused('-inf', '+inf', excess)
     end
 end
 
