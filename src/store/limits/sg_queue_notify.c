@@ -64,18 +64,28 @@ sg_queue_post(sg_lease_record_t *record)
 }
 
 
+/* Gives the head, and returns how many from there may try.  Under the lock. */
+static size_t
+sg_queue_front(uint64_t workspace, sg_lease_record_t **head)
+{
+    size_t length = sg_wait_list_length(&sg_node.zone->leases, workspace);
+
+    *head = sg_wait_list_head(&sg_node.zone->leases, workspace);
+
+    return *head ? ngx_min(length, SG_QUEUE_FRONT) : 0;
+}
+
+
 /* Wakes this worker's requests that are the first or have an offer. */
 static void
 sg_queue_on_notify(uint64_t workspace)
 {
     size_t             n;
     sg_lease_record_t *record;
-    sg_lease_table_t  *leases = &sg_node.zone->leases;
 
     sg_zone_lock(sg_node.zone);
 
-    record = sg_wait_list_head(leases, workspace);
-    n = ngx_min(sg_wait_list_length(leases, workspace), SG_QUEUE_FRONT);
+    n = sg_queue_front(workspace, &record);
 
     for (bool first = true; n; n--, record = record->next, first = false) {
         if (record->owner == ngx_pid
@@ -136,19 +146,18 @@ sg_queue_offer(uint64_t workspace, int64_t slots, bool further)
     size_t             n;
     int32_t            limit;
     sg_lease_record_t *record;
-    sg_lease_table_t  *leases = &sg_node.zone->leases;
 
     /* Most of the time nothing waits, and that takes no lock to see. */
 
-    if (slots <= 0 || leases->waiting == 0 || !sg_node.conf->queues) {
+    if (slots <= 0 || sg_node.zone->leases.waiting == 0
+        || !sg_node.conf->queues) {
         return;
     }
 
     sg_zone_lock(sg_node.zone);
 
-    record = sg_wait_list_head(leases, workspace);
-    n = ngx_min(sg_wait_list_length(leases, workspace), SG_QUEUE_FRONT);
-    limit = record ? record->prev->limit : 0;
+    n = sg_queue_front(workspace, &record);
+    limit = n ? record->prev->limit : 0;
 
     for (/* void */; n; n--, record = record->next) {
         if (record->offer == SG_OFFER_NONE || !further) {
