@@ -112,15 +112,14 @@ sg_queue_send_unsent(ngx_event_t *ev)
 
 
 /*
- * Another worker is told only after this one has written its calls to Redis.
- * Otherwise its try might come before the release that it is meant to follow.
+ * Another worker is told in the next pass, in which this one writes its calls
+ * to Redis.  A try that overtakes the release is refused, and made again.
  */
 static void
 sg_queue_tell_later(ngx_pid_t pid, uint64_t workspace)
 {
     size_t i;
 
-    sg_event_cancel(&sg_unsent.event);
     ngx_post_event(&sg_unsent.event, &ngx_posted_next_events);
 
     for (i = 0; i < sg_unsent.n; i++) {
