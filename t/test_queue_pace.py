@@ -1,6 +1,8 @@
 """A queue keeps up with a distant Redis, in order; and how direct requests and inputs share it."""
 
+import os
 import re
+import signal
 import time
 
 import pytest
@@ -113,6 +115,29 @@ def test_tries_that_are_under_way_together_keep_their_order(start_far, distance,
             found = re.findall(rf"/{name}/(\d+)", " ".join(x.target for x in backend.seen))
             assert sorted(map(int, found)) == list(range(len(found)))
     assert backend.peak == 4
+
+
+def test_a_slot_that_is_left_to_an_earlier_request_is_kept_from_other_nodes(
+    start_node, backend, redis
+):
+    settings = {"accounts": accounts(concurrency=2), "location": QUEUE, "server": OPERATING}
+    one, two = start_node(**settings, workers=1), start_node(**settings)
+    redis.client.zadd("sg:{acme}:v1:leases", dict.fromkeys("ab", 2**50))
+    line_up(one, ["/earlier?hold"])
+    wait_for(lambda: redis.client.strlen("sg:{acme}:v1:line"), "its try")
+    (stopped,) = one.workers()
+    one.reload()
+    os.kill(stopped, signal.SIGSTOP)
+    try:
+        redis.client.delete("sg:{acme}:v1:leases", "sg:{acme}:v1:line")
+        one.send("/later?hold")
+        backend.wait_active(1)
+        line_up(two, ["/other"])
+    finally:
+        os.kill(stopped, signal.SIGCONT)
+
+    backend.wait_active(2)
+    assert [seen.target for seen in backend.seen] == ["/later?hold", "/earlier?hold"]
 
 
 def test_a_long_list_costs_redis_no_more_for_each_scrape(start_far, distance, redis):

@@ -252,6 +252,7 @@ typedef enum {
     X(number, outcome)                                                         \
     X(number, in_use)       /* slots, or SG_UNKNOWN */                         \
     X(number, spare)        /* slots left for the node's waiting requests */   \
+    X(number, entries)      /* that a grant leaves it in the wait list */      \
     X(number, left)         /* credits, or SG_UNKNOWN */                       \
     X(number, resets_at)    /* when their period ends, if they are known */    \
     X(number, wait)         /* ms until a pause or a block ends */

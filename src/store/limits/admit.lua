@@ -61,18 +61,19 @@ local function pause_end(pauses, host, hosts)
     end
 end
 
--- Returns whether the slots may be taken, and how many the node has to give.
+-- Returns whether the slots may be taken, how many the node has to give, and
+-- after a grant, the number of its entries in the wait list.
 --
 -- Slots are kept for the requests that wait ahead on the same node.  Some of
 -- those have asked for a lease, and need no more if they have got it.
 --
 -- One slot is also kept for each entry that is ahead in the wait list.  The
 -- node's own place there belongs to its first request.  If that gets its slots,
--- the node leaves the list.  If it is refused, the node joins the list or renews
--- its entries.  The node's later requests come after all other entries.
+-- their entries go.  If it is refused, the node joins the list or renews its
+-- entries.  The node's later requests come after all other entries.
 local function may_take_slots(leases, wait_list, lease, slots, queue_policy, free, earlier, asked)
     local node = string.sub(lease, 1, SG_NODE_ID_LEN)
-    local ahead, behind = read_wait_list(wait_list, node)
+    local ahead, behind, own = read_wait_list(wait_list, node)
 
     for serial, count in string.gmatch(asked, '(%-%d+):(%d+)') do
         local other = node .. serial
@@ -88,13 +89,17 @@ local function may_take_slots(leases, wait_list, lease, slots, queue_policy, fre
 
     if earlier > 0 then
         free = free - #(behind or '') / SG_WAIT_ENTRY_SIZE
-    elseif free >= slots and behind then
-        write_wait_list(wait_list, ahead, '', behind)
-    elseif free < slots and queue_policy == SG_QUEUE_WAITING then
+    end
+
+    local granted, kept = free >= earlier + slots, math.max(earlier, own - slots)
+
+    if granted and kept ~= own then
+        write_wait_list(wait_list, ahead, wait_entries(node, kept), behind)
+    elseif not granted and earlier == 0 and queue_policy == SG_QUEUE_WAITING then
         write_wait_list(wait_list, ahead, wait_entries(node, slots), behind)
     end
 
-    return free >= earlier + slots, free
+    return granted, free, granted and kept or 0
 end
 
 -- A charge that opens no window leaves the key's expiry as it is, so its write
@@ -168,7 +173,7 @@ local function admit(values, budget, leases, credits, reservations, wait_list, p
     local SG_ADMIT_VALUES, at =
         unpack_from(SG_ADMIT_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
     local outcome, in_use, left, wait = SG_ADMIT_PASSED, SG_UNKNOWN, SG_UNKNOWN, 0
-    local resets_at, spare = 0, 0
+    local resets_at, spare, entries = 0, 0, 0
     local report, charged = '', true
 
     if now > deadline then
@@ -215,8 +220,8 @@ local function admit(values, budget, leases, credits, reservations, wait_list, p
         if queue_policy == SG_QUEUE_IGNORE then
             granted = in_use + slots <= concurrency
         else
-            granted, spare = may_take_slots(leases, wait_list, lease, slots, queue_policy,
-                                            concurrency - in_use, earlier, asked)
+            granted, spare, entries = may_take_slots(leases, wait_list, lease, slots, queue_policy,
+                                                     concurrency - in_use, earlier, asked)
         end
 
         if granted then

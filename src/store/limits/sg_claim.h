@@ -65,6 +65,7 @@ typedef struct {
     sg_code_e code;
     bool      charged;  /* the windows were charged */
     bool batch_running; /* no slot is free, and a batch of the workspace runs */
+    bool slots_kept;    /* it has passed, and Redis keeps more for this node */
     bool credits_reserved;  /* they are too few, but only for reservations */
     uint64_t   retry_after; /* ms */
     sg_quota_t quota;

@@ -37,7 +37,7 @@ struct sg_queue_entry_s {
 static void
 sg_queue_entry_close(sg_queue_entry_t *entry)
 {
-    bool              first;
+    bool              first, last;
     sg_lease_record_t record = *entry->record;
     sg_lease_table_t *leases = &sg_node.zone->leases;
     sg_admission_t   *admission = entry->admission;
@@ -46,6 +46,7 @@ sg_queue_entry_close(sg_queue_entry_t *entry)
 
     first = sg_wait_list_head(leases, record.workspace_fingerprint)
             == entry->record;
+    last = entry->record->next == entry->record;
     sg_lease_table_close(leases, entry->record);
 
     sg_zone_unlock(sg_node.zone);
@@ -58,7 +59,9 @@ sg_queue_entry_close(sg_queue_entry_t *entry)
         sg_queue_notify(record.workspace_fingerprint);
     }
 
-    if (first && admission->verdict.lease == NULL) {
+    if ((first && admission->verdict.lease == NULL)
+        || (last && admission->verdict.slots_kept))
+    {
         sg_queue_leave_redis(&record);
     }
 

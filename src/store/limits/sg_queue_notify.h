@@ -47,9 +47,9 @@ void sg_queue_offer_freed(uint64_t workspace, int64_t slots);
 void sg_queue_offer_spare(uint64_t workspace, int64_t slots);
 
 /*
- * Call it after a record has left the wait list without a slot.  If that list
- * is now empty, or the record waited for several slots, Redis stops keeping
- * slots for this node, and tells the others.
+ * Call it after a record has left the wait list, if Redis may still keep slots
+ * for it.  If that list is now empty, or the record waited for several slots,
+ * Redis stops keeping slots for this node, and tells the others.
  */
 void sg_queue_leave_redis(const sg_lease_record_t *record);
 

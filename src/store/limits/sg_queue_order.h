@@ -3,9 +3,10 @@
  * different workers and so over different connections.
  *
  * Each claim tells Redis how many slots wait ahead of it, and gets only a slot
- * that those do not need.  Some of them may have been granted by then, without
- * the node's knowing.  So the claim also names the leases that they have asked
- * for, and admit.lua does not count those twice.
+ * that those do not need; Redis then keeps theirs from other nodes.  Some of
+ * them may have been granted by then, without the node's knowing.  So the claim
+ * also names the leases that they have asked for, and admit.lua does not count
+ * those twice.
  */
 
 #ifndef SG_QUEUE_ORDER_H

@@ -341,6 +341,7 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
     verdict->charged = nwindows && outcome != SG_ADMIT_OVER_RATE;
     verdict->in_use = reply->in_use;
     verdict->spare = reply->spare;
+    verdict->slots_kept = reply->entries > 0;
     verdict->credits = reply->left;
     verdict->resets_at = reply->resets_at;
     verdict->retry_after = reply->wait;

@@ -8,31 +8,34 @@
 -- try.  It leaves when it gets the slots or has no request left.  A dead node
 -- stops trying, so its entries expire after SG_WAIT_ENTRY_TTL.
 --
+-- A node also has entries for the free slots that one of its requests has left
+-- to earlier ones, so that no other node takes them before those have asked.
+--
 -- Needs   clock.lua
 
--- Returns the entries that are ahead of the node's, and those behind them,
--- without any that have expired.  If the node is not in the list, all entries
--- are ahead and the second result is nil.
+-- Returns the entries that are ahead of the node's, those behind them, and the
+-- number of its own, without any that have expired.  If the node is not in the
+-- list, all entries are ahead and the second result is nil.
 local function read_wait_list(wait_list, node)
     local text = call('GET', wait_list)
 
     if not text then
-        return ''
+        return '', nil, 0
     end
 
-    local ahead, behind = {}, nil
+    local ahead, behind, own = {}, nil, 0
 
     for at = 1, #text, SG_WAIT_ENTRY_SIZE do
         local id, expires = unpack_from(SG_WAIT_ENTRY_FORMAT, text, at)
 
         if expires > now and id == node then
-            behind = behind or {}
+            behind, own = behind or {}, own + 1
         elseif expires > now then
             table.insert(behind or ahead, string.sub(text, at, at + (SG_WAIT_ENTRY_SIZE - 1)))
         end
     end
 
-    return table.concat(ahead), behind and table.concat(behind)
+    return table.concat(ahead), behind and table.concat(behind), own
 end
 
 -- Fresh entries for a node that waits for so many slots.
