@@ -1,6 +1,6 @@
 /*
  * Runs the scheduler against a model of the gate, one ms at a time.  The model
- * lets two inputs and 100 ms worth of others wait for a target, for 2 s at most.
+ * lets two inputs, and 100 ms worth of others, wait up to 2 s for a target.
  */
 
 #include "unit.h"
@@ -79,10 +79,10 @@ model(int64_t slots, int64_t total, int64_t slow, int count, bool subdomains)
     sg_input_index_init(&m->sites->index, total);
 
     for (int i = 0; i < total; i++) {
-        m->site_of[i] = i < slow ? 1 + i * count / slow : FAST;
-        snprintf(line, sizeof(line),
-                 "{\"url\":\"https:\\/\\/h%d.Site%d.test/%d\"}",
-                 subdomains ? i : 0, m->site_of[i], i);
+        m->site_of[i] = i < slow ? 1 + (int64_t) i * count / slow : FAST;
+        (void) snprintf(line, sizeof(line),
+                        "{\"url\":\"https:\\/\\/h%d.Site%d.test/%d\"}",
+                        subdomains ? i : 0, m->site_of[i], i);
         sg_input_index_add(&m->sites->index, sg_cstr(line));
     }
 
@@ -115,7 +115,8 @@ end_try(model_t *m, try_t *try)
     sg_target_reply_t reply = { 0 };
 
     if (m->site_of[try->index] != FAST) {
-        snprintf(domain, sizeof(domain), "site%d.test", m->site_of[try->index]);
+        (void) snprintf(domain, sizeof(domain), "site%d.test",
+                        m->site_of[try->index]);
         reply = (sg_target_reply_t){
             sg_name_hash(sg_cstr(domain)),
             (double) target->interval,

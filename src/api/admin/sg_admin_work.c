@@ -287,7 +287,7 @@ sg_report_wait_code(json_t *state)
 }
 
 
-/* The slots that a batch could use.  It says so if its targets allow only few. */
+/* The slots that a batch could use.  It says so if its sites allow few. */
 static int64_t
 sg_report_wants(json_t *batch, json_t *state)
 {

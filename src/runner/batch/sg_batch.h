@@ -13,8 +13,8 @@
  *
  * A batch that waits for the backend, for credits, for a target or for a place
  * keeps its lease, and costs nothing but its probes.  One that cannot write
- * hands the lease back, so that its lost answers are refunded and another runner
- * may try.
+ * hands the lease back, so that its lost answers are refunded and another
+ * runner may try.
  */
 
 #ifndef SG_BATCH_H

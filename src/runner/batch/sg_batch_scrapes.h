@@ -4,7 +4,7 @@
  *   a place is granted -> the input is read -> it is sent -> the outcome is
  *   written, or the input rests until its next try -> the place is given back
  *
- * New inputs go in their order, until sg_batch_sites.h has a reason to sort them.
+ * New inputs go in their order, until sg_batch_sites.h sorts them.
  */
 
 #ifndef SG_BATCH_SCRAPES_H

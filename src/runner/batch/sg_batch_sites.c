@@ -11,7 +11,7 @@
 #define SG_NOTICEABLE_WAIT 3
 #define SG_SORTED_TURN     10000
 
-/* With so many open inputs resting, a batch is sorted; and more are deferred. */
+/* Resting inputs: so many have a batch sorted, and no more stay open then. */
 #define SG_MANY_RESTING 64
 #define SG_MAX_RESTING  (SG_MAX_OPEN_INPUTS / 2)
 

@@ -1,7 +1,7 @@
 /*
  * A batch runs its inputs in their order until a target holds one up, or many
- * rest after their targets have failed.  It is then sorted by site, for the rest
- * of its lease: a thread indexes the inputs, and sg_sites.h chooses among them.
+ * rest after their targets have failed.  It is then sorted by site until its
+ * lease ends: a thread indexes the inputs, and sg_sites.h chooses among them.
  * An input that waits for its target is deferred, so that it is not one of the
  * few that may be open.  A batch that has deferred inputs is sorted at once.
  *

@@ -1,6 +1,6 @@
 /*
- * How far a batch is: which inputs are open or deferred, and which results are written.
- * One state holds both, so no input has two outcomes or none.
+ * How far a batch is: which inputs are open or deferred, and which results are
+ * written.  One state holds both, so no input has two outcomes or none.
  */
 
 #ifndef SG_PROGRESS_H

@@ -1,5 +1,5 @@
 /*
- * A binary heap whose nodes are members of its items.  The lowest key is on top.
+ * A binary heap whose nodes are members of its items, lowest key on top.
  */
 
 #ifndef SG_HEAP_H

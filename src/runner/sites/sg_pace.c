@@ -86,7 +86,7 @@ sg_pace_learn(sg_pace_t *pace, const sg_paced_try_t *try,
     pace->passed = passed;
     pace->passed_number = try->number;
 
-    /* If another has taken its turn, it has waited for a whole interval more. */
+    /* If another has taken its turn, it has waited an interval more. */
 
     pace->crowded = try->planned
                     && (double) reply->waited
@@ -120,7 +120,7 @@ sg_pace_refused(sg_pace_t *pace, const sg_paced_try_t *try,
 
     pace->crowded = true;
 
-    /* Its wait has run out.  Another takes its place unless enough still wait. */
+    /* Its wait has run out.  Another takes its place unless some wait. */
 
     if (!closed && now - try->sent >= SG_LONG_WAIT) {
         pace->window = MAX(pace->in_flight + (pace->last_number < try->number),

@@ -100,7 +100,7 @@ sg_sites_free(sg_sites_t *sites)
 
 /*
  * An input is sent early enough to find a free slot and to make up for a late
- * timer.  It then waits in the gate, so the lead is shorter where slots are few.
+ * timer.  It then waits in the gate, so the lead is shorter with few slots.
  */
 static double
 sg_sites_lead(const sg_sites_t *sites, const sg_site_t *site)
@@ -244,7 +244,7 @@ sg_host_compare_queues(const void *a, const void *b)
 }
 
 
-/* The hosts with most inputs go first, so that their limits are learnt early. */
+/* The hosts with most inputs go first, so their limits are learnt early. */
 void
 sg_sites_open(sg_sites_t *sites, sg_input_due_pt due, void *data)
 {
@@ -310,7 +310,7 @@ sg_sites_find(const sg_sites_t *sites, uint32_t name)
 }
 
 
-/* Moves a host to the site whose domain it is under.  False if it has stayed. */
+/* Moves a host to the site whose domain it is under.  False if it stays. */
 static bool
 sg_sites_guess(sg_sites_t *sites, sg_site_host_t *host)
 {
@@ -472,7 +472,7 @@ sg_sites_add(sg_sites_t *sites, uint32_t name)
     sg_list_t *link;
     sg_site_t *site;
 
-    /* Before the index is whole, no more than one for each slot can be named. */
+    /* Before the index is whole, one for each slot can be named at most. */
 
     if (sites->hosts && sites->count >= sites->index.nhosts + sites->slots) {
         return &sites->overflow;

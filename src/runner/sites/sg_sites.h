@@ -5,8 +5,8 @@
  * Each host has a queue of its inputs.  Only the gate knows the targets, so a
  * site is made when an answer names one.  The host of that input then belongs
  * to the site, and so does every host under its domain, until an answer for one
- * of them says otherwise.  The other hosts share a site with no limit.  A site's
- * hosts take turns, and sg_pace.h says when the site is due.
+ * of them says otherwise.  The other hosts share a site with no limit.  A
+ * site's hosts take turns, and sg_pace.h says when the site is due.
  *
  * A site that is due is one of three kinds:
  *
@@ -27,8 +27,9 @@
 #include "runner/sites/sg_pace.h"
 
 
-/* The most bytes that it takes.  Each host is counted with a site of its own. */
-#define sg_sites_memory(inputs, hosts) (4096 + 16 * (inputs) + 320 * (hosts))
+/* The most bytes that it takes.  Each host is counted with a site. */
+#define sg_sites_memory(inputs, hosts)                                         \
+    (4096 + 16 * (inputs) + 320 * (int64_t) (hosts))
 
 typedef struct sg_site_host_s sg_site_host_t;
 typedef int64_t (*sg_input_due_pt)(void *data, int64_t index);
@@ -96,8 +97,8 @@ void sg_sites_put_first(sg_sites_t *sites, int64_t index);
 bool sg_sites_is_limited(sg_sites_t *sites, int64_t index);
 
 /*
- * When an input can be taken: "now", later, or SG_NEVER if that needs the end of
- * a try.  After "now", the second returns its index.
+ * When an input can be taken: "now", later, or SG_NEVER if a try must end
+ * first.  After "now", the second returns its index.
  */
 int64_t sg_sites_next(sg_sites_t *sites, int64_t now);
 int64_t sg_sites_take(sg_sites_t *sites, int64_t now);
