@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from harness.scripted import ScriptedBackend
 from harness.sharing import ROUTE, hold, key, queue, served, sharing, statuses, waiting
 from harness.system import wait_for
 
@@ -319,3 +320,28 @@ def test_a_request_that_waits_elsewhere_takes_only_one_interval(start_either, ba
     backend.release()
     assert client.answer().status == 200
     assert closed_for(scrape(gate, workspace="b")) > 5
+
+
+@pytest.mark.parametrize(
+    ("limit", "query", "throttled"),
+    [
+        ("site.test", f"{OTHER}&{SITE}", 1),
+        ("site.test", "urls=other.test&urls=site.test", 1),
+        ("*", f"url=raw:page&{SITE}", 1),
+        ("*", f"{OTHER}&{SITE}", 2),
+    ],
+    ids=["no limit", "no limit, in a list", "inline", "two outcomes of one URL"],
+)
+def test_a_site_is_not_stopped_by_what_another_url_got(start, running, limit, query, throttled):
+    backend = running(ScriptedBackend())
+    backend.will_send({"history": [429] * throttled, "wait": 300})
+    route = f"""scrapegate on; scrapegate_fields_in query; scrapegate_target url urls[] inline=raw:;
+        scrapegate_outcome status=history[] retry_after=wait;
+        proxy_pass http://127.0.0.1:{backend.port};"""
+    gate = start(**sharing(f"{limit} wait=0", server=f"location /history {{ {route} }}"))
+
+    assert gate.get(f"/history?{query}", key("a")).status == 200
+    assert scrape(gate, workspace="b").status == 200
+
+    gate.get(f"/history?{SITE}&url=shop.site.test", key("a"))
+    assert closed_for(scrape(gate, workspace="b")) > 290

@@ -44,6 +44,23 @@ def test_what_the_target_of_a_host_is(start):
     assert {url: denied(gate.post({"url": url})) for url in targets} == targets
 
 
+def test_a_name_that_backends_read_in_two_ways_counts_as_both(start):
+    gate = start(
+        http=limits("glass.test deny", "xn--fu-hia.test deny", "* rate=1/h"), location=ROUTE
+    )
+    urls = ["glaß.test", "http://www.gla%C3%9F.test/", "fuß.test", "xn--gla-7ka.test"]
+
+    assert [denied(gate.post({"url": url})) for url in urls] == [
+        "glass.test",
+        "glass.test",
+        "xn--fu-hia.test",
+        200,
+    ]
+
+    urls = ["press.test", "preß.test", "bücher.test"]
+    assert [gate.post({"url": url}).code for url in urls] == [200, "TARGET_BUSY", 200]
+
+
 def test_the_most_specific_name_applies(start):
     named = ["ok.test", "no.ok.test deny", "yes.no.ok.test backoff=off", "org", "192.0.2.1"]
     gate = start(

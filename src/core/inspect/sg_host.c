@@ -41,7 +41,7 @@ sg_host_replace(char *name, char from, char to)
  * the hyphens in "name".
  */
 static char *
-sg_host_to_ascii(char *name)
+sg_host_to_ascii(char *name, int idna)
 {
     char *mapped = NULL;
     int   flags = IDN2_NO_ALABEL_ROUNDTRIP;
@@ -64,7 +64,7 @@ sg_host_to_ascii(char *name)
      * rules allow.
      */
 
-    if (idn2_to_ascii_8z(name, &mapped, flags | IDN2_NONTRANSITIONAL) != IDN2_OK
+    if (idn2_to_ascii_8z(name, &mapped, flags | idna) != IDN2_OK
         && idn2_to_ascii_8z(name, &mapped, flags | IDN2_TRANSITIONAL)
                != IDN2_OK)
     {
@@ -82,7 +82,7 @@ sg_host_to_ascii(char *name)
  * and maps full-width letters and international names.
  */
 static bool
-sg_host_spell(sg_str_t raw, sg_host_t *host)
+sg_host_spell(sg_str_t raw, int idna, sg_host_t *host)
 {
     bool    ascii = true;
     char   *name, *mapped = NULL;
@@ -103,7 +103,7 @@ sg_host_spell(sg_str_t raw, sg_host_t *host)
     }
 
     if (!ascii) {
-        name = mapped = sg_host_to_ascii(name);
+        name = mapped = sg_host_to_ascii(name, idna);
         if (name == NULL) {
             return false;
         }
@@ -125,13 +125,13 @@ sg_host_spell(sg_str_t raw, sg_host_t *host)
 
 
 static sg_url_e
-sg_host_of_name(sg_str_t raw, sg_host_t *host)
+sg_host_of_name(sg_str_t raw, int idna, sg_host_t *host)
 {
     const char    *label;
     sg_address_t   address = { { [10] = 0xff, 0xff } };
     struct in_addr ipv4;
 
-    if (!sg_host_spell(raw, host)) {
+    if (!sg_host_spell(raw, idna, host)) {
         return SG_URL_MALFORMED;
     }
 
@@ -172,7 +172,7 @@ sg_is_port(sg_str_t text)
 
 
 static sg_url_e
-sg_host_of_authority(sg_str_t text, sg_host_t *host)
+sg_host_of_authority(sg_str_t text, int idna, sg_host_t *host)
 {
     size_t    i;
     sg_str_t  name;
@@ -200,7 +200,7 @@ sg_host_of_authority(sg_str_t text, sg_host_t *host)
             return SG_URL_MALFORMED;
         }
 
-        return sg_host_of_name(name, host);
+        return sg_host_of_name(name, idna, host);
     }
 
     name = sg_str_cut(&text, ']');
@@ -283,7 +283,7 @@ sg_url_host(sg_str_t url, bool clipped, sg_host_t *host)
         kind = SG_URL_MALFORMED;
 
     } else {
-        kind = sg_host_of_authority(authority, host);
+        kind = sg_host_of_authority(authority, IDN2_NONTRANSITIONAL, host);
     }
 
     if (kind == SG_URL_MALFORMED) {
@@ -291,6 +291,23 @@ sg_url_host(sg_str_t url, bool clipped, sg_host_t *host)
     }
 
     return http ? kind : SG_URL_NOT_HTTP;
+}
+
+
+bool
+sg_url_older_host(sg_str_t url, const sg_host_t *host, sg_host_t *older)
+{
+    if (host->len == 0 || strstr(host->text, "xn--") == NULL) {
+        return false;
+    }
+
+    url = sg_str_trim(url);
+    (void) sg_url_take_scheme(&url);
+    url = sg_url_until(url, "/?#");
+
+    return sg_host_of_authority(url, IDN2_TRANSITIONAL, older)
+               != SG_URL_MALFORMED
+           && !sg_str_eq(sg_host_text(host), sg_host_text(older));
 }
 
 

@@ -41,6 +41,12 @@ typedef struct {
  */
 sg_url_e sg_url_host(sg_str_t url, bool clipped, sg_host_t *host);
 
+/*
+ * Whether a backend with the IDNA rules of 2003, such as Qt or Scrapy, opens
+ * another host than the one above.  It spells a sharp s as "ss", for example.
+ */
+bool sg_url_older_host(sg_str_t url, const sg_host_t *host, sg_host_t *older);
+
 
 /*
  * Whether the URL could get another host if a backend decodes its escapes or

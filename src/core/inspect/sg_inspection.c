@@ -259,13 +259,49 @@ sg_inspect_domain(sg_inspection_t *in, const sg_rule_t *rule,
 }
 
 
+static void
+sg_inspect_count_url(sg_inspection_t *in, const sg_rule_t *rule)
+{
+    if (rule->kind != SG_RULE_URL) {
+        in->urls++;
+        in->has_single |= rule->field.lists == 0;
+    }
+}
+
+
+/* A name that backends spell in two ways is held to the limits of both. */
+static bool
+sg_inspect_domains(sg_inspection_t *in, const sg_rule_t *rule, sg_str_t url,
+                   const sg_host_t *host)
+{
+    sg_host_t older;
+
+    if (!sg_inspect_domain(in, rule, host)) {
+        return false;
+    }
+
+    if (!sg_url_older_host(url, host, &older)) {
+        return true;
+    }
+
+    sg_inspect_count_url(in, rule);
+
+    return sg_inspect_domain(in, rule, &older);
+}
+
+
 static bool
 sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
                   const sg_value_t *value, bool own)
 {
+    bool      is_read = own || sg_rule_reads(rule, site);
     sg_url_e  kind = SG_URL_MALFORMED;
     sg_host_t host, *first = &in->first_host[site];
     sg_str_t  text = value->text;
+
+    if (is_read) {
+        sg_inspect_count_url(in, rule);
+    }
 
     if (sg_value_is_string(value)) {
         if (rule->inline_prefix.len && sg_str_skip(&text, rule->inline_prefix))
@@ -292,11 +328,11 @@ sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
         return sg_invalid(in, rule, " must not be a local or private address.");
     }
 
-    if (!own && !sg_rule_reads(rule, site)) {
+    if (!is_read) {
         return true;
     }
 
-    if (in->target_rules && !sg_inspect_domain(in, rule, &host)) {
+    if (in->target_rules && !sg_inspect_domains(in, rule, text, &host)) {
         return false;
     }
 

@@ -114,6 +114,8 @@ typedef struct {
     sg_violation_t      violation;
     sg_host_t           first_host[SG_SITES];
     bool                other_hosts[SG_SITES];
+    size_t              urls; /* this and the next are for sg_targets_t */
+    bool                has_single;
     sg_findings_t       findings[SG_RULES_MAX];
 
     /* The targets that have a limit or a backoff, and those that have none. */

@@ -31,6 +31,8 @@ typedef struct {
 typedef struct {
     sg_target_t *target;
     size_t       n;
+    size_t       urls;       /* all of the request's, at other sites too */
+    bool         has_single; /* one of them is no element of a list */
 } sg_targets_t;
 
 #endif

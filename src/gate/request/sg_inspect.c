@@ -376,7 +376,8 @@ sg_keep_targets(sg_request_t *req, const sg_target_list_t *list,
             target[i].limit.rate.count, target[i].limit.rate.length);
     }
 
-    *kept = (sg_targets_t){ target, list->n };
+    kept->target = target;
+    kept->n = list->n;
 
     return NGX_OK;
 }
@@ -395,6 +396,9 @@ sg_scan_conclude(sg_scan_t *scan, ngx_int_t rc)
     in = &scan->body->in;
 
     if (in->violation.code == SG_PASSED) {
+        req->targets.urls = in->urls;
+        req->targets.has_single = in->has_single;
+
         if (sg_keep_targets(req, &in->limited, &req->targets) != NGX_OK) {
             return NGX_ERROR;
         }

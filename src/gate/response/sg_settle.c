@@ -49,29 +49,38 @@ sg_settle_permit_confirmed(sg_waiter_t *waiter)
 
 
 /*
- * What the scrape tells about its targets, or NULL if it has not begun.  Only an
- * answer that could have shown a target's 429 may end its backoff.
+ * What the scrape tells about its targets.  Only an answer that could have shown
+ * a target's 429 may end its backoff.
+ *
+ * Nor may the 429 of another URL begin one.  A URL that is in no list may have
+ * had all the outcomes.  One in a list has one, even if the answer left it out.
  */
-static const sg_outcomes_t *
-sg_settle_outcomes(sg_request_permit_t *shared)
+static sg_outcomes_t
+sg_settle_outcomes(sg_request_t *req)
 {
-    static const sg_outcomes_t unknown;
-
-    sg_request_t    *req = shared->req;
+    size_t           i, missing;
+    sg_targets_t    *targets = &req->shared->claim.targets;
+    sg_outcomes_t    unknown = { 0 }, outcomes = req->outcomes;
     sg_route_conf_t *route = req->capped_by;
 
-    if (!shared->passed || route == NULL) {
-        return NULL;
-    }
-
-    if (req->outcomes.stated == 0
+    if (outcomes.stated == 0
         && (route->outcome == NULL || route->job_start
             || sg_upstream_is_cached(req->r)))
     {
-        return &unknown;
+        return unknown;
     }
 
-    return &req->outcomes;
+    if (targets->has_single && targets->target[0].urls < targets->urls) {
+        return unknown;
+    }
+
+    for (missing = targets->urls, i = 0; i < SG_OUTCOMES; i++) {
+        missing -= ngx_min(missing, outcomes.count[i]);
+    }
+
+    outcomes.count[SG_OUTCOME_FAILED] += missing;
+
+    return outcomes;
 }
 
 
@@ -94,13 +103,19 @@ sg_settle_lease(sg_request_claim_t *claim, int64_t charge, bool wait)
 static bool
 sg_settle_permit(sg_request_permit_t *shared, bool wait)
 {
-    sg_permit_t *permit = shared->permit;
+    sg_permit_t  *permit = shared->permit;
+    sg_outcomes_t outcomes;
+    bool          begun = permit && shared->passed && shared->req->capped_by;
+
+    if (begun) {
+        outcomes = sg_settle_outcomes(shared->req);
+    }
 
     shared->permit = NULL;
     shared->release.wake = sg_settle_permit_confirmed;
 
     return permit
-           && sg_permit_release(permit, sg_settle_outcomes(shared),
+           && sg_permit_release(permit, begun ? &outcomes : NULL,
                                 wait ? &shared->release : NULL)
                   == NGX_AGAIN
            && wait;
