@@ -48,7 +48,7 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 MODULE  := $(BUILD)/ngx_http_scrapegate_module.so
 OBJS    := $(BUILD)/nginx/objs
 SUITE   := t --ignore t/real --ignore t/soak --ignore t/package --ignore t/upgrade
-PYTEST  := $(PYTHON) -m pytest -n 3
+PYTEST  := $(PYTHON) -m pytest -n 6
 ASAN    := $(BUILD)/sanitized
 FETCHED := $(BUILD)/fetched
 NEWER   := $(abspath $(FETCHED)/newer)

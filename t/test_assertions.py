@@ -12,7 +12,7 @@ from harness.redis_server import Relay
 
 def granted(in_use, credits):
     """How the reply to an admission that has passed begins."""
-    return struct.pack("<ddd", 0, in_use, credits)
+    return struct.pack("<ddddd", 0, in_use, 0, 0, credits)
 
 
 class LyingRelay(Relay):

@@ -226,7 +226,7 @@ local function admit(values, budget, leases, credits, reservations, wait_list, p
 
         if granted then
             take_slots(leases, lease, slots, now + ttl)
-            in_use, spare = in_use + slots, spare - slots
+            in_use, spare = in_use + slots, math.max(spare - slots, 0)
         elseif batch_running and call('EXISTS', batch_running) == 1 then
             outcome = SG_ADMIT_NO_SLOT_IN_BATCH
         else

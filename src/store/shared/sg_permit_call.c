@@ -131,9 +131,10 @@ sg_permit_encode(sg_redis_call_t *redis_call, sg_command_t *cmd)
     sg_permit_t      *permit = call->permit;
     bool              claims = permit && call->operation != SG_PERMIT_RELEASE;
 
-    if ((claims && permit->released)
-        || (call->operation == SG_PERMIT_ACQUIRE
-            && sg_node_is_recovering(permit->tag)))
+    if (claims
+        && (permit->released
+            || (call->operation == SG_PERMIT_ACQUIRE
+                && sg_node_is_recovering(permit->tag))))
     {
         return false;
     }
