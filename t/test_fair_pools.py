@@ -204,19 +204,24 @@ def test_without_redis_a_node_queues_by_itself(start_node, backend, redis):
     assert (statuses(clients), backend.peak) == ([200] * 2, 1)
 
 
-def test_the_permit_is_asked_for_beside_the_workspaces_claim(start_node, relay, backend):
+@pytest.mark.parametrize(
+    "body", [None, b'{"url":"site.test"}'], ids=["a query", "a body that comes with its header"]
+)
+def test_the_permit_is_asked_for_beside_the_first_claim(start_node, relay, backend, body):
     settings = pool(2, "30s", "* rate=100/s concurrency=2")
+    settings["location"] = settings["location"].replace("in query", "in json query")
     gate = start_node(**settings, redis=f"{relay.url} timeout=10s", debug=True, workers=1)
     gate.get("/?url=other.test", key("b"))  # A worker's first scrape waits for the overrides.
     old = len(gate.debug_lines())
-    relay.hold = b"{a}:v1:leases"
+    relay.hold = b"{a}:v1:key"
 
-    client = gate.send("/?url=site.test", key("a"))
+    path = "/" if body else "/?url=site.test"
+    client = gate.send(path, key("a"), {"Content-Type": "application/json"}, body)
     wait_for(lambda: any("permit_ops {~shared} submitted" in x for x in gate.debug_lines()[old:]))
     assert len(backend.seen) == 1
     relay.hold = None
 
-    assert client.answer().status == 200
+    assert (client.answer().status, backend.seen[1].body) == (200, body or b"")
 
 
 def test_what_its_workspace_refuses_keeps_no_place_and_no_pace(start_node, backend, redis):

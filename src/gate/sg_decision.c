@@ -27,6 +27,7 @@ typedef enum {
 
 
 static ngx_int_t sg_step_identify(sg_request_t *req);
+static ngx_int_t sg_step_verify(sg_request_t *req);
 static ngx_int_t sg_step_claim_caller(sg_request_t *req);
 static ngx_int_t sg_step_judge_caller(sg_request_t *req);
 static ngx_int_t sg_step_authorize(sg_request_t *req);
@@ -192,17 +193,15 @@ sg_step_identify(sg_request_t *req)
 
     sg_caller_limit_begin(req, &own->admission.claim);
 
-    req->step = sg_step_claim_caller;
+    req->step = sg_step_verify;
 
     return sg_caller_search(req, &own->admission.claim);
 }
 
 
 static ngx_int_t
-sg_step_claim_caller(sg_request_t *req)
+sg_step_verify(sg_request_t *req)
 {
-    ngx_int_t rc;
-
     sg_caller_verify(req);
 
     if (req->key) {
@@ -210,7 +209,16 @@ sg_step_claim_caller(sg_request_t *req)
                          &req->key->id, &req->key->workspace->id);
     }
 
-    rc = sg_decide_claim(req, req->claims, sg_step_judge_caller);
+    req->step = sg_step_claim_caller;
+
+    return sg_inspect_read_body_early(req);
+}
+
+
+static ngx_int_t
+sg_step_claim_caller(sg_request_t *req)
+{
+    ngx_int_t rc = sg_decide_claim(req, req->claims, sg_step_judge_caller);
 
     req->is_scrape |= rc != NGX_ERROR && req->route->mode == SG_MODE_ON;
 

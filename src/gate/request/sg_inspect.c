@@ -8,6 +8,7 @@
 #include "nginx_hooks/sg_event.h"
 #include "nginx_hooks/sg_request_body.h"
 #include "os/sg_clock.h"
+#include "store/sg_node.h"
 #include "store/targets/sg_overrides.h"
 
 
@@ -81,7 +82,8 @@ sg_inspect_awaits_body(sg_request_t *req)
 bool
 sg_inspect_may_wait(sg_request_t *req)
 {
-    return sg_inspect_awaits_body(req) || !sg_overrides_are_known();
+    return (sg_inspect_awaits_body(req) && !req->body_read_early)
+           || !sg_overrides_are_known();
 }
 
 
@@ -153,6 +155,25 @@ sg_inspect_read_body(sg_request_t *req)
     r->write_event_handler = ngx_http_core_run_phases;
 
     return NGX_OK;
+}
+
+
+ngx_int_t
+sg_inspect_read_body_early(sg_request_t *req)
+{
+    ngx_http_request_t *r = req->r;
+    off_t               length = r->headers_in.content_length_n;
+
+    req->body_read_early = sg_node.redis && req->identity == SG_PASSED
+                           && req->route->mode == SG_MODE_ON
+                           && sg_inspect_awaits_body(req)
+                           && r->http_version < NGX_HTTP_VERSION_20
+                           && r->request_body == NULL
+                           && r->headers_in.expect == NULL && length > 0
+                           && length <= SG_PIECE
+                           && length <= r->header_in->last - r->header_in->pos;
+
+    return req->body_read_early ? sg_inspect_read_body(req) : NGX_OK;
 }
 
 

@@ -26,6 +26,12 @@ bool sg_inspect_may_wait(sg_request_t *req);
  * req->targets.
  */
 ngx_int_t sg_inspect_read_body(sg_request_t *req);
+
+/*
+ * The same, but only for a valid caller's small body that has come with its
+ * header.  That takes no wait, and lets the caller's claim take the slot too.
+ */
+ngx_int_t sg_inspect_read_body_early(sg_request_t *req);
 ngx_int_t sg_inspect(sg_request_t *req);
 
 /* Gives up a scan that is under way, and frees the hosts in req->params. */

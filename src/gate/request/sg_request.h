@@ -94,6 +94,7 @@ struct sg_request_s {
     unsigned uri_changes:4; /* of r at that time */
     unsigned resuming:1;
     unsigned reading_body:1;
+    unsigned body_read_early:1; /* before the caller's claim */
     unsigned inspected:1;
     unsigned scan_failed:1;
     unsigned scrape_claimed:1;
