@@ -374,3 +374,32 @@ TEST(a_host_rests_until_the_last_of_its_failed_inputs_is_due)
     assert_int_equal(sg_sites_take(m->sites, START + 9000), 1);
     model_free(m);
 }
+
+
+/* Each host is searched for along the filled places that follow its own. */
+TEST(hosts_that_were_chosen_for_their_hashes_do_not_crowd_the_index)
+{
+    char             host[32], line[64];
+    int64_t          total = 1000, length = 0, longest = 0;
+    sg_input_index_t index;
+
+    sg_input_index_init(&index, total);
+
+    for (int i = 0; index.count < total / 2; i++) {
+        (void) snprintf(host, sizeof(host), "h%d.test", i);
+
+        if (sg_name_hash(sg_cstr(host)) % (2 * total) < 50) {
+            (void) snprintf(line, sizeof(line), "{\"url\":\"https://%s/\"}",
+                            host);
+            sg_input_index_add(&index, sg_cstr(line));
+        }
+    }
+
+    for (int64_t i = 0; i < 2 * total; i++) {
+        length = index.table[i] ? length + 1 : 0;
+        longest = MAX(longest, length);
+    }
+
+    assert_in_range(longest, 1, 100);
+    sg_input_index_free(&index);
+}

@@ -1,6 +1,7 @@
 #include "runner/sites/sg_input_index.h"
 
 #include <jansson.h>
+#include <openssl/rand.h>
 
 #include "core/base/sg_digest.h"
 #include "core/inspect/sg_host.h"
@@ -27,6 +28,8 @@ sg_input_index_init(sg_input_index_t *index, int64_t total)
         .table = sg_new_array(uint32_t, 2 * total),
         .total = total,
     };
+
+    (void) RAND_bytes((uint8_t *) &index->seed, sizeof(index->seed));
 }
 
 
@@ -69,12 +72,14 @@ sg_host_names(sg_str_t host, uint32_t hash)
 }
 
 
+/* Without the seed, a list could be made whose hosts all seek one place. */
 static uint32_t
 sg_input_index_find_host(sg_input_index_t *index, sg_str_t host)
 {
     uint32_t  hash = sg_name_hash(host);
     uint32_t *table = index->table;
-    int64_t   size = 2 * index->total, at = hash % size;
+    int64_t   size = 2 * index->total;
+    int64_t   at = (uint32_t) sg_fingerprint(index->seed, host) % size;
 
     while (table[at] && index->hosts[table[at] - 1].hash[0] != hash) {
         at = (at + 1) % size;

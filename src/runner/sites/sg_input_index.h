@@ -1,7 +1,7 @@
 /*
  * Where each input of a batch is in its file, and the host of its URL.  A host
  * is known only by hashes, so long names take no more room.  Two hosts with one
- * hash count as one, which can slow them down but loses nothing.
+ * hash may count as one, which can slow them down but loses nothing.
  */
 
 #ifndef SG_INPUT_INDEX_H
@@ -32,6 +32,7 @@ typedef struct {
 
     /* Until it is whole: a hash table of 1 more than each host's index. */
     uint32_t *table;
+    uint64_t  seed;
     int64_t   total;
 } sg_input_index_t;
 
