@@ -139,7 +139,7 @@ sg_batch_end_turn(void *data)
 {
     sg_batch_t *b = data;
 
-    if (sg_capacity_is_short(&sg_runner.site_memory)) {
+    if (sg_share_is_wanted(&b->sorting.memory)) {
         b->winding_down = true;
         sg_batch_advance_soon(b);
 

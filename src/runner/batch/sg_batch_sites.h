@@ -6,7 +6,8 @@
  * few that may be open.  A batch that has deferred inputs is sorted at once.
  *
  * The index takes from sg_runner.site_memory.  While others wait for that, a
- * batch hands its lease back after a turn, and so queues for it again.
+ * batch hands its lease back after a turn, and so queues for it again, unless
+ * its workspace holds less than each of theirs.
  */
 
 #ifndef SG_BATCH_SITES_H

@@ -217,3 +217,12 @@ sg_share_give_back(sg_share_t *share, int64_t amount)
     share->capacity->used -= amount;
     sg_capacity_changed(share->capacity);
 }
+
+
+bool
+sg_share_is_wanted(const sg_share_t *share)
+{
+    sg_share_t *next = sg_capacity_next(share->capacity);
+
+    return next && next->holder->held <= share->holder->held;
+}

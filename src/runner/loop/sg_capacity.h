@@ -60,6 +60,9 @@ void sg_share_ask(sg_share_t *share, int64_t amount);
 void sg_share_stop_asking(sg_share_t *share);
 void sg_share_give_back(sg_share_t *share, int64_t amount);
 
+/* Whether a workspace waits that holds no more than this share's does. */
+bool sg_share_is_wanted(const sg_share_t *share);
+
 #define sg_share_is_asking(share) sg_list_is_linked(&(share)->link)
 
 #endif
