@@ -1,10 +1,14 @@
 """A pool with `wait=`, and the fair queue that it shares with targets."""
 
+import re
+
 import pytest
 
+from harness.admin import Admin
 from harness.client import load
+from harness.redis_groups import raw
 from harness.sharing import customers, hold, key, queue, served, sharing, statuses, waiting
-from harness.system import wait_for
+from harness.system import ROOT, wait_for
 
 FULL, BUSY = "CAPACITY_EXCEEDED", "TARGET_BUSY"
 
@@ -286,3 +290,16 @@ def test_the_long_queue_of_a_dead_node_holds_up_nobody(start_node, backend, redi
     redis.client.zadd(expiries, dict.fromkeys(redis.client.zrange(expiries, 0, -1), 0))
 
     assert alive.get(key=key("a")).status == 200
+
+
+@pytest.mark.parametrize("limits", [(), ("* concurrency=2 rate=50/s",)], ids=["pool", "target"])
+def test_the_manuals_redis_permissions_are_enough(start, redis, limits):
+    manual = (ROOT / "docs/redis.md").read_text()
+    redis.client.execute_command(*re.search(r"^ACL SETUSER[^`]*", manual, re.M)[0].split())
+    login = f"redis://gate:PASSWORD@127.0.0.1:{redis.port} timeout=10s"
+    gate = start(**pool(2, "30s", *limits), redis=login)
+
+    assert load([gate], 8, 2, "/?delay=5&url=site.test", key("a")) == {200: 16}
+    if limits:
+        assert Admin(gate).get("/targets/site.test").json["in_flight"] == 0
+    assert raw(redis, "ACL", "LOG") == []

@@ -99,7 +99,7 @@ class Clients:
     def add(self, gates, count, workspace, site, path="/scrape?", pause=0, patience=None):
         """The clients are spread over the gates. `patience()` gives seconds until a hang-up.
 
-        A "{}" in `site` is another number in each request.
+        `pause` follows each 200. A "{}" in `site` is another number in each request.
         """
         request = f"GET {path}&url=https://{site}/ HTTP/1.1\r\nHost: gate\r\n"
         request += f"X-Api-Key: {key(workspace)}\r\n\r\n"
@@ -126,7 +126,7 @@ class Clients:
                 self.calls.append(Call(workspace, sent, time.monotonic(), status))
                 if writer and not stays:
                     writer = writer.close()
-                await asyncio.sleep(pause if status == 200 else max(pause, 0.1))
+                await asyncio.sleep(pause if status == 200 else 0.1)
         finally:
             if writer:
                 writer.close()

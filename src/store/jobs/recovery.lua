@@ -78,19 +78,6 @@ local function remove_files(saved)
     })
 end
 
-local function restore_cancellation(task)
-    task.cancelled = true
-
-    if task.entry then
-        ask_for_report(task)
-    else
-        unschedule(task)
-        activate(task)
-    end
-
-    store_task(task)
-end
-
 -- The state is changed as text, since cjson cannot tell [] from {}.
 local function mark_broken(task)
     local rest = string.sub(task.state or '{}', 2)
@@ -127,7 +114,8 @@ local function restore_batch(saved)
         finish(task, 'failed')
         store_task(task)
     elseif saved.cancelled and not task.cancelled then
-        restore_cancellation(task)
+        cancel_task(task)
+        store_task(task)
     else
         return false
     end

@@ -342,6 +342,19 @@ local function unschedule(task)
     note_crowding(task)
 end
 
+-- Only a runner can end a task and remove its inputs.  So a cancelled one becomes
+-- active at once, even if its queue is full.
+local function cancel_task(task)
+    task.cancelled = true
+
+    if task.entry then
+        ask_for_report(task)
+    else
+        unschedule(task)
+        activate(task)
+    end
+end
+
 -- Makes the task due after the delay.  With no delay it becomes active, or
 -- waits at the end of its queue if that is full.  A batch that cannot go on is
 -- queued as if it came later, or such batches would keep yielding to each

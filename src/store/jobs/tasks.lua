@@ -164,16 +164,7 @@ function operations.cancel(id)
     end
 
     if not task.finished then
-        task.cancelled = true
-
-        -- Only a runner can end it and remove its inputs.  So it becomes active
-        -- at once, even if its queue is full.
-        if task.entry then
-            ask_for_report(task)
-        else
-            unschedule(task)
-            activate(task)
-        end
+        cancel_task(task)
     end
 
     return { SG_TASKS_DONE, store_task(task), 1 - call('EXISTS', alive) }
