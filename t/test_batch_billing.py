@@ -142,14 +142,14 @@ def test_the_charges_of_a_batch_are_remembered_while_it_reports(batch, redis):
     assert all(redis.client.pttl(key) > WEEK - 60_000 for key in keys)
 
 
-def test_a_batch_in_flight_counts_as_running_for_90_seconds(acme, batch, redis):
+def test_a_batch_in_flight_counts_as_running_for_180_seconds(acme, batch, redis):
     def seconds_left():
         return redis.client.pttl("sg:{acme}:v1:batch") / 1000
 
     other = Batch(acme)
     batch.report(1, [0], flying=True)
     other.report(0, end="failed")
-    assert 75 < seconds_left() <= 90
+    assert 165 < seconds_left() <= 180
 
     batch.report(1, [0])
     assert 0 < seconds_left() <= 10

@@ -6,7 +6,7 @@
 #include "runner/task/sg_task_lease.h"
 
 
-#define SG_BEATS_PER_TTL   4
+#define SG_BEATS_PER_TTL   3
 #define SG_RENEWED_AT_ONCE 1000
 
 typedef struct {

@@ -1,5 +1,5 @@
 /*
- * Keeps all task leases alive, four times in their TTL.  One call renews a
+ * Keeps all task leases alive, three times in their TTL.  One call renews a
  * thousand of them, on a connection that waits for no place, no disk and no
  * report.  With a gate that lacks that call, each task is reported instead.
  */

@@ -128,9 +128,9 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def idle_cpu(site, case, most, options):
+def idle_cpu(site, case, most, options, seconds=None):
     time.sleep(options.settle)
-    runner, redis, gate = site.cores(options.seconds)
+    runner, redis, gate = site.cores(seconds or options.seconds)
     measured = f"{runner + redis:.3f} ({runner:.3f} and {redis:.3f}; the gate {gate:.3f})"
     return Figure(case, f"runner and Redis < {most} cores", measured, runner + redis < most)
 
@@ -158,6 +158,7 @@ def large_pages(slots, mib, options):
 
 
 def jobs_in_flight(workspaces, options):
+    """Its CPU time is measured for longer, so that every job is reported once meanwhile."""
     jobs, workspaces = options.scaled(5000), options.scaled(workspaces)
     case = f"{jobs:,} jobs in flight, " + (
         f"{workspaces:,} workspaces" if workspaces > 1 else "one workspace"
@@ -171,7 +172,7 @@ def jobs_in_flight(workspaces, options):
         site.trigger(jobs, 1)
         with contextlib.suppress(AssertionError):
             wait_for(lambda: time.sleep(0.5) or site.scraper.counts()[1] >= jobs, within=60)
-        cpu = idle_cpu(site, case, 0.1, options)
+        cpu = idle_cpu(site, case, 0.1, options, options.seconds * 140 / 60)
         (scraped, flying), peak = site.scraper.counts(), site.peak_mib()
     measured = f"{flying:,} of {scraped:,} scrapes"
     yield Figure(case, "all are in flight, once", measured, scraped == flying == jobs)

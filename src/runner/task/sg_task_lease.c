@@ -6,12 +6,12 @@
 
 
 /*
- * A task with no news is reported every 60 to 80 s.  That is how it learns that
+ * A task with no news is reported every 120 to 160 s.  That is how it learns that
  * a gate of 0.1.0 has cancelled it, and how its workspace stays marked as
  * having a running batch.
  */
-#define SG_QUIET_REPORT_INTERVAL 80000
-#define SG_QUIET_REPORT_SPREAD   40000
+#define SG_QUIET_REPORT_INTERVAL 160000
+#define SG_QUIET_REPORT_SPREAD   80000
 
 #define SG_REPORT_RETRY 1000 /* ms */
 

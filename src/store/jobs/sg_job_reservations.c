@@ -10,8 +10,8 @@
 
 #define SG_RESERVATION_KEYS "leases credits reservations batch"
 
-/* With inputs in flight and no news, a runner reports only every 60 s. */
-#define SG_FLYING_TTL 90000
+/* With inputs in flight and no news, a runner reports only every 160 s. */
+#define SG_FLYING_TTL 180000
 
 #define SG_MAX_UNPAID 1024
 

@@ -7,7 +7,9 @@
 #include <sg_scripts.h>
 
 
-#define SG_MAX_ROUND_TRIP 250000 /* microseconds */
+/* In microseconds. */
+#define SG_MAX_ROUND_TRIP  250000
+#define SG_ROUND_TRIP_STEP 10000
 
 /* A worker has queues served no more often than once in so many ms. */
 #define SG_MIN_SERVE_INTERVAL 8
@@ -206,6 +208,20 @@ sg_serve_after(int64_t ms)
 }
 
 
+/*
+ * Starts are booked two round trips ahead, and a backoff does not stop those.
+ * So one slow call, such as the first on a connection, must count for little.
+ */
+static void
+sg_round_trip_note(uint64_t took)
+{
+    took = ngx_min(took, 2 * sg_round_trip + SG_ROUND_TRIP_STEP);
+    took = ngx_min(took, SG_MAX_ROUND_TRIP);
+
+    sg_round_trip = (3 * sg_round_trip + took) / 4;
+}
+
+
 bool
 sg_permit_call_end(sg_permit_call_t *call, const redisReply *raw,
                    sg_permit_verdict_t *verdict)
@@ -227,8 +243,7 @@ sg_permit_call_end(sg_permit_call_t *call, const redisReply *raw,
     SG_PERMIT_REPLY(SG_UNPACK)
 #undef SG_UNPACK
 
-    took = ngx_min(took, SG_MAX_ROUND_TRIP);
-    sg_round_trip = sg_round_trip ? (7 * sg_round_trip + took) / 8 : took;
+    sg_round_trip_note(took);
 
     if (call->permit == NULL || sg_str_eq(call->permit->tag, SG_SHARED_TAG)) {
         sg_serve_after(reply.serve_in);
