@@ -131,6 +131,21 @@ TEST(a_backend_that_refuses_half_of_all_inputs_takes_many_tries_to_end_one)
 }
 
 
+TEST(an_input_that_outlives_a_busy_answer_gives_the_others_more_tries)
+{
+    sg_retry_t r = { .outage_wait = OUTAGE_WAIT };
+    sg_tries_t lucky = { 0 };
+
+    assert_false(try_and_fail(&r, &lucky, SG_TROUBLE_BUSY, START));
+    sg_retry_begin(&r, &lucky);
+    sg_retry_succeed(&r, &lucky);
+    succeed(&r, 1000);
+
+    assert_int_equal(tries_until_error(&r, SG_TROUBLE_BUSY, 5), 6);
+    assert_int_equal(tries_until_error(&r, SG_TROUBLE_FAILED, 5), 3);
+}
+
+
 TEST(probes_grow_rarer_and_obey_retry_after)
 {
     sg_retry_t r = { .outage_wait = OUTAGE_WAIT };

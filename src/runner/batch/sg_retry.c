@@ -11,6 +11,7 @@
 /* "Busy" answers are the input's own once their chance is below this. */
 #define SG_NO_COINCIDENCE 1e-6
 #define SG_RECENT_TRIES   32
+#define SG_MAX_OUTLIVED   5
 
 /* In ms. */
 #define SG_FIRST_REST INT64_C(1000)
@@ -152,6 +153,7 @@ sg_retry_succeed(sg_retry_t *r, sg_tries_t *tries)
         r->last_outage = sg_retry_stretch(r);
     }
 
+    r->outlived = MIN(MAX(r->outlived, tries->busy), SG_MAX_OUTLIVED);
     r->successes++;
     r->latest_success = MAX(r->latest_success, tries->latest);
     r->after_success = true;
@@ -250,6 +252,8 @@ sg_retry_judge(const sg_retry_t *r, sg_tries_t *tries, sg_trouble_e trouble,
         return ++tries->failures >= SG_ATTEMPTS;
     }
 
+    tries->busy++;
+
     /* Whether a first failure was the input's own shows only afterwards. */
 
     if (!tries->suspect) {
@@ -257,7 +261,7 @@ sg_retry_judge(const sg_retry_t *r, sg_tries_t *tries, sg_trouble_e trouble,
         return false;
     }
 
-    return ++tries->failures >= SG_ATTEMPTS
+    return ++tries->failures >= SG_ATTEMPTS * (1 + r->outlived)
            && !sg_retry_is_coincidence(r, tries);
 }
 

@@ -13,7 +13,8 @@
  *     a time and pauses that grow with the outage, and no try spends an attempt.
  *   - An answer that may mean "busy" ends only a suspect input.  Three are not
  *     enough either, if so many of the others get that answer that chance would
- *     explain them.
+ *     explain them, or if another has succeeded after getting it.  Inputs that
+ *     rest come back together, and may find the backend busy with each other.
  *   - Such a try keeps its slot while it rests, so that a batch soon sends no
  *     more at once than the backend takes.
  *
@@ -45,6 +46,7 @@ typedef enum {
 typedef struct {
     int     failures; /* the attempts that it has spent */
     int     interruptions;
+    int     busy;   /* such answers that it has got outside an outage */
     int64_t first;  /* the batch's number for its first try */
     int64_t latest; /* and for its latest */
     int64_t due;    /* the next may begin then */
@@ -71,6 +73,9 @@ typedef struct {
     /* The last few dozen tries of inputs that were not suspect. */
     double recent;
     double recent_busy;
+
+    /* The most "busy" answers after which an input has yet succeeded. */
+    int outlived;
 
     /* These are about the time since the last success, and 0 after one. */
     int     failed_in_a_row; /* inputs that are not suspect */
