@@ -5,6 +5,7 @@
 # make test       unit tests, and tests against real nginx and Redis
 # make test-real  tests with a real scraper and real clients
 # make test-sanitized  the suite under ASan and UBSan, at the debug log level
+# make test-sanitized-short  the third of that which covers most of the C
 # make test-valkey     the tests about Redis, against Valkey
 # make test-newer      both of the next two, with hiredis 1.x and HTTP/3
 # make test-nginx-newer   the suite on Debian 13's nginx, 1.26
@@ -72,7 +73,7 @@ MAKE_PROGRAMS := $(PARALLEL) -f tools/programs.mk BUILD=$(BUILD) \
     $(foreach name,CC CFLAGS CPPFLAGS LDFLAGS WARNINGS SANITIZE,$(name)='$(subst ','\'',$($(name)))')
 
 .PHONY: all configure module $(BUILD)/scrapegate $(BUILD)/unit fuzzers
-.PHONY: run test test-real test-sanitized test-valkey
+.PHONY: run test test-real test-sanitized test-sanitized-short test-valkey
 .PHONY: install deb test-newer test-nginx-newer test-nginx-newest test-package test-upgrade
 .PHONY: bench bench-jobs bench-shared soak chaos chaos-nodes chaos-batch chaos-jobs chaos-shared
 .PHONY: fuzz lint format check-all clean
@@ -128,10 +129,17 @@ test-sanitized: need-test $(ASAN)/source/objs/nginx
 	ASAN_OPTIONS=detect_leaks=0:detect_odr_violation=0:quarantine_size_mb=32 \
 	    $(PYTEST) $(SUITE) --ignore t/test_demo.py
 
+# The whole suite under the sanitizers would take CI past twenty minutes.
+test-sanitized-short: SUITE := $(patsubst %,t/test_%.py,admin backend_jobs batch_sites batches \
+    broken_off caps credits deliveries fair_pools outcomes post_action queue redis reload rules \
+    set_field slots snapshots target_admin target_limits target_rules)
+test-sanitized-short: test-sanitized
+
 test-valkey: need-test all
 	server=$$(tools/conda-program $(BUILD) valkey-server valkey-server) && \
 	SCRAPEGATE_REDIS=$$server $(PYTEST) \
-	    $(patsubst %,t/test_%.py,redis redis_setups redis_tls credits pause queue windows)
+	    $(patsubst %,t/test_%.py,redis redis_setups redis_tls credits pause queue windows \
+	        fair_pools target_limits)
 
 # Debian 12 has no aioquic, and too old a version of much that it needs.
 $(NEWER):
