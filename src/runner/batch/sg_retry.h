@@ -44,15 +44,15 @@ typedef enum {
 
 /* The tries of one input.  Starts as all zeroes, but for "failures". */
 typedef struct {
-    int     failures; /* the attempts that it has spent */
+    int64_t first;     /* the batch's number for its first try */
+    int64_t latest;    /* and for its latest */
+    int64_t due;       /* the next may begin then */
+    int64_t failed_in; /* the stretch of its latest failure, or 0 */
+    int     failures;  /* the attempts that it has spent */
     int     interruptions;
-    int     busy;   /* such answers that it has got outside an outage */
-    int64_t first;  /* the batch's number for its first try */
-    int64_t latest; /* and for its latest */
-    int64_t due;    /* the next may begin then */
+    int     busy; /* such answers that it has got outside an outage */
     bool    keeps_slot;
     bool    suspect;
-    int64_t failed_in; /* the stretch of its latest failure, or 0 */
 } sg_tries_t;
 
 /* The tries of a batch.  Starts as all zeroes, but for "outage_wait". */
