@@ -20,6 +20,7 @@ class JsonBackend(Backend):
         status, body, *more = result if isinstance(result, tuple) else (200, result)
         kind = "text/html" if isinstance(body, bytes) else "application/json"
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
-        headers = {"Content-Type": kind, "Content-Length": len(body)} | dict(*more)
+        headers = {"Content-Type": kind, "Content-Length": len(body)}
+        headers |= {name.title(): value for name, value in dict(*more).items()}
         head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         return f"HTTP/1.1 {status} X\r\n{head}\r\n".encode() + body
