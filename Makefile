@@ -54,6 +54,7 @@ ASAN    := $(BUILD)/sanitized
 FETCHED := $(BUILD)/fetched
 NEWER   := $(abspath $(FETCHED)/newer)
 NEWEST  := $(abspath $(FETCHED)/newest)
+STREAM  := usr/lib/nginx/modules/ngx_stream_module.so
 
 # Whoever brings an nginx of their own does not want Debian's installed.
 NEEDS := $(if $(filter /usr/share/nginx/src,$(NGINX_SRC)),need-build,need-libraries)
@@ -125,7 +126,7 @@ test-sanitized: need-test $(ASAN)/source/objs/nginx
 	$(MAKE) all BUILD=$(ASAN) NGINX_SRC=$(ASAN)/source \
 	    CFLAGS="-O1 -g $(SANITIZE) -DSG_ASSERT_ABORTS"
 	SCRAPEGATE_BUILD=$(abspath $(ASAN)) SCRAPEGATE_DEBUG=1 \
-	SCRAPEGATE_NGINX=$(abspath $(ASAN))/source/objs/nginx \
+	SCRAPEGATE_NGINX=$(abspath $(ASAN))/source/objs/nginx SCRAPEGATE_STREAM_MODULE= \
 	ASAN_OPTIONS=detect_leaks=0:detect_odr_violation=0:quarantine_size_mb=32 \
 	    $(PYTEST) $(SUITE) --ignore t/test_demo.py
 
@@ -142,12 +143,12 @@ test-valkey: need-test all
 	        fair_pools target_limits)
 
 # Debian 12 has no aioquic, and too old a version of much that it needs.
-$(NEWER):
-	tools/debian-fetch binary trixie $@ nginx nginx-dev libhiredis-dev $(addprefix python3-, \
-	    aioquic cryptography openssl service-identity typing-extensions)
+$(NEWER)/$(STREAM):
+	tools/debian-fetch binary trixie $(NEWER) nginx nginx-dev libnginx-mod-stream libhiredis-dev \
+	    $(addprefix python3-,aioquic cryptography openssl service-identity typing-extensions)
 
-$(NEWEST):
-	tools/debian-fetch program forky $@ /usr/sbin/nginx nginx nginx-dev \
+$(NEWEST)/$(STREAM):
+	tools/debian-fetch program forky $(NEWEST) /usr/sbin/nginx nginx nginx-dev libnginx-mod-stream \
 	    libc6 libssl3t64 libpcre2-8-0 libzstd1 zlib1g
 
 $(FETCHED)/source:
@@ -159,12 +160,14 @@ $(FETCHED)/root-%:
 test-newer: test-nginx-newer test-nginx-newest
 
 # Only hiredis 1.x has hiredisSetAllocators, so the system's was not taken instead.
-test-nginx-newer test-nginx-newest: test-nginx-%: need-newer $(NEWER) $(abspath $(FETCHED))/%
+test-nginx-newer test-nginx-newest: test-nginx-%: need-newer $(NEWER)/$(STREAM) \
+    $(abspath $(FETCHED))/%/$(STREAM)
 	$(MAKE) all BUILD=$(BUILD)/$* NGINX_SRC=$(FETCHED)/$*/usr/share/nginx/src \
 	    CFLAGS="$(CFLAGS) -I$(NEWER)/usr/include -L$(NEWER)/usr/lib/$$($(CC) -print-multiarch)"
 	nm $(BUILD)/$*/$(notdir $(MODULE)) | grep -w hiredisSetAllocators
 	$(FETCHED)/$*/usr/sbin/nginx -v
 	SCRAPEGATE_BUILD=$(abspath $(BUILD)/$*) SCRAPEGATE_NGINX=$(abspath $(FETCHED)/$*)/usr/sbin/nginx \
+	SCRAPEGATE_STREAM_MODULE=$(abspath $(FETCHED)/$*)/$(STREAM) \
 	SCRAPEGATE_HTTP3=1 PYTHONPATH=$(NEWER)/usr/lib/python3/dist-packages \
 	    $(PYTEST) $(SUITE) --ignore t/test_demo.py
 
