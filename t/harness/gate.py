@@ -16,6 +16,8 @@ from .client import Http1, Http2, connect
 from .system import BUILD, PATIENCE, certify, free_port, kill_group, spawn, wait_for
 
 NGINX = os.environ.get("SCRAPEGATE_NGINX", "/usr/sbin/nginx")
+# Empty if nginx has its stream module built in.
+STREAM = os.environ.get("SCRAPEGATE_STREAM_MODULE", "/usr/lib/nginx/modules/ngx_stream_module.so")
 HTTP3 = "SCRAPEGATE_HTTP3" in os.environ
 DEBUG = "SCRAPEGATE_DEBUG" in os.environ
 PROTOCOLS = ["1.1", "2", *([pytest.param("3", id="http3")] if HTTP3 else [])]
@@ -29,7 +31,7 @@ WRONG_KEY = f"sk_{SECRET}_wrong"
 TOKENS = {name: f"{SECRET}-{name}-".ljust(40, "0") for name in ("admin", "runner", "metrics")}
 
 TEMPLATE = """\
-load_module {module};
+{modules}
 {user}
 daemon off;
 worker_processes {workers};
@@ -39,6 +41,7 @@ pid nginx.pid;
 error_log error.log info;
 {debug_log}
 events {{ worker_connections 4096; }}
+{stream}
 http {{
     log_format all escape=json '{{"status":"$status","gate":"$scrapegate_status",'
         '"workspace":"$scrapegate_workspace","key_id":"$scrapegate_key_id",'
@@ -93,6 +96,13 @@ def http2(nginx):
     return "; http2 on" if version >= [1, 25, 1] else " http2"
 
 
+def load_modules(build, stream):
+    paths = [build / "ngx_http_scrapegate_module.so"]
+    if stream:
+        paths = [STREAM, *paths, build / "ngx_stream_scrapegate_module.so"]
+    return " ".join(f"load_module {path};" for path in paths if path)
+
+
 def key_entry(key, name, **fields):
     return {"id": name, "sha256": hashlib.sha256(key.encode()).hexdigest(), **fields}
 
@@ -129,6 +139,7 @@ class Gate:
             "workers": 2,
             "registry": "",
             "scrapers": "",
+            "stream": "",
             "debug": DEBUG,
             **dict.fromkeys(("main", "redis", "http", "server", "location", "upstream"), ""),
         }
@@ -139,6 +150,7 @@ class Gate:
 
         `registry` has the options of scrapegate_accounts, and `build` is the module's directory.
         `upstream` goes into the upstream block, and `scrapers` replaces it.
+        `stream` goes into a stream block, and has the stream modules loaded.
         """
         self.settings.update(settings)
         given = self.settings
@@ -149,7 +161,8 @@ class Gate:
         scrapers = "upstream scrapers {{ server 127.0.0.1:{backend}; {upstream} }}"
         accounts_directive = f"scrapegate_accounts accounts.json {given['registry']};"
         derived = {
-            "module": given["build"] / "ngx_http_scrapegate_module.so",
+            "modules": load_modules(given["build"], given["stream"]),
+            "stream": given["stream"] and f"stream {{ {given['stream']} }}",
             "user": "user root;" if os.geteuid() == 0 else "",
             "accounts": "" if data is None else accounts_directive,
             "redis": given["redis"] and f"scrapegate_redis {given['redis']};",

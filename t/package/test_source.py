@@ -37,7 +37,7 @@ def check(monkeypatch, start_node, backend, redis):
         if modules:
             monkeypatch.setattr(harness, "BUILD", modules)
         else:
-            template = harness.TEMPLATE.replace("load_module {module};", "")
+            template = harness.TEMPLATE.replace("{modules}", "")
             monkeypatch.setattr(harness, "TEMPLATE", template)
         gate = start_node(location="scrapegate_response_limit 1k;")
 
