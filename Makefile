@@ -90,7 +90,7 @@ configure:
 # A running nginx has the old file mapped, so it is replaced, not overwritten.
 module: configure
 	@$(MAKE) $(MAKE_MODULE) modules
-	@install -C -m 644 $(OBJS)/$(notdir $(MODULE)) $(MODULE)
+	@install -C -m 644 -t $(BUILD) $(OBJS)/ngx_*_scrapegate_module.so
 
 $(BUILD)/scrapegate $(BUILD)/unit fuzzers:
 	@$(MAKE) $(MAKE_PROGRAMS) $@

@@ -9,7 +9,10 @@ OBJECTS := $(shell grep -o '^objs/addon/[^:]*\.o' objs/Makefile)
 $(OBJECTS): | objs/sg_scripts.h
 
 # A new objs/Makefile may list fewer files, and none that is newer.
-objs/ngx_http_scrapegate_module.so: objs/Makefile
+objs/ngx_http_scrapegate_module.so objs/ngx_stream_scrapegate_module.so: objs/Makefile
+
+# The linker reads this file, which nginx's Makefile does not know.
+objs/ngx_http_scrapegate_module.so: $(dir $(lastword $(MAKEFILE_LIST)))../src/module/exports.map
 
 # A dependency file may name a source that has moved.  Its object is then compiled again.
 %.c: ;

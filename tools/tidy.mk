@@ -2,7 +2,7 @@
 # headers or options have.  tools/lint sets BUILD.
 
 NGINX := $(addprefix $(BUILD)/nginx/,objs $(addprefix src/, \
-    core event event/modules event/quic os/unix http http/modules http/v2 http/v3))
+    core event event/modules event/quic os/unix http http/modules http/v2 http/v3 stream))
 
 OPTIONS := -D_GNU_SOURCE -Isrc $(addprefix -isystem ,$(NGINX))
 

@@ -197,6 +197,8 @@ typedef struct {
     u_char         *charge_on; /* a flag for each status; NULL: the default */
 
     sg_outcome_conf_t *outcome; /* may be NULL */
+
+    ngx_str_t egress_via; /* ADDRESS:PORT; empty: off */
 } sg_route_conf_t;
 
 
@@ -211,6 +213,9 @@ typedef struct {
 
 #define sg_route_names_job(route)                                              \
     ((route)->job_owner.variable || (route)->job_owner.rules)
+
+#define sg_route_gives_tickets(route)                                          \
+    ((route)->egress_via.len && (route)->mode == SG_MODE_ON)
 
 #define sg_route_reads_answer(route)                                           \
     ((route)->outcome && (route)->outcome->reads_body && !(route)->job_start)

@@ -115,6 +115,7 @@ sg_route_join_gate(ngx_conf_t *cf, sg_route_conf_t *route)
     }
 
     gate->used = true;
+    gate->store.tickets |= sg_route_gives_tickets(route);
     gate->store.queues |= route->limits.concurrency == SG_CONCURRENCY_QUEUE
                           || gate->store.targets
                           || (route->limits.pool && route->limits.pool->wait);
@@ -220,6 +221,7 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
                              &sg_default_sources);
     ngx_conf_merge_value(route->key_pass, prev->key_pass, 0);
     ngx_conf_merge_str_value(route->scope, prev->scope, "");
+    ngx_conf_merge_str_value(route->egress_via, prev->egress_via, "");
     ngx_conf_merge_ptr_value(route->cap, prev->cap, &sg_default_cap);
     ngx_conf_merge_bitmask_value(route->headers, prev->headers,
                                  ~(ngx_uint_t) 0);

@@ -9,6 +9,7 @@
 #include "gate/request/sg_cors.h"
 #include "gate/request/sg_inspect.h"
 #include "gate/request/sg_keys.h"
+#include "gate/request/sg_request_egress.h"
 #include "gate/response/sg_answer.h"
 #include "gate/response/sg_cap.h"
 #include "gate/response/sg_deadline.h"
@@ -42,6 +43,7 @@ static ngx_int_t sg_step_open_job(sg_request_t *req);
 static ngx_int_t sg_step_reserve_for_job(sg_request_t *req);
 static ngx_int_t sg_step_judge_job(sg_request_t *req);
 static ngx_int_t sg_step_share(sg_request_t *req);
+static ngx_int_t sg_step_open_ticket(sg_request_t *req);
 static ngx_int_t sg_step_pass(sg_request_t *req);
 static ngx_int_t sg_step_count_refusal(sg_request_t *req);
 static ngx_int_t sg_step_send_refusal(sg_request_t *req);
@@ -338,7 +340,7 @@ sg_step_open_job(sg_request_t *req)
     code = sg_job_check(req);
 
     if (code != SG_PASSED) {
-        return sg_decide(req, SG_CHECK_LIMIT, code, sg_step_pass);
+        return sg_decide(req, SG_CHECK_LIMIT, code, sg_step_open_ticket);
     }
 
     req->step = sg_step_reserve_for_job;
@@ -355,7 +357,7 @@ sg_step_reserve_for_job(sg_request_t *req)
     sg_request_debug(req, "running jobs: %s", sg_refusals[code].code);
 
     if (code != SG_PASSED) {
-        return sg_decide(req, SG_CHECK_LIMIT, code, sg_step_pass);
+        return sg_decide(req, SG_CHECK_LIMIT, code, sg_step_open_ticket);
     }
 
     req->step = sg_step_judge_job;
@@ -382,7 +384,7 @@ sg_step_judge_job(sg_request_t *req)
 }
 
 
-/* This comes last, so that no later wait holds places or upsets a pace. */
+/* No step after this one waits, which would hold places or upset a pace. */
 static ngx_int_t
 sg_step_share(sg_request_t *req)
 {
@@ -395,6 +397,19 @@ sg_step_share(sg_request_t *req)
     }
 
     sg_request_debug(req, "pool and targets: %s", sg_refusals[code].code);
+
+    return sg_decide(req, SG_CHECK_LIMIT, code, sg_step_open_ticket);
+}
+
+
+static ngx_int_t
+sg_step_open_ticket(sg_request_t *req)
+{
+    sg_code_e code = SG_PASSED;
+
+    if (sg_route_gives_tickets(req->route) && !sg_request_egress_open(req)) {
+        code = SG_GATE_UNAVAILABLE;
+    }
 
     return sg_decide(req, SG_CHECK_LIMIT, code, sg_step_pass);
 }

@@ -6,6 +6,7 @@
 #include "gate/request/sg_cors.h"
 #include "gate/response/sg_answer.h"
 #include "gate/response/sg_cap.h"
+#include "gate/response/sg_egress_cut.h"
 #include "gate/response/sg_hold.h"
 #include "gate/response/sg_input_answer.h"
 #include "gate/response/sg_outcome.h"
@@ -143,6 +144,10 @@ sg_filter_defer_header(sg_request_t *req)
 static ngx_int_t
 sg_filter_add_headers(sg_request_t *req)
 {
+    if (req->egress && sg_egress_cut_add_header(req) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
     return sg_answer_add_headers(req) == NGX_OK ? sg_cors_add_headers(req)
                                                 : NGX_ERROR;
 }
@@ -192,6 +197,10 @@ sg_header_filter(ngx_http_request_t *r)
         || sg_outcome_header(req) != NGX_OK || sg_hold_header(req) != NGX_OK)
     {
         return NGX_ERROR;
+    }
+
+    if (req->egress) {
+        sg_egress_cut_watch(req);
     }
 
     sg_price_answer(req);
@@ -266,6 +275,10 @@ sg_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
 
     sg_settle_body(req);
 
+    if (req->egress && sg_egress_cut_add_trailer(req, in) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
     if (req->from_runner && sg_input_answer_body(req, in) != NGX_OK) {
         return NGX_ERROR;
     }
@@ -324,7 +337,13 @@ sg_filter_upstream_state(ngx_http_request_t *r)
 static void
 sg_filter_upstream_body(ngx_http_request_t *r, ngx_buf_t *b)
 {
-    sg_outcome_read(sg_request_find(r), sg_str(b->pos, b->last - b->pos));
+    sg_request_t *req = sg_request_find(r);
+
+    sg_outcome_read(req, sg_str(b->pos, b->last - b->pos));
+
+    if (req->egress) {
+        sg_egress_cut_on_body(req);
+    }
 }
 
 

@@ -1,6 +1,7 @@
 #include "gate/sg_variables.h"
 
 #include "conf/sg_job_start_conf.h"
+#include "gate/request/sg_request_egress.h"
 #include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
 #include "nginx_hooks/sg_shutdown.h"
@@ -74,11 +75,13 @@ sg_variable_queue_time(sg_request_t *req, u_char *buf)
 static sg_str_t
 sg_variable_truncated(sg_request_t *req, u_char *buf)
 {
+    const sg_egress_use_t *use = sg_request_egress_use(req);
+
     if (!req->admitted) {
         return SG_NO_VALUE;
     }
 
-    return sg_cstr(req->truncated ? "1" : "0");
+    return sg_cstr(req->truncated || (use && use->budget.over) ? "1" : "0");
 }
 
 
@@ -151,6 +154,72 @@ sg_variable_job_slots(sg_request_t *req, u_char *buf)
 }
 
 
+static sg_str_t
+sg_variable_egress_user(sg_request_t *req, u_char *buf)
+{
+    const sg_egress_ticket_t *ticket = sg_request_egress_ticket(req);
+
+    return ticket ? sg_ticket_user(ticket) : SG_NO_VALUE;
+}
+
+
+static sg_str_t
+sg_variable_egress_password(sg_request_t *req, u_char *buf)
+{
+    const sg_egress_ticket_t *ticket = sg_request_egress_ticket(req);
+
+    return ticket ? sg_ticket_password(ticket) : SG_NO_VALUE;
+}
+
+
+static sg_str_t
+sg_variable_egress_address(sg_request_t *req, u_char *buf)
+{
+    return sg_route_gives_tickets(req->route) ? sg_view(req->route->egress_via)
+                                              : SG_NO_VALUE;
+}
+
+
+static sg_str_t
+sg_variable_egress_url(sg_request_t *req, u_char *buf)
+{
+    ngx_str_t                *via = &req->route->egress_via;
+    const sg_egress_ticket_t *ticket = sg_request_egress_ticket(req);
+
+    if (ticket == NULL) {
+        return SG_NO_VALUE;
+    }
+
+    buf = ngx_pnalloc(req->r->pool,
+                      sizeof("http://@") + sizeof(ticket->text) + via->len);
+    if (buf == NULL) {
+        return SG_NO_VALUE;
+    }
+
+    return sg_printed(buf, "http://%*s@%V", sizeof(ticket->text), ticket->text,
+                      via);
+}
+
+
+static sg_str_t
+sg_variable_egress_bytes(sg_request_t *req, u_char *buf)
+{
+    const sg_egress_use_t *use = sg_request_egress_use(req);
+
+    return use ? sg_printed(buf, "%uL", use->budget.bytes[SG_DOWNLOAD])
+               : SG_NO_VALUE;
+}
+
+
+static sg_str_t
+sg_variable_egress_refusals(sg_request_t *req, u_char *buf)
+{
+    const sg_egress_use_t *use = sg_request_egress_use(req);
+
+    return use ? sg_printed(buf, "%uD", use->refusals) : SG_NO_VALUE;
+}
+
+
 static struct {
     ngx_str_t      name;
     sg_variable_pt get;
@@ -167,6 +236,12 @@ static struct {
     { ngx_string("scrapegate_truncated"), sg_variable_truncated },
     { ngx_string("scrapegate_byte_limit"), sg_variable_byte_limit },
     { ngx_string("scrapegate_job_slots"), sg_variable_job_slots },
+    { ngx_string("scrapegate_egress_url"), sg_variable_egress_url },
+    { ngx_string("scrapegate_egress_user"), sg_variable_egress_user },
+    { ngx_string("scrapegate_egress_password"), sg_variable_egress_password },
+    { ngx_string("scrapegate_egress_address"), sg_variable_egress_address },
+    { ngx_string("scrapegate_egress_bytes"), sg_variable_egress_bytes },
+    { ngx_string("scrapegate_egress_refusals"), sg_variable_egress_refusals },
 };
 
 

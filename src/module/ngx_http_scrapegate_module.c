@@ -9,6 +9,7 @@
 #include "conf/sg_check_conf.h"
 #include "conf/sg_cost_conf.h"
 #include "conf/sg_directive.h"
+#include "conf/sg_egress_via_conf.h"
 #include "conf/sg_gate_conf.h"
 #include "conf/sg_job_start_conf.h"
 #include "conf/sg_jobs_conf.h"
@@ -28,6 +29,7 @@
 #include "module/sg_worker.h"
 #include "nginx_hooks/sg_error_log.h"
 #include "nginx_hooks/sg_phases.h"
+#include "store/egress/sg_tickets.h"
 #include "store/sg_target_zone.h"
 #include "store/sg_zone.h"
 
@@ -176,6 +178,9 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
     SG_ROUTE("scrapegate_response_limit", NGX_CONF_TAKE12,
              sg_set_response_limit, cap, NULL),
 
+    SG_ROUTE("scrapegate_egress_via", NGX_CONF_TAKE1,
+             sg_set_egress_via, egress_via, NULL),
+
     SG_ROUTE("scrapegate_headers", NGX_CONF_1MORE,
              sg_set_headers, headers, ngx_http_scrapegate_headers),
 
@@ -303,6 +308,31 @@ ngx_module_t  ngx_http_scrapegate_module = {
 
 
 static ngx_int_t
+ngx_http_scrapegate_add_zones(ngx_conf_t *cf, sg_store_conf_t *store)
+{
+    void *tag = &ngx_http_scrapegate_module;
+
+    if (store->targets) {
+        store->target_zone = sg_target_zone_add(cf, store->memory, tag);
+        if (store->target_zone == NULL) {
+            return NGX_ERROR;
+        }
+    }
+
+    if (store->tickets) {
+        store->ticket_zone = sg_tickets_add_zone(cf, tag);
+        if (store->ticket_zone == NULL) {
+            return NGX_ERROR;
+        }
+    }
+
+    store->zone = sg_zone_add(cf, store->memory, tag);
+
+    return store->zone ? NGX_OK : NGX_ERROR;
+}
+
+
+static ngx_int_t
 ngx_http_scrapegate_init(ngx_conf_t *cf)
 {
     static const struct {
@@ -343,19 +373,7 @@ ngx_http_scrapegate_init(ngx_conf_t *cf)
         }
     }
 
-    if (gate->store.targets) {
-        gate->store.target_zone = sg_target_zone_add(
-            cf, gate->store.memory, &ngx_http_scrapegate_module);
-
-        if (gate->store.target_zone == NULL) {
-            return NGX_ERROR;
-        }
-    }
-
-    gate->store.zone = sg_zone_add(cf, gate->store.memory,
-                                   &ngx_http_scrapegate_module);
-
-    return gate->store.zone ? NGX_OK : NGX_ERROR;
+    return ngx_http_scrapegate_add_zones(cf, &gate->store);
 }
 
 

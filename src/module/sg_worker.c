@@ -3,6 +3,7 @@
 #include "nginx_hooks/sg_shutdown.h"
 #include "store/accounts/sg_cache.h"
 #include "store/accounts/sg_plan_check.h"
+#include "store/egress/sg_tickets.h"
 #include "store/jobs/sg_spool_space.h"
 #include "store/limits/sg_lease.h"
 #include "store/limits/sg_orphans.h"
@@ -45,6 +46,10 @@ sg_worker_tick(ngx_event_t *ev)
 {
     if (!ngx_exiting && sg_interval_due(&sg_node.zone->sweep_at, SG_TICK)) {
         sg_orphans_release(sg_permit_release_orphan);
+
+        if (sg_node.conf->tickets) {
+            sg_tickets_close_orphans();
+        }
     }
 
     if (sg_node.redis) {
@@ -172,6 +177,10 @@ sg_worker_start(sg_store_conf_t *conf)
     sg_tallies_init();
     sg_leases_init();
     sg_permits_init();
+
+    if (conf->tickets) {
+        sg_tickets_init(conf->ticket_zone);
+    }
 
     if (sg_shutdown_watch() != NGX_OK) {
         return NGX_ERROR;

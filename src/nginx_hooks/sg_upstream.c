@@ -159,6 +159,19 @@ sg_upstream_watch_end(ngx_http_request_t *r)
 }
 
 
+void
+sg_upstream_drop_copy(ngx_http_upstream_t *u)
+{
+#if (NGX_HTTP_CACHE)
+    u->cacheable = 0;
+#endif
+
+    /* proxy_store keeps a file only if it has this length. */
+
+    u->headers_in.content_length_n = NGX_MAX_OFF_T_VALUE;
+}
+
+
 /*
  * The connection is half read, so it must not be used again, and the answer
  * must not be cached or stored as a whole one.
@@ -169,13 +182,7 @@ sg_upstream_stop_pipe(ngx_http_upstream_t *u)
     u->keepalive = 0;
     u->pipe->upstream_done = 1;
 
-#if (NGX_HTTP_CACHE)
-    u->cacheable = 0;
-#endif
-
-    /* proxy_store keeps a file only if it has this length. */
-
-    u->headers_in.content_length_n = NGX_MAX_OFF_T_VALUE;
+    sg_upstream_drop_copy(u);
 }
 
 

@@ -108,6 +108,9 @@ void sg_upstream_limit(ngx_http_request_t *r, off_t bytes);
 /* In the header filter: nginx must not read on just to fill its cache. */
 void sg_upstream_no_store(ngx_http_request_t *r);
 
+/* The same, for an answer whose body is being read with buffering. */
+void sg_upstream_drop_copy(ngx_http_upstream_t *u);
+
 /* In the body filter: reads nothing more, from a backend or from a file. */
 void sg_upstream_stop(ngx_http_request_t *r);
 

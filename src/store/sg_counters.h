@@ -10,6 +10,7 @@
 #include <ngx_config.h>
 #include <ngx_core.h>
 
+#include "core/limits/sg_egress_code.h"
 #include "core/limits/sg_outcomes.h"
 #include "core/limits/sg_refusal.h"
 
@@ -41,6 +42,8 @@ typedef struct {
     ngx_atomic_t   changes;
     ngx_atomic_t   bad_tokens;
     ngx_atomic_t   failed_deliveries;
+    ngx_atomic_t   egress_bytes[SG_DIRECTIONS];
+    ngx_atomic_t   egress_connections[SG_EGRESS_CODES];
     sg_histogram_t time[SG_TIMES];
 } __attribute__((aligned(64))) sg_counters_t;
 

@@ -46,9 +46,12 @@ typedef struct {
     sg_penalty_t     pause;
     bool             queues;  /* some route has a queue */
     bool             targets; /* there is a scrapegate_target_limit */
+    bool             tickets; /* some route gives egress tickets */
     bool             jobs;    /* there are batches or backends' jobs */
     bool             batches; /* there are batches */
     bool             durable; /* Redis holds what must not be lost */
+
+    ngx_shm_zone_t *ticket_zone; /* only if "tickets" is set */
 
     sg_spool_space_t *spools; /* a list of those of the batches */
 

@@ -1,5 +1,7 @@
 #include "store/sg_target_zone.h"
 
+#include "store/sg_zone.h"
+
 #include <openssl/rand.h>
 
 
@@ -57,11 +59,7 @@ sg_target_zone_add(ngx_conf_t *cf, size_t memory, void *tag)
 
     size = sizeof(sg_target_zone_t) + ngx_max(memory / 8, SG_MIN_PACES);
 
-    /* The slab pool takes a little for itself, and for each page. */
-
-    size += size / 64 + 8 * ngx_pagesize;
-
-    shm_zone = ngx_shared_memory_add(cf, &name, size, tag);
+    shm_zone = ngx_shared_memory_add(cf, &name, sg_zone_size_for(size), tag);
 
     if (shm_zone) {
         shm_zone->init = sg_target_zone_init;

@@ -99,6 +99,12 @@ typedef struct {
 ngx_shm_zone_t *sg_zone_add(ngx_conf_t *cf, size_t size, void *tag);
 
 /*
+ * The size of a zone from which that many bytes can be allocated.  The slab pool
+ * takes a little for itself, and for each page.
+ */
+#define sg_zone_size_for(bytes) ((bytes) + (bytes) / 64 + 8 * ngx_pagesize)
+
+/*
  * Both lock the zone.  sg_zone_lock_now() also returns the time.  It reads that
  * under the lock, so no holder sees an earlier time than the one before it.
  */

@@ -94,6 +94,31 @@ sg_metric_outcomes(ngx_buf_t *b, const sg_counters_t *counters)
 }
 
 
+static void
+sg_metric_egress(ngx_buf_t *b, const sg_counters_t *counters)
+{
+    sg_egress_code_e code;
+
+    sg_metric_head(b, "egress_bytes_total", "counter",
+                   "Bytes that the egress proxy has passed on.");
+    sg_append(b,
+              "scrapegate_egress_bytes_total{direction=\"download\"} %uA\n"
+              "scrapegate_egress_bytes_total{direction=\"upload\"} %uA\n",
+              counters->egress_bytes[SG_DOWNLOAD],
+              counters->egress_bytes[SG_UPLOAD]);
+
+    sg_metric_head(b, "egress_connections_total", "counter",
+                   "Connections to the egress proxy that have ended, "
+                   "by $scrapegate_egress_status.");
+
+    for (code = SG_EGRESS_PASSED; code < SG_EGRESS_CODES; code++) {
+        sg_append(b, "scrapegate_egress_connections_total{status=\"%s\"} %uA\n",
+                  sg_egress_refusal(code)->code,
+                  counters->egress_connections[code]);
+    }
+}
+
+
 /* The path of a socket may have bytes that a label must not. */
 static void
 sg_metric_make_label(sg_server_entry_t *server)
@@ -194,6 +219,7 @@ sg_status_metrics_begin(sg_api_t *api)
     sg_metric_decisions(b, c);
     sg_metric_outcomes(b, c);
     sg_metric_servers(b, servers);
+    sg_metric_egress(b, c);
     sg_metric(b, "slots_in_use", metrics.slots,
               "Slots of workspaces that this node holds.");
     sg_metric(b, "queued_requests", metrics.waiting,

@@ -215,6 +215,13 @@ sg_host_of_authority(sg_str_t text, int idna, sg_host_t *host)
 }
 
 
+sg_url_e
+sg_authority_host(sg_str_t authority, sg_host_t *host)
+{
+    return sg_host_of_authority(authority, IDN2_NONTRANSITIONAL, host);
+}
+
+
 static sg_str_t
 sg_url_until(sg_str_t url, const char *stops)
 {
@@ -283,7 +290,7 @@ sg_url_host(sg_str_t url, bool clipped, sg_host_t *host)
         kind = SG_URL_MALFORMED;
 
     } else {
-        kind = sg_host_of_authority(authority, IDN2_NONTRANSITIONAL, host);
+        kind = sg_authority_host(authority, host);
     }
 
     if (kind == SG_URL_MALFORMED) {

@@ -41,6 +41,9 @@ typedef struct {
  */
 sg_url_e sg_url_host(sg_str_t url, bool clipped, sg_host_t *host);
 
+/* The same, for "HOST" or "HOST:PORT". */
+sg_url_e sg_authority_host(sg_str_t authority, sg_host_t *host);
+
 /*
  * Whether a backend with the IDNA rules of 2003, such as Qt or Scrapy, opens
  * another host than the one above.  It spells a sharp s as "ss", for example.

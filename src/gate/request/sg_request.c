@@ -150,3 +150,11 @@ sg_request_is_rendered(sg_request_t *req)
            && (rendered->rules == NULL
                || (req->params && req->params->rendered));
 }
+
+
+off_t
+sg_request_byte_limit(sg_request_t *req)
+{
+    return sg_request_is_rendered(req) ? (off_t) req->route->rendered.amount
+                                       : req->route->cap->size;
+}

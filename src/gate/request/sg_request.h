@@ -16,6 +16,7 @@
 #include "core/inspect/sg_inspection.h"
 #include "core/limits/sg_outcomes.h"
 #include "core/limits/sg_target.h"
+#include "core/shm/sg_ticket_table.h"
 #include "jobs/sg_job_ticket.h"
 #include "nginx_hooks/sg_debug.h"
 #include "nginx_hooks/sg_upstream.h"
@@ -63,6 +64,14 @@ typedef struct {
     const sg_target_t *target; /* that has refused it, or else the slowest */
     uint64_t           target_wait;
 } sg_request_permit_t;
+
+/* A scrape's ticket for the egress proxy; see sg_request_egress.h. */
+typedef struct {
+    sg_egress_ticket_t ticket;
+    bool               opened;
+    bool               closed;
+    sg_egress_use_t    use; /* as it was last read */
+} sg_request_egress_t;
 
 /* Windows that have been charged for this request. */
 typedef struct sg_charged_windows_s sg_charged_windows_t;
@@ -135,6 +144,7 @@ struct sg_request_s {
 
     sg_request_claim_t   first_claim;
     sg_request_permit_t *shared;  /* NULL without a pool or a target */
+    sg_request_egress_t *egress;  /* NULL until a ticket is drawn */
     sg_charged_windows_t windows; /* the latest, if it has any */
 
     /* what the client, the logs and the metrics are told */
@@ -156,7 +166,8 @@ struct sg_request_s {
     unsigned refused:1;        /* the answer is the gate's own */
     unsigned answered:1;       /* "charge" is known */
     unsigned backend_failed:1; /* and an error_page answers in its place */
-    unsigned truncated:1;
+    unsigned over_cap:1;
+    unsigned truncated:1;     /* by the cap, or in the egress proxy */
     unsigned broken_off:1;    /* not by the client, so it is free */
     unsigned cost_stated:1;   /* the charge is from the backend's header */
     unsigned owes_trailers:1; /* to a runner, with the outcome */
@@ -194,6 +205,9 @@ extern const sg_workspace_t sg_no_workspace;
 
 #define sg_request_is_batch_input(req) ((req)->ticket != NULL)
 
+#define sg_request_has_open_ticket(req)                                        \
+    ((req)->egress && (req)->egress->opened && !(req)->egress->closed)
+
 #define sg_request_debug(req, ...)                                             \
     sg_debug((req)->r->connection->log, __VA_ARGS__)
 
@@ -221,5 +235,8 @@ void sg_request_resume(sg_request_t *req);
 void sg_request_wake(sg_request_t *req);
 
 bool sg_request_is_rendered(sg_request_t *req);
+
+/* The cap that its route has for it; 0: none. */
+off_t sg_request_byte_limit(sg_request_t *req);
 
 #endif

@@ -7,9 +7,6 @@
 #include "nginx_hooks/sg_headers_in.h"
 
 
-#define SG_TRUNCATED "X-Response-Truncated"
-
-
 /* How the client learns that the answer was too long. */
 typedef enum {
     SG_CAP_WATCH,   /* it does not; this is a dry run */
@@ -34,9 +31,7 @@ sg_cap_prepare(sg_request_t *req)
     sg_header_walk_t    walk = sg_header_walk(&r->headers_in.headers);
 
     req->capped_by = req->route;
-    req->byte_limit = sg_request_is_rendered(req)
-                          ? (off_t) req->route->rendered.amount
-                          : req->route->cap->size;
+    req->byte_limit = sg_request_byte_limit(req);
 
     if (req->params && req->params->host.len) {
         req->target = sg_host_text(&req->params->host);
@@ -328,7 +323,8 @@ sg_cap_body(sg_request_t *req, ngx_chain_t **in)
 
     if (cap->kind == SG_CAP_WATCH) {
         cap->room -= size;
-        req->truncated |= cap->room < 0;
+        req->over_cap |= cap->room < 0;
+        req->truncated |= req->over_cap;
         return NGX_OK;
     }
 

@@ -15,6 +15,9 @@
 #include "gate/request/sg_request.h"
 
 
+#define SG_TRUNCATED "X-Response-Truncated"
+
+
 /*
  * When a scrape is admitted: takes the route's cap, and asks the backend not to
  * compress.

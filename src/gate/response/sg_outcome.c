@@ -287,7 +287,7 @@ sg_outcome_end(sg_request_t *req, bool whole)
 
         sg_gunzip_free(&reading->gunzip);
         sg_outcome_set(
-            req, sg_outcome_scan_end(&reading->scan, whole && !req->truncated));
+            req, sg_outcome_scan_end(&reading->scan, whole && !req->over_cap));
         sg_price_outcomes(req);
 
         sg_request_debug(req,

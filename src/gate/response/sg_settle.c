@@ -1,5 +1,6 @@
 #include "gate/response/sg_settle.h"
 
+#include "gate/request/sg_request_egress.h"
 #include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
 #include "nginx_hooks/sg_downstream.h"
@@ -19,7 +20,8 @@ sg_settle_is_due(sg_request_t *req)
         }
     }
 
-    return req->shared && req->shared->permit;
+    return (req->shared && req->shared->permit)
+           || sg_request_has_open_ticket(req);
 }
 
 
@@ -54,6 +56,8 @@ sg_settle_permit_confirmed(sg_waiter_t *waiter)
  *
  * Nor may the 429 of another URL begin one.  A URL that is in no list may have
  * had all the outcomes.  One in a list has one, even if the answer left it out.
+ * Nor may a 429 or 503 of the egress proxy, which a backend takes for the
+ * target's.
  */
 static sg_outcomes_t
 sg_settle_outcomes(sg_request_t *req)
@@ -67,6 +71,10 @@ sg_settle_outcomes(sg_request_t *req)
         && (route->outcome == NULL || route->job_start
             || sg_upstream_is_cached(req->r)))
     {
+        return unknown;
+    }
+
+    if (req->egress && req->egress->use.throttled) {
         return unknown;
     }
 
@@ -138,6 +146,11 @@ sg_settle(sg_request_t *req, bool wait)
         return;
     }
 
+    if (sg_request_has_open_ticket(req)) {
+        sg_request_egress_close(req);
+        (void) sg_settle_egress_cut(req);
+    }
+
     /* A job's start keeps its charge until the job's id has come. */
 
     if (!req->awaits_job_id) {
@@ -168,8 +181,8 @@ sg_settle(sg_request_t *req, bool wait)
 }
 
 
-void
-sg_settle_cut(sg_request_t *req)
+static void
+sg_settle_count_cut(sg_request_t *req)
 {
     if (!req->truncated && req->target.len && req->key
         && req->capped_by->dry_run == SG_DRY_RUN_OFF)
@@ -177,10 +190,37 @@ sg_settle_cut(sg_request_t *req)
         sg_pauses_count_cut(req->key->workspace, req->target);
     }
 
+    req->truncated = 1;
+}
+
+
+void
+sg_settle_cut(sg_request_t *req)
+{
     sg_request_debug(req, "the answer is over the cap of %O bytes",
                      req->byte_limit);
 
-    req->truncated = 1;
+    sg_settle_count_cut(req);
+    req->over_cap = 1;
+}
+
+
+bool
+sg_settle_egress_cut(sg_request_t *req)
+{
+    const sg_egress_use_t *use = sg_request_egress_use(req);
+
+    if (use == NULL || !use->budget.over) {
+        return false;
+    }
+
+    if (!req->truncated) {
+        sg_request_debug(req,
+                         "the scrape is over its limit in the egress proxy");
+        sg_settle_count_cut(req);
+    }
+
+    return sg_byte_budget_is_spent(&use->budget);
 }
 
 

@@ -5,14 +5,10 @@
 #include "store/limits/sg_queue_notify.h"
 
 
-/*
- * A few workers own all records, so "alive" caches the pids that were found
- * alive, to save system calls.
- */
-static bool
-sg_owner_is_dead(int32_t pid, int32_t alive[256])
+bool
+sg_owner_is_dead(int32_t pid, int32_t alive[SG_ALIVE_PIDS])
 {
-    if (pid <= 0 || alive[pid & 0xff] == pid) {
+    if (pid <= 0 || alive[pid % SG_ALIVE_PIDS] == pid) {
         return false;
     }
 
@@ -20,7 +16,7 @@ sg_owner_is_dead(int32_t pid, int32_t alive[256])
         return true;
     }
 
-    alive[pid & 0xff] = pid;
+    alive[pid % SG_ALIVE_PIDS] = pid;
 
     return false;
 }
@@ -84,7 +80,7 @@ void
 sg_orphans_release(sg_orphan_pt release_shared)
 {
     size_t            i;
-    int32_t           owner, alive[256] = { 0 };
+    int32_t           owner, alive[SG_ALIVE_PIDS] = { 0 };
     uint64_t          now = sg_now();
     sg_lease_table_t *leases = &sg_node.zone->leases;
 

@@ -1,0 +1,66 @@
+#include "gate/response/sg_egress_cut.h"
+
+#include "gate/request/sg_header.h"
+#include "gate/response/sg_cap.h"
+#include "gate/response/sg_settle.h"
+#include "nginx_hooks/sg_downstream.h"
+
+
+void
+sg_egress_cut_watch(sg_request_t *req)
+{
+    if (sg_settle_egress_cut(req)) {
+        sg_upstream_no_store(req->r);
+
+    } else if (sg_request_has_open_ticket(req)) {
+        (void) sg_upstream_watch_body(req->r);
+    }
+}
+
+
+void
+sg_egress_cut_on_body(sg_request_t *req)
+{
+    if (sg_settle_egress_cut(req)) {
+        sg_upstream_drop_copy(req->r->upstream);
+    }
+}
+
+
+ngx_int_t
+sg_egress_cut_add_header(sg_request_t *req)
+{
+    ngx_http_request_t *r = req->r;
+
+    if (sg_settle_egress_cut(req)) {
+        return sg_header_set(r, SG_TRUNCATED, "true");
+    }
+
+    if (sg_request_has_open_ticket(req) && r->headers_out.content_length_n == -1
+        && sg_downstream_has_body(r))
+    {
+        r->expect_trailers = 1;
+    }
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+sg_egress_cut_add_trailer(sg_request_t *req, ngx_chain_t *in)
+{
+    ngx_http_headers_out_t *out = &req->r->headers_out;
+
+    while (in && !in->buf->last_buf) {
+        in = in->next;
+    }
+
+    if (in == NULL || !sg_settle_egress_cut(req)
+        || sg_header_is(&out->headers, SG_TRUNCATED, "true")
+        || sg_header_is(&out->trailers, SG_TRUNCATED, "true"))
+    {
+        return NGX_OK;
+    }
+
+    return sg_header_add(&out->trailers, SG_TRUNCATED, sg_literal("true"));
+}
