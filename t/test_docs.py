@@ -30,6 +30,8 @@ def test_nginx_examples(new_gate, text):
     text = text.replace("/usr/share/nginx/scrapegate/conf", f"{ROOT}/conf")
     text = re.sub(r"listen +[\d.:]+", f"listen 127.0.0.1:{free_port()}", text)
     text = text.replace("upstream scrapers", "upstream more")
+    stream = re.search(r"^stream \{\n(.*?)^\}\n", text, re.M | re.S)
+    text = text.replace(stream[0], "") if stream else text
     if "http {" in text:
         text = text.partition("http {")[2].rpartition("}")[0]
     text = text.replace("/var/spool/scrapegate", "spool")
@@ -37,6 +39,7 @@ def test_nginx_examples(new_gate, text):
     needs = {"redis": "redis://127.0.0.1:1"} if lacks_redis else {}
     text += OPERATING if needs else ""
     needs |= {"accounts": None} if "scrapegate_accounts" in text else {}
+    needs |= {"stream": stream[1]} if stream else {}
     level = "server" if "location " in text and "server {" not in text else "http"
     gate = new_gate(**{level: text}, **needs)
     (gate.directory / "accounts.json").write_text(examples("json")[0])
@@ -75,6 +78,9 @@ def test_accounts_examples(new_gate, text):
 def test_every_directive_variable_and_code_is_described():
     directives = names("src/module/ngx_http_scrapegate_module.c", r'SG_\w+\("(scrapegate\w*)"')
     variables = names("src/gate/sg_variables.c", r'"(scrapegate_\w+)"')
+    directives |= names("src/egress/ngx_stream_scrapegate_module.c", r'"(scrapegate_\w+)"')
+    variables |= names("src/egress/sg_egress_variables.c", r'"(scrapegate_\w+)"')
+    egress_codes = names("src/core/limits/sg_egress_code.h", r"X\(([A-Z_]+), \d")
     codes = names("src/core/limits/sg_refusal.h", r"X\(([A-Z_]+), \d")
     customers = (
         (ROOT / "src/core/limits/sg_refusal.h").read_text().partition("SG_ADMIN_REFUSALS")[0]
@@ -84,6 +90,7 @@ def test_every_directive_variable_and_code_is_described():
     assert directives == names("docs/directives.md", r"^### (\w+)") != set()
     assert variables == names("docs/directives.md", r"\$(scrapegate_\w+)") != set()
     assert codes == names("docs/answers.md", r"`([A-Z]+_[A-Z_]+)`") != set()
+    assert egress_codes == names("docs/egress.md", r"`([A-Z]+_[A-Z_]+)`") != set()
     assert gates_codes <= names("docs/clients.md", r"`([A-Z]+_[A-Z_]+)`")
 
 

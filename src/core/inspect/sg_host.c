@@ -205,7 +205,7 @@ sg_host_of_authority(sg_str_t text, int idna, sg_host_t *host)
 
     name = sg_str_cut(&text, ']');
 
-    if (sg_str_cut(&text, ':').len || !sg_is_port(text)
+    if (sg_str_cut(&text, ':').len || !sg_is_port(text) || sg_str_has(name, '/')
         || sg_cidr_parse(name, &cidr))
     {
         return SG_URL_MALFORMED;

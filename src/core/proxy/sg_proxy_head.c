@@ -319,8 +319,7 @@ sg_proxy_response_status(sg_str_t head)
 
     line = sg_str_trim(line);
 
-    if (version.len != sizeof("HTTP/1.1") - 1
-        || !sg_proxy_may_be_response(version)
+    if (!sg_str_among(version, "http/1.0 http/1.1")
         || !sg_str_take_number(&line, 999, &status) || status < 100)
     {
         return 0;
