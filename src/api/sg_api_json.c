@@ -40,16 +40,22 @@ sg_api_balance_json(sg_api_t *api)
     char       start[SG_TIME_TEXT_SIZE], end[SG_TIME_TEXT_SIZE];
     json_int_t monthly = api->workspace->limits.monthly_credits;
     json_int_t covered = sg_api_number(api, SG_BALANCE_COVERED);
+    json_int_t limit = covered + sg_api_number(api, SG_BALANCE_ADDED);
+    json_int_t allowed = api->workspace->limits.overage_credits;
+    json_int_t overage = ngx_max(sg_api_number(api, SG_BALANCE_USED) - limit,
+                                 0);
 
     /* clang-format off */
-    return json_pack("{sI sI so* sI sI sI sI ss ss}",
-        "limit", covered + sg_api_number(api, SG_BALANCE_ADDED),
+    return json_pack("{sI sI so* sI sI sI sI so* so* ss ss}",
+        "limit", limit,
         "monthly", monthly,
         "covered", covered > monthly ? json_integer(covered) : NULL,
         "added", sg_api_number(api, SG_BALANCE_ADDED),
         "used", sg_api_number(api, SG_BALANCE_USED),
         "reserved", sg_api_number(api, SG_BALANCE_RESERVED),
         "remaining", sg_api_number(api, SG_BALANCE_LEFT),
+        "overage", allowed ? json_integer(overage) : NULL,
+        "overage_limit", allowed ? json_integer(allowed) : NULL,
         "period_start",
             sg_time_text(sg_api_number(api, SG_BALANCE_STARTS), start),
         "resets_at", sg_time_text(sg_api_number(api, SG_BALANCE_ENDS), end));

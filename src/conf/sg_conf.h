@@ -145,6 +145,7 @@ typedef struct {
     sg_conf_line_t  accounts_line;
     sg_conf_line_t  ban_line;
     sg_conf_line_t  redis_line;
+    sg_conf_line_t  history_line;
     sg_store_conf_t store;
     sg_rates_t      address_rates;
     ngx_array_t     exempt;  /* of sg_cidr_t */
@@ -154,6 +155,8 @@ typedef struct {
 
     /* Of sg_digest_t: the tokens with which runners may sign job tickets. */
     ngx_array_t ticket_tokens;
+
+    ngx_int_t request_id; /* the index of that variable */
 
     sg_conf_line_t jobs_line;
     bool           used; /* whether any route is gated, or a service */

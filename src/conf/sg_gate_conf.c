@@ -70,6 +70,12 @@ sg_gate_check_without_redis(ngx_conf_t *cf, sg_gate_conf_t *gate)
         return sg_conf_error_at(cf, gate->accounts_line, (char *) cause);
     }
 
+    if (gate->history_line.file) {
+        return sg_conf_error_at(
+            cf, gate->history_line,
+            "\"scrapegate_history\" needs \"scrapegate_redis\"");
+    }
+
     if (gate->store.batches) {
         return sg_conf_error_at(
             cf, gate->jobs_line,
@@ -129,8 +135,16 @@ sg_gate_conf_init(ngx_conf_t *cf, void *conf)
     ngx_conf_init_msec_value(gate->store.lease_ttl, 10000);
 
     gate->store.durable = gate->store.registry || gate->store.jobs
+                          || gate->store.history.days
                           || (gate->store.accounts
                               && gate->store.accounts->metered);
+
+    gate->request_id = ngx_http_get_variable_index(
+        cf, &(ngx_str_t) ngx_string("request_id"));
+
+    if (gate->request_id == NGX_ERROR) {
+        return NGX_CONF_ERROR;
+    }
 
     if (gate->address_rates.n == 0) {
         gate->address_rates = sg_default_rates;

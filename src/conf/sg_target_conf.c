@@ -129,15 +129,43 @@ sg_suffixes_cleanup(void *suffixes)
 }
 
 
+static char *
+sg_target_conf_load_suffixes(ngx_conf_t *cf, sg_target_rules_t *rules)
+{
+    ngx_pool_cleanup_t *cleanup;
+
+    cleanup = ngx_pool_cleanup_add(cf->pool, 0);
+    if (cleanup == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    /* The system's list, or the one that is built into libpsl if it is newer. */
+
+    rules->suffixes = cleanup->data = psl_latest(NULL);
+    cleanup->handler = sg_suffixes_cleanup;
+
+    if (rules->suffixes == NULL) {
+        ngx_log_error(
+            NGX_LOG_EMERG, cf->log, 0,
+            "\"scrapegate_target_limit\" and \"scrapegate_history\" "
+            "need the Public Suffix List; install the package \"publicsuffix\"");
+        return NGX_CONF_ERROR;
+    }
+
+    return NGX_CONF_OK;
+}
+
+
 char *
 sg_target_conf_init(ngx_conf_t *cf, sg_gate_conf_t *gate)
 {
     sg_target_rules_t      *rules = &gate->store.target_rules;
-    ngx_pool_cleanup_t     *cleanup;
     const sg_target_rule_t *twice;
 
     if (!gate->store.targets) {
-        return NGX_CONF_OK;
+        return gate->store.history.days
+                   ? sg_target_conf_load_suffixes(cf, rules)
+                   : NGX_CONF_OK;
     }
 
     rules->configured.rule = gate->target_limits->elts;
@@ -152,22 +180,5 @@ sg_target_conf_init(ngx_conf_t *cf, sg_gate_conf_t *gate)
         return NGX_CONF_ERROR;
     }
 
-    cleanup = ngx_pool_cleanup_add(cf->pool, 0);
-    if (cleanup == NULL) {
-        return NGX_CONF_ERROR;
-    }
-
-    /* The system's list, or the one that is built into libpsl if it is newer. */
-
-    rules->suffixes = cleanup->data = psl_latest(NULL);
-    cleanup->handler = sg_suffixes_cleanup;
-
-    if (rules->suffixes == NULL) {
-        ngx_log_error(NGX_LOG_EMERG, cf->log, 0,
-                      "\"scrapegate_target_limit\" needs the Public Suffix "
-                      "List; install the package \"publicsuffix\"");
-        return NGX_CONF_ERROR;
-    }
-
-    return NGX_CONF_OK;
+    return sg_target_conf_load_suffixes(cf, rules);
 }

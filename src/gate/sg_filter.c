@@ -11,6 +11,7 @@
 #include "gate/response/sg_input_answer.h"
 #include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
+#include "gate/response/sg_request_entry.h"
 #include "gate/response/sg_settle.h"
 #include "gate/sg_access.h"
 #include "nginx_hooks/sg_downstream.h"
@@ -203,6 +204,11 @@ sg_header_filter(ngx_http_request_t *r)
         sg_egress_cut_watch(req);
     }
 
+    if (req->capped_by && sg_request_keeps_history(req)) {
+        req->from_backend = sg_upstream_is_live(r);
+        req->counted_at_backend = sg_upstream_watch_body(r);
+    }
+
     sg_price_answer(req);
 
     if (req->hold == NULL && sg_filter_add_headers(req) != NGX_OK) {
@@ -232,6 +238,7 @@ static ngx_int_t
 sg_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
 {
     ngx_int_t     rc;
+    ngx_chain_t  *cl;
     sg_request_t *req;
 
     req = ngx_http_get_module_ctx(r, ngx_http_scrapegate_module);
@@ -249,6 +256,10 @@ sg_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
         sg_downstream_set_pending(r, false);
 
         return sg_next_header_filter(r);
+    }
+
+    for (cl = req->counted_at_backend ? NULL : in; cl; cl = cl->next) {
+        req->body_bytes += ngx_buf_size(cl->buf);
     }
 
     if (req->reading) {
@@ -338,6 +349,8 @@ static void
 sg_filter_upstream_body(ngx_http_request_t *r, ngx_buf_t *b)
 {
     sg_request_t *req = sg_request_find(r);
+
+    req->body_bytes += b->last - b->pos;
 
     sg_outcome_read(req, sg_str(b->pos, b->last - b->pos));
 

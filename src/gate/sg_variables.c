@@ -4,6 +4,7 @@
 #include "gate/request/sg_request_egress.h"
 #include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
+#include "gate/response/sg_request_entry.h"
 #include "nginx_hooks/sg_shutdown.h"
 #include "os/sg_clock.h"
 
@@ -155,6 +156,20 @@ sg_variable_job_slots(sg_request_t *req, u_char *buf)
 
 
 static sg_str_t
+sg_variable_route(sg_request_t *req, u_char *buf)
+{
+    return sg_request_route(req);
+}
+
+
+static sg_str_t
+sg_variable_job(sg_request_t *req, u_char *buf)
+{
+    return req->job_id;
+}
+
+
+static sg_str_t
 sg_variable_egress_user(sg_request_t *req, u_char *buf)
 {
     const sg_egress_ticket_t *ticket = sg_request_egress_ticket(req);
@@ -231,6 +246,8 @@ static struct {
     { ngx_string("scrapegate_queue_time"), sg_variable_queue_time },
     { ngx_string("scrapegate_cost"), sg_variable_cost },
     { ngx_string("scrapegate_target"), sg_variable_target },
+    { ngx_string("scrapegate_route"), sg_variable_route },
+    { ngx_string("scrapegate_job"), sg_variable_job },
     { ngx_string("scrapegate_outcome"), sg_variable_outcome },
     { ngx_string("scrapegate_target_status"), sg_variable_target_status },
     { ngx_string("scrapegate_truncated"), sg_variable_truncated },

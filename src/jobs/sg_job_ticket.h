@@ -11,6 +11,7 @@
 
 
 #define SG_JOB_TICKET_HEADER        "X-Scrapegate-Ticket"
+#define SG_JOB_ID_HEADER            "X-Scrapegate-Job"
 #define SG_JOB_STATUS_HEADER        "X-Scrapegate-Status"
 #define SG_JOB_TARGET_HEADER        "X-Scrapegate-Target"
 #define SG_JOB_TARGET_WAIT_HEADER   "X-Scrapegate-Target-Wait"

@@ -13,7 +13,8 @@
  *   watch     url done values cost_field        cost missing_since done_since
  *             slots reserved timeout socket
  *             grace unstarted server upstream
- *             shared unlisted
+ *             shared unlisted billing_day
+ *             ceilings entry
  *   deliver   type format compress batch_size   position files records attempts
  *             include_errors max timeout allow  failures errors total wake_at
  *             spool skipped run                 missing_since

@@ -29,6 +29,13 @@
 /* No billing period has fewer seconds than this: 28 days. */
 #define SG_SHORTEST_PERIOD 2419200
 
+/* A gate has a workspace's journal summed up after each so many members. */
+#define SG_JOURNAL_BATCH 32
+
+/* The keys and the domains that the history keeps for each day. */
+#define SG_HISTORY_KEYS    500
+#define SG_HISTORY_DOMAINS 100
+
 /* For how many targets the admin API may set a limit. */
 #define SG_OVERRIDES_MAX 1000
 
@@ -145,8 +152,16 @@ typedef enum {
     SG_ADMIT_NO_CREDITS = 5,
     SG_ADMIT_NO_SLOT_IN_BATCH = 6, /* and a batch of the workspace is running */
     SG_ADMIT_CREDITS_RESERVED = 7, /* they would do but for reservations */
+    SG_ADMIT_NO_KEY_CREDITS = 8,
+    SG_ADMIT_KEY_CREDITS_RESERVED = 9,
     SG_ADMIT_OUTCOMES
 } sg_admit_outcome_e;
+
+/* The replies to a release, a settlement and a refund. */
+typedef enum {
+    SG_RELEASED = 1,
+    SG_RELEASED_JOURNAL_DUE = 2 /* the journal is to be summed up */
+} sg_release_reply_e;
 
 /* The operations of permit_ops.lua. */
 typedef enum {
@@ -176,7 +191,8 @@ typedef enum {
     SG_RESERVATION_TAKEN = 0,
     SG_RESERVATION_NO_SLOTS = 1,
     SG_RESERVATION_NO_CREDITS = 2,
-    SG_RESERVATION_WAITS = 3 /* taken, but a batch has yet to free the slots */
+    SG_RESERVATION_WAITS = 3, /* taken, but a batch has yet to free the slots */
+    SG_RESERVATION_NO_KEY_CREDITS = 4
 } sg_reservation_e;
 
 /* The outcomes of registry.lua. */
@@ -240,7 +256,10 @@ typedef enum {
     X(number, earlier)      /* the slots that wait ahead of it on its node */  \
     X(text, asked)          /* of those, "-SERIAL:SLOTS" for each under way */ \
     X(number, monthly)      /* credits; -1 if the cost is not checked */       \
+    X(number, overage)      /* credits that may be used beyond those */        \
     X(number, day)          /* the billing day */                              \
+    X(text, ceiling_ids)    /* of the key, as in charges.lua */                \
+    X(text, ceiling_limits)                                                    \
     X(number, cost)                                                            \
     X(digits, reserved)     /* the cost, if that is to be reserved */          \
     X(lease_id, lease)                                                         \
@@ -253,7 +272,8 @@ typedef enum {
     X(number, in_use)       /* slots, or SG_UNKNOWN */                         \
     X(number, spare)        /* slots left for the node's waiting requests */   \
     X(number, entries)      /* that a grant leaves it in the wait list */      \
-    X(number, left)         /* credits, or SG_UNKNOWN */                       \
+    X(number, left)         /* credits with overage, or SG_UNKNOWN */          \
+    X(number, key_left)     /* under its ceilings, or SG_UNKNOWN */            \
     X(number, resets_at)    /* when their period ends, if they are known */    \
     X(number, wait)         /* ms until a pause or a block ends */
 
@@ -269,13 +289,20 @@ typedef enum {
     X(number, input)        /* its index in its batch, or -1 */                \
     X(digits, cost)         /* the credits that were reserved */               \
     X(digits, charged)                                                         \
-    X(number, day)          /* the billing day if granted without Redis, or 0 */
+    X(number, local_only)   /* 1 if it was granted without Redis */            \
+    X(number, day)          /* the billing day */                              \
+    X(number, checked_from) /* in seconds: when the period may end */          \
+    X(text, ceiling_ids)    /* of the key, as in charges.lua */                \
+    X(number, requests)     /* that the entry stands for */                    \
+    X(text, entry)          /* for the history; '' if there is none */
 
 /* The values of a refund. */
 #define SG_REFUND_VALUES(X)                                                    \
     X(lease_id, lease)                                                         \
     X(number, amount)                                                          \
-    X(number, day)          /* the billing day */
+    X(number, day)          /* the billing day */                              \
+    X(text, ceiling_ids)                                                       \
+    X(text, entry)
 
 /*
  * These follow the values of a release or a settlement, if any route has a

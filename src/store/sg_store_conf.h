@@ -33,6 +33,11 @@ typedef struct {
 } sg_penalty_t;
 
 typedef struct {
+    ngx_int_t days; /* 0: no history is kept */
+    ngx_int_t requests;
+} sg_history_conf_t;
+
+typedef struct {
     sg_accounts_t   *accounts; /* those of the accounts file */
     bool             registry; /* Redis has further accounts */
     uint64_t         stale;    /* ms that a cached account outlasts an outage */
@@ -51,11 +56,13 @@ typedef struct {
     bool             batches; /* there are batches */
     bool             durable; /* Redis holds what must not be lost */
 
+    sg_history_conf_t history;
+
     ngx_shm_zone_t *ticket_zone; /* only if "tickets" is set */
 
     sg_spool_space_t *spools; /* a list of those of the batches */
 
-    /* These two are set only if "targets" is. */
+    /* These two are set only if "targets" is, but a history has the suffixes. */
     sg_target_rules_t target_rules;
     ngx_shm_zone_t   *target_zone;
 } sg_store_conf_t;

@@ -3,6 +3,7 @@
 #include "api/jobs/sg_webhook_secret.h"
 #include "api/jobs/sg_quota.h"
 #include "api/sg_reply.h"
+#include "store/history/sg_history.h"
 #include "store/jobs/sg_job_reservations.h"
 #include "store/jobs/sg_spool_space.h"
 #include "store/jobs/sg_tasks.h"
@@ -249,7 +250,8 @@ sg_admin_report_settle(sg_api_t *api)
     int64_t charge = sg_task_number(api->body, "charge");
 
     if (sg_report_has_heartbeat(api)) {
-        return sg_batch_heartbeat(sg_api_store_call(api), api->task,
+        return sg_batch_heartbeat(sg_api_store_call(api),
+                                  api->search->workspace, api->task,
                                   sg_reader_get(api->body, "state"),
                                   sg_task_is(api->body, "end", "failed"));
     }
@@ -359,6 +361,13 @@ sg_admin_report_store(sg_api_t *api)
             api, NGX_LOG_NOTICE, "scrapegate: %s was charged %L for job %s",
             sg_task_text(api->task, "workspace"),
             (int64_t) sg_api_number(api, 0), sg_task_text(api->task, "name"));
+    }
+
+    if (api->conf->history.days
+        && (sg_report_ends_backend_job(api)
+            || (sg_report_has_heartbeat(api) && sg_api_number(api, 0))))
+    {
+        sg_history_summarize(sg_cstr(sg_task_text(api->task, "workspace")));
     }
 
     outcome = outcome ? outcome : sg_reader_get(api->body, "again_ms");

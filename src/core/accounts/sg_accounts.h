@@ -27,11 +27,19 @@
 #define sg_is_metered(workspace)                                               \
     ((workspace)->limits.monthly_credits != SG_UNMETERED)
 
+/* For an unmetered workspace whose charges are counted, more than it can use. */
+#define sg_monthly_credits(workspace)                                          \
+    (sg_is_metered(workspace) ? (workspace)->limits.monthly_credits            \
+                              : SG_MAX_BALANCE)
+
+#define SG_CEILINGS_MAX 2
+
 
 typedef struct {
     const sg_rates_t *rates;
     int64_t           concurrency;
     int64_t           monthly_credits;
+    int64_t           overage_credits;
     int64_t           max_batch_size;
     int64_t           running_jobs;
     int64_t           storage_bytes;
@@ -65,6 +73,19 @@ typedef struct {
     sg_str_t *name;
 } sg_scopes_t;
 
+/*
+ * The credits that a key may use in a period, within its workspace's.  Keys
+ * that have a ceiling of the same id use it up together.  Stored: the id.
+ */
+typedef struct {
+    uint64_t id; /* 0: there is none */
+    int64_t  monthly_credits;
+} sg_ceiling_t;
+
+typedef struct {
+    sg_ceiling_t ceiling[SG_CEILINGS_MAX]; /* its own is the first */
+} sg_ceilings_t;
+
 struct sg_key_s {
     sg_digest_t           digest;
     sg_str_t              id;
@@ -72,8 +93,9 @@ struct sg_key_s {
     uint64_t              fingerprint;
     const sg_workspace_t *workspace;
     const sg_rates_t     *rates;
-    const sg_scopes_t    *scopes; /* NULL: all scopes */
-    const sg_cidrs_t     *allow;  /* NULL: any address */
+    const sg_scopes_t    *scopes;   /* NULL: all scopes */
+    const sg_cidrs_t     *allow;    /* NULL: any address */
+    const sg_ceilings_t  *ceilings; /* NULL: none */
     int64_t               expires;
     bool                  revoked;
     bool                  is_user; /* a dashboard user, not a real key */

@@ -67,6 +67,8 @@ sg_load_limits(sg_loader_t *ld, json_t *object, sg_limits_t *limits)
                              &limits->concurrency)
            && sg_reader_integer(reader, object, "monthly_credits", 0,
                                 SG_MAX_CREDITS, &limits->monthly_credits)
+           && sg_reader_integer(reader, object, "overage_credits", 0,
+                                SG_MAX_CREDITS, &limits->overage_credits)
            && sg_reader_integer(reader, object, "max_batch_size", 0,
                                 SG_MAX_BATCH, &limits->max_batch_size)
            && sg_reader_integer(reader, object, "running_jobs", 0, SG_MAX_COUNT,
@@ -229,6 +231,28 @@ sg_load_allow(sg_loader_t *ld, json_t *object, sg_key_t *key)
 }
 
 
+static bool
+sg_load_ceilings(sg_loader_t *ld, json_t *object, sg_key_t *key)
+{
+    sg_ceilings_t ceilings = { { { .id = key->fingerprint | 1 } } };
+
+    if (sg_reader_get(object, "monthly_credits") == NULL) {
+        return true;
+    }
+
+    if (!sg_reader_integer(&ld->reader, object, "monthly_credits", 0,
+                           SG_MAX_CREDITS,
+                           &ceilings.ceiling[0].monthly_credits))
+    {
+        return false;
+    }
+
+    key->ceilings = sg_arena_copy(ld->arena, &ceilings, sizeof(ceilings));
+
+    return sg_load_allocated(ld, key->ceilings);
+}
+
+
 bool
 sg_load_key(sg_loader_t *ld, json_t *object, const sg_workspace_t *workspace,
             sg_key_t *key)
@@ -250,7 +274,8 @@ sg_load_key(sg_loader_t *ld, json_t *object, const sg_workspace_t *workspace,
     return sg_reader_time(&ld->reader, object, "expires", &key->expires)
            && sg_reader_boolean(&ld->reader, object, "revoked", &key->revoked)
            && sg_load_scopes(ld, object, key) && sg_load_allow(ld, object, key)
-           && sg_load_rates(ld, object, &key->rates);
+           && sg_load_rates(ld, object, &key->rates)
+           && sg_load_ceilings(ld, object, key);
 }
 
 

@@ -204,17 +204,10 @@ sg_target_table_apply(const sg_target_table_t *table, sg_str_t name,
 }
 
 
-/* An address, or a name that is a public suffix itself, stands for itself. */
-static sg_str_t
-sg_registrable_domain(const psl_ctx_t *suffixes, const sg_host_t *host)
+sg_str_t
+sg_registrable_domain(const psl_ctx_t *suffixes, const char *host)
 {
-    const char *name, *domain = NULL;
-
-    if (host->len == 0) {
-        return sg_host_text(host);
-    }
-
-    name = host->text + strspn(host->text, ".");
+    const char *domain = NULL, *name = host + strspn(host, ".");
 
     if (!sg_host_is_address(name)) {
         domain = psl_registrable_domain(suffixes, name);
@@ -239,8 +232,8 @@ sg_target_of(const sg_target_rules_t *rules, const sg_host_t *host)
 
     domain = found.domain;
 
-    if (domain.len == 0) {
-        domain = sg_registrable_domain(rules->suffixes, host);
+    if (domain.len == 0 && host->len) {
+        domain = sg_registrable_domain(rules->suffixes, host->text);
     }
 
     if (found.gives != SG_GIVES_ALL) {

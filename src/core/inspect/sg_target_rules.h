@@ -66,6 +66,12 @@ const sg_target_rule_t *sg_target_table_find(const sg_target_table_t *table,
                                              sg_str_t                 name);
 
 /*
+ * Of a normalized host, into which it points.  An address, or a name that is a
+ * public suffix itself, stands for itself.
+ */
+sg_str_t sg_registrable_domain(const psl_ctx_t *suffixes, const char *host);
+
+/*
  * The target's domain points into the host, and its "urls" is 1.  An empty host
  * has an empty domain, and the limit of "*".
  */

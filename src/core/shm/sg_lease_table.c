@@ -254,6 +254,10 @@ sg_lease_table_defer(sg_lease_table_t *leases, sg_lease_record_t *record)
     atomic_signal_fence(memory_order_seq_cst);
     collector->charge += charge;
 
+    if (collector->requests <= INT32_MAX - record->requests) {
+        collector->requests += record->requests;
+    }
+
     return true;
 }
 

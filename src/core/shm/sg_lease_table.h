@@ -70,8 +70,16 @@ struct sg_lease_record_s {
         uint64_t
             asks_for; /* in a wait list: the lease that it tries for, or 0 */
     };
-    int32_t slots;  /* that it has, asks for or waits for */
-    int32_t limit;  /* in a wait list: the concurrency limit when it joined */
+    uint64_t ceiling_id[SG_CEILINGS_MAX]; /* of its key, if it is metered */
+
+    int32_t slots; /* that it has, asks for or waits for */
+
+    union {
+        int32_t
+            limit; /* in a wait list: the concurrency limit when it joined */
+        int32_t requests; /* if it is metered: those to add to the history */
+    };
+
     int32_t owner;  /* a pid; 0 when the record is free */
     bool    waits;  /* it is in a wait list, and is not a lease */
     bool    yields; /* in a wait list: it is behind all that do not yield */
@@ -108,6 +116,10 @@ typedef struct {
 
 #define sg_api_lease_has_expired(record, now)                                  \
     ((record)->owner == SG_OWNER_API && (record)->api_expires <= (now))
+
+/* Whether its settlement must reach Redis, however late. */
+#define sg_lease_record_is_due(record)                                         \
+    ((record)->charge || ((record)->metered && (record)->requests))
 
 #define sg_lease_record_workspace(record)                                      \
     sg_str((record)->workspace, (record)->workspace_len)

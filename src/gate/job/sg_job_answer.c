@@ -96,6 +96,7 @@ sg_job_record(sg_request_t *req, sg_str_t name)
                                       &authorization);
     }
 
+    sg_request_set_job_id(req, name);
     sg_job_note_server(req, spec);
     sg_job_locate(req, name, spec);
 

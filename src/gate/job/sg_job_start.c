@@ -3,11 +3,13 @@
 #include <math.h>
 
 #include "conf/sg_job_start_conf.h"
+#include "gate/response/sg_request_entry.h"
 #include "jobs/sg_job_poll.h"
 #include "nginx_hooks/sg_downstream.h"
 #include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
 #include "store/jobs/sg_job_reservations.h"
+#include "store/limits/sg_ceilings.h"
 
 
 /* All times are in ms. */
@@ -145,8 +147,7 @@ sg_job_spec(sg_request_t *req)
     json_t              *outcome = NULL;
     sg_route_conf_t     *route = req->route;
     sg_job_start_conf_t *start = route->job_start;
-    bool                 pays = sg_is_metered(req->key->workspace)
-                && route->dry_run == SG_DRY_RUN_OFF;
+    bool pays = sg_request_is_counted(req) && route->dry_run == SG_DRY_RUN_OFF;
 
     if (pays && route->outcome && route->outcome->reads_body) {
         outcome = sg_job_outcome_spec(&route->outcome->fields, route->charge_on,
@@ -172,6 +173,24 @@ sg_job_spec(sg_request_t *req)
 }
 
 
+/* Adds what the job's charge will need, once the request is long gone. */
+static bool
+sg_job_add_payer(sg_request_t *req, json_t *spec)
+{
+    u_char             ids[SG_CEILINGS_TEXT_SIZE], text[SG_HISTORY_ENTRY_SIZE];
+    sg_history_entry_t entry = sg_request_entry(req);
+    sg_str_t           ceilings = sg_ceilings_ids(req->key->ceilings, ids);
+    sg_str_t           written = sg_history_entry_write(&entry, text);
+
+    return json_object_update_new(
+               spec, json_pack("{sI ss% ss%}", "billing_day",
+                               (json_int_t) req->key->workspace->billing_day,
+                               "ceilings", sg_packed(ceilings), "entry",
+                               sg_packed(written)))
+           == 0;
+}
+
+
 ngx_int_t
 sg_job_open(sg_request_t *req)
 {
@@ -185,7 +204,9 @@ sg_job_open(sg_request_t *req)
 
     sg_job_set_task(job, sg_tasks_new("watch", workspace, SG_OWNER_KEPT));
 
-    if (json_object_set_new(job->task, "spec", sg_job_spec(req)) != 0) {
+    if (json_object_set_new(job->task, "spec", sg_job_spec(req)) != 0
+        || !sg_job_add_payer(req, json_object_get(job->task, "spec")))
+    {
         return NGX_ERROR;
     }
 
@@ -230,9 +251,9 @@ sg_job_reserve(sg_request_t *req)
 
     job->reserved = true;
 
-    return sg_job_reservation_take(
-        &job->store_call, req->key->workspace, job->task,
-        req->route->job_start->timeout + SG_START_TIMEOUT);
+    return sg_job_reservation_take(&job->store_call, req->key, job->task,
+                                   req->route->job_start->timeout
+                                       + SG_START_TIMEOUT);
 }
 
 
@@ -249,6 +270,19 @@ sg_job_check_slots(ngx_event_t *timer)
 }
 
 
+static void
+sg_job_note_credits(sg_request_t *req)
+{
+    sg_store_call_t *call = &req->job->store_call;
+
+    req->over_ceiling = sg_result_number(call, 0)
+                        == SG_RESERVATION_NO_KEY_CREDITS;
+    req->credits = sg_result_number(call, 2);
+    req->resets_at = sg_result_number(call, 3);
+    req->key_credits = sg_result_number(call, 4);
+}
+
+
 bool
 sg_job_waits(sg_request_t *req)
 {
@@ -262,7 +296,7 @@ sg_job_waits(sg_request_t *req)
 
     if (job->until == 0) {
         job->until = sg_now() + req->route->limits.queue.batch_wait;
-        req->credits = sg_result_number(&job->store_call, 2);
+        sg_job_note_credits(req);
     }
 
     if (sg_ms_until(job->until) == 0) {
@@ -284,6 +318,7 @@ sg_job_judge_reservation(sg_request_t *req)
         [SG_RESERVATION_NO_SLOTS] = SG_CONCURRENCY_LIMIT_EXCEEDED,
         [SG_RESERVATION_NO_CREDITS] = SG_CREDITS_EXHAUSTED,
         [SG_RESERVATION_WAITS] = SG_CAPACITY_EXCEEDED,
+        [SG_RESERVATION_NO_KEY_CREDITS] = SG_CREDITS_EXHAUSTED,
     };
 
     sg_job_t *job = req->job;
@@ -299,8 +334,7 @@ sg_job_judge_reservation(sg_request_t *req)
     req->in_use = sg_result_number(&job->store_call, 1);
 
     if (job->until == 0) {
-        req->credits = sg_result_number(&job->store_call, 2);
-        req->resets_at = sg_result_number(&job->store_call, 3);
+        sg_job_note_credits(req);
     }
 
     if (outcome != SG_RESERVATION_TAKEN) {

@@ -8,6 +8,7 @@
 
 #include "core/base/sg_assert.h"
 #include "gate/response/sg_price.h"
+#include "gate/response/sg_request_entry.h"
 #include "os/sg_clock.h"
 #include "store/jobs/sg_tasks.h"
 #include "store/limits/sg_lease.h"
@@ -37,6 +38,36 @@ sg_workspace_limit_applies(sg_request_t *req)
 {
     return req->route->mode == SG_MODE_ON && req->inspected && !req->violation
            && !req->would_refuse && !req->scrape_claimed;
+}
+
+
+/* With a history every scrape has a reservation, which makes its entry unique. */
+static ngx_int_t
+sg_workspace_limit_price(sg_request_t *req, sg_claim_t *claim, bool job)
+{
+    sg_route_conf_t *route = req->route;
+    bool             history = sg_request_keeps_history(req);
+
+    req->cost = sg_price_quote(req);
+    req->priced_by = route;
+
+    if (req->cost == NGX_ERROR) {
+        return NGX_ERROR;
+    }
+
+    req->note = job ? "job" : NULL;
+
+    claim->is_free = job;
+    claim->cost = job ? 0 : req->cost;
+    claim->priced = sg_request_is_counted(req) && (history || !job);
+    claim->reserve = claim->priced && route->dry_run == SG_DRY_RUN_OFF
+                     && (history || claim->cost || route->cost->header);
+
+    /* A node cannot tell by itself what a key has used. */
+
+    claim->redis_only |= req->key->ceilings && claim->priced;
+
+    return NGX_OK;
 }
 
 
@@ -77,18 +108,8 @@ sg_workspace_limit_claim(sg_request_t *req, sg_claim_t *claim)
         claim->host = sg_host_text(&req->params->host);
     }
 
-    if (req->has_reservation) {
-        return NGX_OK;
-    }
-
-    req->cost = claim->cost = sg_price_quote(req);
-    req->priced_by = route;
-
-    claim->priced = sg_is_metered(req->key->workspace) && !job;
-    claim->reserve = claim->priced && !dry_run
-                     && (claim->cost || route->cost->header);
-
-    return claim->cost == NGX_ERROR ? NGX_ERROR : NGX_OK;
+    return req->has_reservation ? NGX_OK
+                                : sg_workspace_limit_price(req, claim, job);
 }
 
 
@@ -150,7 +171,9 @@ sg_workspace_limit_note(sg_request_t *req, const sg_claim_t *claim,
     if (verdict->credits != SG_UNKNOWN) {
         req->credits = verdict->credits;
         req->credits += verdict->lease && claim->reserve ? claim->cost : 0;
+        req->key_credits = verdict->key_credits;
         req->resets_at = verdict->resets_at;
+        req->over_ceiling = verdict->over_ceiling;
     }
 
     if (verdict->lease == NULL) {
@@ -172,7 +195,7 @@ sg_workspace_limit_note(sg_request_t *req, const sg_claim_t *claim,
     }
 
     req->slots += sg_claim_slots(claim);
-    req->has_reservation |= claim->reserve;
+    req->has_reservation |= claim->reserve && !claim->is_free;
 
     return NGX_OK;
 }

@@ -2,6 +2,7 @@
 
 #include "gate/request/sg_cors.h"
 #include "gate/request/sg_header.h"
+#include "jobs/sg_task.h"
 #include "nginx_hooks/sg_headers_in.h"
 
 
@@ -9,6 +10,28 @@ typedef struct {
     sg_key_t key;
     u_char   id[2 * sizeof(uint64_t)];
 } sg_user_t;
+
+
+/* A ticket has only a fingerprint of its batch's id, which a header must match. */
+static void
+sg_caller_take_job_id(sg_request_t *req)
+{
+    ngx_table_elt_t *h;
+
+    h = sg_header_find(&req->r->headers_in.headers, SG_JOB_ID_HEADER);
+    if (h == NULL) {
+        return;
+    }
+
+    if (req->ticket
+        && sg_task_input_id((char *) h->value.data, 0) >> SG_INPUT_INDEX_BITS
+               == req->ticket->input_id >> SG_INPUT_INDEX_BITS)
+    {
+        sg_request_set_job_id(req, sg_view(h->value));
+    }
+
+    sg_headers_in_hide(req->r, h);
+}
 
 
 ngx_int_t
@@ -43,6 +66,7 @@ sg_caller_take_ticket(sg_request_t *req)
     }
 
     sg_headers_in_hide(req->r, h);
+    sg_caller_take_job_id(req);
 
     return NGX_OK;
 }

@@ -6,7 +6,8 @@
 #define SG_EXPOSED                                                              \
     "Retry-After, WWW-Authenticate, X-RateLimit-Limit, X-RateLimit-Remaining, " \
     "X-RateLimit-Reset, Concurrency-Limit, Concurrency-Remaining, "             \
-    "X-Request-Cost, X-Credits-Remaining, Server-Timing, X-Response-Truncated"
+    "X-Request-Cost, X-Credits-Remaining, Server-Timing, "                      \
+    "X-Response-Truncated, X-Request-Id"
 
 
 sg_origin_e

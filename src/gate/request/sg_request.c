@@ -80,7 +80,8 @@ sg_request_create(ngx_http_request_t *r, void (*on_end)(sg_request_t *req))
                            .on_end = on_end,
                            .search_waiter.wake = sg_request_search_done,
                            .in_use = SG_UNKNOWN,
-                           .credits = SG_UNKNOWN };
+                           .credits = SG_UNKNOWN,
+                           .key_credits = SG_UNKNOWN };
 
     cleanup->data = req;
     cleanup->handler = sg_request_cleanup;
@@ -138,6 +139,26 @@ sg_request_wake(sg_request_t *req)
 
     sg_request_resume(req);
     ngx_http_run_posted_requests(c);
+}
+
+
+void
+sg_request_set_job_id(sg_request_t *req, sg_str_t id)
+{
+    u_char *copy = ngx_pnalloc(req->r->pool, id.len);
+
+    if (copy) {
+        req->job_id = sg_str(copy, sg_put(copy, id) - copy);
+    }
+}
+
+
+bool
+sg_request_is_counted(sg_request_t *req)
+{
+    return sg_is_metered(req->key->workspace) || req->key->ceilings
+           || (sg_gate_conf(req->r)->store.history.days
+               && sg_request_has_workspace(req));
 }
 
 

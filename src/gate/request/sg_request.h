@@ -133,6 +133,7 @@ struct sg_request_s {
     unsigned counted_for_lockout:1;
     unsigned has_windows:1;
     unsigned has_reservation:1;
+    unsigned over_ceiling:1; /* its key has too few credits */
     unsigned is_scrape:1;
     unsigned awaits_job_id:1; /* it starts a job, whose id has not come yet */
 
@@ -150,8 +151,9 @@ struct sg_request_s {
     /* what the client, the logs and the metrics are told */
     sg_quota_t       quota; /* here its "reset" is a moment */
     uint64_t         retry_after;
-    int64_t          in_use;    /* slots of the workspace, or SG_UNKNOWN */
-    int64_t          credits;   /* left before this request, or SG_UNKNOWN */
+    int64_t          in_use;      /* slots of the workspace, or SG_UNKNOWN */
+    int64_t          credits;     /* left before this request, or SG_UNKNOWN */
+    int64_t          key_credits; /* likewise, under its key's ceilings */
     int64_t          resets_at; /* their period's end, in seconds since 1970 */
     int64_t          cost;
     double           elements; /* that the cost is for; 0 without "per=" */
@@ -166,6 +168,8 @@ struct sg_request_s {
     unsigned refused:1;        /* the answer is the gate's own */
     unsigned answered:1;       /* "charge" is known */
     unsigned backend_failed:1; /* and an error_page answers in its place */
+    unsigned from_backend:1;   /* its body, and not from a cache or a file */
+    unsigned counted_at_backend:1; /* "body_bytes", before they are buffered */
     unsigned over_cap:1;
     unsigned truncated:1;     /* by the cap, or in the egress proxy */
     unsigned broken_off:1;    /* not by the client, so it is free */
@@ -186,6 +190,12 @@ struct sg_request_s {
     sg_deadline_t      *deadline;
     sg_cap_t           *cap;
     sg_upstream_state_t upstream;
+
+    /* for the history and the ledger */
+    ngx_str_t   path;   /* at which it was admitted as a scrape */
+    sg_str_t    job_id; /* of its batch, or of the job that it has started */
+    const char *note;   /* see sg_history_entry.h; may be NULL */
+    off_t       body_bytes;
 };
 
 
@@ -233,6 +243,15 @@ sg_request_claim_t *sg_request_add_claim(sg_request_t     *req,
  */
 void sg_request_resume(sg_request_t *req);
 void sg_request_wake(sg_request_t *req);
+
+/* Copies the id.  Without memory, the request is logged without one. */
+void sg_request_set_job_id(sg_request_t *req, sg_str_t id);
+
+/*
+ * Whether its charge is counted in Redis.  It is also for an unmetered
+ * workspace, if a history is kept or the key has a ceiling.
+ */
+bool sg_request_is_counted(sg_request_t *req);
 
 bool sg_request_is_rendered(sg_request_t *req);
 

@@ -3,6 +3,7 @@
 #include "core/base/sg_calendar.h"
 #include "gate/request/sg_header.h"
 #include "gate/response/sg_input_answer.h"
+#include "gate/response/sg_request_entry.h"
 #include "nginx_hooks/sg_downstream.h"
 #include "os/sg_clock.h"
 
@@ -150,6 +151,10 @@ sg_answer_details(sg_request_t *req, sg_violation_t *violation, ngx_buf_t *b)
         sg_append(b, ",\"details\":{\"resets_at\":\"%s\",\"cost\":%L",
                   sg_time_text(req->resets_at, resets), req->cost);
 
+        if (req->over_ceiling) {
+            sg_append(b, ",\"scope\":\"key\"");
+        }
+
         if (sg_answer_per(req, 0)) {
             sg_append(b, ",\"field\":\"%V\"", &sg_answer_per(req, 0)->text);
         }
@@ -175,8 +180,16 @@ sg_answer_body(sg_request_t *req, const sg_refusal_t *refusal)
     violation = req->violation && req->violation->code == req->status
                     ? req->violation
                     : NULL;
-    sg_append(&message, "%s",
-              violation ? violation->message : refusal->message);
+
+    if (req->status == SG_CREDITS_EXHAUSTED && req->over_ceiling) {
+        sg_append(
+            &message,
+            "The API key has too few of its own credits left for this request.");
+
+    } else {
+        sg_append(&message, "%s",
+                  violation ? violation->message : refusal->message);
+    }
 
     if (req->status == SG_CREDITS_EXHAUSTED) {
         sg_answer_price(req, &message);
@@ -324,22 +337,58 @@ sg_answer_add_concurrency(sg_request_t *req)
 }
 
 
+/* What the caller had left before this request, without overage. */
+static int64_t
+sg_answer_credits(sg_request_t *req)
+{
+    int64_t               left = req->credits;
+    const sg_workspace_t *workspace = req->key->workspace;
+
+    if (!sg_is_metered(workspace) || left == SG_UNKNOWN) {
+        return req->key_credits;
+    }
+
+    left = ngx_max(left - workspace->limits.overage_credits, 0);
+
+    return req->key_credits == SG_UNKNOWN ? left
+                                          : ngx_min(left, req->key_credits);
+}
+
+
 static bool
 sg_answer_add_cost(sg_request_t *req)
 {
-    int64_t charge = req->has_reservation ? req->charge : 0;
+    int64_t left, charge = req->has_reservation ? req->charge : 0;
 
     if (!req->is_scrape || !sg_request_is_verified(req)
-        || !sg_is_metered(req->key->workspace))
+        || !sg_request_is_counted(req))
     {
         return true;
     }
 
+    left = sg_answer_credits(req);
+
     return sg_header_set_number(req->r, "X-Request-Cost", charge) == NGX_OK
-           && (req->credits == SG_UNKNOWN
+           && (left == SG_UNKNOWN
                || sg_header_set_number(req->r, "X-Credits-Remaining",
-                                       ngx_max(req->credits - charge, 0))
+                                       ngx_max(left - charge, 0))
                       == NGX_OK);
+}
+
+
+static bool
+sg_answer_add_request_id(sg_request_t *req)
+{
+    static const char name[] = "X-Request-Id";
+
+    if (!sg_request_keeps_history(req)) {
+        return true;
+    }
+
+    sg_header_remove(req->r, name);
+
+    return sg_header_add(&req->r->headers_out.headers, name, sg_request_id(req))
+           == NGX_OK;
 }
 
 
@@ -387,7 +436,7 @@ sg_answer_add_headers(sg_request_t *req)
         || ((kinds & SG_HEADERS_CONCURRENCY) && !sg_answer_add_concurrency(req))
         || ((kinds & SG_HEADERS_COST) && !sg_answer_add_cost(req))
         || ((kinds & SG_HEADERS_TIMING) && !sg_answer_add_timing(req))
-        || !sg_answer_add_subprotocol(req))
+        || !sg_answer_add_request_id(req) || !sg_answer_add_subprotocol(req))
     {
         return NGX_ERROR;
     }

@@ -31,6 +31,7 @@ sg_cap_prepare(sg_request_t *req)
     sg_header_walk_t    walk = sg_header_walk(&r->headers_in.headers);
 
     req->capped_by = req->route;
+    req->path = r->uri;
     req->byte_limit = sg_request_byte_limit(req);
 
     if (req->params && req->params->host.len) {

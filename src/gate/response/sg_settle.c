@@ -3,6 +3,7 @@
 #include "gate/request/sg_request_egress.h"
 #include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
+#include "gate/response/sg_request_entry.h"
 #include "nginx_hooks/sg_downstream.h"
 #include "os/sg_clock.h"
 #include "store/limits/sg_lease.h"
@@ -96,7 +97,20 @@ sg_settle_outcomes(sg_request_t *req)
 static bool
 sg_settle_lease(sg_request_claim_t *claim, int64_t charge, bool wait)
 {
-    sg_lease_t *lease = claim->admission.verdict.lease;
+    sg_lease_t        *lease = claim->admission.verdict.lease;
+    sg_request_t      *req = claim->req;
+    sg_history_entry_t entry;
+
+    if (lease && claim->admission.claim.reserve && req->capped_by
+        && sg_request_keeps_history(req))
+    {
+        entry = sg_request_entry(req);
+        sg_lease_set_entry(lease, &entry, true);
+    }
+
+    if (claim->admission.claim.is_free) {
+        charge = 0;
+    }
 
     claim->admission.verdict.lease = NULL;
     claim->release.wake = sg_settle_lease_confirmed;
@@ -307,6 +321,8 @@ sg_settle_backend_end(sg_request_t *req, sg_upstream_end_e end)
 void
 sg_settle_refund(sg_request_t *req)
 {
+    sg_history_entry_t entry;
+
     if (req->paid == 0 || sg_price_charge(req) || req->key == NULL
         || sg_request_is_batch_input(req))
     {
@@ -316,7 +332,9 @@ sg_settle_refund(sg_request_t *req)
     sg_request_debug(req, "broken off after it was settled, refund:%L",
                      req->paid);
 
-    sg_lease_refund(req->key, req->paid);
+    entry = sg_request_entry(req);
+    sg_lease_refund(req->key, req->paid,
+                    sg_request_keeps_history(req) ? &entry : NULL);
     req->paid = 0;
 }
 

@@ -52,6 +52,8 @@ sg_scrape_add_ticket(sg_scrape_t *s, json_t *batch)
                            &ticket.key);
     sg_job_ticket_write(&ticket, &sg_runner.ticket_secret, text);
     sg_transfer_header(&s->transfer, SG_JOB_TICKET_HEADER ": %s", text);
+    sg_transfer_header(&s->transfer, SG_JOB_ID_HEADER ": %s",
+                       sg_task_text(batch, "id"));
 }
 
 

@@ -11,8 +11,8 @@
 --
 --   charged inputs   A bitmap by the input's index.  A settlement adds a charge
 --                    only if it is the one that sets the bit.
---   recent charges   A sorted set of "INDEX CREDITS", scored by the index: the
---                    charges that may still have to be refunded.
+--   recent charges   A sorted set, scored by the index, of the charges that may
+--                    still have to be refunded; see input_charges.lua.
 --
 -- Invariant: an input has one charge at most, and its bit is set while it has
 -- one.  The bit, the recent charge and the credits always change in one script
@@ -53,12 +53,14 @@
 -- batch that has failed has no charge without a record left, so it needs
 -- neither to be resumed after that.
 --
--- Needs   clock.lua, credits.lua
+-- Needs   clock.lua, credits.lua, input_charges.lua
 -- Keys    1  batch: exists while any batch of the workspace runs
 --         2  batches: the numbers of those, scored by when each stops counting
 --         3  credits
 --         4  the batch's charged inputs
 --         5  the batch's recent charges
+--         6  ceilings; see charges.lua
+--         7  the journal, only if a history is kept
 -- Args    1  the batch's number
 --         2  for how many ms it counts as running
 --         3  the index below which every input's outcome is stored
@@ -68,6 +70,7 @@
 --         6  a map of the inputs that have an outcome in both states, or ''
 --            unless either has deferred any
 --         7  a map of the deferred inputs, or '' if an input is in flight
+--         8  the billing day, or 0 if the workspace is not known
 --         then the indexes that are unpaid, and the word "open"
 --         then, unless one is in flight, the lower indexes that have no outcome
 -- Reply   1  the credits that were refunded
@@ -75,9 +78,11 @@
 -- A map has a byte for each six inputs: 64 plus a bit for each, the first in the
 -- lowest.
 
-local batch_running, batches, credits, charged_inputs, recent_charges = unpack(KEYS)
-local batch, ttl, stored_below, ends, next_input, stored, deferred = unpack(ARGV, 1, 7)
-local used, refunded = tonumber(call('HGET', credits, 'used') or 0), 0
+local batch_running, batches, credits, charged_inputs, recent_charges, ceilings, journal =
+    unpack(KEYS)
+local batch, ttl, stored_below, ends, next_input, stored, deferred, day = unpack(ARGV, 1, 8)
+local refunded = 0
+local used
 
 -- One batch's report must not cut short the time that another was given.
 local function mark_running()
@@ -94,11 +99,12 @@ end
 -- begun.  Such a charge stands and keeps its bit, so the input is not charged
 -- again.
 local function refund_between(first, last, keep_bits)
-    for _, charge in ipairs(call('ZRANGEBYSCORE', recent_charges, first, last)) do
-        local index, amount = string.match(charge, '(%d+) (%d+)')
+    for _, name in ipairs(call('ZRANGEBYSCORE', recent_charges, first, last)) do
+        local index, amount = string.match(name, '(%d+) (%d+)')
 
         if refunded + amount <= used then
-            call('ZREM', recent_charges, charge)
+            call('ZREM', recent_charges, name)
+            refund_input(credits, ceilings, journal, name)
             refunded = refunded + amount
 
             if not keep_bits then
@@ -113,8 +119,8 @@ end
 local function each_run_in(map, action)
     local first, last
 
-    for _, charge in ipairs(map ~= '' and call('ZRANGEBYSCORE', recent_charges, 0, 6 * #map - 1) or {}) do
-        local text = string.match(charge, '^%d+')
+    for _, name in ipairs(map ~= '' and call('ZRANGEBYSCORE', recent_charges, 0, 6 * #map - 1) or {}) do
+        local text = string.match(name, '^%d+')
         local index = tonumber(text)
 
         if math.floor(string.byte(map, math.floor(index / 6) + 1) / 2 ^ (index % 6)) % 2 == 1 then
@@ -137,7 +143,7 @@ end
 local function refund_all()
     local seen, unpaid = {}, true
 
-    for i = 8, #ARGV - 1 do
+    for i = 9, #ARGV - 1 do
         local index = ARGV[i]
 
         if index == 'open' then
@@ -165,6 +171,13 @@ if call('EXISTS', credits) == 0 then
     return { 0 }
 end
 
+-- A refund must count in the period that has its day.
+if journal and day ~= '0' then
+    read_account(credits, tonumber(day))
+end
+
+used = tonumber(call('HGET', credits, 'used') or 0)
+
 call('ZREM', recent_charges, 'ended')
 refund_all()
 make_final('-inf', '(' .. stored_below)
@@ -177,7 +190,6 @@ end
 call('PEXPIRE', charged_inputs, SG_RECEIPT_TTL)
 call('PEXPIRE', recent_charges, SG_RECEIPT_TTL)
 
-change_credits(credits, 0, -refunded)
 flush_credits()
 
 return { refunded }

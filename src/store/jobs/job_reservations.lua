@@ -10,22 +10,27 @@
 -- end.  The gate polls with "look", and starts the job once the count is within
 -- the limit.  The backend thus never has more work than the limit allows.
 --
--- Needs   clock.lua, credits.lua
+-- Needs   clock.lua, credits.lua, charges.lua
 -- Keys    1  leases
 --         2  credits
 --         3  reservations
 --         4  batch: exists while any batch of the workspace runs
+--         5  ceilings; see charges.lua
+--         6  the journal
 -- Args    the operation, and then its own arguments:
 --
---           take JOB SLOTS COST TTL CONCURRENCY MONTHLY_CREDITS BILLING_DAY
+--           take JOB SLOTS COST CEILING_IDS TTL CONCURRENCY MONTHLY_CREDITS
+--                OVERAGE BILLING_DAY CEILING_LIMITS
 --           look CONCURRENCY
---           end JOB SLOTS COST CHARGE CHANNEL WORKSPACE
+--           end JOB SLOTS COST CEILING_IDS CHARGE CHANNEL WORKSPACE BILLING_DAY
+--               ENTRY
 --           forget                    drops all leases that will not end soon
 --
 --         COST is the credits to reserve, or '' if the job is not metered.
+--         To "end", BILLING_DAY may be 0, and ENTRY is '' without a history.
 -- Reply   to "take": an outcome, as sg_reservation_e; the slots in use; the
---                    credits left, or SG_UNKNOWN; if they are too few, the end
---                    of their period in seconds
+--                    credits left, or SG_UNKNOWN; the end of their period in
+--                    seconds; those left to the key, or SG_UNKNOWN
 --         to "look": an outcome; the slots in use
 --         to "end": the credits that this call has charged
 --         to "forget": empty
@@ -34,8 +39,8 @@
 -- holds them.
 local LONG_LIVED = now + SG_JOB_LEASE_MIN_TTL
 
-local leases, credits, reservations, batch_running = unpack(KEYS)
-local operation, job, slots, cost = unpack(ARGV)
+local leases, credits, reservations, batch_running, ceilings, journal = unpack(KEYS)
+local operation, job, slots, cost, ceiling_ids = unpack(ARGV)
 
 if operation == 'forget' then
     call('ZREMRANGEBYSCORE', leases, LONG_LIVED, '+inf')
@@ -68,17 +73,25 @@ local function count_long_lived()
     return count
 end
 
-local function take(ttl, concurrency, monthly, day)
-    local left = SG_UNKNOWN
+local function take(ttl, concurrency, monthly, overage, day, ceiling_limits)
+    local left, key_left, ends = SG_UNKNOWN, SG_UNKNOWN, 0
     local over_limit = slots ~= '0' and in_use + slots > tonumber(concurrency)
 
     if cost ~= '' then
         local account = read_balance(credits, reservations, tonumber(monthly), tonumber(day))
 
-        left = account.left
+        left, ends = math.max(account.balance + overage, 0), account.ends
 
-        if left < tonumber(cost) then
-            return { SG_RESERVATION_NO_CREDITS, in_use, left, account.ends }
+        if ceiling_ids ~= '' then
+            key_left = read_ceilings(ceilings, reservations, account, ceiling_limits, cost + 0)
+
+            if key_left < cost + 0 then
+                return { SG_RESERVATION_NO_KEY_CREDITS, in_use, left, ends, key_left }
+            end
+        end
+
+        if left < cost + 0 then
+            return { SG_RESERVATION_NO_CREDITS, in_use, left, ends, key_left }
         end
     end
 
@@ -87,7 +100,7 @@ local function take(ttl, concurrency, monthly, day)
     if over_limit and (call('EXISTS', batch_running) == 0
                        or count_long_lived() + slots > tonumber(concurrency))
     then
-        return { SG_RESERVATION_NO_SLOTS, in_use, left }
+        return { SG_RESERVATION_NO_SLOTS, in_use, left, ends, key_left }
     end
 
     for i = 1, slots do
@@ -97,16 +110,17 @@ local function take(ttl, concurrency, monthly, day)
     extend_expiry(leases, now + ttl)
 
     if cost ~= '' then
-        reserve(credits, reservations, job, cost, now + ttl)
+        reserve(credits, reservations, holder_of(job, ceiling_ids), cost, now + ttl)
         left = left - cost
     end
 
-    return { over_limit and SG_RESERVATION_WAITS or SG_RESERVATION_TAKEN, in_use + slots, left }
+    return { over_limit and SG_RESERVATION_WAITS or SG_RESERVATION_TAKEN, in_use + slots, left,
+             ends, key_left }
 end
 
 -- Frees the job's slots and charges it.  A receipt makes this safe to repeat,
 -- and lets it charge even if the reservation lapsed long ago.
-local function settle(charge, channel, workspace)
+local function settle(amount, channel, workspace, day, entry)
     for i = 1, slots do
         call('ZREM', leases, job .. '-' .. i)
     end
@@ -117,21 +131,30 @@ local function settle(charge, channel, workspace)
         return { 0 }
     end
 
-    if charge == '0' or not add_receipt(reservations, job .. ' settled') then
-        charge = 0
+    local name = holder_of(job, ceiling_ids) .. ' ' .. cost
+
+    change_credits(credits, -cost * call('ZREM', reservations, name), 0)
+
+    if (amount == '0' and entry == '') or not add_receipt(reservations, job .. ' settled') then
+        return { 0 }
     end
 
-    change_credits(credits, -cost * call('ZREM', reservations, job .. ' ' .. cost), charge)
+    if day ~= '0' then
+        read_account(credits, tonumber(day))
+    end
 
-    return { tonumber(charge) }
+    -- The request that started the job has been counted.
+    charge(credits, ceilings, entry ~= '' and journal, amount + 0, ceiling_ids, job, 0, entry)
+
+    return { amount + 0 }
 end
 
 local reply
 
 if operation == 'take' then
-    reply = take(unpack(ARGV, 5))
+    reply = take(unpack(ARGV, 6))
 else
-    reply = settle(unpack(ARGV, 5))
+    reply = settle(unpack(ARGV, 6))
 end
 
 flush_credits()

@@ -1,14 +1,16 @@
 #include "store/jobs/sg_job_reservations.h"
 
 #include "core/base/sg_assert.h"
+#include "core/limits/sg_history_entry.h"
 #include "nginx_hooks/sg_debug.h"
 #include "store/jobs/sg_input_maps.h"
+#include "store/limits/sg_ceilings.h"
 #include "store/sg_node.h"
 
 #include <sg_scripts.h>
 
 
-#define SG_RESERVATION_KEYS "leases credits reservations batch"
+#define SG_RESERVATION_KEYS "leases credits reservations batch ceilings journal"
 
 /* With inputs in flight and no news, a runner reports only every 160 s. */
 #define SG_FLYING_TTL 180000
@@ -20,11 +22,11 @@ static sg_script_t sg_job_reservations_script = { SG_SCRIPT_JOB_RESERVATIONS };
 static sg_script_t sg_batch_heartbeat_script = { SG_SCRIPT_BATCH_HEARTBEAT };
 
 
-/* The first four arguments of "take" and "end", for json_pack()'s "ssIo". */
+/* The first five arguments of "take" and "end", for json_pack()'s "ssIos". */
 #define sg_reservation_args(operation, job)                                    \
     operation, sg_task_text(job, "id"),                                        \
         (json_int_t) sg_task_number(job, "spec.slots"),                        \
-        sg_reservation_cost(job)
+        sg_reservation_cost(job), sg_task_text(job, "spec.ceilings")
 
 
 /* A new reference to the credits that the job reserves, or to "" for none. */
@@ -38,9 +40,13 @@ sg_reservation_cost(json_t *job)
 
 
 ngx_int_t
-sg_job_reservation_take(sg_store_call_t *call, const sg_workspace_t *workspace,
-                        json_t *job, uint64_t ttl)
+sg_job_reservation_take(sg_store_call_t *call, const sg_key_t *key, json_t *job,
+                        uint64_t ttl)
 {
+    u_char                buf[SG_CEILINGS_TEXT_SIZE];
+    sg_str_t              limits = sg_ceilings_limits(key->ceilings, buf);
+    const sg_workspace_t *workspace = key->workspace;
+
     /* Or the script would count on these slots being free soon. */
 
     sg_assert_only(ttl > SG_JOB_LEASE_MIN_TTL);
@@ -54,16 +60,45 @@ sg_job_reservation_take(sg_store_call_t *call, const sg_workspace_t *workspace,
 
     return sg_store_call_send(
         call, &sg_job_reservations_script, workspace->id, SG_RESERVATION_KEYS,
-        json_pack("[ssIo IIII]", sg_reservation_args("take", job),
+        json_pack("[ssIos IIIIIs%]", sg_reservation_args("take", job),
                   (json_int_t) ttl, (json_int_t) workspace->limits.concurrency,
-                  (json_int_t) workspace->limits.monthly_credits,
-                  (json_int_t) workspace->billing_day));
+                  (json_int_t) sg_monthly_credits(workspace),
+                  (json_int_t) workspace->limits.overage_credits,
+                  (json_int_t) workspace->billing_day, sg_packed(limits)));
+}
+
+
+/*
+ * The entry of the request that started the job, completed with the job's id.
+ * It is empty if there is no history, or the job has never begun.
+ */
+static sg_str_t
+sg_reservation_entry(json_t *job, int64_t charge,
+                     u_char buf[SG_HISTORY_ENTRY_SIZE])
+{
+    sg_history_entry_t entry = sg_history_entry_read(
+        sg_cstr(sg_task_text(job, "spec.entry")));
+
+    entry.job = sg_cstr(sg_task_text(job, "name"));
+
+    if (sg_node.conf->history.days == 0 || (entry.job.len == 0 && charge == 0))
+    {
+        return sg_literal("");
+    }
+
+    entry.outcome = sg_cstr(charge ? "ok" : "failed");
+    entry.note = sg_literal("job");
+    entry.ms = ngx_max(ngx_time() * 1000 - sg_task_number(job, "created"), 0);
+
+    return sg_history_entry_write(&entry, buf);
 }
 
 
 ngx_int_t
 sg_job_reservation_settle(sg_store_call_t *call, json_t *job, int64_t charge)
 {
+    u_char      buf[SG_HISTORY_ENTRY_SIZE];
+    sg_str_t    entry = sg_reservation_entry(job, charge, buf);
     const char *workspace = sg_task_text(job, "workspace");
 
     sg_debug(ngx_cycle->log, "job reservation of %s: settling it", workspace);
@@ -71,9 +106,11 @@ sg_job_reservation_settle(sg_store_call_t *call, json_t *job, int64_t charge)
     return sg_store_call_send(
         call, &sg_job_reservations_script, sg_cstr(workspace),
         SG_RESERVATION_KEYS,
-        json_pack("[ssIo Is%s]", sg_reservation_args("end", job),
+        json_pack("[ssIos Is%sIs%]", sg_reservation_args("end", job),
                   (json_int_t) charge, sg_packed(sg_node.conf->redis->channel),
-                  workspace));
+                  workspace,
+                  (json_int_t) sg_task_number(job, "spec.billing_day"),
+                  sg_packed(entry)));
 }
 
 
@@ -141,10 +178,10 @@ sg_state_add_open(json_t *state, json_t *indexes)
 
 
 ngx_int_t
-sg_batch_heartbeat(sg_store_call_t *call, json_t *batch, json_t *state,
-                   bool fails)
+sg_batch_heartbeat(sg_store_call_t *call, const sg_workspace_t *workspace,
+                   json_t *batch, json_t *state, bool fails)
 {
-    char            keys[64 + 2 * NGX_INT64_LEN];
+    char            keys[96 + 2 * NGX_INT64_LEN];
     sg_input_maps_t maps;
     bool            flying = sg_task_flag(state, "flying") && !fails;
     json_t         *args, *stored = sg_task_get(batch, "state");
@@ -160,10 +197,11 @@ sg_batch_heartbeat(sg_store_call_t *call, json_t *batch, json_t *state,
         return NGX_ERROR;
     }
 
-    args = json_pack("[IIIiIoo]", (json_int_t) batch_number, (json_int_t) ttl,
+    args = json_pack("[IIIiIooI]", (json_int_t) batch_number, (json_int_t) ttl,
                      (json_int_t) maps.stored_below, fails,
                      (json_int_t) (flying ? -1 : sg_task_number(state, "next")),
-                     maps.stored, maps.deferred);
+                     maps.stored, maps.deferred,
+                     (json_int_t) (workspace ? workspace->billing_day : 0));
 
     /* A gate of 0.1.0 may have stored the last state, and refunded nothing. */
 
@@ -176,8 +214,9 @@ sg_batch_heartbeat(sg_store_call_t *call, json_t *batch, json_t *state,
     }
 
     ngx_sprintf((u_char *) keys,
-                "batch batches credits charged:%uL recent:%uL%Z", batch_number,
-                batch_number);
+                "batch batches credits charged:%uL recent:%uL ceilings%s%Z",
+                batch_number, batch_number,
+                sg_node.conf->history.days ? " journal" : "");
 
     return sg_store_call_send(call, &sg_batch_heartbeat_script,
                               sg_cstr(sg_task_text(batch, "workspace")), keys,

@@ -16,9 +16,8 @@
  * These take and settle a job's reservation.  The job is a task with "slots" in
  * its spec, and with "reserved" if it is metered.  Settling is safe to repeat.
  */
-ngx_int_t sg_job_reservation_take(sg_store_call_t      *call,
-                                  const sg_workspace_t *workspace, json_t *job,
-                                  uint64_t ttl);
+ngx_int_t sg_job_reservation_take(sg_store_call_t *call, const sg_key_t *key,
+                                  json_t *job, uint64_t ttl);
 ngx_int_t sg_job_reservation_settle(sg_store_call_t *call, json_t *job,
                                     int64_t charge);
 
@@ -43,7 +42,8 @@ ngx_int_t sg_job_reservations_forget(sg_store_call_t *call, sg_str_t workspace);
  * errors are refunded and, if no input is in flight, those of inputs that have
  * no outcome.  Returns NGX_ERROR without memory.
  */
-ngx_int_t sg_batch_heartbeat(sg_store_call_t *call, json_t *batch,
+ngx_int_t sg_batch_heartbeat(sg_store_call_t      *call,
+                             const sg_workspace_t *workspace, json_t *batch,
                              json_t *state, bool fails);
 
 #endif

@@ -3,11 +3,12 @@
 -- The slots and the credits are all taken, or none.  The windows stay
 -- charged if a later check refuses the request.
 --
--- Needs   clock.lua, windows.lua, credits.lua, slots.lua, wait_list.lua
+-- Needs   clock.lua, windows.lua, credits.lua, charges.lua, slots.lua, wait_list.lua
 -- Keys    budget         the caller's windows, as windows.lua stores them
 --         leases         the workspace's slots in use; see slots.lua
 --         credits        only if the cost is checked; see credits.lua
 --         reservations   likewise
+--         ceilings       only if the key has any; see charges.lua
 --         wait list      only if it, or a key after it, is needed
 --         pauses         likewise; paused hosts, scored by the pause's end
 --         batch          only if batches are configured; see batch_heartbeat.lua
@@ -19,7 +20,8 @@
 -- clears the entries that it affects.
 --
 --   cached[leases]        the slots in use
---   cached[credits]       the account; only "left" and "ends" stay right
+--   cached[credits]       the account; only "balance", "reserved" and its
+--                         period stay right
 --   cached[lease]         set if that lease has been granted
 --   extended_to[leases]   a time before which that key does not expire
 local cached, extended_to = {}, {}
@@ -168,13 +170,13 @@ local function left_without_reservations(credits, monthly, day)
     return covered + account.added - account.used
 end
 
-local function admit(values, budget, leases, credits, reservations, wait_list, pauses,
+local function admit(values, budget, leases, credits, reservations, ceilings, wait_list, pauses,
                      batch_running)
     local SG_ADMIT_VALUES, at =
         unpack_from(SG_ADMIT_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
     local outcome, in_use, left, wait = SG_ADMIT_PASSED, SG_UNKNOWN, SG_UNKNOWN, 0
     local resets_at, spare, entries = 0, 0, 0
-    local report, charged = '', true
+    local report, charged, key_left, key_unreserved = '', true, SG_UNKNOWN, nil
 
     if now > deadline then
         return redis.error_reply(LATE)
@@ -184,14 +186,23 @@ local function admit(values, budget, leases, credits, reservations, wait_list, p
         report, charged = charge_budget(budget, rates)
     end
 
-    -- Without the two keys of credits.lua, the later keys come two places
-    -- earlier.
+    -- The later keys take the places of those that are left out.
     if monthly < 0 then
-        wait_list, pauses, batch_running = credits, reservations, wait_list
-    elseif charged then
+        wait_list, pauses, batch_running = credits, reservations, ceilings
+    elseif ceiling_ids == '' then
+        wait_list, pauses, batch_running = ceilings, wait_list, pauses
+    end
+
+    if monthly >= 0 and charged then
         local account = cached[credits] or read_balance(credits, reservations, monthly, day)
 
-        cached[credits], left, resets_at = account, account.left, account.ends
+        cached[credits], resets_at = account, account.ends
+        left = math.max(account.balance + overage, 0)
+
+        if ceiling_ids ~= '' then
+            key_left, key_unreserved =
+                read_ceilings(ceilings, reservations, account, ceiling_limits, cost)
+        end
     end
 
     if charged and at <= #values then
@@ -202,14 +213,18 @@ local function admit(values, budget, leases, credits, reservations, wait_list, p
         outcome = SG_ADMIT_OVER_RATE
     elseif wait > 0 then
         outcome = SG_ADMIT_PAUSED
+    elseif key_unreserved and key_unreserved < cost then
+        outcome = SG_ADMIT_NO_KEY_CREDITS
     elseif monthly >= 0 and left < cost then
         outcome = SG_ADMIT_NO_CREDITS
 
         -- Only runners are told the difference, so a gate without batches
         -- saves the command.
-        if batch_running and left_without_reservations(credits, monthly, day) >= cost then
+        if batch_running and left_without_reservations(credits, monthly, day) + overage >= cost then
             outcome = SG_ADMIT_CREDITS_RESERVED
         end
+    elseif key_unreserved and key_left < cost then
+        outcome = SG_ADMIT_KEY_CREDITS_RESERVED
     elseif slots > 0 then
         -- "held" is what the node itself has in flight.  It is the higher count
         -- if Redis has lost its data.
@@ -235,9 +250,11 @@ local function admit(values, budget, leases, credits, reservations, wait_list, p
     end
 
     if outcome == SG_ADMIT_PASSED and reserved ~= '' then
-        reserve(credits, reservations, lease, reserved, digits[now + ttl])
+        local account = cached[credits]
+
+        reserve(credits, reservations, holder_of(lease, ceiling_ids), reserved, digits[now + ttl])
+        account.balance, account.reserved = account.balance - cost, account.reserved + cost
         left = left - cost
-        cached[credits].left = left
     end
 
     return pack(SG_ADMIT_REPLY_FORMAT, SG_ADMIT_REPLY) .. report

@@ -11,7 +11,7 @@
 --            show
 --            add CREDITS                     a top-up
 --            set STARTS USED ADDED COVERED   overwrites the account
---            forget                          deletes the account
+--            forget                          deletes all keys that it is given
 --
 -- Reply   as sg_balance_e in sg_script_values.h; to "forget", empty
 
@@ -20,7 +20,7 @@ local monthly, day, operation = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
 local earlier
 
 if operation == 'forget' then
-    call('DEL', credits, reservations)
+    call('DEL', unpack(KEYS))
     return {}
 end
 
@@ -65,7 +65,7 @@ end
 local account = read_balance(credits, reservations, monthly, day)
 
 return {
-    [SG_BALANCE_LEFT + 1] = account.left,
+    [SG_BALANCE_LEFT + 1] = math.max(account.balance, 0),
     [SG_BALANCE_USED + 1] = account.used,
     [SG_BALANCE_RESERVED + 1] = account.reserved,
     [SG_BALANCE_ADDED + 1] = account.added,

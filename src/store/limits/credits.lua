@@ -11,6 +11,7 @@
 --   ends       when it ends
 --   period     the latest start that any gate has given a period
 --   checked    the "period" for which "starts" and "ends" were worked out
+--   closed     "STARTS ENDS USED MONTHLY ADDED" of the last period, at its end
 --
 -- "reservations" is a sorted set with three kinds of member:
 --
@@ -18,6 +19,8 @@
 --   LEASE COST lapsed   one that has expired, scored by minus the time at which
 --                       it was given back
 --   LEASE settled       a receipt, scored by minus the time of the charge
+--
+-- If the key has ceilings, their ids come before COST; see charges.lua.
 --
 -- Reservations.  The cost is reserved on admission, so parallel requests cannot
 -- overspend.  Settling removes the reservation, and charges only if it was
@@ -125,6 +128,8 @@ local function update_period(credits, account, period, checked, day, monthly)
     end
 
     if seconds >= ends then
+        call('HSET', credits, 'closed', string.format('%d %d %d %d %d', starts, ends, account.used,
+                                                      account.monthly, account.added))
         close_period(account, monthly)
         starts, ends = ends, period_end(ends, day)
     end
@@ -193,7 +198,8 @@ local function lapse_reservations(reservations, reserved)
 end
 
 -- Brings the account up to date with the time and the plan's monthly credits.
--- Returns it as read_account() does, with the credits that are "left".
+-- Returns it as read_account() does, with the "balance", which is negative if it
+-- is overdrawn.
 local function read_balance(credits, reservations, monthly, day)
     local account = read_account(credits, day, monthly)
     local reserved = account.reserved
@@ -210,7 +216,7 @@ local function read_balance(credits, reservations, monthly, day)
         account.reserved, account.monthly = reserved, covered
     end
 
-    account.left = math.max(covered + account.added - taken, 0)
+    account.balance = covered + account.added - taken
 
     return account
 end

@@ -2,14 +2,15 @@
 -- without checking any limit, since its request is running already.  A
 -- workspace whose keys are damaged fails alone, and the others are renewed.
 --
--- Needs   clock.lua, credits.lua, slots.lua
+-- Needs   clock.lua, credits.lua, charges.lua, slots.lua
 -- Keys    three for each workspace: leases, credits, reservations
 -- Args    1  the lease TTL
---         then four for each lease:
+--         then five for each lease:
 --            the position in KEYS of its workspace's last key
 --            its id
 --            the number of its slots, which may be 0
 --            the credits that it reserves, or '' if it is not metered
+--            the ids of its key's ceilings, or ''
 -- Reply   1, or the last error
 
 local expires, reply, at = now + ARGV[1], 1, 2
@@ -22,7 +23,9 @@ local function attempt(action, ...)
     end
 end
 
-local function renew(leases, credits, reservations, lease, slots, cost)
+local function renew(leases, credits, reservations, lease, slots, cost, ceiling_ids)
+    local holder = holder_of(lease, ceiling_ids)
+
     slots = tonumber(slots)
 
     if slots > 0 then
@@ -30,8 +33,8 @@ local function renew(leases, credits, reservations, lease, slots, cost)
     end
 
     -- A reservation that is live again must not also be there as a lapsed one.
-    if cost ~= '' and reserve(credits, reservations, lease, cost, expires) then
-        call('ZREM', reservations, lease .. ' ' .. cost .. LAPSED)
+    if cost ~= '' and reserve(credits, reservations, holder, cost, expires) then
+        call('ZREM', reservations, holder .. ' ' .. cost .. LAPSED)
     end
 end
 
@@ -39,8 +42,8 @@ for last = 3, #KEYS, 3 do
     local leases, credits, reservations = unpack(KEYS, last - 2, last)
 
     while at < #ARGV and tonumber(ARGV[at]) == last do
-        attempt(renew, leases, credits, reservations, unpack(ARGV, at + 1, at + 3))
-        at = at + 4
+        attempt(renew, leases, credits, reservations, unpack(ARGV, at + 1, at + 4))
+        at = at + 5
     end
 
     attempt(flush_credits)

@@ -29,7 +29,9 @@ sg_admission_start(sg_admission_t *admission)
         return NGX_OK;
     }
 
-    *verdict = (sg_verdict_t){ .in_use = SG_UNKNOWN, .credits = SG_UNKNOWN };
+    *verdict = (sg_verdict_t){ .in_use = SG_UNKNOWN,
+                               .credits = SG_UNKNOWN,
+                               .key_credits = SG_UNKNOWN };
 
     /*
      * Only a block can refuse an empty claim, and every node knows all blocks.

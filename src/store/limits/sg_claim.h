@@ -48,6 +48,7 @@ typedef struct {
     sg_str_t          host;  /* their name, if there is only one */
     bool    priced;  /* it is refused unless the credits cover the cost */
     bool    reserve; /* the cost is reserved */
+    bool    is_free; /* it is reserved only to get an entry in the history */
     int32_t slots;   /* that it wants; it takes sg_claim_slots() */
     sg_queue_policy_e queue_policy;
     int64_t           cost;
@@ -67,12 +68,14 @@ typedef struct {
     bool batch_running; /* no slot is free, and a batch of the workspace runs */
     bool slots_kept;    /* it has passed, and Redis keeps more for this node */
     bool credits_reserved;  /* they are too few, but only for reservations */
+    bool over_ceiling;      /* it is the key's credits that are too few */
     uint64_t   retry_after; /* ms */
     sg_quota_t quota;
-    int64_t    in_use;    /* slots of the workspace, or SG_UNKNOWN */
-    int64_t    spare;     /* slots left for this node's waiting requests */
-    int64_t    credits;   /* left, or SG_UNKNOWN */
-    int64_t    resets_at; /* when their period ends, in seconds since 1970 */
+    int64_t    in_use;      /* slots of the workspace, or SG_UNKNOWN */
+    int64_t    spare;       /* slots left for this node's waiting requests */
+    int64_t    credits;     /* left, with overage, or SG_UNKNOWN */
+    int64_t    key_credits; /* left before this claim, or SG_UNKNOWN */
+    int64_t    resets_at;   /* when their period ends, in seconds since 1970 */
 
     /* Set if it took slots or credits.  The owner must release it. */
     sg_lease_t *lease;

@@ -2,6 +2,7 @@
 
 #include "core/base/sg_assert.h"
 #include "core/base/sg_calendar.h"
+#include "store/history/sg_history.h"
 #include "store/sg_node.h"
 
 #include <sg_scripts.h>
@@ -11,7 +12,7 @@
 
 /* The first two arguments of balance.lua, for json_pack()'s "II". */
 #define sg_balance_args(workspace)                                             \
-    (json_int_t)(workspace)->limits.monthly_credits,                           \
+    (json_int_t) sg_monthly_credits(workspace),                                \
         (json_int_t) (workspace)->billing_day
 
 #define sg_balance_name(workspace) ((sg_name_t){ (workspace), UINT64_MAX })
@@ -41,7 +42,8 @@ sg_credits_copy(const sg_workspace_t *workspace, uint64_t now)
     time = sg_node_time(workspace->id, now);
     period = sg_billing_period(time / 1000, (int) workspace->billing_day);
 
-    return (sg_window_t){ workspace->limits.monthly_credits,
+    return (sg_window_t){ workspace->limits.monthly_credits
+                              + workspace->limits.overage_credits,
                           now + (period.end * 1000 - time) };
 }
 
@@ -153,6 +155,6 @@ ngx_int_t
 sg_credits_forget(sg_store_call_t *call, sg_str_t workspace)
 {
     return sg_store_call_send(call, &sg_balance_script, workspace,
-                              SG_CREDIT_KEYS,
+                              SG_CREDIT_KEYS " ceilings " SG_HISTORY_KEY_NAMES,
                               json_pack("[iis]", 0, 0, "forget"));
 }

@@ -52,7 +52,7 @@ ngx_int_t sg_credits_add(sg_store_call_t *call, const sg_workspace_t *workspace,
 ngx_int_t sg_credits_set(sg_store_call_t *call, const sg_workspace_t *workspace,
                          const sg_credit_figures_t *figures);
 
-/* Deletes the account and its reservations.  The result is empty. */
+/* Deletes the account, its reservations and its history.  The result is empty. */
 ngx_int_t sg_credits_forget(sg_store_call_t *call, sg_str_t workspace);
 
 #endif

@@ -4,6 +4,8 @@
 #include "core/base/sg_free_list.h"
 #include "nginx_hooks/sg_debug.h"
 #include "nginx_hooks/sg_event.h"
+#include "store/history/sg_history.h"
+#include "store/limits/sg_ceilings.h"
 #include "store/limits/sg_credits.h"
 #include "store/limits/sg_multi_op.h"
 #include "store/limits/sg_queue_notify.h"
@@ -15,14 +17,12 @@
 
 #define sg_lease_of(q) sg_container(q, sg_lease_t, queue)
 
-/* So two renewals in a row may fail before a lease expires. */
-#define sg_renewal_period() (sg_node.conf->lease_ttl / 3)
-
 
 static sg_free_list_t sg_free_leases;
 static ngx_queue_t    sg_held; /* in the order of "due" */
 static size_t         sg_nheld;
 static ngx_queue_t    sg_retries;
+static size_t         sg_nentries; /* of leases, none of which Redis has yet */
 static ngx_event_t    sg_linger;
 
 
@@ -71,9 +71,21 @@ sg_lease_create(void)
 }
 
 
+static void
+sg_lease_drop_entry(sg_lease_t *lease)
+{
+    if (lease->entry.data) {
+        ngx_free(lease->entry.data);
+        ngx_str_null(&lease->entry);
+        sg_nentries--;
+    }
+}
+
+
 void
 sg_lease_free(sg_lease_t *lease)
 {
+    sg_lease_drop_entry(lease);
     sg_free_list_put(&sg_free_leases, lease);
 }
 
@@ -111,6 +123,7 @@ sg_lease_open(const sg_claim_t *claim)
     if (claim->reserve) {
         lease->record->cost = claim->cost;
         lease->record->billing_day = claim->key->workspace->billing_day;
+        sg_ceilings_copy_ids(claim->key->ceilings, lease->record->ceiling_id);
     }
 
     return lease;
@@ -150,6 +163,7 @@ sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed)
              lease->record->slots, lease->record->cost);
 
     verdict->lease = lease;
+    lease->resets_at = confirmed ? verdict->resets_at : 0;
     lease->record->local_only = !confirmed;
     lease->held = true;
     sg_nheld++;
@@ -176,10 +190,60 @@ sg_lease_set_input(sg_lease_t *lease, uint64_t input_id)
 }
 
 
+void
+sg_lease_set_entry(sg_lease_t *lease, const sg_history_entry_t *entry,
+                   bool counts)
+{
+    u_char   buf[SG_HISTORY_ENTRY_SIZE];
+    sg_str_t text = sg_history_entry_write(entry, buf);
+
+    if (!sg_assert(lease->record->metered && lease->entry.data == NULL)) {
+        return;
+    }
+
+    lease->record->requests = counts;
+    lease->entry.data = ngx_alloc(text.len, ngx_cycle->log);
+
+    if (lease->entry.data) {
+        lease->entry.len = sg_put(lease->entry.data, text) - lease->entry.data;
+        sg_nentries++;
+    }
+}
+
+
+/*
+ * In an outage, one record collects all the charges of a workspace.  Returns
+ * true if this lease's has gone there.  The zone is locked.
+ *
+ * That loses the entries for the history.  So leases keep their own records at
+ * first, until those of all workers may take a quarter of the table.
+ */
+static bool
+sg_lease_defer(sg_lease_t *lease)
+{
+    sg_lease_table_t *leases = &sg_node.zone->leases;
+    ngx_core_conf_t  *core = (ngx_core_conf_t *) ngx_get_conf(
+         ngx_cycle->conf_ctx, ngx_core_module);
+
+    if (lease->entry.data
+        && sg_nentries <= leases->size / 4 / core->worker_processes)
+    {
+        return false;
+    }
+
+    sg_lease_drop_entry(lease);
+
+    return sg_lease_table_defer(leases, lease->record);
+}
+
+
 static bool
 sg_lease_encode_release(sg_redis_call_t *call, sg_command_t *cmd)
 {
-    sg_release_encode(sg_container(call, sg_lease_t, release)->record, cmd);
+    sg_lease_t *lease = sg_container(call, sg_lease_t, release);
+
+    sg_release_encode(lease->record, sg_view(lease->entry), lease->resets_at,
+                      cmd);
 
     return true;
 }
@@ -203,8 +267,12 @@ sg_release_done(sg_redis_call_t *call, redisReply *reply)
 
     if (!settled && !lease->in_redis) {
         sg_zone_lock(sg_node.zone);
-        settled = sg_lease_table_defer(&sg_node.zone->leases, lease->record);
+        settled = sg_lease_defer(lease);
         sg_zone_unlock(sg_node.zone);
+    }
+
+    if (reply && reply->integer == SG_RELEASED_JOURNAL_DUE) {
+        sg_history_summarize(sg_lease_record_workspace(lease->record));
     }
 
     if (settled) {
@@ -278,7 +346,7 @@ sg_lease_end(sg_lease_t *lease, int64_t charge, uint64_t now)
         return false;
     }
 
-    if (record->charge == 0) {
+    if (!sg_lease_record_is_due(record)) {
         lease->due = now + sg_node.conf->lease_ttl
                      + sg_node.conf->redis->timeout;
         return lease->in_redis;
@@ -292,9 +360,7 @@ sg_lease_end(sg_lease_t *lease, int64_t charge, uint64_t now)
         return true;
     }
 
-    /* In an outage, one record collects all the charges of a workspace. */
-
-    return !sg_lease_table_defer(leases, record);
+    return !sg_lease_defer(lease);
 }
 
 
@@ -365,7 +431,8 @@ sg_lease_release(sg_lease_t *lease, int64_t charge, sg_waiter_t *waiter)
 
 
 void
-sg_lease_refund(const sg_key_t *key, int64_t credits)
+sg_lease_refund(const sg_key_t *key, int64_t credits,
+                const sg_history_entry_t *entry)
 {
     sg_lease_t *lease;
 
@@ -378,6 +445,10 @@ sg_lease_refund(const sg_key_t *key, int64_t credits)
 
     lease->in_redis = true;
     lease->record->charge = -credits;
+
+    if (entry) {
+        sg_lease_set_entry(lease, entry, false);
+    }
 
     (void) sg_lease_release(lease, 0, NULL);
 }

@@ -18,6 +18,7 @@
 #ifndef SG_LEASE_H
 #define SG_LEASE_H
 
+#include "core/limits/sg_history_entry.h"
 #include "store/limits/sg_claim.h"
 #include "store/sg_node.h"
 
@@ -26,13 +27,19 @@ struct sg_lease_s {
     sg_redis_call_t    release;
     sg_waiter_t       *waiter; /* for the release */
     sg_lease_record_t *record;
-    bool               in_redis; /* Redis may know it */
-    bool               held;     /* a request holds it */
-    bool               released;
-    bool               retried; /* its release has failed at least once */
-    uint64_t    due;   /* held: when to renew it; retried: when to give up */
-    ngx_queue_t queue; /* among those that are held, or are to be retried */
+    ngx_str_t          entry; /* for the history, in memory of its own */
+    int64_t     resets_at; /* the end of the period in which it began, or 0 */
+    bool        in_redis;  /* Redis may know it */
+    bool        held;      /* a request holds it */
+    bool        released;
+    bool        retried; /* its release has failed at least once */
+    uint64_t    due;     /* held: when to renew it; retried: when to give up */
+    ngx_queue_t queue;   /* among those that are held, or are to be retried */
 };
+
+
+/* So two renewals in a row may fail before a lease expires. */
+#define sg_renewal_period() (sg_node.conf->lease_ttl / 3)
 
 
 void sg_leases_init(void);
@@ -52,6 +59,16 @@ void sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed);
 void sg_lease_set_input(sg_lease_t *lease, uint64_t input_id);
 
 /*
+ * Before its release, gives a lease with a reservation its entry for the
+ * history.  "counts" is false if another lease counts the same request.
+ *
+ * The entry is not in shared memory.  If the worker dies before Redis has it, or
+ * a long outage leaves too many, the history gets only the charge and the count.
+ */
+void sg_lease_set_entry(sg_lease_t *lease, const sg_history_entry_t *entry,
+                        bool counts);
+
+/*
  * Frees the slots and turns the reservation into that charge.  The lease must
  * not be used again.  Returns NGX_OK if there is nothing to wait for.  Or it
  * returns NGX_AGAIN, and wakes the waiter, which may be NULL, within Redis's
@@ -62,9 +79,11 @@ ngx_int_t sg_lease_release(sg_lease_t *lease, int64_t charge,
 
 /*
  * Gives credits back to the key's workspace.  This is a lease that is released
- * at once with a negative charge, so it is retried as any charge is.
+ * at once with a negative charge, so it is retried as any charge is.  "entry"
+ * may be NULL.
  */
-void sg_lease_refund(const sg_key_t *key, int64_t credits);
+void sg_lease_refund(const sg_key_t *key, int64_t credits,
+                     const sg_history_entry_t *entry);
 
 /*
  * Makes a lease for a record that another process has left.  NULL without

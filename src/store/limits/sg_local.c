@@ -179,8 +179,9 @@ sg_local_take(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
 {
     sg_code_e             code = SG_PASSED;
     const sg_workspace_t *workspace = claim->key->workspace;
+    bool                  metered = claim->priced && sg_is_metered(workspace);
 
-    if (claim->priced) {
+    if (metered) {
         verdict->credits = sg_credits_known(workspace, &verdict->resets_at,
                                             now);
     }
@@ -193,7 +194,7 @@ sg_local_take(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
         }
     }
 
-    if (enforce && claim->priced && verdict->credits < claim->cost) {
+    if (enforce && metered && verdict->credits < claim->cost) {
         return SG_CREDITS_EXHAUSTED;
     }
 
@@ -201,7 +202,7 @@ sg_local_take(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
         code = sg_local_occupy(claim, lease, enforce, verdict);
     }
 
-    if (code == SG_PASSED && claim->reserve) {
+    if (code == SG_PASSED && metered && claim->reserve) {
         verdict->credits = ngx_max(verdict->credits - claim->cost, 0);
         sg_credits_spend(workspace, claim->cost, now);
     }

@@ -3,6 +3,7 @@
 #include "core/base/sg_assert.h"
 #include "core/base/sg_free_list.h"
 #include "nginx_hooks/sg_debug.h"
+#include "store/limits/sg_ceilings.h"
 #include "store/limits/sg_credits.h"
 #include "store/limits/sg_lease.h"
 #include "store/limits/sg_local.h"
@@ -104,6 +105,10 @@ sg_remote_add_keys(const sg_claim_t *claim, sg_command_t *cmd)
 
     if (claim->priced) {
         sg_layout_credit_keys(cmd, tag);
+
+        if (claim->key->ceilings) {
+            sg_layout_plain_key(cmd, tag, "ceilings");
+        }
     }
 
     if (claim->queue_policy || claim->hosts || sg_node.conf->batches) {
@@ -136,7 +141,8 @@ sg_remote_values(const sg_admit_call_t *admit, const sg_claim_t *claim)
     };
 
     if (claim->priced) {
-        values.monthly = workspace->limits.monthly_credits;
+        values.monthly = sg_monthly_credits(workspace);
+        values.overage = workspace->limits.overage_credits;
         values.day = workspace->billing_day;
     }
 
@@ -152,11 +158,18 @@ static void
 sg_remote_encode_caller(sg_admit_call_t *admit, const sg_claim_t *claim,
                         sg_command_t *cmd)
 {
+    u_char            ids[SG_CEILINGS_TEXT_SIZE], limits[SG_CEILINGS_TEXT_SIZE];
     u_char            asked[SG_QUEUE_ASKED_SIZE];
     u_char            operation[SG_OPERATION_SIZE + sizeof(asked)];
     u_char           *p = operation;
     ngx_uint_t        before = cmd->nkeys;
     sg_admit_values_t values = sg_remote_values(admit, claim);
+
+    if (claim->priced && claim->key->ceilings) {
+        values.ceiling_ids = sg_ceilings_ids(claim->key->ceilings, ids);
+        values.ceiling_limits = sg_ceilings_limits(claim->key->ceilings,
+                                                   limits);
+    }
 
     if (claim->slots) {
         sg_remote_add_slots(claim, &values, asked);
@@ -304,14 +317,8 @@ sg_remote_is_within_limits(const sg_claim_t *claim, const sg_verdict_t *verdict)
 }
 
 
-/*
- * Makes the verdict of a reply, and keeps in shared memory what the reply says
- * about windows, blocks and credits.  False if the reply is not a valid one.
- */
-static bool
-sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
-               const sg_admit_reply_t *reply, sg_str_t report,
-               sg_verdict_t *verdict)
+static void
+sg_remote_make_verdict(const sg_admit_reply_t *reply, sg_verdict_t *verdict)
 {
     static const sg_code_e codes[SG_ADMIT_OUTCOMES] = {
         [SG_ADMIT_OVER_RATE] = SG_RATE_LIMIT_EXCEEDED,
@@ -321,8 +328,37 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
         [SG_ADMIT_NO_CREDITS] = SG_CREDITS_EXHAUSTED,
         [SG_ADMIT_NO_SLOT_IN_BATCH] = SG_CONCURRENCY_LIMIT_EXCEEDED,
         [SG_ADMIT_CREDITS_RESERVED] = SG_CREDITS_EXHAUSTED,
+        [SG_ADMIT_NO_KEY_CREDITS] = SG_CREDITS_EXHAUSTED,
+        [SG_ADMIT_KEY_CREDITS_RESERVED] = SG_CREDITS_EXHAUSTED,
     };
 
+    int64_t outcome = reply->outcome;
+
+    verdict->code = codes[outcome];
+    verdict->batch_running = outcome == SG_ADMIT_NO_SLOT_IN_BATCH;
+    verdict->credits_reserved = outcome == SG_ADMIT_CREDITS_RESERVED
+                                || outcome == SG_ADMIT_KEY_CREDITS_RESERVED;
+    verdict->over_ceiling = outcome == SG_ADMIT_NO_KEY_CREDITS
+                            || outcome == SG_ADMIT_KEY_CREDITS_RESERVED;
+    verdict->in_use = reply->in_use;
+    verdict->spare = reply->spare;
+    verdict->slots_kept = reply->entries > 0;
+    verdict->credits = reply->left;
+    verdict->key_credits = reply->key_left;
+    verdict->resets_at = reply->resets_at;
+    verdict->retry_after = reply->wait;
+}
+
+
+/*
+ * Makes the verdict of a reply, and keeps in shared memory what the reply says
+ * about windows, blocks and credits.  False if the reply is not a valid one.
+ */
+static bool
+sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
+               const sg_admit_reply_t *reply, sg_str_t report,
+               sg_verdict_t *verdict)
+{
     size_t   nwindows = 0;
     uint64_t now, outcome = reply->outcome;
 
@@ -335,16 +371,8 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
         return false;
     }
 
-    verdict->code = codes[outcome];
-    verdict->batch_running = outcome == SG_ADMIT_NO_SLOT_IN_BATCH;
-    verdict->credits_reserved = outcome == SG_ADMIT_CREDITS_RESERVED;
+    sg_remote_make_verdict(reply, verdict);
     verdict->charged = nwindows && outcome != SG_ADMIT_OVER_RATE;
-    verdict->in_use = reply->in_use;
-    verdict->spare = reply->spare;
-    verdict->slots_kept = reply->entries > 0;
-    verdict->credits = reply->left;
-    verdict->resets_at = reply->resets_at;
-    verdict->retry_after = reply->wait;
 
     if (verdict->code == SG_PASSED
         && !sg_remote_is_within_limits(claim, verdict)) {
@@ -362,7 +390,9 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
                       verdict->retry_after, now);
     }
 
-    if (claim->key && verdict->credits != SG_UNKNOWN) {
+    if (verdict->credits != SG_UNKNOWN && claim->key
+        && sg_is_metered(claim->key->workspace))
+    {
         sg_credits_remember(claim->key->workspace, verdict->credits,
                             verdict->resets_at, now);
     }

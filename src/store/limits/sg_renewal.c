@@ -1,5 +1,6 @@
 #include "store/limits/sg_renewal.h"
 
+#include "store/limits/sg_ceilings.h"
 #include "store/limits/sg_lease.h"
 #include "store/sg_layout.h"
 
@@ -42,6 +43,7 @@ sg_renewal_add_keys(sg_command_t *cmd, sg_lease_record_t *record)
 static bool
 sg_renewal_encode(sg_redis_call_t *call, sg_command_t *cmd)
 {
+    u_char             ids[SG_CEILINGS_TEXT_SIZE];
     size_t             i;
     sg_lease_record_t *record;
     sg_renewal_t      *renewal = (sg_renewal_t *) call;
@@ -73,6 +75,7 @@ sg_renewal_encode(sg_redis_call_t *call, sg_command_t *cmd)
         sg_layout_lease_id(cmd, record->serial);
         sg_command_number(cmd, record->slots);
         sg_command_printf(cmd, record->metered ? "%L" : "", record->cost);
+        sg_command_add(cmd, sg_ceiling_ids_text(record->ceiling_id, ids));
     }
 
     sg_zone_unlock(sg_node.zone);

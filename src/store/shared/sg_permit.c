@@ -1,3 +1,4 @@
+#include "store/limits/sg_lease.h"
 #include "store/shared/sg_permit.h"
 
 #include "core/base/sg_assert.h"
@@ -141,7 +142,7 @@ sg_permit_await(sg_permit_t *permit, bool from_redis)
     /* One that Redis does not know is due at once: its renewal adds it. */
 
     permit->start = sg_now_us() + verdict->delay;
-    permit->due = from_redis ? sg_now() + sg_node.conf->lease_ttl / 3 : 0;
+    permit->due = from_redis ? sg_now() + sg_renewal_period() : 0;
 
     if (ms == 0) {
         return NGX_OK;
@@ -495,7 +496,7 @@ sg_permits_renew(bool all)
                                           sg_permit_renewed))
         {
             permit->in_redis = true;
-            permit->due = now + sg_node.conf->lease_ttl / 3;
+            permit->due = now + sg_renewal_period();
         }
     }
 }

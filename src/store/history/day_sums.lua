@@ -1,0 +1,174 @@
+-- A workspace's sums for each day, in UTC by Redis's clock.  Days are numbered
+-- from 1970.  Sums are "REQUESTS CREDITS BYTES".
+--
+-- A day has a total, and sums by key, by outcome and by domain, which are its
+-- dimensions.  A dimension keeps only its largest names.  What the total has
+-- beyond those is "the rest", which readers work out.  So however many names are
+-- dropped, each dimension adds up to the total.
+--
+-- "today" is a hash for the latest day that has any:
+--
+--   day              its number
+--   total            its sums
+--   DIMENSION NAME   those of one name
+--   DIMENSION        how many names that has
+--
+-- "days" is a sorted set for the days before.  A member is "DAY DIMENSION", and
+-- then a line "NAME SUMS" for each name, largest first.  The total is a
+-- dimension with the one name "-".  The score is day_score().
+--
+-- Needs   clock.lua
+
+local DAY = 86400000
+local DIMENSIONS = { 'total', 'key', 'outcome', 'domain' }
+
+-- The names of each dimension that a day keeps once it is over.
+local KEPT_NAMES = { total = 1, key = SG_HISTORY_KEYS, outcome = 100, domain = SG_HISTORY_DOMAINS }
+
+-- While it runs, a dimension with more names than this is cut to half as many,
+-- which leaves a name that comes late room to grow.
+local MAX_NAMES = 2 * SG_HISTORY_KEYS
+
+local function day_score(dimension, day)
+    for i, name in ipairs(DIMENSIONS) do
+        if name == dimension then
+            return i * 1000000 + day
+        end
+    end
+end
+
+local function parse_sums(text)
+    local requests, credits, bytes = string.match(text or '0 0 0', '(%S+) (%S+) (%S+)$')
+
+    return { requests + 0, credits + 0, bytes + 0 }
+end
+
+local function format_sums(sums)
+    return string.format('%d %d %d', sums[1], sums[2], sums[3])
+end
+
+local function is_larger(a, b)
+    if a[2] ~= b[2] then
+        return a[2] > b[2]
+    end
+
+    return a[1] > b[1]
+end
+
+-- Returns, for each dimension, a list of its sums with their "name" and "text",
+-- largest first.
+local function read_today(today)
+    local fields, lists = call('HGETALL', today), {}
+
+    for _, dimension in ipairs(DIMENSIONS) do
+        lists[dimension] = {}
+    end
+
+    for i = 1, #fields, 2 do
+        local field = fields[i] == 'total' and 'total -' or fields[i]
+        local dimension, name = string.match(field, '^(%l+) (.+)')
+
+        if lists[dimension] then
+            local sums = parse_sums(fields[i + 1])
+
+            sums.name, sums.text = name, fields[i + 1]
+            table.insert(lists[dimension], sums)
+        end
+    end
+
+    for _, list in pairs(lists) do
+        table.sort(list, is_larger)
+    end
+
+    return lists
+end
+
+-- A dimension's list as a member of "days".
+local function day_member(day, dimension, list)
+    local lines = { day .. ' ' .. dimension }
+
+    for i = 1, math.min(#list, KEPT_NAMES[dimension]) do
+        lines[i + 1] = list[i].name .. ' ' .. list[i].text
+    end
+
+    return table.concat(lines, '\n')
+end
+
+local function store_day(days, day, dimension, member)
+    local score = day_score(dimension, day)
+
+    call('ZREMRANGEBYSCORE', days, score, score)
+    call('ZADD', days, score, member)
+end
+
+-- Moves today's sums to "days" if they are of a day before that one, and drops
+-- the days that are too old.  Returns the day that "today" is then for, which is
+-- a later one if the clock has been set back.
+local function begin_day(today, days, day, kept_days)
+    local running = tonumber(call('HGET', today, 'day'))
+
+    if running and running >= day then
+        return running
+    end
+
+    if running then
+        for dimension, list in pairs(read_today(today)) do
+            if #list > 0 then
+                store_day(days, running, dimension, day_member(running, dimension, list))
+            end
+        end
+
+        for _, dimension in ipairs(DIMENSIONS) do
+            call('ZREMRANGEBYSCORE', days, day_score(dimension, 0),
+                 day_score(dimension, day - kept_days - 1))
+        end
+
+        call('DEL', today)
+    end
+
+    call('HSET', today, 'day', day)
+
+    return day
+end
+
+local function drop_smallest(today, dimension)
+    local list, fields = read_today(today)[dimension], {}
+
+    for i = MAX_NAMES / 2 + 1, #list do
+        table.insert(fields, dimension .. ' ' .. list[i].name)
+    end
+
+    call('HDEL', today, unpack(fields))
+    call('HSET', today, dimension, MAX_NAMES / 2)
+end
+
+-- "changes" has sums by field of "today"; 1,000 at most.
+local function add_to_today(today, changes)
+    local fields, written, added = {}, {}, {}
+
+    for field in pairs(changes) do
+        table.insert(fields, field)
+    end
+
+    for i, stored in ipairs(call('HMGET', today, unpack(fields))) do
+        local field = fields[i]
+        local sums, change = parse_sums(stored or nil), changes[field]
+        local dimension = not stored and string.match(field, '^(%l+) ')
+
+        if dimension then
+            added[dimension] = (added[dimension] or 0) + 1
+        end
+
+        written[2 * i - 1] = field
+        written[2 * i] =
+            format_sums({ sums[1] + change[1], sums[2] + change[2], sums[3] + change[3] })
+    end
+
+    call('HSET', today, unpack(written))
+
+    for dimension, count in pairs(added) do
+        if call('HINCRBY', today, dimension, count) > MAX_NAMES then
+            drop_smallest(today, dimension)
+        end
+    end
+end

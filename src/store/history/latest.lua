@@ -1,0 +1,98 @@
+-- A workspace's latest requests and jobs.  Each kind has a hash of records by
+-- id, and a sorted set of those ids, scored by the time of their last change.
+-- The parts of a record have tabs between, and ENTRY is as in
+-- sg_history_entry.h.
+--
+--   a request   TIME COST REFUNDED ENTRY
+--   a job       TIME COST REFUNDED REQUESTS OK BLOCKED FAILED BYTES ENTRY
+--
+-- COST is what was charged less what was REFUNDED.  A request has several
+-- members in the journal if it is refunded, is a session, or starts a backend's
+-- job.  A job has those of all its requests, and the ENTRY of the last.
+--
+-- Needs   clock.lua
+
+-- "merge" makes a record of the stored one, or false, and one more member.
+local function update_latest(records, order, members, id_of, merge, kept)
+    local ids, record_of, time_of = {}, {}, {}
+
+    for _, member in ipairs(members) do
+        local id = member[id_of]
+
+        if id ~= '' and not time_of[id] then
+            table.insert(ids, id)
+        end
+
+        time_of[id] = member.time
+    end
+
+    if #ids == 0 or kept == 0 then
+        return
+    end
+
+    for i, stored in ipairs(call('HMGET', records, unpack(ids))) do
+        record_of[ids[i]] = stored
+    end
+
+    for _, member in ipairs(members) do
+        local id = member[id_of]
+
+        if id ~= '' then
+            record_of[id] = merge(record_of[id], member)
+        end
+    end
+
+    local fields, scores = {}, {}
+
+    for i, id in ipairs(ids) do
+        fields[2 * i - 1], fields[2 * i] = id, record_of[id]
+        scores[2 * i - 1], scores[2 * i] = time_of[id], id
+    end
+
+    call('HSET', records, unpack(fields))
+    call('ZADD', order, unpack(scores))
+
+    -- After "requests=" was lowered, the excess goes a part at a time.
+    local excess = math.min(call('ZCARD', order) - kept, 1000)
+
+    if excess > 0 then
+        call('HDEL', records, unpack(call('ZRANGE', order, 0, excess - 1)))
+        call('ZREMRANGEBYRANK', order, 0, excess - 1)
+    end
+end
+
+-- Only the member that counts the request describes it.  Any other adds its
+-- credits, and the id of the job that the request has started.
+local function merge_request(stored, member)
+    local amount, entry = member.credits, member.entry
+
+    if not stored and amount >= 0 then
+        return member.time .. '\t' .. member.credits_text .. '\t0\t' .. entry
+    end
+
+    local at, cost, refunded, earlier = string.match(stored or '', '^(.-)\t(.-)\t(.-)\t(.*)')
+
+    if earlier and member.requests == 0 then
+        local before, job, after = string.match(earlier, '^(.-\t.-\t.-\t.-\t)(.-)(\t.*)')
+
+        entry = before .. (job ~= '' and job or member.job) .. after
+    end
+
+    return string.format('%s\t%d\t%d\t%s', member.requests == 0 and at or member.time,
+                         (cost or 0) + amount, (refunded or 0) - math.min(amount, 0), entry)
+end
+
+local function merge_job(stored, member)
+    local counts = { string.match(stored or '0\t0\t0\t0\t0\t0\t0\t0\t',
+                                  '^.-\t(.-)\t(.-)\t(.-)\t(.-)\t(.-)\t(.-)\t(.-)\t') }
+    local requests, outcome = member.requests, member.outcome
+
+    return string.format('%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%s', member.time,
+                         counts[1] + member.credits,
+                         counts[2] - math.min(member.credits, 0),
+                         counts[3] + requests,
+                         counts[4] + (outcome == 'ok' and requests or 0),
+                         counts[5] + (outcome == 'blocked' and requests or 0),
+                         counts[6] + (outcome == 'failed' and requests or 0),
+                         counts[7] + member.bytes, member.entry)
+end
