@@ -610,6 +610,8 @@ components:
         storage_bytes: *optional
         billing_day: {type: [integer, "null"], minimum: 1, maximum: 31}
         suspended: {type: [boolean, "null"]}
+        metadata: {type: [object, "null"], description: "Your own data, 1,024 bytes at most as compact JSON"}
+        webhook: {type: [string, "null"], description: The URL to which its own events go}
 
     Workspace:
       $ref: "#/components/schemas/WorkspaceFields"

@@ -42,6 +42,43 @@ sg_body_set(json_t *body, const char *option, json_t *value)
 }
 
 
+/* Replaces the list of "--metadata NAME=TEXT" by an object. */
+static sg_exit_e
+sg_body_set_metadata(json_t *body)
+{
+    size_t   i;
+    json_t  *pair, *metadata, *pairs = json_object_get(body, "metadata");
+    sg_str_t name, text;
+
+    if (!json_is_array(pairs)) {
+        return SG_EXIT_OK;
+    }
+
+    metadata = json_object();
+
+    json_array_foreach(pairs, i, pair)
+    {
+        text = sg_json_text(pair);
+        name = sg_str_cut(&text, '=');
+
+        if (name.len == 0 || name.len == json_string_length(pair)
+            || json_object_setn_new(
+                   metadata, (const char *) name.data, name.len,
+                   json_stringn((const char *) text.data, text.len))
+                   != 0)
+        {
+            json_decref(metadata);
+            return sg_fail(SG_EXIT_USAGE,
+                           "--metadata must be NAME=TEXT, in UTF-8");
+        }
+    }
+
+    (void) json_object_set_new(body, "metadata", metadata);
+
+    return SG_EXIT_OK;
+}
+
+
 static json_t *
 sg_body_of(const sg_subcommand_t *sub, json_t *options)
 {
@@ -96,6 +133,10 @@ sg_call_gate(const sg_subcommand_t *sub, json_t *options, json_t **answer)
     const char *idempotency_key = sg_option(options, "idempotency-key");
 
     code = sg_client_open(&client, options, !is_health);
+
+    if (code == SG_EXIT_OK) {
+        code = sg_body_set_metadata(body);
+    }
 
     if (code == SG_EXIT_OK) {
         code = sg_client_path(path, sub->path, options);

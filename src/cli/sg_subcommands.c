@@ -21,7 +21,7 @@ sg_run_runner(const sg_subcommand_t *sub, json_t *options)
 
 #define SG_LIMITS                                                              \
     "concurrency# rate* monthly-credits# max-batch-size# running-jobs# "       \
-    "storage-bytes# billing-day#"
+    "storage-bytes# billing-day# metadata* webhook"
 
 #define SG_LIMITS_HELP                                                         \
     "\n"                                                                       \
@@ -32,6 +32,8 @@ sg_run_runner(const sg_subcommand_t *sub, json_t *options)
     "  --max-batch-size N\n"                                                   \
     "  --running-jobs N\n"                                                     \
     "  --storage-bytes N\n"                                                    \
+    "  --metadata NAME=TEXT  your own id for it; may be repeated\n"            \
+    "  --webhook URL         where its own events go\n"                        \
     "  --billing-day DAY     1 to 31\n"
 
 #define SG_TTL_HELP                                                            \

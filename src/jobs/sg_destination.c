@@ -3,8 +3,8 @@
 #include <openssl/evp.h>
 #include <stdio.h>
 
+#include "core/accounts/sg_webhook_url.h"
 #include "core/base/sg_buffer.h"
-#include "core/inspect/sg_host.h"
 #include "jobs/sg_task.h"
 
 
@@ -41,22 +41,12 @@ sg_is_printable(sg_str_t text, uint8_t lowest, size_t max)
 bool
 sg_destination_url(sg_reader_t *reader, json_t *object, const char *field)
 {
-    sg_host_t host;
-    sg_str_t  url = sg_literal("http://a"), rest;
+    sg_str_t url = sg_literal("http://a");
 
-    if (!sg_reader_string(reader, object, field, &url)) {
-        return false;
-    }
-
-    rest = url;
-
-    return (sg_is_printable(url, '!', SG_MAX_TEXT)
-            && sg_str_among(sg_str_cut(&rest, ':'), "http https")
-            && sg_str_skip(&rest, sg_literal("//"))
-            && sg_url_host(url, false, &host) <= SG_URL_PRIVATE)
-           || sg_reader_fail(
-               reader, field,
-               "must be an http or https URL, in ASCII and without spaces");
+    return sg_reader_string(reader, object, field, &url)
+           && (sg_webhook_url_valid(url)
+               || sg_reader_fail(reader, field,
+                                 "must be " SG_WEBHOOK_URL_RULE));
 }
 
 

@@ -60,6 +60,8 @@ typedef struct {
     sg_str_t        id;
     sg_str_t        text;
     sg_str_t        plan;
+    sg_str_t        metadata; /* compact JSON; empty if it has none */
+    sg_str_t        webhook;  /* a URL, which may hold a secret; or empty */
     uint64_t        fingerprint;
     sg_limits_t     limits; /* the plan's, with the workspace's overrides */
     int64_t         billing_day;

@@ -3,9 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/accounts/sg_webhook_url.h"
+
 
 #define SG_MAX_COUNT 1000000
 #define SG_MAX_LIST  1000
+
+/* In bytes.  A node caches the workspace's fields with each of its keys. */
+#define SG_MAX_METADATA 1024
 
 
 bool
@@ -94,6 +99,59 @@ sg_load_plan(sg_loader_t *ld, sg_str_t id, json_t *object, sg_plan_t *plan)
 }
 
 
+static bool
+sg_load_metadata(sg_loader_t *ld, json_t *object, sg_str_t *metadata)
+{
+    char    text[SG_MAX_METADATA];
+    size_t  len;
+    json_t *value = sg_reader_get(object, "metadata");
+
+    if (value == NULL) {
+        return true;
+    }
+
+    if (!json_is_object(value)) {
+        return sg_reader_fail(&ld->reader, "metadata", "must be an object");
+    }
+
+    len = json_dumpb(value, text, sizeof(text), JSON_COMPACT | JSON_SORT_KEYS);
+
+    if (len > sizeof(text)) {
+        return sg_reader_fail(&ld->reader, "metadata",
+                              "has more than %d bytes as compact JSON",
+                              SG_MAX_METADATA);
+    }
+
+    *metadata = sg_str(len ? sg_arena_copy(ld->arena, text, len) : NULL, len);
+
+    return sg_load_allocated(ld, metadata->data);
+}
+
+
+static bool
+sg_load_webhook(sg_loader_t *ld, json_t *object, sg_str_t *webhook)
+{
+    sg_str_t url;
+
+    if (sg_reader_get(object, "webhook") == NULL) {
+        return true;
+    }
+
+    if (!sg_reader_string(&ld->reader, object, "webhook", &url)) {
+        return false;
+    }
+
+    if (!sg_webhook_url_valid(url)) {
+        return sg_reader_fail(&ld->reader, "webhook",
+                              "must be " SG_WEBHOOK_URL_RULE);
+    }
+
+    *webhook = sg_str(sg_arena_copy(ld->arena, url.data, url.len), url.len);
+
+    return sg_load_allocated(ld, webhook->data);
+}
+
+
 bool
 sg_load_workspace(sg_loader_t *ld, sg_str_t id, json_t *object,
                   sg_workspace_t *ws)
@@ -118,10 +176,13 @@ sg_load_workspace(sg_loader_t *ld, sg_str_t id, json_t *object,
     ws->fingerprint = sg_fingerprint(0, ws->id);
     ws->limits = plan->limits;
     ws->billing_day = 1;
+    ws->metadata = ws->webhook = sg_literal("");
 
     return sg_load_limits(ld, object, &ws->limits)
            && sg_reader_integer(reader, object, "billing_day", 1, 31,
                                 &ws->billing_day)
+           && sg_load_metadata(ld, object, &ws->metadata)
+           && sg_load_webhook(ld, object, &ws->webhook)
            && sg_reader_boolean(reader, object, "suspended", &ws->suspended);
 }
 

@@ -13,7 +13,8 @@
 #define SG_PLAN_FIELDS                                                         \
     "concurrency rate monthly_credits overage_credits max_batch_size "         \
     "running_jobs storage_bytes"
-#define SG_WORKSPACE_FIELDS "plan billing_day suspended " SG_PLAN_FIELDS
+#define SG_WORKSPACE_FIELDS                                                    \
+    "plan billing_day suspended metadata webhook " SG_PLAN_FIELDS
 #define SG_KEY_FIELDS                                                          \
     "id sha256 expires revoked scopes allow rate replaced_by monthly_credits"
 
