@@ -1,7 +1,7 @@
 /*
  * An API request is a request that the module answers itself, at a location for
- * the admin API, jobs, usage or metrics.  This is its state, and what its steps
- * use to move on.
+ * the admin API, jobs, the account, usage or metrics.  This is its state, and
+ * what its steps use to move on.
  *
  * A route is a table of steps, which sg_api_run.c runs in order.  A step never
  * blocks.  It leaves what later steps need in sg_api_t, and returns one of:

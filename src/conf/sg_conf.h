@@ -89,6 +89,7 @@ typedef struct {
 
 typedef enum {
     SG_SERVICE_USAGE,
+    SG_SERVICE_ACCOUNT,
     SG_SERVICE_METRICS,
     SG_SERVICE_ADMIN,
     SG_SERVICE_JOBS

@@ -125,8 +125,8 @@ sg_route_join_gate(ngx_conf_t *cf, sg_route_conf_t *route)
 
 
 /*
- * A service does not inherit "scrapegate".  Usage and jobs need the caller's
- * key looked up, while the admin API and metrics have tokens of their own.
+ * A service does not inherit "scrapegate".  The admin API and metrics have
+ * tokens of their own, while the others need the caller's key looked up.
  */
 static char *
 sg_route_merge_service(ngx_conf_t *cf, sg_route_conf_t *route)
@@ -135,9 +135,10 @@ sg_route_merge_service(ngx_conf_t *cf, sg_route_conf_t *route)
     sg_gate_conf_t *gate;
 
     gate = ngx_http_conf_get_module_main_conf(cf, ngx_http_scrapegate_module);
-    mode = route->service->kind == SG_SERVICE_USAGE || route->service->jobs
-               ? SG_MODE_LOOKUP
-               : SG_MODE_OFF;
+    mode = route->service->kind == SG_SERVICE_ADMIN
+                   || route->service->kind == SG_SERVICE_METRICS
+               ? SG_MODE_OFF
+               : SG_MODE_LOOKUP;
 
     if (route->mode != NGX_CONF_UNSET_UINT && route->mode != mode) {
         return sg_conf_error_at(

@@ -113,7 +113,7 @@ sg_service_create(ngx_conf_t *cf, ngx_command_t *cmd, sg_route_conf_t *route)
         return "needs a location of its own";
     }
 
-    if (not_prefix && (kind == SG_SERVICE_ADMIN || kind == SG_SERVICE_JOBS)) {
+    if (not_prefix && kind != SG_SERVICE_USAGE && kind != SG_SERVICE_METRICS) {
         return "needs a location with a prefix, such as /admin/";
     }
 

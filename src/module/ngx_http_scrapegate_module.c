@@ -2,6 +2,7 @@
  * The module as nginx sees it: its directives and its life cycle.
  */
 
+#include "api/account/sg_account_routes.h"
 #include "api/admin/sg_admin_routes.h"
 #include "api/jobs/sg_job_routes.h"
 #include "api/status/sg_status_routes.h"
@@ -269,6 +270,8 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
 
     SG_SERVICE("scrapegate_usage", NGX_CONF_NOARGS,
                sg_set_service, SG_SERVICE_USAGE, sg_usage_handler),
+    SG_SERVICE("scrapegate_account", NGX_CONF_NOARGS,
+               sg_set_service, SG_SERVICE_ACCOUNT, sg_account_handler),
     SG_SERVICE("scrapegate_metrics", NGX_CONF_TAKE1,
                sg_set_service, SG_SERVICE_METRICS, sg_metrics_handler),
     SG_SERVICE("scrapegate_admin", NGX_CONF_TAKE12,

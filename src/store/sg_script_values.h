@@ -36,6 +36,9 @@
 #define SG_HISTORY_KEYS    500
 #define SG_HISTORY_DOMAINS 100
 
+/* The top-ups, corrections and plan changes that it keeps of a workspace. */
+#define SG_HISTORY_CHANGES 1000
+
 /* For how many targets the admin API may set a limit. */
 #define SG_OVERRIDES_MAX 1000
 

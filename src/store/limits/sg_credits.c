@@ -155,6 +155,7 @@ ngx_int_t
 sg_credits_forget(sg_store_call_t *call, sg_str_t workspace)
 {
     return sg_store_call_send(call, &sg_balance_script, workspace,
-                              SG_CREDIT_KEYS " ceilings " SG_HISTORY_KEY_NAMES,
+                              SG_CREDIT_KEYS
+                              " ceilings changes " SG_HISTORY_KEY_NAMES,
                               json_pack("[iis]", 0, 0, "forget"));
 }
