@@ -47,6 +47,7 @@ MISTAKES = [
     ("location", "scrapegate_set_field a.b 1;", "top-level member"),
     ("location", "scrapegate_set_field a[] 1;", "top-level member"),
     ("location", "scrapegate_set_field a 1 always;", "if_absent or number"),
+    ("location", "scrapegate_set_field a from=b if_absent if_egress;", "as its one option"),
     ("location", "scrapegate_set_field a one number;", "must be a number"),
     ("location", """scrapegate_set_field a '{"n":$arg_n}';""", "inside a string"),
     ("location", "scrapegate_set_field a from=b;", '"if_absent" as its one option'),

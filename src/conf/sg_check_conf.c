@@ -121,11 +121,41 @@ sg_set_check_product(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 }
 
 
+/* Takes a last argument "if_egress" away, if "needed" others come before it. */
+static bool
+sg_args_take_if_egress(ngx_conf_t *cf, ngx_uint_t needed)
+{
+    ngx_uint_t last = cf->args->nelts - 1;
+
+    if (last <= needed || !sg_arg_is(sg_args(cf)[last], "if_egress")) {
+        return false;
+    }
+
+    cf->args->nelts--;
+
+    return true;
+}
+
+
 char *
 sg_set_check_absent(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    return sg_rule_push_args(cf, &((sg_route_conf_t *) conf)->checks,
-                             SG_RULE_ABSENT, 1, "");
+    bool             if_egress = sg_args_take_if_egress(cf, 1);
+    sg_rule_t       *rule;
+    ngx_uint_t       i;
+    sg_route_conf_t *route = conf;
+
+    for (i = 1; i < cf->args->nelts; i++) {
+        rule = sg_rule_push(cf, &route->checks, SG_RULE_ABSENT,
+                            &sg_args(cf)[i]);
+        if (rule == NULL) {
+            return NGX_CONF_ERROR;
+        }
+
+        rule->if_egress = if_egress;
+    }
+
+    return NGX_CONF_OK;
 }
 
 
@@ -140,6 +170,8 @@ sg_set_check_text(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     if (rule == NULL || text == NULL) {
         return NGX_CONF_ERROR;
     }
+
+    rule->if_egress = sg_args_take_if_egress(cf, 2);
 
     for (p = text, arg++; arg < sg_args(cf) + cf->args->nelts; arg++) {
         if (!sg_id_valid(sg_view(*arg))) {

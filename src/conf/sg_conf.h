@@ -190,8 +190,9 @@ typedef struct {
     sg_rules_t   rules;           /* compiled from the members above */
     ngx_array_t *unchecked_types; /* of ngx_str_t */
 
-    ngx_array_t *setters;      /* of sg_setter_t */
-    sg_rules_t   setter_rules; /* compiled from those, in their order */
+    ngx_array_t *setters; /* of sg_setter_t, with all of the outer levels */
+    ngx_array_t  active_setters; /* those of them that are in force here */
+    sg_rules_t   setter_rules;   /* compiled from those, in their order */
 
     sg_cost_conf_t *cost;
     u_char         *charge_on; /* a flag for each status; NULL: the default */

@@ -235,8 +235,9 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
     sg_limit_conf_merge(&prev->limits, &route->limits);
 
     if (sg_cost_conf_merge(cf, prev, route) != NGX_CONF_OK
+        || sg_setter_conf_merge(cf, prev, route) != NGX_CONF_OK
         || sg_rule_conf_merge(cf, prev, route) != NGX_CONF_OK
-        || sg_setter_conf_merge(cf, prev, route) != NGX_CONF_OK)
+        || sg_setter_conf_compile(cf, route) != NGX_CONF_OK)
     {
         return NGX_CONF_ERROR;
     }

@@ -2,6 +2,7 @@
 
 #include "conf/sg_directive.h"
 #include "conf/sg_gate_conf.h"
+#include "conf/sg_setter_conf.h"
 
 
 static char *
@@ -13,6 +14,11 @@ sg_rules_add_all(ngx_conf_t *cf, sg_route_conf_t *route, ngx_array_t *more)
 
     for (i = 0; more && i < more->nelts; i++) {
         rule = (sg_rule_t *) more->elts + i;
+
+        if (!sg_rule_applies(rule, route)
+            || sg_check_precedes_setters(rule, route)) {
+            continue;
+        }
 
         cause = sg_rules_add(&route->rules, *rule, route->sites);
         if (cause) {

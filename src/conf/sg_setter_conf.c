@@ -28,32 +28,92 @@ sg_setters_have(ngx_array_t *setters, const sg_field_t *field)
 }
 
 
-/* Setters add up as checks do, but an inner one replaces that of its field. */
+/* Setters add up as checks do.  A block's own come before the outer ones. */
 static ngx_int_t
 sg_setters_inherit(ngx_array_t *outer, ngx_array_t **setters)
 {
-    ngx_uint_t   i;
-    sg_setter_t *inherited, *setter;
+    sg_setter_t *inherited;
 
     if (outer == NULL || *setters == NULL) {
         *setters = outer ? outer : *setters;
         return NGX_OK;
     }
 
-    for (inherited = outer->elts, i = 0; i < outer->nelts; i++) {
-        if (sg_setters_have(*setters, &inherited[i].rule.field)) {
+    inherited = ngx_array_push_n(*setters, outer->nelts);
+    if (inherited == NULL) {
+        return NGX_ERROR;
+    }
+
+    ngx_memcpy(inherited, outer->elts, outer->nelts * sizeof(sg_setter_t));
+
+    return NGX_OK;
+}
+
+
+char *
+sg_setter_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
+                     sg_route_conf_t *route)
+{
+    ngx_uint_t   i;
+    sg_setter_t *setter, *active;
+
+    if (sg_setters_inherit(prev->setters, &route->setters) != NGX_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    if (route->setters == NULL || route->mode == SG_MODE_OFF || route->service)
+    {
+        return NGX_CONF_OK;
+    }
+
+    if (ngx_array_init(&route->active_setters, cf->pool, route->setters->nelts,
+                       sizeof(sg_setter_t))
+        != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    /* Of those that apply, the innermost one of each field is active. */
+
+    for (setter = route->setters->elts, i = 0; i < route->setters->nelts; i++) {
+        if (!sg_rule_applies(&setter[i].rule, route)
+            || sg_setters_have(&route->active_setters, &setter[i].rule.field))
+        {
             continue;
         }
 
-        setter = ngx_array_push(*setters);
-        if (setter == NULL) {
-            return NGX_ERROR;
+        active = ngx_array_push(&route->active_setters);
+        if (active == NULL) {
+            return NGX_CONF_ERROR;
         }
 
-        *setter = inherited[i];
+        *active = setter[i];
     }
 
-    return NGX_OK;
+    return NGX_CONF_OK;
+}
+
+
+bool
+sg_check_precedes_setters(const sg_rule_t *check, sg_route_conf_t *route)
+{
+    ngx_uint_t   i;
+    sg_setter_t *setter = route->active_setters.elts;
+
+    if (check->kind != SG_RULE_ABSENT && check->kind != SG_RULE_ONLY) {
+        return false;
+    }
+
+    for (i = 0; i < route->active_setters.nelts; i++) {
+        if (setter[i].rule.if_egress
+            && (sg_field_is_body(&check->field)
+                || sg_field_eq(&check->field, &setter[i].rule.field)))
+        {
+            return true;
+        }
+    }
+
+    return false;
 }
 
 
@@ -89,40 +149,48 @@ sg_setter_compile(sg_route_conf_t *route, sg_setter_t *setter)
 
 
 char *
-sg_setter_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
-                     sg_route_conf_t *route)
+sg_setter_conf_compile(ngx_conf_t *cf, sg_route_conf_t *route)
 {
-    ngx_uint_t   i;
+    ngx_uint_t   i, n = route->active_setters.nelts;
+    ngx_uint_t   nchecks = route->checks ? route->checks->nelts : 0;
+    sg_rule_t   *check;
     const char  *cause;
-    sg_setter_t *setter;
+    sg_rules_t  *rules = &route->setter_rules;
+    sg_setter_t *setter = route->active_setters.elts;
 
-    if (sg_setters_inherit(prev->setters, &route->setters) != NGX_OK) {
-        return NGX_CONF_ERROR;
-    }
-
-    if (route->setters == NULL || route->mode == SG_MODE_OFF || route->service)
-    {
+    if (n == 0) {
         return NGX_CONF_OK;
     }
 
-    setter = route->setters->elts;
-
-    if (route->setters->nelts > SG_MAX_SET_FIELDS) {
+    if (n > SG_MAX_SET_FIELDS) {
         return sg_conf_error_at(cf, setter->line,
                                 "a location may set 16 fields at most");
     }
 
-    route->setter_rules.slots = SG_NO_RULE;
-    route->setter_rules.rule = ngx_palloc(cf->pool, 2 * route->setters->nelts
-                                                        * sizeof(sg_rule_t));
-    if (route->setter_rules.rule == NULL) {
+    rules->slots = SG_NO_RULE;
+    rules->rule = ngx_palloc(cf->pool, (2 * n + nchecks) * sizeof(sg_rule_t));
+    if (rules->rule == NULL) {
         return NGX_CONF_ERROR;
     }
 
-    for (i = 0; i < route->setters->nelts; i++) {
+    for (i = 0; i < n; i++) {
         cause = sg_setter_compile(route, &setter[i]);
         if (cause) {
             return sg_conf_error_at(cf, setter[i].line, cause);
+        }
+    }
+
+    for (i = 0; i < nchecks; i++) {
+        check = (sg_rule_t *) route->checks->elts + i;
+
+        if (!sg_rule_applies(check, route)
+            || !sg_check_precedes_setters(check, route)) {
+            continue;
+        }
+
+        cause = sg_rules_add(rules, *check, route->sites);
+        if (cause) {
+            return sg_conf_error_at(cf, route->mode_line, cause);
         }
     }
 
@@ -256,7 +324,7 @@ sg_setter_copy(ngx_conf_t *cf, sg_setter_t *setter, ngx_str_t *source)
     }
 
     if (!sg_field_is_top_level(&setter->source) || setter->source.sites.n
-        || field->sites.n || !setter->rule.if_absent
+        || field->sites.n || !setter->rule.if_absent || setter->rule.if_egress
         || setter->kind == SG_SET_NUMBER)
     {
         return "takes \"from=\" only with top-level members of JSON, and with \"if_absent\" as its one option";
@@ -292,9 +360,12 @@ sg_set_setter(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         } else if (sg_arg_is(args[i], "number")) {
             setter.kind = SG_SET_NUMBER;
 
+        } else if (sg_arg_is(args[i], "if_egress")) {
+            setter.rule.if_egress = true;
+
         } else {
             return sg_arg_invalid(cf, &args[i],
-                                  "it must be if_absent or number");
+                                  "it must be if_egress, if_absent or number");
         }
     }
 

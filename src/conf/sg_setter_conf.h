@@ -30,9 +30,25 @@ typedef struct {
 } sg_setter_t;
 
 
-/* Needs the route's "sites" merged. */
+/* Whether a setter or a check is in force.  Only a scrape has a ticket. */
+#define sg_rule_applies(rule, route)                                           \
+    (!(rule)->if_egress                                                        \
+     || ((route)->egress_via.len && (route)->mode == SG_MODE_ON))
+
+
+/* Finds the active setters.  Needs the route's "egress_via" merged. */
 char *sg_setter_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
                            sg_route_conf_t *route);
+
+/*
+ * Whether the check is made before the fields are set, and not after.  That
+ * holds for those that could forbid the field of a setter with "if_egress", so
+ * that they refuse a client's own proxy and not the gate's.
+ */
+bool sg_check_precedes_setters(const sg_rule_t *check, sg_route_conf_t *route);
+
+/* Needs the route's "sites" and "checks" merged. */
+char *sg_setter_conf_compile(ngx_conf_t *cf, sg_route_conf_t *route);
 
 char *sg_set_setter(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 

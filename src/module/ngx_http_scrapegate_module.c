@@ -229,7 +229,7 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
     SG_ROUTE("scrapegate_unchecked_types", NGX_CONF_1MORE,
              sg_set_unchecked_types, unchecked_types, NULL),
 
-    SG_ROUTE("scrapegate_set_field", NGX_CONF_TAKE2|NGX_CONF_TAKE3|NGX_CONF_TAKE4,
+    SG_ROUTE("scrapegate_set_field", NGX_CONF_2MORE,
              sg_set_setter, setters, NULL),
 
     SG_ROUTE("scrapegate_target", NGX_CONF_1MORE,

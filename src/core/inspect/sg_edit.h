@@ -8,7 +8,7 @@
  * The new body is then described as a sequence of parts, each of which is new
  * text or a span of the old body.  So no byte but those of the values changes,
  * and the plan's size does not depend on the body's.  The route's own rules run
- * afterwards, over the new body.
+ * afterwards, over the new body, unless they are about what the client sent.
  */
 
 #ifndef SG_EDIT_H

@@ -49,6 +49,7 @@ sg_rule_takes_scalar(const sg_rule_t *rule)
     case SG_RULE_ABSENT:
     case SG_RULE_ONLY:
     case SG_RULE_CONDITION:
+    case SG_RULE_SET:
         return false;
 
     default:

@@ -285,7 +285,7 @@ sg_setters_apply(sg_request_t *req, sg_inspection_t *in, size_t size,
     size_t       i;
     sg_str_t     json[2 * SG_MAX_SET_FIELDS] = { 0 };
     ngx_int_t    rc;
-    sg_setter_t *setter = req->route->setters->elts;
+    sg_setter_t *setter = req->route->active_setters.elts;
 
     for (i = 0; i < in->rules->n; i++) {
         if (in->rules->rule[i].kind != SG_RULE_SET) {
