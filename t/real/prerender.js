@@ -9,6 +9,7 @@ require('prerender')({
   port: Number(port),
   browserDebuggingPort: Number(debugging.split('=')[1]),
   waitAfterLastRequest: 100,
+  pageLoadTimeout: 10000,
   chromeLocation,
   chromeFlags,
 }).start();

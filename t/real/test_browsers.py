@@ -1,61 +1,15 @@
 """Real Browserless and Chromium behind the gate; Puppeteer and Playwright in front of it."""
 
 import json
-import os
-import shlex
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
+from scrapers import HERE, OWN_TOKEN, output
 
 from harness.chromium import CHROMIUM, flags
 from harness.gate import KEY, accounts
 from harness.site import Site
-from harness.system import BUILD, ROOT, free_port, kill_group, listening, spawn, wait_for
-
-HERE = Path(__file__).parent
-PACKAGE = HERE / "node_modules/@browserless.io/browserless"
-OWN_TOKEN = "the-backends-own"
-
-
-def output(*command, **options):
-    return subprocess.check_output(command, text=True, timeout=600, **options).strip()
-
-
-def pose_as_playwrights(directory, environment):
-    """Browserless starts the browser that Playwright would have downloaded."""
-    script = "console.log(require('playwright-core').chromium.executablePath())"
-    path = Path(output("node", "-e", script, cwd=PACKAGE, env=environment))
-    own = shlex.join(flag for flag in flags(directory) if "user-data-dir" not in flag)
-    path.parent.mkdir(parents=True)
-    path.write_text(f'#!/bin/sh\nexec {CHROMIUM} {own} "$@"\n')
-    path.chmod(0o755)
-
-
-@pytest.fixture(scope="module")
-def browserless(tmp_path_factory):
-    directory, port = tmp_path_factory.mktemp("browserless"), free_port()
-    node = output(ROOT / "tools/conda-program", BUILD, "node", "nodejs=24", "own")
-    environment = os.environ | {"PLAYWRIGHT_BROWSERS_PATH": str(directory), "TOKEN": OWN_TOKEN}
-    environment |= {"HOST": "127.0.0.1", "PORT": str(port), "TMPDIR": str(directory)}
-    pose_as_playwrights(directory, environment)
-    if not (nested := PACKAGE / "node_modules/playwright-core").exists():
-        nested.symlink_to(HERE / "node_modules/playwright-core")
-    for browser in ("chrome", "edge", "firefox", "webkit"):
-        shutil.rmtree(PACKAGE / "build/routes" / browser, ignore_errors=True)
-    with (directory / "log").open("w") as log:
-        process = spawn(
-            node, "build/index.js", cwd=PACKAGE, env=environment, stdout=log, stderr=log
-        )
-    try:
-        wait_for(lambda: listening(port) or process.poll() is not None, "Browserless", within=90)
-        assert process.poll() is None, (directory / "log").read_text()
-        yield port
-    finally:
-        # Its browsers are in groups of their own, and it stops them on this signal.
-        process.terminate()
-        process.wait(60)
+from harness.system import ROOT, free_port, kill_group, listening, spawn, wait_for
 
 
 @pytest.fixture

@@ -3,33 +3,22 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
+from scrapers import HERE, run_prerender
 
-from harness.chromium import CHROMIUM, flags
 from harness.gate import KEY, accounts
 from harness.site import RETRY_AFTER, Site
-from harness.system import ROOT, free_port, kill_group, spawn, wait_for
+from harness.system import ROOT
 
-HERE = Path(__file__).parent
 PRESET = f"include {ROOT}/conf/presets/prerender.conf;"
 
 
 @pytest.fixture(scope="module")
 def prerender(tmp_path_factory):
-    directory, port = tmp_path_factory.mktemp("prerender"), free_port()
-    options = [*flags(directory), f"--remote-debugging-port={free_port()}"]
-    log = directory / "log"
-    with log.open("w") as out:
-        command = ["node", HERE / "prerender.js", port, CHROMIUM, *options]
-        process = spawn(*command, stdout=out, stderr=out)
-    try:
-        wait_for(lambda: "Started Chrome" in log.read_text(), "Chromium", within=60)
+    with run_prerender(tmp_path_factory.mktemp("prerender")) as port:
         yield port
-    finally:
-        kill_group(process)
 
 
 @pytest.fixture
