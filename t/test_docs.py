@@ -28,7 +28,7 @@ def names(path, pattern):
 def test_nginx_examples(new_gate, text):
     text = text.replace("redis.internal", "localhost")
     text = text.replace("/usr/share/nginx/scrapegate/conf", f"{ROOT}/conf")
-    text = re.sub(r"listen +[\d.:]+", f"listen 127.0.0.1:{free_port()}", text)
+    text = re.sub(r"listen +[\d.:]+", lambda _: f"listen 127.0.0.1:{free_port()}", text)
     text = text.replace("upstream scrapers", "upstream more")
     stream = re.search(r"^stream \{\n(.*?)^\}\n", text, re.M | re.S)
     text = text.replace(stream[0], "") if stream else text
