@@ -1,4 +1,4 @@
-"""A site to scrape offline: a page, a slow page, one that is too large, and one that throttles."""
+"""A site to scrape offline: pages that are plain, slow, too large, full of images or throttled."""
 
 import contextlib
 import threading
@@ -6,7 +6,13 @@ import time
 from http.server import BaseHTTPRequestHandler
 
 PAGE = b"<!doctype html><title>Demo</title><h1>Scraped through scrapegate</h1>\n"
-HUGE = 12 * 1024 * 1024
+MIB = 1024 * 1024
+BODIES = {
+    **dict.fromkeys(("/", "/slow", "/throttled"), PAGE),
+    "/huge": PAGE.ljust(12 * MIB),
+    "/gallery": PAGE + b"".join(b'<img src="/image?%d">' % number for number in range(40)),
+    "/image": bytes(MIB),
+}
 RETRY_AFTER = 2
 
 
@@ -32,7 +38,8 @@ class Pages(BaseHTTPRequestHandler):
     throttle = Throttle()
 
     def do_GET(self) -> None:
-        if self.path not in ("/", "/slow", "/huge", "/throttled"):
+        body = BODIES.get(self.path.partition("?")[0])
+        if body is None:
             self.send_error(404)
             return
         if self.path == "/throttled" and not self.throttle.allows():
@@ -43,7 +50,6 @@ class Pages(BaseHTTPRequestHandler):
             return
         if self.path == "/slow":
             time.sleep(2)
-        body = PAGE.ljust(HUGE) if self.path == "/huge" else PAGE
 
         self.send_response(200)
         self.send_header("Content-Type", "text/html")

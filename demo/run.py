@@ -1,4 +1,4 @@
-"""`make run`: a gate, a private Redis, a runner, a scraper and a site, on loopback until Ctrl-C."""
+"""`make run`: a gate with its proxy, Redis, a runner, a scraper and sites, on loopback."""
 
 import argparse
 import json
@@ -18,7 +18,9 @@ from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from socketserver import ThreadingUDPServer
 
+from names import PRIVATE, Names
 from pages import Pages
 from scraper import Scraper
 
@@ -43,8 +45,14 @@ curl -s -o /dev/null -w '{timing}' '{scrape}?n=[1-4]' {auth} --json '{throttled}
 # A site on the deny list: 403 TARGET_DENIED
 curl {scrape} {auth} --json '{{"url":"https://www.closed.example/"}}'
 
-# A 12 MiB page, cut at 10,485,760 bytes; after three cuts its domain is paused
+# A 12 MiB page, cut at 10 MiB; after three cuts its domain is paused
 curl -s -D - -o /dev/null {scrape} {auth} --json '{{"url":"{other_site}/huge"}}'
+
+# A small page with forty images of 1 MiB: the egress proxy cuts it at 20 MiB in all
+curl -s -D - -o /dev/null {scrape} {auth} --json '{{"url":"{gallery}","jsRendering":true}}'
+
+# A name that leads to a private address: the egress proxy refuses it
+curl {scrape} {auth} --json '{{"url":"{intranet}"}}'
 
 # A value out of bounds: 400
 curl {scrape} {auth} --json '{{"url":"{site}/","timeoutMs":999999}}'
@@ -106,10 +114,25 @@ class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
 
-def serve(handler: type[BaseHTTPRequestHandler]) -> str:
-    server = Server(("127.0.0.1", 0), handler)
+def serve(handler: type[BaseHTTPRequestHandler], host: str = "127.0.0.1") -> str:
+    server = Server((host, 0), handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"127.0.0.1:{server.server_port}"
+    return f"{host}:{server.server_port}"
+
+
+def serve_names() -> str:
+    server = ThreadingUDPServer(("127.0.0.1", 0), Names)
+    server.daemon_threads = True
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"127.0.0.1:{server.server_address[1]}"
+
+
+def reserve_address(stack: ExitStack) -> str:
+    """nginx can listen on a port that is only bound, but the system gives it to nobody else."""
+    holder = stack.enter_context(socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return f"127.0.0.1:{holder.getsockname()[1]}"
 
 
 def start(
@@ -126,12 +149,14 @@ def start(
     return process
 
 
-def configure(directory: Path, port: int, upstream: str, preset: str) -> str:
+def configure(directory: Path, port: int, upstream: str, preset: str, egress: str) -> str:
     """Writes the configuration and returns a new key."""
     values = {
         "BUILD": BUILD,
         "CONF": DEMO.parent / "conf",
         "DIRECTORY": directory,
+        "EGRESS": egress,
+        "NAMES": serve_names(),
         "PORT": port,
         "ROUTES": PRESETS / f"{preset}.conf" if preset else "routes.conf",
         "UPSTREAM": upstream,
@@ -171,7 +196,7 @@ def check_port(port: int) -> None:
 def run(stack: ExitStack, port: int, upstream: str, preset: str) -> None:
     check_port(port)
     directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="scrapegate-")))
-    key = configure(directory, port, upstream or serve(Scraper), preset)
+    key = configure(directory, port, upstream or serve(Scraper), preset, reserve_address(stack))
 
     redis = ["redis-server", "--port", "0", "--unixsocket", "redis.sock", "--logfile", "redis.log"]
     redis += ["--appendonly", "yes"]
@@ -186,6 +211,7 @@ def run(stack: ExitStack, port: int, upstream: str, preset: str) -> None:
         start(stack, directory, [*runner, "--admin", admin], lambda: has_runner(port))
     site = "" if upstream else f"http://{serve(Pages)}"
     other_site = site.replace("127.0.0.1", "localhost")
+    intranet = "" if upstream else f"http://{serve(Pages, PRIVATE)}/"
     (directory / "urls.txt").write_text(f"{site}/\n{site}/slow\n")
     lines = (PRESET_LINES if preset else OWN_LINES if upstream else DEMO_LINES).format(
         first=FIRST_CALLS.get(preset),
@@ -198,13 +224,15 @@ def run(stack: ExitStack, port: int, upstream: str, preset: str) -> None:
         site=site,
         slow=f'{{"url":"{site}/slow"}}',
         other_site=other_site,
+        gallery=f"{site}/gallery".replace("127.0.0.1", "gallery.example"),
+        intranet=intranet.replace(PRIVATE, "intranet.example"),
         throttled=f'{{"url":"{other_site}/throttled"}}',
         timing=r"%{http_code} after %{time_total} s, cost %header{x-request-cost}\n",
         upstream=upstream,
     )
     print(f"\nscrapegate is running at {url}\nYour key: {key}\n{lines}")
     print(OPERATING_LINES.format(gate=url, directory=directory, build=BUILD))
-    print(f"The configuration and the access log are in {directory}")
+    print(f"The configuration and the access logs are in {directory}")
     print("Ctrl-C stops everything.", flush=True)
 
     sys.exit(gate.wait())

@@ -20,6 +20,7 @@ class Demo:
         self.process = spawn(*command, stdout=subprocess.PIPE, text=True)
         lines = itertools.takewhile(lambda line: "Ctrl-C" not in line, self.process.stdout)
         self.text = "".join(lines)
+        self.directory = Path(re.search(r"are in (.*)", self.text)[1])
 
     def paste(self):
         return [
@@ -31,14 +32,24 @@ class Demo:
         kill_group(self.process)
 
 
+def length(head):
+    return int(re.search(r"Content-Length: (\d+)", head)[1])
+
+
 def test_the_printed_lines_show_what_they_say(running):
     demo = running(Demo())
-    scrape, keyless, six, throttled, denied, huge, bounds, batch, many = demo.paste()
+    scrape, keyless, six, throttled, denied, huge, gallery, private, bounds, batch, many = (
+        demo.paste()
+    )
 
     assert "200 OK" in scrape and "Scraped through scrapegate" in scrape
     assert "401" in keyless and "API_KEY_MISSING" in keyless
     assert (six.count("Scraped"), six.count("CONCURRENCY_LIMIT_EXCEEDED")) == (5, 1)
-    assert "Content-Length: 10485760" in huge and "X-Response-Truncated: true" in huge
+    # The site's head counts toward the 10 MiB too.
+    assert 0 < (10 << 20) - length(huge) < 200 and "X-Response-Truncated: true" in huge
+    assert length(gallery) < 1000 and "X-Response-Truncated: true" in gallery
+    assert "private" in private.lower() and "Scraped" not in private
+    assert "PRIVATE_ADDRESS intranet.example:" in (demo.directory / "egress.log").read_text()
     assert "X-Credits-Remaining: 99999" in scrape and "VALIDATION_FAILED" in bounds
     assert batch.count("Scraped") == 2
     assert "RATE_LIMIT_EXCEEDED" in many
@@ -61,12 +72,11 @@ def test_in_front_of_ones_own_scraper(running, backend):
 @pytest.mark.parametrize("to_group", [True, False])
 def test_ctrl_c_stops_everything(running, to_group):
     demo = running(Demo())
-    directory = Path(re.search(r"are in (.*)", demo.text)[1])
 
     (os.killpg if to_group else os.kill)(demo.process.pid, signal.SIGINT)
 
     assert demo.process.wait(PATIENCE) == 0
-    assert not listening(demo.port) and not directory.exists()
+    assert not listening(demo.port) and not demo.directory.exists()
     with pytest.raises(ProcessLookupError):
         os.killpg(demo.process.pid, 0)
 
