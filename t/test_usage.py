@@ -9,6 +9,8 @@ import pytest
 
 from harness.admin import OPERATING, USAGE, Admin, metrics
 from harness.client import load
+from harness.dns import Dns
+from harness.egress import PRIVATE, Proxy, Target, echo, stream
 from harness.gate import KEY, OTHER_KEY, WRONG_KEY, accounts
 from harness.jobs import urls
 from harness.system import ROOT, wait_for
@@ -191,4 +193,27 @@ def test_the_ledger_adds_up_to_what_was_charged(start_node, redis, backend):
 
     assert sorted(entry["cost"] for entry in entries) == [0, 0, 0, 7, 7]
     assert {(e["target"], e["bytes"]) for e in entries if e["truncated"]} == {("a.test", 5)}
+    assert {(e["egress_bytes"], e["egress_refusals"]) for e in entries} == {(0, 0)}
     wait_for(lambda: redis.credits() == (14, 0), "the charges")
+
+
+def test_the_ledger_has_what_a_scrape_pulled_and_was_refused(start, running, backend):
+    proxy, site, private = Proxy(), running(Target(echo)), running(Target(echo, PRIVATE))
+    gate = start(
+        stream=stream(running(Dns()), proxy),
+        http=f"include {ROOT}/conf/ledger.conf;",
+        location=f"""access_log ledger.json scrapegate_ledger; {proxy.via}
+            proxy_set_header X-Egress-Proxy $scrapegate_egress_url;""",
+    )
+    gate.send("/?hold")
+    backend.wait_active(1)
+    ticket = backend.seen[0].headers["x-egress-proxy"]
+
+    with proxy.tunnel(site.address, ticket) as tunnel:
+        tunnel.write(bytes(5000))
+        assert len(tunnel.read(5000)) == 5000
+    assert proxy.ask(private.address, ticket) == "403 PRIVATE_ADDRESS"
+    backend.release()
+
+    entry = json.loads(wait_for(lambda: gate.log("ledger.json"), "the ledger"))
+    assert (entry["egress_bytes"], entry["egress_refusals"]) == (5000, 1)

@@ -71,6 +71,24 @@ groups:
         annotations:
           summary: "The backend pool refuses customers who are within their plans."
 
+      - alert: ScrapegateEgressIsFull
+        expr: rate(scrapegate_egress_connections_total{status="PROXY_BUSY"}[5m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The egress proxy of {{ $labels.instance }} is short of connections. Raise worker_connections."
+
+      # What the proxy refuses on purpose is left out.  Some sites are always down.
+      - alert: ScrapegateEgressIsFailing
+        expr: |
+          sum by (instance) (rate(scrapegate_egress_connections_total{
+            status=~"NAME_NOT_RESOLVED|TARGET_UNREACHABLE|TARGET_TIMEOUT"}[5m]))
+          > sum by (instance) (rate(scrapegate_egress_connections_total{status="PASSED"}[5m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The egress proxy of {{ $labels.instance }} fails to reach most of its targets."
+
       # Every node reports the same figures from Redis, so each of the next four
       # fires once.
       - alert: ScrapegateHasNoRunner

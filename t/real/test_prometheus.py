@@ -38,6 +38,10 @@ HEALTHY = {
     'backend_tries_total{server="a",class="5xx"}': "0+60x40",
     'backend_tries_total{server="b",class="2xx"}': "0+60x20 1200x20",
     'backend_tries_total{server="b",class="4xx"}': "0+60x20 1200x20",
+    'egress_connections_total{status="PASSED"}': "0+600x40",
+    'egress_connections_total{status="TICKET_REQUIRED"}': "0+900x40",
+    'egress_connections_total{status="PRIVATE_ADDRESS"}': "0+900x40",
+    'egress_connections_total{status="NAME_NOT_RESOLVED"}': "0+300x40",
     "runners": "2x40",
     "claims_failing": "0x40",
     "backlog_age_seconds": "5x40",
@@ -48,10 +52,14 @@ HEALTHY = {
     "spool_size_bytes": "100x40",
 }
 SICK = 'backend_tries_total{{server="b",class="{}"}}'
+EGRESS = 'egress_connections_total{{status="{}"}}'
 TROUBLES = [
     ("WithoutRedis", "critical", "redis_up", "1x20 0x20"),
     ("BackendServerIsFailing", "warning", SICK.format("5xx"), "0x9 99x10 99+60x20"),
     ("BackendServerIsFailing", "warning", SICK.format("error"), "0x20 0+2x20"),
+    ("EgressIsFull", "warning", EGRESS.format("PROXY_BUSY"), "0x9 9x10 9+1x20"),
+    ("EgressIsFailing", "warning", EGRESS.format("PASSED"), "0+600x20 12000x20"),
+    ("EgressIsFailing", "warning", EGRESS.format("TARGET_TIMEOUT"), "0x20 0+400x20"),
     ("HasNoRunner", "critical", "runners", "2x10 0 2x9 0x20"),
     ("ClaimsAreFailing", "critical", "claims_failing", "0x20 1x20"),
     ("BacklogIsOld", "warning", "backlog_age_seconds", "0x20 0+60x20"),
