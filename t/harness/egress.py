@@ -68,6 +68,10 @@ class Connection(Http1):
     def read(self, size):
         return self.file.read(size)
 
+    def echoes(self, data=b"ping"):
+        self.write(data)
+        return self.read(len(data)) == data
+
     def rest(self):
         """All that comes until the proxy closes or resets the connection."""
         pieces = []
@@ -94,7 +98,11 @@ class Proxy:
         }}\n"""
 
     def open(self, data=b"", source="127.0.0.1"):
-        connection = Connection(connect(self.port, source))
+        """A source of ::1 needs a `listen` for it in `more`."""
+        if source == "::1":
+            connection = Connection(socket.create_connection((source, self.port), PATIENCE))
+        else:
+            connection = Connection(connect(self.port, source))
         connection.write(data)
         return connection
 
@@ -169,3 +177,36 @@ class Target(socketserver.ThreadingTCPServer):
 def echo(sock):
     while data := sock.recv(1 << 18):
         sock.sendall(data)
+
+
+def tap(sock):
+    """Sends as many bytes as each line asks for."""
+    piece = memoryview(bytes(1 << 18))
+    with sock.makefile("rb") as lines:
+        for size in map(int, lines):
+            for at in range(0, size, len(piece)):
+                sock.sendall(piece[: size - at])
+
+
+def read_all(sock):
+    """All that comes until the peer closes or resets the connection."""
+    pieces = []
+    with contextlib.suppress(ConnectionResetError):
+        while piece := sock.recv(1 << 18):
+            pieces.append(piece)
+    return b"".join(pieces)
+
+
+class Unanswered:
+    """A port that is never accepted from. With no `backlog` it refuses connections."""
+
+    def __init__(self, backlog=None, host="127.0.0.1", port=None):
+        self.port = port or free_port()
+        self.address = f"{host}:{self.port}"
+        self.sock = socket.socket()
+        self.sock.bind((host, self.port))
+        if backlog is not None:
+            self.sock.listen(backlog)
+
+    def stop(self):
+        self.sock.close()
