@@ -10,6 +10,10 @@
  */
 #define SG_TICKET_CHECK_INTERVAL 250
 
+/* What a browser opens through a proxy, WebSockets aside. */
+#define SG_CONNECTIONS_OF_A_PAGE 32
+#define SG_CONNECTIONS_TO_A_HOST 6
+
 
 static void
 sg_egress_start_timer(sg_egress_t *e)
@@ -25,14 +29,22 @@ sg_egress_start_timer(sg_egress_t *e)
 }
 
 
+static bool
+sg_egress_may_go_on(sg_egress_t *e)
+{
+    size_t none = 0;
+
+    return !e->counted_in_ticket || sg_egress_take(e, SG_DOWNLOAD, &none);
+}
+
+
 static void
 sg_egress_timer_handler(ngx_event_t *ev)
 {
-    size_t       none = 0;
     sg_egress_t *e = sg_container(ev, sg_egress_t, timer);
 
-    if (e->counted_in_ticket && !sg_egress_take(e, SG_DOWNLOAD, &none)) {
-        sg_egress_end(e);
+    if (!sg_egress_may_go_on(e)) {
+        e->on_stop(e);
         return;
     }
 
@@ -65,7 +77,7 @@ sg_egress_event_handler(ngx_event_t *ev)
 
 
 sg_egress_t *
-sg_egress_create(ngx_stream_session_t *s)
+sg_egress_create(ngx_stream_session_t *s, sg_egress_pt on_stop)
 {
     ngx_connection_t *c = s->connection;
     sg_egress_t      *e = ngx_pcalloc(c->pool, sizeof(sg_egress_t));
@@ -75,6 +87,8 @@ sg_egress_create(ngx_stream_session_t *s)
     }
 
     e->s = s;
+    e->on_stop = on_stop;
+    e->flow[SG_UPLOAD].from = e->flow[SG_DOWNLOAD].to = c;
     e->conf = ngx_stream_get_module_srv_conf(s, ngx_stream_scrapegate_module);
 
     ngx_stream_set_ctx(s, e, ngx_stream_scrapegate_module);
@@ -82,6 +96,25 @@ sg_egress_create(ngx_stream_session_t *s)
     sg_egress_watch(e, c);
 
     return e;
+}
+
+
+unsigned
+sg_egress_allowed_connections(void)
+{
+    ngx_uint_t eighth = ngx_cycle->connection_n / 8;
+    ngx_uint_t spare = ngx_cycle->free_connection_n
+                       + ngx_cycle->reusable_connections_n;
+
+    if (spare > 4 * eighth) {
+        return SG_TICKET_CONNECTIONS;
+    }
+
+    if (spare > 3 * eighth) {
+        return SG_CONNECTIONS_OF_A_PAGE;
+    }
+
+    return spare > 2 * eighth ? SG_CONNECTIONS_TO_A_HOST : 0;
 }
 
 
@@ -147,6 +180,21 @@ sg_egress_take(sg_egress_t *e, sg_direction_e direction, size_t *n)
 }
 
 
+/* Or a page could pull any amount, in downloads that it gives up at once. */
+static void
+sg_egress_count_unread(sg_egress_t *e)
+{
+    int    unread;
+    size_t n;
+
+    if (e->has_ticket && ngx_socket_nread(e->peer->fd, &unread) == 0
+        && unread > 0) {
+        n = unread;
+        (void) sg_egress_store_take(&e->ticket, SG_DOWNLOAD, &n);
+    }
+}
+
+
 void
 sg_egress_drop_target(sg_egress_t *e)
 {
@@ -156,6 +204,7 @@ sg_egress_drop_target(sg_egress_t *e)
     }
 
     if (e->peer) {
+        sg_egress_count_unread(e);
         ngx_close_connection(e->peer);
         e->peer = NULL;
     }

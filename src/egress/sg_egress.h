@@ -5,8 +5,8 @@
  *   sg_egress_connect.c   resolves the name, checks its addresses and connects
  *   sg_egress_relay.c     passes bytes both ways, or sends a refusal
  *
- * Each phase sets the two handlers below.  Every event of either socket calls
- * the first, which does whatever can be done.  A function that returns nothing
+ * Each phase sets "on_event" and "on_timeout".  Every event of either socket
+ * calls the first, which does whatever can be done.  A function that returns nothing
  * may have ended the connection and freed its state, so its caller must return
  * at once.
  */
@@ -42,6 +42,7 @@ struct sg_egress_s {
 
     sg_egress_pt on_event;
     sg_egress_pt on_timeout;
+    sg_egress_pt on_stop; /* for when its ticket may pass no more bytes */
     ngx_event_t  timer;
     ngx_msec_t   timeout;
     ngx_msec_t   deadline; /* on the clock of ngx_current_msec */
@@ -51,6 +52,8 @@ struct sg_egress_s {
     unsigned has_status:1;
     unsigned tunnel:1;
     unsigned host_is_private:1;
+    unsigned awaits_continue:1; /* the client may never send its body */
+    unsigned interim_responses:4;
     unsigned answered:1; /* the client has been given a final status */
 
     sg_egress_code_e   status;
@@ -87,7 +90,14 @@ struct sg_egress_s {
 
 
 /* NULL without memory. */
-sg_egress_t *sg_egress_create(ngx_stream_session_t *s);
+sg_egress_t *sg_egress_create(ngx_stream_session_t *s, sg_egress_pt on_stop);
+
+/*
+ * How many connections one scrape may have now.  That falls as the worker's own
+ * run out, so that greedy scrapes leave some for others.  It is 0 once no more
+ * than a quarter is free, which is kept for the gate's clients.
+ */
+unsigned sg_egress_allowed_connections(void);
 
 /* Has the socket's events call "on_event". */
 void sg_egress_watch(sg_egress_t *e, ngx_connection_t *c);

@@ -89,6 +89,7 @@ sg_egress_conf_parse(ngx_conf_t *cf, sg_egress_conf_t *conf)
     ngx_uint_t  i;
     const char *fault;
 
+    conf->enabled = true;
     conf->limit = SG_DEFAULT_LIMIT;
     conf->timeout = SG_DEFAULT_TIMEOUT;
     conf->allow.cidr = ngx_palloc(cf->pool,

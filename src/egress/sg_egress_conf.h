@@ -13,6 +13,7 @@
 
 
 typedef struct {
+    bool       enabled;
     sg_cidrs_t allow; /* private addresses that may be reached */
     sg_cidrs_t from;  /* clients that need no ticket */
     off_t      limit; /* for each direction of a connection with no ticket */

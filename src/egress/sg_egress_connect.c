@@ -1,5 +1,6 @@
 #include "egress/sg_egress_connect.h"
 
+#include "egress/sg_egress_listeners.h"
 #include "egress/sg_egress_relay.h"
 
 
@@ -7,10 +8,9 @@ static void sg_connect_next(sg_egress_t *e, sg_egress_code_e failure);
 
 
 static socklen_t
-sg_connect_sockaddr(sg_egress_t *e, ngx_sockaddr_t *sa)
+sg_connect_sockaddr(sg_egress_t *e, const sg_address_t *address,
+                    ngx_sockaddr_t *sa)
 {
-    const sg_address_t *address = &e->address[e->tries - 1];
-
     ngx_memzero(sa, sizeof(*sa));
 
     if (sg_address_is_ipv4(address)) {
@@ -33,7 +33,7 @@ ngx_str_t
 sg_egress_peer_text(sg_egress_t *e, u_char buf[NGX_SOCKADDR_STRLEN])
 {
     ngx_sockaddr_t sa;
-    socklen_t      len = sg_connect_sockaddr(e, &sa);
+    socklen_t      len = sg_connect_sockaddr(e, &e->address[e->tries - 1], &sa);
 
     return (ngx_str_t){
         ngx_sock_ntop(&sa.sockaddr, len, buf, NGX_SOCKADDR_STRLEN, 1), buf
@@ -43,24 +43,28 @@ sg_egress_peer_text(sg_egress_t *e, u_char buf[NGX_SOCKADDR_STRLEN])
 
 /*
  * Also the handler while the name is resolved.  What the client sends meanwhile
- * stays in its socket.
+ * stays in its socket.  If it has closed its side, it has most likely gone, so
+ * nginx may take its connection for another.
  */
 static void
 sg_connect_on_event(sg_egress_t *e)
 {
     int                         error = 0;
     socklen_t                   len = sizeof(error);
-    ngx_connection_t           *peer = e->peer;
+    ngx_connection_t           *c = e->s->connection, *peer = e->peer;
     ngx_stream_core_srv_conf_t *core;
 
-    if (ngx_handle_read_event(e->s->connection->read, 0) != NGX_OK) {
+    if (ngx_handle_read_event(c->read, 0) != NGX_OK) {
         sg_egress_fail(e);
         return;
     }
 
     if (peer == NULL || !peer->write->ready) {
+        ngx_reusable_connection(c, c->read->pending_eof);
         return;
     }
+
+    ngx_reusable_connection(c, 0);
 
     if (getsockopt(peer->fd, SOL_SOCKET, SO_ERROR, &error, &len) == -1) {
         error = ngx_socket_errno;
@@ -105,12 +109,22 @@ sg_connect_next(sg_egress_t *e, sg_egress_code_e failure)
         e->peer = NULL;
     }
 
+    /* Or nginx could close this very client to get a connection. */
+
+    ngx_reusable_connection(e->s->connection, 0);
+
+    if (sg_egress_allowed_connections() == 0) {
+        sg_egress_refuse(e, SG_EGRESS_PROXY_BUSY, NULL);
+        return;
+    }
+
     while (e->tries < e->addresses) {
         e->tries++;
         name = sg_egress_peer_text(e, text);
 
         pc = (ngx_peer_connection_t){ .sockaddr = &sa.sockaddr,
-                                      .socklen = sg_connect_sockaddr(e, &sa),
+                                      .socklen = sg_connect_sockaddr(
+                                          e, &e->address[e->tries - 1], &sa),
                                       .name = &name,
                                       .get = ngx_event_get_peer,
                                       .log = e->s->connection->log,
@@ -140,26 +154,13 @@ sg_connect_next(sg_egress_t *e, sg_egress_code_e failure)
 }
 
 
-/*
- * Through its own listener a page would be a client from the gate's address,
- * which "from=" may let in without a ticket.
- */
-static bool
-sg_connect_is_loop(sg_egress_t *e, const sg_address_t *address)
-{
-    ngx_connection_t *c = e->s->connection;
-    sg_address_t      own = sg_address_of(c->local_sockaddr);
-
-    return e->port == ngx_inet_get_port(c->local_sockaddr)
-           && (ngx_inet_wildcard(c->listening->sockaddr)
-               || ngx_memcmp(&own, address, sizeof(own)) == 0);
-}
-
-
 static bool
 sg_connect_is_allowed(sg_egress_t *e, const sg_address_t *address)
 {
-    if (sg_connect_is_loop(e, address)) {
+    ngx_sockaddr_t sa;
+    socklen_t      len = sg_connect_sockaddr(e, address, &sa);
+
+    if (sg_egress_listens_at(&sa, len)) {
         return false;
     }
 
@@ -260,6 +261,8 @@ sg_connect_resolve(sg_egress_t *e)
     ctx->timeout = core->resolver_timeout;
 
     e->resolving = ctx;
+    ngx_reusable_connection(e->s->connection,
+                            e->s->connection->read->pending_eof);
     sg_egress_set_timeout(e, core->resolver_timeout, sg_connect_not_resolved);
 
     /* On success the handler may have run already.  On failure ctx is freed. */
@@ -277,13 +280,6 @@ sg_egress_connect(sg_egress_t *e)
     sg_cidr_t literal;
 
     e->on_event = sg_connect_on_event;
-
-    /* With a wildcard listener, nginx learns its own address only on demand. */
-
-    if (ngx_connection_local_sockaddr(e->s->connection, NULL, 0) != NGX_OK) {
-        sg_egress_fail(e);
-        return;
-    }
 
     if (sg_cidr_parse(sg_host_text(&e->host), &literal) != NULL) {
         sg_connect_resolve(e);

@@ -6,6 +6,8 @@
 /* After so many reads of one socket, other connections get their turn. */
 #define SG_RELAY_READS 16
 
+#define SG_MAX_INTERIM_RESPONSES 10
+
 #define SG_TUNNEL_IS_OPEN "HTTP/1.1 200 Connection established\r\n\r\n"
 
 
@@ -20,20 +22,10 @@ static void sg_relay_run(sg_egress_t *e);
 static void
 sg_relay_finish(sg_egress_t *e)
 {
-    ngx_connection_t *c = e->s->connection;
-
     sg_egress_drop_target(e);
 
     e->on_event = sg_relay_run;
     sg_egress_set_timeout(e, sg_egress_short_timeout(e), sg_egress_end);
-
-    /* Both flows have yet to begin if the request itself is refused. */
-
-    if (!e->answered) {
-        e->flow[SG_DOWNLOAD].to = c;
-        e->flow[SG_UPLOAD].from = c;
-        e->answered = 1;
-    }
 }
 
 
@@ -43,6 +35,7 @@ sg_relay_put_refusal(sg_egress_t *e, sg_egress_code_e code, const char *detail)
     sg_egress_buffer_t        *b = &e->flow[SG_DOWNLOAD].unsent;
     const sg_egress_refusal_t *refusal = sg_egress_refusal(code);
 
+    ngx_reusable_connection(e->s->connection, 0);
     sg_egress_set_status(e, code);
 
     if (e->has_ticket) {
@@ -68,6 +61,8 @@ sg_relay_put_refusal(sg_egress_t *e, sg_egress_code_e code, const char *detail)
                 ? "Proxy-Authenticate: Basic realm=\"scrapegate\"" CRLF
                 : "",
             ngx_strlen(detail) + 1, detail);
+
+        e->answered = 1;
     }
 
     sg_relay_finish(e);
@@ -76,7 +71,14 @@ sg_relay_put_refusal(sg_egress_t *e, sg_egress_code_e code, const char *detail)
 }
 
 
-/* No more bytes may pass, because of the limit or the scrape's end. */
+/* Why no more bytes may pass: the limit, or else the scrape's end. */
+static sg_egress_code_e
+sg_relay_cut_code(sg_egress_t *e)
+{
+    return e->status == SG_EGRESS_PASSED ? SG_EGRESS_TICKET_INVALID : e->status;
+}
+
+
 static ngx_int_t
 sg_relay_cut(sg_egress_t *e)
 {
@@ -85,9 +87,7 @@ sg_relay_cut(sg_egress_t *e)
         return NGX_OK;
     }
 
-    return sg_relay_put_refusal(
-        e, e->status == SG_EGRESS_PASSED ? SG_EGRESS_TICKET_INVALID : e->status,
-        NULL);
+    return sg_relay_put_refusal(e, sg_relay_cut_code(e), NULL);
 }
 
 
@@ -115,7 +115,9 @@ sg_relay_pass_head(sg_egress_t *e)
 
     status = sg_proxy_response_status(head);
 
-    if (status == 0 || status == 101 || status == 407) {
+    if (status == 0 || status == 101 || status == 407
+        || (status < 200 && e->interim_responses++ == SG_MAX_INTERIM_RESPONSES))
+    {
         return sg_relay_put_refusal(e, SG_EGRESS_BAD_RESPONSE, NULL);
     }
 
@@ -127,12 +129,19 @@ sg_relay_pass_head(sg_egress_t *e)
     rest = sg_str(rest.data + head.len, rest.len - head.len);
 
     if (status < 200) {
+        e->awaits_continue &= status != 100;
         e->head.last = ngx_movemem(e->head.pos, rest.data, rest.len);
         return NGX_OK;
     }
 
     b->last = sg_put(b->last, rest);
     e->answered = 1;
+
+    /* What such a client sends next may be another request, with its ticket. */
+
+    if (e->awaits_continue) {
+        e->body.state = SG_BODY_ENDED;
+    }
 
     sg_egress_buffer_release(&e->head);
 
@@ -178,6 +187,7 @@ sg_relay_on_bytes(sg_egress_t *e, sg_direction_e direction,
         }
 
         if (!e->tunnel) {
+            e->awaits_continue = 0;
             n = sg_proxy_body_take(&e->body, sg_str(b->last, n));
 
             if (e->body.state == SG_BODY_MALFORMED) {
@@ -314,6 +324,10 @@ sg_flow_run(sg_egress_t *e, sg_direction_e direction)
         sg_egress_buffer_release(&flow->unsent);
     }
 
+    if (sg_egress_buffer_len(&e->head) == 0) {
+        sg_egress_buffer_release(&e->head);
+    }
+
     return rc == NGX_AGAIN ? NGX_OK : rc;
 }
 
@@ -394,7 +408,6 @@ sg_egress_relay(sg_egress_t *e)
     sg_flow_t *up = &e->flow[SG_UPLOAD], *down = &e->flow[SG_DOWNLOAD];
     size_t     n = sg_egress_buffer_len(&up->unsent);
 
-    up->from = down->to = e->s->connection;
     up->to = down->from = e->peer;
 
     e->on_event = sg_relay_run;
@@ -420,6 +433,18 @@ sg_egress_relay(sg_egress_t *e)
     }
 
     sg_relay_run(e);
+}
+
+
+void
+sg_egress_stop(sg_egress_t *e)
+{
+    if (e->answered) {
+        sg_egress_end(e);
+
+    } else {
+        sg_egress_refuse(e, sg_relay_cut_code(e), NULL);
+    }
 }
 
 

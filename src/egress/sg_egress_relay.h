@@ -28,4 +28,7 @@ void sg_egress_relay(sg_egress_t *e);
 void sg_egress_refuse(sg_egress_t *e, sg_egress_code_e code,
                       const char *detail);
 
+/* Ends a connection whose ticket may pass no more bytes. */
+void sg_egress_stop(sg_egress_t *e);
+
 #endif

@@ -6,7 +6,7 @@
 
 
 static bool
-sg_request_decode_ticket(sg_str_t credentials, sg_egress_ticket_t *ticket)
+sg_client_decode_ticket(sg_str_t credentials, sg_egress_ticket_t *ticket)
 {
     u_char    text[SG_TICKET_LEN + 2];
     ngx_str_t decoded = { 0, text };
@@ -19,13 +19,14 @@ sg_request_decode_ticket(sg_str_t credentials, sg_egress_ticket_t *ticket)
 
 
 static sg_egress_code_e
-sg_request_identify(sg_egress_t *e, sg_str_t credentials)
+sg_client_identify(sg_egress_t *e, sg_str_t credentials)
 {
     sg_egress_code_e code;
     sg_address_t     client = sg_address_of(e->s->connection->sockaddr);
 
-    if (sg_request_decode_ticket(credentials, &e->ticket)) {
-        code = sg_egress_store_add_connection(&e->ticket, &client);
+    if (sg_client_decode_ticket(credentials, &e->ticket)) {
+        code = sg_egress_store_add_connection(&e->ticket, &client,
+                                              sg_egress_allowed_connections());
 
         e->has_ticket = code != SG_EGRESS_TICKET_INVALID;
         e->counted_in_ticket = code == SG_EGRESS_PASSED;
@@ -43,19 +44,10 @@ sg_request_identify(sg_egress_t *e, sg_str_t credentials)
 }
 
 
-/* A quarter of the worker's connections is kept for the gate's own clients. */
-static bool
-sg_request_has_room(void)
-{
-    return ngx_cycle->free_connection_n + ngx_cycle->reusable_connections_n
-           > ngx_cycle->connection_n / 4;
-}
-
-
 static sg_egress_code_e
-sg_request_decide(sg_egress_t *e, sg_proxy_request_t *request)
+sg_client_decide(sg_egress_t *e, sg_proxy_request_t *request)
 {
-    sg_egress_code_e code = sg_request_identify(e, request->credentials);
+    sg_egress_code_e code = sg_client_identify(e, request->credentials);
 
     if (code != SG_EGRESS_PASSED) {
         return code;
@@ -75,14 +67,15 @@ sg_request_decide(sg_egress_t *e, sg_proxy_request_t *request)
         return SG_EGRESS_PRIVATE_ADDRESS;
     }
 
-    return sg_request_has_room() ? SG_EGRESS_PASSED : SG_EGRESS_PROXY_BUSY;
+    return sg_egress_allowed_connections() ? SG_EGRESS_PASSED
+                                           : SG_EGRESS_PROXY_BUSY;
 }
 
 
 /* Puts what the target gets first into the upload's buffer. */
 static ngx_int_t
-sg_request_begin_upload(sg_egress_t *e, sg_proxy_request_t *request,
-                        sg_str_t rest)
+sg_client_begin_upload(sg_egress_t *e, sg_proxy_request_t *request,
+                       sg_str_t rest)
 {
     sg_egress_buffer_t *b = &e->flow[SG_UPLOAD].unsent;
 
@@ -97,6 +90,7 @@ sg_request_begin_upload(sg_egress_t *e, sg_proxy_request_t *request,
     if (!e->tunnel) {
         b->last = sg_proxy_request_write(b->last, request);
         e->body = request->body;
+        e->awaits_continue = request->expects_continue && rest.len == 0;
         rest.len = sg_proxy_body_take(&e->body, rest);
     }
 
@@ -107,7 +101,7 @@ sg_request_begin_upload(sg_egress_t *e, sg_proxy_request_t *request,
 
 
 static void
-sg_request_on_head(sg_egress_t *e, sg_str_t text, size_t length)
+sg_client_on_head(sg_egress_t *e, sg_str_t text, size_t length)
 {
     const char        *fault;
     sg_egress_code_e   code;
@@ -128,15 +122,15 @@ sg_request_on_head(sg_egress_t *e, sg_str_t text, size_t length)
     sg_egress_debug(e, "a request for %s port %ud, tunnel:%d", e->host.text,
                     e->port, e->tunnel);
 
-    code = sg_request_decide(e, &request);
+    code = sg_client_decide(e, &request);
 
     if (code != SG_EGRESS_PASSED) {
         sg_egress_refuse(e, code, NULL);
         return;
     }
 
-    if (sg_request_begin_upload(e, &request,
-                                sg_str(text.data + length, text.len - length))
+    if (sg_client_begin_upload(e, &request,
+                               sg_str(text.data + length, text.len - length))
         != NGX_OK)
     {
         sg_egress_fail(e);
@@ -157,7 +151,7 @@ sg_request_on_head(sg_egress_t *e, sg_str_t text, size_t length)
 
 /* Returns false if the head needs more bytes, and else goes on with it. */
 static bool
-sg_request_judge_head(sg_egress_t *e)
+sg_client_judge_head(sg_egress_t *e)
 {
     sg_str_t text = sg_egress_buffer_text(&e->head);
     size_t   length = sg_proxy_head_length(text, e->searched);
@@ -173,7 +167,7 @@ sg_request_judge_head(sg_egress_t *e)
     ngx_reusable_connection(e->s->connection, 0);
 
     if (length) {
-        sg_request_on_head(e, text, length);
+        sg_client_on_head(e, text, length);
 
     } else if (text.len == SG_PROXY_HEAD_MAX) {
         sg_egress_refuse(e, SG_EGRESS_HEAD_TOO_LARGE, NULL);
@@ -188,7 +182,7 @@ sg_request_judge_head(sg_egress_t *e)
 
 
 static void
-sg_request_read(sg_egress_t *e)
+sg_client_read(sg_egress_t *e)
 {
     ssize_t             n;
     ngx_connection_t   *c = e->s->connection;
@@ -220,9 +214,13 @@ sg_request_read(sg_egress_t *e)
         b->last += n;
         e->s->received += n;
 
-        if (sg_request_judge_head(e)) {
+        if (sg_client_judge_head(e)) {
             return;
         }
+    }
+
+    if (sg_egress_buffer_len(b) == 0) {
+        sg_egress_buffer_release(b);
     }
 
     if (ngx_handle_read_event(c->read, 0) != NGX_OK) {
@@ -232,7 +230,7 @@ sg_request_read(sg_egress_t *e)
 
 
 static void
-sg_request_on_timeout(sg_egress_t *e)
+sg_client_on_timeout(sg_egress_t *e)
 {
     sg_egress_refuse(e, SG_EGRESS_HEAD_TIMEOUT, NULL);
 }
@@ -252,7 +250,7 @@ sg_egress_handler(ngx_stream_session_t *s)
         return;
     }
 
-    e = sg_egress_create(s);
+    e = sg_egress_create(s, sg_egress_stop);
     if (e == NULL) {
         ngx_stream_finalize_session(s, NGX_STREAM_INTERNAL_SERVER_ERROR);
         return;
@@ -264,8 +262,8 @@ sg_egress_handler(ngx_stream_session_t *s)
 
     ngx_reusable_connection(c, 1);
 
-    e->on_event = sg_request_read;
-    sg_egress_set_timeout(e, sg_egress_short_timeout(e), sg_request_on_timeout);
+    e->on_event = sg_client_read;
+    sg_egress_set_timeout(e, sg_egress_short_timeout(e), sg_client_on_timeout);
 
-    sg_request_read(e);
+    sg_client_read(e);
 }

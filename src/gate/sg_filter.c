@@ -153,6 +153,21 @@ sg_filter_add_headers(sg_request_t *req)
 }
 
 
+static void
+sg_filter_subrequest(ngx_http_request_t *r, sg_request_t *req)
+{
+    /* Its error page has reset the handlers of the connection. */
+
+    sg_job_outlast_client(req);
+
+    /* proxy_cache_background_update has sent a ticket that was closed. */
+
+    if (r->background && req->egress) {
+        sg_upstream_no_store(r);
+    }
+}
+
+
 static ngx_int_t
 sg_header_filter(ngx_http_request_t *r)
 {
@@ -160,12 +175,8 @@ sg_header_filter(ngx_http_request_t *r)
     sg_code_e     code;
     sg_request_t *req;
 
-    /*
-     * The error page of a subrequest has reset the handlers of the connection.
-     */
-
     if (r != r->main && (req = sg_request_find(r->main))) {
-        sg_job_outlast_client(req);
+        sg_filter_subrequest(r, req);
     }
 
     req = sg_request_find(r);
@@ -337,12 +348,17 @@ sg_filter_upstream_state(ngx_http_request_t *r)
 static void
 sg_filter_upstream_body(ngx_http_request_t *r, ngx_buf_t *b)
 {
+    sg_outcome_read(sg_request_find(r), sg_str(b->pos, b->last - b->pos));
+}
+
+
+static void
+sg_filter_upstream_read(ngx_http_request_t *r)
+{
     sg_request_t *req = sg_request_find(r);
 
-    sg_outcome_read(req, sg_str(b->pos, b->last - b->pos));
-
     if (req->egress) {
-        sg_egress_cut_on_body(req);
+        sg_egress_cut_on_read(req);
     }
 }
 
@@ -367,6 +383,7 @@ sg_filter_install(void)
     static const sg_upstream_handlers_t handlers = {
         .find_state = sg_filter_upstream_state,
         .on_body = sg_filter_upstream_body,
+        .on_read = sg_filter_upstream_read,
         .on_limit = sg_filter_upstream_limit,
         .on_end = sg_filter_upstream_end,
     };

@@ -122,7 +122,7 @@ sg_report(ngx_http_request_t *r)
     }
 
     if (req->capped_by) {
-        (void) sg_settle_egress_cut(req);
+        (void) sg_settle_note_egress(req);
         sg_outcome_end(req, false);
         sg_settle_refund(req);
         sg_report_scrape(req, now);

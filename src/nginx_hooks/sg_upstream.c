@@ -241,6 +241,10 @@ sg_upstream_pipe_filter(ngx_event_pipe_t *p, ngx_buf_t *buf)
         }
     }
 
+    if (state->watched) {
+        sg_handlers->on_read(r);
+    }
+
     if (!state->limited) {
         return NGX_OK;
     }

@@ -45,6 +45,9 @@ typedef struct {
     /* The next bytes of the body, after sg_upstream_watch_body(). */
     void (*on_body)(ngx_http_request_t *r, ngx_buf_t *b);
 
+    /* After each read of such a body, even one of a last, empty chunk. */
+    void (*on_read)(ngx_http_request_t *r);
+
     /* The backend has sent as many bytes as sg_upstream_limit() allows. */
     void (*on_limit)(ngx_http_request_t *r);
 

@@ -27,7 +27,8 @@ connect_from(sg_ticket_record_t *record, const char *client)
 
     assert_null(sg_cidr_parse(sg_cstr(client), &cidr));
 
-    return sg_ticket_add_connection(record, &cidr.address);
+    return sg_ticket_add_connection(record, &cidr.address,
+                                    SG_TICKET_CONNECTIONS);
 }
 
 

@@ -5,10 +5,17 @@
 
 #define SG_CRLF sg_literal("\r\n")
 
-/* The fields that concern one connection, or the proxy itself. */
-#define SG_HOP_FIELDS                                                          \
-    "connection keep-alive te upgrade http2-settings proxy-connection "        \
-    "proxy-authenticate proxy-authorization"
+
+/* Whether the field concerns one connection, or the proxy itself. */
+static bool
+sg_is_hop_field(sg_str_t name)
+{
+    sg_str_t prefix = sg_literal("proxy-");
+
+    return sg_str_among(name, "connection keep-alive te upgrade http2-settings")
+           || (name.len >= prefix.len
+               && sg_str_eq_nocase(sg_str(name.data, prefix.len), prefix));
+}
 
 
 /* Takes the next line, and returns it without its CRLF or LF. */
@@ -96,7 +103,7 @@ sg_proxy_may_be_response(sg_str_t text)
 
 
 static const char *
-sg_request_parse_authority(sg_proxy_request_t *request)
+sg_head_parse_authority(sg_proxy_request_t *request)
 {
     uint64_t port = request->tunnel ? 0 : 80;
     sg_str_t rest = request->authority;
@@ -127,7 +134,7 @@ sg_request_parse_authority(sg_proxy_request_t *request)
 
 
 static const char *
-sg_request_parse_line(sg_str_t line, sg_proxy_request_t *request)
+sg_head_parse_line(sg_str_t line, sg_proxy_request_t *request)
 {
     size_t   n;
     sg_str_t target, scheme;
@@ -148,7 +155,7 @@ sg_request_parse_line(sg_str_t line, sg_proxy_request_t *request)
 
     if (request->tunnel) {
         request->authority = target;
-        return sg_request_parse_authority(request);
+        return sg_head_parse_authority(request);
     }
 
     scheme = sg_str_cut(&target, ':');
@@ -168,12 +175,12 @@ sg_request_parse_line(sg_str_t line, sg_proxy_request_t *request)
     request->authority = sg_str(target.data, n);
     request->path = sg_str(target.data + n, target.len - n);
 
-    return sg_request_parse_authority(request);
+    return sg_head_parse_authority(request);
 }
 
 
 static const char *
-sg_request_parse_host(sg_str_t value, sg_proxy_request_t *request)
+sg_head_parse_host(sg_str_t value, sg_proxy_request_t *request)
 {
     sg_cidr_t literal;
 
@@ -195,8 +202,8 @@ sg_request_parse_host(sg_str_t value, sg_proxy_request_t *request)
 
 /* The proxy and the target must agree on where the body ends. */
 static const char *
-sg_request_parse_framing(sg_str_t name, sg_str_t value, bool *framed,
-                         sg_proxy_request_t *request)
+sg_head_parse_framing(sg_str_t name, sg_str_t value, bool *framed,
+                      sg_proxy_request_t *request)
 {
     uint64_t length;
 
@@ -237,7 +244,7 @@ sg_proxy_request_parse(sg_str_t head, sg_proxy_request_t *request)
 
     *request = (sg_proxy_request_t){ .body = sg_proxy_body_of_length(0) };
 
-    fault = sg_request_parse_line(sg_take_line(&head), request);
+    fault = sg_head_parse_line(sg_take_line(&head), request);
     request->fields = head;
 
     while (fault == NULL && (line = sg_take_line(&head)).len) {
@@ -255,11 +262,14 @@ sg_proxy_request_parse(sg_str_t head, sg_proxy_request_t *request)
             continue;
 
         } else if (sg_str_eq_nocase(name, sg_literal("host"))) {
-            fault = sg_request_parse_host(sg_str_trim(line), request);
+            fault = sg_head_parse_host(sg_str_trim(line), request);
+
+        } else if (sg_str_eq_nocase(name, sg_literal("expect"))) {
+            request->expects_continue = true;
 
         } else if (sg_str_among(name, "content-length transfer-encoding")) {
-            fault = sg_request_parse_framing(name, sg_str_trim(line), &framed,
-                                             request);
+            fault = sg_head_parse_framing(name, sg_str_trim(line), &framed,
+                                          request);
         }
     }
 
@@ -269,11 +279,11 @@ sg_proxy_request_parse(sg_str_t head, sg_proxy_request_t *request)
 
 /* A browser may answer a site's 401 with the credentials for its proxy. */
 static bool
-sg_request_drops(const sg_proxy_request_t *request, sg_str_t line)
+sg_head_drops(const sg_proxy_request_t *request, sg_str_t line)
 {
     sg_str_t name = sg_str_cut(&line, ':');
 
-    return sg_str_among(name, "host " SG_HOP_FIELDS)
+    return sg_is_hop_field(name) || sg_str_eq_nocase(name, sg_literal("host"))
            || (request->credentials.len
                && sg_str_eq_nocase(name, sg_literal("authorization"))
                && sg_str_eq(sg_credential_token(line, sg_literal("Basic")),
@@ -301,7 +311,7 @@ sg_proxy_request_write(uint8_t *p, const sg_proxy_request_t *request)
     p = sg_put(p, sg_literal("\r\nConnection: close\r\n"));
 
     for (before = rest; (line = sg_take_line(&rest)).len; before = rest) {
-        if (!sg_request_drops(request, line)) {
+        if (!sg_head_drops(request, line)) {
             p = sg_put(p, sg_str(before.data, before.len - rest.len));
         }
     }
@@ -331,7 +341,7 @@ sg_proxy_response_status(sg_str_t head)
 
 /* Some clients end a line at a lone CR, and would see one more field. */
 static uint8_t *
-sg_response_put_line(uint8_t *p, sg_str_t line, sg_str_t line_end)
+sg_head_put_line(uint8_t *p, sg_str_t line, sg_str_t line_end)
 {
     size_t i;
 
@@ -350,7 +360,7 @@ sg_proxy_response_write(uint8_t *p, sg_str_t head)
     bool     kept = false, final = sg_proxy_response_status(head) >= 200;
     sg_str_t line, field;
 
-    p = sg_response_put_line(p, sg_take_line(&head), SG_CRLF);
+    p = sg_head_put_line(p, sg_take_line(&head), SG_CRLF);
 
     if (final) {
         p = sg_put(p, sg_literal("Connection: close\r\n"
@@ -362,12 +372,14 @@ sg_proxy_response_write(uint8_t *p, sg_str_t head)
         /* A line that begins with a blank continues the field before it. */
 
         if (line.data[0] != ' ' && line.data[0] != '\t') {
-            kept = !sg_str_among(sg_str_trim(sg_str_cut(&field, ':')),
-                                 "x-scrapegate-error " SG_HOP_FIELDS);
+            field = sg_str_trim(sg_str_cut(&field, ':'));
+            kept = !sg_is_hop_field(field)
+                   && !sg_str_eq_nocase(field,
+                                        sg_literal("x-scrapegate-error"));
         }
 
         if (kept) {
-            p = sg_response_put_line(
+            p = sg_head_put_line(
                 p, line,
                 sg_str(line.data + line.len, head.data - line.data - line.len));
         }

@@ -41,6 +41,7 @@ typedef struct {
     sg_str_t  site_authority;
     sg_host_t site;
 
+    bool            expects_continue;
     sg_proxy_body_t body; /* unless it is a tunnel */
 } sg_proxy_request_t;
 

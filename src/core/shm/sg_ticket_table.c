@@ -119,7 +119,8 @@ sg_ticket_table_remove(sg_ticket_table_t *table, sg_ticket_record_t *record)
 
 
 sg_egress_code_e
-sg_ticket_add_connection(sg_ticket_record_t *record, const sg_address_t *client)
+sg_ticket_add_connection(sg_ticket_record_t *record, const sg_address_t *client,
+                         unsigned allowed)
 {
     if (!record->has_client) {
         record->client = sg_network_of(client);
@@ -137,6 +138,10 @@ sg_ticket_add_connection(sg_ticket_record_t *record, const sg_address_t *client)
 
     if (record->connections == SG_TICKET_CONNECTIONS) {
         return SG_EGRESS_TOO_MANY_CONNECTIONS;
+    }
+
+    if (record->connections >= allowed) {
+        return SG_EGRESS_PROXY_BUSY;
     }
 
     record->connections++;

@@ -84,12 +84,14 @@ void sg_ticket_table_remove(sg_ticket_table_t  *table,
 
 /*
  * Counts one more connection, or says why the client may not have it.
+ * "allowed" is how many the proxy has room for.
  *
  * A browser may show its proxy credentials to a site that asks for a login.  So
  * a ticket is invalid from a public address, unless that was the first to use
  * it.
  */
 sg_egress_code_e sg_ticket_add_connection(sg_ticket_record_t *record,
-                                          const sg_address_t *client);
+                                          const sg_address_t *client,
+                                          unsigned            allowed);
 
 #endif

@@ -205,7 +205,7 @@ extern const sg_workspace_t sg_no_workspace;
 
 #define sg_request_is_batch_input(req) ((req)->ticket != NULL)
 
-#define sg_request_has_open_ticket(req)                                        \
+#define sg_request_egress_is_open(req)                                         \
     ((req)->egress && (req)->egress->opened && !(req)->egress->closed)
 
 #define sg_request_debug(req, ...)                                             \

@@ -6,22 +6,30 @@
 #include "nginx_hooks/sg_downstream.h"
 
 
+/* A page that the proxy had no room for is incomplete too. */
+static bool
+sg_egress_spoils_answer(sg_request_t *req)
+{
+    return sg_settle_note_egress(req) || req->egress->use.throttled;
+}
+
+
 void
 sg_egress_cut_watch(sg_request_t *req)
 {
-    if (sg_settle_egress_cut(req)) {
+    if (sg_egress_spoils_answer(req)) {
         sg_upstream_no_store(req->r);
 
-    } else if (sg_request_has_open_ticket(req)) {
+    } else if (sg_request_egress_is_open(req)) {
         (void) sg_upstream_watch_body(req->r);
     }
 }
 
 
 void
-sg_egress_cut_on_body(sg_request_t *req)
+sg_egress_cut_on_read(sg_request_t *req)
 {
-    if (sg_settle_egress_cut(req)) {
+    if (sg_egress_spoils_answer(req)) {
         sg_upstream_drop_copy(req->r->upstream);
     }
 }
@@ -32,11 +40,11 @@ sg_egress_cut_add_header(sg_request_t *req)
 {
     ngx_http_request_t *r = req->r;
 
-    if (sg_settle_egress_cut(req)) {
+    if (sg_settle_note_egress(req)) {
         return sg_header_set(r, SG_TRUNCATED, "true");
     }
 
-    if (sg_request_has_open_ticket(req) && r->headers_out.content_length_n == -1
+    if (sg_request_egress_is_open(req) && r->headers_out.content_length_n == -1
         && sg_downstream_has_body(r))
     {
         r->expect_trailers = 1;
@@ -55,7 +63,7 @@ sg_egress_cut_add_trailer(sg_request_t *req, ngx_chain_t *in)
         in = in->next;
     }
 
-    if (in == NULL || !sg_settle_egress_cut(req)
+    if (in == NULL || !sg_settle_note_egress(req)
         || sg_header_is(&out->headers, SG_TRUNCATED, "true")
         || sg_header_is(&out->trailers, SG_TRUNCATED, "true"))
     {

@@ -13,9 +13,9 @@
 #include "gate/request/sg_request.h"
 
 
-/* When the backend's header has come, and for each part of its body. */
+/* When the backend's header has come, and after each read of its body. */
 void sg_egress_cut_watch(sg_request_t *req);
-void sg_egress_cut_on_body(sg_request_t *req);
+void sg_egress_cut_on_read(sg_request_t *req);
 
 /* Before the header goes out, and before each part of the body. */
 ngx_int_t sg_egress_cut_add_header(sg_request_t *req);

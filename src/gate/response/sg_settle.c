@@ -21,7 +21,7 @@ sg_settle_is_due(sg_request_t *req)
     }
 
     return (req->shared && req->shared->permit)
-           || sg_request_has_open_ticket(req);
+           || sg_request_egress_is_open(req);
 }
 
 
@@ -146,9 +146,9 @@ sg_settle(sg_request_t *req, bool wait)
         return;
     }
 
-    if (sg_request_has_open_ticket(req)) {
+    if (sg_request_egress_is_open(req)) {
         sg_request_egress_close(req);
-        (void) sg_settle_egress_cut(req);
+        (void) sg_settle_note_egress(req);
     }
 
     /* A job's start keeps its charge until the job's id has come. */
@@ -206,7 +206,7 @@ sg_settle_cut(sg_request_t *req)
 
 
 bool
-sg_settle_egress_cut(sg_request_t *req)
+sg_settle_note_egress(sg_request_t *req)
 {
     const sg_egress_use_t *use = sg_request_egress_use(req);
 

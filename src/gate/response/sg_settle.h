@@ -29,7 +29,7 @@ void sg_settle_cut(sg_request_t *req);
  * Does the same if the scrape has gone past its limit in the egress proxy.
  * Returns true if it was cut there, which in a dry run it is not.
  */
-bool sg_settle_egress_cut(sg_request_t *req);
+bool sg_settle_note_egress(sg_request_t *req);
 
 /*
  * Before the header goes out.  NGX_AGAIN: it would end the answer, so it must

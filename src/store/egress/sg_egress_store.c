@@ -7,7 +7,7 @@
 
 sg_egress_code_e
 sg_egress_store_add_connection(const sg_egress_ticket_t *ticket,
-                               const sg_address_t       *client)
+                               const sg_address_t *client, unsigned allowed)
 {
     sg_egress_code_e    code;
     sg_ticket_record_t *record = sg_ticket_lock(ticket);
@@ -16,7 +16,7 @@ sg_egress_store_add_connection(const sg_egress_ticket_t *ticket,
         return SG_EGRESS_TICKET_INVALID;
     }
 
-    code = sg_ticket_add_connection(record, client);
+    code = sg_ticket_add_connection(record, client, allowed);
     sg_ticket_unlock();
 
     return code;

@@ -14,7 +14,8 @@
 
 /* If the first passes, the connection must be removed when it ends. */
 sg_egress_code_e sg_egress_store_add_connection(
-    const sg_egress_ticket_t *ticket, const sg_address_t *client);
+    const sg_egress_ticket_t *ticket, const sg_address_t *client,
+    unsigned allowed);
 void sg_egress_store_remove_connection(const sg_egress_ticket_t *ticket);
 
 /*

@@ -69,10 +69,13 @@ sg_ticket_draw(sg_egress_ticket_t *ticket)
 bool
 sg_ticket_open(const sg_egress_ticket_t *ticket, uint64_t limit, bool dry_run)
 {
-    sg_ticket_record_t *record = sg_ticket_lock(ticket);
+    sg_ticket_record_t *record;
+
+    ngx_shmtx_lock(sg_tickets.mutex);
+
+    record = sg_ticket_table_find(sg_tickets.table, ticket);
 
     if (record == NULL) {
-        ngx_shmtx_lock(sg_tickets.mutex);
         record = sg_ticket_table_add(sg_tickets.table, ticket, ngx_pid);
     }
 
