@@ -173,11 +173,15 @@ def test_the_module_is_harmless_where_it_is_not_used(start, tmp_path):
     subprocess.run([NGINX, "-t", "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"], check=True)
 
 
-def test_the_module_exports_only_what_nginx_needs():
-    command = ["nm", "-D", "--defined-only", BUILD / "ngx_http_scrapegate_module.so"]
-    symbols = [
-        line.split()[-1] for line in subprocess.check_output(command, text=True).splitlines()
-    ]
+def test_the_modules_export_only_what_nginx_and_the_egress_proxy_need():
+    def symbols(module, which):
+        command = ["nm", "-D", which, BUILD / f"ngx_{module}_scrapegate_module.so"]
+        lines = subprocess.check_output(command, text=True).splitlines()
+        return {line.split()[-1] for line in lines}
 
-    assert "ngx_modules" in symbols
-    assert [symbol for symbol in symbols if not symbol.startswith("ngx_")] == []
+    gate, proxy = symbols("http", "--defined-only"), symbols("stream", "--defined-only")
+    needed = {name for name in symbols("stream", "--undefined-only") if name.startswith("sg_")}
+
+    assert "ngx_modules" in gate & proxy
+    assert {name for name in gate if not name.startswith("ngx_")} == needed
+    assert {name for name in proxy if not name.startswith("ngx_")} == set()
