@@ -154,6 +154,21 @@ sg_filter_add_headers(sg_request_t *req)
 }
 
 
+static void
+sg_filter_subrequest(ngx_http_request_t *r, sg_request_t *req)
+{
+    /* Its error page has reset the handlers of the connection. */
+
+    sg_job_outlast_client(req);
+
+    /* proxy_cache_background_update has sent a ticket that was closed. */
+
+    if (r->background && req->egress) {
+        sg_upstream_no_store(r);
+    }
+}
+
+
 static ngx_int_t
 sg_header_filter(ngx_http_request_t *r)
 {
@@ -161,12 +176,8 @@ sg_header_filter(ngx_http_request_t *r)
     sg_code_e     code;
     sg_request_t *req;
 
-    /*
-     * The error page of a subrequest has reset the handlers of the connection.
-     */
-
     if (r != r->main && (req = sg_request_find(r->main))) {
-        sg_job_outlast_client(req);
+        sg_filter_subrequest(r, req);
     }
 
     req = sg_request_find(r);
@@ -353,9 +364,16 @@ sg_filter_upstream_body(ngx_http_request_t *r, ngx_buf_t *b)
     req->body_bytes += b->last - b->pos;
 
     sg_outcome_read(req, sg_str(b->pos, b->last - b->pos));
+}
+
+
+static void
+sg_filter_upstream_read(ngx_http_request_t *r)
+{
+    sg_request_t *req = sg_request_find(r);
 
     if (req->egress) {
-        sg_egress_cut_on_body(req);
+        sg_egress_cut_on_read(req);
     }
 }
 
@@ -380,6 +398,7 @@ sg_filter_install(void)
     static const sg_upstream_handlers_t handlers = {
         .find_state = sg_filter_upstream_state,
         .on_body = sg_filter_upstream_body,
+        .on_read = sg_filter_upstream_read,
         .on_limit = sg_filter_upstream_limit,
         .on_end = sg_filter_upstream_end,
     };
