@@ -76,7 +76,13 @@ paths:
     parameters: [*id]
     get:
       summary: A workspace's keys
-      parameters: *paged
+      parameters:
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+        - name: details
+          in: query
+          description: Adds `created`, `last_used` and `credits`
+          schema: {type: boolean, default: false}
       responses:
         "200": {$ref: "#/components/responses/Keys"}
         default: *error
@@ -610,6 +616,8 @@ components:
         storage_bytes: *optional
         billing_day: {type: [integer, "null"], minimum: 1, maximum: 31}
         suspended: {type: [boolean, "null"]}
+        allow_domains: &domains {type: [array, string, "null"], items: {type: string}, maxItems: 1000}
+        deny_domains: *domains
         metadata: {type: [object, "null"], description: "Your own data, 1,024 bytes at most as compact JSON"}
         webhook: {type: [string, "null"], description: The URL to which its own events go}
 
@@ -634,6 +642,14 @@ components:
         allow: *names
         replaced_by: {$ref: "#/components/schemas/Id", description: Set by a rotation with grace}
         rate: {$ref: "#/components/schemas/Rates"}
+        rate_within_plan: {type: [boolean, "null"], description: The workspace's rate holds beside its own}
+        allow_domains: *domains
+        deny_domains: *domains
+        manage: {type: [boolean, "null"], description: "It may make, rotate and revoke keys"}
+        monthly_credits: *optional
+        ceiling: {$ref: "#/components/schemas/Id", description: The name under which its credits are counted}
+        maker_ceiling: {$ref: "#/components/schemas/Id", description: A second ceiling that it spends}
+        maker_credits: *optional
 
     Key:
       $ref: "#/components/schemas/KeyFields"
@@ -641,6 +657,15 @@ components:
       properties:
         valid: {type: boolean, description: Neither expired nor revoked}
         key: {type: string, pattern: ^sk_}
+        created: {type: [string, "null"], format: date-time, readOnly: true}
+        last_used: {type: [string, "null"], format: date-time, readOnly: true}
+        credits: {$ref: "#/components/schemas/KeyCredits"}
+
+    KeyCredits:
+      type: object
+      description: Only for a key with `monthly_credits`
+      required: [limit, used, reserved, remaining]
+      properties: {limit: *count, used: *count, reserved: *count, remaining: *count}
 
     Credits:
       type: object
@@ -686,6 +711,7 @@ components:
         storage: {type: object, required: [limit, used], properties: {limit: *optional, used: *count}}
         concurrency: {type: object, required: [limit, in_use], properties: {limit: *count, in_use: *count}}
         credits: {oneOf: [{$ref: "#/components/schemas/Credits"}, {type: "null"}]}
+        key_credits: {$ref: "#/components/schemas/KeyCredits", description: Of the caller's key; not in the admin API}
         paused_domains:
           type: array
           items: {type: object, required: [host, until], properties: {host: {type: string}, until: *time}}

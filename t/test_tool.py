@@ -64,8 +64,10 @@ def test_an_export_gives_an_empty_redis_the_same_accounts(start_operated, start_
 
     assert counts == {"workspaces": 2, "keys": 2, "credits": 4, "webhook_secrets": 0, "bans": 2}
     assert json.loads(tool(new, "export")) == json.loads(exported) and key not in exported
-    for line in ("workspace list", "key list shop", "credits show shop", "credits show acme"):
+    for line in ("workspace list", "credits show shop", "credits show acme"):
         assert tool(new, line) == tool(old, line)
+    (before,), (after,) = (tool(gate, "key list shop --json")["keys"] for gate in (old, new))
+    assert after == {**before, "created": after["created"], "last_used": None}
     assert new.get(key=key).headers["x-credits-remaining"] == "53"
     assert "--overwrite" in tool(new, "import backup.json", 4)
     tool(new, "import backup.json --overwrite")

@@ -133,6 +133,9 @@ struct sg_api_s {
     json_t               *targets; /* see sg_admin_target_list.h */
     size_t                targets_shown;
     time_t                targets_since;
+    const sg_key_t       *manager; /* the customer's key that manages keys */
+    bool                  key_details; /* see sg_admin_key_list.h */
+    const sg_ceilings_t  *ceilings;    /* of the listed keys that have any */
 
     /* The answer. */
     ngx_uint_t status;

@@ -64,6 +64,27 @@ sg_api_balance_json(sg_api_t *api)
 
 
 json_t *
+sg_api_ceilings_json(sg_api_t *api, const sg_ceilings_t *ceilings,
+                     size_t position)
+{
+    size_t              i, at = position * 2 * SG_CEILINGS_MAX;
+    json_int_t          left, least = SG_MAX_CREDITS;
+    const sg_ceiling_t *ceiling = ceilings[position].ceiling;
+
+    for (i = 0; i < SG_CEILINGS_MAX && ceiling[i].id; i++) {
+        left = ceiling[i].monthly_credits - sg_api_number(api, at + 2 * i)
+               - sg_api_number(api, at + 2 * i + 1);
+        least = ngx_min(least, ngx_max(left, 0));
+    }
+
+    return json_pack("{sI sI sI sI}", "limit",
+                     (json_int_t) ceiling[0].monthly_credits, "used",
+                     sg_api_number(api, at), "reserved",
+                     sg_api_number(api, at + 1), "remaining", least);
+}
+
+
+json_t *
 sg_api_limit_json(int64_t limit)
 {
     return limit < 0 ? json_null() : json_integer(limit);

@@ -24,6 +24,13 @@ json_t *sg_api_rates_json(const sg_rates_t *rates);
  */
 json_t *sg_api_balance_json(sg_api_t *api);
 
+/*
+ * The credits of the key at that position.  The last store call must have been
+ * sg_credits_show_ceilings(), with the same "ceilings".
+ */
+json_t *sg_api_ceilings_json(sg_api_t *api, const sg_ceilings_t *ceilings,
+                             size_t position);
+
 /* Null for a negative limit, which stands for none. */
 json_t *sg_api_limit_json(int64_t limit);
 

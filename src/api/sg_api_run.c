@@ -38,6 +38,7 @@ static void
 sg_api_audit(sg_api_t *api)
 {
     bool     outcome_unknown = api->code == SG_GATE_UNAVAILABLE;
+    u_char   who[sizeof("key \"\"") + SG_ID_MAX];
     sg_str_t fields = sg_literal("");
 
     if (api->route->change == NULL
@@ -59,8 +60,15 @@ sg_api_audit(sg_api_t *api)
         (void) sg_load_text(&api->loader, api->body, &fields);
     }
 
-    sg_api_log(api, NGX_LOG_NOTICE, "scrapegate: %s %s%s: %V%s%V %V",
-               api->role == SG_ROLE_ADMIN ? "admin" : "runner",
+    if (api->manager) {
+        ngx_sprintf(who, "key \"%V\"%Z", &api->manager->id);
+
+    } else {
+        ngx_sprintf(who, "%s%Z",
+                    api->role == SG_ROLE_ADMIN ? "admin" : "runner");
+    }
+
+    sg_api_log(api, NGX_LOG_NOTICE, "scrapegate: %s %s%s: %V%s%V %V", who,
                outcome_unknown ? "may have " : "", api->route->change, &api->id,
                api->id.len && api->name.len ? " " : "", &api->name, &fields);
 }

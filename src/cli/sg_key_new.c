@@ -73,12 +73,19 @@ sg_key_add(json_t *root, json_t *options, sg_new_key_t *key, sg_error_t *error)
         return false;
     }
 
-    entry = json_pack("{sO ss sO* sO* sO* sO*}", "id",
-                      json_object_get(options, "id"), "sha256", key->sha256,
-                      "expires", json_object_get(options, "expires"), "scopes",
-                      json_object_get(options, "scope"), "allow",
-                      json_object_get(options, "allow"), "rate",
-                      json_object_get(options, "rate"));
+    /* clang-format off */
+    entry = json_pack("{sO ss sO* sO* sO* sO* sO* sO* sO* sO*}",
+        "id", json_object_get(options, "id"),
+        "sha256", key->sha256,
+        "expires", json_object_get(options, "expires"),
+        "scopes", json_object_get(options, "scope"),
+        "allow", json_object_get(options, "allow"),
+        "rate", json_object_get(options, "rate"),
+        "monthly_credits", json_object_get(options, "monthly-credits"),
+        "manage", json_object_get(options, "manage"),
+        "allow_domains", json_object_get(options, "allow-domain"),
+        "deny_domains", json_object_get(options, "deny-domain"));
+    /* clang-format on */
 
     if (json_array_append_new(sg_member(workspace, "keys", json_array()), entry)
         != 0)

@@ -16,6 +16,8 @@
 static const char *const sg_fields[][2] = {
     { "workspace", "id" },
     { "scope", "scopes" },
+    { "allow-domain", "allow_domains" },
+    { "deny-domain", "deny_domains" },
     { "credits", "add" },
 };
 

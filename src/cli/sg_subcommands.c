@@ -19,7 +19,14 @@ sg_run_runner(const sg_subcommand_t *sub, json_t *options)
 
 /* clang-format off */
 
+#define SG_DOMAINS "allow-domain* deny-domain* "
+
+#define SG_DOMAINS_HELP                                                        \
+    "  --allow-domain DOMAIN  scrape only this and the hosts under it\n"       \
+    "  --deny-domain DOMAIN   never scrape those; both may be repeated\n"
+
 #define SG_LIMITS                                                              \
+    SG_DOMAINS                                                                 \
     "concurrency# rate* monthly-credits# max-batch-size# running-jobs# "       \
     "storage-bytes# billing-day# metadata* webhook"
 
@@ -34,6 +41,7 @@ sg_run_runner(const sg_subcommand_t *sub, json_t *options)
     "  --storage-bytes N\n"                                                    \
     "  --metadata NAME=TEXT  your own id for it; may be repeated\n"            \
     "  --webhook URL         where its own events go\n"                        \
+    SG_DOMAINS_HELP                                                            \
     "  --billing-day DAY     1 to 31\n"
 
 #define SG_TTL_HELP                                                            \
@@ -121,11 +129,13 @@ const sg_subcommand_t  sg_subcommands[] = {
 
     { "key list", "workspace", "", "list a workspace's keys",
       NULL,
-      "acme", SG_LIST(SG_WORKSPACE "/keys", "keys",
-          "id valid expires scopes allow rate") },
+      "acme", SG_LIST(SG_WORKSPACE "/keys?details=true", "keys",
+          "id valid expires scopes allow rate manage credits.used "
+          "credits.remaining created last_used") },
 
     { "key new", "workspace",
-      "id expires scope* allow* rate* sha256 accounts plan",
+      "id expires scope* allow* rate* monthly-credits# manage? " SG_DOMAINS
+      "sha256 accounts plan",
       "make a key and print it",
       "Only its SHA-256 digest is stored.\n"
       "\n"
@@ -134,6 +144,9 @@ const sg_subcommand_t  sg_subcommands[] = {
       "  --scope NAME          a scope that the key has; may be repeated\n"
       "  --allow CIDR          where it may call from; may be repeated\n"
       "  --rate RATE           its own window; may be repeated\n"
+      "  --monthly-credits N   its own ceiling, within the workspace's credits\n"
+      "  --manage              it may make, rotate and revoke keys\n"
+      SG_DOMAINS_HELP
       "  --sha256 DIGEST       import an existing key\n"
       "  --accounts FILE       add it to this file, and not through the API\n"
       "  --plan PLAN           with a file: create the workspace if it is new\n",
@@ -141,7 +154,7 @@ const sg_subcommand_t  sg_subcommands[] = {
 
     { "key rotate", "workspace key-id", "grace id expires",
       "replace a key, and print the new one",
-      "It has the old one's scopes, addresses, rates and expiry.\n"
+      "It has the old one's rights and expiry, and what is left of its credits.\n"
       "\n"
       "  --grace TIME          the old key works for this long; none if left out\n"
       "  --id ID               the new key's name; made up if left out\n"

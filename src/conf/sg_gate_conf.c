@@ -70,6 +70,15 @@ sg_gate_check_without_redis(ngx_conf_t *cf, sg_gate_conf_t *gate)
         return sg_conf_error_at(cf, gate->accounts_line, (char *) cause);
     }
 
+    if (gate->store.accounts && gate->store.accounts->with_ceiling) {
+        ngx_sprintf(cause,
+                    "the \"monthly_credits\" of key \"%V\" of workspace \"%V\" "
+                    "need \"scrapegate_redis\"%Z",
+                    &gate->store.accounts->with_ceiling->id,
+                    &gate->store.accounts->with_ceiling->workspace->id);
+        return sg_conf_error_at(cf, gate->accounts_line, (char *) cause);
+    }
+
     if (gate->history_line.file) {
         return sg_conf_error_at(
             cf, gate->history_line,
@@ -137,7 +146,8 @@ sg_gate_conf_init(ngx_conf_t *cf, void *conf)
     gate->store.durable = gate->store.registry || gate->store.jobs
                           || gate->store.history.days
                           || (gate->store.accounts
-                              && gate->store.accounts->metered);
+                              && (gate->store.accounts->metered
+                                  || gate->store.accounts->with_ceiling));
 
     gate->request_id = ngx_http_get_variable_index(
         cf, &(ngx_str_t) ngx_string("request_id"));

@@ -4,6 +4,7 @@
 #include "gate/job/sg_job_owner.h"
 #include "gate/job/sg_job_start.h"
 #include "gate/limits/sg_caller_limit.h"
+#include "gate/limits/sg_max_cost.h"
 #include "gate/limits/sg_shared_limit.h"
 #include "gate/request/sg_caller.h"
 #include "gate/request/sg_cors.h"
@@ -205,6 +206,7 @@ static ngx_int_t
 sg_step_verify(sg_request_t *req)
 {
     sg_caller_verify(req);
+    sg_max_cost_read(req);
 
     if (req->key) {
         sg_request_debug(req, "caller is \"%V\" of workspace \"%V\"",
@@ -269,11 +271,13 @@ sg_step_inspect(sg_request_t *req)
 static ngx_int_t
 sg_step_apply_rules(sg_request_t *req)
 {
-    sg_code_e code = req->violation ? req->violation->code : SG_PASSED;
+    sg_code_e code;
 
-    if (req->scan_failed) {
+    if (req->scan_failed || sg_max_cost_check(req) != NGX_OK) {
         return NGX_ERROR;
     }
+
+    code = req->violation ? req->violation->code : SG_PASSED;
 
     sg_request_debug(req, "rules: %s", sg_refusals[code].code);
 

@@ -198,6 +198,10 @@ typedef enum {
     SG_RESERVATION_NO_KEY_CREDITS = 4
 } sg_reservation_e;
 
+/* What a customer may make: keys in the workspace, and new ones in a day. */
+#define SG_MAX_CUSTOMER_KEYS 100
+#define SG_MAX_KEYS_IN_A_DAY 1000
+
 /* The outcomes of registry.lua. */
 typedef enum {
     SG_REGISTRY_DONE = 0,
@@ -207,7 +211,9 @@ typedef enum {
     SG_REGISTRY_NO_KEY = 4,
     SG_REGISTRY_CHANGED = 5,
     SG_REGISTRY_ID_TAKEN = 6,
-    SG_REGISTRY_DIGEST_TAKEN = 7
+    SG_REGISTRY_DIGEST_TAKEN = 7,
+    SG_REGISTRY_TOO_MANY_KEYS = 8,
+    SG_REGISTRY_TOO_MANY_TODAY = 9
 } sg_registry_e;
 
 /* The outcomes of the scripts that need schedule.lua. */

@@ -4,13 +4,15 @@
 #include "api/sg_api_json.h"
 #include "os/sg_random.h"
 
+#include <inttypes.h>
+
 
 /*
- * The id and the digest from sg_key_prepare(), as two arguments for
- * json_pack()'s "OO".
+ * Whether a customer makes the key, and its id and digest from sg_key_prepare(),
+ * as three arguments for json_pack()'s "iOO".
  */
 #define sg_new_key(api)                                                        \
-    json_object_get((api)->answer, "id"),                                      \
+    (api)->manager != NULL, json_object_get((api)->answer, "id"),              \
         json_object_get((api)->answer, "sha256")
 
 
@@ -21,98 +23,40 @@
 static const sg_workspace_t sg_any_workspace;
 
 
-static json_t *
-sg_key_json(sg_api_t *api, sg_str_t sha256, sg_str_t text)
+json_t *
+sg_admin_key_json(sg_api_t *api, sg_str_t sha256, sg_str_t text)
 {
+    bool        valid;
     json_t     *shown = sg_json_parse(text, &api->error);
-    sg_key_t    key = { 0 };
-    sg_loader_t loader = api->loader;
+    sg_key_t    key = { .expires = INT64_MAX };
+    sg_reader_t reader = api->loader.reader;
+
+    valid = sg_reader_time(&reader, shown, "expires", &key.expires)
+            && sg_reader_boolean(&reader, shown, "revoked", &key.revoked)
+            && sg_key_valid(&key, ngx_time());
 
     (void) json_object_update_new(
-        shown, json_pack("{ss% sb}", "sha256", sg_packed(sha256), "valid",
-                         sg_load_key(&loader, shown, &sg_any_workspace, &key)
-                             && sg_key_valid(&key, ngx_time())));
+        shown,
+        json_pack("{ss% sb}", "sha256", sg_packed(sha256), "valid", valid));
 
     return shown;
 }
 
 
 /*
- * The caller passes one item more than api->limit if there is another page.
- * That item is dropped, and the id of the one before it becomes the cursor.
+ * A new key's credits are counted under a name from its digest, which rotation
+ * passes on.  Its id would not do: a later key may have that too.
  */
-static ngx_int_t
-sg_keys_page(sg_api_t *api, json_t *items)
+static void
+sg_key_name_ceiling(json_t *key, const char *sha256)
 {
-    json_t *last = NULL;
-
-    if (json_array_remove(items, api->limit) == 0) {
-        last = json_array_get(items, api->limit - 1);
-    }
-
-    return sg_api_page(api, "keys", items,
-                       json_incref(json_object_get(last, "id")));
-}
-
-
-static ngx_int_t
-sg_keys_of_file(sg_api_t *api, const sg_workspace_t *ws)
-{
-    char    hex[SG_DIGEST_HEX_LEN + 1];
-    size_t  i = 0;
-    json_t *items = json_array();
-
-    while (api->cursor.len && i < ws->nkeys
-           && !sg_str_eq(ws->keys[i++].id, api->cursor))
+    if (sg_reader_get(key, "monthly_credits")
+        && sg_reader_get(key, "ceiling") == NULL)
     {
-        /* void */
+        (void) json_object_set_new(
+            key, "ceiling",
+            json_sprintf("%016" PRIx64, sg_fingerprint(0, sg_cstr(sha256))));
     }
-
-    for (; i < ws->nkeys && json_array_size(items) <= api->limit; i++) {
-        sg_digest_hex(&ws->keys[i].digest, hex);
-        (void) json_array_append_new(
-            items, sg_key_json(api, sg_cstr(hex), ws->keys[i].text));
-    }
-
-    return sg_keys_page(api, items);
-}
-
-
-ngx_int_t
-sg_admin_keys_list(sg_api_t *api)
-{
-    const sg_workspace_t *ws = sg_accounts_workspace(api->conf->accounts,
-                                                     api->id);
-
-    if (ws) {
-        return sg_keys_of_file(api, ws);
-    }
-
-    return sg_admin_registry_call(api, "list_keys",
-                                  json_pack("[s%I]", sg_packed(api->cursor),
-                                            (json_int_t) api->limit + 1));
-}
-
-
-ngx_int_t
-sg_admin_keys_listed(sg_api_t *api)
-{
-    size_t  i;
-    json_t *items;
-
-    if (sg_admin_registry_refused(api)) {
-        return NGX_DONE;
-    }
-
-    items = json_array();
-
-    for (i = SG_REGISTRY_DATA; i < sg_api_result_count(api); i += 2) {
-        (void) json_array_append_new(
-            items,
-            sg_key_json(api, sg_api_text(api, i), sg_api_text(api, i + 1)));
-    }
-
-    return sg_keys_page(api, items);
 }
 
 
@@ -145,6 +89,8 @@ sg_key_prepare(sg_api_t *api, sg_str_t *stored)
             api->body, "id", json_sprintf(SG_KEY_ID_FORMAT, generated.sha256));
     }
 
+    sg_key_name_ceiling(api->body, generated.sha256);
+
     if (!sg_load_key(&api->loader, api->body, &sg_any_workspace, &key)
         || !sg_load_text(&api->loader, api->body, &text))
     {
@@ -162,7 +108,7 @@ sg_key_prepare(sg_api_t *api, sg_str_t *stored)
         return sg_api_invalid(api);
     }
 
-    api->answer = sg_key_json(api, sg_cstr(generated.sha256), text);
+    api->answer = sg_admin_key_json(api, sg_cstr(generated.sha256), text);
 
     if (!imported
         && json_object_set_new(api->answer, "key", json_string(generated.text))
@@ -193,7 +139,7 @@ sg_admin_key_add(sg_api_t *api)
     }
 
     return sg_admin_registry_call(
-        api, "add_key", json_pack("[OOs%]", sg_new_key(api), sg_packed(text)));
+        api, "add_key", json_pack("[iOOs%]", sg_new_key(api), sg_packed(text)));
 }
 
 
@@ -342,7 +288,7 @@ sg_admin_key_rotate(sg_api_t *api)
 
     return sg_admin_registry_call(
         api, "rotate_key",
-        json_pack("[OOs%s%s%s%]", sg_new_key(api), sg_packed(text),
+        json_pack("[iOOs%s%s%s%]", sg_new_key(api), sg_packed(text),
                   sg_packed(api->name), sg_packed(stored),
                   sg_packed(old_text)));
 }

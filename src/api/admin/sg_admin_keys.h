@@ -1,5 +1,5 @@
 /*
- * The steps of the admin API for keys.
+ * The steps that change keys, for the admin API and for a customer's account.
  */
 
 #ifndef SG_ADMIN_KEYS_H
@@ -8,8 +8,9 @@
 #include "api/sg_api.h"
 
 
-ngx_int_t sg_admin_keys_list(sg_api_t *api);
-ngx_int_t sg_admin_keys_listed(sg_api_t *api);
+/* A key as answers show it, from its digest and its stored JSON. */
+json_t *sg_admin_key_json(sg_api_t *api, sg_str_t sha256, sg_str_t text);
+
 ngx_int_t sg_admin_key_add(sg_api_t *api);
 ngx_int_t sg_admin_key_get(sg_api_t *api);
 ngx_int_t sg_admin_key_require_editable(sg_api_t *api);

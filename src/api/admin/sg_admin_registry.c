@@ -38,6 +38,16 @@ sg_admin_registry_refused(sg_api_t *api)
         return sg_api_fail(api, SG_STATE_CONFLICT,
                            "Another key has that digest.");
 
+    case SG_REGISTRY_TOO_MANY_KEYS:
+        return sg_api_fail(api, SG_TOO_MANY_KEYS,
+                           "A workspace may have %d keys. Revoke one first.",
+                           SG_MAX_CUSTOMER_KEYS);
+
+    case SG_REGISTRY_TOO_MANY_TODAY:
+        return sg_api_fail(api, SG_TOO_MANY_KEYS,
+                           "A workspace may make or rotate %d keys in a day.",
+                           SG_MAX_KEYS_IN_A_DAY);
+
     default:
         return false;
     }

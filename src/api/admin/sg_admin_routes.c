@@ -2,6 +2,7 @@
 
 #include "api/admin/sg_admin_credits.h"
 #include "api/admin/sg_admin_delete.h"
+#include "api/admin/sg_admin_key_list.h"
 #include "api/admin/sg_admin_keys.h"
 #include "api/admin/sg_admin_leases.h"
 #include "api/admin/sg_admin_penalties.h"
@@ -64,7 +65,7 @@ static const sg_api_route_t  sg_admin_routes[] = {
         sg_admin_delete_workspace_check } },
 
     { "GET", "workspaces/*/keys", SG_ROLE_ADMIN, NULL,
-      { sg_api_read_paging, sg_admin_keys_list, sg_admin_keys_listed } },
+      { sg_api_read_paging, SG_LIST_KEYS } },
 
     { "POST", "workspaces/*/keys", SG_ROLE_ADMIN, "added a key",
       { sg_admin_workspace_require_editable, sg_admin_key_add,

@@ -266,6 +266,10 @@ sg_admin_report_settle(sg_api_t *api)
         charge = 0;
     }
 
+    if (sg_task_get(api->task, "spec.max_cost")) {
+        charge = ngx_min(charge, sg_task_number(api->task, "spec.max_cost"));
+    }
+
     return sg_job_reservation_settle(sg_api_store_call(api), api->task, charge);
 }
 

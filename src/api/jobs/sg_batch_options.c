@@ -1,6 +1,8 @@
 #include "api/jobs/sg_batch_options.h"
 
 #include "api/sg_reply.h"
+#include "gate/limits/sg_max_cost.h"
+#include "gate/request/sg_header.h"
 #include "core/inspect/sg_form_scan.h"
 #include "jobs/sg_selection.h"
 #include "jobs/sg_snapshot.h"
@@ -204,4 +206,19 @@ sg_jobs_inherit_options(sg_api_t *api, json_t *options)
     return !sg_task_flag(api->task, "spec.include_errors")
            || sg_reader_get(options, "include_errors")
            || json_object_set_new(options, "include_errors", json_true()) == 0;
+}
+
+
+ngx_int_t
+sg_jobs_refuse_max_cost(sg_api_t *api)
+{
+    if (sg_header_find(&api->r->headers_in.headers, SG_MAX_COST_HEADER)) {
+        return sg_api_fail(
+            api, SG_COST_TOO_HIGH,
+            "The cost of a batch is known only afterwards, so it "
+            "could be more than any " SG_MAX_COST_HEADER ". To bound "
+            "it, use a key that has \"monthly_credits\".");
+    }
+
+    return NGX_OK;
 }

@@ -38,4 +38,10 @@ bool sg_jobs_store_options(sg_api_t *api);
  */
 bool sg_jobs_inherit_options(sg_api_t *api, json_t *options);
 
+/*
+ * A step for the routes that start a batch.  Its inputs are priced only as they
+ * are scraped, so it refuses a request that has an X-Max-Cost.
+ */
+ngx_int_t sg_jobs_refuse_max_cost(sg_api_t *api);
+
 #endif

@@ -26,8 +26,8 @@
     sg_restore_if_lost, sg_jobs_batch_found
 
 #define SG_TRIGGER                                                            \
-    sg_api_require_caller, sg_quota_check_upload, sg_api_upload,              \
-    sg_jobs_read_options, sg_trigger_from_body
+    sg_api_require_caller, sg_jobs_refuse_max_cost, sg_quota_check_upload,    \
+    sg_api_upload, sg_jobs_read_options, sg_trigger_from_body
 
 #define SG_DOWNLOAD                                                           \
     sg_download_prepare, sg_download_begin, sg_stream_fill, sg_stream_send
@@ -74,13 +74,13 @@ static const sg_api_route_t sg_job_routes[] = {
         sg_jobs_batch_found, sg_jobs_batch_progress } },
 
     { "POST", "snapshot/*/resume", SG_ROLE_ANYONE, NULL,
-      { SG_FIND_BATCH, sg_api_require_no_fields, sg_resume_check,
-        sg_resume_store, sg_resume_save, sg_resume_wake, sg_save_deliveries,
-        sg_jobs_batch_progress } },
+      { SG_FIND_BATCH, sg_api_require_no_fields, sg_jobs_refuse_max_cost,
+        sg_resume_check, sg_resume_store, sg_resume_save, sg_resume_wake,
+        sg_save_deliveries, sg_jobs_batch_progress } },
 
     { "POST", "snapshot/*/retry", SG_ROLE_ANYONE, NULL,
-      { SG_FIND_BATCH, sg_api_require_no_fields, sg_retry,
-        sg_trigger_answer } },
+      { SG_FIND_BATCH, sg_api_require_no_fields, sg_jobs_refuse_max_cost,
+        sg_retry, sg_trigger_answer } },
 
     { "POST", "deliver/*", SG_ROLE_ANYONE, NULL,
       { SG_FIND_BATCH, sg_jobs_delivery_read, sg_download_measure,

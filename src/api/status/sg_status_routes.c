@@ -11,7 +11,8 @@
 
 static const sg_api_route_t sg_usage_routes[] = {
     { "GET", "", SG_ROLE_ANYONE, NULL,
-      { sg_api_require_caller, sg_status_usage_key_rate, SG_USAGE } },
+      { sg_api_require_caller, sg_status_usage_key_rate,
+        sg_status_usage_key_credits, SG_USAGE } },
 };
 
 static const sg_api_route_t sg_metrics_routes[] = {

@@ -16,8 +16,27 @@
 ngx_int_t
 sg_status_usage_key_rate(sg_api_t *api)
 {
-    api->answer = json_pack(
-        "{so}", "rate", sg_api_rates_json(sg_request_find(api->r)->key->rates));
+    const sg_key_t *key = sg_request_find(api->r)->key;
+
+    api->answer = json_pack("{so}", "rate", sg_api_rates_json(key->rates));
+    api->ceilings = key->ceilings;
+
+    if (api->ceilings == NULL) {
+        return NGX_OK;
+    }
+
+    return sg_credits_show_ceilings(sg_api_store_call(api), api->workspace,
+                                    api->ceilings, 1);
+}
+
+
+ngx_int_t
+sg_status_usage_key_credits(sg_api_t *api)
+{
+    if (api->ceilings) {
+        (void) json_object_set_new(api->answer, "key_credits",
+                                   sg_api_ceilings_json(api, api->ceilings, 0));
+    }
 
     return NGX_OK;
 }
@@ -145,17 +164,25 @@ sg_figure(double value)
 }
 
 
+static bool
+sg_usage_has_none_left(json_t *usage, const char *credits)
+{
+    json_t *left = json_object_get(json_object_get(usage, credits),
+                                   "remaining");
+
+    return left && json_integer_value(left) == 0;
+}
+
+
 ngx_int_t
 sg_status_usage_answer(sg_api_t *api)
 {
-    json_t      *left;
     sg_tally_t   tally;
     sg_summary_t s = sg_tallies_sum(&api->store_call, api->workspace, &tally);
 
-    left = json_object_get(json_object_get(api->answer, "credits"),
-                           "remaining");
-
-    if (left && json_integer_value(left) == 0) {
+    if (sg_usage_has_none_left(api->answer, "credits")
+        || sg_usage_has_none_left(api->answer, "key_credits"))
+    {
         s.diagnosis = "out_of_credits";
     }
 

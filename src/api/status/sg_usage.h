@@ -11,10 +11,11 @@
 
 
 /*
- * Put this before SG_USAGE to show the rate of the caller's key in place of the
- * workspace's.
+ * Put these before SG_USAGE to show the rate of the caller's key in place of the
+ * workspace's, and the key's own credits.
  */
 ngx_int_t sg_status_usage_key_rate(sg_api_t *api);
+ngx_int_t sg_status_usage_key_credits(sg_api_t *api);
 
 ngx_int_t sg_status_usage_begin(sg_api_t *api);
 ngx_int_t sg_status_usage_jobs(sg_api_t *api);

@@ -96,6 +96,10 @@ sg_accounts_add_key(sg_accounts_t *accounts, const sg_key_t *key)
 
     *entry = key;
 
+    if (key->ceilings) {
+        accounts->with_ceiling = key;
+    }
+
     return NULL;
 }
 
@@ -200,7 +204,7 @@ sg_key_valid(const sg_key_t *key, int64_t now)
 }
 
 
-static bool
+bool
 sg_scopes_contain(const sg_scopes_t *scopes, sg_str_t scope)
 {
     size_t i;

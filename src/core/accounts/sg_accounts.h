@@ -8,6 +8,7 @@
 #include "core/base/sg_address.h"
 #include "core/base/sg_arena.h"
 #include "core/base/sg_digest.h"
+#include "core/inspect/sg_domains.h"
 #include "core/limits/sg_rate.h"
 #include "core/limits/sg_refusal.h"
 
@@ -68,6 +69,8 @@ typedef struct {
     bool            suspended;
     const sg_key_t *keys;
     size_t          nkeys;
+
+    const sg_domain_lists_t *domains; /* NULL: any */
 } sg_workspace_t;
 
 typedef struct {
@@ -85,7 +88,7 @@ typedef struct {
 } sg_ceiling_t;
 
 typedef struct {
-    sg_ceiling_t ceiling[SG_CEILINGS_MAX]; /* its own is the first */
+    sg_ceiling_t ceiling[SG_CEILINGS_MAX]; /* its own, and then its maker's */
 } sg_ceilings_t;
 
 struct sg_key_s {
@@ -101,6 +104,9 @@ struct sg_key_s {
     int64_t               expires;
     bool                  revoked;
     bool                  is_user; /* a dashboard user, not a real key */
+    bool                  manage;
+
+    const sg_domain_lists_t *domains; /* NULL: any of its workspace's */
 };
 
 /* Starts as all zeroes. */
@@ -115,8 +121,9 @@ typedef struct {
     const sg_key_t **index;
 
     size_t                 index_mask;
-    const sg_workspace_t **by_id;   /* sorted by id */
-    const sg_workspace_t  *metered; /* any metered one, or NULL */
+    const sg_workspace_t **by_id;        /* sorted by id */
+    const sg_workspace_t  *metered;      /* any metered one, or NULL */
+    const sg_key_t        *with_ceiling; /* any key that has one, or NULL */
 } sg_accounts_t;
 
 
@@ -157,6 +164,8 @@ const sg_key_t *sg_accounts_find(const sg_accounts_t *accounts,
 
 /* False if the key is NULL, expired or revoked.  "now" is in seconds. */
 bool sg_key_valid(const sg_key_t *key, int64_t now);
+
+bool sg_scopes_contain(const sg_scopes_t *scopes, sg_str_t scope);
 
 /*
  * Checks a verified key's allowed addresses, its workspace's suspension and its

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/accounts/sg_webhook_url.h"
+#include "core/inspect/sg_target_rules.h"
 
 
 #define SG_MAX_COUNT 1000000
@@ -11,6 +12,12 @@
 
 /* In bytes.  A node caches the workspace's fields with each of its keys. */
 #define SG_MAX_METADATA 1024
+
+
+typedef struct {
+    sg_arena_t   *arena;
+    sg_domains_t *domains;
+} sg_domain_taker_t;
 
 
 bool
@@ -152,6 +159,112 @@ sg_load_webhook(sg_loader_t *ld, json_t *object, sg_str_t *webhook)
 }
 
 
+/*
+ * Allocates "header" bytes, followed by "item" bytes for each element of the
+ * field.
+ */
+static void *
+sg_load_list(sg_loader_t *ld, json_t *object, const char *field, size_t header,
+             size_t item)
+{
+    void  *list;
+    size_t n;
+
+    n = json_array_size(json_object_get(object, field));
+
+    if (n > SG_MAX_LIST) {
+        (void) sg_reader_fail(&ld->reader, field, "has more than %d items",
+                              SG_MAX_LIST);
+        return NULL;
+    }
+
+    list = sg_arena_alloc(ld->arena, header + (n ? n : 1) * item);
+
+    return sg_load_allocated(ld, list) ? list : NULL;
+}
+
+
+static const char *
+sg_take_domain(void *data, sg_str_t text)
+{
+    sg_host_t          name;
+    sg_domain_taker_t *taker = data;
+    const char        *cause = sg_target_name(text, &name);
+    void              *copy;
+
+    if (cause) {
+        return cause;
+    }
+
+    if (sg_str_eq(sg_host_text(&name), SG_ANY_TARGET)) {
+        return "must name a domain; \"*\" has no place in this list";
+    }
+
+    copy = sg_arena_copy(taker->arena, name.text, name.len);
+    if (copy == NULL) {
+        return "out of memory";
+    }
+
+    taker->domains->name[taker->domains->n++] = sg_str(copy, name.len);
+
+    return NULL;
+}
+
+
+static bool
+sg_load_domains(sg_loader_t *ld, json_t *object, const char *field,
+                sg_domains_t *domains)
+{
+    sg_domain_taker_t taker = { ld->arena, domains };
+
+    if (sg_reader_get(object, field) == NULL) {
+        return true;
+    }
+
+    domains->name = sg_load_list(ld, object, field, 0, sizeof(sg_str_t));
+
+    if (domains->name == NULL
+        || !sg_reader_strings(&ld->reader, object, field, sg_take_domain,
+                              &taker))
+    {
+        return false;
+    }
+
+    sg_domains_sort(domains);
+
+    return true;
+}
+
+
+static bool
+sg_load_domain_lists(sg_loader_t *ld, json_t *object,
+                     const sg_domain_lists_t **result)
+{
+    sg_domain_lists_t lists = { 0 };
+
+    *result = NULL;
+
+    if (!sg_load_domains(ld, object, "allow_domains", &lists.allow)
+        || !sg_load_domains(ld, object, "deny_domains", &lists.deny))
+    {
+        return false;
+    }
+
+    if (lists.allow.name && lists.allow.n == 0) {
+        return sg_reader_fail(&ld->reader, "allow_domains",
+                              "is empty; leave it out to allow any domain");
+    }
+
+    if (lists.allow.n == 0 && lists.deny.n == 0) {
+        return true;
+    }
+
+    *result = sg_arena_copy(ld->arena, &lists, sizeof(lists));
+
+    return sg_load_allocated(ld, *result);
+}
+
+
 bool
 sg_load_workspace(sg_loader_t *ld, sg_str_t id, json_t *object,
                   sg_workspace_t *ws)
@@ -181,34 +294,10 @@ sg_load_workspace(sg_loader_t *ld, sg_str_t id, json_t *object,
     return sg_load_limits(ld, object, &ws->limits)
            && sg_reader_integer(reader, object, "billing_day", 1, 31,
                                 &ws->billing_day)
+           && sg_load_domain_lists(ld, object, &ws->domains)
            && sg_load_metadata(ld, object, &ws->metadata)
            && sg_load_webhook(ld, object, &ws->webhook)
            && sg_reader_boolean(reader, object, "suspended", &ws->suspended);
-}
-
-
-/*
- * Allocates "header" bytes, followed by "item" bytes for each element of the
- * field.
- */
-static void *
-sg_load_list(sg_loader_t *ld, json_t *object, const char *field, size_t header,
-             size_t item)
-{
-    void  *list;
-    size_t n;
-
-    n = json_array_size(json_object_get(object, field));
-
-    if (n > SG_MAX_LIST) {
-        (void) sg_reader_fail(&ld->reader, field, "has more than %d items",
-                              SG_MAX_LIST);
-        return NULL;
-    }
-
-    list = sg_arena_alloc(ld->arena, header + (n ? n : 1) * item);
-
-    return sg_load_allocated(ld, list) ? list : NULL;
 }
 
 
@@ -293,24 +382,115 @@ sg_load_allow(sg_loader_t *ld, json_t *object, sg_key_t *key)
 
 
 static bool
-sg_load_ceilings(sg_loader_t *ld, json_t *object, sg_key_t *key)
+sg_load_key_rates(sg_loader_t *ld, json_t *object, sg_key_t *key)
 {
-    sg_ceilings_t ceilings = { { { .id = key->fingerprint | 1 } } };
+    bool              within_plan = false;
+    sg_rates_t        rates;
+    const sg_rates_t *bounds = key->workspace->limits.rates;
 
-    if (sg_reader_get(object, "monthly_credits") == NULL) {
-        return true;
-    }
-
-    if (!sg_reader_integer(&ld->reader, object, "monthly_credits", 0,
-                           SG_MAX_CREDITS,
-                           &ceilings.ceiling[0].monthly_credits))
+    if (!sg_load_rates(ld, object, &key->rates)
+        || !sg_reader_boolean(&ld->reader, object, "rate_within_plan",
+                              &within_plan))
     {
         return false;
     }
 
-    key->ceilings = sg_arena_copy(ld->arena, &ceilings, sizeof(ceilings));
+    if (!within_plan || bounds == NULL || sg_rates_within(key->rates, bounds)) {
+        return true;
+    }
 
-    return sg_load_allocated(ld, key->ceilings);
+    rates = *key->rates;
+    sg_rates_narrow(&rates, bounds);
+    key->rates = sg_arena_copy(ld->arena, &rates, sizeof(rates));
+
+    return sg_load_allocated(ld, key->rates);
+}
+
+
+/* The two fields have its name and its credits. */
+static bool
+sg_load_ceiling(sg_loader_t *ld, json_t *object, const char *name_field,
+                const char *credits_field, const sg_workspace_t *workspace,
+                sg_ceiling_t *ceiling)
+{
+    sg_str_t name;
+
+    if (!sg_reader_require(&ld->reader, object, name_field)
+        || !sg_reader_string(&ld->reader, object, name_field, &name))
+    {
+        return false;
+    }
+
+    if (!sg_id_valid(name)) {
+        return sg_reader_fail(&ld->reader, name_field, "a name is " SG_ID_RULE);
+    }
+
+    ceiling->id = sg_fingerprint(workspace->fingerprint, name) | 1;
+
+    return sg_reader_require(&ld->reader, object, credits_field)
+           && sg_reader_integer(&ld->reader, object, credits_field, 0,
+                                SG_MAX_CREDITS, &ceiling->monthly_credits);
+}
+
+
+#define sg_has_maker_ceiling(object)                                           \
+    (sg_reader_get(object, "maker_ceiling")                                    \
+     || sg_reader_get(object, "maker_credits"))
+
+
+bool
+sg_load_ceilings(sg_loader_t *ld, json_t *object,
+                 const sg_workspace_t *workspace, sg_ceilings_t *ceilings)
+{
+    sg_ceiling_t *own = &ceilings->ceiling[0], *makers = &ceilings->ceiling[1];
+
+    if (!sg_load_ceiling(ld, object,
+                         sg_reader_get(object, "ceiling") ? "ceiling" : "id",
+                         "monthly_credits", workspace, own))
+    {
+        return false;
+    }
+
+    if (!sg_has_maker_ceiling(object)) {
+        return true;
+    }
+
+    if (!sg_load_ceiling(ld, object, "maker_ceiling", "maker_credits",
+                         workspace, makers))
+    {
+        return false;
+    }
+
+    return makers->id != own->id
+           || sg_reader_fail(&ld->reader, "maker_ceiling",
+                             "is the key's own ceiling");
+}
+
+
+static bool
+sg_load_key_ceilings(sg_loader_t *ld, json_t *object, sg_key_t *key)
+{
+    sg_ceilings_t *ceilings;
+
+    if (sg_reader_get(object, "monthly_credits") == NULL
+        && sg_reader_get(object, "ceiling") == NULL
+        && !sg_has_maker_ceiling(object))
+    {
+        return true;
+    }
+
+    /* The keys that it made would need a third ceiling. */
+
+    if (key->manage && sg_has_maker_ceiling(object)) {
+        return sg_reader_fail(&ld->reader, "manage",
+                              "is not for a key that spends the credits of "
+                              "the key that made it");
+    }
+
+    key->ceilings = ceilings = sg_arena_alloc(ld->arena, sizeof(*ceilings));
+
+    return sg_load_allocated(ld, ceilings)
+           && sg_load_ceilings(ld, object, key->workspace, ceilings);
 }
 
 
@@ -335,8 +515,10 @@ sg_load_key(sg_loader_t *ld, json_t *object, const sg_workspace_t *workspace,
     return sg_reader_time(&ld->reader, object, "expires", &key->expires)
            && sg_reader_boolean(&ld->reader, object, "revoked", &key->revoked)
            && sg_load_scopes(ld, object, key) && sg_load_allow(ld, object, key)
-           && sg_load_rates(ld, object, &key->rates)
-           && sg_load_ceilings(ld, object, key);
+           && sg_reader_boolean(&ld->reader, object, "manage", &key->manage)
+           && sg_load_domain_lists(ld, object, &key->domains)
+           && sg_load_key_rates(ld, object, key)
+           && sg_load_key_ceilings(ld, object, key);
 }
 
 

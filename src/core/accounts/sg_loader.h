@@ -13,10 +13,14 @@
 #define SG_PLAN_FIELDS                                                         \
     "concurrency rate monthly_credits overage_credits max_batch_size "         \
     "running_jobs storage_bytes"
+#define SG_DOMAIN_FIELDS "allow_domains deny_domains "
 #define SG_WORKSPACE_FIELDS                                                    \
+    SG_DOMAIN_FIELDS                                                           \
     "plan billing_day suspended metadata webhook " SG_PLAN_FIELDS
 #define SG_KEY_FIELDS                                                          \
-    "id sha256 expires revoked scopes allow rate replaced_by monthly_credits"
+    SG_DOMAIN_FIELDS                                                           \
+    "id sha256 expires revoked scopes allow rate rate_within_plan "            \
+    "replaced_by manage monthly_credits ceiling maker_ceiling maker_credits"
 
 
 typedef struct {
@@ -45,6 +49,10 @@ bool sg_load_workspace(sg_loader_t *ld, sg_str_t id, json_t *object,
 bool sg_load_key(sg_loader_t *ld, json_t *object,
                  const sg_workspace_t *workspace, sg_key_t *key);
 bool sg_load_digest(sg_loader_t *ld, json_t *object, sg_digest_t *digest);
+
+/* Loads only the ceilings, of a key that has "monthly_credits". */
+bool sg_load_ceilings(sg_loader_t *ld, json_t *object,
+                      const sg_workspace_t *workspace, sg_ceilings_t *ceilings);
 
 /*
  * Copies the object into the arena as compact JSON, without "keys", "sha256"

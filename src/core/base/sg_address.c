@@ -133,6 +133,23 @@ sg_cidrs_contain(const sg_cidrs_t *cidrs, const sg_address_t *address)
 
 
 bool
+sg_cidrs_cover(const sg_cidrs_t *cidrs, const sg_cidr_t *cidr)
+{
+    size_t i;
+
+    for (i = 0; i < cidrs->n; i++) {
+        if (cidrs->cidr[i].bits <= cidr->bits
+            && sg_cidr_contains(&cidrs->cidr[i], &cidr->address))
+        {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+bool
 sg_address_is_ipv4(const sg_address_t *address)
 {
     return memcmp(address->byte, sg_mapped, sizeof(sg_mapped)) == 0;

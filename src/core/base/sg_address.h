@@ -40,6 +40,9 @@ const char *sg_cidr_parse(sg_str_t text, sg_cidr_t *cidr);
 
 bool sg_cidrs_contain(const sg_cidrs_t *cidrs, const sg_address_t *address);
 
+/* Whether one of them contains all addresses of the CIDR. */
+bool sg_cidrs_cover(const sg_cidrs_t *cidrs, const sg_cidr_t *cidr);
+
 bool sg_address_is_ipv4(const sg_address_t *address);
 
 sg_network_t sg_network_of(const sg_address_t *address);

@@ -291,6 +291,55 @@ sg_inspect_domains(sg_inspection_t *in, const sg_rule_t *rule, sg_str_t url,
 
 
 static bool
+sg_inspect_permitted(sg_inspection_t *in, const sg_rule_t *rule, sg_str_t host)
+{
+    const char *whose = "API key";
+
+    if (sg_domain_lists_permit(in->key_domains, host)) {
+        if (sg_domain_lists_permit(in->workspace_domains, host)) {
+            return true;
+        }
+
+        whose = "workspace";
+    }
+
+    if (host.len == 0) {
+        return sg_inspection_fail(in, SG_TARGET_DENIED, rule,
+                                  " must name a site that the %s may scrape.",
+                                  whose);
+    }
+
+    return sg_inspection_fail(in, SG_TARGET_DENIED, rule,
+                              "The %s may not scrape %.*s.", whose,
+                              (int) host.len, host.data);
+}
+
+
+/*
+ * Holds a URL to the caller's lists, in both spellings of its host.  With
+ * another scheme than HTTP's, what looks like a host may be none.
+ */
+static bool
+sg_inspect_lists(sg_inspection_t *in, const sg_rule_t *rule, sg_str_t url,
+                 sg_url_e kind, const sg_host_t *host)
+{
+    sg_host_t older;
+
+    if (in->key_domains == NULL && in->workspace_domains == NULL) {
+        return true;
+    }
+
+    if (kind == SG_URL_NOT_HTTP) {
+        return sg_inspect_permitted(in, rule, sg_literal(""));
+    }
+
+    return sg_inspect_permitted(in, rule, sg_host_text(host))
+           && (!sg_url_older_host(url, host, &older)
+               || sg_inspect_permitted(in, rule, sg_host_text(&older)));
+}
+
+
+static bool
 sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
                   const sg_value_t *value, bool own)
 {
@@ -306,7 +355,7 @@ sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
     if (sg_value_is_string(value)) {
         if (rule->inline_prefix.len && sg_str_skip(&text, rule->inline_prefix))
         {
-            return true;
+            return sg_inspect_permitted(in, rule, sg_literal(""));
         }
 
         if (rule->decoded && sg_url_changes_if_decoded(text, value->clipped)) {
@@ -328,9 +377,15 @@ sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
         return sg_invalid(in, rule, " must not be a local or private address.");
     }
 
+    if (!sg_inspect_lists(in, rule, text, kind, &host)) {
+        return false;
+    }
+
     if (!is_read) {
         return true;
     }
+
+    in->has_target |= own && host.len;
 
     if (in->target_rules && !sg_inspect_domains(in, rule, text, &host)) {
         return false;

@@ -24,6 +24,7 @@
 #ifndef SG_INSPECTION_H
 #define SG_INSPECTION_H
 
+#include "core/inspect/sg_domains.h"
 #include "core/inspect/sg_host.h"
 #include "core/inspect/sg_rules.h"
 #include "core/inspect/sg_target_list.h"
@@ -103,6 +104,10 @@ typedef struct {
     /* Set it after sg_inspection_init(), or no targets are collected. */
     const sg_target_rules_t *target_rules;
 
+    /* Likewise.  Each may be NULL, and every URL must pass both. */
+    const sg_domain_lists_t *key_domains;
+    const sg_domain_lists_t *workspace_domains;
+
     /* The backend may ignore this site, so an own copy there is a violation. */
     bool unsure[SG_SITES];
 
@@ -116,6 +121,7 @@ typedef struct {
     bool                other_hosts[SG_SITES];
     size_t              urls; /* this and the next are for sg_targets_t */
     bool                has_single;
+    bool                has_target; /* an own copy of one has a host */
     sg_findings_t       findings[SG_RULES_MAX];
 
     /* The targets that have a limit or a backoff, and those that have none. */

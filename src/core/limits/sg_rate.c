@@ -124,6 +124,68 @@ sg_rates_add(sg_rates_t *rates, sg_str_t text)
 }
 
 
+/* The bound's time may span several of a shorter window's. */
+static bool
+sg_rates_keep(const sg_rates_t *rates, sg_rate_t bound)
+{
+    size_t   i;
+    uint64_t spanned;
+
+    for (i = 0; i < rates->n; i++) {
+        spanned = (bound.length - 1) / rates->rate[i].length + 1;
+
+        if (rates->rate[i].count <= bound.count / spanned) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+bool
+sg_rates_within(const sg_rates_t *rates, const sg_rates_t *bounds)
+{
+    size_t i;
+
+    for (i = 0; i < bounds->n; i++) {
+        if (!sg_rates_keep(rates, bounds->rate[i])) {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
+void
+sg_rates_narrow(sg_rates_t *rates, const sg_rates_t *bounds)
+{
+    size_t i, k;
+
+    for (i = 0; i < bounds->n; i++) {
+        if (sg_rates_keep(rates, bounds->rate[i])) {
+            continue;
+        }
+
+        for (k = 0;
+             k < rates->n && rates->rate[k].length != bounds->rate[i].length;
+             k++)
+        {
+            /* void */
+        }
+
+        if (k == SG_RATES_MAX) {
+            *rates = *bounds;
+            return;
+        }
+
+        rates->rate[k] = bounds->rate[i];
+        rates->n += k == rates->n;
+    }
+}
+
+
 const char *
 sg_rate_text(sg_rate_t rate, char buf[SG_RATE_TEXT_SIZE])
 {

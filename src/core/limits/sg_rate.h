@@ -40,6 +40,15 @@ uint64_t sg_time_length(sg_str_t text);
 const char *sg_rate_parse(sg_str_t text, sg_rate_t *rate);
 const char *sg_rates_add(sg_rates_t *rates, sg_str_t text);
 
+/* Whether what passes all of the rates passes all of the bounds too. */
+bool sg_rates_within(const sg_rates_t *rates, const sg_rates_t *bounds);
+
+/*
+ * Adds or lowers windows until the rates are within the bounds.  If there is no
+ * room for that, they become the bounds.
+ */
+void sg_rates_narrow(sg_rates_t *rates, const sg_rates_t *bounds);
+
 /*
  * Formats the rate in the largest unit, up to days, that gives a whole number.
  */

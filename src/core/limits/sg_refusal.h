@@ -42,6 +42,8 @@ typedef enum {
       "The API key is not valid.")                                             \
     X(CREDITS_EXHAUSTED, 402, WAIT_FOR_CREDITS, NULL,                          \
       "The workspace has too few credits left for this request.")              \
+    X(COST_TOO_HIGH, 402, FINAL, NULL,                                         \
+      "The request could cost more than its X-Max-Cost.")                      \
     X(SCOPE_MISSING, 403, STOP_BATCH, "insufficient_scope",                    \
       "The API key lacks the scope that this route needs.")                    \
     X(IP_NOT_ALLOWED, 403, FINAL, NULL,                                        \
@@ -87,6 +89,10 @@ typedef enum {
       "The token is missing or wrong.")                                        \
     X(TOKEN_INSUFFICIENT, 403, FINAL, NULL,                                    \
       "The runner's token does not open this route.")                          \
+    X(MANAGE_REQUIRED, 403, FINAL, NULL,                                       \
+      "Only a key with \"manage\" may manage keys.")                           \
+    X(RIGHTS_EXCEEDED, 403, FINAL, NULL,                                       \
+      "That key may do more than yours.")                                      \
     X(NOT_FOUND, 404, FINAL, NULL,                                             \
       "There is no such route.")                                               \
     X(METHOD_NOT_ALLOWED, 405, FINAL, NULL,                                    \
@@ -95,6 +101,8 @@ typedef enum {
       "The workspace has used up its storage.")                                \
     X(DEFINED_IN_FILE, 409, FINAL, NULL,                                       \
       "The accounts file defines this; change it there.")                      \
+    X(TOO_MANY_KEYS, 409, FINAL, NULL,                                         \
+      "The workspace has too many keys.")                                      \
     X(STATE_CONFLICT, 409, FINAL, NULL,                                        \
       "It was changed meanwhile. Try again.")                                  \
     X(IDEMPOTENCY_MISMATCH, 422, FINAL, NULL,                                  \

@@ -158,9 +158,10 @@ sg_job_spec(sg_request_t *req)
     }
 
     /* clang-format off */
-    return json_pack("{sI so* sI sI ss% ss% ss% ss* ss* so*}",
+    return json_pack("{sI so* so* sI sI ss% ss% ss% ss* ss* so*}",
         "slots", (json_int_t) sg_job_slots(req),
         "reserved", pays ? json_integer(req->cost) : NULL,
+        "max_cost", req->max_cost == SG_NO_MAX_COST ? NULL : json_integer(req->max_cost),
         "timeout", (json_int_t) start->timeout,
         "grace", (json_int_t) start->grace,
         "done", sg_packed(start->done),

@@ -1,5 +1,6 @@
 #include "gate/limits/sg_caller_limit.h"
 
+#include "gate/limits/sg_max_cost.h"
 #include "gate/request/sg_inspect.h"
 #include "os/sg_clock.h"
 
@@ -137,7 +138,7 @@ sg_caller_limit_claim(sg_request_t *req, sg_claim_t *claim)
      * Redis.
      */
 
-    if (sg_inspect(req) != NGX_OK) {
+    if (sg_inspect(req) != NGX_OK || sg_max_cost_check(req) != NGX_OK) {
         return NGX_ERROR;
     }
 

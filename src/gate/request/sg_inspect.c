@@ -35,6 +35,12 @@ static sg_violation_t sg_odd_target = {
         "The request's path must not have a dot segment, a backslash or a fragment.",
 };
 
+static sg_violation_t sg_no_target = {
+    .code = SG_TARGET_DENIED,
+    .message = "The API key or its workspace has a list of domains, and this "
+               "request names no site that can be checked against it.",
+};
+
 static ngx_queue_t sg_scans = { &sg_scans, &sg_scans };
 static ngx_event_t sg_scan_event;
 static u_char      sg_scan_buffer[SG_PIECE];
@@ -272,6 +278,11 @@ sg_scan_begin_with(sg_scan_t *scan, const sg_rules_t *rules)
 
     scan->body->in.target_rules = sg_overrides_rules();
 
+    if (req->key) {
+        scan->body->in.key_domains = req->key->domains;
+        scan->body->in.workspace_domains = req->key->workspace->domains;
+    }
+
     if (rules == &route->rules && route->target.variable
         && ngx_http_complex_value(req->r, route->target.variable, &url)
                != NGX_OK)
@@ -404,6 +415,18 @@ sg_keep_targets(sg_request_t *req, const sg_target_list_t *list,
 }
 
 
+/* For a request that names no target: it could scrape any site. */
+static void
+sg_inspect_lacks_target(sg_request_t *req)
+{
+    if (req->route->mode == SG_MODE_ON && req->key
+        && (req->key->domains || req->key->workspace->domains))
+    {
+        req->violation = &sg_no_target;
+    }
+}
+
+
 static ngx_int_t
 sg_scan_conclude(sg_scan_t *scan, ngx_int_t rc)
 {
@@ -417,6 +440,10 @@ sg_scan_conclude(sg_scan_t *scan, ngx_int_t rc)
     in = &scan->body->in;
 
     if (in->violation.code == SG_PASSED) {
+        if (!in->has_target) {
+            sg_inspect_lacks_target(req);
+        }
+
         req->targets.urls = in->urls;
         req->targets.has_single = in->has_single;
 
@@ -596,6 +623,7 @@ sg_inspect(sg_request_t *req)
     if (req->route->rules.n == 0 && req->route->setter_rules.n == 0
         && req->route->target.variable == NULL)
     {
+        sg_inspect_lacks_target(req);
         return NGX_OK;
     }
 

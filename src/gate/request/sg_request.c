@@ -81,6 +81,7 @@ sg_request_create(ngx_http_request_t *r, void (*on_end)(sg_request_t *req))
                            .search_waiter.wake = sg_request_search_done,
                            .in_use = SG_UNKNOWN,
                            .credits = SG_UNKNOWN,
+                           .max_cost = SG_NO_MAX_COST,
                            .key_credits = SG_UNKNOWN };
 
     cleanup->data = req;

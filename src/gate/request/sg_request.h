@@ -24,6 +24,9 @@
 #include "store/shared/sg_permit.h"
 
 
+#define SG_NO_MAX_COST INT64_MAX
+
+
 typedef struct sg_request_s       sg_request_t;
 typedef struct sg_request_claim_s sg_request_claim_t;
 typedef struct sg_limit_s         sg_limit_t;
@@ -156,6 +159,7 @@ struct sg_request_s {
     int64_t          key_credits; /* likewise, under its key's ceilings */
     int64_t          resets_at; /* their period's end, in seconds since 1970 */
     int64_t          cost;
+    int64_t          max_cost; /* its X-Max-Cost, or SG_NO_MAX_COST */
     double           elements; /* that the cost is for; 0 without "per=" */
     sg_route_conf_t *priced_by;
     uint64_t         queued; /* a moment, as are the next two */

@@ -14,6 +14,10 @@
 #define SG_MESSAGE_SIZE 512
 #define SG_ANSWER_SIZE  ((size_t) 3 * SG_MESSAGE_SIZE)
 
+/* It is also refused if its price is not known, and then none is told. */
+#define sg_answer_is_over_max_cost(req)                                        \
+    ((req)->status == SG_COST_TOO_HIGH && (req)->cost > (req)->max_cost)
+
 #define sg_seconds(ms) ((int64_t) (((ms) + 999) / 1000))
 
 
@@ -147,6 +151,16 @@ sg_answer_details(sg_request_t *req, sg_violation_t *violation, ngx_buf_t *b)
         sg_append(b, ",\"details\":{\"domain\":\"%V\",\"retry_after_ms\":%uL}",
                   &req->shared->target->domain, req->retry_after);
 
+    } else if (sg_answer_is_over_max_cost(req)) {
+        sg_append(b, ",\"details\":{\"cost\":%L,\"max_cost\":%L", req->cost,
+                  req->max_cost);
+
+        if (sg_answer_per(req, 0)) {
+            sg_append(b, ",\"field\":\"%V\"", &sg_answer_per(req, 0)->text);
+        }
+
+        sg_append(b, "}");
+
     } else if (req->status == SG_CREDITS_EXHAUSTED) {
         sg_append(b, ",\"details\":{\"resets_at\":\"%s\",\"cost\":%L",
                   sg_time_text(req->resets_at, resets), req->cost);
@@ -191,7 +205,8 @@ sg_answer_body(sg_request_t *req, const sg_refusal_t *refusal)
                   violation ? violation->message : refusal->message);
     }
 
-    if (req->status == SG_CREDITS_EXHAUSTED) {
+    if (req->status == SG_CREDITS_EXHAUSTED || sg_answer_is_over_max_cost(req))
+    {
         sg_answer_price(req, &message);
     }
 

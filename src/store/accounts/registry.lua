@@ -8,6 +8,9 @@
 --         5  changes: the latest, as "WORKSPACE VERSION", scored by the version
 --         6  the workspace's latest rotations, as "OLD_DIGEST OLD_ID NEW_DIGEST",
 --            scored by the version.  They outlast the keys, for running batches
+--         7  when each key was added: a hash of seconds by digest
+--         8  when each was last looked up, likewise; see lookup.lua
+--         9  "count" of the keys that the workspace has made itself; it lasts a day
 -- Args    1  the name of a function in "operations" below
 --         2  a workspace's id
 --         then that function's parameters
@@ -16,8 +19,9 @@
 --         then what the operation's comment lists after "Reply"
 
 local CHANGES_KEPT, ROTATIONS_KEPT, KEYS_AT_ONCE = 10000, 2000, 1000
+local DAY = 86400000
 
-local workspaces, ids, keys, names, changes, rotations = unpack(KEYS)
+local workspaces, ids, keys, names, changes, rotations, created, used, made = unpack(KEYS)
 local id = ARGV[2]
 local stored = call('HGET', workspaces, id)
 local operations = {}
@@ -57,6 +61,8 @@ end
 
 local function remove_by_name(name)
     call('HDEL', keys, digest_of(name))
+    call('HDEL', created, digest_of(name))
+    call('HDEL', used, digest_of(name))
     call('ZREM', names, name)
 end
 
@@ -105,20 +111,22 @@ function operations.remove_keys(with_workspace)
     if #page < KEYS_AT_ONCE and with_workspace == '1' then
         call('HDEL', workspaces, id)
         call('ZREM', ids, id)
-        call('DEL', rotations)
+        call('DEL', rotations, made)
     end
 
     return record_change(#page < KEYS_AT_ONCE and SG_REGISTRY_DONE or SG_REGISTRY_MORE)
 end
 
--- Lists the keys whose ids come after "after".  Reply: each one's digest and
--- JSON.
+-- Lists the keys whose ids come after "after".  Reply: each one's digest, JSON,
+-- and when it was added and last used, or 0.
 function operations.list_keys(after, limit)
     local reply = { SG_REGISTRY_DONE, 0 }
 
     for _, name in ipairs(names_between(' ' .. after .. '!', '!', limit)) do
         reply[#reply + 1] = digest_of(name)
         reply[#reply + 1] = text_of(name)
+        reply[#reply + 1] = tonumber(call('HGET', created, digest_of(name)) or 0)
+        reply[#reply + 1] = tonumber(call('HGET', used, digest_of(name)) or 0)
     end
 
     return reply
@@ -135,9 +143,26 @@ function operations.get_key(key)
     return { SG_REGISTRY_DONE, 0, digest_of(name), text_of(name) }
 end
 
+-- Counts a key that a customer makes, or returns the outcome that refuses it.
+-- The bound for a day also bounds the ceilings that a period leaves behind.
+local function count_made(replaces)
+    if not replaces and #names_between(' ', '!', SG_MAX_CUSTOMER_KEYS) == SG_MAX_CUSTOMER_KEYS then
+        return SG_REGISTRY_TOO_MANY_KEYS
+    end
+
+    local count = call('HINCRBY', made, 'count', 1)
+
+    if count == 1 then
+        call('PEXPIRE', made, DAY)
+    end
+
+    return count > SG_MAX_KEYS_IN_A_DAY and SG_REGISTRY_TOO_MANY_TODAY
+end
+
 -- Adds a key; adding the very same key again is no error.  No change is
--- recorded, because nodes do not cache the absence of a key.
-function operations.add_key(key, digest, text)
+-- recorded, because nodes do not cache the absence of a key.  "by_customer" is
+-- '1' or '0'.  "replaces" is true if another key is about to be removed.
+local function add_key(by_customer, key, digest, text, replaces)
     local existing = call('HGET', keys, digest)
 
     if existing then
@@ -148,10 +173,21 @@ function operations.add_key(key, digest, text)
         return { SG_REGISTRY_ID_TAKEN, 0 }
     end
 
+    local refusal = by_customer == '1' and count_made(replaces)
+
+    if refusal then
+        return { refusal, 0 }
+    end
+
     call('HSET', keys, digest, id .. ' ' .. text)
+    call('HSET', created, digest, time[1])
     call('ZADD', names, 0, id .. ' ' .. key .. ' ' .. digest)
 
     return { SG_REGISTRY_CREATED, 0 }
+end
+
+function operations.add_key(by_customer, key, digest, text)
+    return add_key(by_customer, key, digest, text, false)
 end
 
 function operations.remove_key(key)
@@ -169,14 +205,14 @@ end
 -- Adds a key in place of "old_key", whose JSON must still be "expected".  The
 -- old key's JSON becomes "old_text_after"; if that is '', the old key is
 -- removed.
-function operations.rotate_key(key, digest, text, old_key, expected, old_text_after)
+function operations.rotate_key(by_customer, key, digest, text, old_key, expected, old_text_after)
     local name = name_of(old_key)
 
     if not name or text_of(name) ~= expected then
         return { SG_REGISTRY_CHANGED, 0 }
     end
 
-    local added = operations.add_key(key, digest, text)
+    local added = add_key(by_customer, key, digest, text, old_text_after == '')
 
     if added[1] ~= SG_REGISTRY_CREATED then
         return added

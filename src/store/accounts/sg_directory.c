@@ -127,6 +127,7 @@ sg_lookup_encode(sg_redis_call_t *call, sg_command_t *cmd)
     sg_layout_plain_key(cmd, SG_ACCOUNTS_TAG, "workspaces");
     sg_layout_plain_key(cmd, SG_ACCOUNTS_TAG, "keys");
     sg_layout_plain_key(cmd, SG_ACCOUNTS_TAG, "changes");
+    sg_layout_plain_key(cmd, SG_ACCOUNTS_TAG, "keys:used");
     sg_command_printf(cmd, lookup->wanted.is_key ? "%s" : "", hex);
     sg_command_add(cmd, sg_str(lookup->id, lookup->id_len));
 

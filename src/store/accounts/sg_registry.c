@@ -6,9 +6,10 @@
 #include <sg_scripts.h>
 
 
-/* The workspace's id completes the last name. */
+/* The workspace's id completes two of the names. */
 #define SG_REGISTRY_KEYS                                                       \
-    "workspaces workspaces:ids keys keys:ids changes rotations:"
+    "workspaces workspaces:ids keys keys:ids changes rotations:%V "            \
+    "keys:created keys:used made:%V"
 
 static sg_script_t sg_registry_script = { SG_SCRIPT_REGISTRY };
 
@@ -20,7 +21,7 @@ ngx_int_t
 sg_registry_call(sg_store_call_t *call, const char *operation,
                  sg_str_t workspace, json_t *args)
 {
-    u_char  keys[sizeof(SG_REGISTRY_KEYS) + SG_ID_MAX];
+    u_char  keys[sizeof(SG_REGISTRY_KEYS) + 2 * SG_ID_MAX];
     json_t *all = json_pack("[ss%]", operation, sg_packed(workspace));
 
     if (json_array_extend(all, args) != 0) {
@@ -36,7 +37,7 @@ sg_registry_call(sg_store_call_t *call, const char *operation,
         workspace.len = 0;
     }
 
-    ngx_sprintf(keys, SG_REGISTRY_KEYS "%V%Z", &workspace);
+    ngx_sprintf(keys, SG_REGISTRY_KEYS "%Z", &workspace, &workspace);
 
     return sg_store_call_send(call, &sg_registry_script, SG_ACCOUNTS_TAG,
                               (char *) keys, all);

@@ -5,6 +5,7 @@
 #include "store/history/sg_history.h"
 #include "store/sg_node.h"
 
+#include <inttypes.h>
 #include <sg_scripts.h>
 
 
@@ -19,6 +20,7 @@
 
 
 static sg_script_t sg_balance_script = { SG_SCRIPT_BALANCE };
+static sg_script_t sg_ceilings_script = { SG_SCRIPT_CEILINGS };
 
 
 /*
@@ -148,6 +150,25 @@ sg_credits_set(sg_store_call_t *call, const sg_workspace_t *workspace,
         json_pack("[IIsIIII]", sg_balance_args(workspace), "set",
                   (json_int_t) figures->starts, (json_int_t) figures->used,
                   (json_int_t) figures->added, (json_int_t) figures->covered));
+}
+
+
+ngx_int_t
+sg_credits_show_ceilings(sg_store_call_t *call, const sg_workspace_t *workspace,
+                         const sg_ceilings_t *ceilings, size_t n)
+{
+    size_t  i, k;
+    json_t *args = json_pack("[II]", sg_balance_args(workspace));
+
+    for (i = 0; i < n; i++) {
+        for (k = 0; k < SG_CEILINGS_MAX; k++) {
+            (void) json_array_append_new(
+                args, json_sprintf("%016" PRIx64, ceilings[i].ceiling[k].id));
+        }
+    }
+
+    return sg_store_call_send(call, &sg_ceilings_script, workspace->id,
+                              SG_CREDIT_KEYS " ceilings", args);
 }
 
 

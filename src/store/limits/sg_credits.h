@@ -52,6 +52,14 @@ ngx_int_t sg_credits_add(sg_store_call_t *call, const sg_workspace_t *workspace,
 ngx_int_t sg_credits_set(sg_store_call_t *call, const sg_workspace_t *workspace,
                          const sg_credit_figures_t *figures);
 
+/*
+ * Reads the ceilings of n keys, n being 1 at least.  For each of a key's
+ * SG_CEILINGS_MAX, the result has the credits used and those reserved.
+ */
+ngx_int_t sg_credits_show_ceilings(sg_store_call_t      *call,
+                                   const sg_workspace_t *workspace,
+                                   const sg_ceilings_t *ceilings, size_t n);
+
 /* Deletes the account, its reservations and its history.  The result is empty. */
 ngx_int_t sg_credits_forget(sg_store_call_t *call, sg_str_t workspace);
 

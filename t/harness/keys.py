@@ -1,0 +1,28 @@
+"""A customer's calls of the routes for keys."""
+
+from .admin import Admin
+
+KEYS = "/scrapegate/account/keys"
+
+
+class Manager:
+    def __init__(self, gate, key):
+        self.gate, self.key = gate, key
+
+    def list(self):
+        return {key["id"]: key for key in self.gate.get(KEYS, self.key).json["keys"]}
+
+    def make(self, **fields):
+        return self.gate.post(fields, KEYS, key=self.key)
+
+    def rotate(self, name, **fields):
+        return self.gate.post(fields, f"{KEYS}/{name}/rotate", key=self.key)
+
+    def revoke(self, name):
+        return self.gate.get(f"{KEYS}/{name}", self.key, method="DELETE")
+
+
+def listed(gate, workspace):
+    """The admin's listing with its details, by id."""
+    keys = Admin(gate).get(f"/workspaces/{workspace}/keys?details=true").json["keys"]
+    return {key["id"]: key for key in keys}
