@@ -34,7 +34,7 @@ def test_nginx_examples(new_gate, text):
     text = text.replace(stream[0], "") if stream else text
     if "http {" in text:
         text = text.partition("http {")[2].rpartition("}")[0]
-    text = text.replace("/var/spool/scrapegate", "spool")
+    text = text.replace("/var/spool/scrapegate", "spool").replace("/var/cache/nginx/", "")
     lacks_redis = "scrapegate_jobs" in text and "scrapegate_redis" not in text
     needs = {"redis": "redis://127.0.0.1:1"} if lacks_redis else {}
     text += OPERATING if needs else ""
@@ -59,8 +59,8 @@ def test_the_examples_for_customers(start, backend):
     def run(*command):
         return subprocess.check_output(command, env=os.environ | settings, text=True, timeout=60)
 
-    (program,) = re.findall(r"```python\n(.*?)```", page, re.S)
-    retrying, usage = re.findall(r"```sh\n(.*?)```", page, re.S)
+    program, _ = re.findall(r"```python\n(.*?)```", page, re.S)
+    retrying, _, usage = re.findall(r"```sh\n(.*?)```", page, re.S)
     urls = [f"https://a.test/{n}" for n in range(20)]
 
     assert run(sys.executable, "-c", program, *urls).splitlines() == [f"200 {url}" for url in urls]

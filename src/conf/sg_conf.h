@@ -81,11 +81,17 @@ typedef struct {
     int64_t                   credits;
     ngx_http_complex_value_t *variable;
     int64_t                   rendered;
+    int64_t                   cached;
     size_t                    nper;
     sg_field_t                per[SG_MAX_PER];
     char                     *header;
     sg_conf_line_t            line;
 } sg_cost_conf_t;
+
+typedef struct {
+    uint64_t       time; /* ms; 0: off */
+    sg_conf_line_t line;
+} sg_idempotency_conf_t;
 
 typedef enum {
     SG_SERVICE_USAGE,
@@ -161,6 +167,9 @@ typedef struct {
 
     sg_conf_line_t jobs_line;
     bool           used; /* whether any route is gated, or a service */
+
+    bool uses_digest; /* $scrapegate_request_digest is used somewhere */
+    bool has_cache;   /* some route has */
 } sg_gate_conf_t;
 
 typedef struct {
@@ -204,6 +213,9 @@ typedef struct {
     sg_outcome_conf_t *outcome; /* may be NULL */
 
     ngx_str_t egress_via; /* ADDRESS:PORT; empty: off */
+
+    sg_idempotency_conf_t idempotency;
+    bool                  has_cache; /* proxy_cache can store its scrapes */
 } sg_route_conf_t;
 
 

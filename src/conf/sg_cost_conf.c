@@ -42,8 +42,14 @@ sg_cost_option(ngx_conf_t *cf, sg_cost_conf_t *cost, ngx_str_t *arg)
         return NGX_CONF_OK;
     }
 
-    return sg_arg_invalid(cf, arg,
-                          "it must be rendered=N, per=FIELD or header=NAME");
+    if (sg_arg_option(arg, "cached=", &value)
+        && sg_parse_credits(sg_view(value), &cost->cached))
+    {
+        return NGX_CONF_OK;
+    }
+
+    return sg_arg_invalid(
+        cf, arg, "it must be rendered=N, cached=N, per=FIELD or header=NAME");
 }
 
 
@@ -67,6 +73,7 @@ sg_set_cost(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     *cost = (sg_cost_conf_t){ .credits = 1,
                               .rendered = NGX_CONF_UNSET,
+                              .cached = NGX_CONF_UNSET,
                               .line = sg_conf_line(cf) };
 
     if (sg_str_has(sg_view(args[1]), '$')) {
@@ -131,7 +138,8 @@ sg_cost_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
                    sg_route_conf_t *route)
 {
     static sg_cost_conf_t default_cost = { .credits = 1,
-                                           .rendered = NGX_CONF_UNSET };
+                                           .rendered = NGX_CONF_UNSET,
+                                           .cached = NGX_CONF_UNSET };
 
     if (route->cost == NULL) {
         route->cost = prev->cost ? prev->cost : &default_cost;

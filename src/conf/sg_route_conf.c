@@ -2,6 +2,7 @@
 
 #include "conf/sg_cost_conf.h"
 #include "conf/sg_directive.h"
+#include "conf/sg_retries_conf.h"
 #include "conf/sg_rule_conf.h"
 #include "conf/sg_setter_conf.h"
 #include "core/accounts/sg_credential.h"
@@ -238,7 +239,8 @@ sg_route_conf_merge(ngx_conf_t *cf, void *parent, void *child)
     if (sg_cost_conf_merge(cf, prev, route) != NGX_CONF_OK
         || sg_setter_conf_merge(cf, prev, route) != NGX_CONF_OK
         || sg_rule_conf_merge(cf, prev, route) != NGX_CONF_OK
-        || sg_setter_conf_compile(cf, route) != NGX_CONF_OK)
+        || sg_setter_conf_compile(cf, route) != NGX_CONF_OK
+        || sg_retries_conf_merge(cf, prev, route) != NGX_CONF_OK)
     {
         return NGX_CONF_ERROR;
     }

@@ -8,6 +8,7 @@
 #include "gate/limits/sg_shared_limit.h"
 #include "gate/request/sg_caller.h"
 #include "gate/request/sg_cors.h"
+#include "gate/request/sg_idempotency_key.h"
 #include "gate/request/sg_inspect.h"
 #include "gate/request/sg_keys.h"
 #include "gate/request/sg_request_egress.h"
@@ -211,6 +212,10 @@ sg_step_verify(sg_request_t *req)
     if (req->key) {
         sg_request_debug(req, "caller is \"%V\" of workspace \"%V\"",
                          &req->key->id, &req->key->workspace->id);
+    }
+
+    if (sg_idempotency_key_read(req) != NGX_OK) {
+        return NGX_ERROR;
     }
 
     req->step = sg_step_claim_caller;

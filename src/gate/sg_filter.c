@@ -5,6 +5,7 @@
 #include "gate/job/sg_job_start.h"
 #include "gate/request/sg_cors.h"
 #include "gate/response/sg_answer.h"
+#include "gate/response/sg_caching.h"
 #include "gate/response/sg_cap.h"
 #include "gate/response/sg_egress_cut.h"
 #include "gate/response/sg_hold.h"
@@ -169,6 +170,19 @@ sg_filter_subrequest(ngx_http_request_t *r, sg_request_t *req)
 }
 
 
+/*
+ * nginx reads on for its cache after an error in sending the body, but not after
+ * one in sending the header.  So that error is left for the body to meet.
+ */
+static ngx_int_t
+sg_filter_send_header(sg_request_t *req)
+{
+    ngx_int_t rc = sg_next_header_filter(req->r);
+
+    return rc == NGX_ERROR && sg_caching_outlasts_client(req) ? NGX_OK : rc;
+}
+
+
 static ngx_int_t
 sg_header_filter(ngx_http_request_t *r)
 {
@@ -220,6 +234,7 @@ sg_header_filter(ngx_http_request_t *r)
         req->counted_at_backend = sg_upstream_watch_body(r);
     }
 
+    sg_caching_header(req);
     sg_price_answer(req);
 
     if (req->hold == NULL && sg_filter_add_headers(req) != NGX_OK) {
@@ -232,7 +247,7 @@ sg_header_filter(ngx_http_request_t *r)
         return sg_filter_defer_header(req);
     }
 
-    return kept ? NGX_OK : sg_next_header_filter(r);
+    return kept ? NGX_OK : sg_filter_send_header(req);
 }
 
 
@@ -388,7 +403,10 @@ sg_filter_upstream_limit(ngx_http_request_t *r)
 static void
 sg_filter_upstream_end(ngx_http_request_t *r, sg_upstream_end_e end)
 {
-    sg_settle_backend_end(sg_request_find(r), end);
+    sg_request_t *req = sg_request_find(r);
+
+    sg_settle_backend_end(req, end);
+    sg_caching_end(req, end == SG_UPSTREAM_WHOLE);
 }
 
 

@@ -2,6 +2,7 @@
 
 #include "conf/sg_job_start_conf.h"
 #include "gate/request/sg_request_egress.h"
+#include "gate/response/sg_caching.h"
 #include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
 #include "gate/response/sg_request_entry.h"
@@ -106,7 +107,9 @@ sg_variable_cost(sg_request_t *req, u_char *buf)
         return SG_NO_VALUE;
     }
 
-    return sg_printed(buf, "%L", ended ? sg_price_charge(req) : req->cost);
+    return sg_printed(buf, "%L",
+                      ended || req->is_free_repeat ? sg_price_charge(req)
+                                                   : req->cost);
 }
 
 
@@ -262,12 +265,32 @@ static struct {
 };
 
 
+/* These have a value also for a request that has not passed the gate. */
+static struct {
+    ngx_str_t name;
+    sg_str_t (*get)(ngx_http_request_t *r);
+} sg_cache_variables[] = {
+    { ngx_string("scrapegate_request_digest"), sg_caching_key },
+    { ngx_string("scrapegate_cache"), sg_caching_zone },
+};
+
+
+static void
+sg_variable_set(ngx_http_variable_value_t *v, sg_str_t value)
+{
+    *v = (ngx_http_variable_value_t){ .len = value.len,
+                                      .valid = value.data != NULL,
+                                      .not_found = value.data == NULL,
+                                      .no_cacheable = 1,
+                                      .data = (u_char *) value.data };
+}
+
+
 static ngx_int_t
 sg_variable_get(ngx_http_request_t *r, ngx_http_variable_value_t *v,
                 uintptr_t i)
 {
     u_char       *buf;
-    sg_str_t      value;
     sg_request_t *req;
 
     req = sg_request_find(r->main);
@@ -277,34 +300,54 @@ sg_variable_get(ngx_http_request_t *r, ngx_http_variable_value_t *v,
         return NGX_ERROR;
     }
 
-    value = req ? sg_variables[i].get(req, buf) : SG_NO_VALUE;
-
-    *v = (ngx_http_variable_value_t){ .len = value.len,
-                                      .valid = value.data != NULL,
-                                      .not_found = value.data == NULL,
-                                      .no_cacheable = 1,
-                                      .data = (u_char *) value.data };
+    sg_variable_set(v, req ? sg_variables[i].get(req, buf) : SG_NO_VALUE);
 
     return NGX_OK;
+}
+
+
+static ngx_int_t
+sg_cache_variable_get(ngx_http_request_t *r, ngx_http_variable_value_t *v,
+                      uintptr_t i)
+{
+    sg_variable_set(v, sg_cache_variables[i].get(r));
+
+    return NGX_OK;
+}
+
+
+static bool
+sg_variable_add(ngx_conf_t *cf, ngx_str_t *name, ngx_http_get_variable_pt get,
+                uintptr_t i)
+{
+    ngx_http_variable_t *v;
+
+    v = ngx_http_add_variable(cf, name, NGX_HTTP_VAR_NOCACHEABLE);
+    if (v == NULL) {
+        return false;
+    }
+
+    v->get_handler = get;
+    v->data = i;
+
+    return true;
 }
 
 
 ngx_int_t
 sg_variables_add(ngx_conf_t *cf)
 {
-    size_t               i;
-    ngx_http_variable_t *v;
+    bool   ok = true;
+    size_t i;
 
-    for (i = 0; i < sg_countof(sg_variables); i++) {
-        v = ngx_http_add_variable(cf, &sg_variables[i].name,
-                                  NGX_HTTP_VAR_NOCACHEABLE);
-        if (v == NULL) {
-            return NGX_ERROR;
-        }
-
-        v->get_handler = sg_variable_get;
-        v->data = i;
+    for (i = 0; ok && i < sg_countof(sg_variables); i++) {
+        ok = sg_variable_add(cf, &sg_variables[i].name, sg_variable_get, i);
     }
 
-    return NGX_OK;
+    for (i = 0; ok && i < sg_countof(sg_cache_variables); i++) {
+        ok = sg_variable_add(cf, &sg_cache_variables[i].name,
+                             sg_cache_variable_get, i);
+    }
+
+    return ok ? NGX_OK : NGX_ERROR;
 }

@@ -17,6 +17,7 @@
 #include "conf/sg_jobs_conf.h"
 #include "conf/sg_limit_conf.h"
 #include "conf/sg_outcome_conf.h"
+#include "conf/sg_retries_conf.h"
 #include "conf/sg_route_conf.h"
 #include "conf/sg_rule_conf.h"
 #include "conf/sg_service_conf.h"
@@ -255,6 +256,9 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
     SG_ROUTE("scrapegate_charge_on", NGX_CONF_1MORE,
              sg_set_charge_on, charge_on, NULL),
 
+    SG_ROUTE("scrapegate_idempotency", NGX_CONF_TAKE1,
+             sg_set_idempotency, idempotency, NULL),
+
     SG_ROUTE("scrapegate_outcome", NGX_CONF_ANY,
              sg_set_outcome, outcome, NULL),
 
@@ -366,6 +370,10 @@ ngx_http_scrapegate_init(ngx_conf_t *cf)
      */
 
     sg_filter_install();
+
+    if (sg_retries_conf_finish(cf) != NGX_OK) {
+        return NGX_ERROR;
+    }
 
     if (!gate->used) {
         return NGX_OK;

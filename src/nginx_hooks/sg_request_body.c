@@ -4,6 +4,31 @@
 #include "nginx_hooks/sg_headers_in.h"
 
 
+bool
+sg_request_body_is_whole(ngx_http_request_t *r)
+{
+    if (r->headers_in.content_length_n <= 0 && !r->headers_in.chunked) {
+        return true;
+    }
+
+    return r->request_body && !r->request_body_no_buffering && !r->discard_body;
+}
+
+
+off_t
+sg_request_body_size(ngx_http_request_t *r)
+{
+    off_t        size = 0;
+    ngx_chain_t *cl = r->request_body ? r->request_body->bufs : NULL;
+
+    for (; cl; cl = cl->next) {
+        size += ngx_buf_size(cl->buf);
+    }
+
+    return size;
+}
+
+
 u_char *
 sg_request_body_at(ngx_http_request_t *r, off_t offset, size_t *size,
                    u_char *buf)

@@ -13,6 +13,8 @@
 #include <ngx_core.h>
 #include <ngx_http.h>
 
+#include <stdbool.h>
+
 
 typedef struct {
     ngx_chain_t      link;
@@ -20,6 +22,12 @@ typedef struct {
     ngx_temp_file_t *file; /* NULL if it is in memory */
 } sg_new_body_t;
 
+
+/* Whether the gate can read all of the body, if there is one. */
+bool sg_request_body_is_whole(ngx_http_request_t *r);
+
+/* Of what has been read. */
+off_t sg_request_body_size(ngx_http_request_t *r);
 
 /*
  * Returns the body's bytes from that offset on, and lowers *size to as many as

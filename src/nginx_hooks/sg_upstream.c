@@ -64,6 +64,12 @@ sg_upstream_status(ngx_http_request_t *r)
 {
     ngx_http_upstream_t *u = r->upstream;
 
+    /* nginx may have made a 304 of an answer from its cache. */
+
+    if (sg_upstream_is_cached(r) && u && u->headers_in.status_n) {
+        return u->headers_in.status_n;
+    }
+
     if (sg_upstream_is_cached(r) || u == NULL || u->state == NULL) {
         return r->headers_out.status;
     }

@@ -39,6 +39,16 @@
 /* The top-ups, corrections and plan changes that it keeps of a workspace. */
 #define SG_HISTORY_CHANGES 1000
 
+/* How many repeats of a charged scrape are free; see repeats.lua. */
+#define SG_FREE_REPEATS 3
+
+/* The records of a workspace's Idempotency-Keys. */
+#define SG_MAX_REPEAT_RECORDS 10000
+
+/* In ms: the longest Retry-After of a key in progress; how long it can be so. */
+#define SG_MAX_REPEAT_WAIT      10000
+#define SG_LONGEST_KEYED_SCRAPE 86400000
+
 /* For how many targets the admin API may set a limit. */
 #define SG_OVERRIDES_MAX 1000
 
@@ -157,6 +167,10 @@ typedef enum {
     SG_ADMIT_CREDITS_RESERVED = 7, /* they would do but for reservations */
     SG_ADMIT_NO_KEY_CREDITS = 8,
     SG_ADMIT_KEY_CREDITS_RESERVED = 9,
+    SG_ADMIT_FREE_REPEAT = 10, /* it has passed, and has reserved nothing */
+    SG_ADMIT_IN_PROGRESS = 11,
+    SG_ADMIT_KEY_MISMATCH = 12,
+    SG_ADMIT_JOB_STARTED = 13,
     SG_ADMIT_OUTCOMES
 } sg_admit_outcome_e;
 
@@ -272,6 +286,7 @@ typedef enum {
     X(number, cost)                                                            \
     X(digits, reserved)     /* the cost, if that is to be reserved */          \
     X(lease_id, lease)                                                         \
+    X(text, repeat_claim)   /* for repeats.lua; '' without a key */            \
     X(text, host)           /* its name, if there is exactly one */            \
     X(rates, rates)         /* of the windows to charge, if any */
 
@@ -284,7 +299,7 @@ typedef enum {
     X(number, left)         /* credits with overage, or SG_UNKNOWN */          \
     X(number, key_left)     /* under its ceilings, or SG_UNKNOWN */            \
     X(number, resets_at)    /* when their period ends, if they are known */    \
-    X(number, wait)         /* ms until a pause or a block ends */
+    X(number, wait)         /* ms until a pause or a block ends, or to retry */
 
 /* The values of a release. */
 #define SG_RELEASE_VALUES(X)                                                   \
@@ -302,6 +317,7 @@ typedef enum {
     X(number, day)          /* the billing day */                              \
     X(number, checked_from) /* in seconds: when the period may end */          \
     X(text, ceiling_ids)    /* of the key, as in charges.lua */                \
+    X(text, repeat_end)     /* for repeats.lua; '' without a key */            \
     X(number, requests)     /* that the entry stands for */                    \
     X(text, entry)          /* for the history; '' if there is none */
 

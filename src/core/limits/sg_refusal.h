@@ -60,8 +60,15 @@ typedef enum {
       "This site may not be scraped.")                                         \
     X(JOB_NOT_FOUND, 404, FINAL, NULL,                                         \
       "The workspace has no such job.")                                        \
+    X(REQUEST_IN_PROGRESS, 409, WAIT, NULL,                                    \
+      "The first request with that Idempotency-Key is still running. "         \
+      "Retry after the number of seconds in Retry-After.")                     \
+    X(JOB_ALREADY_STARTED, 409, FINAL, NULL,                                   \
+      "That Idempotency-Key has already started a job.")                       \
     X(REQUEST_TOO_LARGE, 413, FINAL, NULL,                                     \
       "The request body is too large.")                                        \
+    X(IDEMPOTENCY_MISMATCH, 422, FINAL, NULL,                                  \
+      "That Idempotency-Key was used for another request.")                    \
     X(RATE_LIMIT_EXCEEDED, 429, FINAL, NULL,                                   \
       "Too many API requests. "                                                \
       "Retry after the number of seconds in Retry-After.")                     \
@@ -104,9 +111,7 @@ typedef enum {
     X(TOO_MANY_KEYS, 409, FINAL, NULL,                                         \
       "The workspace has too many keys.")                                      \
     X(STATE_CONFLICT, 409, FINAL, NULL,                                        \
-      "It was changed meanwhile. Try again.")                                  \
-    X(IDEMPOTENCY_MISMATCH, 422, FINAL, NULL,                                  \
-      "That Idempotency-Key was used for another request.")
+      "It was changed meanwhile. Try again.")
 
 typedef enum {
     SG_PASSED = 0,

@@ -98,6 +98,10 @@ struct sg_lease_record_s {
     unsigned char single:1;      /* see sg_fair_queue.h */
     unsigned char passed_over:1; /* a single one was served last */
 
+    /* Its scrape has an Idempotency-Key, and has used it; see repeats.lua. */
+    unsigned char keyed:1;
+    unsigned char key_used:1;
+
     uint8_t billing_day; /* of its workspace, if it is metered */
     uint8_t workspace_len;
     uint8_t workspace[SG_ID_MAX];

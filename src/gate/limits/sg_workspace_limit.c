@@ -7,6 +7,7 @@
 #include "gate/limits/sg_limit.h"
 
 #include "core/base/sg_assert.h"
+#include "gate/request/sg_idempotency_key.h"
 #include "gate/response/sg_price.h"
 #include "gate/response/sg_request_entry.h"
 #include "os/sg_clock.h"
@@ -66,6 +67,10 @@ sg_workspace_limit_price(sg_request_t *req, sg_claim_t *claim, bool job)
     /* A node cannot tell by itself what a key has used. */
 
     claim->redis_only |= req->key->ceilings && claim->priced;
+
+    if (req->idempotency) {
+        sg_idempotency_key_claim(req, claim);
+    }
 
     return NGX_OK;
 }
@@ -170,7 +175,7 @@ sg_workspace_limit_note(sg_request_t *req, const sg_claim_t *claim,
 
     if (verdict->credits != SG_UNKNOWN) {
         req->credits = verdict->credits;
-        req->credits += verdict->lease && claim->reserve ? claim->cost : 0;
+        req->credits += verdict->lease ? verdict->lease->record->cost : 0;
         req->key_credits = verdict->key_credits;
         req->resets_at = verdict->resets_at;
         req->over_ceiling = verdict->over_ceiling;
@@ -192,6 +197,11 @@ sg_workspace_limit_note(sg_request_t *req, const sg_claim_t *claim,
 
     if (sg_request_is_batch_input(req)) {
         sg_lease_set_input(verdict->lease, req->ticket->input_id);
+    }
+
+    if (claim->repeat) {
+        req->idempotency->admitted = true;
+        req->is_free_repeat = verdict->is_free_repeat;
     }
 
     req->slots += sg_claim_slots(claim);

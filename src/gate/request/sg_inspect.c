@@ -4,6 +4,8 @@
 #include "core/inspect/sg_body.h"
 #include "core/inspect/sg_media.h"
 #include "gate/request/sg_header.h"
+#include "gate/request/sg_idempotency_key.h"
+#include "gate/request/sg_request_digest.h"
 #include "gate/request/sg_setters.h"
 #include "nginx_hooks/sg_event.h"
 #include "nginx_hooks/sg_request_body.h"
@@ -23,8 +25,9 @@ struct sg_scan_s {
     sg_request_t   *req;
     off_t           size; /* of the body that is being read */
     off_t           offset;
-    sg_body_copy_t *copy; /* while the body is being changed */
-    sg_body_t      *body; /* NULL until its first time slice */
+    bool            digesting; /* which comes before the rules */
+    sg_body_copy_t *copy;      /* while the body is being changed */
+    sg_body_t      *body;      /* NULL until its first time slice */
     sg_store_call_t overrides;
 };
 
@@ -69,7 +72,8 @@ sg_route_reads_body(sg_route_conf_t *route)
 /*
  * A request that may be queued needs its body read too: nginx cannot see a
  * hang-up behind a body that is unread.  So does one that names a job, or its
- * client could hold the body back until the id has gone to another's job.
+ * client could hold the body back until the id has gone to another's job.  And
+ * so does one whose digest is to be taken.
  */
 static bool
 sg_inspect_awaits_body(sg_request_t *req)
@@ -78,6 +82,7 @@ sg_inspect_awaits_body(sg_request_t *req)
     ngx_http_headers_in_t *in = &req->r->headers_in;
 
     return (sg_route_reads_body(route) || sg_route_names_job(route)
+            || sg_request_digest_is_due(req)
             || (route->mode == SG_MODE_ON
                 && route->limits.concurrency == SG_CONCURRENCY_QUEUE))
            && !req->r->discard_body
@@ -186,16 +191,9 @@ sg_inspect_read_body_early(sg_request_t *req)
 static off_t
 sg_inspect_body_size(sg_request_t *req)
 {
-    off_t        size = 0;
-    ngx_chain_t *cl;
-
-    if (sg_inspect_needs_body(req) && req->r->request_body) {
-        for (cl = req->r->request_body->bufs; cl; cl = cl->next) {
-            size += ngx_buf_size(cl->buf);
-        }
-    }
-
-    return size;
+    return sg_inspect_needs_body(req) || sg_request_digest_is_due(req)
+               ? sg_request_body_size(req->r)
+               : 0;
 }
 
 
@@ -307,6 +305,16 @@ sg_scan_begin(sg_scan_t *scan)
 {
     sg_route_conf_t *route = scan->req->route;
 
+    scan->digesting = sg_request_digest_is_due(scan->req);
+
+    if (scan->digesting) {
+        return NGX_AGAIN;
+    }
+
+    if (scan->req->params == NULL) {
+        return NGX_OK;
+    }
+
     return sg_scan_begin_with(scan, route->setter_rules.n ? &route->setter_rules
                                                           : &route->rules);
 }
@@ -345,7 +353,14 @@ sg_scan_piece(sg_scan_t *scan)
 {
     size_t     size = SG_PIECE;
     u_char    *data;
+    ngx_int_t  rc;
     sg_body_t *body = scan->body;
+
+    if (scan->digesting) {
+        rc = sg_request_digest_feed(scan->req, sg_scan_buffer, SG_PIECE);
+
+        return rc == NGX_OK ? sg_scan_begin(scan) : rc;
+    }
 
     if (body->reading == SG_READ_NO_MORE) {
         if (body->in.rules == &scan->req->route->setter_rules) {
@@ -433,7 +448,7 @@ sg_scan_conclude(sg_scan_t *scan, ngx_int_t rc)
     sg_request_t    *req = scan->req;
     sg_inspection_t *in;
 
-    if (rc != NGX_OK) {
+    if (rc != NGX_OK || req->params == NULL) {
         return rc;
     }
 
@@ -620,16 +635,25 @@ sg_inspect(sg_request_t *req)
         return NGX_OK;
     }
 
-    if (req->route->rules.n == 0 && req->route->setter_rules.n == 0
-        && req->route->target.variable == NULL)
-    {
-        sg_inspect_lacks_target(req);
+    if (req->idempotency && req->idempotency->violation) {
+        req->violation = req->idempotency->violation;
         return NGX_OK;
     }
 
-    req->params = ngx_pcalloc(req->r->pool, sizeof(sg_scrape_params_t));
-    if (req->params == NULL) {
-        return NGX_ERROR;
+    if (req->route->rules.n || req->route->setter_rules.n
+        || req->route->target.variable)
+    {
+        req->params = ngx_pcalloc(req->r->pool, sizeof(sg_scrape_params_t));
+        if (req->params == NULL) {
+            return NGX_ERROR;
+        }
+
+    } else {
+        sg_inspect_lacks_target(req);
+
+        if (!sg_request_digest_is_due(req)) {
+            return NGX_OK;
+        }
     }
 
     if (sg_inspect_body_size(req) > SG_PIECE || !sg_overrides_are_known()) {

@@ -36,6 +36,9 @@ typedef struct sg_cap_s           sg_cap_t;
 typedef struct sg_deadline_s      sg_deadline_t;
 typedef struct sg_reading_s       sg_reading_t;
 
+typedef struct sg_request_digest_s  sg_request_digest_t;
+typedef struct sg_idempotency_key_s sg_idempotency_key_t;
+
 /* sg_decision.h says what a step must do. */
 typedef ngx_int_t (*sg_step_pt)(sg_request_t *req);
 
@@ -138,7 +141,8 @@ struct sg_request_s {
     unsigned has_reservation:1;
     unsigned over_ceiling:1; /* its key has too few credits */
     unsigned is_scrape:1;
-    unsigned awaits_job_id:1; /* it starts a job, whose id has not come yet */
+    unsigned awaits_job_id:1;  /* it starts a job, whose id has not come yet */
+    unsigned is_free_repeat:1; /* its Idempotency-Key has been paid for */
 
     int32_t   slots;  /* of its workspace */
     sg_code_e status; /* SG_PASSED, or its refusal */
@@ -151,6 +155,9 @@ struct sg_request_s {
     sg_request_egress_t *egress;  /* NULL until a ticket is drawn */
     sg_charged_windows_t windows; /* the latest, if it has any */
 
+    sg_request_digest_t  *request_digest; /* NULL unless it is needed */
+    sg_idempotency_key_t *idempotency;    /* NULL unless it has one */
+
     /* what the client, the logs and the metrics are told */
     sg_quota_t       quota; /* here its "reset" is a moment */
     uint64_t         retry_after;
@@ -161,6 +168,7 @@ struct sg_request_s {
     int64_t          cost;
     int64_t          max_cost; /* its X-Max-Cost, or SG_NO_MAX_COST */
     double           elements; /* that the cost is for; 0 without "per=" */
+    double           units;    /* that the cost is for; 1 without "per=" */
     sg_route_conf_t *priced_by;
     uint64_t         queued; /* a moment, as are the next two */
     uint64_t         admitted;
@@ -180,6 +188,8 @@ struct sg_request_s {
     unsigned cost_stated:1;   /* the charge is from the backend's header */
     unsigned owes_trailers:1; /* to a runner, with the outcome */
     unsigned header_deferred:1;
+    unsigned keys_cache:1;       /* $scrapegate_request_digest has been read */
+    unsigned fills_cache:1;      /* it is stored at its end, if it is good */
     unsigned releases_pending:8; /* the end of the answer waits for so many */
     uint32_t rate_delay; /* of limit_rate, which is still due after that wait */
 

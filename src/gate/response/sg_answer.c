@@ -2,6 +2,7 @@
 
 #include "core/base/sg_calendar.h"
 #include "gate/request/sg_header.h"
+#include "gate/request/sg_idempotency_key.h"
 #include "gate/response/sg_input_answer.h"
 #include "gate/response/sg_request_entry.h"
 #include "nginx_hooks/sg_downstream.h"
@@ -130,6 +131,17 @@ sg_answer_price(sg_request_t *req, ngx_buf_t *b)
 }
 
 
+/* The id of the job that an earlier request with this key has started, or NULL. */
+static const char *
+sg_answer_started_job(sg_request_t *req)
+{
+    return req->status == SG_JOB_ALREADY_STARTED
+                   && req->idempotency->claim.job[0]
+               ? req->idempotency->claim.job
+               : NULL;
+}
+
+
 static void
 sg_answer_details(sg_request_t *req, sg_violation_t *violation, ngx_buf_t *b)
 {
@@ -160,6 +172,10 @@ sg_answer_details(sg_request_t *req, sg_violation_t *violation, ngx_buf_t *b)
         }
 
         sg_append(b, "}");
+
+    } else if (sg_answer_started_job(req)) {
+        sg_append(b, ",\"details\":{\"job\":\"%s\"}",
+                  sg_answer_started_job(req));
 
     } else if (req->status == SG_CREDITS_EXHAUSTED) {
         sg_append(b, ",\"details\":{\"resets_at\":\"%s\",\"cost\":%L",
@@ -208,6 +224,10 @@ sg_answer_body(sg_request_t *req, const sg_refusal_t *refusal)
     if (req->status == SG_CREDITS_EXHAUSTED || sg_answer_is_over_max_cost(req))
     {
         sg_answer_price(req, &message);
+    }
+
+    if (sg_answer_started_job(req)) {
+        sg_append(&message, " Its id is %s.", sg_answer_started_job(req));
     }
 
     *message.last = '\0';
@@ -262,7 +282,8 @@ sg_answer_prepare(sg_request_t *req)
 
     if ((refusal->status == NGX_HTTP_TOO_MANY_REQUESTS
          || refusal->status == NGX_HTTP_SERVICE_UNAVAILABLE
-         || req->status == SG_DOMAIN_PAUSED)
+         || req->status == SG_DOMAIN_PAUSED
+         || req->status == SG_REQUEST_IN_PROGRESS)
         && sg_header_set_number(r, "Retry-After",
                                 ngx_max(sg_seconds(req->retry_after), 1))
                != NGX_OK)
@@ -373,7 +394,8 @@ sg_answer_credits(sg_request_t *req)
 static bool
 sg_answer_add_cost(sg_request_t *req)
 {
-    int64_t left, charge = req->has_reservation ? req->charge : 0;
+    int64_t left,
+        charge = req->has_reservation && !req->is_free_repeat ? req->charge : 0;
 
     if (!req->is_scrape || !sg_request_is_verified(req)
         || !sg_request_is_counted(req))

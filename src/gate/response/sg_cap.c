@@ -5,6 +5,7 @@
 #include "gate/response/sg_settle.h"
 #include "nginx_hooks/sg_downstream.h"
 #include "nginx_hooks/sg_headers_in.h"
+#include "nginx_hooks/sg_proxy_cache.h"
 
 
 /* How the client learns that the answer was too long. */
@@ -36,6 +37,12 @@ sg_cap_prepare(sg_request_t *req)
 
     if (req->params && req->params->host.len) {
         req->target = sg_host_text(&req->params->host);
+    }
+
+    /* A 304 that nginx made from its cache would hide the outcome. */
+
+    if (sg_route_reads_answer(req->route)) {
+        sg_proxy_cache_ignore_conditions(r);
     }
 
     if (req->byte_limit == 0 && req->route->job_start == NULL

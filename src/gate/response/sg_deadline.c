@@ -2,6 +2,7 @@
 
 #include "nginx_hooks/sg_downstream.h"
 #include "nginx_hooks/sg_event.h"
+#include "nginx_hooks/sg_proxy_cache.h"
 
 
 #define SG_DEADLINE_RETRY 50
@@ -21,6 +22,14 @@ sg_deadline_expired(ngx_event_t *ev)
     ngx_connection_t   *c = r->connection;
     bool                begun = r->header_sent || req->hold;
     ngx_int_t           rc;
+
+    if (sg_proxy_cache_stop_waiting(r)) {
+        sg_request_debug(req, "the deadline has passed at the cache's lock");
+
+        ngx_http_finalize_request(r, NGX_HTTP_GATEWAY_TIME_OUT);
+        ngx_http_run_posted_requests(c);
+        return;
+    }
 
     /*
      * The backend cannot be dropped now: it has not begun, as during the

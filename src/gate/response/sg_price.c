@@ -6,10 +6,25 @@
 #include "nginx_hooks/sg_shutdown.h"
 
 
+/* The price of a request at so many credits for each of its units. */
+static int64_t
+sg_price_total(sg_request_t *req, int64_t credits)
+{
+    double total = (double) credits * (credits ? req->units : 1);
+
+    /*
+     * A larger cost is lowered to this, so that it cannot overflow and Lua
+     * still counts it exactly.  It is at least the largest balance that can be
+     * set.
+     */
+
+    return total < (double) SG_MAX_BALANCE ? (int64_t) total : SG_MAX_BALANCE;
+}
+
+
 int64_t
 sg_price_quote(sg_request_t *req)
 {
-    double          total;
     ngx_str_t       text = ngx_null_string;
     sg_cost_conf_t *cost = req->route->cost;
     int64_t         credits = cost->credits;
@@ -32,17 +47,9 @@ sg_price_quote(sg_request_t *req)
     }
 
     req->elements = cost->nper && req->params ? req->params->per[0] : 0;
+    req->units = req->params ? req->params->units : 1;
 
-    total = credits && req->params ? (double) credits * req->params->units
-                                   : (double) credits;
-
-    /*
-     * A larger cost is lowered to this, so that it cannot overflow and Lua
-     * still counts it exactly.  It is at least the largest balance that can be
-     * set.
-     */
-
-    return total < (double) SG_MAX_BALANCE ? (int64_t) total : SG_MAX_BALANCE;
+    return sg_price_total(req, credits);
 }
 
 
@@ -90,6 +97,17 @@ sg_price_answer(sg_request_t *req)
         return;
     }
 
+    /* No more was reserved than a scrape costs. */
+
+    if (sg_upstream_is_cached(req->r)
+        && req->priced_by->cost->cached != NGX_CONF_UNSET)
+    {
+        req->cost_stated = 0;
+        req->charge = ngx_min(sg_price_total(req, req->priced_by->cost->cached),
+                              req->cost);
+        return;
+    }
+
     if (req->priced_by->cost->header) {
         h = sg_header_find(&req->r->headers_out.headers,
                            req->priced_by->cost->header);
@@ -133,7 +151,7 @@ sg_price_is_lost(sg_request_t *req)
 
 
 int64_t
-sg_price_charge(sg_request_t *req)
+sg_price_earned(sg_request_t *req)
 {
     if (req->awaits_job_id || sg_price_is_lost(req)) {
         return 0;
@@ -156,4 +174,11 @@ sg_price_charge(sg_request_t *req)
     }
 
     return 0;
+}
+
+
+int64_t
+sg_price_charge(sg_request_t *req)
+{
+    return req->is_free_repeat ? 0 : sg_price_earned(req);
 }

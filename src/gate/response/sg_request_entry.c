@@ -70,6 +70,14 @@ sg_request_note(sg_request_t *req)
         return sg_cstr(req->note);
     }
 
+    if (req->is_free_repeat) {
+        return sg_literal("repeat");
+    }
+
+    if (sg_upstream_is_cached(req->r)) {
+        return sg_literal("cached");
+    }
+
     if (req->broken_off) {
         return sg_literal("broken_off");
     }

@@ -1,5 +1,6 @@
 #include "gate/response/sg_settle.h"
 
+#include "gate/request/sg_idempotency_key.h"
 #include "gate/request/sg_request_egress.h"
 #include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
@@ -108,6 +109,10 @@ sg_settle_lease(sg_request_claim_t *claim, int64_t charge, bool wait)
         sg_lease_set_entry(lease, &entry, true);
     }
 
+    if (lease && claim->admission.claim.repeat && req->idempotency->used) {
+        sg_lease_use_key(lease, req->job_id);
+    }
+
     if (claim->admission.claim.is_free) {
         charge = 0;
     }
@@ -156,13 +161,20 @@ sg_settle(sg_request_t *req, bool wait)
 
     sg_outcome_end(req, false);
 
-    if (!sg_settle_is_due(req)) {
+    if (!sg_settle_is_due(req) || (wait && sg_idempotency_key_awaits_job(req)))
+    {
         return;
     }
 
     if (sg_request_egress_is_open(req)) {
         sg_request_egress_close(req);
         (void) sg_settle_note_egress(req);
+    }
+
+    if (req->idempotency) {
+        req->idempotency->used = req->idempotency->claim.starts_job
+                                     ? req->job_id.len != 0
+                                     : sg_price_earned(req) != 0;
     }
 
     /* A job's start keeps its charge until the job's id has come. */
@@ -199,7 +211,8 @@ static void
 sg_settle_count_cut(sg_request_t *req)
 {
     if (!req->truncated && req->target.len && req->key
-        && req->capped_by->dry_run == SG_DRY_RUN_OFF)
+        && req->capped_by->dry_run == SG_DRY_RUN_OFF
+        && !sg_upstream_is_cached(req->r))
     {
         sg_pauses_count_cut(req->key->workspace, req->target);
     }

@@ -1,10 +1,12 @@
 -- The admit operation of multi_op.lua, for a verified caller.  It charges the
--- caller's windows, and then checks pauses, credits and slots, in that order.
+-- caller's windows, and then checks the Idempotency-Key, pauses, credits and
+-- slots, in that order.
 -- The slots and the credits are all taken, or none.  The windows stay
 -- charged if a later check refuses the request.
 --
--- Needs   clock.lua, windows.lua, credits.lua, charges.lua, slots.lua, wait_list.lua
--- Keys    budget         the caller's windows, as windows.lua stores them
+-- Needs   clock.lua, windows.lua, credits.lua, charges.lua, slots.lua, wait_list.lua, repeats.lua
+-- Keys    repeats        with their ends; only with an Idempotency-Key
+--         budget         the caller's windows, as windows.lua stores them
 --         leases         the workspace's slots in use; see slots.lua
 --         credits        only if the cost is checked; see credits.lua
 --         reservations   likewise
@@ -13,7 +15,8 @@
 --         pauses         likewise; paused hosts, scored by the pause's end
 --         batch          only if batches are configured; see batch_heartbeat.lua
 -- Values  SG_ADMIT_VALUES in sg_script_values.h
--- Reply   SG_ADMIT_REPLY, and then the report of windows.lua
+-- Reply   SG_ADMIT_REPLY, and then the report of windows.lua.  After that comes
+--         the id of a job that the Idempotency-Key has started, if any.
 
 -- Caches that last for one multi-op call.  No other command runs meanwhile and
 -- "now" does not move, so they stay right as long as each operation updates or
@@ -170,10 +173,12 @@ local function left_without_reservations(credits, monthly, day)
     return covered + account.added - account.used
 end
 
-local function admit(values, budget, leases, credits, reservations, ceilings, wait_list, pauses,
-                     batch_running)
+local function admit(values, ...)
     local SG_ADMIT_VALUES, at =
         unpack_from(SG_ADMIT_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
+    local repeats = repeat_claim ~= '' and open_repeats(...)
+    local budget, leases, credits, reservations, ceilings, wait_list, pauses, batch_running =
+        select(repeats and 3 or 1, ...)
     local outcome, in_use, left, wait = SG_ADMIT_PASSED, SG_UNKNOWN, SG_UNKNOWN, 0
     local resets_at, spare, entries = 0, 0, 0
     local report, charged, key_left, key_unreserved = '', true, SG_UNKNOWN, nil
@@ -191,6 +196,16 @@ local function admit(values, budget, leases, credits, reservations, ceilings, wa
         wait_list, pauses, batch_running = credits, reservations, ceilings
     elseif ceiling_ids == '' then
         wait_list, pauses, batch_running = ceilings, wait_list, pauses
+    end
+
+    local by_key, key_wait, job = SG_ADMIT_PASSED, 0, nil
+
+    if repeats and charged then
+        by_key, key_wait, job = repeats.check(repeat_claim, reservations)
+
+        if by_key == SG_ADMIT_FREE_REPEAT then
+            cost, reserved = 0, '0'
+        end
     end
 
     if monthly >= 0 and charged then
@@ -211,6 +226,8 @@ local function admit(values, budget, leases, credits, reservations, ceilings, wa
 
     if not charged then
         outcome = SG_ADMIT_OVER_RATE
+    elseif by_key ~= SG_ADMIT_PASSED and by_key ~= SG_ADMIT_FREE_REPEAT then
+        outcome, wait, report = by_key, key_wait or 0, report .. (job or '')
     elseif wait > 0 then
         outcome = SG_ADMIT_PAUSED
     elseif key_unreserved and key_unreserved < cost then
@@ -255,6 +272,11 @@ local function admit(values, budget, leases, credits, reservations, ceilings, wa
         reserve(credits, reservations, holder_of(lease, ceiling_ids), reserved, digits[now + ttl])
         account.balance, account.reserved = account.balance - cost, account.reserved + cost
         left = left - cost
+
+        if repeats then
+            repeats.begin(repeat_claim, lease, holder_of(lease, ceiling_ids) .. ' ' .. reserved)
+            outcome = by_key
+        end
     end
 
     return pack(SG_ADMIT_REPLY_FORMAT, SG_ADMIT_REPLY) .. report

@@ -13,6 +13,8 @@
 --         recent charges   likewise
 --         ceilings         only with ceiling_ids; see charges.lua
 --         journal          only with an entry; likewise
+--         repeats          with their ends; only to settle a scrape that has an
+--                          Idempotency-Key; see repeats.lua
 -- Values  SG_RELEASE_VALUES, SG_SETTLE_VALUES or SG_REFUND_VALUES in
 --         sg_script_values.h; then SG_NOTIFY_VALUES if there is a wait list
 -- Reply   as sg_release_reply_e
@@ -86,6 +88,8 @@ local function settle(values, leases, credits, reservations, ...)
     local SG_SETTLE_VALUES, at =
         unpack_from(SG_SETTLE_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
     local keys, amount, made, earlier = { ... }, charged + 0, true, nil
+    local repeat_ends = repeat_end ~= '' and table.remove(keys)
+    local repeats = repeat_ends and open_repeats(table.remove(keys), repeat_ends)
     local journal = entry ~= '' and table.remove(keys)
     local ceilings = ceiling_ids ~= '' and table.remove(keys)
     local recent_charges = input >= 0 and table.remove(keys)
@@ -94,6 +98,10 @@ local function settle(values, leases, credits, reservations, ...)
     -- This comes first because it may fail.  If the reservation were gone by
     -- then, the retry would charge nothing.
     free_slots(leases, lease, slots, keys[1], values, at)
+
+    if repeats and repeats.settle(lease, repeat_end) then
+        amount, charged = 0, '0'
+    end
 
     local name = holder_of(lease, ceiling_ids) .. ' ' .. cost
     local live = call('ZREM', reservations, name) == 1

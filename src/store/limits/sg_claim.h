@@ -9,6 +9,7 @@
 #include "core/inspect/sg_host.h"
 #include "core/limits/sg_window.h"
 #include "core/shm/sg_lease_table.h"
+#include "store/limits/sg_repeats.h"
 #include "store/penalties/sg_blocks.h"
 #include "store/sg_layout.h"
 
@@ -54,6 +55,9 @@ typedef struct {
     int64_t           cost;
     int64_t           concurrency;
 
+    /* its Idempotency-Key, or NULL; checked after the windows; needs "reserve" */
+    sg_repeat_claim_t *repeat;
+
     /* in the workspace's queue */
     bool               yields; /* requests that do not yield go before it */
     sg_lease_record_t *place;  /* in the wait list, while it is there */
@@ -69,6 +73,7 @@ typedef struct {
     bool slots_kept;    /* it has passed, and Redis keeps more for this node */
     bool credits_reserved;  /* they are too few, but only for reservations */
     bool over_ceiling;      /* it is the key's credits that are too few */
+    bool is_free_repeat;    /* it has passed, and its lease reserves nothing */
     uint64_t   retry_after; /* ms */
     sg_quota_t quota;
     int64_t    in_use;      /* slots of the workspace, or SG_UNKNOWN */

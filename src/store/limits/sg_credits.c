@@ -3,6 +3,7 @@
 #include "core/base/sg_assert.h"
 #include "core/base/sg_calendar.h"
 #include "store/history/sg_history.h"
+#include "store/limits/sg_repeats.h"
 #include "store/sg_node.h"
 
 #include <inttypes.h>
@@ -177,6 +178,7 @@ sg_credits_forget(sg_store_call_t *call, sg_str_t workspace)
 {
     return sg_store_call_send(call, &sg_balance_script, workspace,
                               SG_CREDIT_KEYS
-                              " ceilings changes " SG_HISTORY_KEY_NAMES,
+                              " ceilings changes " SG_HISTORY_KEY_NAMES
+                              " " SG_REPEATS_KEY_NAMES,
                               json_pack("[iis]", 0, 0, "forget"));
 }

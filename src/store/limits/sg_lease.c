@@ -86,6 +86,7 @@ void
 sg_lease_free(sg_lease_t *lease)
 {
     sg_lease_drop_entry(lease);
+    ngx_free(lease->job);
     sg_free_list_put(&sg_free_leases, lease);
 }
 
@@ -119,6 +120,7 @@ sg_lease_open(const sg_claim_t *claim)
 
     lease->record->slots = sg_claim_slots(claim);
     lease->record->metered = claim->reserve;
+    lease->record->keyed = claim->repeat != NULL;
 
     if (claim->reserve) {
         lease->record->cost = claim->cost;
@@ -211,6 +213,17 @@ sg_lease_set_entry(sg_lease_t *lease, const sg_history_entry_t *entry,
 }
 
 
+void
+sg_lease_use_key(sg_lease_t *lease, sg_str_t job)
+{
+    lease->record->key_used = 1;
+
+    if (job.len) {
+        lease->job = strndup((const char *) job.data, job.len);
+    }
+}
+
+
 /*
  * In an outage, one record collects all the charges of a workspace.  Returns
  * true if this lease's has gone there.  The zone is locked.
@@ -242,8 +255,8 @@ sg_lease_encode_release(sg_redis_call_t *call, sg_command_t *cmd)
 {
     sg_lease_t *lease = sg_container(call, sg_lease_t, release);
 
-    sg_release_encode(lease->record, sg_view(lease->entry), lease->resets_at,
-                      cmd);
+    sg_release_encode(lease->record, sg_view(lease->entry), lease->job,
+                      lease->resets_at, cmd);
 
     return true;
 }

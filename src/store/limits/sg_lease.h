@@ -28,6 +28,7 @@ struct sg_lease_s {
     sg_waiter_t       *waiter; /* for the release */
     sg_lease_record_t *record;
     ngx_str_t          entry; /* for the history, in memory of its own */
+    char              *job;   /* see sg_lease_use_key(); likewise, or NULL */
     int64_t     resets_at; /* the end of the period in which it began, or 0 */
     bool        in_redis;  /* Redis may know it */
     bool        held;      /* a request holds it */
@@ -67,6 +68,12 @@ void sg_lease_set_input(sg_lease_t *lease, uint64_t input_id);
  */
 void sg_lease_set_entry(sg_lease_t *lease, const sg_history_entry_t *entry,
                         bool counts);
+
+/*
+ * Before its release: the scrape has earned a charge under its Idempotency-Key,
+ * or has started the job of that id.  The id is not in shared memory either.
+ */
+void sg_lease_use_key(sg_lease_t *lease, sg_str_t job);
 
 /*
  * Frees the slots and turns the reservation into that charge.  The lease must

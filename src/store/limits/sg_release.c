@@ -5,6 +5,7 @@
 #include "jobs/sg_task.h"
 #include "store/limits/sg_ceilings.h"
 #include "store/limits/sg_multi_op.h"
+#include "store/limits/sg_repeats.h"
 #include "store/sg_layout.h"
 #include "store/sg_node.h"
 
@@ -62,6 +63,10 @@ sg_release_add_keys(const sg_lease_record_t *record, sg_str_t entry,
     if (entry.len) {
         sg_layout_plain_key(cmd, tag, "journal");
     }
+
+    if (record->keyed) {
+        sg_repeats_add_keys(cmd, tag);
+    }
 }
 
 
@@ -81,9 +86,9 @@ sg_release_pack_slot(u_char *p, const sg_lease_record_t *record)
 
 static u_char *
 sg_release_pack_settlement(u_char *p, const sg_lease_record_t *record,
-                           sg_str_t entry, int64_t resets_at)
+                           sg_str_t entry, const char *job, int64_t resets_at)
 {
-    u_char ids[SG_CEILINGS_TEXT_SIZE];
+    u_char ids[SG_CEILINGS_TEXT_SIZE], repeat[SG_REPEAT_TEXT_SIZE];
 
     sg_settle_values_t values = {
         .lease = record->serial,
@@ -95,6 +100,7 @@ sg_release_pack_settlement(u_char *p, const sg_lease_record_t *record,
         .day = record->billing_day,
         .checked_from = record->local_only ? 0 : resets_at,
         .ceiling_ids = sg_ceiling_ids_text(record->ceiling_id, ids),
+        .repeat_end = sg_repeats_end_text(record, job, repeat),
         .requests = record->requests,
         .entry = entry,
     };
@@ -150,7 +156,7 @@ sg_release_pack_notice(u_char *p, const sg_lease_record_t *record)
 
 void
 sg_release_encode(const sg_lease_record_t *record, sg_str_t entry,
-                  int64_t resets_at, sg_command_t *cmd)
+                  const char *job, int64_t resets_at, sg_command_t *cmd)
 {
     u_char     operation[SG_OPERATION_SIZE + SG_HISTORY_ENTRY_SIZE];
     u_char    *p = operation + SG_OPERATION_HEADER_SIZE;
@@ -168,7 +174,7 @@ sg_release_encode(const sg_lease_record_t *record, sg_str_t entry,
 
     } else if (record->metered) {
         operation[0] = SG_OPERATION_SETTLE;
-        p = sg_release_pack_settlement(p, record, entry, resets_at);
+        p = sg_release_pack_settlement(p, record, entry, job, resets_at);
 
     } else {
         operation[0] = SG_OPERATION_RELEASE;

@@ -9,8 +9,8 @@
 #include "redis/sg_command.h"
 
 
-/* "entry" and "resets_at" are the lease's. */
+/* "entry", "job" and "resets_at" are the lease's. */
 void sg_release_encode(const sg_lease_record_t *record, sg_str_t entry,
-                       int64_t resets_at, sg_command_t *cmd);
+                       const char *job, int64_t resets_at, sg_command_t *cmd);
 
 #endif

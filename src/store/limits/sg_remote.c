@@ -95,6 +95,10 @@ sg_remote_add_keys(const sg_claim_t *claim, sg_command_t *cmd)
     u_char   id[2 * SG_ID_MAX + 1], *end = sg_put(id, claim->key->id);
     sg_str_t tag = claim->key->workspace->id;
 
+    if (claim->repeat) {
+        sg_repeats_add_keys(cmd, tag);
+    }
+
     if (claim->budget) {
         end = ngx_sprintf(end, "/%V", &claim->budget->name);
     }
@@ -158,17 +162,21 @@ static void
 sg_remote_encode_caller(sg_admit_call_t *admit, const sg_claim_t *claim,
                         sg_command_t *cmd)
 {
-    u_char            ids[SG_CEILINGS_TEXT_SIZE], limits[SG_CEILINGS_TEXT_SIZE];
-    u_char            asked[SG_QUEUE_ASKED_SIZE];
-    u_char            operation[SG_OPERATION_SIZE + sizeof(asked)];
-    u_char           *p = operation;
-    ngx_uint_t        before = cmd->nkeys;
+    u_char     ids[SG_CEILINGS_TEXT_SIZE], limits[SG_CEILINGS_TEXT_SIZE];
+    u_char     asked[SG_QUEUE_ASKED_SIZE], repeat[SG_REPEAT_TEXT_SIZE];
+    u_char     operation[SG_OPERATION_SIZE + sizeof(asked) + sizeof(repeat)];
+    u_char    *p = operation;
+    ngx_uint_t before = cmd->nkeys;
     sg_admit_values_t values = sg_remote_values(admit, claim);
 
     if (claim->priced && claim->key->ceilings) {
         values.ceiling_ids = sg_ceilings_ids(claim->key->ceilings, ids);
         values.ceiling_limits = sg_ceilings_limits(claim->key->ceilings,
                                                    limits);
+    }
+
+    if (claim->repeat) {
+        values.repeat_claim = sg_repeats_claim_text(claim->repeat, repeat);
     }
 
     if (claim->slots) {
@@ -330,6 +338,9 @@ sg_remote_make_verdict(const sg_admit_reply_t *reply, sg_verdict_t *verdict)
         [SG_ADMIT_CREDITS_RESERVED] = SG_CREDITS_EXHAUSTED,
         [SG_ADMIT_NO_KEY_CREDITS] = SG_CREDITS_EXHAUSTED,
         [SG_ADMIT_KEY_CREDITS_RESERVED] = SG_CREDITS_EXHAUSTED,
+        [SG_ADMIT_IN_PROGRESS] = SG_REQUEST_IN_PROGRESS,
+        [SG_ADMIT_KEY_MISMATCH] = SG_IDEMPOTENCY_MISMATCH,
+        [SG_ADMIT_JOB_STARTED] = SG_JOB_ALREADY_STARTED,
     };
 
     int64_t outcome = reply->outcome;
@@ -340,6 +351,7 @@ sg_remote_make_verdict(const sg_admit_reply_t *reply, sg_verdict_t *verdict)
                                 || outcome == SG_ADMIT_KEY_CREDITS_RESERVED;
     verdict->over_ceiling = outcome == SG_ADMIT_NO_KEY_CREDITS
                             || outcome == SG_ADMIT_KEY_CREDITS_RESERVED;
+    verdict->is_free_repeat = outcome == SG_ADMIT_FREE_REPEAT;
     verdict->in_use = reply->in_use;
     verdict->spare = reply->spare;
     verdict->slots_kept = reply->entries > 0;
@@ -364,6 +376,11 @@ sg_remote_read(const sg_claim_t *claim, sg_lease_t *lease,
 
     if (claim->rates && outcome != SG_ADMIT_LOCKED_OUT) {
         nwindows = claim->rates->n;
+    }
+
+    if (outcome == SG_ADMIT_JOB_STARTED) {
+        sg_repeats_take_job(claim->repeat, &report,
+                            2 * nwindows * sizeof(double));
     }
 
     if (outcome >= SG_ADMIT_OUTCOMES
@@ -437,6 +454,10 @@ sg_remote_done(sg_redis_call_t *call, redisReply *raw)
 
     if (lease && reply.outcome == SG_ADMIT_OUTCOMES) {
         lease->in_redis = call->sent;
+
+    } else if (lease && reply.outcome == SG_ADMIT_FREE_REPEAT) {
+        lease->in_redis = true;
+        lease->record->cost = 0;
 
     } else if (lease) {
         lease->in_redis = reply.outcome == SG_ADMIT_PASSED;

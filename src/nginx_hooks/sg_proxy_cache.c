@@ -1,0 +1,115 @@
+#include "nginx_hooks/sg_proxy_cache.h"
+
+#include "nginx_hooks/sg_upstream.h"
+
+
+void
+sg_proxy_cache_ignore_conditions(ngx_http_request_t *r)
+{
+    /* A backend still gets them, from the list of headers. */
+
+    r->headers_in.if_match = NULL;
+    r->headers_in.if_none_match = NULL;
+    r->headers_in.if_modified_since = NULL;
+    r->headers_in.if_unmodified_since = NULL;
+}
+
+
+#if (NGX_HTTP_CACHE)
+
+/* The module is found by its name, since nginx may be built without it. */
+bool
+sg_proxy_cache_is_on(ngx_conf_t *cf)
+{
+    ngx_module_t            **module;
+    ngx_http_upstream_conf_t *conf;
+
+    for (module = cf->cycle->modules; *module; module++) {
+        if (ngx_strcmp((*module)->name, "ngx_http_proxy_module") == 0) {
+            conf = ngx_http_conf_get_module_loc_conf(cf, (**module));
+
+            return conf->cache > 0 && conf->buffering;
+        }
+    }
+
+    return false;
+}
+
+
+bool
+sg_proxy_cache_stop_waiting(ngx_http_request_t *r)
+{
+    ngx_http_cache_t *c = r->cache;
+
+    if (c == NULL || !c->waiting || !c->wait_event.timer_set) {
+        return false;
+    }
+
+    ngx_del_timer(&c->wait_event);
+
+    c->waiting = 0;
+    r->main->blocked--;
+    r->write_event_handler = ngx_http_request_empty_handler;
+
+    return true;
+}
+
+
+bool
+sg_proxy_cache_defer(ngx_http_request_t *r)
+{
+    if (!sg_upstream_is_live(r) || !r->upstream->cacheable
+        || !r->upstream->buffering || r->cache == NULL || r->cache->updated)
+    {
+        return false;
+    }
+
+    /* nginx neither stores nor frees an entry that it takes for updated. */
+
+    r->cache->updated = 1;
+    sg_upstream_watch_end(r);
+
+    return true;
+}
+
+
+/* What is not stored here is freed by nginx, right after. */
+void
+sg_proxy_cache_finish(ngx_http_request_t *r, bool store)
+{
+    r->cache->updated = 0;
+
+    if (store && r->upstream->cacheable) {
+        ngx_http_file_cache_update(r, r->upstream->pipe->temp_file);
+    }
+}
+
+#else
+
+bool
+sg_proxy_cache_is_on(ngx_conf_t *cf)
+{
+    return false;
+}
+
+
+bool
+sg_proxy_cache_stop_waiting(ngx_http_request_t *r)
+{
+    return false;
+}
+
+
+bool
+sg_proxy_cache_defer(ngx_http_request_t *r)
+{
+    return false;
+}
+
+
+void
+sg_proxy_cache_finish(ngx_http_request_t *r, bool store)
+{
+}
+
+#endif
