@@ -233,3 +233,12 @@ def test_a_use_is_noted_by_the_lookup_alone(admin, redis):
     assert redis.calls("hset") == before
     assert redis.client.hvals("sg:{~accounts}:v1:keys") == stored == ['shop {"id":"k"}']
     assert admin.get("/workspaces/shop/keys?details=yes").status == 400
+
+
+def test_a_full_redis_still_finds_keys(admin, redis):
+    key = admin.customer("shop")
+    admin.gate.expect("OOM", "[Rr]edis")
+    redis.client.config_set("maxmemory", 1)
+    assert admin.gate.get(key=key).code == 200
+    redis.client.config_set("maxmemory", 0)
+    assert redis.client.hlen("sg:{~accounts}:v1:keys:used") == 0

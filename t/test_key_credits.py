@@ -157,3 +157,10 @@ def test_backends_jobs(start_jobs, scraper, redis):
     state.update(status="completed", pages=4)
     wait_for(lambda: credits(gate) == (8, 0, 17), "the charges")
     assert gate.post({}, "/start").code == 200
+
+
+def test_no_node_decides_for_such_a_key_without_redis(start, redis):
+    gate = start(redis=redis.url, accounts=accounts(key={"monthly_credits": 10}))
+    gate.expect("[Rr]edis")
+    redis.stop()
+    assert [gate.get(key=key).code for key in (KEY, SECOND_KEY)] == ["GATE_UNAVAILABLE", 200]

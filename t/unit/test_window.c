@@ -147,3 +147,45 @@ TEST(a_copy_of_a_window_ignores_stale_reports)
     sg_window_merge(&copy, (sg_window_t){ 9, 1001 }, 100, 999);
     assert_memory_equal(&copy, (&(sg_window_t){ 1, 1097 }), sizeof(copy));
 }
+
+
+static sg_rates_t
+rates_of(const char *text)
+{
+    sg_rates_t rates = { 0 };
+
+    for (sg_str_t rest = sg_cstr(text); rest.len;) {
+        assert_null(sg_rates_add(&rates, sg_str_cut(&rest, ' ')));
+    }
+
+    return rates;
+}
+
+
+TEST(rates_are_narrowed_only_where_they_pass_a_bound)
+{
+    static const char *const cases[][3] = {
+        /* the rates, the bounds, and the narrowed rates */
+        { "50/1s", "500/10s", "50/1s" },
+        { "500/1d", "500/10s", "500/1d" },
+        { "51/1s", "500/10s", "51/1s 500/10s" },
+        { "126/3s", "500/10s", "126/3s 500/10s" },
+        { "501/1d", "500/10s", "501/1d 500/10s" },
+        { "9/1s 9/1m", "5/1s 600/1h", "5/1s 9/1m" },
+        { "1000000000/1ms", "1000000000/366d",
+          "1000000000/1ms 1000000000/366d" },
+        { "9/1s 9/2s 9/3s 9/4s 9/5s 9/6s 9/7s 9/8s", "1/1m", "1/1m" },
+    };
+
+    for (size_t i = 0; i < sg_countof(cases); i++) {
+        sg_rates_t rates = rates_of(cases[i][0]);
+        sg_rates_t bounds = rates_of(cases[i][1]);
+        sg_rates_t narrowed = rates_of(cases[i][2]);
+
+        assert_int_equal(sg_rates_within(&rates, &bounds),
+                         strcmp(cases[i][0], cases[i][2]) == 0);
+
+        sg_rates_narrow(&rates, &bounds);
+        assert_memory_equal(&rates, &narrowed, sizeof(rates));
+    }
+}

@@ -48,11 +48,12 @@ sg_max_cost_read(sg_request_t *req)
 static bool
 sg_price_is_bounded(sg_route_conf_t *route)
 {
-    if (route->job_start) {
-        return route->job_start->cost.len == 0 || route->cost->nper;
+    if (route->cost->header) {
+        return false;
     }
 
-    return route->cost->header == NULL;
+    return route->job_start == NULL || route->job_start->cost.len == 0
+           || route->cost->nper;
 }
 
 
