@@ -224,6 +224,14 @@ def test_the_bounds(admin, redis):
     )
 
 
+def test_large_keys_come_in_short_pages(admin):
+    owner, names = manager(admin), [f"n{n:02}" for n in range(20)]
+    for name in names:
+        assert owner.make(id=name, scopes=["s" * 64] * 120).status == 201
+    pages = [[key["id"] for key in page] for page in owner.pages()]
+    assert pages == [["k", *names[:9]], names[9:18], names[18:]]
+
+
 def test_a_use_is_noted_by_the_lookup_alone(admin, redis):
     gate, key = admin.gate, admin.customer("shop")
     stored = redis.client.hvals("sg:{~accounts}:v1:keys")

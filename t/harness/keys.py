@@ -10,7 +10,14 @@ class Manager:
         self.gate, self.key = gate, key
 
     def list(self):
-        return {key["id"]: key for key in self.gate.get(KEYS, self.key).json["keys"]}
+        return {key["id"]: key for page in self.pages() for key in page}
+
+    def pages(self):
+        cursor = ""
+        while cursor is not None:
+            page = self.gate.get(f"{KEYS}?cursor={cursor}", self.key).json
+            cursor = page["next"]
+            yield page["keys"]
 
     def make(self, **fields):
         return self.gate.post(fields, KEYS, key=self.key)

@@ -11,6 +11,9 @@
 /* The items that registry.lua's list_keys() gives for each key. */
 #define SG_LISTED_ITEMS 4
 
+/* A customer's page ends after so many bytes, so that it holds no worker up. */
+#define sg_page_bytes(api) ((api)->manager ? 65536 : INT32_MAX)
+
 #define sg_listed_keys(api) json_object_get((api)->answer, "keys")
 
 
@@ -63,10 +66,16 @@ sg_keys_of_file(sg_api_t *api, const sg_workspace_t *ws, json_t *items)
 static void
 sg_keys_of_registry(sg_api_t *api, json_t *items)
 {
-    size_t i;
+    size_t i, bytes = 0;
 
     for (i = SG_REGISTRY_DATA; i < sg_api_result_count(api);
          i += SG_LISTED_ITEMS) {
+        if (bytes > sg_page_bytes(api)) {
+            api->limit = json_array_size(items);
+        }
+
+        bytes += sg_api_text(api, i + 1).len;
+
         (void) json_array_append_new(
             items, sg_listed_key(
                        api, sg_api_text(api, i), sg_api_text(api, i + 1),
@@ -102,8 +111,9 @@ sg_admin_keys_list(sg_api_t *api)
     }
 
     return sg_admin_registry_call(api, "list_keys",
-                                  json_pack("[s%I]", sg_packed(api->cursor),
-                                            (json_int_t) api->limit + 1));
+                                  json_pack("[s%Ii]", sg_packed(api->cursor),
+                                            (json_int_t) api->limit + 1,
+                                            sg_page_bytes(api)));
 }
 
 

@@ -118,15 +118,24 @@ function operations.remove_keys(with_workspace)
 end
 
 -- Lists the keys whose ids come after "after".  Reply: each one's digest, JSON,
--- and when it was added and last used, or 0.
-function operations.list_keys(after, limit)
-    local reply = { SG_REGISTRY_DONE, 0 }
+-- and when it was added and last used, or 0.  The list ends early with the
+-- first key that follows more than "max_bytes" of JSON.
+function operations.list_keys(after, limit, max_bytes)
+    local reply, bytes = { SG_REGISTRY_DONE, 0 }, 0
 
     for _, name in ipairs(names_between(' ' .. after .. '!', '!', limit)) do
+        local text = text_of(name)
+
         reply[#reply + 1] = digest_of(name)
-        reply[#reply + 1] = text_of(name)
+        reply[#reply + 1] = text
         reply[#reply + 1] = tonumber(call('HGET', created, digest_of(name)) or 0)
         reply[#reply + 1] = tonumber(call('HGET', used, digest_of(name)) or 0)
+
+        if bytes > tonumber(max_bytes) then
+            break
+        end
+
+        bytes = bytes + #text
     end
 
     return reply
