@@ -561,7 +561,7 @@ components:
           properties:
             code:
               enum: [INVALID_BODY, VALIDATION_FAILED, TOKEN_INVALID, TOKEN_INSUFFICIENT,
-                     WORKSPACE_SUSPENDED, NOT_FOUND, METHOD_NOT_ALLOWED, DEFINED_IN_FILE, STATE_CONFLICT,
+                     WORKSPACE_SUSPENDED, WORKSPACE_EXPIRED, NOT_FOUND, METHOD_NOT_ALLOWED, DEFINED_IN_FILE, STATE_CONFLICT,
                      REQUEST_TOO_LARGE, CONCURRENCY_LIMIT_EXCEEDED, GATE_UNAVAILABLE]
             message: {type: string}
             details: {type: object, required: [field], properties: {field: {type: string}}}
@@ -576,14 +576,14 @@ components:
         runner: {type: boolean, description: Whether one is alive; only if the gate has a route for jobs}
         unknown_plan:
           type: object
-          description: The workspaces in Redis whose plan the accounts file lacks; only if there are any
+          description: The workspaces in Redis whose plan or next plan the accounts file lacks; only if there are any
           required: [count]
           properties:
             count: *count
             workspaces:
               type: array
               description: The first 20 by id; only with the admin's token
-              items: {type: object, required: [id, plan], properties: {id: {type: string}, plan: {type: string}}}
+              items: {type: object, required: [id], properties: {id: {type: string}, plan: {type: string}, next_plan: {type: string}}}
 
     Limits:
       type: object
@@ -592,6 +592,8 @@ components:
         concurrency: *count
         rate: &rates {type: array, items: {type: string}}
         monthly_credits: &optional {type: [integer, "null"], minimum: 0}
+        workspace_rate: *rates
+        overage_credits: *count
         max_batch_size: *count
         running_jobs: *count
         storage_bytes: *optional
@@ -615,6 +617,11 @@ components:
         running_jobs: *optional
         storage_bytes: *optional
         billing_day: {type: [integer, "null"], minimum: 1, maximum: 31}
+        workspace_rate: {$ref: "#/components/schemas/Rates"}
+        overage_credits: *optional
+        expires: {type: [string, "null"], description: "The end of its trial, as an RFC 3339 time or date"}
+        next_plan: {type: [string, "null"], description: Its plan from next_plan_at on; null cancels the change}
+        next_plan_at: {type: [string, "null"], description: The end of the running period if next_plan comes without it}
         suspended: {type: [boolean, "null"]}
         allow_domains: &domains {type: [array, string, "null"], items: {type: string}, maxItems: 1000}
         deny_domains: *domains
@@ -678,6 +685,8 @@ components:
         used: *count
         reserved: *count
         remaining: *count
+        overage: {type: integer, description: Used past the limit; only with overage_credits}
+        overage_limit: {type: integer, description: Those overage_credits}
         period_start: *time
         resets_at: *time
 
@@ -705,6 +714,11 @@ components:
         workspace: {type: string}
         plan: {type: string}
         suspended: {type: boolean}
+        expires: *time
+        expired: {type: boolean, description: Only if it is true}
+        next_plan: {type: string}
+        next_plan_at: *time
+        workspace_rate: *rates
         rate: *rates
         max_batch_size: *count
         jobs: {type: object, required: [limit, running], properties: {limit: *count, running: *count}}

@@ -118,6 +118,8 @@ struct sg_api_s {
     /* What steps pass on to later steps.  Times are in ms. */
     sg_search_t          *search;
     const sg_workspace_t *workspace;
+    json_t               *stored; /* its fields before a write, or NULL */
+    sg_str_t              stored_text;
     int64_t               credits_to_add;
     int64_t               lease_ttl;   /* 0 frees the API lease */
     int64_t               next_offset; /* of the next page */

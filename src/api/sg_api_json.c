@@ -19,13 +19,22 @@ sg_api_time_json(uint64_t left)
 
 
 json_t *
+sg_api_date_json(int64_t time)
+{
+    char text[SG_TIME_TEXT_SIZE];
+
+    return time == INT64_MAX ? NULL : json_string(sg_time_text(time, text));
+}
+
+
+json_t *
 sg_api_rates_json(const sg_rates_t *rates)
 {
     char    text[SG_RATE_TEXT_SIZE];
     size_t  i;
-    json_t *list = json_array();
+    json_t *list = rates ? json_array() : NULL;
 
-    for (i = 0; i < rates->n; i++) {
+    for (i = 0; list && i < rates->n; i++) {
         (void) json_array_append_new(
             list, json_string(sg_rate_text(rates->rate[i], text)));
     }

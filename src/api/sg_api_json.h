@@ -15,7 +15,10 @@
  */
 json_t *sg_api_time_json(uint64_t left);
 
-/* An array of texts such as "500/10s". */
+/* A time in seconds since 1970, or NULL for INT64_MAX, which never comes. */
+json_t *sg_api_date_json(int64_t time);
+
+/* An array of texts such as "500/10s", or NULL for NULL. */
 json_t *sg_api_rates_json(const sg_rates_t *rates);
 
 /*

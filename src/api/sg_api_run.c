@@ -17,6 +17,7 @@ sg_api_cleanup(void *data)
     sg_arena_free(&api->arena);
     json_decref(api->body);
     json_decref(api->answer);
+    json_decref(api->stored);
     json_decref(api->task);
     json_decref(api->options);
     json_decref(api->deliveries);

@@ -28,20 +28,26 @@ sg_run_runner(const sg_subcommand_t *sub, json_t *options)
 #define SG_LIMITS                                                              \
     SG_DOMAINS                                                                 \
     "concurrency# rate* monthly-credits# max-batch-size# running-jobs# "       \
-    "storage-bytes# billing-day# metadata* webhook"
+    "storage-bytes# billing-day# metadata* webhook "                           \
+    "workspace-rate* overage-credits# expires next-plan next-plan-at"
 
 #define SG_LIMITS_HELP                                                         \
     "\n"                                                                       \
     "  --plan PLAN           one of \"scrapegate plan list\"\n"                \
-    "  --concurrency N       this and the next five override the plan\n"       \
+    "  --concurrency N       this and the next seven override the plan\n"       \
     "  --rate RATE           such as 500/10s; may be repeated\n"               \
+    "  --workspace-rate RATE the same, for all of its keys together\n"         \
     "  --monthly-credits N\n"                                                  \
+    "  --overage-credits N   may be used past the balance\n"                   \
     "  --max-batch-size N\n"                                                   \
     "  --running-jobs N\n"                                                     \
     "  --storage-bytes N\n"                                                    \
     "  --metadata NAME=TEXT  your own id for it; may be repeated\n"            \
     "  --webhook URL         where its own events go\n"                        \
     SG_DOMAINS_HELP                                                            \
+    "  --expires TIME        the end of a trial, such as 2030-01-31\n"         \
+    "  --next-plan PLAN      its plan from the next period on\n"               \
+    "  --next-plan-at TIME   another time for that\n"                          \
     "  --billing-day DAY     1 to 31\n"
 
 #define SG_TTL_HELP                                                            \
@@ -94,7 +100,8 @@ const sg_subcommand_t  sg_subcommands[] = {
     { "plan list", "", "", "list the plans of the accounts file",
       NULL,
       "--json", SG_LIST("plans", "plans",
-          "id concurrency rate monthly_credits max_batch_size") },
+          "id concurrency rate monthly_credits max_batch_size overage_credits "
+          "workspace_rate") },
 
     { "workspace list", "", "", "list the workspaces",
       NULL,

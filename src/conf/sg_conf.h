@@ -85,6 +85,7 @@ typedef struct {
     size_t                    nper;
     sg_field_t                per[SG_MAX_PER];
     char                     *header;
+    uint64_t                  every; /* ms; 0: it is charged once */
     sg_conf_line_t            line;
 } sg_cost_conf_t;
 

@@ -31,6 +31,14 @@ sg_cost_option(ngx_conf_t *cf, sg_cost_conf_t *cost, ngx_str_t *arg)
         return sg_arg_field(cf, &value, &cost->per[cost->nper++]);
     }
 
+    if (sg_arg_option(arg, "every=", &value)) {
+        if (!sg_arg_time(&value, &cost->every) || cost->every < 1000) {
+            return sg_arg_invalid(cf, arg, "it must be a time of 1s or more");
+        }
+
+        return NGX_CONF_OK;
+    }
+
     if (sg_arg_option(arg, "header=", &value) && sg_id_valid(sg_view(value))) {
         cost->header = (char *) value.data;
         return NGX_CONF_OK;
@@ -48,8 +56,9 @@ sg_cost_option(ngx_conf_t *cf, sg_cost_conf_t *cost, ngx_str_t *arg)
         return NGX_CONF_OK;
     }
 
-    return sg_arg_invalid(
-        cf, arg, "it must be rendered=N, cached=N, per=FIELD or header=NAME");
+    return sg_arg_invalid(cf, arg,
+                          "it must be rendered=N, cached=N, per=FIELD, "
+                          "header=NAME or every=TIME");
 }
 
 

@@ -79,6 +79,14 @@ sg_gate_check_without_redis(ngx_conf_t *cf, sg_gate_conf_t *gate)
         return sg_conf_error_at(cf, gate->accounts_line, (char *) cause);
     }
 
+    if (gate->store.accounts && gate->store.accounts->undated) {
+        ngx_sprintf(cause,
+                    "the \"next_plan\" of workspace \"%V\" needs "
+                    "\"next_plan_at\", or \"scrapegate_redis\"%Z",
+                    &gate->store.accounts->undated->id);
+        return sg_conf_error_at(cf, gate->accounts_line, (char *) cause);
+    }
+
     if (gate->history_line.file) {
         return sg_conf_error_at(
             cf, gate->history_line,

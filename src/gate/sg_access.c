@@ -7,6 +7,7 @@
 #include "gate/request/sg_keys.h"
 #include "gate/response/sg_deadline.h"
 #include "gate/response/sg_outcome.h"
+#include "gate/response/sg_session.h"
 #include "gate/response/sg_settle.h"
 #include "gate/sg_decision.h"
 #include "nginx_hooks/sg_phases.h"
@@ -43,6 +44,7 @@ sg_access_end(sg_request_t *req)
 {
     sg_access_cancel(req);
     sg_deadline_stop(req);
+    sg_session_stop(req);
     sg_settle_close(req);
 }
 

@@ -13,6 +13,7 @@
 #include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
 #include "gate/response/sg_request_entry.h"
+#include "gate/response/sg_session.h"
 #include "gate/response/sg_settle.h"
 #include "gate/sg_access.h"
 #include "nginx_hooks/sg_downstream.h"
@@ -237,7 +238,9 @@ sg_header_filter(ngx_http_request_t *r)
     sg_caching_header(req);
     sg_price_answer(req);
 
-    if (req->hold == NULL && sg_filter_add_headers(req) != NGX_OK) {
+    if (sg_session_start(req) != NGX_OK
+        || (req->hold == NULL && sg_filter_add_headers(req) != NGX_OK))
+    {
         return NGX_ERROR;
     }
 

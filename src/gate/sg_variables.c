@@ -108,8 +108,9 @@ sg_variable_cost(sg_request_t *req, u_char *buf)
     }
 
     return sg_printed(buf, "%L",
-                      ended || req->is_free_repeat ? sg_price_charge(req)
-                                                   : req->cost);
+                      ended || req->is_free_repeat
+                          ? sg_price_charge(req) + req->later_periods
+                          : req->cost);
 }
 
 

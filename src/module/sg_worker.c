@@ -2,7 +2,9 @@
 #include "nginx_hooks/sg_event.h"
 #include "nginx_hooks/sg_shutdown.h"
 #include "store/accounts/sg_cache.h"
+#include "store/accounts/sg_next_plan.h"
 #include "store/accounts/sg_plan_check.h"
+#include "store/accounts/sg_terms.h"
 #include "store/egress/sg_tickets.h"
 #include "store/jobs/sg_spool_space.h"
 #include "store/limits/sg_lease.h"
@@ -56,6 +58,7 @@ sg_worker_tick(ngx_event_t *ev)
         sg_leases_retry_releases();
         sg_renewal_run(false);
         sg_permits_renew(false);
+        sg_next_plans_run();
 
         if (!ngx_exiting && sg_interval_due(&sg_node.zone->poll_at, SG_TICK)) {
             sg_blocks_poll();
@@ -72,6 +75,7 @@ sg_worker_tick(ngx_event_t *ev)
         sg_plan_check_run();
     }
 
+    sg_terms_answer_questions();
     sg_tallies_flush(false);
     sg_spool_space_refresh(sg_node.conf);
 

@@ -36,3 +36,10 @@ sg_node_time(sg_str_t tag, uint64_t moment)
 
     return (int64_t) (moment + offset);
 }
+
+
+bool
+sg_node_knows_time(sg_str_t tag)
+{
+    return sg_node.redis == NULL || sg_redis_clock_offset(sg_node.redis, tag);
+}

@@ -39,4 +39,14 @@ bool sg_node_is_recovering(sg_str_t tag);
  */
 int64_t sg_node_time(sg_str_t tag, uint64_t moment);
 
+/* False while the node's own clock stands in for Redis's. */
+bool sg_node_knows_time(sg_str_t tag);
+
+/* Whether that time, in seconds, has come on the same clock. */
+#define sg_node_time_has_come(tag, time)                                       \
+    ((time) != INT64_MAX && sg_node_time(tag, sg_now()) / 1000 >= (time))
+
+#define sg_workspace_has_expired(workspace)                                    \
+    sg_node_time_has_come((workspace)->id, (workspace)->expires)
+
 #endif

@@ -288,6 +288,7 @@ typedef enum {
     X(lease_id, lease)                                                         \
     X(text, repeat_claim)   /* for repeats.lua; '' without a key */            \
     X(text, host)           /* its name, if there is exactly one */            \
+    X(rates, workspace_rates)                                                  \
     X(rates, rates)         /* of the windows to charge, if any */
 
 /* The reply to an admission.  The report of windows.lua follows it. */

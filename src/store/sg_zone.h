@@ -30,6 +30,7 @@
 #include <ngx_core.h>
 
 #include "core/shm/sg_lease_table.h"
+#include "core/shm/sg_question_table.h"
 #include "core/shm/sg_ring_cache.h"
 #include "core/shm/sg_server_table.h"
 #include "redis/sg_endpoint.h"
@@ -46,6 +47,7 @@ typedef struct {
     struct {
         char id[SG_ID_MAX + 1];
         char plan[SG_ID_MAX + 1];
+        bool is_next;           /* it is its next plan that is unknown */
     } named[SG_PLANLESS_NAMED]; /* the first of them, by id */
 } sg_planless_t;
 
@@ -83,7 +85,8 @@ typedef struct {
     sg_endpoint_t found;
     uint64_t      found_for;
 
-    sg_planless_t planless;
+    sg_planless_t       planless;
+    sg_question_table_t questions;
 
     /* When each periodic duty is next due; see sg_interval_due(). */
     ngx_atomic_t sweep_at;

@@ -2,6 +2,7 @@
 
 #include "api/sg_api_input.h"
 #include "store/limits/sg_api_leases.h"
+#include "store/sg_node.h"
 
 
 #define SG_MIN_TTL 1000
@@ -101,6 +102,10 @@ sg_admin_lease_take(sg_api_t *api)
 {
     if (api->workspace->suspended) {
         return sg_api_fail(api, SG_WORKSPACE_SUSPENDED, NULL);
+    }
+
+    if (sg_workspace_has_expired(api->workspace)) {
+        return sg_api_fail(api, SG_WORKSPACE_EXPIRED, NULL);
     }
 
     return sg_api_leases_take(sg_api_store_call(api), api->workspace,

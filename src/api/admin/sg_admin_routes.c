@@ -5,6 +5,7 @@
 #include "api/admin/sg_admin_key_list.h"
 #include "api/admin/sg_admin_keys.h"
 #include "api/admin/sg_admin_leases.h"
+#include "api/admin/sg_admin_next_plan.h"
 #include "api/admin/sg_admin_penalties.h"
 #include "api/admin/sg_admin_recover.h"
 #include "api/admin/sg_admin_rekey.h"
@@ -43,17 +44,20 @@ static const sg_api_route_t  sg_admin_routes[] = {
 
     { "POST", "workspaces", SG_ROLE_ADMIN, "created a workspace",
       { sg_admin_workspace_read_id, sg_admin_workspace_require_editable,
-        sg_admin_workspace_create, sg_admin_registry_written } },
+        sg_admin_next_plan_prepare, sg_admin_workspace_create,
+        sg_admin_registry_written } },
 
     { "GET", "workspaces/*", SG_ROLE_ADMIN, NULL,
       { sg_admin_workspace_get, sg_admin_workspace_got } },
 
     { "PUT", "workspaces/*", SG_ROLE_ADMIN, "set a workspace",
-      { sg_admin_workspace_require_editable, sg_admin_workspace_put,
+      { sg_admin_workspace_require_editable, sg_admin_next_plan_prepare,
+        sg_admin_workspace_put,
         sg_admin_registry_written } },
 
     { "PATCH", "workspaces/*", SG_ROLE_ADMIN, "changed a workspace",
-      { sg_admin_workspace_require_editable, sg_admin_workspace_get,
+      { sg_admin_workspace_require_editable, sg_admin_next_plan_prepare,
+        sg_admin_workspace_get,
         sg_admin_workspace_patch, sg_admin_registry_written } },
 
     { "DELETE", "workspaces/*", SG_ROLE_ADMIN, "deleted a workspace",

@@ -1,18 +1,26 @@
 #include "api/admin/sg_admin_workspaces.h"
 
 #include "api/sg_api_json.h"
+#include "store/accounts/sg_stored_plan.h"
 
 
+/* The fields that 0.1.0 lacks are left out unless they are set. */
 static json_t *
 sg_limits_json(const sg_limits_t *limits)
 {
-    return json_pack("{sI so so sI sI so}", "concurrency",
-                     (json_int_t) limits->concurrency, "rate",
-                     sg_api_rates_json(limits->rates), "monthly_credits",
-                     sg_api_limit_json(limits->monthly_credits),
-                     "max_batch_size", (json_int_t) limits->max_batch_size,
-                     "running_jobs", (json_int_t) limits->running_jobs,
-                     "storage_bytes", sg_api_limit_json(limits->storage_bytes));
+    json_int_t overage = limits->overage_credits;
+
+    /* clang-format off */
+    return json_pack("{sI so so* so so* sI sI so}",
+        "concurrency", (json_int_t) limits->concurrency,
+        "rate", sg_api_rates_json(limits->rates),
+        "workspace_rate", sg_api_rates_json(limits->workspace_rates),
+        "monthly_credits", sg_api_limit_json(limits->monthly_credits),
+        "overage_credits", overage ? json_integer(overage) : NULL,
+        "max_batch_size", (json_int_t) limits->max_batch_size,
+        "running_jobs", (json_int_t) limits->running_jobs,
+        "storage_bytes", sg_api_limit_json(limits->storage_bytes));
+    /* clang-format on */
 }
 
 
@@ -54,7 +62,18 @@ sg_workspace_json(sg_api_t *api, sg_str_t id, sg_str_t text, const char *source)
     sg_loader_t    loader = api->loader;
     sg_workspace_t workspace;
 
+    const sg_workspace_t *in_file = sg_accounts_workspace(api->conf->accounts,
+                                                          id);
+
     fields = sg_json_parse(text, &api->error);
+
+    if (in_file && in_file->next_plan) {
+        (void) json_object_set_new(
+            fields, "next_plan_at",
+            sg_api_date_json(in_file->next_plan->starts));
+    }
+
+    sg_stored_plan_advance(fields);
 
     if (fields && sg_load_workspace(&loader, id, fields, &workspace)) {
         limits = sg_limits_json(&workspace.limits);
@@ -265,8 +284,14 @@ sg_workspace_write(sg_api_t *api, sg_str_t expected)
     sg_workspace_t workspace;
 
     if (!sg_load_workspace(&api->loader, api->id, api->body, &workspace)
-        || !sg_load_text(&api->loader, api->body, &text))
+        || !sg_load_next_plan(&api->loader, api->body, &workspace))
     {
+        return sg_api_invalid(api);
+    }
+
+    sg_stored_plan_advance(api->body);
+
+    if (!sg_load_text(&api->loader, api->body, &text)) {
         return sg_api_invalid(api);
     }
 

@@ -49,9 +49,10 @@ sg_health_unknown_plans(sg_api_t *api)
     }
 
     for (i = 0; named && i < ngx_min(found.count, SG_PLANLESS_NAMED); i++) {
-        (void) json_array_append_new(named, json_pack("{ss ss}", "id",
-                                                      found.named[i].id, "plan",
-                                                      found.named[i].plan));
+        (void) json_array_append_new(
+            named, json_pack("{ss ss}", "id", found.named[i].id,
+                             found.named[i].is_next ? "next_plan" : "plan",
+                             found.named[i].plan));
     }
 
     return json_pack("{sI so*}", "count", (json_int_t) found.count,

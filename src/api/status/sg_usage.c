@@ -8,6 +8,7 @@
 #include "store/limits/sg_api_leases.h"
 #include "store/limits/sg_credits.h"
 #include "store/penalties/sg_pauses.h"
+#include "store/sg_node.h"
 #include "store/usage/sg_tallies.h"
 
 #include <math.h>
@@ -42,6 +43,24 @@ sg_status_usage_key_credits(sg_api_t *api)
 }
 
 
+/* The fields that few workspaces have. */
+static json_t *
+sg_usage_subscription(const sg_workspace_t *ws)
+{
+    const sg_next_plan_t *next = ws->next_plan;
+
+    /* clang-format off */
+    return json_pack("{so* so* so* so* so*}",
+        "workspace_rate", sg_api_rates_json(ws->limits.workspace_rates),
+        "expires", sg_api_date_json(ws->expires),
+        "expired", sg_workspace_has_expired(ws) ? json_true() : NULL,
+        "next_plan", next ? json_pack("s%", sg_packed(next->workspace.plan))
+                          : NULL,
+        "next_plan_at", next ? sg_api_date_json(next->starts) : NULL);
+    /* clang-format on */
+}
+
+
 ngx_int_t
 sg_status_usage_begin(sg_api_t *api)
 {
@@ -55,6 +74,7 @@ sg_status_usage_begin(sg_api_t *api)
                       (json_int_t) ws->limits.max_batch_size, "jobs", "limit",
                       (json_int_t) ws->limits.running_jobs, "running", 0);
 
+    (void) json_object_update_new(usage, sg_usage_subscription(ws));
     (void) json_object_update_new(usage, api->answer);
     api->answer = usage;
 
@@ -174,13 +194,27 @@ sg_usage_has_none_left(json_t *usage, const char *credits)
 }
 
 
+/* Whether a workspace with no credits left may go on. */
+static bool
+sg_usage_has_overage(sg_api_t *api)
+{
+    json_t *credits = json_object_get(api->answer, "credits");
+
+    return json_integer_value(json_object_get(credits, "used"))
+               + json_integer_value(json_object_get(credits, "reserved"))
+           < json_integer_value(json_object_get(credits, "limit"))
+                 + api->workspace->limits.overage_credits;
+}
+
+
 ngx_int_t
 sg_status_usage_answer(sg_api_t *api)
 {
     sg_tally_t   tally;
     sg_summary_t s = sg_tallies_sum(&api->store_call, api->workspace, &tally);
 
-    if (sg_usage_has_none_left(api->answer, "credits")
+    if ((sg_usage_has_none_left(api->answer, "credits")
+         && !sg_usage_has_overage(api))
         || sg_usage_has_none_left(api->answer, "key_credits"))
     {
         s.diagnosis = "out_of_credits";

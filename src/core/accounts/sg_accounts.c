@@ -123,13 +123,21 @@ sg_workspace_compare(const void *one, const void *two)
 void
 sg_accounts_sort(sg_accounts_t *accounts)
 {
-    size_t i;
+    size_t                i;
+    const sg_next_plan_t *next;
 
     for (i = 0; i < accounts->nworkspaces; i++) {
         accounts->by_id[i] = &accounts->workspaces[i];
+        next = accounts->by_id[i]->next_plan;
 
-        if (sg_is_metered(accounts->by_id[i])) {
+        if (sg_is_metered(accounts->by_id[i])
+            || (next && sg_is_metered(&next->workspace)))
+        {
             accounts->metered = accounts->by_id[i];
+        }
+
+        if (next && next->starts == SG_UNDATED) {
+            accounts->undated = accounts->by_id[i];
         }
     }
 

@@ -35,9 +35,13 @@
 
 #define SG_CEILINGS_MAX 2
 
+/* The start of a next plan, while that is not known. */
+#define SG_UNDATED INT64_MAX
+
 
 typedef struct {
     const sg_rates_t *rates;
+    const sg_rates_t *workspace_rates; /* NULL: none */
     int64_t           concurrency;
     int64_t           monthly_credits;
     int64_t           overage_credits;
@@ -46,7 +50,8 @@ typedef struct {
     int64_t           storage_bytes;
 } sg_limits_t;
 
-typedef struct sg_key_s sg_key_t;
+typedef struct sg_key_s       sg_key_t;
+typedef struct sg_next_plan_s sg_next_plan_t;
 
 typedef struct {
     sg_str_t    id;
@@ -67,11 +72,20 @@ typedef struct {
     sg_limits_t     limits; /* the plan's, with the workspace's overrides */
     int64_t         billing_day;
     bool            suspended;
+    int64_t         expires;
+    sg_next_plan_t *next_plan; /* NULL: none */
     const sg_key_t *keys;
     size_t          nkeys;
 
     const sg_domain_lists_t *domains; /* NULL: any */
 } sg_workspace_t;
+
+/* A worker may set the last two fields later; see sg_next_plan.h. */
+struct sg_next_plan_s {
+    sg_workspace_t workspace; /* as it is on that plan */
+    int64_t        starts;    /* in seconds since 1970, or SG_UNDATED */
+    bool           listed;    /* among the changes in its history */
+};
 
 typedef struct {
     size_t    n;
@@ -97,6 +111,7 @@ struct sg_key_s {
     sg_str_t              text;
     uint64_t              fingerprint;
     const sg_workspace_t *workspace;
+    const sg_key_t       *on_next_plan; /* if its workspace has one */
     const sg_rates_t     *rates;
     const sg_scopes_t    *scopes;   /* NULL: all scopes */
     const sg_cidrs_t     *allow;    /* NULL: any address */
@@ -124,6 +139,9 @@ typedef struct {
     const sg_workspace_t **by_id;        /* sorted by id */
     const sg_workspace_t  *metered;      /* any metered one, or NULL */
     const sg_key_t        *with_ceiling; /* any key that has one, or NULL */
+
+    /* Any workspace whose next plan has no date in the file, or NULL. */
+    const sg_workspace_t *undated;
 } sg_accounts_t;
 
 

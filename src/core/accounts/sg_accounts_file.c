@@ -70,6 +70,12 @@ sg_file_load_keys(sg_loader_t *ld, sg_accounts_t *accounts, json_t *list,
     workspace->nkeys = json_array_size(list);
     workspace->keys = key = sg_arena_alloc(ld->arena,
                                            workspace->nkeys * sizeof(sg_key_t));
+
+    if (workspace->next_plan) {
+        workspace->next_plan->workspace.nkeys = workspace->nkeys;
+        workspace->next_plan->workspace.keys = workspace->keys;
+    }
+
     ids = json_object();
     ok = sg_load_allocated(ld, key);
 
@@ -81,7 +87,8 @@ sg_file_load_keys(sg_loader_t *ld, sg_accounts_t *accounts, json_t *list,
         ok = sg_reader_object(&ld->reader, object, SG_KEY_FIELDS)
              && sg_load_key(ld, object, workspace, key)
              && sg_load_text(ld, object, &key->text)
-             && sg_file_index_key(ld, accounts, ids, object, key);
+             && sg_file_index_key(ld, accounts, ids, object, key)
+             && sg_load_key_on_next_plan(ld, object, key);
 
         sg_reader_leave(&ld->reader, mark);
     }
@@ -101,6 +108,7 @@ sg_file_load_workspace(sg_loader_t *ld, sg_accounts_t *accounts, sg_str_t id,
     return sg_reader_object(&ld->reader, object, "keys " SG_WORKSPACE_FIELDS)
            && sg_load_workspace(ld, id, object, ws)
            && sg_load_text(ld, object, &ws->text)
+           && sg_load_next_plan(ld, object, ws)
            && sg_file_load_keys(ld, accounts, sg_reader_get(object, "keys"),
                                 ws);
 }

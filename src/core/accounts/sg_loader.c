@@ -48,20 +48,21 @@ sg_take_rate(void *rates, sg_str_t text)
 
 
 static bool
-sg_load_rates(sg_loader_t *ld, json_t *object, const sg_rates_t **result)
+sg_load_rates(sg_loader_t *ld, json_t *object, const char *field,
+              const sg_rates_t **result)
 {
     sg_rates_t rates = { 0 };
 
-    if (sg_reader_get(object, "rate") == NULL) {
+    if (sg_reader_get(object, field) == NULL) {
         return true;
     }
 
-    if (!sg_reader_strings(&ld->reader, object, "rate", sg_take_rate, &rates)) {
+    if (!sg_reader_strings(&ld->reader, object, field, sg_take_rate, &rates)) {
         return false;
     }
 
     if (rates.n == 0) {
-        return sg_reader_fail(&ld->reader, "rate", "needs one rate at least");
+        return sg_reader_fail(&ld->reader, field, "needs one rate at least");
     }
 
     *result = sg_arena_copy(ld->arena, &rates, sizeof(rates));
@@ -87,7 +88,9 @@ sg_load_limits(sg_loader_t *ld, json_t *object, sg_limits_t *limits)
                                 &limits->running_jobs)
            && sg_reader_integer(reader, object, "storage_bytes", 0,
                                 SG_MAX_STORAGE, &limits->storage_bytes)
-           && sg_load_rates(ld, object, &limits->rates);
+           && sg_load_rates(ld, object, "rate", &limits->rates)
+           && sg_load_rates(ld, object, "workspace_rate",
+                            &limits->workspace_rates);
 }
 
 
@@ -265,33 +268,74 @@ sg_load_domain_lists(sg_loader_t *ld, json_t *object,
 }
 
 
-bool
-sg_load_workspace(sg_loader_t *ld, sg_str_t id, json_t *object,
-                  sg_workspace_t *ws)
+/* Puts the workspace on the plan that the field names. */
+static bool
+sg_load_plan_field(sg_loader_t *ld, json_t *object, const char *field,
+                   sg_workspace_t *ws)
 {
     sg_str_t         name;
     sg_reader_t     *reader = &ld->reader;
     const sg_plan_t *plan;
 
-    if (!sg_load_id(ld, NULL, id, &ws->id)
-        || !sg_reader_require(reader, object, "plan")
-        || !sg_reader_string(reader, object, "plan", &name)
-        || !sg_load_id(ld, "plan", name, &ws->plan))
+    if (!sg_reader_require(reader, object, field)
+        || !sg_reader_string(reader, object, field, &name)
+        || !sg_load_id(ld, field, name, &ws->plan))
     {
         return false;
     }
 
     plan = sg_accounts_plan(ld->accounts, name);
     if (plan == NULL) {
-        return sg_reader_fail(reader, "plan", "unknown plan \"%s\"", name.data);
+        return sg_reader_fail(reader, field, "unknown plan \"%s\"", name.data);
+    }
+
+    ws->limits = plan->limits;
+
+    return sg_load_limits(ld, object, &ws->limits);
+}
+
+
+bool
+sg_load_next_plan(sg_loader_t *ld, json_t *object, sg_workspace_t *ws)
+{
+    sg_next_plan_t next = { .workspace = *ws, .starts = SG_UNDATED };
+
+    if (sg_reader_get(object, "next_plan") == NULL) {
+        return sg_reader_get(object, "next_plan_at") == NULL
+               || sg_reader_fail(&ld->reader, "next_plan_at",
+                                 "needs \"next_plan\"");
+    }
+
+    if (!sg_load_plan_field(ld, object, "next_plan", &next.workspace)
+        || !sg_reader_time(&ld->reader, object, "next_plan_at", &next.starts))
+    {
+        return false;
+    }
+
+    ws->next_plan = sg_arena_copy(ld->arena, &next, sizeof(next));
+
+    return sg_load_allocated(ld, ws->next_plan);
+}
+
+
+bool
+sg_load_workspace(sg_loader_t *ld, sg_str_t id, json_t *object,
+                  sg_workspace_t *ws)
+{
+    sg_reader_t *reader = &ld->reader;
+
+    if (!sg_load_id(ld, NULL, id, &ws->id)) {
+        return false;
     }
 
     ws->fingerprint = sg_fingerprint(0, ws->id);
-    ws->limits = plan->limits;
+    ws->expires = INT64_MAX;
+    ws->next_plan = NULL;
     ws->billing_day = 1;
     ws->metadata = ws->webhook = sg_literal("");
 
-    return sg_load_limits(ld, object, &ws->limits)
+    return sg_load_plan_field(ld, object, "plan", ws)
+           && sg_reader_time(reader, object, "expires", &ws->expires)
            && sg_reader_integer(reader, object, "billing_day", 1, 31,
                                 &ws->billing_day)
            && sg_load_domain_lists(ld, object, &ws->domains)
@@ -388,7 +432,7 @@ sg_load_key_rates(sg_loader_t *ld, json_t *object, sg_key_t *key)
     sg_rates_t        rates;
     const sg_rates_t *bounds = key->workspace->limits.rates;
 
-    if (!sg_load_rates(ld, object, &key->rates)
+    if (!sg_load_rates(ld, object, "rate", &key->rates)
         || !sg_reader_boolean(&ld->reader, object, "rate_within_plan",
                               &within_plan))
     {
@@ -519,6 +563,23 @@ sg_load_key(sg_loader_t *ld, json_t *object, const sg_workspace_t *workspace,
            && sg_load_domain_lists(ld, object, &key->domains)
            && sg_load_key_rates(ld, object, key)
            && sg_load_key_ceilings(ld, object, key);
+}
+
+
+bool
+sg_load_key_on_next_plan(sg_loader_t *ld, json_t *object, sg_key_t *key)
+{
+    sg_key_t             *copy;
+    const sg_next_plan_t *next = key->workspace->next_plan;
+
+    if (next == NULL) {
+        return true;
+    }
+
+    key->on_next_plan = copy = sg_arena_copy(ld->arena, key, sizeof(*key));
+
+    return sg_load_allocated(ld, copy)
+           && sg_load_key(ld, object, &next->workspace, copy);
 }
 
 

@@ -12,11 +12,12 @@
 
 #define SG_PLAN_FIELDS                                                         \
     "concurrency rate monthly_credits overage_credits max_batch_size "         \
-    "running_jobs storage_bytes"
+    "running_jobs storage_bytes workspace_rate"
 #define SG_DOMAIN_FIELDS "allow_domains deny_domains "
 #define SG_WORKSPACE_FIELDS                                                    \
     SG_DOMAIN_FIELDS                                                           \
-    "plan billing_day suspended metadata webhook " SG_PLAN_FIELDS
+    "plan next_plan next_plan_at billing_day suspended expires metadata "      \
+    "webhook " SG_PLAN_FIELDS
 #define SG_KEY_FIELDS                                                          \
     SG_DOMAIN_FIELDS                                                           \
     "id sha256 expires revoked scopes allow rate rate_within_plan "            \
@@ -44,6 +45,13 @@ bool sg_load_plan(sg_loader_t *ld, sg_str_t id, json_t *object,
                   sg_plan_t *plan);
 bool sg_load_workspace(sg_loader_t *ld, sg_str_t id, json_t *object,
                        sg_workspace_t *ws);
+
+/*
+ * These two come last, since each makes a copy of what has been loaded, as it
+ * will be on the next plan.  The workspace's goes before its keys are loaded.
+ */
+bool sg_load_next_plan(sg_loader_t *ld, json_t *object, sg_workspace_t *ws);
+bool sg_load_key_on_next_plan(sg_loader_t *ld, json_t *object, sg_key_t *key);
 
 /* Loads all fields but "sha256", which sg_load_digest() reads. */
 bool sg_load_key(sg_loader_t *ld, json_t *object,

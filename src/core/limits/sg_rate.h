@@ -9,6 +9,7 @@
 
 
 #define SG_RATES_MAX      8
+#define SG_WINDOWS_MAX    (2 * SG_RATES_MAX)
 #define SG_RATE_TEXT_SIZE 48
 
 #define SG_DAY      (UINT64_C(24) * 3600 * 1000)
@@ -20,10 +21,13 @@ typedef struct {
     uint64_t length; /* ms */
 } sg_rate_t;
 
-/* The windows of one budget.  No two have the same length. */
+/*
+ * The windows of one budget, no two of which have the same length.  A claim may
+ * have those of two budgets in a row.
+ */
 typedef struct {
     size_t    n;
-    sg_rate_t rate[SG_RATES_MAX];
+    sg_rate_t rate[SG_WINDOWS_MAX];
 } sg_rates_t;
 
 

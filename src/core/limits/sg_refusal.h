@@ -56,6 +56,8 @@ typedef enum {
       "This route needs a workspace.")                                         \
     X(WORKSPACE_SUSPENDED, 403, STOP_BATCH, NULL,                              \
       "The workspace is suspended.")                                           \
+    X(WORKSPACE_EXPIRED, 403, STOP_BATCH, NULL,                                \
+      "The workspace's subscription or trial has ended.")                      \
     X(TARGET_DENIED, 403, FINAL, NULL,                                         \
       "This site may not be scraped.")                                         \
     X(JOB_NOT_FOUND, 404, FINAL, NULL,                                         \

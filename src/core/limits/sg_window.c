@@ -9,7 +9,7 @@ sg_rates_are_sound(const sg_rates_t *rates)
 {
     size_t i;
 
-    if (!sg_assert(rates->n <= SG_RATES_MAX)) {
+    if (!sg_assert(rates->n <= SG_WINDOWS_MAX)) {
         return false;
     }
 

@@ -101,6 +101,41 @@ sg_caller_limit_rates(sg_request_t *req, const sg_claim_t *claim)
 }
 
 
+/*
+ * The workspace's windows go with a caller's general ones.  A route's own budget
+ * stands in for both.
+ */
+static ngx_int_t
+sg_caller_limit_set_rates(sg_request_t *req, sg_claim_t *claim)
+{
+    sg_rates_t       *both;
+    const sg_rates_t *shared, *own = sg_caller_limit_rates(req, claim);
+
+    claim->rates = own;
+    claim->own_rates = own ? own->n : 0;
+
+    shared = claim->key ? claim->key->workspace->limits.workspace_rates : NULL;
+
+    if (shared == NULL || own == NULL || claim->budget) {
+        return NGX_OK;
+    }
+
+    both = ngx_palloc(req->r->pool, sizeof(sg_rates_t));
+    if (both == NULL) {
+        return NGX_ERROR;
+    }
+
+    *both = *own;
+    both->n += shared->n;
+    ngx_memcpy(both->rate + own->n, shared->rate,
+               shared->n * sizeof(sg_rate_t));
+
+    claim->rates = both;
+
+    return NGX_OK;
+}
+
+
 static ngx_int_t
 sg_caller_limit_claim(sg_request_t *req, sg_claim_t *claim)
 {
@@ -124,7 +159,9 @@ sg_caller_limit_claim(sg_request_t *req, sg_claim_t *claim)
         claim->local_only = req->identity == SG_GATE_UNAVAILABLE;
     }
 
-    claim->rates = sg_caller_limit_rates(req, claim);
+    if (sg_caller_limit_set_rates(req, claim) != NGX_OK) {
+        return NGX_ERROR;
+    }
 
     if (req->identity != SG_PASSED || claim->key == NULL
         || sg_inspect_may_wait(req))

@@ -4,6 +4,7 @@
 #include "gate/request/sg_header.h"
 #include "jobs/sg_task.h"
 #include "nginx_hooks/sg_headers_in.h"
+#include "store/sg_node.h"
 
 
 typedef struct {
@@ -185,9 +186,25 @@ sg_caller_user(sg_request_t *req)
 }
 
 
+/*
+ * A workspace that has expired may still read and delete what is its own: its
+ * usage, history, keys and jobs.
+ */
+static bool
+sg_caller_outlasts_expiry(sg_request_t *req)
+{
+    sg_route_conf_t *route = req->route;
+
+    return (req->r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD | NGX_HTTP_DELETE))
+           && route->mode != SG_MODE_ON
+           && (route->service || sg_route_names_job(route));
+}
+
+
 static sg_code_e
 sg_caller_judge(sg_request_t *req, const sg_address_t *address)
 {
+    sg_code_e    code;
     sg_search_t *search = req->search;
 
     if (search == NULL) {
@@ -227,9 +244,17 @@ sg_caller_judge(sg_request_t *req, const sg_address_t *address)
      * A runner may call from any address.  The address was checked when the
      * batch was submitted.
      */
-    return sg_key_authorize(req->key,
+    code = sg_key_authorize(req->key,
                             sg_request_is_batch_input(req) ? NULL : address,
                             sg_view(req->route->scope));
+
+    if (code == SG_PASSED && sg_workspace_has_expired(req->key->workspace)
+        && !sg_caller_outlasts_expiry(req))
+    {
+        return SG_WORKSPACE_EXPIRED;
+    }
+
+    return code;
 }
 
 

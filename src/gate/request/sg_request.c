@@ -10,6 +10,7 @@ const sg_workspace_t sg_no_workspace = {
     .limits = { .rates = &sg_default_rates,
                 .monthly_credits = SG_UNMETERED,
                 .max_batch_size = SG_MAX_BATCH },
+    .expires = INT64_MAX,
 };
 
 static sg_free_list_t sg_free_requests;

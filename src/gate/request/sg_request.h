@@ -35,6 +35,7 @@ typedef struct sg_job_s           sg_job_t;
 typedef struct sg_cap_s           sg_cap_t;
 typedef struct sg_deadline_s      sg_deadline_t;
 typedef struct sg_reading_s       sg_reading_t;
+typedef struct sg_session_s       sg_session_t;
 
 typedef struct sg_request_digest_s  sg_request_digest_t;
 typedef struct sg_idempotency_key_s sg_idempotency_key_t;
@@ -193,16 +194,18 @@ struct sg_request_s {
     unsigned releases_pending:8; /* the end of the answer waits for so many */
     uint32_t rate_delay; /* of limit_rate, which is still due after that wait */
 
-    sg_route_conf_t    *capped_by;  /* the route that admitted it as a scrape */
-    off_t               byte_limit; /* 0: none */
-    sg_str_t            target;
-    sg_outcomes_t       outcomes; /* complete before it is settled */
-    sg_reading_t       *reading;  /* while they are read from the body */
-    sg_buffer_t        *hold; /* the body, while the header waits for them */
-    int64_t             charge;
-    int64_t             paid; /* the charge that has been settled */
-    sg_deadline_t      *deadline;
-    sg_cap_t           *cap;
+    sg_route_conf_t *capped_by;  /* the route that admitted it as a scrape */
+    off_t            byte_limit; /* 0: none */
+    sg_str_t         target;
+    sg_outcomes_t    outcomes; /* complete before it is settled */
+    sg_reading_t    *reading;  /* while they are read from the body */
+    sg_buffer_t     *hold;     /* the body, while the header waits for them */
+    int64_t          charge;
+    int64_t          paid;          /* the charge that has been settled */
+    sg_session_t    *session;       /* NULL unless it is priced by time */
+    int64_t          later_periods; /* what those have cost, beside "charge" */
+    sg_deadline_t   *deadline;
+    sg_cap_t        *cap;
     sg_upstream_state_t upstream;
 
     /* for the history and the ledger */

@@ -14,6 +14,24 @@ struct sg_deadline_s {
 };
 
 
+void
+sg_deadline_break_off(sg_request_t *req, sg_code_e code)
+{
+    ngx_int_t           rc;
+    ngx_http_request_t *r = req->r;
+
+    sg_upstream_time_out(r);
+
+    req->status = code;
+
+    /* This sends a header that is held, which decides how to break off. */
+
+    rc = ngx_http_send_special(r, NGX_HTTP_FLUSH);
+    sg_downstream_break_off(r);
+    ngx_http_finalize_request(r, rc);
+}
+
+
 static void
 sg_deadline_expired(ngx_event_t *ev)
 {
@@ -21,7 +39,6 @@ sg_deadline_expired(ngx_event_t *ev)
     ngx_http_request_t *r = req->r;
     ngx_connection_t   *c = r->connection;
     bool                begun = r->header_sent || req->hold;
-    ngx_int_t           rc;
 
     if (sg_proxy_cache_stop_waiting(r)) {
         sg_request_debug(req, "the deadline has passed at the cache's lock");
@@ -56,18 +73,11 @@ sg_deadline_expired(ngx_event_t *ev)
 
     req->broken_off = begun && sg_request_is_batch_input(req);
 
-    sg_upstream_time_out(r);
-
     if (begun) {
-        req->status = SG_UPSTREAM_TIMEOUT;
-
-        /* This sends a header that is held, which decides how to break off. */
-
-        rc = ngx_http_send_special(r, NGX_HTTP_FLUSH);
-        sg_downstream_break_off(r);
-        ngx_http_finalize_request(r, rc);
+        sg_deadline_break_off(req, SG_UPSTREAM_TIMEOUT);
 
     } else {
+        sg_upstream_time_out(r);
         ngx_http_finalize_request(r, NGX_HTTP_GATEWAY_TIME_OUT);
     }
 

@@ -170,6 +170,15 @@ sg_input_answer_add_headers(sg_request_t *req)
 
     sg_input_answer_drop(headers);
 
+    /*
+     * A runner of 0.1.0, which does not name the job, would take a code that it
+     * does not know for the error of each input, and not stop the batch.
+     */
+
+    if (code == SG_WORKSPACE_EXPIRED && req->job_id.len == 0) {
+        code = SG_WORKSPACE_SUSPENDED;
+    }
+
     if (!sg_input_answer_add_target(req)) {
         return NGX_ERROR;
     }

@@ -62,7 +62,7 @@ sg_price_terms(sg_request_t *req)
 }
 
 
-static bool
+bool
 sg_price_may_count(sg_request_t *req)
 {
     sg_outcome_terms_t terms;

@@ -33,4 +33,7 @@ int64_t sg_price_charge(sg_request_t *req);
 /* What that would be if the request were no free repeat. */
 int64_t sg_price_earned(sg_request_t *req);
 
+/* In the header filter: false if the answer is known to be free. */
+bool sg_price_may_count(sg_request_t *req);
+
 #endif

@@ -62,9 +62,19 @@ sg_account_load(sg_account_t *account, bool with_key, sg_str_t text,
     loaded = workspace
              && sg_load_workspace(&ld, id, workspace, &account->workspace);
 
+    /*
+     * If the file has lost the next plan, the workspace stays on its plan.  The
+     * plan check reports that.
+     */
+
+    if (loaded && sg_reader_get(workspace, "next_plan_at")) {
+        (void) sg_load_next_plan(&ld, workspace, &account->workspace);
+    }
+
     if (loaded && with_key) {
         loaded = key
-                 && sg_load_key(&ld, key, &account->workspace, &account->key);
+                 && sg_load_key(&ld, key, &account->workspace, &account->key)
+                 && sg_load_key_on_next_plan(&ld, key, &account->key);
     }
 
     json_decref(workspace);
@@ -105,6 +115,7 @@ sg_account_parse(const sg_account_id_t *wanted, sg_str_t text)
 
     if (sg_accounts_workspace(sg_node.conf->accounts, account->workspace.id)) {
         account->usable = account->key.revoked = true;
+        account->workspace.next_plan = NULL;
     }
 
     return account;

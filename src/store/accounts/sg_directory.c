@@ -1,6 +1,7 @@
 #include "store/accounts/sg_directory.h"
 
 #include "nginx_hooks/sg_debug.h"
+#include "store/accounts/sg_next_plan.h"
 #include "store/limits/sg_local.h"
 #include "store/sg_counters.h"
 #include "store/sg_layout.h"
@@ -37,6 +38,8 @@ static size_t       sg_nlookups;
 void
 sg_search_cancel(sg_search_t *search)
 {
+    sg_waiter_cancel(&search->dating);
+
     if (search->queue.next) {
         ngx_queue_remove(&search->queue);
         search->queue.next = NULL;
@@ -71,6 +74,46 @@ sg_search_create(ngx_pool_t *pool, sg_waiter_t *waiter)
 }
 
 
+static void
+sg_search_pick_plan(sg_search_t *search)
+{
+    if (sg_next_plan_has_begun(search->workspace)) {
+        search->workspace = &search->workspace->next_plan->workspace;
+        search->key = search->key ? search->key->on_next_plan : NULL;
+    }
+}
+
+
+static void
+sg_search_dated(sg_waiter_t *waiter)
+{
+    sg_search_t *search = sg_container(waiter, sg_search_t, dating);
+
+    sg_search_pick_plan(search);
+    search->waiter->wake(search->waiter);
+}
+
+
+/* The last step of a search that has found a workspace. */
+static ngx_int_t
+sg_search_follow_plan(sg_search_t *search)
+{
+    if (search->workspace->next_plan == NULL) {
+        return NGX_OK;
+    }
+
+    search->dating.wake = sg_search_dated;
+
+    if (sg_next_plan_prepare(search->workspace, &search->dating) == NGX_AGAIN) {
+        return NGX_AGAIN;
+    }
+
+    sg_search_pick_plan(search);
+
+    return NGX_OK;
+}
+
+
 static ngx_int_t
 sg_search_conclude(sg_search_t *search, const sg_account_id_t *wanted)
 {
@@ -80,7 +123,10 @@ sg_search_conclude(sg_search_t *search, const sg_account_id_t *wanted)
         search->workspace = &account->workspace;
         search->key = wanted->is_key ? &account->key : NULL;
 
-    } else if (account) {
+        return sg_search_follow_plan(search);
+    }
+
+    if (account) {
         search->outcome = SG_SEARCH_UNUSABLE;
     }
 
@@ -175,6 +221,7 @@ static void
 sg_lookup_done(sg_redis_call_t *call, redisReply *reply)
 {
     bool          answered;
+    ngx_int_t     rc;
     sg_search_t  *search;
     sg_account_t *account = NULL;
     sg_lookup_t  *lookup = (sg_lookup_t *) call;
@@ -201,13 +248,15 @@ sg_lookup_done(sg_redis_call_t *call, redisReply *reply)
         }
 
         if (answered) {
-            (void) sg_search_conclude(search, &lookup->wanted);
+            rc = sg_search_conclude(search, &lookup->wanted);
 
         } else {
-            (void) sg_search_cache_only(search, &lookup->wanted);
+            rc = sg_search_cache_only(search, &lookup->wanted);
         }
 
-        search->waiter->wake(search->waiter);
+        if (rc == NGX_OK) {
+            search->waiter->wake(search->waiter);
+        }
     }
 
     sg_account_release(account);
@@ -302,7 +351,12 @@ sg_directory_find_key(sg_search_t *search, const sg_digest_t *digest,
 {
     search->key = sg_accounts_find(sg_node.conf->accounts, digest);
 
-    if (search->key || !sg_node.conf->registry) {
+    if (search->key) {
+        search->workspace = search->key->workspace;
+        return sg_search_follow_plan(search);
+    }
+
+    if (!sg_node.conf->registry) {
         return NGX_OK;
     }
 
@@ -317,7 +371,11 @@ sg_directory_find_workspace(sg_search_t *search, sg_str_t id,
 {
     search->workspace = sg_accounts_workspace(sg_node.conf->accounts, id);
 
-    if (search->workspace || !sg_node.conf->registry || !sg_id_valid(id)) {
+    if (search->workspace) {
+        return sg_search_follow_plan(search);
+    }
+
+    if (!sg_node.conf->registry || !sg_id_valid(id)) {
         return NGX_OK;
     }
 

@@ -19,7 +19,8 @@ typedef enum {
 } sg_search_e;
 
 /*
- * "workspace" and "key" are what it found, or NULL.  They last until it ends.
+ * "workspace" and "key" are what it found, or NULL.  They are on the plan that
+ * holds now, and last until it ends.
  */
 typedef struct {
     sg_waiter_t          *waiter;
@@ -28,6 +29,7 @@ typedef struct {
     const sg_key_t       *key;
     sg_account_t         *account;
     ngx_queue_t           queue;
+    sg_waiter_t           dating; /* for the date of a next plan */
 } sg_search_t;
 
 

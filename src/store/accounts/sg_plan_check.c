@@ -2,6 +2,7 @@
 
 #include "nginx_hooks/sg_debug.h"
 #include "store/accounts/sg_registry.h"
+#include "store/accounts/sg_stored_plan.h"
 #include "store/sg_node.h"
 
 
@@ -18,11 +19,17 @@
 #define SG_PLAN_CHECK_REST 20
 
 
+#define sg_plan_check_text(i) sg_json_text(json_array_get(sg_check.page, i))
+
+
 static void sg_plan_check_ask(sg_str_t after);
+static void sg_plan_check_go_on(void);
 
 
 static struct {
     sg_store_call_t call;
+    json_t         *page;  /* the result of the latest listing */
+    size_t          at;    /* the position in it of a workspace's id */
     sg_planless_t   found; /* so far */
     sg_planless_t   logged;
     uint64_t        began;
@@ -32,35 +39,54 @@ static struct {
 } sg_check;
 
 
-static void
-sg_plan_check_note(sg_str_t id, sg_str_t text)
+/* Returns true if the field names a plan that is lost. */
+static bool
+sg_plan_check_field(sg_str_t id, json_t *fields, bool is_next)
 {
-    json_t        *fields;
-    sg_str_t       plan;
-    sg_error_t     error;
     sg_planless_t *found = &sg_check.found;
+    sg_str_t       plan = sg_json_text(
+              json_object_get(fields, is_next ? "next_plan" : "plan"));
+
+    if (!sg_id_valid(plan) || sg_accounts_plan(sg_node.conf->accounts, plan)) {
+        return false;
+    }
+
+    if (found->count < SG_PLANLESS_NAMED) {
+        (void) sg_put((u_char *) found->named[found->count].id, id);
+        (void) sg_put((u_char *) found->named[found->count].plan, plan);
+        found->named[found->count].is_next = is_next;
+    }
+
+    found->count++;
+
+    return true;
+}
+
+
+/* Returns true if the workspace is to be rewritten. */
+static bool
+sg_plan_check_workspace(sg_str_t id, sg_str_t text)
+{
+    bool       outdated;
+    json_t    *fields;
+    sg_error_t error;
 
     /* A workspace of the file hides one of the same id in Redis. */
 
-    if (sg_accounts_workspace(sg_node.conf->accounts, id)) {
-        return;
+    if (!sg_id_valid(id) || sg_accounts_workspace(sg_node.conf->accounts, id)) {
+        return false;
     }
 
     fields = sg_json_parse(text, &error);
-    plan = sg_json_text(json_object_get(fields, "plan"));
+    outdated = sg_stored_plan_is_outdated(fields);
 
-    if (sg_id_valid(id) && sg_id_valid(plan)
-        && sg_accounts_plan(sg_node.conf->accounts, plan) == NULL)
-    {
-        if (found->count < SG_PLANLESS_NAMED) {
-            (void) sg_put((u_char *) found->named[found->count].id, id);
-            (void) sg_put((u_char *) found->named[found->count].plan, plan);
-        }
-
-        found->count++;
+    if (!outdated && !sg_plan_check_field(id, fields, false)) {
+        (void) sg_plan_check_field(id, fields, true);
     }
 
     json_decref(fields);
+
+    return outdated;
 }
 
 
@@ -76,10 +102,13 @@ sg_plan_check_log(const sg_planless_t *found)
 
     for (i = 0; i < ngx_min(found->count, SG_PLANLESS_NAMED); i++) {
         ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
-                      "scrapegate: workspace \"%s\" in Redis cannot be used: "
-                      "plan: unknown plan \"%s\"; add that plan to the "
+                      "scrapegate: workspace \"%s\" in Redis %s: "
+                      "unknown plan \"%s\"; add that plan to the "
                       "accounts file, or give the workspace another",
-                      found->named[i].id, found->named[i].plan);
+                      found->named[i].id,
+                      found->named[i].is_next ? "stays on its plan: next_plan"
+                                              : "cannot be used: plan",
+                      found->named[i].plan);
     }
 
     if (found->count > SG_PLANLESS_NAMED) {
@@ -100,6 +129,8 @@ sg_plan_check_end(bool complete)
     sg_check.ended = sg_now();
 
     sg_store_call_end(&sg_check.call);
+    json_decref(sg_check.page);
+    sg_check.page = NULL;
 
     sg_debug(ngx_cycle->log, "plan check: complete:%d unknown:%uz", complete,
              sg_check.found.count);
@@ -120,32 +151,91 @@ sg_plan_check_end(bool complete)
 }
 
 
-static void
-sg_plan_check_read(sg_waiter_t *waiter)
+/* Ends the check if its last call has failed. */
+static bool
+sg_plan_check_has_failed(void)
 {
-    size_t           i, n;
-    sg_store_call_t *call = &sg_check.call;
-
     /* After a reload, a stopping worker's plans are no longer the node's. */
 
-    if (call->result == NULL || ngx_exiting) {
+    if (sg_check.call.result == NULL || ngx_exiting) {
         sg_plan_check_end(false);
+        return true;
+    }
+
+    return false;
+}
+
+
+static void
+sg_plan_check_rewritten(sg_waiter_t *waiter)
+{
+    if (!sg_plan_check_has_failed()) {
+        sg_check.at += 2;
+        sg_plan_check_go_on();
+    }
+}
+
+
+static void
+sg_plan_check_rewrite(sg_waiter_t *waiter)
+{
+    if (sg_plan_check_has_failed()) {
         return;
     }
 
-    n = json_array_size(call->result);
+    waiter->wake = sg_plan_check_rewritten;
 
-    for (i = SG_REGISTRY_DATA; i + 1 < n; i += 2) {
-        sg_plan_check_note(sg_result_text(call, i),
-                           sg_result_text(call, i + 1));
+    if (sg_stored_plan_rewrite(&sg_check.call, sg_plan_check_text(sg_check.at),
+                               sg_plan_check_text(sg_check.at + 1))
+        != NGX_AGAIN)
+    {
+        sg_plan_check_end(false);
+    }
+}
+
+
+static void
+sg_plan_check_go_on(void)
+{
+    size_t   n = json_array_size(sg_check.page);
+    sg_str_t id, text;
+
+    for (/* void */; sg_check.at + 1 < n; sg_check.at += 2) {
+        id = sg_plan_check_text(sg_check.at);
+        text = sg_plan_check_text(sg_check.at + 1);
+
+        if (sg_plan_check_workspace(id, text)) {
+            sg_check.call.waiter.wake = sg_plan_check_rewrite;
+
+            if (sg_stored_plan_list(&sg_check.call, id, text) == NGX_OK) {
+                sg_plan_check_rewrite(&sg_check.call.waiter);
+            }
+
+            return;
+        }
     }
 
     if (n < SG_REGISTRY_DATA + 2 * SG_PLAN_CHECK_PAGE) {
         sg_plan_check_end(true);
 
     } else {
-        sg_plan_check_ask(sg_result_text(call, n - 2));
+        sg_plan_check_ask(sg_plan_check_text(n - 2));
     }
+}
+
+
+static void
+sg_plan_check_read(sg_waiter_t *waiter)
+{
+    if (sg_plan_check_has_failed()) {
+        return;
+    }
+
+    json_decref(sg_check.page);
+    sg_check.page = json_incref(sg_check.call.result);
+    sg_check.at = SG_REGISTRY_DATA;
+
+    sg_plan_check_go_on();
 }
 
 

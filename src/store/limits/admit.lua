@@ -6,6 +6,7 @@
 --
 -- Needs   clock.lua, windows.lua, credits.lua, charges.lua, slots.lua, wait_list.lua, repeats.lua
 -- Keys    repeats        with their ends; only with an Idempotency-Key
+--         windows        the workspace's; only with workspace_rates
 --         budget         the caller's windows, as windows.lua stores them
 --         leases         the workspace's slots in use; see slots.lua
 --         credits        only if the cost is checked; see credits.lua
@@ -120,13 +121,28 @@ local function flush_budget()
 end
 
 -- Returns the report of the windows, and nil after it if one of them is spent.
-local function charge_budget(budget, rates)
+-- "shared" is the workspace's budget, if that is to be charged too.
+local function charge_budget(budget, rates, shared, shared_rates)
     if budget ~= pending_budget then
         flush_budget()
     end
 
     local report, charged, expires =
         charge_windows(pending_budget and pending_windows or call('GET', budget), rates)
+
+    if shared then
+        local shared_report, windows, ends = charge_windows(call('GET', shared), shared_rates)
+
+        report = report .. shared_report
+
+        if not charged or not windows then
+            return report
+        elseif ends then
+            call('SET', shared, windows, 'PX', digits[ends - now])
+        else
+            call('SET', shared, windows, 'KEEPTTL')
+        end
+    end
 
     if expires then
         pending_budget = nil
@@ -177,8 +193,10 @@ local function admit(values, ...)
     local SG_ADMIT_VALUES, at =
         unpack_from(SG_ADMIT_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
     local repeats = repeat_claim ~= '' and open_repeats(...)
+    local first_key = repeats and 3 or 1
+    local shared_budget = workspace_rates ~= '' and select(first_key, ...)
     local budget, leases, credits, reservations, ceilings, wait_list, pauses, batch_running =
-        select(repeats and 3 or 1, ...)
+        select(shared_budget and first_key + 1 or first_key, ...)
     local outcome, in_use, left, wait = SG_ADMIT_PASSED, SG_UNKNOWN, SG_UNKNOWN, 0
     local resets_at, spare, entries = 0, 0, 0
     local report, charged, key_left, key_unreserved = '', true, SG_UNKNOWN, nil
@@ -188,7 +206,7 @@ local function admit(values, ...)
     end
 
     if rates ~= '' then
-        report, charged = charge_budget(budget, rates)
+        report, charged = charge_budget(budget, rates, shared_budget, workspace_rates)
     end
 
     -- The later keys take the places of those that are left out.

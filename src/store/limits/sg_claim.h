@@ -43,6 +43,7 @@ typedef struct {
     const sg_key_t    *key;    /* NULL: the caller is the address */
     const sg_budget_t *budget; /* NULL: the general one */
     const sg_rates_t  *rates;  /* NULL: no window is charged */
+    size_t own_rates; /* the first so many; the others are its workspace's */
 
     /* of the key's workspace; credits and slots are all taken, or none */
     const sg_hosts_t *hosts; /* it is refused if one of them is paused */
@@ -100,6 +101,9 @@ typedef struct {
  */
 #define sg_claim_slots(claim)                                                  \
     ((int32_t) ngx_min((claim)->slots, ngx_max((claim)->concurrency, 1)))
+
+#define sg_claim_has_workspace_rates(claim)                                    \
+    ((claim)->rates && (claim)->own_rates < (claim)->rates->n)
 
 /* The hash tag of the keys in Redis that decide the claim. */
 #define sg_claim_tag(claim)                                                    \

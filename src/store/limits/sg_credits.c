@@ -22,6 +22,7 @@
 
 static sg_script_t sg_balance_script = { SG_SCRIPT_BALANCE };
 static sg_script_t sg_ceilings_script = { SG_SCRIPT_CEILINGS };
+static sg_script_t sg_period_end_script = { SG_SCRIPT_PERIOD_END };
 
 
 /*
@@ -170,6 +171,15 @@ sg_credits_show_ceilings(sg_store_call_t *call, const sg_workspace_t *workspace,
 
     return sg_store_call_send(call, &sg_ceilings_script, workspace->id,
                               SG_CREDIT_KEYS " ceilings", args);
+}
+
+
+ngx_int_t
+sg_credits_period_end(sg_store_call_t *call, sg_str_t workspace,
+                      int64_t billing_day)
+{
+    return sg_store_call_send(call, &sg_period_end_script, workspace, "credits",
+                              json_pack("[I]", (json_int_t) billing_day));
 }
 
 

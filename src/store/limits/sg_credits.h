@@ -60,6 +60,10 @@ ngx_int_t sg_credits_show_ceilings(sg_store_call_t      *call,
                                    const sg_workspace_t *workspace,
                                    const sg_ceilings_t *ceilings, size_t n);
 
+/* The result is the end of the running period, in seconds since 1970. */
+ngx_int_t sg_credits_period_end(sg_store_call_t *call, sg_str_t workspace,
+                                int64_t billing_day);
+
 /* Deletes the account, its reservations and its history.  The result is empty. */
 ngx_int_t sg_credits_forget(sg_store_call_t *call, sg_str_t workspace);
 

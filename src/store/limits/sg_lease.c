@@ -193,6 +193,14 @@ sg_lease_set_input(sg_lease_t *lease, uint64_t input_id)
 
 
 void
+sg_lease_commit(sg_lease_t *lease, int64_t charge)
+{
+    lease->record->requests = sg_node.conf->history.days != 0;
+    lease->record->charge = charge;
+}
+
+
+void
 sg_lease_set_entry(sg_lease_t *lease, const sg_history_entry_t *entry,
                    bool counts)
 {

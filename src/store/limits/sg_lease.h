@@ -60,6 +60,12 @@ void sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed);
 void sg_lease_set_input(sg_lease_t *lease, uint64_t input_id);
 
 /*
+ * Has a reservation charged this much if its worker dies.  A release still names
+ * its own charge.
+ */
+void sg_lease_commit(sg_lease_t *lease, int64_t charge);
+
+/*
  * Before its release, gives a lease with a reservation its entry for the
  * history.  "counts" is false if another lease counts the same request.
  *

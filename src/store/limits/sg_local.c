@@ -35,7 +35,8 @@ sg_local_name(const sg_claim_t *claim, size_t i)
     sg_name_t name = { claim->network, claim->rates->rate[i].length };
 
     if (claim->key) {
-        name.who = claim->key->fingerprint;
+        name.who = i < claim->own_rates ? claim->key->fingerprint
+                                        : claim->key->workspace->fingerprint;
     }
 
     if (claim->budget) {
@@ -123,7 +124,7 @@ static sg_code_e
 sg_local_charge(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
 {
     bool        charged;
-    sg_window_t windows[SG_RATES_MAX];
+    sg_window_t windows[SG_WINDOWS_MAX];
 
     sg_local_read(claim, windows, now);
 
@@ -287,7 +288,7 @@ sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
 static bool
 sg_local_spent(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
 {
-    sg_window_t windows[SG_RATES_MAX];
+    sg_window_t windows[SG_WINDOWS_MAX];
 
     /*
      * An offence must reach Redis even if its window is spent, so that it
@@ -344,7 +345,7 @@ sg_local_remember(const sg_claim_t *claim, const sg_window_t *reports,
                   uint64_t now)
 {
     size_t      i;
-    sg_window_t windows[SG_RATES_MAX];
+    sg_window_t windows[SG_WINDOWS_MAX];
 
     sg_local_read(claim, windows, now);
 

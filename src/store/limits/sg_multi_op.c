@@ -74,13 +74,11 @@ sg_put_rates(u_char *p, const sg_rate_t *rates, size_t n)
 
 
 u_char *
-sg_pack_rates(u_char *p, const sg_rates_t *rates)
+sg_pack_rates(u_char *p, sg_packed_rates_t rates)
 {
-    size_t n = rates ? rates->n : 0;
+    *p++ = rates.n * SG_PACKED_RATE_SIZE;
 
-    *p++ = n * SG_PACKED_RATE_SIZE;
-
-    return n ? sg_put_rates(p, rates->rate, n) : p;
+    return sg_put_rates(p, rates.rate, rates.n);
 }
 
 

@@ -20,7 +20,7 @@
 
 
 /* Room for any operation, without an admission's hosts and "asked". */
-#define SG_OPERATION_SIZE 1024
+#define SG_OPERATION_SIZE 1280
 
 
 /* The types of values, and what Lua gets for each. */
@@ -29,8 +29,11 @@ typedef sg_str_t sg_packed_text_t;     /* a string */
 typedef int64_t  sg_packed_digits_t;   /* a decimal string; '' if negative */
 typedef uint64_t sg_packed_lease_id_t; /* the lease id with that serial */
 
-/* Lua gets rates as windows.lua takes them, and '' for NULL. */
-typedef const sg_rates_t *sg_packed_rates_t;
+/* Lua gets rates as windows.lua takes them, and '' for none. */
+typedef struct {
+    const sg_rate_t *rate;
+    size_t           n; /* SG_RATES_MAX at most */
+} sg_packed_rates_t;
 
 #define SG_MEMBER(type, name) sg_packed_##type##_t name;
 
@@ -54,7 +57,7 @@ u_char *sg_pack_number(u_char *p, int64_t n);
 u_char *sg_pack_text(u_char *p, sg_str_t text);
 u_char *sg_pack_digits(u_char *p, int64_t n);
 u_char *sg_pack_lease_id(u_char *p, uint64_t serial);
-u_char *sg_pack_rates(u_char *p, const sg_rates_t *rates);
+u_char *sg_pack_rates(u_char *p, sg_packed_rates_t rates);
 
 /* Takes a number from the start of *packed, which must be long enough. */
 int64_t sg_unpack_number(sg_str_t *packed);

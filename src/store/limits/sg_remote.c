@@ -99,6 +99,10 @@ sg_remote_add_keys(const sg_claim_t *claim, sg_command_t *cmd)
         sg_repeats_add_keys(cmd, tag);
     }
 
+    if (sg_claim_has_workspace_rates(claim)) {
+        sg_layout_plain_key(cmd, tag, "windows");
+    }
+
     if (claim->budget) {
         end = ngx_sprintf(end, "/%V", &claim->budget->name);
     }
@@ -141,8 +145,16 @@ sg_remote_values(const sg_admit_call_t *admit, const sg_claim_t *claim)
         .cost = claim->cost,
         .reserved = claim->reserve ? claim->cost : -1,
         .lease = admit->lease ? admit->lease->record->serial : 0,
-        .rates = claim->rates,
     };
+
+    if (claim->rates) {
+        values.rates = (sg_packed_rates_t){ claim->rates->rate,
+                                            claim->own_rates };
+        values.workspace_rates = (sg_packed_rates_t){
+            claim->rates->rate + claim->own_rates,
+            claim->rates->n - claim->own_rates
+        };
+    }
 
     if (claim->priced) {
         values.monthly = sg_monthly_credits(workspace);
@@ -279,7 +291,7 @@ sg_remote_read_windows(const sg_claim_t *claim, sg_str_t report,
                        sg_verdict_t *verdict, uint64_t now)
 {
     size_t      i;
-    sg_window_t windows[SG_RATES_MAX];
+    sg_window_t windows[SG_WINDOWS_MAX];
 
     for (i = 0; i < claim->rates->n; i++) {
         windows[i].count = sg_unpack_number(&report);
