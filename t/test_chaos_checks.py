@@ -22,6 +22,7 @@ from harness.system import ROOT
         ("--cost=2", "more was charged than was scraped"),
         ("--leak", "a slot or a reservation is still taken"),
         ("--cost=0", "too much went uncharged"),
+        ("--miscount", "the history does not add up"),
     ],
 )
 def test_a_wrong_gate_is_found_out(mistake, finding):
@@ -74,7 +75,14 @@ BROKEN = {
     promise.more_was_charged_than_was_recorded: [
         replace(KEPT, charged=2 * PRICE + 1, writes_lost=lost) for lost in (False, True)
     ],
-    promise.a_record_was_not_charged: [replace(KEPT, charged=2 * PRICE - 1)],
+    promise.a_record_was_not_charged: [
+        replace(KEPT, charged=2 * PRICE - 1),
+        replace(KEPT, crawls_known=1, crawls_begun=1),
+    ],
+    promise.the_history_does_not_add_up: [replace(KEPT, history=[2 * PRICE, PRICE])],
+    promise.a_job_does_not_explain_its_charge: [
+        replace(KEPT, explained={job: PRICE}) for job in ("s_1", "crawl-1")
+    ],
     promise.credits_are_still_reserved: [replace(KEPT, reserved=1)],
     promise.the_cost_is_not_that_of_the_records: [with_progress(cost=c) for c in (None, 3 * PRICE)],
     promise.a_webhook_id_has_two_contents: [with_job(webhooks=[*WEBHOOKS, ("d_2", LINES[:1])])],

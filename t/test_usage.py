@@ -193,6 +193,7 @@ def test_the_ledger_adds_up_to_what_was_charged(start_node, redis, backend):
 
     assert sorted(entry["cost"] for entry in entries) == [0, 0, 0, 7, 7]
     assert {(e["target"], e["bytes"]) for e in entries if e["truncated"]} == {("a.test", 5)}
+    assert {(entry["route"], entry["job"]) for entry in entries} == {("/", ""), ("/%FF", "")}
     assert {(e["egress_bytes"], e["egress_refusals"]) for e in entries} == {(0, 0)}
     wait_for(lambda: redis.credits() == (14, 0), "the charges")
 

@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from chaos.billing import explained_cost, history_sums
 from harness.backend import Backend
 from harness.gate import Gate, accounts
 from harness.jobs import Customer, Runner, routes, urls
@@ -51,6 +52,7 @@ def run(keep, directory, count, timed):
         backend=backend.port,
         accounts=accounts(concurrency=LIMIT, monthly_credits=10**9, max_batch_size=count),
         redis=f"{redis.url} timeout=2s",
+        http="scrapegate_history;",
         upstream="keepalive 32;",
         location='proxy_set_header Connection "";',
     )
@@ -83,6 +85,8 @@ def run(keep, directory, count, timed):
         "an input failed": progress["records"] != count,
         "an input was charged twice": charged > count,
         "a record went uncharged": charged < count,
+        "the history does not add up": set(history_sums(gate, "acme")) != {charged},
+        "the job's id does not explain it": explained_cost(gate, "acme", job) != charged,
         "there was a 429": '"status":"429"' in gate.log("access.log"),
     }
     return [what for what, failed in checks.items() if failed] + gate.complaints()[:5]

@@ -8,6 +8,7 @@ import random
 import threading
 import time
 
+from chaos.billing import explained_cost, history_sums
 from chaos.outside import line_of
 from chaos.promise import PRICE, Job, Workspace
 from harness.gate import SECRET
@@ -170,7 +171,42 @@ class Customer(threading.Thread):
                 job.webhooks = list(self.site.receiver.webhooks[job.id])
         charged, reserved = self.site.credits(self.name)
         answers, writes_lost = self.site.scraper.answers, self.site.writes_lost
-        return Workspace(self.name, self.jobs, listed, charged, reserved, answers, writes_lost)
+        found = Workspace(self.name, self.jobs, listed, charged, reserved, answers, writes_lost)
+        if not self.site.released:
+            found.history = history_sums(self.site.gate, self.name)
+            found.explained = {
+                job: explained_cost(self.site.gate, self.name, job) for job in self.job_ids()
+            }
+        return found
+
+    def job_ids(self):
+        return [job.id for job in self.jobs]
+
+
+class Crawler(Customer):
+    """Starts jobs that the backend runs."""
+
+    pause = 0.5
+
+    def __init__(self, *args):
+        super().__init__(*args)
+        self.crawls = []
+
+    def act(self):
+        status, shown = self.ask("POST", "/crawl", {"url": self.url("crawl")})
+        assert status == 200, f"a crawl gets {shown}"
+        self.crawls.append(shown["id"])
+
+    def job_ids(self):
+        return self.crawls
+
+    def evidence(self):
+        # A job whose start or task was lost keeps its reservation until its timeout.
+        eventually(lambda: not self.site.credits(self.name)[1], 30)
+        found = super().evidence()
+        found.reserved = 0
+        found.crawls_known, found.crawls_begun = len(self.crawls), self.site.scraper.crawls
+        return found
 
 
 class Busy(Customer):

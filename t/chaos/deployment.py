@@ -27,6 +27,13 @@ LEASE_TTL, TAKEOVER = "scrapegate_lease_ttl 5s;", 7
 
 TARGETS = "scrapegate_target url; scrapegate_outcome status=status;"
 
+CRAWLS = """location = /crawl {
+    scrapegate on;
+    scrapegate_cost 10;
+    scrapegate_job_start id=id "status=/crawl/{id}" done=status:completed cost=used slots=0;
+    proxy_pass http://scrapers;
+}"""
+
 # The faults of the scraper are far shorter than this, so they must cost no input an attempt.
 OUTAGE_WAIT = "20s"
 
@@ -130,6 +137,7 @@ class Deployment(contextlib.ExitStack):
     def start(self, directory, plan, customers, random, released=False):
         self.customers, self.random, self.released = customers, random, released
         self.build = RELEASED if released else BUILD
+        self.settings = LEASE_TTL + ("" if released else "scrapegate_history requests=100000;")
         self.writes_lost, self.crowding = False, set()
         self.scraper, self.receiver = self._keep(Scraper()), self._keep(Receiver())
         self.store = self._keep(plan.store(directory / "redis"))
@@ -140,14 +148,14 @@ class Deployment(contextlib.ExitStack):
             accounts=self._accounts(),
             redis=f"{self.store.url} timeout=10s",
             main="worker_shutdown_timeout 100ms;",
-            http=LEASE_TTL + "".join(f"scrapegate_target_limit {one};" for one in plan.limits),
+            http=self.settings + "".join(f"scrapegate_target_limit {one};" for one in plan.limits),
             upstream="keepalive 32;",
             location=f"""proxy_set_header Connection "";
                 scrapegate_cost {PRICE}; scrapegate_check_absent script;
                 {TARGETS if plan.limits else ""}""",
         )
         options = "deliver_allow=127.0.0.1/32 webhook_timeout=1h"
-        self.gate.configure(server=routes(self.gate, options))
+        self.gate.configure(server=routes(self.gate, options) + CRAWLS)
         self.gate.expect(r"\[(warn|error)\]", r"open socket #\d+ left in", ": aborting$")
         self._keep(self.gate).start()
         self.runners = [self._runner() for _ in range(plan.runners)]
@@ -171,7 +179,7 @@ class Deployment(contextlib.ExitStack):
         return {"version": 1, "plans": plans, "workspaces": workspaces}
 
     def lift_limits(self):
-        self.gate.reload(accounts=self._accounts(monthly_credits=10**9), http=LEASE_TTL)
+        self.gate.reload(accounts=self._accounts(monthly_credits=10**9), http=self.settings)
 
     def credits(self, name):
         """Used and reserved. The gate is asked, since reservations lapse only when read."""

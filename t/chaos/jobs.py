@@ -36,11 +36,11 @@ ROUNDS = {
     "crashes": Round(
         "kill_a_runner kill_all_runners stop_a_runner freeze_a_runner"
         " kill_a_worker kill_all_workers reload_often",
-        customers=[who.Poor],
+        customers=[who.Poor, who.Crawler],
     ),
     "flapping": Round(
         "scraper_refuses scraper_is_busy scraper_resets scraper_cuts_pages receiver_is_busy",
-        customers=[who.Unlucky],
+        customers=[who.Unlucky, who.Crawler],
     ),
     "pages": Round("kill_a_runner reload_often scraper_cuts_pages", customers=[who.Heavy]),
     "neighbours": Round(
@@ -54,11 +54,12 @@ ROUNDS = {
         customers=[who.Sorted, who.Sorted, who.Stuck],
         limits=("paced.test rate=30/s", "narrow.test concurrency=2", "stuck.test rate=1/1h"),
     ),
-    "emptied": Round("flush_redis restart_redis_empty kill_a_runner"),
+    "emptied": Round("flush_redis restart_redis_empty kill_a_runner", customers=[who.Crawler]),
     "sentinel": Round("planned_failover kill_the_primary", Watched),
     "cluster": Round(
         "planned_failover kill_the_primary planned_failover_of_credits kill_the_primary_of_credits",
         Sharded,
+        customers=[who.Crawler],
     ),
 }
 

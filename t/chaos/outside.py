@@ -9,7 +9,7 @@ import socket
 import struct
 from collections import Counter, defaultdict
 
-from chaos.promise import Line, kind_of
+from chaos.promise import CRAWL_PRICE, Line, kind_of
 from harness.system import Server
 
 MARKUP = '<a href="/shop/item">A line of a page, with its café</a>\n'
@@ -29,7 +29,8 @@ class HttpServer(Server):
     async def serve(self, reader, writer):
         while True:
             head = (await reader.readuntil(b"\r\n\r\n")).decode()
-            body = await reader.readexactly(int(header(head, "Content-Length")))
+            size = 0 if head.startswith("GET") else int(header(head, "Content-Length"))
+            body = await reader.readexactly(size)
             status, kind, body = await self.answer(head, body, writer)
             start = f"HTTP/1.1 {status} X\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}"
             writer.write(start.encode() + b"\r\n\r\n" + body)
@@ -51,10 +52,11 @@ class Scraper(HttpServer):
     """Answers https://HOST/KIND/MILLISECONDS/BYTES/WORKSPACE/N, and never twice alike.
 
     While `trouble` is "busy", "reset" or "cut", every scrape gets a 503, a reset or half a page.
+    The kind "crawl" starts a job, which is done when it is first asked about.
     """
 
     def __init__(self):
-        self.trouble, self.answers, self.scrapes = None, set(), 0
+        self.trouble, self.answers, self.scrapes, self.crawls = None, set(), 0, 0
         # Scrapes in flight by workspace, and the most that there were.
         self.active, self.peaks = Counter(), Counter()
         self._serials, self._throttled = itertools.count(), set()
@@ -69,6 +71,9 @@ class Scraper(HttpServer):
             self.active[workspace] -= 1
 
     async def answer(self, head, body, writer):
+        if head.startswith("GET /crawl/"):
+            return 200, "application/json", b'{"status":"completed","used":%d}' % CRAWL_PRICE
+
         url = json.loads(body)["url"]
         kind, (delay, size) = kind_of(url), map(int, url.split("/")[4:6])
         self.scrapes += 1
@@ -87,6 +92,9 @@ class Scraper(HttpServer):
         if kind == "blocked" or (kind == "throttled" and url not in self._throttled):
             self._throttled.add(url)
             return 200, "application/json", b'{"status":%d}' % (403 if kind == "blocked" else 429)
+        if kind == "crawl":
+            self.crawls += 1
+            return 200, "application/json", b'{"id":"crawl-%d"}' % self.crawls
         if kind == "empty":
             return 200, "application/json", b"[]"
 

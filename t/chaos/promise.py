@@ -6,7 +6,7 @@ Each check takes a Workspace, and yields the cases in which the promise is broke
 from collections import Counter
 from dataclasses import dataclass, field
 
-PRICE = 3
+PRICE, CRAWL_PRICE = 3, 7
 
 # The kinds of input that deserve an error. All others are healthy.
 FAILING = {"missing", "broken", "empty", "refused", "blocked"}
@@ -60,6 +60,12 @@ class Workspace:
     # For each answer that the scraper has sent in full, the Line that a record of it has.
     answers: set
     writes_lost: bool = False
+    # The credits in its history, summed in several ways; and by job. Empty without a history.
+    history: list = field(default_factory=list)
+    explained: dict = field(default_factory=dict)
+    # The backend's jobs whose ids it has got, and those that the backend has begun.
+    crawls_known: int = 0
+    crawls_begun: int = 0
 
     @property
     def ended(self):
@@ -124,18 +130,31 @@ def a_record_is_not_what_the_scraper_sent(workspace):
         yield from (f"{job.id} has {line}" for line in job.records if line not in workspace.answers)
 
 
-def _owed(workspace):
-    return PRICE * sum(len(job.records) for job in workspace.jobs)
+def _owed(workspace, crawls):
+    return PRICE * sum(len(job.records) for job in workspace.jobs) + CRAWL_PRICE * crawls
 
 
 def more_was_charged_than_was_recorded(workspace):
-    if workspace.charged > _owed(workspace):
-        yield f"{workspace.charged} credits for records of {_owed(workspace)}"
+    if workspace.charged > (owed := _owed(workspace, workspace.crawls_begun)):
+        yield f"{workspace.charged} credits for records of {owed}"
 
 
 def a_record_was_not_charged(workspace):
-    if workspace.charged < _owed(workspace) and not workspace.writes_lost:
-        yield f"{workspace.charged} credits for records of {_owed(workspace)}"
+    owed = _owed(workspace, workspace.crawls_known)
+    if workspace.charged < owed and not workspace.writes_lost:
+        yield f"{workspace.charged} credits for records of {owed}"
+
+
+def the_history_does_not_add_up(workspace):
+    if any(credits != workspace.charged for credits in workspace.history):
+        yield f"{workspace.history} for {workspace.charged} credits"
+
+
+def a_job_does_not_explain_its_charge(workspace):
+    owed = {job.id: PRICE * len(job.records) for job in workspace.jobs}
+    for job, cost in workspace.explained.items():
+        if cost != owed.get(job, CRAWL_PRICE) and not workspace.writes_lost:
+            yield f"{job} shows {cost} for {owed.get(job, CRAWL_PRICE)}"
 
 
 def credits_are_still_reserved(workspace):
@@ -175,6 +194,8 @@ CHECKS = [
     a_record_is_not_what_the_scraper_sent,
     more_was_charged_than_was_recorded,
     a_record_was_not_charged,
+    the_history_does_not_add_up,
+    a_job_does_not_explain_its_charge,
     credits_are_still_reserved,
     the_cost_is_not_that_of_the_records,
     a_webhook_id_has_two_contents,

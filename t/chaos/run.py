@@ -18,6 +18,8 @@ from pathlib import Path
 
 from h2.exceptions import ProtocolError
 
+from chaos.billing import history_sums
+from harness.admin import OPERATING
 from harness.backend import Backend
 from harness.gate import Gate, accounts
 from harness.redis_groups import wait_for_sync
@@ -60,7 +62,7 @@ class World:
 
     def __init__(self, stack, directory, options):
         self.stack, self.random, self.policy = stack, random.Random(options.seed), options.policy
-        self.leak = options.leak
+        self.leak, self.miscount = options.leak, options.miscount
         self.paths = (directory / str(n) for n in itertools.count())
         self.backend = self.keep(self.new_backend())
         self.redis = self.new_redis()
@@ -84,8 +86,9 @@ class World:
             http=f"""
                 scrapegate_redis_failure {options.policy};
                 scrapegate_lease_ttl {LEASE_TTL}s;
+                scrapegate_history;
                 scrapegate_cost {options.cost};""",
-            server=ROUTES,
+            server=ROUTES + OPERATING,
         )
         gate.expect("scrapegate: .*Redis")
         return gate.start()
@@ -272,6 +275,8 @@ def check_round(world, faults):
     whole = play(world, faults)
     if world.leak:
         world.redis.client.zadd("sg:{acme}:v1:leases", {"leaked": (time.time() + LEASE_TTL) * 1000})
+    if world.miscount:
+        world.redis.client.hincrby("sg:{acme}:v1:credits", "used", -1)
     idle = settle(world, faults)
 
     def allowed(moment):
@@ -291,6 +296,7 @@ def check_round(world, faults):
         "a slot or a reservation is still taken": not idle,
         "more was charged than was scraped": charged > chargeable,
         "too much went uncharged": charged < chargeable - world.slack,
+        "the history does not add up": set(history_sums(world.gates[0], "acme")) != {world.used()},
         "the load was too light to show anything": peak < LIMIT or whole < 20,
     }
     complaints = [line for gate in world.gates for line in gate.complaints()]
@@ -305,6 +311,7 @@ def main():
     parser.add_argument("--limit", type=int, default=LIMIT, help="a wrong one, to test the checks")
     parser.add_argument("--cost", type=int, default=1, help="likewise")
     parser.add_argument("--leak", action="store_true", help="likewise: leave a lease behind")
+    parser.add_argument("--miscount", action="store_true", help="likewise: change the balance")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as directory, contextlib.ExitStack() as stack:

@@ -313,7 +313,7 @@ def main():
     add("--only", default="", help="a pattern of the rounds to run")
     add("--no-targets", dest="targets", action="store_false", help="a pool alone")
     add("--mistakes", action="store_true", help="show that each check can fail")
-    parser.set_defaults(mistake=None, leak=False)
+    parser.set_defaults(mistake=None, leak=False, miscount=False)
     options = parser.parse_args()
     if options.mistakes:
         return check_the_checks(options)
