@@ -19,6 +19,8 @@ RECONNECT = {"retry": Retry(NoBackoff(), 1), "retry_on_error": [redis.Connection
 
 
 class Redis:
+    wrapper = ()
+
     def __init__(self, directory, *options, host="127.0.0.1", port=None):
         directory.mkdir()
         self.directory, self.options = directory, options
@@ -33,7 +35,7 @@ class Redis:
 
     def start(self):
         where = ["--bind", self.host, "--port", self.port, "--dir", self.directory]
-        command = [SERVER, *self._leading_arguments(), *where, *self.options]
+        command = [*self.wrapper, SERVER, *self._leading_arguments(), *where, *self.options]
         self.process = spawn(*command, stdout=subprocess.DEVNULL)
         wait_for(lambda: listening(self.port, self.host), "Redis to listen")
 

@@ -1,0 +1,92 @@
+"""Redis's instructions for a metered scrape, with and without scrapegate_history.
+
+Redis runs under callgrind. The scrapes come one at a time, so each has two script calls of its
+own. What Redis does meanwhile without any scrape is measured too, and left out.
+"""
+
+import contextlib
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from harness.backend import Backend
+from harness.gate import Gate, accounts
+from harness.redis_server import Redis
+
+MOST = 1.25
+WARM_UP, SCRAPES = 1100, 1024
+ROUTE = "scrapegate_cost 1; scrapegate_fields_in query; scrapegate_target url;"
+CASES = {"one site": "www.example.com", "a new site each time": "www.site-{}.com"}
+
+
+class CountedRedis(Redis):
+    wrapper = ("valgrind", "-q", "--tool=callgrind")
+
+    def __init__(self, directory):
+        self.wrapper += (f"--callgrind-out-file={directory}/counts",)
+        super().__init__(directory)
+
+    def instructions(self):
+        """Since the last call."""
+        command = ["callgrind_control", "--dump", str(self.process.pid)]
+        subprocess.run(command, check=True, capture_output=True)
+        (dump,) = self.directory.glob("counts.*")
+        count = int(re.search(r"^summary: (\d+)", dump.read_text(), re.M)[1])
+        dump.unlink()
+        return count
+
+
+def measure(directory, host, history):
+    with contextlib.ExitStack() as stack:
+
+        def keep(server):
+            stack.callback(server.stop)
+            return server
+
+        redis = keep(CountedRedis(directory / "redis"))
+        gate = Gate(
+            directory / "gate",
+            backend=keep(Backend()).port,
+            workers=1,
+            accounts=accounts(monthly_credits=10**9, rate="1000000/1h"),
+            redis=f"{redis.url} timeout=30s",
+            http="scrapegate_history;" if history else "",
+            location=ROUTE,
+        )
+        keep(gate).start()
+
+        def counted(action):
+            redis.instructions()
+            began = time.monotonic()
+            action()
+            return redis.instructions(), time.monotonic() - began
+
+        def scrape(numbers):
+            for n in numbers:
+                assert gate.get(f"/scrape?url=https://{host.format(n)}/").status == 200
+
+        scrape(range(WARM_UP))
+        busy, seconds = counted(lambda: scrape(range(WARM_UP, WARM_UP + SCRAPES)))
+        idle, idle_seconds = counted(lambda: time.sleep(5))
+        return (busy - idle * seconds / idle_seconds) / SCRAPES
+
+
+def main():
+    missed = []
+    for name, host in CASES.items():
+        counts = []
+        for history in (False, True):
+            with tempfile.TemporaryDirectory() as directory:
+                counts.append(measure(Path(directory), host, history))
+        ratio = counts[1] / counts[0]
+        print(f"{name:22} {counts[0]:9,.0f} without, {counts[1]:9,.0f} with: {ratio:.3f}")
+        missed += [name] * (ratio > MOST)
+    if missed:
+        sys.exit(f"FAILED: over {MOST} for " + ", ".join(missed))
+
+
+if __name__ == "__main__":
+    main()
