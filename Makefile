@@ -16,6 +16,7 @@
 # make bench      CPU and memory beside plain nginx and peers; ROUNDS=, ONLY=
 # make bench-jobs the runner's memory, CPU and speed; ONLY=, OPTIONS=
 # make bench-shared    how busy, even and fair queues, pools and targets are; ONLY=, OPTIONS=
+# make bench-history   what a history adds to Redis's work for a scrape
 # make chaos      all of the next four
 # make chaos-nodes     two nodes under load and faults; DURATION=, SEED=, POLICY=
 # make chaos-batch     a batch of 50,000 through crashes
@@ -76,6 +77,7 @@ MAKE_PROGRAMS := $(PARALLEL) -f tools/programs.mk BUILD=$(BUILD) \
 .PHONY: all configure module $(BUILD)/scrapegate $(BUILD)/unit fuzzers
 .PHONY: run test test-real test-sanitized test-sanitized-short test-valkey
 .PHONY: install deb test-newer test-nginx-newer test-nginx-newest test-package test-upgrade
+.PHONY: bench-history
 .PHONY: bench bench-jobs bench-shared soak chaos chaos-nodes chaos-batch chaos-jobs chaos-shared
 .PHONY: fuzz lint format check-all clean
 
@@ -189,6 +191,9 @@ bench: need-bench all
 bench-jobs: need-bench need-upgrade all
 	tools/build-release $(NGINX_SRC) $(BUILD)/release-optimized "$(CFLAGS)"
 	PYTHONPATH=t $(PYTHON) t/bench/jobs.py --only "$(ONLY)" $(OPTIONS)
+
+bench-history: need-bench all
+	PYTHONPATH=t $(PYTHON) t/bench/history.py
 
 bench-shared: need-test all
 	PYTHONPATH=t $(PYTHON) t/bench/shared.py --only "$(ONLY)" $(OPTIONS)

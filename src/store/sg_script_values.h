@@ -30,7 +30,7 @@
 #define SG_SHORTEST_PERIOD 2419200
 
 /* A gate has a workspace's journal summed up after each so many members. */
-#define SG_JOURNAL_BATCH 32
+#define SG_JOURNAL_BATCH 64
 
 /* The keys and the domains that the history keeps for each day. */
 #define SG_HISTORY_KEYS    500
@@ -319,7 +319,7 @@ typedef enum {
     X(number, checked_from) /* in seconds: when the period may end */          \
     X(text, ceiling_ids)    /* of the key, as in charges.lua */                \
     X(text, repeat_end)     /* for repeats.lua; '' without a key */            \
-    X(number, requests)     /* that the entry stands for */                    \
+    X(digits, requests)     /* that the entry stands for */                    \
     X(text, entry)          /* for the history; '' if there is none */
 
 /* The values of a refund. */

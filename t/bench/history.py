@@ -17,7 +17,8 @@ from harness.gate import Gate, accounts
 from harness.redis_server import Redis
 
 MOST = 1.25
-WARM_UP, SCRAPES = 1100, 1024
+# The list of requests is then full, and a whole number of summaries is counted.
+WARM_UP, SCRAPES = 1024, 1024
 ROUTE = "scrapegate_cost 1; scrapegate_fields_in query; scrapegate_target url;"
 CASES = {"one site": "www.example.com", "a new site each time": "www.site-{}.com"}
 
@@ -27,7 +28,7 @@ class CountedRedis(Redis):
 
     def __init__(self, directory):
         self.wrapper += (f"--callgrind-out-file={directory}/counts",)
-        super().__init__(directory)
+        super().__init__(directory, "--hz", 1)
 
     def instructions(self):
         """Since the last call."""
@@ -71,6 +72,10 @@ def measure(directory, host, history):
         scrape(range(WARM_UP))
         busy, seconds = counted(lambda: scrape(range(WARM_UP, WARM_UP + SCRAPES)))
         idle, idle_seconds = counted(lambda: time.sleep(5))
+        assert gate.complaints() == []
+        if history:
+            total = redis.client.hget("sg:{acme}:v1:today", "total")
+            assert int(total.split()[0]) == WARM_UP + SCRAPES, "the journal was not summed up"
         return (busy - idle * seconds / idle_seconds) / SCRAPES
 
 

@@ -131,14 +131,47 @@ local function begin_day(today, days, day, kept_days)
     return day
 end
 
+-- With a new name in each request this runs often, so it sorts plain numbers.
 local function drop_smallest(today, dimension)
-    local list, fields = read_today(today)[dimension], {}
+    local all, prefix = call('HGETALL', today), dimension .. ' '
+    local fields, sizes, sorted, count = {}, {}, {}, 0
+    local size_of = setmetatable({}, { __index = function(known, text)
+        local sums = parse_sums(text)
 
-    for i = MAX_NAMES / 2 + 1, #list do
-        table.insert(fields, dimension .. ' ' .. list[i].name)
+        known[text] = sums[2] + sums[1] / (sums[1] + 1)
+        return known[text]
+    end })
+
+    for i = 1, #all, 2 do
+        if string.find(all[i], prefix, 1, true) == 1 then
+            count = count + 1
+            fields[count], sizes[count] = all[i], size_of[all[i + 1]]
+            sorted[count] = sizes[count]
+        end
     end
 
-    call('HDEL', today, unpack(fields))
+    if count <= MAX_NAMES / 2 then
+        return call('HSET', today, dimension, count)
+    end
+
+    table.sort(sorted)
+
+    -- Of those that have exactly the size at the border, only some may go.
+    local excess, dropped = count - MAX_NAMES / 2, {}
+    local border, equal = sorted[excess], 0
+
+    while sorted[excess - equal] == border do
+        equal = equal + 1
+    end
+
+    for i, size in ipairs(sizes) do
+        if size < border or (size == border and equal > 0) then
+            dropped[#dropped + 1] = fields[i]
+            equal = equal - (size == border and 1 or 0)
+        end
+    end
+
+    call('HDEL', today, unpack(dropped))
     call('HSET', today, dimension, MAX_NAMES / 2)
 end
 
@@ -152,16 +185,19 @@ local function add_to_today(today, changes)
 
     for i, stored in ipairs(call('HMGET', today, unpack(fields))) do
         local field = fields[i]
-        local sums, change = parse_sums(stored or nil), changes[field]
-        local dimension = not stored and string.match(field, '^(%l+) ')
+        local sums = changes[field]
 
-        if dimension then
+        if stored then
+            local before = parse_sums(stored)
+
+            sums = { sums[1] + before[1], sums[2] + before[2], sums[3] + before[3] }
+        elseif field ~= 'total' then
+            local dimension = string.match(field, '^%l+')
+
             added[dimension] = (added[dimension] or 0) + 1
         end
 
-        written[2 * i - 1] = field
-        written[2 * i] =
-            format_sums({ sums[1] + change[1], sums[2] + change[2], sums[3] + change[3] })
+        written[2 * i - 1], written[2 * i] = field, format_sums(sums)
     end
 
     call('HSET', today, unpack(written))

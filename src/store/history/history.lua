@@ -14,67 +14,87 @@ local kept_days, kept_requests = tonumber(ARGV[1]), tonumber(ARGV[2])
 -- How many members one call moves, so that it cannot block Redis for long.
 local MAX_MOVED = 128
 
-local function parse_member(text, at)
-    local count, amount, entry = string.match(text, '^.-\t(.-)\t(.-)\t(.*)')
-    local id, key, outcome, domain, job, bytes =
-        string.match(entry, '^(.-)\t(.-)\t(.-)\t(.-)\t(.-)\t(%d+)')
-    local member = {
-        time = at, requests = count + 0, credits = amount + 0, credits_text = amount,
-        entry = entry, id = id or '', key = key or '', outcome = outcome or '',
-        domain = domain or '', job = job or '', bytes = (bytes or 0) + 0,
-    }
+-- The parts of a member.  The entry's key, outcome and domain are taken as one,
+-- since they are the same in many members.
+local START = '^(%d+)\t[^\t]*\t(%d+)\t(%-?%d+)\t()'
+local MEMBER = START .. '([^\t]*)\t([^\t]*\t[^\t]*\t[^\t]*)\t([^\t]*)\t(%d+)'
+
+local function parse_member(text)
+    local at, count, amount, start, id, names, job, bytes = string.match(text, MEMBER)
+
+    -- Its entry was lost, or a gate of 0.1.0 made the charge that it refunds.
+    if not at then
+        at, count, amount, start = string.match(text, START)
+        id, names, job, bytes = '', '\t\t', '', 0
+    end
 
     -- A refund has the entry of the request, which is counted already.
-    if member.credits < 0 then
-        member.outcome, member.bytes = 'refunded', 0
+    if amount + 0 < 0 then
+        names, bytes = string.gsub(names, '\t.*\t', '\trefunded\t'), 0
     end
 
-    return member
+    return { time = at, requests = count + 0, credits = amount, id = id, names = names, job = job,
+             bytes = bytes + 0, entry = string.sub(text, start) }
 end
 
-local function add_member(changes, field, member)
-    local sums = changes[field]
+local function add_sums(sums_of, name, count, amount, bytes)
+    local sums = sums_of[name]
 
     if sums then
-        sums[1], sums[2], sums[3] =
-            sums[1] + member.requests, sums[2] + member.credits, sums[3] + member.bytes
+        sums[1], sums[2], sums[3] = sums[1] + count, sums[2] + amount, sums[3] + bytes
     else
-        changes[field] = { member.requests, member.credits, member.bytes }
+        sums_of[name] = { count, amount + 0, bytes }
     end
+end
+
+-- The members' sums, by field of "today".
+local function changes_of(members)
+    local by_names, changes = {}, {}
+
+    for _, member in ipairs(members) do
+        add_sums(by_names, member.names, member.requests, member.credits, member.bytes)
+    end
+
+    for names, sums in pairs(by_names) do
+        local key, outcome, domain = string.match(names, '^([^\t]*)\t([^\t]*)\t(.*)')
+        local count, amount, bytes = sums[1], sums[2], sums[3]
+
+        add_sums(changes, 'total', count, amount, bytes)
+        add_sums(changes, 'key ' .. key, count, amount, bytes)
+        add_sums(changes, 'outcome ' .. outcome, count, amount, bytes)
+        add_sums(changes, 'domain ' .. domain, count, amount, bytes)
+    end
+
+    -- What has no name belongs to the rest.
+    changes['key '], changes['outcome '], changes['domain '] = nil, nil, nil
+
+    return changes
 end
 
 -- Moves the oldest members, but only those of one day.  Returns true once the
 -- journal is empty.  Only then may the day be moved on to the present.
 local function summarize()
-    local found = call('ZRANGE', journal, 0, MAX_MOVED, 'WITHSCORES')
-    local members, changes = {}, {}
-    local day = #found > 0 and begin_day(today, days, math.floor(found[2] / DAY), kept_days)
+    local found, members, day = call('ZRANGE', journal, 0, MAX_MOVED), {}, nil
 
-    for i = 1, math.min(#found, 2 * MAX_MOVED), 2 do
-        if found[i + 1] / DAY >= day + 1 then
+    for i = 1, math.min(#found, MAX_MOVED) do
+        local member = parse_member(found[i])
+        local its_day = member.time / DAY
+
+        day = day or begin_day(today, days, math.floor(its_day), kept_days)
+
+        if its_day >= day + 1 then
             break
         end
 
-        local member = parse_member(found[i], found[i + 1])
-
-        table.insert(members, member)
-        add_member(changes, 'total', member)
-
-        for j = 2, #DIMENSIONS do
-            local dimension = DIMENSIONS[j]
-
-            if member[dimension] ~= '' then
-                add_member(changes, dimension .. ' ' .. member[dimension], member)
-            end
-        end
+        members[i] = member
     end
 
     if #members > 0 then
         call('ZREMRANGEBYRANK', journal, 0, #members - 1)
-        add_to_today(today, changes)
+        add_to_today(today, changes_of(members))
         update_latest(requests, request_order, members, 'id', merge_request, kept_requests)
         update_latest(jobs, job_order, members, 'job', merge_job, kept_requests)
     end
 
-    return 2 * #members == #found
+    return #members == #found
 end

@@ -14,39 +14,32 @@
 
 -- "merge" makes a record of the stored one, or false, and one more member.
 local function update_latest(records, order, members, id_of, merge, kept)
-    local ids, record_of, time_of = {}, {}, {}
+    local ids, places, count = {}, {}, 0
 
     for _, member in ipairs(members) do
         local id = member[id_of]
 
-        if id ~= '' and not time_of[id] then
-            table.insert(ids, id)
+        if id ~= '' and not places[id] then
+            count = count + 1
+            ids[count], places[id] = id, count
         end
-
-        time_of[id] = member.time
     end
 
-    if #ids == 0 or kept == 0 then
+    if count == 0 or kept == 0 then
         return
     end
 
-    for i, stored in ipairs(call('HMGET', records, unpack(ids))) do
-        record_of[ids[i]] = stored
-    end
+    local stored, fields, scores = call('HMGET', records, unpack(ids)), {}, {}
 
     for _, member in ipairs(members) do
         local id = member[id_of]
+        local i = places[id]
 
-        if id ~= '' then
-            record_of[id] = merge(record_of[id], member)
+        if i then
+            stored[i] = merge(stored[i], member)
+            fields[2 * i - 1], fields[2 * i] = id, stored[i]
+            scores[2 * i - 1], scores[2 * i] = member.time, id
         end
-    end
-
-    local fields, scores = {}, {}
-
-    for i, id in ipairs(ids) do
-        fields[2 * i - 1], fields[2 * i] = id, record_of[id]
-        scores[2 * i - 1], scores[2 * i] = time_of[id], id
     end
 
     call('HSET', records, unpack(fields))
@@ -64,10 +57,10 @@ end
 -- Only the member that counts the request describes it.  Any other adds its
 -- credits, and the id of the job that the request has started.
 local function merge_request(stored, member)
-    local amount, entry = member.credits, member.entry
+    local amount, entry = member.credits + 0, member.entry
 
     if not stored and amount >= 0 then
-        return member.time .. '\t' .. member.credits_text .. '\t0\t' .. entry
+        return member.time .. '\t' .. member.credits .. '\t0\t' .. entry
     end
 
     local at, cost, refunded, earlier = string.match(stored or '', '^(.-)\t(.-)\t(.-)\t(.*)')
@@ -84,12 +77,12 @@ end
 
 local function merge_job(stored, member)
     local counts = { string.match(stored or '0\t0\t0\t0\t0\t0\t0\t0\t',
-                                  '^.-\t(.-)\t(.-)\t(.-)\t(.-)\t(.-)\t(.-)\t(.-)\t') }
-    local requests, outcome = member.requests, member.outcome
+                                  '^%d+\t(%S+)\t(%d+)\t(%d+)\t(%d+)\t(%d+)\t(%d+)\t(%d+)') }
+    local requests, outcome = member.requests, string.match(member.names, '\t(.*)\t')
 
     return string.format('%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%s', member.time,
                          counts[1] + member.credits,
-                         counts[2] - math.min(member.credits, 0),
+                         counts[2] - math.min(member.credits + 0, 0),
                          counts[3] + requests,
                          counts[4] + (outcome == 'ok' and requests or 0),
                          counts[5] + (outcome == 'blocked' and requests or 0),

@@ -9,7 +9,7 @@
 -- What a ceiling has reserved is not stored.  It is summed from the
 -- reservations, which are then named "LEASE IDS COST", so it cannot leak.
 --
--- The journal.  It is a sorted set of "UNIQUE REQUESTS CREDITS ENTRY" with tabs
+-- The journal.  It is a sorted set of "TIME UNIQUE REQUESTS CREDITS ENTRY" with tabs
 -- between, scored by time.  ENTRY is as in sg_history_entry.h.  CREDITS is
 -- negative for a refund.  REQUESTS is 0 if the request is counted in another
 -- member.  history.lua moves the members into sums, many at a time, which keeps
@@ -31,7 +31,7 @@ local function update_ceilings(ceilings, starts)
 end
 
 -- The account must be in the present period.  "ceilings" and "journal" are nil
--- if the script does not have those keys.
+-- if the script does not have those keys.  "requests" is a string.
 local function charge(credits, ceilings, journal, amount, ceiling_ids, unique, requests, entry)
     change_credits(credits, 0, amount)
 
@@ -46,8 +46,8 @@ local function charge(credits, ceilings, journal, amount, ceiling_ids, unique, r
     end
 
     if journal then
-        call('ZADD', journal, digits[now],
-             unique .. '\t' .. digits[requests] .. '\t' .. digits[amount] .. '\t' .. entry)
+        call('ZADD', journal, digits[now], digits[now] .. '\t' .. unique .. '\t' .. requests .. '\t'
+                                           .. digits[amount] .. '\t' .. entry)
     end
 end
 

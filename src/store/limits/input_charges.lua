@@ -20,5 +20,5 @@ local function refund_input(credits, ceilings, journal, name)
     local ceiling_ids, entry = string.match(name, '^%d+ %d+ ([%x,]*)\t(.*) %d+$')
 
     charge(credits, ceilings, journal, -string.match(name, '%d+$'), ceiling_ids or '',
-           'r' .. time[1] .. time[2] .. '-' .. string.match(name, '^%d+'), 0, entry or '')
+           'r' .. time[1] .. time[2] .. '-' .. string.match(name, '^%d+'), '0', entry or '')
 end

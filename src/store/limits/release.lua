@@ -158,7 +158,7 @@ local function refund(values, credits, reservations, ...)
     local returned = math.min(read_account(credits, day).used, amount)
 
     if returned > 0 then
-        charge(credits, keys[1], journal, -returned, ceiling_ids, lease, 0, entry)
+        charge(credits, keys[1], journal, -returned, ceiling_ids, lease, '0', entry)
     end
 
     call('HINCRBY', credits, 'added', digits[amount - returned])
