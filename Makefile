@@ -1,7 +1,7 @@
-# make            the module and the command-line tool, in build/
+# make            the two modules and the command-line tool, in build/
 # make run        a gate in front of a demo scraper; PORT=, UPSTREAM=, PRESET=
-# make install    the module, the tool, conf/ and the manual; PREFIX=, DESTDIR=
-# make deb        the Debian package, in build/deb/
+# make install    the modules, the tool, conf/ and the manual; PREFIX=, DESTDIR=
+# make deb        the Debian packages, in build/deb/
 # make test       unit tests, and tests against real nginx and Redis
 # make test-real  tests with a real scraper and real clients
 # make test-sanitized  the suite under ASan and UBSan, at the debug log level
@@ -48,6 +48,7 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 MODULE  := $(BUILD)/ngx_http_scrapegate_module.so
 OBJS    := $(BUILD)/nginx/objs
+MODULES := $(OBJS)/ngx_*_scrapegate_module.so
 SUITE   := t --ignore t/real --ignore t/soak --ignore t/package --ignore t/upgrade
 PYTEST  := $(PYTHON) -m pytest -n 6
 ASAN    := $(BUILD)/sanitized
@@ -76,7 +77,8 @@ MAKE_PROGRAMS := $(PARALLEL) -f tools/programs.mk BUILD=$(BUILD) \
 .PHONY: all configure module $(BUILD)/scrapegate $(BUILD)/unit fuzzers
 .PHONY: run test test-real test-sanitized test-sanitized-short test-valkey
 .PHONY: install deb test-newer test-nginx-newer test-nginx-newest test-package test-upgrade
-.PHONY: bench bench-jobs bench-shared soak chaos chaos-nodes chaos-batch chaos-jobs chaos-shared
+.PHONY: bench bench-jobs bench-shared
+.PHONY: soak chaos chaos-nodes chaos-batch chaos-jobs chaos-shared
 .PHONY: fuzz lint format check-all clean
 
 all: $(NEEDS) module $(BUILD)/scrapegate
@@ -90,13 +92,15 @@ configure:
 # A running nginx has the old file mapped, so it is replaced, not overwritten.
 module: configure
 	@$(MAKE) $(MAKE_MODULE) modules
-	@install -C -m 644 -t $(BUILD) $(OBJS)/ngx_*_scrapegate_module.so
+	@install -C -m 644 -t $(BUILD) $(MODULES)
+	@test -e $(OBJS)/ngx_stream_scrapegate_module.so || \
+	    echo "$(NGINX_SRC) has no src/stream, so the egress proxy is not built."
 
 $(BUILD)/scrapegate $(BUILD)/unit fuzzers:
 	@$(MAKE) $(MAKE_PROGRAMS) $@
 
 install: all
-	install -D -m 644 -t "$(DESTDIR)$(MODULEDIR)" $(MODULE)
+	install -D -m 644 -t "$(DESTDIR)$(MODULEDIR)" $(MODULES)
 	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/scrapegate
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" docs/scrapegate.1
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)" www/index.html
@@ -132,8 +136,9 @@ test-sanitized: need-test $(ASAN)/source/objs/nginx
 
 # The whole suite under the sanitizers would take CI past twenty minutes.
 test-sanitized-short: SUITE := $(patsubst %,t/test_%.py,admin backend_jobs batch_sites batches \
-    broken_off caps credits deliveries fair_pools outcomes post_action queue redis reload rules \
-    set_field slots snapshots target_admin target_limits target_rules)
+    broken_off caps credits deliveries egress egress_http egress_tickets fair_pools outcomes \
+    post_action queue redis reload rules set_field slots snapshots \
+    target_admin target_limits target_rules)
 test-sanitized-short: test-sanitized
 
 test-valkey: need-test all

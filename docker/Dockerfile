@@ -34,7 +34,7 @@ FROM $BASE
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         ca-certificates curl libcsv3 libidn2-0 libjansson4 publicsuffix \
-        $([ -n "${NGINX_VERSION-}" ] || echo nginx) \
+        $([ -n "${NGINX_VERSION-}" ] || echo nginx libnginx-mod-stream) \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --shell /usr/sbin/nologin scrapegate \
     && install -d -o 10001 -g 10001 -m 770 /var/spool/scrapegate

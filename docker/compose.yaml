@@ -1,5 +1,6 @@
 # Two gates that share their limits through Redis, in front of the demo scraper,
-# and a runner for their jobs.
+# and a runner for their jobs.  The scraper's network is internal, so its only way
+# out is a gate's egress proxy.  Each proxy listens on that network alone.
 #
 #     export SCRAPEGATE_ADMIN_TOKEN=$(openssl rand -hex 32)
 #     docker compose -f docker/compose.yaml up --build
@@ -10,7 +11,7 @@ x-gate: &gate
   build:
     context: ..
     dockerfile: docker/Dockerfile
-  environment:
+  environment: &settings
     SCRAPEGATE_UPSTREAM: scraper:3000
     SCRAPEGATE_REDIS_URL: redis://redis:6379
     SCRAPEGATE_SCRAPE_URL: http://gate1:8080/api/v1/scrape
@@ -20,7 +21,6 @@ x-gate: &gate
   volumes:
     - ../demo/accounts.json:/etc/scrapegate/accounts.json:ro
     - spool:/var/spool/scrapegate
-  networks: [default, store]
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
@@ -35,10 +35,24 @@ services:
   gate1:
     <<: *gate
     ports: ["127.0.0.1:8080:8080"]
+    environment:
+      <<: *settings
+      SCRAPEGATE_EGRESS: egress1:3128
+    networks:
+      default:
+      store:
+      scraping: { aliases: [egress1] }
 
   gate2:
     <<: *gate
     ports: ["127.0.0.1:8081:8080"]
+    environment:
+      <<: *settings
+      SCRAPEGATE_EGRESS: egress2:3128
+    networks:
+      default:
+      store:
+      scraping: { aliases: [egress2] }
 
   runner:
     <<: *gate
@@ -71,6 +85,7 @@ services:
     init: true
     working_dir: /demo
     volumes: ["../demo:/demo:ro"]
+    networks: [scraping]
     restart: unless-stopped
     command:
       - python3
@@ -82,6 +97,8 @@ services:
 
 networks:
   store:
+    internal: true
+  scraping:
     internal: true
 
 volumes:

@@ -1,10 +1,13 @@
 """What the tests of packages, images and other builds share."""
 
+import contextlib
 import json
 import subprocess
 import uuid
+from urllib.parse import urlsplit
 
 from harness.client import Http1, connect
+from harness.egress import PRIVATE, Proxy, Target, echo
 from harness.gate import KEY, accounts
 from harness.system import BUILD, listening, wait_for
 
@@ -46,6 +49,28 @@ def check_main_job(port, backend, key=KEY):
     assert get(port, f"{path}/keyless", key=None).status == 401
     assert get(port, f"{path}/keyed", key).status == 200
     assert [x.target for x in backend.seen if x.target.startswith(path)] == [f"{path}/keyed"]
+
+
+def check_egress(port, backend, key=KEY, site_name="127.0.0.1"):
+    """The gate sends X-Egress-Proxy, and its proxy allows any port of 127.0.0.1."""
+    wait_for(lambda: listening(port), "the gate to listen")
+    with contextlib.ExitStack() as stack:
+        site, private = Target(echo), Target(echo, PRIVATE)
+        customer = Http1(connect(port))
+        for end in site.stop, private.stop, customer.close:
+            stack.callback(end)
+        customer.send("GET", "/?hold", [("X-Api-Key", key)])
+        backend.wait_active(1)
+        ticket, proxy = backend.seen[-1].headers["x-egress-proxy"], Proxy()
+        proxy.port = urlsplit(ticket).port
+
+        with proxy.tunnel(f"{site_name}:{site.port}", ticket) as tunnel:
+            tunnel.write(b"hello")
+            assert tunnel.read(5) == b"hello"
+        assert proxy.ask(private.address, ticket) == "403 PRIVATE_ADDRESS"
+        assert proxy.ask(site.address) == "407 TICKET_REQUIRED"
+        backend.release()
+        assert customer.answer().status == 200
 
 
 def check_batch(port, key, url="https://a.test/"):

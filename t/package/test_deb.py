@@ -1,15 +1,17 @@
-"""The package that `make deb` has built, in a fresh Debian system."""
+"""The packages that `make deb` has built, in a fresh Debian system."""
 
 import re
 import shutil
 
 import pytest
-from common import FETCHED, attempt, check_batch, check_main_job, files, get, run
+from common import FETCHED, attempt, check_batch, check_egress, check_main_job, files, get, run
 
+from harness.dns import Dns
 from harness.gate import TOKENS
 from harness.system import BUILD, ROOT, free_port, kill_group, spawn
 
 PACKAGE = "libnginx-mod-http-scrapegate"
+PROXY = "libnginx-mod-stream-scrapegate"
 UNIT = "scrapegate-runner.service"
 
 
@@ -26,8 +28,8 @@ def apt(root, *words):
     run("chroot", root, *environment, "apt-get", "-y", *words)
 
 
-def install(root):
-    (package,) = BUILD.glob(f"deb/{PACKAGE}_*.deb")
+def install(root, name=PACKAGE):
+    (package,) = BUILD.glob(f"deb/{name}_*.deb")
     shutil.copy(package, root / "tmp")
     (root / "usr/sbin/policy-rc.d").write_text("#!/bin/sh\nexit 101\n")
     (root / "usr/sbin/policy-rc.d").chmod(0o755)
@@ -94,6 +96,7 @@ def test_from_installation_to_removal(root, backend):
     assert files(root / "usr/share/nginx/scrapegate/conf") == files(ROOT / "conf")
     assert files(root / "usr/share/doc" / PACKAGE / "docs") == files(ROOT / "docs")
     assert (root / "usr/share/man/man1/scrapegate.1.gz").is_file()
+    assert not list(root.glob("usr/lib/nginx/modules/*stream*")), "the gate needs no stream module"
 
     port = free_port()
     key = configure(root, port, backend)
@@ -107,3 +110,43 @@ def test_from_installation_to_removal(root, backend):
     (root / "etc/nginx/conf.d/gate.conf").unlink()
     apt(root, "remove", PACKAGE)
     assert "scrapegate" not in run("chroot", root, "/usr/sbin/nginx", "-T")
+
+
+def test_the_proxy_is_added_and_removed(root, backend, running):
+    """With the lines of docs/install.md."""
+    install(root)
+    install(root, PROXY)
+    port, nginx = free_port(), root / "etc/nginx"
+    key = configure(root, port, backend)
+    page = (
+        (ROOT / "docs/install.md").read_text().replace("10.0.0.5:3128", f"127.0.0.1:{free_port()}")
+    )
+    stream, route = re.search(
+        r"^(stream {.*?^})\n.*?^(scrapegate_egress_via.*?)```", page, re.S | re.M
+    ).groups()
+    stream = stream.replace("10.0.0.2", f"127.0.0.1:{running(Dns()).port}")
+    stream = stream.replace("scrapegate_egress;", "scrapegate_egress allow=127.0.0.1 ports=any;")
+    main, site = ((nginx / name).read_text() for name in ("nginx.conf", "conf.d/gate.conf"))
+    (nginx / "nginx.conf").write_text(main + stream)
+    (nginx / "conf.d/gate.conf").write_text(
+        site.replace("scrapegate on;", f"scrapegate on; {route}")
+    )
+
+    process = spawn("chroot", root, "/usr/sbin/nginx", "-g", "daemon off;")
+    try:
+        check_egress(port, backend, key)
+    finally:
+        kill_group(process)
+
+    (nginx / "nginx.conf").write_text(main)
+    (nginx / "conf.d/gate.conf").write_text(site)
+    apt(root, "remove", "libnginx-mod-stream")
+    loaded = re.findall("^load_module .*/(.*);", run("chroot", root, "/usr/sbin/nginx", "-T"), re.M)
+    assert loaded == ["ngx_http_scrapegate_module.so"]
+
+
+def test_the_proxy_needs_the_gate_of_its_own_version():
+    (package,) = BUILD.glob(f"deb/{PROXY}_*.deb")
+    version, depends = (run("dpkg-deb", "-f", package, name) for name in ("Version", "Depends"))
+
+    assert f"{PACKAGE} (= {version.strip()})" in depends

@@ -1,14 +1,18 @@
 """Builds from a clone of the last commit, away from this checkout."""
 
 import os
+import shutil
 
 import pytest
-from common import FETCHED, check_main_job, files, run
+from common import FETCHED, check_egress, check_main_job, files, run
 
 from harness import gate as harness
+from harness.dns import Dns
+from harness.egress import Proxy, stream
 from harness.system import ROOT
 
 MODULE = "ngx_http_scrapegate_module.so"
+PROXY = "ngx_stream_scrapegate_module.so"
 
 # Nothing that an outer make has set may help.
 ENVIRONMENT = {"PATH": os.environ["PATH"]}
@@ -48,7 +52,19 @@ def check(monkeypatch, start_node, backend, redis):
     return check
 
 
-def test_make_install(clone, tmp_path, check):
+@pytest.fixture
+def check_proxy(start, running, backend):
+    """Runs on the nginx and the modules that `check` was given."""
+
+    def check_proxy():
+        proxy = Proxy()
+        route = f"{proxy.via} proxy_set_header X-Egress-Proxy $scrapegate_egress_url;"
+        check_egress(start(stream=stream(running(Dns()), proxy), location=route).port, backend)
+
+    return check_proxy
+
+
+def test_make_install(clone, tmp_path, check, check_proxy):
     staged = tmp_path / "staged files"
     run("make", "install", f"DESTDIR={staged}", "PREFIX=/opt/gate", cwd=clone, env=ENVIRONMENT)
     prefix = (staged / "opt/gate").rename(tmp_path / "gate")
@@ -60,20 +76,36 @@ def test_make_install(clone, tmp_path, check):
     assert (prefix / "share/man/man1/scrapegate.1").is_file()
     assert "key new" in run(prefix / "bin/scrapegate", "--help")
     check(harness.NGINX, prefix / "lib/nginx/modules")
+    check_proxy()
 
 
 def test_add_dynamic_module(clone, tmp_path, check):
     options = ["--with-http_ssl_module", "--with-http_v2_module", f"--add-dynamic-module={clone}"]
     objs = build_nginx(tmp_path / "nginx", *options)
 
+    assert not (objs / PROXY).exists()
     check(objs / "nginx", objs)
 
 
-def test_add_module_to_an_nginx_without_tls(clone, tmp_path, check):
-    objs = build_nginx(tmp_path / "nginx", "--with-http_v2_module", f"--add-module={clone}")
+def test_add_module_to_an_nginx_without_tls(clone, tmp_path, check, check_proxy):
+    options = ["--with-http_v2_module", "--with-stream", f"--add-module={clone}"]
+    objs = build_nginx(tmp_path / "nginx", *options)
 
     assert not (objs / MODULE).exists()
     check(objs / "nginx")
+    check_proxy()
+
+
+def test_a_source_without_stream_gives_only_the_gate(clone, tmp_path, check):
+    source = shutil.copytree("/usr/share/nginx/src", tmp_path / "nginx")
+    shutil.rmtree(source / "src/stream")
+    options = [f"NGINX_SRC={source}", f"PREFIX={tmp_path}", "CFLAGS=-O0"]
+
+    said = run("make", "install", *options, cwd=clone, env=ENVIRONMENT)
+
+    assert "the egress proxy is not built" in said
+    assert [path.name for path in tmp_path.glob("lib/nginx/modules/*")] == [MODULE]
+    check(harness.NGINX, tmp_path / "lib/nginx/modules")
 
 
 def test_an_nginx_without_threads_has_all_but_batches(clone, tmp_path, check, new_gate):
