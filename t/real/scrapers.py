@@ -15,15 +15,19 @@ PACKAGE = HERE / "node_modules/@browserless.io/browserless"
 OWN_TOKEN = "the-backends-own"
 
 # The sites sign their own certificates. WebRTC would announce its names to the local network, and
-# only the last list of features counts, so that feature is added to each.
+# only the last list of features counts, so that feature is added to each. The page goes last,
+# since Debian's launcher lets the flags before it win over those after it.
 WRAPPER = """#!/bin/sh
 for flag; do
     shift
-    case $flag in --disable-features=*) flag=$flag,WebRtcHideLocalIpsWithMdns;; esac
+    case $flag in
+        --disable-features=*) flag=$flag,WebRtcHideLocalIpsWithMdns;;
+        about:blank) page=$flag; continue;;
+    esac
     set -- "$@" "$flag"
 done
 exec {chromium} {flags} --ignore-certificate-errors \\
-    --disable-features=WebRtcHideLocalIpsWithMdns "$@"
+    --disable-features=WebRtcHideLocalIpsWithMdns "$@" $page
 """
 
 

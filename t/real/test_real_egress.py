@@ -224,7 +224,8 @@ def test_forty_images_are_cut_marked_and_charged_and_three_such_pause_the_domain
         assert cut.headers["x-request-cost"] == "1"
         assert LIMIT - 2 * MIB < sum(meter.pieces) <= LIMIT + 256 * 1024
 
-    assert gate.scrape(f"{server.url}/").code == "TARGET_RESPONSE_TOO_LARGE"
+    paused = gate.scrape(f"{server.url}/")
+    assert paused.code == "TARGET_RESPONSE_TOO_LARGE" and "retry-after" in paused.headers
     assert gate.scrape(server.url.replace("site", "other")).status == 200
     assert redis.credits() == (5, 0)
 
@@ -301,6 +302,18 @@ def test_the_other_routes_of_browserless(start_gate, browserless, proxy, site, r
 
     assert (answer.status, answer.headers["x-response-code"]) == (200, "200")
     proxy.entry(gate, status="PASSED", target=f"site.test:{site.port}")
+
+
+def test_a_customers_html_loads_an_image_through_a_proxy_that_has_a_name(
+    start_gate, browserless, proxy, site, secure_site
+):
+    """The image is then the first request that the proxy asks for a ticket."""
+    via = f"scrapegate_egress_via localhost:{proxy.port};"
+    gate = start_gate(browserless, BROWSERLESS + via, proxy)
+
+    for server in (site, secure_site):
+        html = f"<img src={server.url}/image onload='document.title = naturalWidth'>"
+        assert b"<title>512</title>" in gate.post({"html": html}, "/content").body
 
 
 def test_a_page_does_not_reach_the_host_of_browserless(start_gate, browserless, running, site):
