@@ -295,6 +295,14 @@ def test_local_names_pass_only_to_allowed_addresses(node, proxy, site, private):
     assert proxy.ask(f"db.localhost:{site.port}") == REFUSED
 
 
+def test_the_proxy_does_not_connect_to_itself(proxy, start_proxy):
+    start_proxy(one := Proxy(TRUSTED), other := Proxy(TRUSTED))
+
+    assert one.ask(other.address) == REFUSED
+    for host in ("127.0.0.1", "[::1]", "[::ffff:127.0.0.1]", "site.test", "six.test"):
+        assert (host, proxy.ask(f"{host}:{proxy.port}")) == (host, REFUSED)
+
+
 def test_by_default_no_loopback_address_and_only_the_webs_ports(start_proxy, running, site):
     six = running(Target(echo, "::1"))
     listed = Proxy(f"allow=127.0.0.1 from=127.0.0.1 ports={site.port},{six.port}")

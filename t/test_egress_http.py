@@ -117,6 +117,22 @@ def chunks(data, size):
     return b"".join(b"%x\r\n%s\r\n" % (len(piece), piece) for piece in pieces)
 
 
+def test_the_requests_head_is_rewritten(origin, send, ticket):
+    site = origin()
+    kept = ["Cookie: a=1", "X_Under: b", "Cookie: c=2", "Authorization: Basic bWU6cHc=", "X: \xe9"]
+    dropped = ["Host: other.test", "Proxy-Connection: keep-alive", "pRoXy-Other: 1"]
+    dropped += ["Connection: keep-alive, Upgrade", "Upgrade: websocket"]
+
+    with send(f"http://site.test:{site.port}/a%20b/../c?d=%2F&e", dropped + kept) as client:
+        assert client.answer().body == b"ok"
+
+    (line, *fields), rest = site.heard()
+    added = [f"Host: site.test:{site.port}", "Connection: close"]
+    assert (line, rest) == ("GET /a%20b/../c?d=%2F&e HTTP/1.1", b"")
+    assert sorted(fields) == sorted(kept + added)
+    assert [field for field in fields if field in kept] == kept
+
+
 @pytest.mark.parametrize(("tail", "path"), [("", "/"), ("?a=1", "/?a=1"), ("//a@b", "//a@b")])
 def test_urls_and_ipv6(origin, send, tail, path):
     site = origin(host="::1")
@@ -328,6 +344,17 @@ def test_100_continue_and_early_hints(origin, send):
         assert client.answer().body == b"ok"
 
     assert site.heard()[1] == b"hello"
+
+
+def test_a_request_after_a_refused_expectation_is_not_taken_for_the_body(origin, send, ticket):
+    site = origin((END,), b"HTTP/1.1 417 X\r\nContent-Length: 0\r\n\r\n")
+
+    with send(site.url, ["Expect: 100-continue", "Content-Length: 9999"], method="PUT") as client:
+        assert client.answer().status == 417
+        client.write(head(f"GET {site.url}/ HTTP/1.1", ticket))
+        assert finish(client) == b""
+
+    assert site.heard()[1] == b""
 
 
 @pytest.mark.parametrize(
