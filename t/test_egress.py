@@ -9,6 +9,7 @@ import struct
 import subprocess
 import sys
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -528,6 +529,35 @@ def test_the_proxy_leaves_connections_for_the_gate(start_proxy, running):
 
     other = running(Target(echo))
     wait_for(lambda: node.proxy.ask(other.address) == "200", "room")
+
+
+def test_names_that_resolve_at_once_leave_connections_for_the_gate_too(start_proxy, running):
+    node, target = start_proxy(Proxy(TRUSTED), workers=1), running(Unanswered(backlog=4096))
+    request = head(f"CONNECT site.test:{target.port} HTTP/1.1")
+    node.dns.answering.clear()
+
+    with ExitStack() as stack:
+        try:
+            clients = [stack.enter_context(node.proxy.open(request)) for _ in range(2200)]
+            assert node.proxy.ask(target.address) == "200"
+        finally:
+            node.dns.answering.set()
+        said = Counter(verdict(client.head()) for client in clients)
+
+        assert (said.keys(), said["200"] <= 1536) == ({"200", "503 PROXY_BUSY"}, True)
+        assert node.gate.get().status == 200
+
+
+def test_a_client_that_is_gone_does_not_wait_for_the_resolver(start_proxy, site):
+    node = start_proxy(proxy := Proxy(TRUSTED, "resolver_timeout 5m;"))
+    node.dns.silent = True
+    client = proxy.open(head(f"CONNECT site.test:{site.port} HTTP/1.1"))
+    wait_for(lambda: node.dns.asked, "the question")
+
+    client.file.close()
+    reset(client.sock)
+
+    proxy.entry(node.gate, client_port=client.port)
 
 
 def test_variables_and_metrics(start_proxy, running, private):

@@ -406,11 +406,19 @@ def test_the_budget_counts_heads_and_bodies(node, origin):
     assert scrape.finish().headers["x-response-truncated"] == "true"
 
 
-def test_endless_early_hints_spend_the_budget(node, origin):
-    site = origin((END,), b"HTTP/1.1 103 X\r\nProxy-A: %s\r\n\r\n" % (b"x" * 999) * 200)
+def test_early_hints_spend_the_budget(node, origin):
+    site = origin((END,), b"HTTP/1.1 103 X\r\nLink: %s\r\n\r\n" % (b"x" * 30000) * 5)
     scrape = node.scrape("/small?hold")
 
     with node.proxy.open(head(f"GET {site.url}/ HTTP/1.1", scrape.ticket)) as client:
-        assert client.rest().count(b" 103 ") < 100
+        assert client.rest().count(b" 103 ") <= 3
 
     assert scrape.finish().headers["x-response-truncated"] == "true"
+
+
+def test_endless_interim_answers_give_502(origin, send):
+    with send(origin((END,), b"HTTP/1.1 100\n\n" * 1000 + OK).url) as client:
+        while (answer := client.head()).status == 100:
+            pass
+
+    assert verdict(answer) == "502 BAD_RESPONSE"

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -34,6 +35,7 @@ ROUTES = {
     "unlimited": "scrapegate_response_limit off;",
     "streamed": "proxy_buffering off;",
     "cached": "proxy_cache pages; proxy_cache_valid 1h; proxy_cache_key $arg_page;"
+    "proxy_cache_use_stale updating; proxy_cache_background_update on;"
     "proxy_buffer_size 1k; proxy_buffers 8 1k; postpone_output 0;",
     "dry": "scrapegate_dry_run limits;",
     "free": "scrapegate_concurrency off; scrapegate_cost 0;",
@@ -269,21 +271,46 @@ def test_a_held_header_gets_the_mark(start_own, source, framing):
         assert (answer.body, answer.trailers) == (body, {})
 
 
-@pytest.mark.parametrize("when", ["hold", "stall&framing=chunked", "stall&framing=length"])
-def test_a_cut_answer_is_not_cached(node, proxy, source, when):
-    path = f"/cached?page={when[-5:].strip('=')}&size=50000&{when}"
+@pytest.mark.parametrize(
+    ("when", "framing", "length"),
+    [
+        ("hold", "length", 50000),
+        ("stall", "length", 50000),
+        ("stall", "chunked", 50000),
+        ("stall", "chunked", 99),
+        ("stall", "close", 50000),
+    ],
+)
+def test_a_cut_answer_is_not_cached(node, proxy, source, when, framing, length):
+    path = f"/cached?page={when}{framing}{length}&size={length}&framing={framing}&{when}"
 
     for size in (LIMIT + 1, LIMIT):
         scrape = node.scrape(path)
         if "stall" in when:
             await_body(scrape.client)
         download(proxy, source, scrape.ticket, size)
-        assert scrape.finish().body == content(50000)
+        assert scrape.finish().body == content(length)
         assert node.logged(scrape)["truncated"] == str(size - LIMIT)
 
     client, requests = node.send(path)
     answer = client.answer()
-    assert (answer.body, MARK in answer.headers, requests()) == (content(50000), False, [])
+    assert (answer.body, MARK in answer.headers, requests()) == (content(length), False, [])
+
+
+def test_an_update_of_the_cache_in_the_background_gets_no_dead_ticket(node, proxy, site):
+    path = "/cached?page=stale&header=X-Accel-Expires:1&hold"
+    node.scrape(path).finish()
+
+    def ask_again():
+        client, requests = node.send(path)
+        time.sleep(0.1)
+        return requests() and client.answer() and requests()
+
+    ticket = wait_for(ask_again, "the update")[0].headers.get("x-egress-proxy")
+    said = ticket and proxy.ask(site.address, ticket)
+    node.backend.release()
+
+    assert said in (None, "200")
 
 
 def test_a_dry_run_only_notes_the_cut(node, proxy, source):

@@ -2,6 +2,7 @@
 
 `names` has a list of IPv4 and IPv6 addresses for each name. Any other name has `address`, or does
 not exist if that is None. Records live for a second. While `silent` is set, nothing is answered.
+While the event `answering` is clear, answers are held back.
 """
 
 import ipaddress
@@ -27,6 +28,8 @@ class Dns(socketserver.UDPServer):
     def __init__(self, names=()):
         self.port, self.address, self.names = free_port(), None, dict(names)
         self.silent, self.asked = False, []
+        self.answering = threading.Event()
+        self.answering.set()
         super().__init__(("127.0.0.1", self.port), None)
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -38,6 +41,7 @@ class Dns(socketserver.UDPServer):
         self.asked.append(name)
         if silent:
             return
+        self.answering.wait()
         records = [
             struct.pack(">HHHIH", 0xC00C, wanted, 1, 1, len(address.packed)) + address.packed
             for address in map(ipaddress.ip_address, known)
