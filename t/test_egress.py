@@ -103,6 +103,12 @@ def private(running, site):
         assert (last.recv(1), target.connections) == (b"x", 1)
 
 
+def is_readable(connection):
+    poll = select.poll()
+    poll.register(connection.sock, select.POLLIN)
+    return bool(poll.poll(0))
+
+
 def reset(sock):
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     sock.close()
@@ -469,11 +475,11 @@ def test_every_wait_is_bounded_but_a_busy_tunnel_lasts(start_proxy, running, sit
 
         def all_timed_out():
             assert busy.echoes()
-            if not select.select([trickling.sock], [], [], 0)[0]:
+            if not is_readable(trickling):
                 trickling.write(b"a")
-            return len(select.select(others, [], [], 0)[0]) == len(others)
+            time.sleep(0.02)
+            return all(map(is_readable, (*waiting, silent, half_closed)))
 
-        others = [connection.sock for connection in (*waiting, silent, half_closed)]
         wait_for(all_timed_out, "the timeouts")
 
         said = [verdict(connection.answer()) for connection in waiting]
