@@ -554,16 +554,15 @@ def test_names_that_resolve_at_once_leave_connections_for_the_gate_too(start_pro
         assert node.gate.get().status == 200
 
 
-def test_a_client_that_is_gone_does_not_wait_for_the_resolver(start_proxy, site):
-    node = start_proxy(proxy := Proxy(TRUSTED, "resolver_timeout 5m;"))
+def test_clients_that_have_gone_take_no_room_while_the_resolver_is_silent(start_proxy, site):
+    proxy = Proxy(TRUSTED, "resolver_timeout 5m;")
+    node = start_proxy(proxy, workers=1)
     node.dns.silent = True
-    client = proxy.open(head(f"CONNECT site.test:{site.port} HTTP/1.1"))
-    wait_for(lambda: node.dns.asked, "the question")
 
-    client.file.close()
-    reset(client.sock)
+    for _ in range(3200):
+        proxy.open(head(f"CONNECT site.test:{site.port} HTTP/1.1")).close()
 
-    proxy.entry(node.gate, client_port=client.port)
+    wait_for(lambda: proxy.ask(site.address) == "200", "room")
 
 
 def test_variables_and_metrics(start_proxy, running, private):

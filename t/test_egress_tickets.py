@@ -15,7 +15,7 @@ import pytest
 
 from harness.backend import content
 from harness.dns import Dns
-from harness.egress import Proxy, Target, Unanswered, echo, head, read_all, stream, tap
+from harness.egress import Proxy, Target, Unanswered, echo, head, read_all, stream, tap, verdict
 from harness.egress_node import PASS_TICKET, Node
 from harness.gate import OTHER_KEY, accounts
 from harness.jobs import urls
@@ -297,20 +297,37 @@ def test_a_cut_answer_is_not_cached(node, proxy, source, when, framing, length):
     assert (answer.body, MARK in answer.headers, requests()) == (content(length), False, [])
 
 
-def test_an_update_of_the_cache_in_the_background_gets_no_dead_ticket(node, proxy, site):
-    path = "/cached?page=stale&header=X-Accel-Expires:1&hold"
-    node.scrape(path).finish()
+def test_an_update_in_the_background_has_no_open_ticket_and_is_not_cached(node):
+    path = "/cached?page=stale&header=X-Accel-Expires:1"
+    assert node.gate.get(path).body == content(2)
+    before = len(node.backend.seen)
 
-    def ask_again():
-        client, requests = node.send(path)
-        time.sleep(0.1)
-        return requests() and client.answer() and requests()
+    def updated_twice():
+        time.sleep(0.05)
+        assert node.gate.get(f"{path}&size=3").body == content(2)
+        return len(node.backend.seen) >= before + 2
 
-    ticket = wait_for(ask_again, "the update")[0].headers.get("x-egress-proxy")
-    said = ticket and proxy.ask(site.address, ticket)
-    node.backend.release()
+    wait_for(updated_twice, "two updates")
 
-    assert said in (None, "200")
+
+def test_a_request_that_waits_for_its_target_is_told_of_the_cut(node, proxy, running, source):
+    scrape, mute = node.scrape(), running(Target(read_all))
+
+    with proxy.open(head(f"GET http://{mute.address}/ HTTP/1.1", scrape.ticket)) as waiting:
+        wait_for(lambda: mute.connections, "the request")
+        download(proxy, source, scrape.ticket)
+        assert verdict(waiting.answer()) == SPENT
+
+
+def test_bytes_that_the_proxy_leaves_unread_count_too(node, proxy, running):
+    scrape = node.scrape("/unlimited?hold")
+    target = running(Target(lambda sock: sock.recv(9999) and sock.sendall(b"x" * 60000)))
+
+    for _ in range(20):
+        assert verdict(proxy.get(f"http://{target.address}/", scrape.ticket)) == "502 BAD_RESPONSE"
+
+    # It reads 32 KiB at most in search of a head.
+    assert 20 * 32768 < int(scrape.finish().headers["x-egress-bytes"]) <= 20 * 60000
 
 
 def test_a_dry_run_only_notes_the_cut(node, proxy, source):
@@ -441,8 +458,7 @@ def test_connections_that_are_stuck_end_with_their_scrape_too(node, proxy, runni
 
     scrape.finish()
 
-    # One that had waited for its own timeout would have a 502 or a 504.
-    assert {connection.rest()[:12] for connection in waiting} <= {b"", b"HTTP/1.1 407"}
+    assert [verdict(connection.answer()) for connection in waiting] == [INVALID] * 3
     source.wait_closed()
 
 
@@ -510,14 +526,14 @@ def test_a_ticket_works_only_once_its_scrape_has_passed(start_own, site):
     ]
 
 
-def test_a_second_backend_has_a_ticket_too(node, proxy, source):
+def test_a_second_backend_shares_the_budget_of_the_first(node, proxy, source):
     first = node.scrape("/first?hold&status=503")
     assert download(proxy, source, first.ticket, 10) == 10
     node.backend.release()
     wait_for(lambda: node.backend.seen[-1].target.startswith("/second"), "the second backend")
     second = node.backend.seen[-1].headers["x-egress-proxy"]
 
-    assert LIMIT - 10 <= download(proxy, source, second) <= LIMIT
+    assert download(proxy, source, second) == LIMIT - 10
 
     answer = first.finish()
     assert (answer.status, answer.headers[MARK]) == (200, "true")
@@ -586,14 +602,34 @@ def test_the_proxys_own_429_starts_no_backoff(node, proxy, running, keep):
         assert node.gate.get(f"/polite?url={host}", OTHER_KEY).code == code
 
 
-def test_the_proxys_own_503_starts_no_backoff(start_own, site, keep):
+def test_an_answer_whose_page_was_refused_a_connection_is_not_cached(node, proxy, running, keep):
+    scrape, mute = node.scrape("/cached?page=crowded&hold"), running(Unanswered(backlog=999))
+    for _ in range(256):
+        keep(proxy.tunnel(mute.address, scrape.ticket))
+    assert proxy.ask(mute.address, scrape.ticket) == "429 TOO_MANY_CONNECTIONS"
+    assert scrape.finish().body == content(2)
+    node.logged(scrape)
+
+    assert node.gate.get("/cached?page=crowded&size=3").body == content(3)
+
+
+def test_a_busy_proxy_shares_what_is_left_and_its_503_starts_no_backoff(start_own, running, keep):
     node = start_own(NO_WAIT, location=ROUTES["polite"], workers=1)
-    scrape = node.scrape("/?hold&url=site.test&status=503&header=Retry-After:200")
-    # Connections to the gate itself, so that those of the proxy stay below the threshold.
-    for _ in range(3100):
-        keep(socket.create_connection(("127.0.0.1", node.gate.port))).sendall(b"G")
+    mute = running(Unanswered(backlog=999))
 
-    wait_for(lambda: node.proxy.ask(site.address, scrape.ticket) == "503 PROXY_BUSY", "a refusal")
+    def tunnels_of_a_scrape():
+        scrape, count = node.scrape("/?hold&url=site.test&status=503&header=Retry-After:200"), 0
+        request = head(f"CONNECT {mute.address} HTTP/1.1", scrape.ticket)
+        while (said := verdict(keep(node.proxy.open(request)).head())) == "200":
+            count += 1
+        assert (said, scrape.finish().status) == ("503 PROXY_BUSY", 503)
+        return count
 
-    assert scrape.finish().status == 503
+    # The gate's own clients take a half, five eighths and three quarters of 4,096.
+    for more, share in (2150, 32), (550, 6), (500, 0):
+        for _ in range(more):
+            keep(socket.create_connection(("127.0.0.1", node.gate.port))).sendall(b"G")
+        assert node.gate.get("/?url=other.test").status == 200
+        assert [tunnels_of_a_scrape(), tunnels_of_a_scrape()] == [share, share]
+
     assert node.gate.get("/?url=site.test", OTHER_KEY).code == 200
