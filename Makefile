@@ -16,6 +16,7 @@
 # make bench      CPU and memory beside plain nginx and peers; ROUNDS=, ONLY=
 # make bench-jobs the runner's memory, CPU and speed; ONLY=, OPTIONS=
 # make bench-shared    how busy, even and fair queues, pools and targets are; ONLY=, OPTIONS=
+# make bench-egress    the egress proxy's CPU beside nginx's own, Squid and tinyproxy; ONLY=, OPTIONS=
 # make chaos      all of the next four
 # make chaos-nodes     two nodes under load and faults; DURATION=, SEED=, POLICY=
 # make chaos-batch     a batch of 50,000 through crashes
@@ -77,7 +78,7 @@ MAKE_PROGRAMS := $(PARALLEL) -f tools/programs.mk BUILD=$(BUILD) \
 .PHONY: all configure module $(BUILD)/scrapegate $(BUILD)/unit fuzzers
 .PHONY: run test test-real test-sanitized test-sanitized-short test-valkey
 .PHONY: install deb test-newer test-nginx-newer test-nginx-newest test-package test-upgrade
-.PHONY: bench bench-jobs bench-shared
+.PHONY: bench bench-jobs bench-shared bench-egress
 .PHONY: soak chaos chaos-nodes chaos-batch chaos-jobs chaos-shared
 .PHONY: fuzz lint format check-all clean
 
@@ -197,6 +198,9 @@ bench-jobs: need-bench need-upgrade all
 
 bench-shared: need-test all
 	PYTHONPATH=t $(PYTHON) t/bench/shared.py --only "$(ONLY)" $(OPTIONS)
+
+bench-egress: need-bench-egress all
+	PYTHONPATH=t $(PYTHON) t/bench/egress.py --only "$(ONLY)" $(OPTIONS)
 
 chaos: chaos-nodes chaos-batch chaos-jobs chaos-shared
 

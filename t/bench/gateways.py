@@ -19,6 +19,7 @@ worker_processes 1;
 pid nginx.pid;
 error_log stderr error;
 events {{ worker_connections 11000; }}
+{stream}
 http {{
     access_log off;
     keepalive_requests 1000000000;
@@ -81,10 +82,11 @@ class Haproxy(Gateway):
 
 
 class Nginx(Gateway):
-    def launch(self, server, http="", modules=()):
+    def launch(self, server, http="", modules=(), stream=""):
         main = "".join(f"load_module {module};" for module in modules)
         main += "user root;" if os.geteuid() == 0 else ""
-        text = NGINX_CONF.format(main=main, http=http, server=server, port=self.port)
+        stream = stream and f"stream {{ server {{ {stream} }} }}"
+        text = NGINX_CONF.format(main=main, stream=stream, http=http, server=server, port=self.port)
         (self.directory / "nginx.conf").write_text(text)
         return [NGINX, "-p", f"{self.directory}/", "-c", "nginx.conf", "-e", "stderr"]
 
