@@ -9,6 +9,7 @@ import struct
 import subprocess
 import sys
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -100,6 +101,12 @@ def private(running, site):
     with socket.create_connection((PRIVATE, site.port), PATIENCE) as last:
         last.sendall(b"x")
         assert (last.recv(1), target.connections) == (b"x", 1)
+
+
+def is_readable(connection):
+    poll = select.poll()
+    poll.register(connection.sock, select.POLLIN)
+    return bool(poll.poll(0))
 
 
 def reset(sock):
@@ -295,6 +302,14 @@ def test_local_names_pass_only_to_allowed_addresses(node, proxy, site, private):
     assert proxy.ask(f"db.localhost:{site.port}") == REFUSED
 
 
+def test_the_proxy_does_not_connect_to_itself(proxy, start_proxy):
+    start_proxy(one := Proxy(TRUSTED), other := Proxy(TRUSTED))
+
+    assert one.ask(other.address) == REFUSED
+    for host in ("127.0.0.1", "[::1]", "[::ffff:127.0.0.1]", "site.test", "six.test"):
+        assert (host, proxy.ask(f"{host}:{proxy.port}")) == (host, REFUSED)
+
+
 def test_by_default_no_loopback_address_and_only_the_webs_ports(start_proxy, running, site):
     six = running(Target(echo, "::1"))
     listed = Proxy(f"allow=127.0.0.1 from=127.0.0.1 ports={site.port},{six.port}")
@@ -460,11 +475,11 @@ def test_every_wait_is_bounded_but_a_busy_tunnel_lasts(start_proxy, running, sit
 
         def all_timed_out():
             assert busy.echoes()
-            if not select.select([trickling.sock], [], [], 0)[0]:
+            if not is_readable(trickling):
                 trickling.write(b"a")
-            return len(select.select(others, [], [], 0)[0]) == len(others)
+            time.sleep(0.02)
+            return all(map(is_readable, (*waiting, silent, half_closed)))
 
-        others = [connection.sock for connection in (*waiting, silent, half_closed)]
         wait_for(all_timed_out, "the timeouts")
 
         said = [verdict(connection.answer()) for connection in waiting]
@@ -520,6 +535,34 @@ def test_the_proxy_leaves_connections_for_the_gate(start_proxy, running):
 
     other = running(Target(echo))
     wait_for(lambda: node.proxy.ask(other.address) == "200", "room")
+
+
+def test_names_that_resolve_at_once_leave_connections_for_the_gate_too(start_proxy, running):
+    node, target = start_proxy(Proxy(TRUSTED), workers=1), running(Unanswered(backlog=4096))
+    request = head(f"CONNECT site.test:{target.port} HTTP/1.1")
+    node.dns.answering.clear()
+
+    with ExitStack() as stack:
+        try:
+            clients = [stack.enter_context(node.proxy.open(request)) for _ in range(2200)]
+            assert node.proxy.ask(target.address) == "200"
+        finally:
+            node.dns.answering.set()
+        said = Counter(verdict(client.head()) for client in clients)
+
+        assert (said.keys(), said["200"] <= 1536) == ({"200", "503 PROXY_BUSY"}, True)
+        assert node.gate.get().status == 200
+
+
+def test_clients_that_have_gone_take_no_room_while_the_resolver_is_silent(start_proxy, site):
+    proxy = Proxy(TRUSTED, "resolver_timeout 5m;")
+    node = start_proxy(proxy, workers=1)
+    node.dns.silent = True
+
+    for _ in range(3200):
+        proxy.open(head(f"CONNECT site.test:{site.port} HTTP/1.1")).close()
+
+    wait_for(lambda: proxy.ask(site.address) == "200", "room")
 
 
 def test_variables_and_metrics(start_proxy, running, private):
