@@ -136,7 +136,7 @@ paths:
         "200": &credits {$ref: "#/components/responses/Credits"}
         default: *error
     post:
-      summary: Top up
+      summary: Top up; or with a history and a negative `add`, take credits back. 409 if fewer are left
       parameters:
         - name: Idempotency-Key
           in: header
@@ -148,10 +148,15 @@ paths:
             schema:
               type: object
               required: [add]
-              properties: {add: {type: integer, minimum: 1, maximum: 1000000000000}}
+              properties: {add: {type: integer, minimum: -1000000000000, maximum: 1000000000000, not: {const: 0}}}
       responses: {"200": *credits, default: *error}
     put:
       summary: Set the balance, as of the period that begins at `period_start` or else this one
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: With a history, a repeat of the same figures within a week changes nothing
+          schema: {type: string}
       requestBody:
         content:
           application/json:
@@ -160,10 +165,117 @@ paths:
               required: [used, added]
               properties:
                 used: &count {type: integer, minimum: 0}
-                added: *count
+                added: &added {type: integer, description: Negative if corrections have taken more than the top-ups; that needs a history}
                 covered: *count
                 period_start: &time {type: string, format: date-time}
+                restored: {type: boolean, description: The figures come with an imported history, so an untouched balance gets no correction}
       responses: {"200": *credits, default: *error}
+
+  /history:
+    get:
+      summary: The daily sums of all workspaces, by id and then by day; 409 without `scrapegate_history`
+      parameters:
+        - {name: workspace, in: query, description: Only this one, schema: {$ref: "#/components/schemas/Id"}}
+        - &first_day {name: from, in: query, description: The start of the period of `to` if absent, schema: &day {type: string, format: date}}
+        - &last_day {name: to, in: query, description: The last day; today if absent, schema: *day}
+        - &by {name: by, in: query, schema: {enum: [key, outcome, domain]}}
+        - &format {name: format, in: query, description: CSV is paged only with `limit` or `cursor`, schema: {enum: [json, csv]}}
+        - &rows {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1000}}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": &history {$ref: "#/components/responses/History"}
+        default: *error
+
+  /workspaces/{id}/history:
+    parameters: [*id]
+    get:
+      summary: A workspace's daily sums. Customers have this and the next three under `scrapegate_account`
+      parameters: [*first_day, *last_day, *by, *format, *rows, {$ref: "#/components/parameters/cursor"}]
+      responses: {"200": *history, default: *error}
+
+  /workspaces/{id}/requests:
+    parameters: [*id]
+    get:
+      summary: Its latest requests, by their last charge or refund, the newest first
+      parameters:
+        - &since {name: from, in: query, schema: *day}
+        - &until {name: to, in: query, description: The last day, schema: *day}
+        - {name: key, in: query, schema: {type: string}}
+        - {name: job, in: query, schema: {type: string}}
+        - {name: outcome, in: query, schema: {enum: [ok, blocked, failed, abandoned]}}
+        - {name: domain, in: query, description: A registrable domain or a host, schema: {type: string}}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200":
+          description: A page, which may be short although `next` is set
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [requests, next]
+                properties:
+                  requests: {type: array, items: {$ref: "#/components/schemas/Request"}}
+                  next: &cursor {type: [string, "null"]}
+        default: *error
+
+  /workspaces/{id}/requests/{request}:
+    parameters:
+      - *id
+      - {name: request, in: path, required: true, description: An `X-Request-Id` or a job's id, schema: {type: string}}
+    get:
+      summary: What a request or a job has cost, and why
+      responses:
+        "200":
+          description: The request or the job
+          content:
+            application/json:
+              schema:
+                oneOf: [{$ref: "#/components/schemas/Request"}, {$ref: "#/components/schemas/JobCost"}]
+        default: *error
+
+  /workspaces/{id}/changes:
+    parameters: [*id]
+    get:
+      summary: Its top-ups, corrections and plan changes, the newest first
+      parameters: [*since, *until, {$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursor"}]
+      responses:
+        "200":
+          description: A page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [changes, next]
+                properties:
+                  changes: &changes {type: array, items: {$ref: "#/components/schemas/Change"}}
+                  next: *cursor
+        default: *error
+
+  /workspaces/{id}/history/pieces:
+    parameters: [*id]
+    get:
+      summary: The next piece of its history, for `scrapegate export`
+      parameters: [{$ref: "#/components/parameters/cursor"}]
+      responses:
+        "200":
+          description: The piece, which may be empty
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [piece, next]
+                properties:
+                  piece: {$ref: "#/components/schemas/HistoryPiece"}
+                  next: *cursor
+        default: *error
+    post:
+      summary: Store 100 items of such a piece at most, for `scrapegate import`. Each replaces what has its day or id
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/HistoryPiece"}
+      responses: {"204": *done, default: *error}
 
   /workspaces/{id}/pauses/{host}:
     parameters:
@@ -418,6 +530,24 @@ components:
     Credits:
       description: The balance
       content: {application/json: {schema: {$ref: "#/components/schemas/Credits"}}}
+    History:
+      description: A page, which may be short although `next` is set
+      headers:
+        X-Next-Cursor:
+          description: The `next` of a page of CSV, unless it is the last
+          schema: {type: string}
+      content:
+        text/csv: {schema: {type: string}}
+        application/json:
+          schema:
+            type: object
+            required: [rows, changes, next]
+            properties:
+              from: *day
+              to: *day
+              rows: {type: array, items: {$ref: "#/components/schemas/HistoryRow"}}
+              changes: *changes
+              next: *cursor
     Lease:
       description: The lease
       content: {application/json: {schema: {$ref: "#/components/schemas/Lease"}}}
@@ -681,7 +811,7 @@ components:
         limit: {type: integer, description: "monthly, or covered if that is there, + added"}
         monthly: *count
         covered: {type: integer, description: What a larger plan has paid for or reserved in this period; only if that is more than monthly}
-        added: *count
+        added: *added
         used: *count
         reserved: *count
         remaining: *count
@@ -689,6 +819,81 @@ components:
         overage_limit: {type: integer, description: Those overage_credits}
         period_start: *time
         resets_at: *time
+
+    HistoryRow:
+      type: object
+      description: It has the name that `by` asks for, which is null for the rest of the day
+      required: [day, requests, credits, bytes]
+      properties:
+        workspace: &whose {type: string, description: Only among all workspaces}
+        day: *day
+        key: &text {type: [string, "null"]}
+        outcome: {enum: [ok, blocked, failed, abandoned, refunded, null]}
+        domain: *text
+        requests: *count
+        credits: {type: integer, description: Charged less refunded}
+        bytes: *count
+        metadata: &their_metadata {type: [object, "null"], description: Only among all workspaces}
+
+    Charge:
+      type: object
+      required: [id, type, time, key_id, route, job, cost, refunded, bytes]
+      properties:
+        id: {type: string}
+        time: *time
+        key_id: *text
+        route: *text
+        job: *text
+        cost: {type: integer, description: Charged less refunded}
+        refunded: *count
+        bytes: *count
+
+    Request:
+      $ref: "#/components/schemas/Charge"
+      required: [target, outcome, note, status, seconds]
+      properties:
+        type: {const: request}
+        target: *text
+        outcome: *text
+        note: {type: [string, "null"], description: What was special about its price}
+        status: {type: [integer, "null"]}
+        seconds: {type: number}
+
+    JobCost:
+      $ref: "#/components/schemas/Charge"
+      required: [requests, ok, blocked, failed]
+      properties:
+        type: {const: job}
+        requests: *count
+        ok: *count
+        blocked: *count
+        failed: *count
+
+    Change:
+      type: object
+      required: [time, type]
+      properties:
+        workspace: *whose
+        time: *time
+        type: {enum: [top_up, correction, plan]}
+        credits: {type: integer, description: By how much the balance has changed}
+        used: {type: integer, description: By how much a PUT has changed `used`}
+        added: {type: integer, description: By how much a PUT has changed `added`}
+        from: *text
+        to: *text
+        monthly_credits: {type: [integer, "null"], description: The workspace's from then on}
+        metadata: *their_metadata
+
+    HistoryPiece:
+      type: object
+      description: Texts as Redis has them. Pass them on unchanged and in their order
+      properties:
+        unmetered: &items {type: array, items: {type: string}}
+        ceilings: *items
+        days: *items
+        changes: *items
+        requests: *items
+        jobs: *items
 
     Lease:
       type: object

@@ -23,7 +23,7 @@ def curl(gate, key, path="/"):
 
 def commands():
     text = subprocess.check_output([BUILD / "scrapegate", "--help"], text=True)
-    return re.findall(r"^  ([a-z]+(?: [a-z]+)?)[A-Z -]*  [a-z]", text, re.M)
+    return re.findall(r"^  ([a-z]+(?: [a-z]+)?)[][A-Z -]*  [a-z]", text, re.M)
 
 
 def test_a_customer_from_creation_to_revocation_on_two_nodes(start_operated):

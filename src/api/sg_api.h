@@ -39,13 +39,16 @@
 
 
 #define SG_API_MAX_BODY  65536
+#define SG_API_MAX_PAGE  1000
 #define SG_API_MAX_STEPS 32
 #define SG_API_MAX_CALLS 4 /* of sg_api_call(), one inside the other */
 
 
-typedef struct sg_api_s         sg_api_t;
-typedef struct sg_batch_list_s  sg_batch_list_t;
-typedef struct sg_thread_task_s sg_thread_task_t;
+typedef struct sg_api_s          sg_api_t;
+typedef struct sg_batch_list_s   sg_batch_list_t;
+typedef struct sg_history_page_s sg_history_page_t;
+typedef struct sg_request_list_s sg_request_list_t;
+typedef struct sg_thread_task_s  sg_thread_task_t;
 
 typedef ngx_int_t (*sg_api_step_pt)(sg_api_t *api);
 
@@ -106,7 +109,7 @@ struct sg_api_s {
     sg_str_t id;   /* of the workspace or task */
     sg_str_t name; /* of the key, host, lease, address or target */
     json_t  *body;
-    json_t  *options; /* a job route's query, as a JSON object */
+    json_t  *options; /* a job or history route's query, as a JSON object */
     size_t   limit;   /* the most items on a page */
     sg_str_t cursor;
 
@@ -138,6 +141,9 @@ struct sg_api_s {
     const sg_key_t       *manager; /* the customer's key that manages keys */
     bool                  key_details; /* see sg_admin_key_list.h */
     const sg_ceilings_t  *ceilings;    /* of the listed keys that have any */
+    sg_history_page_t    *page;
+    sg_request_list_t    *requests;
+    ngx_uint_t            repeats; /* of a call that reads the history */
 
     /* The answer. */
     ngx_uint_t status;

@@ -7,7 +7,6 @@
 
 
 #define SG_DEFAULT_PAGE 100
-#define SG_MAX_PAGE     1000
 
 
 /* An empty body is read as "{}". */
@@ -141,25 +140,36 @@ sg_api_require_caller(sg_api_t *api)
 }
 
 
+bool
+sg_api_read_limit(sg_api_t *api, sg_str_t text)
+{
+    ngx_int_t limit = ngx_atoi((u_char *) text.data, text.len);
+
+    if (limit < 1 || limit > SG_API_MAX_PAGE) {
+        return sg_reader_fail(&api->loader.reader, "limit",
+                              "must be a whole number from 1 to %d",
+                              SG_API_MAX_PAGE);
+    }
+
+    api->limit = limit;
+
+    return true;
+}
+
+
 ngx_int_t
 sg_api_read_paging(sg_api_t *api)
 {
     u_char   *buf;
-    ngx_int_t limit = SG_DEFAULT_PAGE;
     ngx_str_t text;
 
-    if (ngx_http_arg(api->r, (u_char *) "limit", 5, &text) == NGX_OK) {
-        limit = ngx_atoi(text.data, text.len);
-    }
+    api->limit = SG_DEFAULT_PAGE;
 
-    if (limit < 1 || limit > SG_MAX_PAGE) {
-        (void) sg_reader_fail(&api->loader.reader, "limit",
-                              "must be a whole number from 1 to %d",
-                              SG_MAX_PAGE);
+    if (ngx_http_arg(api->r, (u_char *) "limit", 5, &text) == NGX_OK
+        && !sg_api_read_limit(api, sg_view(text)))
+    {
         return sg_api_invalid(api);
     }
-
-    api->limit = limit;
 
     if (ngx_http_arg(api->r, (u_char *) "cursor", 6, &text) != NGX_OK
         || text.len == 0)

@@ -34,6 +34,9 @@ ngx_int_t sg_api_require_caller(sg_api_t *api);
 /* A step that reads api->limit and api->cursor from the query. */
 ngx_int_t sg_api_read_paging(sg_api_t *api);
 
+/* Sets api->limit, or leaves an error for sg_api_invalid(). */
+bool sg_api_read_limit(sg_api_t *api, sg_str_t text);
+
 /* A step that refuses a body that has any field. */
 ngx_int_t sg_api_require_no_fields(sg_api_t *api);
 

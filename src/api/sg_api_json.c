@@ -49,7 +49,8 @@ sg_api_balance_json(sg_api_t *api)
     char       start[SG_TIME_TEXT_SIZE], end[SG_TIME_TEXT_SIZE];
     json_int_t monthly = api->workspace->limits.monthly_credits;
     json_int_t covered = sg_api_number(api, SG_BALANCE_COVERED);
-    json_int_t limit = covered + sg_api_number(api, SG_BALANCE_ADDED);
+    json_int_t limit = ngx_max(covered + sg_api_number(api, SG_BALANCE_ADDED),
+                               0);
     json_int_t allowed = api->workspace->limits.overage_credits;
     json_int_t overage = ngx_max(sg_api_number(api, SG_BALANCE_USED) - limit,
                                  0);

@@ -1,6 +1,6 @@
 /*
  * Export and import of all that is durable in Redis, in a format of version 1:
- * workspaces with their keys, credits and webhook secrets, and bans.
+ * workspaces with their keys, credits, history and webhook secrets, and bans.
  * docs/admin.md describes it.
  */
 

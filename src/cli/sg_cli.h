@@ -23,8 +23,9 @@ struct sg_subcommand_s {
     /*
      * Both are lists of names, separated by spaces.  Arguments are required,
      * and may also be written as options.  A mark after a name says more:
-     * "name!" is required, "name*" may be repeated, "name#" is a number, and
-     * "name?" takes no value.
+     * "name!" is required, "name*" may be repeated, "name#" is a number,
+     * "name~" is one that may be negative, and "name?" takes no value.  The
+     * last argument may be left out if it is written "[name]".
      */
     const char *arguments;
     const char *options;

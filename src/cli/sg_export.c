@@ -1,5 +1,6 @@
 #include "cli/sg_backup.h"
 
+#include "cli/sg_history_file.h"
 #include "cli/sg_print.h"
 #include "client/sg_client.h"
 #include "jobs/sg_task.h"
@@ -123,12 +124,13 @@ sg_export_secret(sg_client_t *client, json_t *workspace, json_t *root,
 
 
 static sg_exit_e
-sg_export_workspaces(sg_client_t *client, json_t *root, bool *complete)
+sg_export_workspaces(sg_client_t *client, json_t *list, json_t *root,
+                     bool *complete)
 {
     bool      has_secrets = true;
     size_t    i;
-    json_t   *list, *workspace, *limits;
-    sg_exit_e code = sg_client_list(client, "workspaces", "workspaces", &list);
+    json_t   *workspace, *limits;
+    sg_exit_e code = SG_EXIT_OK;
 
     for (i = 0; code == SG_EXIT_OK && i < json_array_size(list); i++) {
         workspace = json_array_get(list, i);
@@ -165,7 +167,6 @@ sg_export_workspaces(sg_client_t *client, json_t *root, bool *complete)
     }
 
     client->subject = NULL;
-    json_decref(list);
 
     return code;
 }
@@ -231,13 +232,66 @@ sg_export_targets(sg_client_t *client, json_t *root)
 }
 
 
+static sg_exit_e
+sg_export_piece(void *data, json_t *page)
+{
+    json_t *piece = json_object_get(page, "piece");
+
+    if (json_object_size(piece) && !sg_history_file_print(data, piece)) {
+        return sg_fail(SG_EXIT_FAILED, "the export cannot be written");
+    }
+
+    return SG_EXIT_OK;
+}
+
+
+/* A gate that is too old to have the route has no history either. */
+static sg_exit_e
+sg_export_history(sg_client_t *client, json_t *list, sg_history_writer_t *out)
+{
+    char      path[SG_PATH_SIZE];
+    size_t    i;
+    json_t   *workspace;
+    sg_exit_e code = SG_EXIT_OK;
+
+    client->quiet = true;
+    (void) sg_client_call(client, "GET", "history?limit=1", NULL, NULL);
+    client->quiet = false;
+
+    if (client->last.status == 404) {
+        return SG_EXIT_OK;
+    }
+
+    for (i = 0; code == SG_EXIT_OK && i < json_array_size(list); i++) {
+        workspace = json_array_get(list, i);
+        out->workspace = client->subject = sg_option(workspace, "id");
+
+        /* If its plan is gone, the export of its credits has said so. */
+
+        if (sg_reader_get(workspace, "limits") == NULL) {
+            continue;
+        }
+
+        code = sg_client_path(path, "workspaces/{id}/history/pieces",
+                              workspace);
+
+        if (code == SG_EXIT_OK) {
+            code = sg_client_pages(client, path, sg_export_piece, out);
+        }
+    }
+
+    return code;
+}
+
+
 sg_exit_e
 sg_run_export(const sg_subcommand_t *sub, json_t *options)
 {
-    bool        complete = true;
-    json_t     *root;
-    sg_exit_e   code;
-    sg_client_t client;
+    bool                complete = true;
+    json_t             *root, *list = NULL;
+    sg_exit_e           code;
+    sg_client_t         client;
+    sg_history_writer_t out = { 0 };
 
     root = json_pack("{si s{} s{} s{}}", "version", 1, "workspaces", "credits",
                      "bans");
@@ -245,7 +299,11 @@ sg_run_export(const sg_subcommand_t *sub, json_t *options)
     code = sg_client_open(&client, options, true);
 
     if (code == SG_EXIT_OK) {
-        code = sg_export_workspaces(&client, root, &complete);
+        code = sg_client_list(&client, "workspaces", "workspaces", &list);
+    }
+
+    if (code == SG_EXIT_OK) {
+        code = sg_export_workspaces(&client, list, root, &complete);
     }
 
     if (code == SG_EXIT_OK) {
@@ -256,11 +314,18 @@ sg_run_export(const sg_subcommand_t *sub, json_t *options)
         code = sg_export_targets(&client, root);
     }
 
+    out.head = root;
+
+    if (code == SG_EXIT_OK && json_object_get(options, "no-history") == NULL) {
+        code = sg_export_history(&client, list, &out);
+    }
+
     if (code == SG_EXIT_OK) {
-        sg_print_json(root);
+        sg_history_file_end(&out);
     }
 
     sg_client_close(&client);
+    json_decref(list);
     json_decref(root);
 
     if (code == SG_EXIT_OK && !complete) {

@@ -1,18 +1,15 @@
 #include "cli/sg_backup.h"
 
+#include "cli/sg_history_file.h"
+#include "cli/sg_history_import.h"
 #include "cli/sg_print.h"
 #include "client/sg_client.h"
 #include "core/accounts/sg_accounts_file.h"
 #include "core/inspect/sg_override.h"
 #include "jobs/sg_destination.h"
-#include "os/sg_file.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
-
-
-#define SG_EXPORT_MAX_SIZE ((size_t) 1024 * 1024 * 1024)
 
 
 typedef struct {
@@ -25,6 +22,8 @@ typedef struct {
     sg_accounts_t accounts;
     json_int_t    keys;
     size_t        refused; /* keys, bans and targets that were in conflict */
+
+    sg_history_import_t history;
 } sg_import_t;
 
 /*
@@ -135,13 +134,14 @@ sg_import_check_accounts(sg_import_t *import)
     file = json_pack("{si so sO?}", "version", 1, "plans", plans, "workspaces",
                      json_object_get(import->root, "workspaces"));
 
-    valid = code
-            || (sg_reader_version(&import->reader, import->root)
-                && sg_reader_object(
-                    &import->reader, import->root,
-                    "version workspaces credits webhook_secrets bans targets")
-                && sg_accounts_read(&import->accounts, file, SIZE_MAX,
-                                    &import->error));
+    valid =
+        code
+        || (sg_reader_version(&import->reader, import->root)
+            && sg_reader_object(
+                &import->reader, import->root,
+                "version workspaces credits webhook_secrets bans targets history")
+            && sg_accounts_read(&import->accounts, file, SIZE_MAX,
+                                &import->error));
 
     json_decref(file);
 
@@ -190,7 +190,8 @@ sg_import_check_credits(sg_import_t *import, const char *id, json_t *fields)
         || !sg_reader_require(reader, fields, "used")
         || !sg_reader_require(reader, fields, "added")
         || !sg_reader_integer(reader, fields, "used", 0, SG_MAX_BALANCE, &n)
-        || !sg_reader_integer(reader, fields, "added", 0, SG_MAX_BALANCE, &n)
+        || !sg_reader_integer(reader, fields, "added", -SG_MAX_BALANCE,
+                              SG_MAX_BALANCE, &n)
         || !sg_reader_integer(reader, fields, "covered", 0, SG_MAX_CREDITS, &n)
         || (own && !sg_is_metered(own)
             && !sg_reader_fail(reader, NULL,
@@ -199,7 +200,13 @@ sg_import_check_credits(sg_import_t *import, const char *id, json_t *fields)
         return sg_import_mistake(import);
     }
 
-    if (own == NULL) {
+    /* Only a gate with a history takes that, and another one says so. */
+
+    if (json_number_value(json_object_get(fields, "added")) < 0) {
+        code = sg_import_call(import, "GET", "history?limit=1", NULL, NULL);
+    }
+
+    if (code == SG_EXIT_OK && own == NULL) {
         code = sg_import_call(import, "GET", "workspaces/{id}/credits", NULL,
                               &now);
     }
@@ -324,6 +331,10 @@ sg_import_workspace(sg_import_t *import, const char *id, json_t *fields)
 static sg_exit_e
 sg_import_credits(sg_import_t *import, const char *id, json_t *fields)
 {
+    if (import->history.kept) {
+        (void) json_object_set_new(fields, "restored", json_true());
+    }
+
     return sg_import_call(import, "PUT", "workspaces/{id}/credits", fields,
                           NULL);
 }
@@ -406,6 +417,11 @@ sg_import_check(sg_import_t *import)
     }
 
     if (code == SG_EXIT_OK) {
+        import->history.present = import->present;
+        code = sg_history_import_check(&import->history);
+    }
+
+    if (code == SG_EXIT_OK) {
         code = sg_import_each(import, "credits", sg_import_check_credits);
     }
 
@@ -436,8 +452,9 @@ sg_import_check(sg_import_t *import)
 
 
 /*
- * Checks the whole file, and then imports it.  Keys come after credits, secrets
- * and targets, so that no request meets one of those that is then replaced.
+ * Checks the whole file, and then imports it.  Keys come last but for bans, so
+ * that no request meets credits, a history, a secret or a target that is then
+ * replaced.
  */
 static sg_exit_e
 sg_import_all(sg_import_t *import)
@@ -452,6 +469,10 @@ sg_import_all(sg_import_t *import)
 
     if (code == SG_EXIT_OK) {
         code = sg_import_each(import, "credits", sg_import_credits);
+    }
+
+    if (code == SG_EXIT_OK) {
+        code = sg_history_import_all(&import->history);
     }
 
     if (code == SG_EXIT_OK) {
@@ -498,17 +519,16 @@ sg_import_count(sg_import_t *import, const char *section)
 sg_exit_e
 sg_run_import(const sg_subcommand_t *sub, json_t *options)
 {
-    void       *data;
     json_t     *counts;
-    sg_str_t    text;
     sg_exit_e   code;
     sg_import_t import = { .reader.error = &import.error,
                            .overwrite = json_object_get(options, "overwrite") };
     const char *file = sg_option(options, "file");
 
-    data = sg_file_read(file, SG_EXPORT_MAX_SIZE, &text, &import.error);
-    import.root = data ? sg_json_parse(text, &import.error) : NULL;
-    free(data);
+    import.history = (sg_history_import_t){ .client = &import.client,
+                                            .overwrite = import.overwrite };
+    import.root = sg_history_file_open(&import.history.file, file,
+                                       &import.error);
 
     if (import.root == NULL) {
         return sg_fail(SG_EXIT_USAGE, "%s: %s", file, import.error.text);
@@ -533,11 +553,17 @@ sg_run_import(const sg_subcommand_t *sub, json_t *options)
             json_integer(sg_import_count(&import, "targets")));
     }
 
+    if (import.history.workspaces) {
+        (void) json_object_set_new(counts, "histories",
+                                   json_integer(import.history.workspaces));
+    }
+
     if (code == SG_EXIT_OK) {
         sg_print_answer(options, counts);
     }
 
     sg_client_close(&import.client);
+    sg_history_file_close(&import.history.file);
     sg_accounts_free(&import.accounts);
     json_decref(import.present);
     json_decref(import.root);

@@ -31,7 +31,7 @@ sg_synopsis(FILE *out, const sg_subcommand_t *sub)
     const char *p;
 
     for (p = sub->arguments; *p; p++) {
-        len += *p != '#' && fputc(toupper(*p), out) != EOF;
+        len += strchr("#~", *p) == NULL && fputc(toupper(*p), out) != EOF;
     }
 
     return len;

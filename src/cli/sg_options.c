@@ -7,7 +7,7 @@
     json_object_getn(options, (const char *) (name).data, (name).len)
 
 
-/* Takes the next name from a list of them; *mark is one of "!*#?", or zero. */
+/* Takes the next name from a list of them, and its mark or else zero. */
 static sg_str_t
 sg_option_next(sg_str_t *list, char *mark)
 {
@@ -16,8 +16,9 @@ sg_option_next(sg_str_t *list, char *mark)
     name = sg_str_cut(list, ' ');
     *mark = '\0';
 
-    if (strchr("!*#?", name.data[name.len - 1])) {
+    if (strchr("!*#~?]", name.data[name.len - 1])) {
         *mark = (char) name.data[--name.len];
+        (void) sg_str_skip(&name, sg_literal("["));
     }
 
     return name;
@@ -58,6 +59,8 @@ sg_option_set(const sg_subcommand_t *sub, json_t *options, sg_str_t name,
     json_t  *value, *given = sg_given(options, name);
     uint64_t number;
     sg_str_t digits = sg_str_trim(sg_cstr(text ? text : ""));
+    bool     is_number = mark == '#' || mark == '~';
+    bool     negative = mark == '~' && sg_str_skip(&digits, sg_literal("-"));
 
     if (given && mark != '*') {
         return sg_option_fail(sub, name, "is given twice");
@@ -68,15 +71,16 @@ sg_option_set(const sg_subcommand_t *sub, json_t *options, sg_str_t name,
                               text ? "takes no value" : "needs a value");
     }
 
-    if (mark == '#'
+    if (is_number
         && (!sg_str_take_number(&digits, INT64_MAX, &number) || digits.len))
     {
         return sg_option_fail(sub, name,
                               "must be a whole number, in digits alone");
     }
 
-    if (mark == '#') {
-        value = json_integer((json_int_t) number);
+    if (is_number) {
+        value = json_integer(negative ? -(json_int_t) number
+                                      : (json_int_t) number);
 
     } else if (text) {
         /* The text is not checked for UTF-8, since a path need not be in it. */
@@ -171,7 +175,7 @@ sg_options_read(const sg_subcommand_t *sub, char **argv, json_t *options)
 
     name = sg_option_missing(sub->arguments, true, options, &mark);
 
-    if (name.len == 0) {
+    if (name.len == 0 || mark == ']') {
         name = sg_option_missing(sub->options, false, options, &mark);
     }
 

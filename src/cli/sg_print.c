@@ -6,8 +6,7 @@
 #include <unistd.h>
 
 
-#define SG_CELL_SIZE   512
-#define SG_MAX_COLUMNS 12
+#define SG_CELL_SIZE 512
 
 
 /*
@@ -107,20 +106,29 @@ sg_table_row(json_t *item, const char *columns, int *width, bool print)
 
 
 void
-sg_print_table(json_t *items, const char *columns)
+sg_print_rows(sg_table_print_t *table, json_t *items)
 {
-    int     pass, width[SG_MAX_COLUMNS] = { 0 };
+    int     pass;
     size_t  i;
     json_t *item;
 
     for (pass = 0; pass < 2; pass++) {
-        sg_table_row(NULL, columns, width, pass);
+        sg_table_row(NULL, table->columns, table->width, pass && !table->begun);
 
         json_array_foreach(items, i, item)
         {
-            sg_table_row(item, columns, width, pass);
+            sg_table_row(item, table->columns, table->width, pass);
         }
     }
+
+    table->begun = true;
+}
+
+
+void
+sg_print_table(json_t *items, const char *columns)
+{
+    sg_print_rows(&(sg_table_print_t){ .columns = columns }, items);
 }
 
 
@@ -157,17 +165,22 @@ sg_print_record(json_t *record)
 
 
 void
-sg_print_json(json_t *value)
+sg_print_json_as(json_t *value, size_t flags)
 {
-    size_t flags = JSON_INDENT(2) | JSON_REAL_PRECISION(15);
-
     /* Otherwise jansson leaves the controls from U+0080 on unescaped. */
 
     if (isatty(STDOUT_FILENO)) {
         flags |= JSON_ENSURE_ASCII;
     }
 
-    (void) json_dumpf(value, stdout, flags);
+    (void) json_dumpf(value, stdout, flags | JSON_REAL_PRECISION(15));
+}
+
+
+void
+sg_print_json(json_t *value)
+{
+    sg_print_json_as(value, JSON_INDENT(2));
     (void) putchar('\n');
 }
 

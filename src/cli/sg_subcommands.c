@@ -3,6 +3,7 @@
  */
 
 #include "cli/sg_backup.h"
+#include "cli/sg_history_run.h"
 #include "cli/sg_job_run.h"
 #include "cli/sg_key_new.h"
 #include "cli/sg_remote_run.h"
@@ -93,9 +94,35 @@ const sg_subcommand_t  sg_subcommands[] = {
       "This needs no token.  With one, it names the workspaces whose plan is gone.\n",
       "--json", SG_GET("health") },
 
-    { "usage", "workspace", "", "show slots, credits, latency and sizing",
-      NULL,
-      "acme", SG_GET(SG_WORKSPACE "/usage") },
+    { "usage", "[workspace]", "from to by csv?",
+      "show the load now, or the sums by day",
+      "With a workspace and none of these options, it shows slots, credits, latency\n"
+      "and sizing.  Otherwise it lists the history of that workspace, or of all.\n"
+      "\n"
+      "  --from DAY            such as 2030-01-01; else the start of the period\n"
+      "  --to DAY              the last day; else today\n"
+      "  --by NAME             a row for each key, outcome or domain\n"
+      "  --csv                 print CSV\n",
+      "--from 2030-01-01 --to 2030-01-31 --csv",
+      .run = sg_run_usage, "GET", SG_WORKSPACE "/usage" },
+
+    { "request list", "workspace", "from to key job outcome domain",
+      "list the latest requests, the newest first",
+      "\n"
+      "  --from DAY            only those from this day on\n"
+      "  --to DAY              only those up to this day\n"
+      "  --key ID              only those of this key\n"
+      "  --job ID              only those of this job\n"
+      "  --outcome OUTCOME     ok, blocked, failed or abandoned\n"
+      "  --domain DOMAIN       only those of this domain or host\n",
+      "acme --outcome blocked",
+      .run = sg_run_rows, "GET", SG_WORKSPACE "/requests", NULL, "requests",
+      "time id key_id target outcome status cost refunded note job" },
+
+    { "request show", "workspace request", "", "explain the cost of a request or a job",
+      "REQUEST is the X-Request-Id of an answer, or the id of a job.\n",
+      "acme 9f2c41d07be35a68c1d4e0f7a3b58c26",
+      SG_GET(SG_WORKSPACE "/requests/{request}") },
 
     { "plan list", "", "", "list the plans of the accounts file",
       NULL,
@@ -177,12 +204,22 @@ const sg_subcommand_t  sg_subcommands[] = {
       NULL,
       "acme", SG_GET(SG_WORKSPACE "/credits") },
 
-    { "credits add", "workspace credits#", "idempotency-key",
+    { "credits add", "workspace credits~", "idempotency-key",
       "top up; these credits last until they are used",
+      "A negative number takes credits back, if the gate keeps a history.\n"
       "\n"
       "  --idempotency-key ID  add nothing if this was given in the last week\n",
       "acme 5000 --idempotency-key invoice-1042",
       .run = sg_run_top_up, "POST", SG_WORKSPACE "/credits", "{}" },
+
+    { "change list", "workspace", "from to",
+      "list top-ups, corrections and plan changes",
+      "\n"
+      "  --from DAY            only those from this day on\n"
+      "  --to DAY              only those up to this day\n",
+      "acme --from 2030-01-01",
+      .run = sg_run_rows, "GET", SG_WORKSPACE "/changes", NULL, "changes",
+      "time type credits used added from to" },
 
     { "block list", "", "", "list lockouts and bans",
       NULL,
@@ -249,9 +286,11 @@ const sg_subcommand_t  sg_subcommands[] = {
       NULL,
       "acme api-5be07a9c31d2f684-17", SG_DELETE(SG_WORKSPACE "/leases/{lease}") },
 
-    { "export", "", "", "print accounts, credits, bans and site limits",
+    { "export", "", "no-history?", "print accounts, credits, history and more",
       "The JSON has the digests of keys, and nothing of the accounts file but\n"
-      "the credits of its workspaces.\n",
+      "the credits and the history of its workspaces.\n"
+      "\n"
+      "  --no-history          leave out the history, and what keys have used\n",
       "> backup.json", .run = sg_run_export },
 
     { "import", "file", "overwrite?", "load an export",

@@ -23,7 +23,7 @@ sg_client_path(char path[SG_PATH_SIZE], const char *pattern, json_t *values)
          * an id with a slash would reach another route.
          */
 
-        if (name.len && !sg_str_among(name, "address domain host")
+        if (name.len && !sg_str_among(name, "address domain host request")
             && !sg_id_valid(value))
         {
             return sg_fail(SG_EXIT_USAGE, "%.*s: an id is " SG_ID_RULE,

@@ -80,6 +80,12 @@ const char *sg_client_header(sg_client_t *client, const char *name);
  */
 sg_exit_e sg_client_download(sg_client_t *client, const char *path, FILE *out);
 
+/* Fetches all pages of a list, and gives each answer to "take". */
+typedef sg_exit_e (*sg_page_pt)(void *data, json_t *page);
+
+sg_exit_e sg_client_pages(sg_client_t *client, const char *path,
+                          sg_page_pt take, void *data);
+
 /*
  * Fetches all pages of a list, and joins their "field" into *items, which the
  * caller must release.

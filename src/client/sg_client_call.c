@@ -351,29 +351,24 @@ sg_client_download(sg_client_t *client, const char *path, FILE *out)
 
 
 sg_exit_e
-sg_client_list(sg_client_t *client, const char *path, const char *field,
-               json_t **items)
+sg_client_pages(sg_client_t *client, const char *path, sg_page_pt take,
+                void *data)
 {
     char        page[2 * SG_PATH_SIZE];
     json_t     *answer = NULL;
     sg_exit_e   code;
     const char *next = "";
 
-    *items = json_array();
-
     do {
-        (void) snprintf(page, sizeof(page), "%s%climit=1000&cursor=%s", path,
+        (void) snprintf(page, sizeof(page), "%s%ccursor=%s", path,
                         strchr(path, '?') ? '&' : '?', next);
 
         json_decref(answer);
         answer = NULL;
         code = sg_client_call(client, "GET", page, NULL, &answer);
 
-        if (code == SG_EXIT_OK
-            && json_array_extend(*items, json_object_get(answer, field)) != 0)
-        {
-            code = sg_fail(SG_EXIT_FAILED, "%s gave no \"%s\"", client->url,
-                           field);
+        if (code == SG_EXIT_OK) {
+            code = take(data, answer);
         }
 
         next = sg_option(answer, "next");
@@ -382,4 +377,40 @@ sg_client_list(sg_client_t *client, const char *path, const char *field,
     json_decref(answer);
 
     return code;
+}
+
+
+typedef struct {
+    const char *url;
+    const char *field;
+    json_t     *items;
+} sg_joined_list_t;
+
+
+static sg_exit_e
+sg_client_join(void *data, json_t *page)
+{
+    sg_joined_list_t *list = data;
+
+    if (json_array_extend(list->items, json_object_get(page, list->field))) {
+        return sg_fail(SG_EXIT_FAILED, "%s gave no \"%s\"", list->url,
+                       list->field);
+    }
+
+    return SG_EXIT_OK;
+}
+
+
+sg_exit_e
+sg_client_list(sg_client_t *client, const char *path, const char *field,
+               json_t **items)
+{
+    char             limited[SG_PATH_SIZE + sizeof("&limit=1000")];
+    sg_joined_list_t list = { client->url, field, json_array() };
+
+    (void) snprintf(limited, sizeof(limited), "%s%climit=1000", path,
+                    strchr(path, '?') ? '&' : '?');
+    *items = list.items;
+
+    return sg_client_pages(client, limited, sg_client_join, &list);
 }

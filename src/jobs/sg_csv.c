@@ -293,8 +293,7 @@ sg_csv_begin_cell(sg_csv_t *csv, size_t column, sg_buffer_t *out)
     if (csv->in_heading && csv->kept[column]) {
         sg_buffer_put(out, SG_KEPT_PREFIX);
 
-    } else if (is_string && first != -1
-               && sg_str_has(sg_literal("=+-@"), first)) {
+    } else if (is_string && first != -1 && sg_csv_begins_formula(first)) {
         sg_buffer_put(out, "'");
     }
 }

@@ -18,6 +18,8 @@
 #define SG_CSV_COLUMNS 1000
 #define SG_CSV_NAME    1000
 
+#define sg_csv_begins_formula(byte) sg_str_has(sg_literal("=+-@"), byte)
+
 /* Starts as all zeroes, but for "results". */
 typedef struct {
     sg_results_t *results;

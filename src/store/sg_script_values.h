@@ -259,8 +259,19 @@ typedef enum {
     SG_BALANCE_EARLIER = 4, /* what the same receipt has added before, or 0 */
     SG_BALANCE_COVERED = 5, /* by monthly credits; the plan's at least */
     SG_BALANCE_STARTS = 6,  /* the period, in seconds since 1970 */
-    SG_BALANCE_ENDS = 7
+    SG_BALANCE_ENDS = 7,
+    SG_BALANCE_REFUSED = 8 /* 1 if a correction would take more than is left */
 } sg_balance_e;
+
+/* The positions in the reply of read_days.lua, from 0. */
+typedef enum {
+    SG_DAYS_CURRENT = 0, /* 0: the journal has more, and nothing follows */
+    SG_DAYS_FROM = 1,    /* the range, with its defaults filled in */
+    SG_DAYS_TO = 2,
+    SG_DAYS_MORE = 3,    /* 1 if the range has later days than these */
+    SG_DAYS_CHANGES = 4, /* how many of the items are changes */
+    SG_DAYS_ITEMS = 5    /* the changes, and each day's total and dimension */
+} sg_days_e;
 
 
 /* clang-format off */

@@ -6,6 +6,8 @@
 #include "api/admin/sg_admin_registry.h"
 #include "api/admin/sg_admin_workspaces.h"
 #include "api/history/sg_change_list.h"
+#include "api/history/sg_history_page.h"
+#include "api/history/sg_request_list.h"
 #include "api/sg_api_input.h"
 #include "api/sg_service.h"
 
@@ -20,14 +22,25 @@
 #define SG_FIND_KEY                                                           \
     sg_admin_key_get, sg_admin_key_require_editable, sg_account_key_check_stored
 
+#define SG_FIND_HISTORY  sg_api_require_caller, sg_history_require
+
 /*
  * These routes need no token: the gate has verified the caller's key in the
  * access phase.
  */
 static const sg_api_route_t sg_account_routes[] = {
 
+    { "GET", "history", SG_ROLE_ANYONE, NULL,
+      { SG_FIND_HISTORY, sg_history_page_begin, SG_HISTORY_PAGE } },
+
+    { "GET", "requests", SG_ROLE_ANYONE, NULL,
+      { SG_FIND_HISTORY, SG_LIST_REQUESTS } },
+
+    { "GET", "requests/?", SG_ROLE_ANYONE, NULL,
+      { SG_FIND_HISTORY, SG_EXPLAIN_REQUEST } },
+
     { "GET", "changes", SG_ROLE_ANYONE, NULL,
-      { sg_api_require_caller, sg_change_list_read, sg_change_list_answer } },
+      { SG_FIND_HISTORY, SG_LIST_CHANGES } },
 
     { "GET", "keys", SG_ROLE_ANYONE, NULL,
       { sg_api_require_caller, sg_account_require_manager, sg_api_read_paging,

@@ -2,6 +2,7 @@
 
 #include "api/admin/sg_admin_credits.h"
 #include "api/admin/sg_admin_delete.h"
+#include "api/admin/sg_admin_history.h"
 #include "api/admin/sg_admin_key_list.h"
 #include "api/admin/sg_admin_keys.h"
 #include "api/admin/sg_admin_leases.h"
@@ -13,6 +14,9 @@
 #include "api/admin/sg_admin_targets.h"
 #include "api/admin/sg_admin_work.h"
 #include "api/admin/sg_admin_workspaces.h"
+#include "api/history/sg_change_list.h"
+#include "api/history/sg_history_page.h"
+#include "api/history/sg_request_list.h"
 #include "api/jobs/sg_batches.h"
 #include "api/jobs/sg_restore.h"
 #include "api/jobs/sg_save.h"
@@ -27,6 +31,8 @@
 
 /* Sets api->workspace, from the accounts file or from Redis. */
 #define SG_FIND_WORKSPACE  sg_admin_workspace_search, sg_admin_workspace_found
+
+#define SG_FIND_HISTORY  sg_history_require, SG_FIND_WORKSPACE
 
 #define SG_FETCH_OVERRIDES  sg_admin_overrides_fetch, sg_admin_overrides_fetched
 
@@ -52,13 +58,13 @@ static const sg_api_route_t  sg_admin_routes[] = {
 
     { "PUT", "workspaces/*", SG_ROLE_ADMIN, "set a workspace",
       { sg_admin_workspace_require_editable, sg_admin_next_plan_prepare,
-        sg_admin_workspace_put,
-        sg_admin_registry_written } },
+        sg_admin_workspace_put, sg_admin_workspace_replaced,
+        sg_admin_workspace_change_listed } },
 
     { "PATCH", "workspaces/*", SG_ROLE_ADMIN, "changed a workspace",
       { sg_admin_workspace_require_editable, sg_admin_next_plan_prepare,
-        sg_admin_workspace_get,
-        sg_admin_workspace_patch, sg_admin_registry_written } },
+        sg_admin_workspace_get, sg_admin_workspace_patch,
+        sg_admin_workspace_replaced, sg_admin_workspace_change_listed } },
 
     { "DELETE", "workspaces/*", SG_ROLE_ADMIN, "deleted a workspace",
       { sg_api_require_no_fields, sg_admin_workspace_require_editable,
@@ -99,6 +105,30 @@ static const sg_api_route_t  sg_admin_routes[] = {
     { "PUT", "workspaces/*/credits", SG_ROLE_ADMIN, "set credits",
       { SG_FIND_WORKSPACE, sg_admin_credits_require_metered,
         sg_admin_credits_set, sg_admin_credits_answer } },
+
+    { "GET", "history", SG_ROLE_ADMIN, NULL,
+      { sg_history_require, sg_admin_history_begin, SG_HISTORY_PAGE } },
+
+    { "GET", "workspaces/*/history", SG_ROLE_ADMIN, NULL,
+      { SG_FIND_HISTORY, sg_history_page_begin, SG_HISTORY_PAGE } },
+
+    { "GET", "workspaces/*/requests", SG_ROLE_ADMIN, NULL,
+      { SG_FIND_HISTORY, SG_LIST_REQUESTS } },
+
+    { "GET", "workspaces/*/requests/?", SG_ROLE_ADMIN, NULL,
+      { SG_FIND_HISTORY, SG_EXPLAIN_REQUEST } },
+
+    { "GET", "workspaces/*/changes", SG_ROLE_ADMIN, NULL,
+      { SG_FIND_HISTORY, SG_LIST_CHANGES } },
+
+    { "GET", "workspaces/*/history/pieces", SG_ROLE_ADMIN, NULL,
+      { SG_FIND_WORKSPACE, sg_admin_history_export_begin,
+        sg_admin_history_export, sg_admin_history_exported } },
+
+    { "POST", "workspaces/*/history/pieces", SG_ROLE_ADMIN,
+      "imported a piece of a history",
+      { SG_FIND_WORKSPACE, sg_admin_history_import_check,
+        sg_admin_history_import, sg_admin_history_imported } },
 
     { "DELETE", "workspaces/*/pauses/?", SG_ROLE_ADMIN, "ended a pause",
       { sg_api_require_no_fields, SG_FIND_WORKSPACE, sg_admin_pause_end,

@@ -2,6 +2,7 @@
 
 #include "api/sg_api_json.h"
 #include "store/accounts/sg_stored_plan.h"
+#include "store/history/sg_changes.h"
 
 
 /* The fields that 0.1.0 lacks are left out unless they are set. */
@@ -346,4 +347,67 @@ sg_admin_workspace_patch(sg_api_t *api)
     }
 
     return sg_workspace_write(api, stored);
+}
+
+
+/*
+ * What the history is to list of a workspace that had the fields "before", and
+ * is now as shown.  NULL if neither its plan nor its own credits have changed.
+ */
+static json_t *
+sg_workspace_plan_change(json_t *before, json_t *shown)
+{
+    json_t *from = sg_reader_get(before, "plan");
+    json_t *to = sg_reader_get(shown, "plan");
+    json_t *had = sg_reader_get(before, "monthly_credits");
+    json_t *has = sg_reader_get(shown, "monthly_credits");
+
+    if (before == NULL
+        || (json_equal(from, to) && (had == has || json_equal(had, has))))
+    {
+        return NULL;
+    }
+
+    return json_pack(
+        "{ss sO? sO? sO?}", "type", "plan", "from", from, "to", to,
+        "monthly_credits",
+        json_object_get(json_object_get(shown, "limits"), "monthly_credits"));
+}
+
+
+ngx_int_t
+sg_admin_workspace_replaced(sg_api_t *api)
+{
+    json_t *before, *change;
+
+    (void) sg_admin_registry_written(api);
+
+    if (api->code != SG_PASSED) {
+        return NGX_DONE;
+    }
+
+    before = sg_json_parse(sg_api_text(api, SG_REGISTRY_DATA), &api->error);
+    change = sg_workspace_plan_change(before, api->answer);
+    json_decref(before);
+
+    if (change == NULL) {
+        return NGX_DONE;
+    }
+
+    return sg_changes_add(sg_api_optional_store_call(api), api->id, change);
+}
+
+
+/* The history is on another shard than the registry, and may have failed. */
+ngx_int_t
+sg_admin_workspace_change_listed(sg_api_t *api)
+{
+    if (api->store_call.result == NULL) {
+        sg_api_log(
+            api, NGX_LOG_WARN,
+            "scrapegate: the history of \"%V\" may lack this change of its plan",
+            &api->id);
+    }
+
+    return NGX_DONE;
 }

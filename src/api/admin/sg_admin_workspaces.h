@@ -31,4 +31,8 @@ ngx_int_t sg_admin_workspace_create(sg_api_t *api);
 ngx_int_t sg_admin_workspace_put(sg_api_t *api);
 ngx_int_t sg_admin_workspace_patch(sg_api_t *api);
 
+/* The last steps of a PUT or a PATCH, which list a change of the plan. */
+ngx_int_t sg_admin_workspace_replaced(sg_api_t *api);
+ngx_int_t sg_admin_workspace_change_listed(sg_api_t *api);
+
 #endif

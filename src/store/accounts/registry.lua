@@ -82,6 +82,7 @@ end
 
 -- Creates or replaces the workspace.  "expected" is the JSON that must be
 -- stored now, '' if the workspace must not exist, or '*' for no condition.
+-- Reply: the JSON that it had, if it existed.
 function operations.put_workspace(text, expected)
     if expected ~= '*' and expected ~= (stored or '') then
         return { expected == '' and SG_REGISTRY_ID_TAKEN or SG_REGISTRY_CHANGED, 0 }
@@ -90,7 +91,11 @@ function operations.put_workspace(text, expected)
     call('HSET', workspaces, id, text)
     call('ZADD', ids, 0, id)
 
-    return record_change(stored and SG_REGISTRY_DONE or SG_REGISTRY_CREATED)
+    local reply = record_change(stored and SG_REGISTRY_DONE or SG_REGISTRY_CREATED)
+
+    reply[#reply + 1] = stored or nil
+
+    return reply
 end
 
 -- Reply: the workspace's JSON.

@@ -11,3 +11,9 @@ local function list_change(changes, json, at)
     call('ZADD', changes, at, at .. ' ' .. json)
     call('ZREMRANGEBYRANK', changes, 0, -1 - SG_HISTORY_CHANGES)
 end
+
+-- The latest members from that time on and before the other, newest first.
+local function changes_between(changes, from, before, limit)
+    return call('ZREVRANGEBYSCORE', changes, string.format('(%d', before),
+                string.format('%d', from), 'LIMIT', 0, limit)
+end

@@ -47,51 +47,45 @@ local function format_sums(sums)
     return string.format('%d %d %d', sums[1], sums[2], sums[3])
 end
 
-local function is_larger(a, b)
-    if a[2] ~= b[2] then
-        return a[2] > b[2]
-    end
+-- One dimension of "today" as a member of "days", or nil if it has no names.
+-- "all" is what HGETALL gives.  Names of one size are in their own order, so that
+-- every reader gets the same list.  Sorting with a function would take thrice as
+-- long.
+local function day_member(all, day, dimension)
+    local prefix, sizes, lines_of = dimension .. ' ', {}, {}
 
-    return a[1] > b[1]
-end
+    for i = 1, #all, 2 do
+        local field = all[i] == 'total' and 'total -' or all[i]
 
--- Returns, for each dimension, a list of its sums with their "name" and "text",
--- largest first.
-local function read_today(today)
-    local fields, lists = call('HGETALL', today), {}
+        if string.find(field, prefix, 1, true) == 1 then
+            local count, amount = string.match(all[i + 1], '^(%d+) (%S+)')
+            local size = amount + count / (count + 1)
+            local lines = lines_of[size]
 
-    for _, dimension in ipairs(DIMENSIONS) do
-        lists[dimension] = {}
-    end
+            if not lines then
+                lines = {}
+                sizes[#sizes + 1], lines_of[size] = size, lines
+            end
 
-    for i = 1, #fields, 2 do
-        local field = fields[i] == 'total' and 'total -' or fields[i]
-        local dimension, name = string.match(field, '^(%l+) (.+)')
-
-        if lists[dimension] then
-            local sums = parse_sums(fields[i + 1])
-
-            sums.name, sums.text = name, fields[i + 1]
-            table.insert(lists[dimension], sums)
+            lines[#lines + 1] = string.sub(field, #prefix + 1) .. ' ' .. all[i + 1]
         end
     end
 
-    for _, list in pairs(lists) do
-        table.sort(list, is_larger)
+    local member = { day .. ' ' .. dimension }
+
+    table.sort(sizes)
+
+    for i = #sizes, math.max(#sizes + 1 - KEPT_NAMES[dimension], 1), -1 do
+        local lines = lines_of[sizes[i]]
+
+        table.sort(lines)
+
+        for j = 1, math.min(#lines, KEPT_NAMES[dimension] + 1 - #member) do
+            member[#member + 1] = lines[j]
+        end
     end
 
-    return lists
-end
-
--- A dimension's list as a member of "days".
-local function day_member(day, dimension, list)
-    local lines = { day .. ' ' .. dimension }
-
-    for i = 1, math.min(#list, KEPT_NAMES[dimension]) do
-        lines[i + 1] = list[i].name .. ' ' .. list[i].text
-    end
-
-    return table.concat(lines, '\n')
+    return #member > 1 and table.concat(member, '\n') or nil
 end
 
 local function store_day(days, day, dimension, member)
@@ -112,13 +106,15 @@ local function begin_day(today, days, day, kept_days)
     end
 
     if running then
-        for dimension, list in pairs(read_today(today)) do
-            if #list > 0 then
-                store_day(days, running, dimension, day_member(running, dimension, list))
-            end
-        end
+        local all = call('HGETALL', today)
 
         for _, dimension in ipairs(DIMENSIONS) do
+            local member = day_member(all, running, dimension)
+
+            if member then
+                store_day(days, running, dimension, member)
+            end
+
             call('ZREMRANGEBYSCORE', days, day_score(dimension, 0),
                  day_score(dimension, day - kept_days - 1))
         end

@@ -1,10 +1,10 @@
--- Reads a workspace's changes (changes.lua), newest first.
+-- Reads a workspace's changes, newest first.
 --
--- Needs   clock.lua
+-- Needs   changes.lua
 -- Keys    1  changes
 -- Args    1  the earliest time, in microseconds
 --         2  the time before which they end
 --         3  how many at most
 -- Reply   the members
 
-return call('ZREVRANGEBYSCORE', KEYS[1], '(' .. ARGV[2], ARGV[1], 'LIMIT', 0, ARGV[3])
+return changes_between(KEYS[1], ARGV[1], ARGV[2], ARGV[3])

@@ -5,7 +5,8 @@
 --
 --   used       charged in this period
 --   reserved   the sum of the live reservations
---   added      by top-ups, with what was carried over from earlier periods
+--   added      by top-ups, with what was carried over from earlier periods;
+--              a correction can make it negative until the period ends
 --   monthly    what monthly credits cover in this period; see "Top-ups"
 --   starts     when this period began
 --   ends       when it ends

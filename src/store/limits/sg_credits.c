@@ -124,34 +124,49 @@ sg_credits_show(sg_store_call_t *call, const sg_workspace_t *workspace)
 }
 
 
-ngx_int_t
-sg_credits_add(sg_store_call_t *call, const sg_workspace_t *workspace,
-               int64_t credits, sg_str_t receipt)
+/* "kind" keeps the receipts of two operations apart. */
+static ngx_int_t
+sg_credits_change(sg_store_call_t *call, sg_str_t workspace, const char *kind,
+                  sg_str_t receipt, json_t *args)
 {
-    char        keys[128] = SG_CREDIT_KEYS, hex[SG_DIGEST_HEX_LEN + 1];
+    char        keys[160] = SG_CREDIT_KEYS " changes";
+    char        hex[SG_DIGEST_HEX_LEN + 1];
     sg_digest_t digest;
 
     if (receipt.len) {
         digest = sg_digest(receipt);
         sg_digest_hex(&digest, hex);
-        ngx_sprintf((u_char *) keys, SG_CREDIT_KEYS " receipt:%s%Z", hex);
+        ngx_sprintf((u_char *) keys, SG_CREDIT_KEYS " changes receipt:%s%s%Z",
+                    kind, hex);
     }
 
-    return sg_store_call_send(call, &sg_balance_script, workspace->id, keys,
-                              json_pack("[IIsI]", sg_balance_args(workspace),
-                                        "add", (json_int_t) credits));
+    return sg_store_call_send(call, &sg_balance_script, workspace, keys, args);
+}
+
+
+ngx_int_t
+sg_credits_add(sg_store_call_t *call, const sg_workspace_t *workspace,
+               int64_t credits, sg_str_t receipt)
+{
+    json_t *args = json_pack("[IIsiI]", sg_balance_args(workspace), "add",
+                             sg_node.conf->history.days > 0,
+                             (json_int_t) credits);
+
+    return sg_credits_change(call, workspace->id, "", receipt, args);
 }
 
 
 ngx_int_t
 sg_credits_set(sg_store_call_t *call, const sg_workspace_t *workspace,
-               const sg_credit_figures_t *figures)
+               const sg_credit_figures_t *figures, sg_str_t receipt)
 {
-    return sg_store_call_send(
-        call, &sg_balance_script, workspace->id, SG_CREDIT_KEYS,
-        json_pack("[IIsIIII]", sg_balance_args(workspace), "set",
-                  (json_int_t) figures->starts, (json_int_t) figures->used,
-                  (json_int_t) figures->added, (json_int_t) figures->covered));
+    json_t *args = json_pack(
+        "[IIsiIIII]", sg_balance_args(workspace),
+        figures->restored ? "restore" : "set", sg_node.conf->history.days > 0,
+        (json_int_t) figures->starts, (json_int_t) figures->used,
+        (json_int_t) figures->added, (json_int_t) figures->covered);
+
+    return sg_credits_change(call, workspace->id, "set:", receipt, args);
 }
 
 

@@ -15,7 +15,8 @@ typedef struct {
     int64_t starts; /* its period, in seconds since 1970 */
     int64_t used;
     int64_t added;
-    int64_t covered; /* by monthly credits, if that is more than the plan's */
+    int64_t covered;  /* by monthly credits, if that is more than the plan's */
+    bool    restored; /* they come with the history that explains them */
 } sg_credit_figures_t;
 
 
@@ -38,8 +39,9 @@ ngx_int_t sg_credits_show(sg_store_call_t      *call,
                           const sg_workspace_t *workspace);
 
 /*
- * A top-up.  "receipt" is its Idempotency-Key, or empty.  A top-up that repeats
- * the receipt of an earlier one adds nothing.
+ * A top-up, or with negative credits a correction.  "receipt" is its
+ * Idempotency-Key, or empty.  One that repeats the receipt of an earlier one
+ * adds nothing.  This and the next list their change in the history.
  */
 ngx_int_t sg_credits_add(sg_store_call_t *call, const sg_workspace_t *workspace,
                          int64_t credits, sg_str_t receipt);
@@ -47,10 +49,11 @@ ngx_int_t sg_credits_add(sg_store_call_t *call, const sg_workspace_t *workspace,
 /*
  * Overwrites the account.  If the figures' period has ended, the running one
  * begins from them as it usually would.  A later start than the running
- * period's stands for that period.
+ * period's stands for that period.  A repeat with the same receipt and figures
+ * does nothing.
  */
 ngx_int_t sg_credits_set(sg_store_call_t *call, const sg_workspace_t *workspace,
-                         const sg_credit_figures_t *figures);
+                         const sg_credit_figures_t *figures, sg_str_t receipt);
 
 /*
  * Reads the ceilings of n keys, n being 1 at least.  For each of a key's
