@@ -364,7 +364,7 @@ paths:
 
   /work:
     post:
-      summary: For `scrapegate runner`; begin turns of some tasks. 409 if the gate has no route for jobs
+      summary: For `scrapegate runner`; begin turns of some tasks. 409 if the gate has no route for jobs, and no events
       security: *either
       requestBody:
         content:

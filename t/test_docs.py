@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from harness.admin import OPERATING
+from harness.events import EVENTS_SECRET
 from harness.gate import KEY, accounts
 from harness.system import ROOT, certify, free_port, wait_for
 
@@ -38,12 +39,15 @@ def test_nginx_examples(new_gate, text):
     lacks_redis = "scrapegate_jobs" in text and "scrapegate_redis" not in text
     needs = {"redis": "redis://127.0.0.1:1"} if lacks_redis else {}
     text += OPERATING if needs else ""
+    if "scrapegate_events" in text and "scrapegate_redis" not in text:
+        needs = {"redis": "redis://127.0.0.1:1", "server": OPERATING}
     needs |= {"accounts": None} if "scrapegate_accounts" in text else {}
     needs |= {"stream": stream[1]} if stream else {}
     level = "server" if "location " in text and "server {" not in text else "http"
     gate = new_gate(**{level: text}, **needs)
     (gate.directory / "accounts.json").write_text(examples("json")[0])
     (gate.directory / "redis.password").write_text("password\n")
+    (gate.directory / "events.secret").write_text(EVENTS_SECRET)
     if "ssl_certificate" in text:
         certify(gate.directory, "api")
 

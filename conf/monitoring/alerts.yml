@@ -128,6 +128,12 @@ groups:
         annotations:
           summary: "More than 10 deliveries were given up within an hour."
 
+      - alert: ScrapegateEventsAreLost
+        expr: sum(increase(scrapegate_failed_events_total{receiver="operator"}[1h])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "An event for scrapegate_events was given up. The error log names it."
+
       - alert: ScrapegateSpoolIsNearlyFull
         expr: scrapegate_spool_free_bytes / scrapegate_spool_size_bytes < 0.15
         for: 5m

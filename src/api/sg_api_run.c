@@ -57,6 +57,10 @@ sg_api_audit(sg_api_t *api)
 
     (void) json_object_del(api->body, "secret");
 
+    if (sg_reader_get(api->body, "webhook")) {
+        (void) json_object_set_new(api->body, "webhook", json_string("-"));
+    }
+
     if (!outcome_unknown && json_object_size(api->body)) {
         (void) sg_load_text(&api->loader, api->body, &fields);
     }

@@ -154,6 +154,7 @@ typedef struct {
     sg_conf_line_t  ban_line;
     sg_conf_line_t  redis_line;
     sg_conf_line_t  history_line;
+    sg_conf_line_t  events_line;
     sg_store_conf_t store;
     sg_rates_t      address_rates;
     ngx_array_t     exempt;  /* of sg_cidr_t */

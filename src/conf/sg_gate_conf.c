@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "conf/sg_directive.h"
+#include "conf/sg_events_conf.h"
 #include "conf/sg_redis_conf.h"
 #include "conf/sg_target_conf.h"
 #include "core/accounts/sg_accounts_file.h"
@@ -150,6 +151,10 @@ sg_gate_conf_init(ngx_conf_t *cf, void *conf)
     ngx_conf_init_size_value(gate->store.memory, (size_t) 32 * 1024 * 1024);
     ngx_conf_init_uint_value(gate->store.failure, SG_FAILURE_LOCAL);
     ngx_conf_init_msec_value(gate->store.lease_ttl, 10000);
+
+    if (sg_events_conf_init(cf, gate) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
 
     gate->store.durable = gate->store.registry || gate->store.jobs
                           || gate->store.history.days

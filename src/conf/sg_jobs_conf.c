@@ -1,6 +1,7 @@
 #include "conf/sg_jobs_conf.h"
 
 #include "conf/sg_directive.h"
+#include "conf/sg_events_conf.h"
 #include "conf/sg_gate_conf.h"
 #include "conf/sg_service_conf.h"
 #include "nginx_hooks/sg_threads.h"
@@ -79,7 +80,7 @@ sg_jobs_option(ngx_conf_t *cf, sg_jobs_conf_t *jobs, ngx_str_t *arg)
             return sg_arg_invalid(cf, arg, cause);
         }
 
-        return NGX_CONF_OK;
+        return sg_events_conf_allow(cf, &value);
     }
 
     if (sg_arg_option(arg, "max_download=", &value)) {

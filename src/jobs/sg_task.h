@@ -18,6 +18,8 @@
  *   deliver   type format compress batch_size   position files records attempts
  *             include_errors max timeout allow  failures errors total wake_at
  *             spool skipped run                 missing_since
+ *   event     version event timeout; and        files attempts failures errors
+ *             from the claim, allow
  *   remove    that of the batch to remove
  */
 
@@ -31,7 +33,9 @@
 
 #define SG_TASK_ID_SIZE      35
 #define SG_MAX_CLAIMED_TASKS 64 /* in one request of a runner */
-#define SG_CANCELLED         "The job was cancelled."
+#define SG_OPERATOR_WORKSPACE                                                  \
+    "~events" /* the "workspace" of the operator's events */
+#define SG_CANCELLED "The job was cancelled."
 
 /*
  * Parses a task, including "spec", "state" and "secret", which Redis keeps as

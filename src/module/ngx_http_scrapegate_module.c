@@ -11,6 +11,7 @@
 #include "conf/sg_cost_conf.h"
 #include "conf/sg_directive.h"
 #include "conf/sg_egress_via_conf.h"
+#include "conf/sg_events_conf.h"
 #include "conf/sg_gate_conf.h"
 #include "conf/sg_history_conf.h"
 #include "conf/sg_job_start_conf.h"
@@ -153,6 +154,9 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
 
     SG_GATE("scrapegate_history", NGX_CONF_NOARGS|NGX_CONF_TAKE12,
             sg_set_history, store.history, NULL),
+
+    SG_GATE("scrapegate_events", NGX_CONF_1MORE,
+            sg_set_events, store.events, NULL),
 
     SG_GATE("scrapegate_exempt", NGX_CONF_1MORE,
             sg_set_exempt, exempt, NULL),

@@ -6,6 +6,8 @@
 #include "store/accounts/sg_plan_check.h"
 #include "store/accounts/sg_terms.h"
 #include "store/egress/sg_tickets.h"
+#include "store/events/sg_event_sweep.h"
+#include "store/events/sg_visits.h"
 #include "store/jobs/sg_spool_space.h"
 #include "store/limits/sg_lease.h"
 #include "store/limits/sg_orphans.h"
@@ -75,6 +77,11 @@ sg_worker_tick(ngx_event_t *ev)
         sg_plan_check_run();
     }
 
+    if (sg_node.conf->events.possible) {
+        sg_visits_run();
+        sg_event_sweep_run();
+    }
+
     sg_terms_answer_questions();
     sg_tallies_flush(false);
     sg_spool_space_refresh(sg_node.conf);
@@ -92,6 +99,7 @@ sg_worker_connected(void)
     sg_permits_renew(true);
     sg_blocks_reread();
     sg_durability_check();
+    sg_visits_note_loss();
 }
 
 

@@ -28,10 +28,8 @@ static void sg_claims_ask(void *data);
 static void sg_unknown_begin(void *data);
 
 static const sg_task_kind_t *const sg_task_kinds[] = {
-    &sg_batch_kind,
-    &sg_deliver_kind,
-    &sg_watch_kind,
-    &sg_remove_kind,
+    &sg_batch_kind, &sg_deliver_kind, &sg_event_kind,
+    &sg_watch_kind, &sg_remove_kind,
 };
 
 static const sg_task_kind_t sg_unknown_kind = {

@@ -42,6 +42,9 @@ typedef struct {
     ngx_atomic_t   changes;
     ngx_atomic_t   bad_tokens;
     ngx_atomic_t   failed_deliveries;
+    ngx_atomic_t   events;
+    ngx_atomic_t   dropped_events;
+    ngx_atomic_t   failed_events[2]; /* for a workspace; for the operator */
     ngx_atomic_t   egress_bytes[SG_DIRECTIONS];
     ngx_atomic_t   egress_connections[SG_EGRESS_CODES];
     sg_histogram_t time[SG_TIMES];

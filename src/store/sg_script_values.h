@@ -82,6 +82,21 @@ typedef enum {
 /* Stored: the workspace of a task whose own workspace was deleted. */
 #define SG_DELETED_WORKSPACE "~"
 
+/* That of the tasks for scrapegate_events.  sg_task.h has it for runners too. */
+#define SG_OPERATOR_WORKSPACE "~events"
+
+/* How far a workspace's credits are used up, and from when they are low. */
+#define SG_CREDITS_FINE 0
+#define SG_CREDITS_LOW  1
+#define SG_CREDITS_GONE 2
+#define SG_LOW_PERCENT  80
+
+/* The monthly credits that scripts are given for an unmetered workspace. */
+#define SG_UNMETERED_CREDITS 1000000000000000
+
+/* The cursor of a sweep for events after its last page. */
+#define SG_SWEEP_END "end"
+
 /* Stored: the field of a usage tally that holds a time, and is not added up. */
 #define SG_TALLY_TIME_FIELD 0
 
@@ -310,6 +325,7 @@ typedef enum {
     X(number, entries)      /* that a grant leaves it in the wait list */      \
     X(number, left)         /* credits with overage, or SG_UNKNOWN */          \
     X(number, key_left)     /* under its ceilings, or SG_UNKNOWN */            \
+    X(number, added)        /* by top-ups, if the credits are known */         \
     X(number, resets_at)    /* when their period ends, if they are known */    \
     X(number, wait)         /* ms until a pause or a block ends, or to retry */
 

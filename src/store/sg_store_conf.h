@@ -38,6 +38,15 @@ typedef struct {
 } sg_history_conf_t;
 
 typedef struct {
+    ngx_str_t    url; /* the operator's; empty without scrapegate_events */
+    ngx_str_t    secret;
+    uint64_t     timeout;  /* ms */
+    ngx_array_t *allow;    /* CIDRs for workspaces' webhooks; may be NULL */
+    bool         possible; /* some workspace may have a receiver */
+    bool         expected; /* the configuration names one */
+} sg_events_conf_t;
+
+typedef struct {
     sg_accounts_t   *accounts; /* those of the accounts file */
     bool             registry; /* Redis has further accounts */
     uint64_t         stale;    /* ms that a cached account outlasts an outage */
@@ -57,6 +66,7 @@ typedef struct {
     bool             durable; /* Redis holds what must not be lost */
 
     sg_history_conf_t history;
+    sg_events_conf_t  events;
 
     ngx_shm_zone_t *ticket_zone; /* only if "tickets" is set */
 
@@ -66,5 +76,8 @@ typedef struct {
     sg_target_rules_t target_rules;
     ngx_shm_zone_t   *target_zone;
 } sg_store_conf_t;
+
+
+#define sg_store_needs_runners(conf) ((conf)->jobs || (conf)->events.expected)
 
 #endif

@@ -88,6 +88,8 @@ typedef struct {
     sg_planless_t       planless;
     sg_question_table_t questions;
 
+    ngx_atomic_t visits_lost; /* see sg_visits.h */
+
     /* When each periodic duty is next due; see sg_interval_due(). */
     ngx_atomic_t sweep_at;
     ngx_atomic_t poll_at;

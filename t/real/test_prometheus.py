@@ -65,6 +65,7 @@ TROUBLES = [
     ("BacklogIsOld", "warning", "backlog_age_seconds", "0x20 0+60x20"),
     ("JobsAreWaiting", "warning", 'waiting_jobs_by_reason{code="X"}', "1x10 stale _x9 1x20"),
     ("DeliveriesAreFailing", "warning", "failed_deliveries_total", "0x20 0+1x20"),
+    ("EventsAreLost", "critical", 'failed_events_total{receiver="operator"}', "0x20 0 1x19"),
     ("SpoolIsNearlyFull", "warning", "spool_free_bytes", "50x20 10x20"),
     ("SpoolIsAway", "critical", "spool_up", "1x20 0x20"),
 ]

@@ -1,5 +1,6 @@
 #include "api/admin/sg_admin_work.h"
 
+#include "api/admin/sg_admin_events.h"
 #include "api/jobs/sg_webhook_secret.h"
 #include "api/jobs/sg_quota.h"
 #include "api/sg_reply.h"
@@ -11,7 +12,7 @@
 
 
 #define SG_TASK_LEASE_LOST "The turn has ended."
-#define SG_NO_JOB_ROUTE    "This gate has no route for jobs."
+#define SG_NO_JOB_ROUTE    "This gate has no route for jobs, and no events."
 
 /* From 2 on, a gate renews leases in bulk and wakes deliveries that sleep. */
 #define SG_WORK_PROTOCOL 2
@@ -34,7 +35,7 @@ sg_admin_work_claim(sg_api_t *api)
         return sg_api_invalid(api);
     }
 
-    if (!api->conf->jobs) {
+    if (!api->conf->jobs && !api->conf->events.possible) {
         return sg_api_fail(api, SG_STATE_CONFLICT, SG_NO_JOB_ROUTE);
     }
 
@@ -63,6 +64,7 @@ sg_admin_work_claimed(sg_api_t *api)
                           sg_task_parse(sg_api_text(api, i + 1)));
         (void) json_object_update_new(
             lease, sg_webhook_secrets_for_runner(sg_api_text(api, i + 2)));
+        sg_admin_event_address(api, lease);
         (void) json_array_append_new(leases, lease);
     }
 
@@ -153,7 +155,7 @@ sg_admin_work_renew(sg_api_t *api)
         return sg_api_invalid(api);
     }
 
-    if (!api->conf->jobs) {
+    if (!api->conf->jobs && !api->conf->events.possible) {
         return sg_api_fail(api, SG_STATE_CONFLICT, SG_NO_JOB_ROUTE);
     }
 
@@ -214,7 +216,8 @@ sg_admin_report_check(sg_api_t *api)
         return NGX_ERROR;
     }
 
-    if (!sg_task_is(api->task, "kind", "batch")) {
+    if (!sg_task_is(api->task, "kind", "batch")
+        && !sg_admin_report_ends_job(api)) {
         return NGX_OK;
     }
 
@@ -240,14 +243,42 @@ sg_report_ends_backend_job(sg_api_t *api)
 static bool
 sg_report_has_heartbeat(sg_api_t *api)
 {
-    return api->search->workspace || api->search->outcome != SG_SEARCH_DONE;
+    return sg_task_is(api->task, "kind", "batch")
+           && (api->search->workspace
+               || api->search->outcome != SG_SEARCH_DONE);
+}
+
+
+/* What a backend's job is charged at its end. */
+static int64_t
+sg_report_charge(sg_api_t *api)
+{
+    int64_t charge = sg_task_number(api->body, "charge");
+
+    /* It never ran, which the runner may not have known when it began. */
+
+    if (sg_task_flag(api->task, "cancelled")) {
+        return 0;
+    }
+
+    if (sg_task_get(api->task, "spec.max_cost")) {
+        return ngx_min(charge, sg_task_number(api->task, "spec.max_cost"));
+    }
+
+    return charge;
 }
 
 
 ngx_int_t
 sg_admin_report_settle(sg_api_t *api)
 {
-    int64_t charge = sg_task_number(api->body, "charge");
+    /* Its event would lack the metadata and the webhook.  The runner repeats it. */
+
+    if (sg_admin_report_ends_job(api)
+        && api->search->outcome == SG_SEARCH_NO_ANSWER)
+    {
+        return sg_api_fail(api, SG_GATE_UNAVAILABLE, "Redis does not answer.");
+    }
 
     if (sg_report_has_heartbeat(api)) {
         return sg_batch_heartbeat(sg_api_store_call(api),
@@ -260,17 +291,8 @@ sg_admin_report_settle(sg_api_t *api)
         return NGX_OK;
     }
 
-    /* It never ran, which the runner may not have known when it began. */
-
-    if (sg_task_flag(api->task, "cancelled")) {
-        charge = 0;
-    }
-
-    if (sg_task_get(api->task, "spec.max_cost")) {
-        charge = ngx_min(charge, sg_task_number(api->task, "spec.max_cost"));
-    }
-
-    return sg_job_reservation_settle(sg_api_store_call(api), api->task, charge);
+    return sg_job_reservation_settle(sg_api_store_call(api), api->task,
+                                     sg_report_charge(api));
 }
 
 
@@ -349,7 +371,7 @@ sg_report_facts(sg_api_t *api)
 ngx_int_t
 sg_admin_report_store(sg_api_t *api)
 {
-    json_t *outcome = sg_reader_get(api->body, "end");
+    json_t *args, *outcome = sg_reader_get(api->body, "end");
 
     if (sg_report_has_heartbeat(api) && sg_api_number(api, 0)) {
         sg_api_log(
@@ -376,12 +398,19 @@ sg_admin_report_store(sg_api_t *api)
 
     outcome = outcome ? outcome : sg_reader_get(api->body, "again_ms");
 
-    return sg_work_call(
-        sg_api_store_call(api), "[ss%Iooo]", "report", sg_packed(api->id),
+    args = json_pack(
+        "[ss%Iooo]", "report", sg_packed(api->id),
         (json_int_t) sg_task_number(api->task, "turn"),
         sg_task_serialize(json_incref(sg_reader_get(api->body, "state"))),
         outcome ? json_incref(outcome) : json_string(""),
         sg_task_serialize(sg_report_facts(api)));
+
+    if (!sg_admin_report_add_event(api, args, sg_report_charge(api))) {
+        json_decref(args);
+        return NGX_ERROR;
+    }
+
+    return sg_work_send(sg_api_store_call(api), args);
 }
 
 
@@ -400,6 +429,8 @@ sg_admin_report_stored(sg_api_t *api)
     {
         sg_count(failed_deliveries, 1);
     }
+
+    sg_admin_report_count_events(api);
 
     return sg_api_reply(
         api, NGX_HTTP_OK,

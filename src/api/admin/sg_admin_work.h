@@ -8,7 +8,7 @@
  * A report follows sg_jobs_task_get(), and has four steps:
  *
  *   check   Refuses the report with 409 if the task has a newer lease.  For
- *           a batch, it looks up the workspace.
+ *           a batch, or a job's event, it looks up the workspace.
  *   settle  For a batch, sends the heartbeat, which refunds inputs that were
  *           charged but have no outcome.  For a backend's job that has ended,
  *           frees its job reservation and charges its final cost.

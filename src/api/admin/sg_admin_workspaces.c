@@ -290,6 +290,13 @@ sg_workspace_write(sg_api_t *api, sg_str_t expected)
         return sg_api_invalid(api);
     }
 
+    if (workspace.webhook.len && !api->conf->events.possible) {
+        (void) sg_reader_fail(
+            &api->loader.reader, "webhook",
+            "needs \"scrapegate_history\" or \"scrapegate_events\"");
+        return sg_api_invalid(api);
+    }
+
     sg_stored_plan_advance(api->body);
 
     if (!sg_load_text(&api->loader, api->body, &text)) {

@@ -10,14 +10,14 @@
 
 
 /*
- * With routes for jobs, asks Redis about runners and their claims.  Otherwise
+ * With jobs or events, asks Redis about runners and their claims.  Otherwise
  * it makes a store call only if Redis is not up: the result is unused, but
  * waiting for it gives a worker that is still connecting the time to finish.
  */
 ngx_int_t
 sg_status_health_probe(sg_api_t *api)
 {
-    if (api->conf->jobs) {
+    if (sg_store_needs_runners(api->conf)) {
         return sg_job_health(sg_api_optional_store_call(api), 0);
     }
 
@@ -69,7 +69,7 @@ sg_health_claim_failure(sg_api_t *api)
 {
     sg_str_t cause = sg_api_text(api, 1), rest = cause;
 
-    if (!api->conf->jobs || !sg_node_redis_is_up()) {
+    if (!sg_store_needs_runners(api->conf) || !sg_node_redis_is_up()) {
         return NULL;
     }
 
@@ -89,7 +89,8 @@ sg_health_claim_failure(sg_api_t *api)
 ngx_int_t
 sg_status_health_answer(sg_api_t *api)
 {
-    bool        no_runner = api->conf->jobs && sg_api_number(api, 0) == 0;
+    bool no_runner = sg_store_needs_runners(api->conf)
+                     && sg_api_number(api, 0) == 0;
     json_t     *unknown_plans, *message;
     ngx_uint_t  status = NGX_HTTP_OK;
     const char *state = "ok";
@@ -121,6 +122,7 @@ sg_status_health_answer(sg_api_t *api)
         api, status,
         json_pack("{ss so* ss so* so*}", "status", state, "message", message,
                   "store", api->conf->redis ? "redis" : "memory", "runner",
-                  api->conf->jobs ? json_boolean(!no_runner) : NULL,
+                  sg_store_needs_runners(api->conf) ? json_boolean(!no_runner)
+                                                    : NULL,
                   "unknown_plan", unknown_plans));
 }

@@ -13,7 +13,7 @@
 ngx_int_t
 sg_job_metrics_ask(sg_api_t *api)
 {
-    if (!api->conf->jobs) {
+    if (!sg_store_needs_runners(api->conf)) {
         return NGX_OK;
     }
 

@@ -191,6 +191,22 @@ sg_metric_redis(ngx_buf_t *b, const sg_counters_t *c)
 }
 
 
+static void
+sg_metric_events(ngx_buf_t *b, const sg_counters_t *c)
+{
+    sg_metric(b, "events_total", c->events,
+              "Events that were queued, once for each receiver.");
+    sg_metric(b, "dropped_events_total", c->dropped_events,
+              "Events that were dropped because their queue was full.");
+    sg_metric_head(b, "failed_events_total", "counter",
+                   "Events that were given up, by whose receiver it was.");
+    sg_append(b,
+              "scrapegate_failed_events_total{receiver=\"workspace\"} %uA\n"
+              "scrapegate_failed_events_total{receiver=\"operator\"} %uA\n",
+              c->failed_events[0], c->failed_events[1]);
+}
+
+
 ngx_int_t
 sg_status_metrics_begin(sg_api_t *api)
 {
@@ -241,6 +257,10 @@ sg_status_metrics_begin(sg_api_t *api)
 
     if (api->conf->redis) {
         sg_metric_redis(b, c);
+    }
+
+    if (api->conf->jobs || api->conf->events.possible) {
+        sg_metric_events(b, c);
     }
 
     if (api->conf->batches) {

@@ -11,6 +11,7 @@
 #include "gate/response/sg_price.h"
 #include "gate/response/sg_request_entry.h"
 #include "os/sg_clock.h"
+#include "store/events/sg_visits.h"
 #include "store/jobs/sg_tasks.h"
 #include "store/limits/sg_lease.h"
 #include "store/limits/sg_queue.h"
@@ -179,6 +180,8 @@ sg_workspace_limit_note(sg_request_t *req, const sg_claim_t *claim,
         req->key_credits = verdict->key_credits;
         req->resets_at = verdict->resets_at;
         req->over_ceiling = verdict->over_ceiling;
+
+        sg_visits_note_verdict(claim, verdict, 0);
     }
 
     if (verdict->lease == NULL) {

@@ -7,6 +7,7 @@
 #include "gate/response/sg_request_entry.h"
 #include "nginx_hooks/sg_downstream.h"
 #include "os/sg_clock.h"
+#include "store/events/sg_visits.h"
 #include "store/limits/sg_lease.h"
 #include "store/penalties/sg_pauses.h"
 
@@ -115,6 +116,14 @@ sg_settle_lease(sg_request_claim_t *claim, int64_t charge, bool wait)
 
     if (claim->admission.claim.is_free) {
         charge = 0;
+    }
+
+    if (lease && claim->admission.claim.reserve
+        && charge > claim->admission.claim.cost)
+    {
+        sg_visits_note_verdict(&claim->admission.claim,
+                               &claim->admission.verdict,
+                               charge - claim->admission.claim.cost);
     }
 
     claim->admission.verdict.lease = NULL;

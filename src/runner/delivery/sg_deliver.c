@@ -34,6 +34,9 @@
 #define SG_MISSING_RETRY   10000
 #define SG_MISSING_TIMEOUT 600
 
+/* The ms until an event that a gate of 0.1.0 gave out is offered again. */
+#define SG_EVENT_OLD_GATE 2000
+
 #define SG_GONE "The snapshot has expired, or was deleted."
 
 typedef struct {
@@ -165,6 +168,15 @@ sg_delivery_retry(sg_delivery_t *d)
 
     delay = sg_jitter(MIN((int64_t) SG_FIRST_RETRY << failures, SG_MAX_RETRY));
 
+    /* Nobody can look an event's errors up, so the operator's go to the log. */
+
+    if (failures == 0
+        && sg_task_is(d->lease.task, "workspace", SG_OPERATOR_WORKSPACE))
+    {
+        sg_task_log(&d->lease, "the event will be sent again: %s",
+                    d->upload.error);
+    }
+
     sg_delivery_note_error(&d->lease, d->upload.error);
     sg_task_lease_again(&d->lease, MAX(delay, d->upload.retry_after));
 }
@@ -232,11 +244,23 @@ sg_delivery_attempted(void *data)
 }
 
 
+/* The body of a delivery that sends no records, or NULL. */
+static json_t *
+sg_delivery_notice(sg_delivery_t *d)
+{
+    if (sg_task_is(d->lease.task, "spec.type", "notify")) {
+        return sg_allocated(sg_task_progress(d->batch));
+    }
+
+    return json_incref(sg_task_get(d->lease.task, "spec.event"));
+}
+
+
 static void
 sg_delivery_send(sg_delivery_t *d, int64_t records)
 {
-    char        *notice;
-    json_t      *progress;
+    char        *text;
+    json_t      *notice = sg_delivery_notice(d);
     sg_upload_t *u = &d->upload;
     bool         is_s3 = sg_task_is(d->lease.task, "spec.type", "s3");
 
@@ -245,12 +269,11 @@ sg_delivery_send(sg_delivery_t *d, int64_t records)
                         .part = sg_state_get(&d->lease, "files") + 1,
                         .body.spec = sg_task_get(d->lease.task, "spec") };
 
-    if (sg_task_is(d->lease.task, "spec.type", "notify")) {
-        progress = sg_task_progress(d->batch);
-        notice = sg_allocated(json_dumps(progress, JSON_COMPACT));
-        u->body.bytes = (sg_buffer_t){ .data = (uint8_t *) notice,
-                                       .len = strlen(notice) };
-        json_decref(progress);
+    if (notice) {
+        text = sg_allocated(json_dumps(notice, JSON_COMPACT));
+        u->body.bytes = (sg_buffer_t){ .data = (uint8_t *) text,
+                                       .len = strlen(text) };
+        json_decref(notice);
 
     } else {
         u->body.batch = d->batch;
@@ -281,7 +304,9 @@ sg_delivery_next(sg_delivery_t *d)
     int64_t records = sg_task_number(spec, "batch_size");
 
     if (d->lease.cancelled) {
-        sg_delivery_fail(d, SG_GONE);
+        sg_delivery_fail(d, sg_task_get(spec, "event")
+                                ? "The workspace was deleted."
+                                : SG_GONE);
         return;
     }
 
@@ -429,6 +454,34 @@ sg_delivery_begin(void *data)
 }
 
 
+/*
+ * An event is a delivery of one notice, with no batch and no spool.  A gate of
+ * 0.1.0 says neither where it goes nor how to sign it.
+ */
+static void
+sg_event_begin(void *data)
+{
+    sg_delivery_t *d = data;
+
+    if (sg_runner.protocol < 2 && !d->lease.cancelled) {
+        sg_task_lease_again(&d->lease, SG_EVENT_OLD_GATE);
+        return;
+    }
+
+    if (*sg_task_text(d->lease.task, "secret.endpoint") == '\0'
+        && !d->lease.cancelled)
+    {
+        sg_upload_fail(&d->upload, SG_UPLOAD_FAILED,
+                       "The runner's gate has no \"scrapegate_events\".");
+        sg_delivery_retry(d);
+        return;
+    }
+
+    sg_state_set(&d->lease, "total", 0);
+    sg_delivery_next(d);
+}
+
+
 static void
 sg_delivery_changed(void *data)
 {
@@ -462,6 +515,14 @@ const sg_task_kind_t sg_deliver_kind = {
     .name = "deliver",
     .size = sizeof(sg_delivery_t),
     .begin = sg_delivery_begin,
+    .changed = sg_delivery_changed,
+    .close = sg_delivery_close,
+};
+
+const sg_task_kind_t sg_event_kind = {
+    .name = "event",
+    .size = sizeof(sg_delivery_t),
+    .begin = sg_event_begin,
     .changed = sg_delivery_changed,
     .close = sg_delivery_close,
 };

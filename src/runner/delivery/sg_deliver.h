@@ -18,5 +18,6 @@
 
 
 extern const sg_task_kind_t sg_deliver_kind;
+extern const sg_task_kind_t sg_event_kind;
 
 #endif

@@ -5,14 +5,30 @@
 #include "jobs/sg_destination.h"
 
 
-#define SG_WEBHOOK_ID "%s_%lld"
+#define SG_WEBHOOK_ID_SIZE (SG_TASK_ID_SIZE + SG_NUMBER_SIZE + 2)
+
+
+/* An event has an id of its own.  A file has its delivery's, and its number. */
+static const char *
+sg_webhook_id(sg_upload_t *u, char buf[SG_WEBHOOK_ID_SIZE])
+{
+    if (sg_task_get(u->lease->task, "spec.event")) {
+        return sg_upload_text(u, "spec.event.id");
+    }
+
+    (void) snprintf(buf, SG_WEBHOOK_ID_SIZE, "%s_%lld", u->lease->id,
+                    (long long) u->part);
+
+    return buf;
+}
 
 
 /* Begins an HMAC of "ID.TIMESTAMP.BODY".  Returns NULL for a bad secret. */
 static EVP_MD_CTX *
 sg_webhook_begin_signature(sg_upload_t *u, json_t *secret)
 {
-    char        prefix[SG_TASK_ID_SIZE + 2 * (SG_NUMBER_SIZE + 2)];
+    char        id[SG_WEBHOOK_ID_SIZE];
+    char        prefix[SG_WEBHOOK_ID_SIZE + SG_NUMBER_SIZE + 2];
     uint8_t     bytes[SG_WEBHOOK_KEY_SIZE];
     size_t      len = sg_destination_secret(sg_json_text(secret), bytes);
     EVP_PKEY   *key;
@@ -22,8 +38,7 @@ sg_webhook_begin_signature(sg_upload_t *u, json_t *secret)
         return NULL;
     }
 
-    (void) snprintf(prefix, sizeof(prefix), SG_WEBHOOK_ID ".%lld.",
-                    u->lease->id, (long long) u->part,
+    (void) snprintf(prefix, sizeof(prefix), "%s.%lld.", sg_webhook_id(u, id),
                     (long long) u->timestamp);
 
     key = EVP_PKEY_new_raw_private_key(EVP_PKEY_HMAC, NULL, bytes, len);
@@ -95,18 +110,21 @@ sg_webhook_sign(sg_upload_t *u)
 static void
 sg_webhook_open(sg_upload_t *u)
 {
-    long long      part = u->part;
+    char           id[SG_WEBHOOK_ID_SIZE];
     const char    *authorization = sg_upload_text(u, "secret.auth_header");
     sg_transfer_t *t = &u->transfer;
 
     sg_upload_open(u, sg_upload_text(u, "secret.endpoint"));
 
     sg_transfer_header(t, "Expect:");
-    sg_transfer_header(t, "Webhook-Id: " SG_WEBHOOK_ID, u->lease->id, part);
+    sg_transfer_header(t, "Webhook-Id: %s", sg_webhook_id(u, id));
     sg_transfer_header(t, "Webhook-Timestamp: %lld", (long long) u->timestamp);
     sg_webhook_sign(u);
-    sg_transfer_header(t, "X-Snapshot-Id: %s", sg_upload_text(u, "batch"));
-    sg_transfer_header(t, "X-Snapshot-Part: %lld", part);
+
+    if (*sg_upload_text(u, "batch")) {
+        sg_transfer_header(t, "X-Snapshot-Id: %s", sg_upload_text(u, "batch"));
+        sg_transfer_header(t, "X-Snapshot-Part: %lld", (long long) u->part);
+    }
 
     if (*authorization) {
         sg_transfer_header(t, "Authorization: %s", authorization);

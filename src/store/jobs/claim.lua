@@ -15,8 +15,8 @@
 --         2  the number of live runners, or the failure
 --         3  1 if this runner is to scan the spool, else 0
 --         then three texts for each task: the task, the batch that it delivers,
---         and its signing_secrets().  The last two are '' unless it is a
---         delivery
+--         and its signing_secrets().  Only a delivery has the second, and only
+--         that or an event the third; else they are ''
 
 -- Tasks that one call wakes, so that it cannot block Redis for long.
 local MAX_DUE = 64
@@ -159,6 +159,9 @@ local function give(entry, id)
     if task.batch then
         batch = call('HGET', tasks, task.batch)
         batch = batch and load_or_remove(task.batch) and batch
+    end
+
+    if task.batch or task.kind == 'event' then
         secret = signing_secrets(task.workspace)
     end
 

@@ -197,7 +197,8 @@ end
 local function skip_kind(member)
     local range, kind = string.match(member, '^(%S+ (%S+)) ')
 
-    return (kind == 'batch' or kind == 'watch' or kind == 'deliver') and '(' .. range .. '!'
+    return (kind == 'batch' or kind == 'watch' or kind == 'deliver' or kind == 'event')
+        and '(' .. range .. '!'
 end
 
 local function check_due(id, drained)

@@ -51,7 +51,7 @@
 -- The fields of a task:
 --
 --   id, workspace
---   kind         batch, watch, deliver or remove; see jobs/sg_task.h
+--   kind         batch, watch, deliver, event or remove; see jobs/sg_task.h
 --   group        the tasks with which it shares a limit on unfinished ones
 --   lane         the name of its workspace queue
 --   width        how many tasks of that queue become active unconditionally

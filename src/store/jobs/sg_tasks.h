@@ -35,8 +35,7 @@
 #define sg_tasks_call(call, ...) sg_tasks_send(call, json_pack(__VA_ARGS__))
 ngx_int_t sg_tasks_send(sg_store_call_t *call, json_t *args);
 
-/* The same for work.lua. */
-#define sg_work_call(call, ...) sg_work_send(call, json_pack(__VA_ARGS__))
+/* Calls an operation of work.lua. */
 ngx_int_t sg_work_send(sg_store_call_t *call, json_t *args);
 
 /* Calls claim.lua. */

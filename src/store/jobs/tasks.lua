@@ -1,7 +1,7 @@
 -- The operations on tasks for customers and operators.  schedule.lua describes
 -- a task and its scheduling, and claim.lua and work.lua serve runners.
 --
--- Needs   clock.lua, schedule.lua, job_names.lua, webhook_secrets.lua, storage_count.lua
+-- Needs   clock.lua, schedule.lua, job_names.lua, webhook_secrets.lua, storage_count.lua, event_tasks.lua
 -- Keys    those of schedule.lua
 -- Args    1  the name of a function in "operations" below
 --         then that function's parameters
@@ -108,6 +108,21 @@ function operations.start(id, fields, delay, ...)
     store_task(task)
 
     return { SG_TASKS_DONE }
+end
+
+-- The arguments are the tasks of events that can wait in their outbox.  So none
+-- is added while the operator has no room for one.  Reply: the two results of
+-- add_events().
+function operations.announce(...)
+    for _, text in ipairs({ ... }) do
+        local task = cjson.decode(text)
+
+        if task.workspace == SG_OPERATOR_WORKSPACE and not has_room_for_event(task) then
+            return { SG_TASKS_TOO_MANY }
+        end
+    end
+
+    return { SG_TASKS_DONE, add_events(...) }
 end
 
 -- Gives up a task that was never started.  If it may hold slots, it is handed

@@ -1,6 +1,6 @@
 -- What a runner does with the task leases that claim.lua has given it.
 --
--- Needs   clock.lua, schedule.lua, slot_share.lua, storage_count.lua
+-- Needs   clock.lua, schedule.lua, slot_share.lua, storage_count.lua, event_tasks.lua
 -- Keys    those of schedule.lua
 -- Args    1  the name of a function in "operations" below
 --         then that function's parameters
@@ -128,10 +128,12 @@ end
 --              bytes of the spool
 --   delivery   wake_at and include_errors, if it waits for its batch
 --
+-- Further arguments are the tasks of the event that the job has finished.
+--
 -- Reply: a batch's share of the slots, or 0; 1 if the task is cancelled; 1 if
 -- the runner should yield it to others that wait; whether a batch that goes on
--- has room for more results, as sg_storage_e.
-function operations.report(id, task_lease, state, outcome, facts_text)
+-- has room for more results, as sg_storage_e; the two results of add_events().
+function operations.report(id, task_lease, state, outcome, facts_text, ...)
     local task, facts, delay = load_task(id), cjson.decode(facts_text), tonumber(outcome)
 
     if not task or not task.entry or task.turn ~= tonumber(task_lease) then
@@ -170,6 +172,7 @@ function operations.report(id, task_lease, state, outcome, facts_text)
         outcome == '' and facts.quota
             and judge_results(task, has_news, facts.quota, facts.free)
             or SG_STORAGE_FITS,
+        add_events(...),
     }
 end
 

@@ -198,7 +198,7 @@ local function admit(values, ...)
     local budget, leases, credits, reservations, ceilings, wait_list, pauses, batch_running =
         select(shared_budget and first_key + 1 or first_key, ...)
     local outcome, in_use, left, wait = SG_ADMIT_PASSED, SG_UNKNOWN, SG_UNKNOWN, 0
-    local resets_at, spare, entries = 0, 0, 0
+    local added, resets_at, spare, entries = 0, 0, 0, 0
     local report, charged, key_left, key_unreserved = '', true, SG_UNKNOWN, nil
 
     if now > deadline then
@@ -229,7 +229,7 @@ local function admit(values, ...)
     if monthly >= 0 and charged then
         local account = cached[credits] or read_balance(credits, reservations, monthly, day)
 
-        cached[credits], resets_at = account, account.ends
+        cached[credits], added, resets_at = account, account.added, account.ends
         left = math.max(account.balance + overage, 0)
 
         if ceiling_ids ~= '' then

@@ -81,6 +81,7 @@ typedef struct {
     int64_t    spare;       /* slots left for this node's waiting requests */
     int64_t    credits;     /* left, with overage, or SG_UNKNOWN */
     int64_t    key_credits; /* left before this claim, or SG_UNKNOWN */
+    int64_t    added;       /* by top-ups */
     int64_t    resets_at;   /* when their period ends, in seconds since 1970 */
 
     /* Set if it took slots or credits.  The owner must release it. */

@@ -369,6 +369,7 @@ sg_remote_make_verdict(const sg_admit_reply_t *reply, sg_verdict_t *verdict)
     verdict->slots_kept = reply->entries > 0;
     verdict->credits = reply->left;
     verdict->key_credits = reply->key_left;
+    verdict->added = reply->added;
     verdict->resets_at = reply->resets_at;
     verdict->retry_after = reply->wait;
 }
