@@ -753,7 +753,7 @@ components:
         next_plan: {type: [string, "null"], description: Its plan from next_plan_at on; null cancels the change}
         next_plan_at: {type: [string, "null"], description: The end of the running period if next_plan comes without it}
         suspended: {type: [boolean, "null"]}
-        allow_domains: &domains {type: [array, string, "null"], items: {type: string}, maxItems: 1000}
+        allow_domains: &domains {type: [array, string, "null"], items: {type: string}, maxItems: 200}
         deny_domains: *domains
         metadata: {type: [object, "null"], description: "Your own data, 1,024 bytes at most as compact JSON"}
         webhook: {type: [string, "null"], description: The URL to which its own events go}

@@ -111,6 +111,7 @@ def test_a_new_key_has_no_more_than_its_maker(admin):
     for body in {}, dict.fromkeys(RIGHTS):
         made = owner.make(**body).json
         assert ({name: made[name] for name in RIGHTS}, "manage" in made) == (RIGHTS, False)
+    assert made.keys().isdisjoint({"ceiling", "maker_ceiling"})
     for name, value in MORE:
         assert excess(owner.make(**{name: value})) == name
     made = owner.make(**LESS).json

@@ -8,6 +8,7 @@ import pytest
 from harness.admin import Admin, tool
 from harness.gate import KEY, OTHER_KEY, SECOND_KEY, accounts
 from harness.jobs import Customer
+from harness.system import ROOT
 
 DENIED = "TARGET_DENIED"
 ROUTES = """
@@ -115,6 +116,14 @@ def test_a_scrape_of_an_unknown_site_is_refused(gate):
         assert gate.get("/status", key).code == 200
 
 
+def test_a_script_may_open_any_site(start):
+    gate = start(mode=None, server=f"include {ROOT}/conf/presets/splash.conf;", accounts=LISTS)
+    request = {"url": "https://example.com/", "lua_source": "splash:go('https://a.test/')"}
+    paths = "/render.html", "/execute", "/run"
+    assert [gate.post(request, path).status for path in paths] == [200, 403, 403]
+    assert [gate.post(request, path, key=OTHER_KEY).status for path in paths] == [200] * 3
+
+
 def test_lists_in_redis(admin):
     gate = admin.gate
     gate.reload(location="scrapegate_target query:url;")
@@ -140,7 +149,7 @@ def test_lists_in_redis(admin):
         "leave the port out": ["example.com:443"],
         "one host name": ["a.test, b.test"],
         "must be a string": [1],
-        "more than 1000": ["a.test"] * 1001,
+        "more than 200": ["a.test"] * 201,
     }
     for cause, domains in mistakes.items():
         for path in "/workspaces/shop/keys", "/workspaces":

@@ -335,7 +335,7 @@ sg_set_variable_or_fields(ngx_conf_t *cf, sg_setting_t *setting, sg_rule_e kind)
 char *
 sg_set_target(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    bool          decoded = false;
+    bool          decoded = false, scripted = false;
     char         *rc;
     ngx_str_t    *last, prefix = ngx_null_string;
     sg_rule_t    *rule;
@@ -347,6 +347,9 @@ sg_set_target(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
         if (sg_arg_is(*last, "decoded=on")) {
             decoded = true;
+
+        } else if (sg_arg_is(*last, "scripted=on")) {
+            scripted = true;
 
         } else if (!sg_arg_option(last, "inline=", &prefix) || prefix.len == 0)
         {
@@ -366,6 +369,7 @@ sg_set_target(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     for (rule = target->rules->elts, i = 0; i < target->rules->nelts; i++) {
         rule[i].decoded = decoded;
+        rule[i].scripted = scripted;
         rule[i].inline_prefix = sg_view(prefix);
     }
 

@@ -8,8 +8,8 @@
 #define SG_INHERITED_FIELDS                                                    \
     "expires scopes allow allow_domains deny_domains rate monthly_credits"
 
-/* In bytes of compact JSON.  It keeps a listing quick to make. */
-#define SG_MAX_KEY_BODY 8192
+/* In bytes of compact JSON.  All workspaces share a node's cache of keys. */
+#define SG_MAX_KEY_SIZE 8192
 
 #define sg_stored_key(api)                                                     \
     sg_json_parse(sg_api_text(api, SG_REGISTRY_DATA + 1), &(api)->error)
@@ -161,12 +161,6 @@ sg_account_key_check_new(sg_api_t *api)
     json_t   *manager, *fields;
     ngx_int_t rc = NGX_ERROR;
 
-    if (json_dumpb(api->body, NULL, 0, JSON_COMPACT) > SG_MAX_KEY_BODY) {
-        return sg_api_fail(api, SG_REQUEST_TOO_LARGE,
-                           "A key's fields may have %d bytes at most.",
-                           SG_MAX_KEY_BODY);
-    }
-
     if (!sg_reader_object(&api->loader.reader, api->body,
                           "id manage " SG_INHERITED_FIELDS))
     {
@@ -178,9 +172,16 @@ sg_account_key_check_new(sg_api_t *api)
                  ? json_copy(api->body)
                  : NULL;
 
-    /* The loader needs an id.  sg_admin_key_add() checks or makes the real one. */
+    if (json_dumpb(fields, NULL, 0, JSON_COMPACT) > SG_MAX_KEY_SIZE) {
+        rc = sg_api_fail(
+            api, SG_REQUEST_TOO_LARGE,
+            "A key's fields may have %d bytes at most, with those that it inherits.",
+            SG_MAX_KEY_SIZE);
 
-    if (json_object_set_new(fields, "id", json_string("new")) == 0) {
+    } else if (json_object_set_new(fields, "id", json_string("new")) == 0) {
+
+        /* The loader needs an id.  The next step checks or makes the real one. */
+
         rc = sg_account_key_check(api, fields);
     }
 

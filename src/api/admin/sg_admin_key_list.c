@@ -210,12 +210,9 @@ sg_admin_keys_answer(sg_api_t *api)
                 key, "credits", sg_api_ceilings_json(api, api->ceilings, n++));
         }
 
-        /* These would let a customer guess at a weak key that was imported. */
-
         if (api->manager) {
             (void) json_object_del(key, "sha256");
-            (void) json_object_del(key, "ceiling");
-            (void) json_object_del(key, "maker_ceiling");
+            sg_admin_key_hide_ceilings(key);
         }
     }
 

@@ -43,6 +43,14 @@ sg_admin_key_json(sg_api_t *api, sg_str_t sha256, sg_str_t text)
 }
 
 
+void
+sg_admin_key_hide_ceilings(json_t *shown)
+{
+    (void) json_object_del(shown, "ceiling");
+    (void) json_object_del(shown, "maker_ceiling");
+}
+
+
 /*
  * A new key's credits are counted under a name from its digest, which rotation
  * passes on.  Its id would not do: a later key may have that too.
@@ -109,6 +117,10 @@ sg_key_prepare(sg_api_t *api, sg_str_t *stored)
     }
 
     api->answer = sg_admin_key_json(api, sg_cstr(generated.sha256), text);
+
+    if (api->manager) {
+        sg_admin_key_hide_ceilings(api->answer);
+    }
 
     if (!imported
         && json_object_set_new(api->answer, "key", json_string(generated.text))

@@ -13,6 +13,9 @@
 /* In bytes.  A node caches the workspace's fields with each of its keys. */
 #define SG_MAX_METADATA 1024
 
+/* The names in one list, which is cached likewise. */
+#define SG_MAX_DOMAINS 200
+
 
 typedef struct {
     sg_arena_t   *arena;
@@ -222,6 +225,11 @@ sg_load_domains(sg_loader_t *ld, json_t *object, const char *field,
 
     if (sg_reader_get(object, field) == NULL) {
         return true;
+    }
+
+    if (json_array_size(json_object_get(object, field)) > SG_MAX_DOMAINS) {
+        return sg_reader_fail(&ld->reader, field, "has more than %d items",
+                              SG_MAX_DOMAINS);
     }
 
     domains->name = sg_load_list(ld, object, field, 0, sizeof(sg_str_t));

@@ -385,7 +385,7 @@ sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
         return true;
     }
 
-    in->has_target |= own && host.len;
+    in->has_target |= own && host.len && !rule->scripted;
 
     if (in->target_rules && !sg_inspect_domains(in, rule, text, &host)) {
         return false;

@@ -121,7 +121,7 @@ typedef struct {
     bool                other_hosts[SG_SITES];
     size_t              urls; /* this and the next are for sg_targets_t */
     bool                has_single;
-    bool                has_target; /* an own copy of one has a host */
+    bool                has_target; /* the request says what is opened */
     sg_findings_t       findings[SG_RULES_MAX];
 
     /* The targets that have a limit or a backoff, and those that have none. */

@@ -69,9 +69,10 @@ typedef struct {
     bool       required;
     bool       plan;    /* the maximum is the plan's batch size */
     bool       decoded; /* the backend decodes the target before it opens it */
-    bool       if_absent; /* the client's own value is kept */
-    bool       if_egress; /* only for a route that has an egress proxy */
-    bool       in_list;   /* the source's value is set as a list of one */
+    bool scripted;  /* a script decides what is opened, and not the target */
+    bool if_absent; /* the client's own value is kept */
+    bool if_egress; /* only for a route that has an egress proxy */
+    bool in_list;   /* the source's value is set as a list of one */
 } sg_rule_t;
 
 /* Starts as all zeroes, except that "slots" starts as SG_NO_RULE. */

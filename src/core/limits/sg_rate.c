@@ -158,30 +158,47 @@ sg_rates_within(const sg_rates_t *rates, const sg_rates_t *bounds)
 }
 
 
-void
-sg_rates_narrow(sg_rates_t *rates, const sg_rates_t *bounds)
+static void
+sg_rates_impose(sg_rates_t *rates, sg_rate_t bound)
 {
-    size_t i, k;
+    size_t     i;
+    sg_rate_t *shortest = &rates->rate[0];
 
-    for (i = 0; i < bounds->n; i++) {
-        if (sg_rates_keep(rates, bounds->rate[i])) {
-            continue;
-        }
-
-        for (k = 0;
-             k < rates->n && rates->rate[k].length != bounds->rate[i].length;
-             k++)
-        {
-            /* void */
-        }
-
-        if (k == SG_RATES_MAX) {
-            *rates = *bounds;
+    for (i = 0; i < rates->n; i++) {
+        if (rates->rate[i].length == bound.length) {
+            rates->rate[i] = bound;
             return;
         }
 
-        rates->rate[k] = bounds->rate[i];
-        rates->n += k == rates->n;
+        if (rates->rate[i].length < shortest->length) {
+            shortest = &rates->rate[i];
+        }
+    }
+
+    if (rates->n < SG_RATES_MAX) {
+        rates->rate[rates->n++] = bound;
+        return;
+    }
+
+    if (shortest->count > bound.count) {
+        shortest->count = bound.count;
+    }
+
+    if (shortest->length < bound.length) {
+        shortest->length = bound.length;
+    }
+}
+
+
+void
+sg_rates_narrow(sg_rates_t *rates, const sg_rates_t *bounds)
+{
+    size_t i;
+
+    for (i = 0; i < bounds->n; i++) {
+        if (!sg_rates_keep(rates, bounds->rate[i])) {
+            sg_rates_impose(rates, bounds->rate[i]);
+        }
     }
 }
 

@@ -49,7 +49,7 @@ bool sg_rates_within(const sg_rates_t *rates, const sg_rates_t *bounds);
 
 /*
  * Adds or lowers windows until the rates are within the bounds.  If there is no
- * room for that, they become the bounds.
+ * room to add one, the shortest is made strict enough to stand for both.
  */
 void sg_rates_narrow(sg_rates_t *rates, const sg_rates_t *bounds);
 
