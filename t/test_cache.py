@@ -1,10 +1,13 @@
 """conf/cache.conf, $scrapegate_request_digest and "cached=": equal scrapes are rendered once."""
 
 import re
+import uuid
 
 import pytest
 
+from harness.admin import OPERATING
 from harness.gate import KEY, OTHER_KEY, SECOND_KEY, accounts
+from harness.jobs import Runner, urls
 from harness.scripted import ABORT, PAUSE, ScriptedBackend
 from harness.system import ROOT, wait_for
 
@@ -240,3 +243,37 @@ def test_beside_a_preset(start, scraper, preset, path, uncached):
 def test_the_cache_needs_its_zone(new_gate):
     assert "keys_zone=scrapes:SIZE" in new_gate(server=CACHE).check()
     assert "cached=N" in new_gate(location="scrapegate_cost 1 cached=-1;").check()
+
+
+def test_a_header_that_waits_for_its_outcome_outlasts_the_client(cached, backend):
+    gate = cached(location="scrapegate_outcome status=status; gzip on; gzip_types *;", workers=1)
+    path = "/?hold&size=50000&header=Content-Type:application/json"
+
+    for n, protocol in enumerate(("1.1", "2"), 1):
+        request = {"path": path, "headers": {"Accept-Encoding": "gzip"}, "body": protocol.encode()}
+        client = gate.send(**request, protocol=protocol)
+        backend.wait_active(1)
+        client.reset() if protocol == "2" else client.close()
+        assert gate.get(key=None).status == 401
+        backend.release()
+        assert (billed(gate.get(**request)), len(backend.seen)) == (("HIT", 1), n)
+
+
+def test_a_batch_pays_the_cached_price_for_what_was_just_scraped(start_jobs, scraper, redis):
+    acme = start_jobs(settings={"http": PATH + CACHE, "location": ""})
+    first, again = (acme.run(urls(5)) for _ in range(2))
+    pages = [[record["page"] for record in acme.records(job)] for job in (first, again)]
+    assert pages == [[one["url"] for one in urls(5)]] * 2
+    assert (len(scraper.seen), redis.credits()) == (5, (55, 0))
+
+
+def test_a_backends_jobs_are_not_cached(start_operated, scraper, running):
+    server = f"{OPERATING} {CACHE} include {ROOT}/conf/presets/firecrawl.conf;"
+    gate = start_operated(http=PATH, server=server, mode=None, backend=scraper.port, accounts=PLAN)
+    running(Runner(gate))
+    scraper.answer = lambda seen: {"id": str(uuid.uuid4()), "status": "scraping"}
+
+    crawl = PAGE | {"limit": 1, "maxConcurrency": 1}
+    jobs = {gate.post(crawl, "/v2/crawl").json["id"] for _ in range(2)}
+    polls = {gate.get(f"/v2/crawl/{min(jobs)}").json["id"] for _ in range(2)}
+    assert (len(jobs), len(polls)) == (2, 2)

@@ -248,3 +248,19 @@ def test_the_directive_is_checked(new_gate, redis):
     for time in ("0", "8d", "soon"):
         gate = new_gate(redis=redis.url, location=f"scrapegate_idempotency {time};")
         assert "a time of up to 7d" in gate.check()
+
+
+def test_repeats_in_the_queue_and_under_a_keys_own_credits(node, redis, backend):
+    plan = accounts(key={"monthly_credits": 2 * PRICE}, **PLAN | {"concurrency": 1})
+    gate = node(accounts=plan, location="scrapegate_concurrency queue;", http="scrapegate_history;")
+    ahead = gate.send("/?hold", key=SECOND_KEY)
+    backend.wait_active(1)
+    twins = [gate.send(headers=keyed("k")) for _ in range(2)]
+    wait_for(lambda: redis.client.exists("sg:{acme}:v1:line"), "the queue")
+    backend.release()
+
+    # The later one is refused or free, as the earlier one is running or has ended.
+    answers = [client.answer() for client in [ahead, *twins]]
+    assert sorted(int(answer.headers["x-request-cost"]) for answer in answers) == [0, PRICE, PRICE]
+    assert [cost(gate, key) for key in "llm"] == [PRICE, 0, "CREDITS_EXHAUSTED"]
+    assert redis.credits() == (3 * PRICE, 0)

@@ -48,7 +48,8 @@ def test_a_client_that_times_out_gets_the_first_answer(node, backend, redis, cli
 def test_its_retry_is_free_on_another_node(node, start, scraper, redis, client):
     gates = [node(http=HTTP, backend=scraper.port) for _ in range(2)]
     servers = "".join(f"server 127.0.0.1:{gate.port};" for gate in gates)
-    balancer = start(mode="off", workers=1, scrapers=f"upstream scrapers {{ {servers} }}")
+    upstream = f"upstream scrapers {{ {servers} }}"
+    balancer = start(mode="off", workers=1, scrapers=upstream, location="access_log off;")
 
     def only_the_first_is_slow():
         scraper.delay = 4 if len(scraper.seen) == 1 else 0
