@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -67,3 +68,15 @@ def test_equal_requests_outlast_nginxs_own_lock_times(node, backend):
     clients = [gate.send("/?delay=12000", body=b"page") for _ in range(4)]
     assert [client.answer().status for client in clients] == [200] * 4
     assert len(backend.seen) == 1
+
+
+@pytest.mark.parametrize(("more", "renders"), [("", 4), ("proxy_cache_use_stale updating;", 1)])
+def test_equal_requests_for_an_answer_that_has_expired(start, backend, more, renders):
+    server = f"proxy_cache_valid 200 1s; {more} {CACHE['server']}"
+    gate = start(http="proxy_cache_path cache keys_zone=scrapes:1m;", server=server)
+    assert gate.get("/?delay=2000").status == 200
+    time.sleep(2.1)
+
+    clients = [gate.send("/?delay=2000") for _ in range(4)]
+    assert [client.answer().status for client in clients] == [200] * 4
+    assert len(backend.seen) == 1 + renders
