@@ -100,6 +100,15 @@ def test_equal_requests_of_a_workspace_are_rendered_once(cached, backend, redis)
     assert states == ["MISS", "MISS", "HIT"]
 
 
+def test_the_history_explains_repeats_and_cached_answers(cached):
+    gate = cached(OPERATING, "scrapegate_history; scrapegate_idempotency 1h;", registry="redis")
+    answers = [gate.post(PAGE, headers={"Idempotency-Key": "k"}) for _ in range(5)]
+    paths = [f"/scrapegate/account/requests/{one.headers['x-request-id']}" for one in answers]
+    entries = [gate.get(path).json for path in paths]
+    explained = [(10, None), *[(0, "repeat")] * 3, (1, "cached")]
+    assert [(entry["cost"], entry.get("note")) for entry in entries] == explained
+
+
 def test_the_cache_does_not_get_a_key_past_its_domains(start):
     plan = accounts(key={"deny_domains": ["a.test"]})
     gate = start(accounts=plan, http=PATH, server=CACHE + locations(named="scrapegate_target url;"))
@@ -229,8 +238,10 @@ def test_an_operators_own_cache_is_charged_by_what_it_holds(start_node, running)
     ],
 )
 def test_beside_a_preset(start, scraper, preset, path, uncached):
-    server = f"{CACHE} include {ROOT}/conf/{preset}.conf;"
+    """Four of them send the backend an egress ticket, which is new each time."""
+    server = f"scrapegate_egress_via 127.0.0.1:3128; {CACHE} include {ROOT}/conf/{preset}.conf;"
     gate = start(http=PATH, server=server, mode=None, backend=scraper.port)
+    gate.expect("ngx_stream_scrapegate_module is not loaded")
     relayed = {"Cache-Control": "private", "Expires": "0"} if "prerender" in preset else {}
     scraper.answer = lambda seen: (200, {"success": True}, relayed)
 
