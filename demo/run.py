@@ -1,6 +1,7 @@
 """`make run`: a gate with its proxy, Redis, a runner, a scraper and sites, on loopback."""
 
 import argparse
+import base64
 import json
 import os
 import re
@@ -20,6 +21,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from socketserver import ThreadingUDPServer
 
+from events import Events
 from names import PRIVATE, Names
 from pages import Pages
 from scraper import Scraper
@@ -64,6 +66,12 @@ curl {gate}/datasets/v3/scrape {auth} --json '[{{"url":"{site}/"}},{{"url":"{sit
 export SCRAPEGATE_URL={gate}/datasets/v3 SCRAPEGATE_KEY={key}
 {build}/scrapegate job submit {directory}/urls.txt --wait --format csv
 
+# A retry with the same Idempotency-Key is free, and gets the first answer from the cache
+curl -s -w '{timing}' {scrape} {scrape} {auth} -H 'Idempotency-Key: 1' --json '{retried}'
+
+# What was charged today, by outcome
+curl '{gate}/scrapegate/account/history?by=outcome&format=csv' {auth}
+
 # More than 100 requests in 10 s: 429 RATE_LIMIT_EXCEEDED
 curl -s -w '\n' '{scrape}?n=[1-210]' {auth} --json '{{"url":"{site}/"}}' | sort | uniq -c -w 40
 """
@@ -101,7 +109,11 @@ To sign up a customer:
 
 export SCRAPEGATE_ADMIN={gate}/scrapegate/admin SCRAPEGATE_TOKEN_FILE={directory}/admin.token
 {build}/scrapegate workspace create shop --plan starter
-{build}/scrapegate key new shop
+{build}/scrapegate key new shop --manage
+
+To see what all customers have used; their events, such as job.finished, are in events.log:
+
+{build}/scrapegate usage --by key --csv
 
 To see the sites that are scraped, and to slow one down:
 
@@ -156,6 +168,7 @@ def configure(directory: Path, port: int, upstream: str, preset: str, egress: st
         "CONF": DEMO.parent / "conf",
         "DIRECTORY": directory,
         "EGRESS": egress,
+        "EVENTS": serve(Events),
         "NAMES": serve_names(),
         "PORT": port,
         "ROUTES": PRESETS / f"{preset}.conf" if preset else "routes.conf",
@@ -175,6 +188,9 @@ def configure(directory: Path, port: int, upstream: str, preset: str, egress: st
     (directory / "scrapegate").symlink_to(DEMO.parent / "www")
     for name in ("admin.token", "metrics.token"):
         (directory / name).write_text(secrets.token_hex(32) + "\n")
+    secret = base64.b64encode(secrets.token_bytes(32)).decode()
+    (directory / "events.secret").write_text(f"whsec_{secret}\n")
+    Events.log = directory / "events.log"
     accounts = shutil.copy(DEMO / "accounts.json", directory)
     command = [BUILD / "scrapegate", "key", "new", "--accounts", accounts, "--workspace", "demo"]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
@@ -205,10 +221,9 @@ def run(stack: ExitStack, port: int, upstream: str, preset: str) -> None:
     gate = start(stack, directory, nginx, (directory / "nginx.pid").exists)
 
     url = f"http://127.0.0.1:{port}"
-    if not preset or "scrapegate_job" in (PRESETS / f"{preset}.conf").read_text():
-        runner = [f"{BUILD}/scrapegate", "runner", "--token-file", "admin.token"]
-        admin = f"{url}/scrapegate/admin"
-        start(stack, directory, [*runner, "--admin", admin], lambda: has_runner(port))
+    runner = [f"{BUILD}/scrapegate", "runner", "--token-file", "admin.token"]
+    runner += ["--admin", f"{url}/scrapegate/admin"]
+    start(stack, directory, runner, lambda: has_runner(port))
     site = "" if upstream else f"http://{serve(Pages)}"
     other_site = site.replace("127.0.0.1", "localhost")
     intranet = "" if upstream else f"http://{serve(Pages, PRIVATE)}/"
@@ -223,6 +238,7 @@ def run(stack: ExitStack, port: int, upstream: str, preset: str) -> None:
         directory=directory,
         site=site,
         slow=f'{{"url":"{site}/slow"}}',
+        retried=f'{{"url":"{site}/slow?again"}}',
         other_site=other_site,
         gallery=f"{site}/gallery".replace("127.0.0.1", "gallery.example"),
         intranet=intranet.replace(PRIVATE, "intranet.example"),
@@ -232,7 +248,7 @@ def run(stack: ExitStack, port: int, upstream: str, preset: str) -> None:
     )
     print(f"\nscrapegate is running at {url}\nYour key: {key}\n{lines}")
     print(OPERATING_LINES.format(gate=url, directory=directory, build=BUILD))
-    print(f"The configuration and the access logs are in {directory}")
+    print(f"The configuration and the logs are in {directory}")
     print("Ctrl-C stops everything.", flush=True)
 
     sys.exit(gate.wait())

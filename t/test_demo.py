@@ -1,5 +1,6 @@
 """What `make run` starts, and the lines that it tells people to paste."""
 
+import csv
 import itertools
 import os
 import re
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.system import PATIENCE, ROOT, free_port, kill_group, listening, spawn
+from harness.system import PATIENCE, ROOT, free_port, kill_group, listening, spawn, wait_for
 
 
 class Demo:
@@ -38,9 +39,8 @@ def length(head):
 
 def test_the_printed_lines_show_what_they_say(running):
     demo = running(Demo())
-    scrape, keyless, six, throttled, denied, huge, gallery, private, bounds, batch, many = (
-        demo.paste()
-    )
+    *first, retried, history, many = demo.paste()
+    scrape, keyless, six, throttled, denied, huge, gallery, private, bounds, batch = first
 
     assert "200 OK" in scrape and "Scraped through scrapegate" in scrape
     assert "401" in keyless and "API_KEY_MISSING" in keyless
@@ -52,15 +52,20 @@ def test_the_printed_lines_show_what_they_say(running):
     assert "PRIVATE_ADDRESS intranet.example:" in (demo.directory / "egress.log").read_text()
     assert "X-Credits-Remaining: 99999" in scrape and "VALIDATION_FAILED" in bounds
     assert batch.count("Scraped") == 2
+    assert re.findall(r"200 after .* cost (\d)", retried) == ["1", "0"]
+    assert {row["outcome"] for row in csv.DictReader(history.splitlines())} >= {"ok", "blocked"}
     assert "RATE_LIMIT_EXCEEDED" in many
+    events = demo.directory / "events.log"
+    wait_for(lambda: events.exists() and "job.finished" in events.read_text(), "the batch's event")
     # The last would get 429 too, had the gate not held it back.
     answers = re.findall(r"(\d+) after .* cost (\d)", throttled)
     assert answers == [("200", "1"), ("200", "1"), ("429", "0"), ("200", "1")]
     assert "TARGET_DENIED" in denied
 
-    lines = re.findall(r"^export SCRAPEGATE_ADMIN.*|^\S+ target .*", demo.text, re.M)
+    lines = re.findall(r"^export SCRAPEGATE_ADMIN.*|^\S+ (?:target|usage) .*", demo.text, re.M)
     shown = subprocess.check_output(["sh", "-ec", "\n".join(lines)], text=True, timeout=60)
     assert re.search(r"^localhost +5 +1 +0 ", shown, re.M) and re.search("set.rate +20/1m", shown)
+    assert re.search(r"^demo,", shown, re.M)
 
 
 def test_in_front_of_ones_own_scraper(running, backend):
