@@ -111,7 +111,7 @@ export SCRAPEGATE_ADMIN={gate}/scrapegate/admin SCRAPEGATE_TOKEN_FILE={directory
 {build}/scrapegate workspace create shop --plan starter
 {build}/scrapegate key new shop --manage
 
-To see what all customers have used; their events, such as job.finished, are in events.log:
+To see what all customers have used (events.log has their events, such as job.finished):
 
 {build}/scrapegate usage --by key --csv
 

@@ -64,7 +64,7 @@ def test_one_call_renews_many_workspaces(start, redis, backend):
     wait_for(lambda: all(map(redis.leases, NAMES)), "the leases")
 
     calls = [entry[3] for entry in raw(redis, "SLOWLOG", "GET", 100000)]
-    assert str(3 * len(NAMES)) in [call[2] for call in calls if call[0].startswith("EVAL")]
+    assert str(4 * len(NAMES)) in [call[2] for call in calls if call[0].startswith("EVAL")]
 
 
 @pytest.mark.parametrize("damaged", ["leases", "credits", "reservations"])

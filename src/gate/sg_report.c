@@ -43,7 +43,7 @@ sg_report_scrape(sg_request_t *req, uint64_t now)
         sg_count(cuts, 1);
     }
 
-    if (req->has_reservation && sg_is_metered(req->key->workspace)) {
+    if (req->has_reservation) {
         sg_count(credits, sg_price_charge(req));
     }
 

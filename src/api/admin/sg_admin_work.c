@@ -292,7 +292,8 @@ sg_admin_report_settle(sg_api_t *api)
     }
 
     return sg_job_reservation_settle(sg_api_store_call(api), api->task,
-                                     sg_report_charge(api));
+                                     sg_report_charge(api),
+                                     sg_task_is(api->body, "end", "failed"));
 }
 
 

@@ -7,7 +7,7 @@
 
 _Static_assert(2 * SG_ENTRY_WORD_MAX + 3 * SG_ENTRY_ID_MAX
                        + 2 * SG_ENTRY_HOST_MAX + SG_HISTORY_ROUTE_MAX
-                       + 3 * SG_NUMBER_SIZE + 11
+                       + 4 * SG_NUMBER_SIZE + 12
                    <= SG_HISTORY_ENTRY_SIZE,
                "the members and their tabs must fit");
 
@@ -55,6 +55,10 @@ sg_history_entry_write(const sg_history_entry_t *entry,
     p = sg_entry_put_text(p, entry->route, SG_HISTORY_ROUTE_MAX);
     p = sg_entry_put_text(p, entry->target, SG_ENTRY_HOST_MAX);
 
+    if (entry->earlier) {
+        p = sg_entry_put_number(p, entry->earlier);
+    }
+
     return sg_str(buf, p - 1 - buf);
 }
 
@@ -85,6 +89,7 @@ sg_history_entry_read(sg_str_t text)
     entry.note = sg_str_cut(&text, '\t');
     entry.route = sg_str_cut(&text, '\t');
     entry.target = sg_str_cut(&text, '\t');
+    entry.earlier = sg_entry_take_number(&text);
 
     return entry;
 }

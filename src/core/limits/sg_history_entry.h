@@ -29,6 +29,9 @@ typedef struct {
     sg_str_t note; /* one word for what was special about its price */
     sg_str_t route;
     sg_str_t target;
+
+    /* What its other entries have charged before; left out of the text if 0. */
+    uint64_t earlier;
 } sg_history_entry_t;
 
 

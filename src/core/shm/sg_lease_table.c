@@ -109,12 +109,15 @@ sg_lease_table_repair(sg_lease_table_t *leases)
     sg_lease_record_t *record;
 
     sg_table_clear(&leases->slots);
+    leases->open = 0;
     leases->waiting = 0;
     leases->free = NULL;
 
     for (record = leases->records; record < leases->records + leases->used;
          record++)
     {
+        leases->open += record->owner != 0;
+
         if (record->owner == 0) {
             record->next = leases->free;
             leases->free = record;
@@ -165,6 +168,7 @@ sg_lease_table_open(sg_lease_table_t *leases, const sg_workspace_t *workspace,
 
     atomic_signal_fence(memory_order_seq_cst);
     record->owner = owner;
+    leases->open++;
 
     return record;
 }
@@ -182,6 +186,7 @@ sg_lease_table_close(sg_lease_table_t *leases, sg_lease_record_t *record)
     sg_wait_list_leave(leases, record);
 
     record->owner = 0;
+    leases->open--;
     record->next = leases->free;
     leases->free = record;
 }

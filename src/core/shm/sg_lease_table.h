@@ -113,6 +113,7 @@ typedef struct {
     sg_lease_record_t *free;
     size_t             size;
     size_t   used; /* records from this index on have never been opened */
+    size_t   open;
     size_t   waiting;
     uint64_t serial;
 } sg_lease_table_t;

@@ -19,7 +19,7 @@ void
 sg_job_abandon(sg_job_t *job)
 {
     if (job->reserved) {
-        (void) sg_job_reservation_settle(NULL, job->task, 0);
+        (void) sg_job_reservation_settle(NULL, job->task, 0, true);
     }
 
     if (job->task) {

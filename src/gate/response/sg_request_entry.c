@@ -100,6 +100,7 @@ sg_request_entry(sg_request_t *req)
         .note = sg_request_note(req),
         .route = sg_request_route(req),
         .target = req->target,
+        .earlier = req->later_periods,
     };
 
     /* It has no outcome if the client has left before the answer. */

@@ -106,9 +106,7 @@ sg_session_decided(sg_waiter_t *waiter)
 
     (void) sg_lease_release(lease, req->cost, NULL);
 
-    if (sg_is_metered(&session->workspace)) {
-        sg_count(credits, req->cost);
-    }
+    sg_count(credits, req->cost);
 
     sg_session_go_on(session);
 }

@@ -12,7 +12,8 @@
 --
 -- Needs   clock.lua
 
--- "merge" makes a record of the stored one, or false, and one more member.
+-- "merge" makes a record of the stored one, or false, and one more member.  It
+-- returns false if there is to be none.
 local function update_latest(records, order, members, id_of, merge, kept)
     local ids, places, count = {}, {}, 0
 
@@ -29,17 +30,22 @@ local function update_latest(records, order, members, id_of, merge, kept)
         return
     end
 
-    local stored, fields, scores = call('HMGET', records, unpack(ids)), {}, {}
+    local stored, fields, scores, written = call('HMGET', records, unpack(ids)), {}, {}, 0
 
     for _, member in ipairs(members) do
         local id = member[id_of]
         local i = places[id]
+        local record = i and merge(stored[i], member)
 
-        if i then
-            stored[i] = merge(stored[i], member)
-            fields[2 * i - 1], fields[2 * i] = id, stored[i]
-            scores[2 * i - 1], scores[2 * i] = member.time, id
+        if record then
+            stored[i], written = record, written + 2
+            fields[written - 1], fields[written] = id, record
+            scores[written - 1], scores[written] = member.time, id
         end
+    end
+
+    if written == 0 then
+        return
     end
 
     call('HSET', records, unpack(fields))
@@ -59,20 +65,27 @@ end
 local function merge_request(stored, member)
     local amount, entry = member.credits + 0, member.entry
 
-    if not stored and amount >= 0 then
-        return member.time .. '\t' .. member.credits .. '\t0\t' .. entry
+    -- A long session may have been dropped between two of its charges.
+    if not stored and string.find(entry, '\tsession\t', 1, true) then
+        amount = amount + (string.match(entry, '\t(%d+)$') or 0)
+        return string.format('%s\t%d\t0\t%s', member.time, amount, entry)
     end
 
-    local at, cost, refunded, earlier = string.match(stored or '', '^(.-)\t(.-)\t(.-)\t(.*)')
+    -- A refund alone would show a negative cost.
+    if not stored then
+        return amount >= 0 and member.time .. '\t' .. member.credits .. '\t0\t' .. entry
+    end
 
-    if earlier and member.requests == 0 then
+    local at, cost, refunded, earlier = string.match(stored, '^(.-)\t(.-)\t(.-)\t(.*)')
+
+    if member.requests == 0 then
         local before, job, after = string.match(earlier, '^(.-\t.-\t.-\t.-\t)(.-)(\t.*)')
 
         entry = before .. (job ~= '' and job or member.job) .. after
     end
 
     return string.format('%s\t%d\t%d\t%s', member.requests == 0 and at or member.time,
-                         (cost or 0) + amount, (refunded or 0) - math.min(amount, 0), entry)
+                         cost + amount, refunded - math.min(amount, 0), entry)
 end
 
 local function merge_job(stored, member)

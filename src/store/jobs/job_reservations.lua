@@ -135,7 +135,10 @@ local function settle(amount, channel, workspace, day, entry)
 
     change_credits(credits, -cost * call('ZREM', reservations, name), 0)
 
-    if (amount == '0' and entry == '') or not add_receipt(reservations, job .. ' settled') then
+    -- An end that was free, and whose report was lost, must not stop a later charge.
+    local receipt = job .. (amount == '0' and ' free' or '') .. ' settled'
+
+    if (amount == '0' and entry == '') or not add_receipt(reservations, receipt) then
         return { 0 }
     end
 

@@ -73,7 +73,7 @@ sg_job_reservation_take(sg_store_call_t *call, const sg_key_t *key, json_t *job,
  * It is empty if there is no history, or the job has never begun.
  */
 static sg_str_t
-sg_reservation_entry(json_t *job, int64_t charge,
+sg_reservation_entry(json_t *job, int64_t charge, bool failed,
                      u_char buf[SG_HISTORY_ENTRY_SIZE])
 {
     sg_history_entry_t entry = sg_history_entry_read(
@@ -86,7 +86,7 @@ sg_reservation_entry(json_t *job, int64_t charge,
         return sg_literal("");
     }
 
-    entry.outcome = sg_cstr(charge ? "ok" : "failed");
+    entry.outcome = sg_cstr(failed && charge == 0 ? "failed" : "ok");
     entry.note = sg_literal("job");
     entry.ms = ngx_max(ngx_time() * 1000 - sg_task_number(job, "created"), 0);
 
@@ -95,10 +95,11 @@ sg_reservation_entry(json_t *job, int64_t charge,
 
 
 ngx_int_t
-sg_job_reservation_settle(sg_store_call_t *call, json_t *job, int64_t charge)
+sg_job_reservation_settle(sg_store_call_t *call, json_t *job, int64_t charge,
+                          bool failed)
 {
     u_char      buf[SG_HISTORY_ENTRY_SIZE];
-    sg_str_t    entry = sg_reservation_entry(job, charge, buf);
+    sg_str_t    entry = sg_reservation_entry(job, charge, failed, buf);
     const char *workspace = sg_task_text(job, "workspace");
 
     sg_debug(ngx_cycle->log, "job reservation of %s: settling it", workspace);

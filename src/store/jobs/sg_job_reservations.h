@@ -19,7 +19,7 @@
 ngx_int_t sg_job_reservation_take(sg_store_call_t *call, const sg_key_t *key,
                                   json_t *job, uint64_t ttl);
 ngx_int_t sg_job_reservation_settle(sg_store_call_t *call, json_t *job,
-                                    int64_t charge);
+                                    int64_t charge, bool failed);
 
 /*
  * After the outcome SG_RESERVATION_WAITS, asks whether the batch has freed

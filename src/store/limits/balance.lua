@@ -13,7 +13,7 @@
 --            add LISTED CREDITS                     a top-up, or if negative a correction
 --            set LISTED STARTS USED ADDED COVERED   overwrites the account
 --            restore ...                            the same, for an import
---            forget                                 deletes all keys that it is given
+--            forget                                 deletes its keys, and sets the last
 --
 --            LISTED is 1 if the gate keeps a history.
 --
@@ -23,8 +23,12 @@ local credits, reservations, changes, receipt = unpack(KEYS)
 local monthly, day, operation = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
 local earlier, refused
 
+-- For so many ms, renew.lua knows that the workspace was deleted.
+local DELETED_FOR = 86400000
+
 if operation == 'forget' then
     call('DEL', unpack(KEYS))
+    call('SET', KEYS[#KEYS], '', 'PX', DELETED_FOR)
     return {}
 end
 

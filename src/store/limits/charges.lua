@@ -9,9 +9,9 @@
 -- What a ceiling has reserved is not stored.  It is summed from the
 -- reservations, which are then named "LEASE IDS COST", so it cannot leak.
 --
--- The journal.  It is a sorted set of "TIME UNIQUE REQUESTS CREDITS ENTRY" with tabs
--- between, scored by time.  ENTRY is as in sg_history_entry.h.  CREDITS is
--- negative for a refund.  REQUESTS is 0 if the request is counted in another
+-- The journal.  It is a sorted set of "TIME UNIQUE REQUESTS CREDITS ENTRY" with
+-- tabs between, scored by the time.  ENTRY is as in sg_history_entry.h.  CREDITS
+-- is negative for a refund.  REQUESTS is 0 if the request is counted in another
 -- member.  history.lua moves the members into sums, many at a time, which keeps
 -- that work off the path of each request.
 --

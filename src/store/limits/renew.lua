@@ -2,8 +2,11 @@
 -- without checking any limit, since its request is running already.  A
 -- workspace whose keys are damaged fails alone, and the others are renewed.
 --
+-- Only a reservation that went with its workspace is not added again.  Its
+-- charge would bring back an account and a history, for a namesake to inherit.
+--
 -- Needs   clock.lua, credits.lua, charges.lua, slots.lua
--- Keys    three for each workspace: leases, credits, reservations
+-- Keys    four for each workspace: leases, credits, reservations, deleted
 -- Args    1  the lease TTL
 --         then five for each lease:
 --            the position in KEYS of its workspace's last key
@@ -23,7 +26,7 @@ local function attempt(action, ...)
     end
 end
 
-local function renew(leases, credits, reservations, lease, slots, cost, ceiling_ids)
+local function renew(leases, credits, reservations, deleted, lease, slots, cost, ceiling_ids)
     local holder = holder_of(lease, ceiling_ids)
 
     slots = tonumber(slots)
@@ -32,17 +35,23 @@ local function renew(leases, credits, reservations, lease, slots, cost, ceiling_
         add_slots(leases, lease, slots, digits[expires])
     end
 
+    if cost == '' or (call('EXISTS', deleted) == 1
+                      and not call('ZSCORE', reservations, holder .. ' ' .. cost))
+    then
+        return
+    end
+
     -- A reservation that is live again must not also be there as a lapsed one.
-    if cost ~= '' and reserve(credits, reservations, holder, cost, expires) then
+    if reserve(credits, reservations, holder, cost, expires) then
         call('ZREM', reservations, holder .. ' ' .. cost .. LAPSED)
     end
 end
 
-for last = 3, #KEYS, 3 do
-    local leases, credits, reservations = unpack(KEYS, last - 2, last)
+for last = 4, #KEYS, 4 do
+    local leases, credits, reservations, deleted = unpack(KEYS, last - 3, last)
 
     while at < #ARGV and tonumber(ARGV[at]) == last do
-        attempt(renew, leases, credits, reservations, unpack(ARGV, at + 1, at + 4))
+        attempt(renew, leases, credits, reservations, deleted, unpack(ARGV, at + 1, at + 4))
         at = at + 5
     end
 

@@ -204,6 +204,6 @@ sg_credits_forget(sg_store_call_t *call, sg_str_t workspace)
     return sg_store_call_send(
         call, &sg_balance_script, workspace,
         SG_CREDIT_KEYS " ceilings changes events outbox " SG_HISTORY_KEY_NAMES
-                       " " SG_REPEATS_KEY_NAMES,
+                       " " SG_REPEATS_KEY_NAMES " deleted",
         json_pack("[iis]", 0, 0, "forget"));
 }

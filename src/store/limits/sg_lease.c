@@ -22,7 +22,6 @@ static sg_free_list_t sg_free_leases;
 static ngx_queue_t    sg_held; /* in the order of "due" */
 static size_t         sg_nheld;
 static ngx_queue_t    sg_retries;
-static size_t         sg_nentries; /* of leases, none of which Redis has yet */
 static ngx_event_t    sg_linger;
 
 
@@ -74,11 +73,8 @@ sg_lease_create(void)
 static void
 sg_lease_drop_entry(sg_lease_t *lease)
 {
-    if (lease->entry.data) {
-        ngx_free(lease->entry.data);
-        ngx_str_null(&lease->entry);
-        sg_nentries--;
-    }
+    ngx_free(lease->entry.data);
+    ngx_str_null(&lease->entry);
 }
 
 
@@ -216,7 +212,6 @@ sg_lease_set_entry(sg_lease_t *lease, const sg_history_entry_t *entry,
 
     if (lease->entry.data) {
         lease->entry.len = sg_put(lease->entry.data, text) - lease->entry.data;
-        sg_nentries++;
     }
 }
 
@@ -237,18 +232,14 @@ sg_lease_use_key(sg_lease_t *lease, sg_str_t job)
  * true if this lease's has gone there.  The zone is locked.
  *
  * That loses the entries for the history.  So leases keep their own records at
- * first, until those of all workers may take a quarter of the table.
+ * first, until a quarter of the table is in use.
  */
 static bool
 sg_lease_defer(sg_lease_t *lease)
 {
     sg_lease_table_t *leases = &sg_node.zone->leases;
-    ngx_core_conf_t  *core = (ngx_core_conf_t *) ngx_get_conf(
-         ngx_cycle->conf_ctx, ngx_core_module);
 
-    if (lease->entry.data
-        && sg_nentries <= leases->size / 4 / core->worker_processes)
-    {
+    if (lease->entry.data && leases->open <= leases->size / 4) {
         return false;
     }
 

@@ -37,6 +37,7 @@ sg_renewal_add_keys(sg_command_t *cmd, sg_lease_record_t *record)
 {
     sg_layout_plain_key(cmd, sg_lease_record_workspace(record), "leases");
     sg_layout_credit_keys(cmd, sg_lease_record_workspace(record));
+    sg_layout_plain_key(cmd, sg_lease_record_workspace(record), "deleted");
 }
 
 
