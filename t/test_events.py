@@ -196,6 +196,10 @@ def test_each_run_of_either_kind_of_job_is_announced(
         ("backend", "crawl-1", "ready", 4)
     ]
 
+    dear = Admin(acme.gate).customer("dear", monthly_credits=100)
+    Admin(acme.gate).put("/workspaces/dear/credits", {"used": 95, "added": 0})
+    assert acme.gate.post({}, "/start", key=dear).status == 402
+
     job = acme.run(urls(12))
     Admin(acme.gate).post("/workspaces/acme/credits", {"add": 50})
     assert acme.post(f"snapshot/{job}/resume").status == 200
@@ -206,6 +210,8 @@ def test_each_run_of_either_kind_of_job_is_announced(
         ("batch", 2, "ready", 12, 12),
     ]
     assert (runs[0]["stopped"]["code"], runs[1]["stopped"]) == ("CREDITS_EXHAUSTED", None)
+
+    assert figures(operator.wait("dear", "credits.exhausted"), "remaining") == [(5,)]
 
     full = {f"~events job.finished e_{n}": 0 for n in range(100_000)}
     redis.client.zadd(key("index"), full | {f"~events job.finished f_{n}": 0 for n in range(9999)})

@@ -1,6 +1,7 @@
 """No event is lost in a restart or behind a full queue, and a repeat has the same id."""
 
 import json
+import threading
 import time
 
 import pytest
@@ -139,6 +140,49 @@ def test_midnight_ends_a_long_pause(start_events, running, redis, clock):
     wait_for(lambda: redis.client.eval(pause, 1, key("events")), "a pause")
     clock.set("2031-01-02 00:01")
     operator.wait("acme", "day.closed")
+
+
+def test_only_a_threshold_makes_a_visit(start_events, running, redis):
+    operator = running(Listener())
+    gate = start_events(
+        operator,
+        accounts=accounts(monthly_credits=1000, rate="100000/1s"),
+        location="scrapegate_cost $arg_c every=1s;",
+    )
+    running(Runner(gate))
+
+    def visits_for(*costs):
+        """Only a visit reads the outbox."""
+        with redis.client.monitor() as monitor:
+            assert {gate.get(f"/?c={cost}").status for cost in costs} == {200}
+            time.sleep(2)
+            redis.client.echo("end")
+            commands = iter(lambda: monitor.next_command()["command"], "ECHO end")
+            return sum(line == f"ZCARD {OUTBOX}" for line in commands)
+
+    # The sweep is kept out of this: its owner never falls silent.
+    keep = "redis.call('HSET', KEYS[1], 'cursor', '', 'owner', 'another', 'expires', ARGV[1])"
+    done = threading.Event()
+
+    def hold_the_sweep():
+        while not done.wait(0.1):
+            redis.client.eval(keep, 1, key("events"), redis.client.time()[0] * 1000 + 5000)
+
+    holder = threading.Thread(target=hold_the_sweep)
+    holder.start()
+    try:
+        time.sleep(1)
+        assert visits_for(*[1] * 300) == 0
+        assert visits_for(500) == 1
+        assert visits_for(*[1] * 100) == 0
+
+        # Its second period takes the last credits.
+        session = gate.send("/?c=50&stall&framing=chunked")
+        assert session.head().status == 200
+        assert [data["used"] for data in operator.wait("acme", "credits", 2)] == [800, 1000]
+    finally:
+        done.set()
+        holder.join()
 
 
 def test_three_shards(start_on_cluster, running, tmp_path):

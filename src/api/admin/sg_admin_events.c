@@ -101,7 +101,7 @@ sg_admin_report_add_event(sg_api_t *api, json_t *args, int64_t charge)
     }
 
     if (charge) {
-        sg_visits_ask(workspace->id);
+        sg_visits_ask(workspace, 0);
     }
 
     job = json_copy(api->task);

@@ -8,6 +8,7 @@
 #include "nginx_hooks/sg_downstream.h"
 #include "nginx_hooks/sg_event.h"
 #include "os/sg_clock.h"
+#include "store/events/sg_visits.h"
 #include "store/jobs/sg_job_reservations.h"
 #include "store/limits/sg_ceilings.h"
 
@@ -328,6 +329,10 @@ sg_job_judge_reservation(sg_request_t *req)
     if (job->store_call.result == NULL || outcome >= sg_countof(codes)) {
         sg_job_abandon(job);
         return SG_GATE_UNAVAILABLE;
+    }
+
+    if (outcome == SG_RESERVATION_NO_CREDITS) {
+        sg_visits_ask(req->key->workspace, req->cost);
     }
 
     job->reserved = outcome == SG_RESERVATION_TAKEN

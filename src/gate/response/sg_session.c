@@ -5,6 +5,7 @@
 #include "gate/response/sg_request_entry.h"
 #include "nginx_hooks/sg_event.h"
 #include "store/accounts/sg_terms.h"
+#include "store/events/sg_visits.h"
 #include "store/limits/sg_admission.h"
 #include "store/limits/sg_lease.h"
 #include "store/sg_counters.h"
@@ -87,6 +88,9 @@ sg_session_decided(sg_waiter_t *waiter)
     sg_lease_t   *lease = session->admission.verdict.lease;
 
     sg_history_entry_t entry;
+
+    sg_visits_note_verdict(&session->admission.claim,
+                           &session->admission.verdict, 0);
 
     if (lease == NULL) {
         sg_session_end(session, session->admission.verdict.code);

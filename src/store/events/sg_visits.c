@@ -359,9 +359,17 @@ sg_visit_fully(const sg_workspace_t *workspace, sg_account_t *account,
 
 
 void
-sg_visits_ask(sg_str_t workspace)
+sg_visits_ask(const sg_workspace_t *workspace, int64_t refused_cost)
 {
-    (void) sg_visit_schedule(workspace, SG_VISIT_DELAY);
+    sg_visit_t *visit = NULL;
+
+    if (sg_events_are_wanted(workspace) && sg_is_metered(workspace)) {
+        visit = sg_visit_schedule(workspace->id, SG_VISIT_DELAY);
+    }
+
+    if (visit) {
+        visit->refused_cost = ngx_max(visit->refused_cost, refused_cost);
+    }
 }
 
 

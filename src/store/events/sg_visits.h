@@ -35,8 +35,11 @@ typedef void (*sg_visited_pt)(void);
 void sg_visits_note_verdict(const sg_claim_t   *claim,
                             const sg_verdict_t *verdict, int64_t excess);
 
-/* Has it visited in a second, after a charge that had no verdict. */
-void sg_visits_ask(sg_str_t workspace);
+/*
+ * Has it visited in a second, after the charge or the 402 of a backend's job,
+ * which has no verdict.  "refused_cost" is 0 for a charge.
+ */
+void sg_visits_ask(const sg_workspace_t *workspace, int64_t refused_cost);
 
 /* Begins the visits that are due. */
 void sg_visits_run(void);
