@@ -83,7 +83,7 @@ sg_events_option(ngx_conf_t *cf, sg_events_conf_t *events, ngx_str_t *arg)
                      : sg_events_conf_allow(cf, &value);
     }
 
-    /* The message does not quote the argument, which may be the secret itself. */
+    /* The message does not quote the argument, which may be the secret. */
 
     if (!sg_arg_option(arg, "timeout=", &value)) {
         return "takes a URL, secret_file=FILE, timeout=TIME and deliver_allow=CIDR";

@@ -82,7 +82,7 @@ typedef enum {
 /* Stored: the workspace of a task whose own workspace was deleted. */
 #define SG_DELETED_WORKSPACE "~"
 
-/* That of the tasks for scrapegate_events.  sg_task.h has it for runners too. */
+/* That of the tasks for scrapegate_events; the same as in sg_task.h. */
 #define SG_OPERATOR_WORKSPACE "~events"
 
 /* How far a workspace's credits are used up, and from when they are low. */

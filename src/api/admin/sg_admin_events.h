@@ -8,7 +8,7 @@
 #include "api/sg_api.h"
 
 
-/* Adds what the configuration says to a claim's lease, if that is an event's. */
+/* Adds what the configuration says to a claim's lease of an event. */
 void sg_admin_event_address(sg_api_t *api, json_t *lease);
 
 /* Whether the report ends a job, and so may make a job.finished. */

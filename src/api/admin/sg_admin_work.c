@@ -272,7 +272,7 @@ sg_report_charge(sg_api_t *api)
 ngx_int_t
 sg_admin_report_settle(sg_api_t *api)
 {
-    /* Its event would lack the metadata and the webhook.  The runner repeats it. */
+    /* Its event would lack metadata and webhook.  The runner reports again. */
 
     if (sg_admin_report_ends_job(api)
         && api->search->outcome == SG_SEARCH_NO_ANSWER)

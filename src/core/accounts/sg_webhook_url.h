@@ -1,6 +1,6 @@
 /*
- * The form of a URL that runners may post to.  Whether its address is allowed is
- * decided when they connect; see jobs/sg_destination.h.
+ * The form of a URL that runners may post to.  Whether its address is allowed
+ * is decided when they connect; see jobs/sg_destination.h.
  */
 
 #ifndef SG_WEBHOOK_URL_H

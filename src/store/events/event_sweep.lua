@@ -15,7 +15,7 @@
 --         4  the cursor after the page that it has visited: '' if there was no
 --            page, or SG_SWEEP_END
 --         5  the workspaces of that page
--- Reply   1  0 if the worker is to visit a page, else the ms until it should ask again
+-- Reply   1  0 if the worker is to visit a page, else the ms to wait
 --         2  the cursor before that page
 --         3  the first day to announce
 

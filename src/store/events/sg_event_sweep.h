@@ -4,10 +4,10 @@
  * workspaces that are idle, and makes up for any visit that was lost.
  *
  * The first worker of each node asks event_sweep.lua, which lets one of them
- * sweep at a time and keeps its cursor.  It visits one page in each tick, so 200
- * workspaces a second at most.  A sweep begins after midnight, after a worker has
- * connected to Redis, and after a visit was lost.  Otherwise the pause
- * between two is a second for each workspace, up to an hour.
+ * sweep at a time and keeps its cursor.  It visits one page in each tick, so
+ * 200 workspaces a second at most.  A sweep begins after midnight, after a
+ * worker has connected to Redis, and after a visit was lost.  Otherwise the
+ * pause between two is a second for each workspace, up to an hour.
  */
 
 #ifndef SG_EVENT_SWEEP_H

@@ -112,7 +112,7 @@ sg_event_append_task(json_t *args, json_t *task)
 }
 
 
-/* Each type has its own queue, so that a warning is not behind a night's days. */
+/* Each type has its own queue, so that no warning waits for a night's days. */
 static json_t *
 sg_event_operator_task(const sg_workspace_t *workspace, json_t *event,
                        const char *hex)

@@ -3,9 +3,9 @@
  * the operator's URL, and one for its workspace's webhook.  Their ids follow
  * from the occurrence, so making them twice adds nothing.
  *
- * The operator's tasks belong to SG_OPERATOR_WORKSPACE, and outlast the deletion
- * of a workspace.  They have neither URL nor secret, which a gate adds at each
- * claim.  So a corrected configuration applies to the events that are pending.
+ * The operator's tasks belong to SG_OPERATOR_WORKSPACE, and outlast the
+ * deletion of a workspace.  They have neither URL nor secret, which a gate adds
+ * at each claim.  So a corrected configuration applies to pending events.
  */
 
 #ifndef SG_EVENTS_H
@@ -22,9 +22,9 @@
 
 
 /*
- * Appends the event's tasks to the arguments of a call that ends in add_events()
- * of event_tasks.lua.  "event" is {"type","name","time","data"}, as in
- * visit.lua.  False without memory.
+ * Appends the event's tasks to the arguments of a call that ends in
+ * add_events() of event_tasks.lua.  "event" is {"type","name","time","data"},
+ * as in visit.lua.  False without memory.
  */
 bool sg_events_append(json_t *args, const sg_workspace_t *workspace,
                       json_t *event);

@@ -90,7 +90,7 @@ sg_visit_free(sg_visit_t *visit)
 }
 
 
-/* Returns the workspace's waiting visit, which is due within the delay; or NULL. */
+/* Returns the workspace's waiting visit, due within the delay; or NULL. */
 static sg_visit_t *
 sg_visit_schedule(sg_str_t workspace, uint64_t delay)
 {
@@ -398,7 +398,7 @@ sg_hint_is_new(sg_name_t hint)
     uint64_t now = sg_zone_lock_now(sg_node.zone);
     bool is_new = sg_table_get(&sg_node.zone->callers, hint, now).expires == 0;
 
-    /* It expires before the visit, which thus sees all that it has kept back. */
+    /* It expires before the visit, so that sees all that it has kept back. */
 
     if (is_new) {
         (void) sg_table_put(&sg_node.zone->callers, hint,

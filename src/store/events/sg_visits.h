@@ -29,8 +29,8 @@ typedef void (*sg_visited_pt)(void);
 
 /*
  * Has the workspace visited in a second if the verdict shows a level of credits
- * that may not have been announced.  "excess" is what its scrape has cost beyond
- * the reservation.
+ * that may not have been announced.  "excess" is what its scrape has cost
+ * beyond the reservation.
  */
 void sg_visits_note_verdict(const sg_claim_t   *claim,
                             const sg_verdict_t *verdict, int64_t excess);

@@ -24,8 +24,8 @@
 --
 --         REFUSED_COST is that of a scrape which has just got 402, or 0.  Days
 --         before FIRST_DAY are not announced; with 0, no day or period is.
--- Reply   to "visit": 1 if it should be repeated, else 0; the level that has been
---                     announced; then the members of the outbox
+-- Reply   to "visit": 1 if it should be repeated, else 0; the level that has
+--                     been announced; then the members of the outbox
 --         to "sent": empty
 
 local credits, reservations, announced, outbox = unpack(KEYS, 8)
