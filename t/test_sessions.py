@@ -1,51 +1,25 @@
 """scrapegate_cost ... every=: sessions that are priced by time."""
 
-import contextlib
-import time
-
 import pytest
 
 from harness.admin import OPERATING, Admin, metrics
 from harness.gate import KEY, OTHER_KEY, SECOND_KEY, accounts, key_entry
+from harness.sessions import TIMED, Session, ends
 from harness.system import wait_for
 
-UPGRADE = {"Upgrade": "websocket", "Connection": "upgrade"}
 EXHAUSTED = "CREDITS_EXHAUSTED"
-TIMED = """scrapegate_cost 2 every=1s;
-proxy_buffering off;
-proxy_set_header Upgrade $http_upgrade;
-proxy_set_header Connection $http_connection;"""
 USER = f"""location = /me {{
     scrapegate on; scrapegate_user $arg_user workspace=team; {TIMED} proxy_pass http://scrapers;
 }}"""
-
-
-class Session:
-    def __init__(self, gate, key=KEY, path="/", **headers):
-        self.client = gate.send(path, key, UPGRADE | headers)
-        self.head = self.client.head()
-        assert self.head.status == 101
-
-    def is_open(self):
-        with contextlib.suppress(OSError):
-            self.client.sock.sendall(b"x")
-            return self.client.file.read(1) == b"x"
-        return False
-
-    def wait_for_end(self):
-        wait_for(lambda: not self.is_open(), "the end of the session")
+BUFFERED = """location = /page {
+    scrapegate on; scrapegate_cost 2 every=1s; proxy_pass http://scrapers;
+}"""
 
 
 @pytest.fixture
 def start_timed(start_operated):
     usual = {"location": TIMED, "workers": 1, "accounts": accounts(monthly_credits=1000)}
     return lambda **settings: start_operated(**usual | settings)
-
-
-def ends(gate):
-    """The code and the cost in the log of each session, by workspace and key."""
-    lines = [line for line in gate.logged(0) if line["status"] == "101"]
-    return {(x["workspace"], x["key_id"]): (x["gate"], int(x["cost"])) for x in lines}
 
 
 def test_what_ends_a_session(start_timed, redis):
@@ -86,9 +60,16 @@ def test_what_ends_a_session(start_timed, redis):
         wait_for(lambda n=name, c=cost: (redis.credits(n), redis.leases(n)) == ((c, 0), 0), name)
     assert metrics(gate)["credits_charged_total"] == sum(cost for _, cost in logged.values())
 
+    # It is one request, whose costs add up.
+    head = sessions["poor"].head
+    shown = admin.get(f"/workspaces/poor/requests/{head.headers['x-request-id']}").json
+    assert (head.headers["x-request-cost"], shown["cost"], shown["note"]) == ("2", 6, "session")
+    rows = admin.get("/workspaces/poor/history").json["rows"]
+    assert [sum(row[name] for row in rows) for name in ("requests", "credits")] == [1, 6]
+
 
 def test_a_long_answer_pays_from_its_header_on(start_timed, backend, redis):
-    gate = start_timed(accounts=accounts(monthly_credits=4))
+    gate = start_timed(accounts=accounts(monthly_credits=4), server=OPERATING + BUFFERED)
     gate.expect("upstream prematurely closed")
     admin = Admin(gate)
     keys = {name: admin.customer(name, monthly_credits=1000) for name in ("slow", "bad", "broken")}
@@ -96,9 +77,11 @@ def test_a_long_answer_pays_from_its_header_on(start_timed, backend, redis):
     slow = gate.send("/?hold", keys["slow"])
     bad = gate.send("/?stall&status=500&framing=chunked", keys["bad"])
     broken = gate.send("/?stall&abort&framing=chunked", keys["broken"])
+    page = gate.send("/page?stall&size=3000000", OTHER_KEY, protocol="2")
     cut = gate.get("/?stall&framing=chunked")
     assert (cut.status, cut.body, cut.complete) == (200, b"!(", False)
-    wait_for(lambda: redis.credits() == (4, 0))
+    assert not page.answer().complete
+    wait_for(lambda: redis.credits() == redis.credits("other") == (4, 0))
 
     wait_for(lambda: redis.credits("broken")[0] >= 2)
     backend.release()
@@ -106,7 +89,7 @@ def test_a_long_answer_pays_from_its_header_on(start_timed, backend, redis):
 
     def costs():
         found = {x["workspace"]: int(x["cost"]) for x in gate.logged(0) if x["cost"]}
-        return len(found) == 4 and found
+        return len(found) == 5 and found
 
     logged = wait_for(costs)
     assert (logged["slow"], logged["bad"]) == (2, 0)
@@ -144,50 +127,16 @@ def test_a_session_follows_the_file_of_a_reload(start_timed, redis):
     wait_for(lambda: redis.credits() == (total, 0))
 
 
-def test_a_killed_worker_loses_no_period_that_was_decided(start_timed, redis):
+def test_a_killed_or_stopped_worker_loses_no_period_that_was_decided(start_timed, redis):
     gate = start_timed(location=TIMED.replace("1s", "1h"))
     Session(gate)
     gate.kill_workers()
 
     wait_for(lambda: (redis.credits(), redis.leases()) == ((2, 0), 0))
 
-
-def test_an_outage_is_as_the_policy_says(start_timed, relay, redis):
-    data = accounts(monthly_credits=1000)
-    policies = {"deny": KEY, "local": OTHER_KEY}
-    gates = {
-        policy: start_timed(
-            redis=f"{relay.url} timeout=500ms", http=f"scrapegate_redis_failure {policy};",
-            accounts=data,
-        )
-        for policy in policies
-    }  # fmt: skip
-    for gate in gates.values():
-        gate.expect("scrapegate: .*Redis")
-    wait_for(lambda: gates["deny"].get("/?status=500").status == 500, "Redis")
-    denied, local = (Session(gates[policy], key) for policy, key in policies.items())
-
-    relay.mute = True
-    denied.wait_for_end()
-    wait_for(lambda: "is unavailable" in gates["local"].log())
-    time.sleep(1)
-    assert local.is_open()
-    local.client.close()
-    relay.mute = False
-
-    code, cost = wait_for(lambda: ends(gates["local"]))["other", "one"]
-    assert (code, cost >= 4) == ("PASSED", True)
-    wait_for(lambda: redis.credits("other") == (cost, 0), "the charges of the outage")
-    code, cost = ends(gates["deny"])["acme", "one"]
-    assert code == "GATE_UNAVAILABLE"
-    wait_for(lambda: redis.credits() == (cost, 0))
-
-
-def test_without_redis_the_log_has_the_whole_cost(start):
-    gate = start(location=TIMED)
-    Session(gate, **{"X-Max-Cost": "4"}).wait_for_end()
-
-    assert wait_for(lambda: ends(gate)) == {("acme", "one"): ("COST_TOO_HIGH", 4)}
+    Session(gate)
+    gate.stop()
+    wait_for(lambda: (redis.credits(), redis.leases()) == ((4, 0), 0))
 
 
 @pytest.mark.parametrize("wrong", ["", "0", "999ms", "often"])

@@ -104,7 +104,8 @@ def test_a_trial_ends_by_rediss_clock_and_can_be_revived(start_gate, travel):
     usage = gate.get(USAGE, key).json
     assert usage == usage | {"expired": True, "expires": "2031-01-29T10:00:00Z"}
     assert admin.get("/workspaces/new/usage").json["credits"]["used"] == 1
-    assert gate.get(CHANGES, key).status == 200
+    rows = gate.get("/scrapegate/account/history", key).json["rows"]
+    assert sum(row["credits"] for row in rows) == 1
     assert "expires" in admin.patch("/workspaces/new", {"expires": "soon"}).json["error"]["message"]
 
     tool(gate, "workspace set new --unset expires")
@@ -187,6 +188,7 @@ def test_the_first_request_of_a_period_has_the_next_plan(start_gate, travel, red
     assert admin.patch("/workspaces/new", {"next_plan": None}).json["plan"] == "small"
     travel("2031-03-05", one, two)
     one.reload()
+    assert admin.get("/workspaces/acme").json["plan"] == "small"
     assert terms(one.get()) == [2, 700, 9]
     wait_for(lambda: stored(redis, "idle") == {"plan": "small"}, "the record to be rewritten")
     for key in (KEY, keys["new"], keys["idle"]):
@@ -207,6 +209,7 @@ def test_the_date_is_the_end_of_the_running_period(start_gate):
 
     for wrong, words in [
         ({"next_plan": "smal"}, 'next_plan: unknown plan "smal"'),
+        ({"next_plan_at": None}, "next_plan_at: cannot be cleared alone"),
         ({"next_plan": 7}, "next_plan: "),
         ({"next_plan": "small", "billing_day": 99}, "billing_day: "),
         ({"next_plan": "small", "next_plan_at": "soon"}, "next_plan_at: must be a date"),
@@ -230,7 +233,11 @@ def test_a_change_in_the_file_that_is_taken_back_loses_its_date(start_gate, trav
 
 
 def test_without_redis_the_file_gives_the_date(new_gate):
-    plans = {"starter": {"concurrency": 5}, "unmetered": {"concurrency": 9}, "small": PLANS["small"]}
+    plans = {
+        "starter": {"concurrency": 5},
+        "unmetered": {"concurrency": 9},
+        "small": PLANS["small"],
+    }
     gate = new_gate()
 
     for fields, words in [

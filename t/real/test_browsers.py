@@ -66,6 +66,20 @@ def test_puppeteer_through_browserless(gate, page, redis):
     wait_for(lambda: redis.leases() == 0, "the slot")
 
 
+def test_a_browserless_session_is_priced_by_time(gate, redis):
+    timed = "scrapegate_cost 40 every=5s;" + gate.settings["server"]
+    gate.reload(server=timed)
+    idle = """import puppeteer from "puppeteer-core";
+        const browser = await puppeteer.connect({ browserWSEndpoint: process.argv[1] });
+        await new Promise((resolve) => browser.on("disconnected", resolve));
+        console.log("disconnected");"""
+    command = ["node", "--input-type=module", "-e", idle, f"ws://127.0.0.1:{gate.port}?token={KEY}"]
+
+    assert subprocess.check_output(command, cwd=HERE, text=True, timeout=60) == "disconnected\n"
+    wait_for(lambda: (redis.credits(), redis.leases()) == ((80, 0), 0), "two periods")
+    assert [(x["gate"], x["cost"]) for x in gate.logged(1)] == [("CREDITS_EXHAUSTED", "80")]
+
+
 @pytest.mark.parametrize(
     ("method", "path"), [("connectOverCDP", "/"), ("connect", "/chromium/playwright")]
 )

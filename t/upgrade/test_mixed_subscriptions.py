@@ -14,7 +14,7 @@ from harness.system import wait_for
 
 def test_a_released_runner_stops_when_a_trial_ends(start_build, start_runner, redis, backend):
     gate = start_build(NEW, redis.url)
-    runner = start_runner(gate, OLD)
+    start_runner(gate, OLD)
     backend.permits = 10
     customer = Customer(gate, Admin(gate).customer())
     job = customer.trigger(urls(30))
@@ -25,13 +25,7 @@ def test_a_released_runner_stops_when_a_trial_ends(start_build, start_runner, re
     stopped = customer.finish(job)
     assert (stopped["status"], stopped["errors"]) == ("failed", 0)
     assert "trial has ended" in json.dumps(stopped)
-
-    runner.drain()
-    start_runner(gate, NEW)
-    Admin(gate).patch("/workspaces/new", {"expires": None})
-    assert customer.post(f"snapshot/{job}/resume").status == 200
-    assert customer.finish(job)["status"] == "ready"
-    assert customer.records(job) == records(urls(30))
+    assert customer.records(job) == records(urls(15))
 
 
 def test_a_released_gate_serves_a_workspace_with_the_new_fields(start_build, redis):

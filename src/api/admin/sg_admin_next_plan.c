@@ -2,6 +2,7 @@
 
 #include "api/admin/sg_admin_registry.h"
 #include "api/sg_api_json.h"
+#include "store/accounts/sg_next_plan.h"
 #include "store/accounts/sg_stored_plan.h"
 #include "store/limits/sg_credits.h"
 
@@ -102,4 +103,18 @@ sg_admin_next_plan_prepare(sg_api_t *api)
     };
 
     return sg_api_call(api, steps);
+}
+
+
+ngx_int_t
+sg_admin_next_plan_await_date(sg_api_t *api)
+{
+    const sg_workspace_t *ws = sg_accounts_workspace(api->conf->accounts,
+                                                     api->id);
+
+    if (ws == NULL || ws->next_plan == NULL) {
+        return NGX_OK;
+    }
+
+    return sg_next_plan_prepare(ws, &api->store_call.waiter);
 }

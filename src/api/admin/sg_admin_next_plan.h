@@ -1,5 +1,5 @@
 /*
- * What a write of a workspace does about its next plan.
+ * What the routes for a workspace do about its next plan.
  */
 
 #ifndef SG_ADMIN_NEXT_PLAN_H
@@ -14,5 +14,8 @@
  * the body has a "next_plan" without a date, it gets the end of the period.
  */
 ngx_int_t sg_admin_next_plan_prepare(sg_api_t *api);
+
+/* A step before a read.  A new worker may still lack a date of the file. */
+ngx_int_t sg_admin_next_plan_await_date(sg_api_t *api);
 
 #endif

@@ -54,7 +54,8 @@ static const sg_api_route_t  sg_admin_routes[] = {
         sg_admin_registry_written } },
 
     { "GET", "workspaces/*", SG_ROLE_ADMIN, NULL,
-      { sg_admin_workspace_get, sg_admin_workspace_got } },
+      { sg_admin_next_plan_await_date, sg_admin_workspace_get,
+        sg_admin_workspace_got } },
 
     { "PUT", "workspaces/*", SG_ROLE_ADMIN, "set a workspace",
       { sg_admin_workspace_require_editable, sg_admin_next_plan_prepare,

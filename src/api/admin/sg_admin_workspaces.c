@@ -297,6 +297,14 @@ sg_workspace_write(sg_api_t *api, sg_str_t expected)
         return sg_api_invalid(api);
     }
 
+    if (workspace.next_plan && workspace.next_plan->starts == SG_UNDATED) {
+        (void) sg_reader_fail(
+            &api->loader.reader, "next_plan_at",
+            "cannot be cleared alone; clear \"next_plan\" to "
+            "cancel it, or set that again for the period's end");
+        return sg_api_invalid(api);
+    }
+
     sg_stored_plan_advance(api->body);
 
     if (!sg_load_text(&api->loader, api->body, &text)) {

@@ -1,9 +1,9 @@
 /*
- * The questions that stopping workers have for those that have replaced them, in
- * shared memory; sg_terms.h says why.  The caller does the locking.
+ * The questions that stopping workers have for those that have replaced them,
+ * in shared memory; sg_terms.h says why.  The caller does the locking.
  *
- * A question's place is free again at its "expires", so one that a killed worker
- * has left behind needs no repair.
+ * A question's place is free again at its "expires", so one that a killed
+ * worker has left behind needs no repair.
  */
 
 #ifndef SG_QUESTION_TABLE_H

@@ -102,8 +102,8 @@ sg_caller_limit_rates(sg_request_t *req, const sg_claim_t *claim)
 
 
 /*
- * The workspace's windows go with a caller's general ones.  A route's own budget
- * stands in for both.
+ * The workspace's windows go with a caller's general ones.  A route's own
+ * budget stands in for both.
  */
 static ngx_int_t
 sg_caller_limit_set_rates(sg_request_t *req, sg_claim_t *claim)

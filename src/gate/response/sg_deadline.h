@@ -14,8 +14,8 @@ ngx_int_t sg_deadline_start(sg_request_t *req);
 void      sg_deadline_stop(sg_request_t *req);
 
 /*
- * Drops the live backend of an answer that has begun, and ends the request, which
- * no thread may have.  The code is for the logs.
+ * Drops the live backend of an answer that has begun, and ends the request,
+ * which no thread may have.  The code is for the logs.
  */
 void sg_deadline_break_off(sg_request_t *req, sg_code_e code);
 

@@ -1,12 +1,12 @@
 /*
  * A workspace's next plan.  The workspace and its keys are loaded twice, once
- * for each plan, and each search picks one by Redis's clock.  So all nodes change
- * at the same moment, and nothing has to be written then.
+ * for each plan, and each search picks one by Redis's clock.  So all nodes
+ * change at the same moment, and nothing has to be written then.
  *
- * That moment is fixed once, as the end of the period that is running.  The admin
- * API stores it with the workspace, as "next_plan_at".  If the accounts file
- * leaves it out, the first worker to load the file stores it in Redis, and all
- * others read it there.
+ * That moment is fixed once, as the end of the period that is running.  The
+ * admin API stores it with the workspace, as "next_plan_at".  If the accounts
+ * file leaves it out, the first worker to load the file stores it in Redis, and
+ * all others read it there.
  *
  * A stored workspace is later rewritten to name its new plan; see
  * sg_stored_plan.h.
@@ -20,9 +20,9 @@
 
 /*
  * Finds out the date of the workspace's next plan and the time in Redis, unless
- * this worker knows both.  Returns NGX_OK if there is nothing to wait for.  Or it
- * returns NGX_AGAIN, and wakes the waiter, which may be NULL, with or without
- * success.
+ * this worker knows both.  Returns NGX_OK if there is nothing to wait for.  Or
+ * it returns NGX_AGAIN, and wakes the waiter, which may be NULL, with or
+ * without success.
  */
 ngx_int_t sg_next_plan_prepare(const sg_workspace_t *workspace,
                                sg_waiter_t          *waiter);

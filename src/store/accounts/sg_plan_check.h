@@ -1,7 +1,7 @@
 /*
  * Finds the workspaces in Redis whose plan the accounts file does not have, and
- * whose keys therefore get 503.  "nginx -t" cannot see them.  It also finds those
- * whose next plan is lost, and rewrites those whose next plan has begun.
+ * whose keys therefore get 503.  "nginx -t" cannot see them.  It also finds
+ * those whose next plan is lost, and rewrites those whose next plan has begun.
  *
  * A node's first worker reads all workspaces, a page at a time, so that neither
  * it nor Redis is held up.  It logs what it has found, and leaves that in

@@ -1,7 +1,7 @@
 /*
- * Rewrites a workspace in Redis whose next plan has begun, so that it names that
- * as its plan.  Its old plan can then be removed from the file, and gates of
- * 0.1.0 follow.  sg_next_plan.h says why no request waits for this.
+ * Rewrites a workspace in Redis whose next plan has begun, so that it names
+ * that as its plan.  Its old plan can then be removed from the file, and gates
+ * of 0.1.0 follow.  sg_next_plan.h says why no request waits for this.
  */
 
 #ifndef SG_STORED_PLAN_H
@@ -20,9 +20,9 @@ bool sg_stored_plan_is_outdated(json_t *fields);
 void sg_stored_plan_advance(json_t *fields);
 
 /*
- * The two calls that rewrite an outdated workspace, of which "text" is the JSON.
- * The first lists the change, which the second leaves no trace of.  That one
- * writes nothing if the workspace has been changed meanwhile.
+ * The two calls that rewrite an outdated workspace, of which "text" is the
+ * JSON.  The first lists the change, which the second leaves no trace of.  That
+ * one writes nothing if the workspace has been changed meanwhile.
  */
 ngx_int_t sg_stored_plan_list(sg_store_call_t *call, sg_str_t workspace,
                               sg_str_t text);

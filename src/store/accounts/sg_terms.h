@@ -1,11 +1,12 @@
 /*
  * Finds the terms that hold now for a caller who was admitted long ago.
  *
- * A session may outlast a reload.  Its worker then has the old accounts file, in
- * which a revoked key is still valid and a smaller plan still large.  So a
- * stopping worker puts the question into shared memory, where a new worker finds
- * it on its tick, searches, and leaves the answer.  If none does in time, as
- * when nginx quits or upgrades its binary, the stopping worker searches itself.
+ * A session may outlast a reload.  Its worker then has the old accounts file,
+ * in which a revoked key is still valid and a smaller plan still large.  So a
+ * stopping worker puts the question into shared memory, where a new worker
+ * finds it on its tick, searches, and leaves the answer.  If none does in time,
+ * as when nginx quits or upgrades its binary, the stopping worker searches
+ * itself.
  */
 
 #ifndef SG_TERMS_H

@@ -539,9 +539,13 @@ sg_leases_retry_releases(void)
 void
 sg_leases_release_all(void)
 {
-    size_t n;
+    size_t      n;
+    sg_lease_t *lease;
+
+    /* Only a lease that has been committed has a charge yet. */
 
     for (n = sg_nheld; n; n--) {
-        (void) sg_lease_release(sg_lease_of(ngx_queue_head(&sg_held)), 0, NULL);
+        lease = sg_lease_of(ngx_queue_head(&sg_held));
+        (void) sg_lease_release(lease, lease->record->charge, NULL);
     }
 }

@@ -60,8 +60,8 @@ void sg_lease_decided(sg_lease_t *lease, sg_verdict_t *verdict, bool confirmed);
 void sg_lease_set_input(sg_lease_t *lease, uint64_t input_id);
 
 /*
- * Has a reservation charged this much if its worker dies.  A release still names
- * its own charge.
+ * Has a reservation charged this much if its worker dies or exits.  A release
+ * still names its own charge.
  */
 void sg_lease_commit(sg_lease_t *lease, int64_t charge);
 
@@ -69,8 +69,9 @@ void sg_lease_commit(sg_lease_t *lease, int64_t charge);
  * Before its release, gives a lease with a reservation its entry for the
  * history.  "counts" is false if another lease counts the same request.
  *
- * The entry is not in shared memory.  If the worker dies before Redis has it, or
- * a long outage leaves too many, the history gets only the charge and the count.
+ * The entry is not in shared memory.  If the worker dies before Redis has it,
+ * or a long outage leaves too many, the history gets only the charge and the
+ * count.
  */
 void sg_lease_set_entry(sg_lease_t *lease, const sg_history_entry_t *entry,
                         bool counts);
