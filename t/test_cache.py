@@ -288,3 +288,20 @@ def test_a_backends_jobs_are_not_cached(start_operated, scraper, running):
     jobs = {gate.post(crawl, "/v2/crawl").json["id"] for _ in range(2)}
     polls = {gate.get(f"/v2/crawl/{min(jobs)}").json["id"] for _ in range(2)}
     assert (len(jobs), len(polls)) == (2, 2)
+
+
+def test_a_client_that_hangs_up_at_the_lock_frees_its_slot_and_pays_nothing(cached, backend, redis):
+    gate = cached(location="proxy_ignore_client_abort on;", workers=1)
+
+    for body in (None, b"page"):
+        first = gate.send("/?hold", body=body)
+        backend.wait_active(1)
+        others = [gate.send("/?hold", body=body, protocol=protocol) for protocol in ("1.1", "2")]
+        wait_for(lambda: redis.leases() == 3, "all to be admitted")
+        assert gate.get("/?status=500").status == 500
+        for client in others:
+            client.close()
+        wait_for(lambda: redis.leases() == 1, "their slots")
+        backend.release()
+        assert billed(first.answer()) == ("MISS", 10)
+    assert redis.credits() == (20, 0)

@@ -58,6 +58,9 @@ def test_three_repeats_are_free_over_all_nodes(node, redis, backend):
     assert backend.seen == []
     assert first.get(headers=keyed("c", Traceparent="new")).headers["x-request-cost"] == "0"
 
+    offer = keyed("c", Upgrade="h2c", Connection="Upgrade")
+    assert first.get(headers=offer).headers["x-request-cost"] == "0"
+
     # However many repeats come at once, three are free.
     assert cost(first, "many", "/?delay=50") == PRICE
     clients = [gate.send("/?delay=50", headers=keyed("many")) for gate in [first, second] * 5]
@@ -110,7 +113,7 @@ def test_what_is_free_or_refused_uses_up_nothing(node, redis, scraper, backend):
 
     # A header that sets the price or the target buys no more than was paid for.
     answers = [gate.get("/priced", headers=keyed("p", **{"X-Price": n})) for n in (2, 50, 2)]
-    assert [answer.headers["x-request-cost"] for answer in answers] == ["2", "50", "0"]
+    assert [answer.headers["x-request-cost"] for answer in answers] == ["2", "48", "0"]
     named = [keyed("n", **{"X-Url": f"https://{site}.test/"}) for site in "ab"]
     assert [gate.get("/named", headers=one).code for one in named] == [200, "IDEMPOTENCY_MISMATCH"]
     assert [cost(gate, "", "/off") for _ in range(2)] == [PRICE, PRICE]
@@ -264,3 +267,16 @@ def test_repeats_in_the_queue_and_under_a_keys_own_credits(node, redis, backend)
     assert sorted(int(answer.headers["x-request-cost"]) for answer in answers) == [0, PRICE, PRICE]
     assert [cost(gate, key) for key in "llm"] == [PRICE, 0, "CREDITS_EXHAUSTED"]
     assert redis.credits() == (3 * PRICE, 0)
+
+
+def test_a_repeat_is_spared_no_more_than_its_first_has_paid(node, redis, scraper):
+    rules = """scrapegate_check_count urls max=9; scrapegate_cost 10 per=urls;
+        scrapegate_outcome status=results[].status;"""
+    gate = node(backend=scraper.port, location=rules, plan={"monthly_credits": 30})
+    statuses = iter([(200, 403, 403), (200, 403, 403), (200, 200, 200)])
+    scraper.answer = lambda seen: {"results": [{"status": one} for one in next(statuses)]}
+
+    answers = [gate.post({"urls": list("abc")}, headers=keyed("k")) for _ in range(3)]
+    assert [answer.headers["x-request-cost"] for answer in answers] == ["10", "0", "20"]
+    assert [entry["cost"] for entry in gate.logged(3)].count("20") == 1
+    assert redis.credits() == (30, 0)

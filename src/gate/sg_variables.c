@@ -108,7 +108,7 @@ sg_variable_cost(sg_request_t *req, u_char *buf)
     }
 
     return sg_printed(buf, "%L",
-                      ended || req->is_free_repeat
+                      ended || req->waived
                           ? sg_price_charge(req) + req->later_periods
                           : req->cost);
 }

@@ -55,6 +55,29 @@ sg_proxy_cache_stop_waiting(ngx_http_request_t *r)
 }
 
 
+static void
+sg_proxy_cache_test_client(ngx_http_request_t *r)
+{
+    ngx_connection_t *c = r->connection;
+
+    if ((c->error || c->read->pending_eof) && sg_proxy_cache_stop_waiting(r)) {
+        ngx_http_finalize_request(r, NGX_HTTP_CLIENT_CLOSED_REQUEST);
+        return;
+    }
+
+    ngx_http_block_reading(r);
+}
+
+
+void
+sg_proxy_cache_watch_client(ngx_http_request_t *r)
+{
+    if (r->cache && r->read_event_handler == ngx_http_block_reading) {
+        r->read_event_handler = sg_proxy_cache_test_client;
+    }
+}
+
+
 bool
 sg_proxy_cache_defer(ngx_http_request_t *r)
 {
@@ -97,6 +120,12 @@ bool
 sg_proxy_cache_stop_waiting(ngx_http_request_t *r)
 {
     return false;
+}
+
+
+void
+sg_proxy_cache_watch_client(ngx_http_request_t *r)
+{
 }
 
 

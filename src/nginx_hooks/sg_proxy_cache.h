@@ -25,6 +25,12 @@ void sg_proxy_cache_ignore_conditions(ngx_http_request_t *r);
 bool sg_proxy_cache_stop_waiting(ngx_http_request_t *r);
 
 /*
+ * While nginx makes the cache key: has a hang-up end the wait for the lock, where
+ * nginx would not see it.
+ */
+void sg_proxy_cache_watch_client(ngx_http_request_t *r);
+
+/*
  * In the header filter: nginx reads the answer into its temporary file and
  * keeps the lock, but leaves the storing to sg_proxy_cache_finish(), which must
  * be called at the backend's end.  False if nginx would not store it anyway.

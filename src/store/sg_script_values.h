@@ -182,7 +182,7 @@ typedef enum {
     SG_ADMIT_CREDITS_RESERVED = 7, /* they would do but for reservations */
     SG_ADMIT_NO_KEY_CREDITS = 8,
     SG_ADMIT_KEY_CREDITS_RESERVED = 9,
-    SG_ADMIT_FREE_REPEAT = 10, /* it has passed, and has reserved nothing */
+    SG_ADMIT_FREE_REPEAT = 10, /* it has passed, with credits waived */
     SG_ADMIT_IN_PROGRESS = 11,
     SG_ADMIT_KEY_MISMATCH = 12,
     SG_ADMIT_JOB_STARTED = 13,
@@ -327,6 +327,7 @@ typedef enum {
     X(number, key_left)     /* under its ceilings, or SG_UNKNOWN */            \
     X(number, added)        /* by top-ups, if the credits are known */         \
     X(number, resets_at)    /* when their period ends, if they are known */    \
+    X(number, waived)       /* credits that a repeat's first has paid */       \
     X(number, wait)         /* ms until a pause or a block ends, or to retry */
 
 /* The values of a release. */

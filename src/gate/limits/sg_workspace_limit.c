@@ -204,7 +204,7 @@ sg_workspace_limit_note(sg_request_t *req, const sg_claim_t *claim,
 
     if (claim->repeat) {
         req->idempotency->admitted = true;
-        req->is_free_repeat = verdict->is_free_repeat;
+        req->waived = verdict->waived;
     }
 
     req->slots += sg_claim_slots(claim);

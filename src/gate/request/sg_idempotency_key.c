@@ -23,8 +23,7 @@ sg_idempotency_key_applies(sg_request_t *req)
 
     return route->idempotency.time && route->mode == SG_MODE_ON
            && route->dry_run == SG_DRY_RUN_OFF && req->identity == SG_PASSED
-           && !sg_request_is_batch_input(req)
-           && req->r->headers_in.upgrade == NULL;
+           && !sg_request_is_batch_input(req) && !sg_request_wants_session(req);
 }
 
 

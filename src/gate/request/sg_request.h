@@ -142,8 +142,7 @@ struct sg_request_s {
     unsigned has_reservation:1;
     unsigned over_ceiling:1; /* its key has too few credits */
     unsigned is_scrape:1;
-    unsigned awaits_job_id:1;  /* it starts a job, whose id has not come yet */
-    unsigned is_free_repeat:1; /* its Idempotency-Key has been paid for */
+    unsigned awaits_job_id:1; /* it starts a job, whose id has not come yet */
 
     int32_t   slots;  /* of its workspace */
     sg_code_e status; /* SG_PASSED, or its refusal */
@@ -170,6 +169,7 @@ struct sg_request_s {
     int64_t          max_cost; /* its X-Max-Cost, or SG_NO_MAX_COST */
     double           elements; /* that the cost is for; 0 without "per=" */
     double           units;    /* that the cost is for; 1 without "per=" */
+    int64_t          waived; /* of a repeat's charge: what its first has paid */
     sg_route_conf_t *priced_by;
     uint64_t         queued; /* a moment, as are the next two */
     uint64_t         admitted;
@@ -229,6 +229,12 @@ extern const sg_workspace_t sg_no_workspace;
 
 #define sg_request_has_workspace(req)                                          \
     ((req)->key && (req)->key->workspace != &sg_no_workspace)
+
+/* Some HTTP clients offer h2c with every request. */
+#define sg_request_wants_session(req)                                          \
+    ((req)->r->headers_in.upgrade                                              \
+     && !sg_str_eq_nocase(sg_view((req)->r->headers_in.upgrade->value),        \
+                          sg_literal("h2c")))
 
 #define sg_request_is_batch_input(req) ((req)->ticket != NULL)
 

@@ -37,8 +37,7 @@ sg_route_uses_digest(sg_request_t *req)
     return gate->uses_digest && (route->has_cache || !gate->has_cache)
            && route->mode == SG_MODE_ON && route->job_start == NULL
            && !sg_route_names_job(route) && req->identity == SG_PASSED
-           && sg_request_has_workspace(req)
-           && req->r->headers_in.upgrade == NULL;
+           && sg_request_has_workspace(req) && !sg_request_wants_session(req);
 }
 
 

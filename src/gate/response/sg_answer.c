@@ -394,8 +394,9 @@ sg_answer_credits(sg_request_t *req)
 static bool
 sg_answer_add_cost(sg_request_t *req)
 {
-    int64_t left,
-        charge = req->has_reservation && !req->is_free_repeat ? req->charge : 0;
+    int64_t left, charge = req->has_reservation
+                               ? ngx_max(req->charge - req->waived, 0)
+                               : 0;
 
     if (!req->is_scrape || !sg_request_is_verified(req)
         || !sg_request_is_counted(req))

@@ -30,6 +30,7 @@ sg_caching_key(ngx_http_request_t *r)
     }
 
     if (req && sg_request_cache_digest(req, &digest)) {
+        sg_proxy_cache_watch_client(r);
         sg_digest_hex(&digest, text);
         return sg_cstr(text);
     }

@@ -180,5 +180,5 @@ sg_price_earned(sg_request_t *req)
 int64_t
 sg_price_charge(sg_request_t *req)
 {
-    return req->is_free_repeat ? 0 : sg_price_earned(req);
+    return ngx_max(sg_price_earned(req) - req->waived, 0);
 }

@@ -30,7 +30,7 @@ bool sg_price_is_lost(sg_request_t *req);
  */
 int64_t sg_price_charge(sg_request_t *req);
 
-/* What that would be if the request were no free repeat. */
+/* What that would be if the request were no repeat. */
 int64_t sg_price_earned(sg_request_t *req);
 
 /* In the header filter: false if the answer is known to be free. */

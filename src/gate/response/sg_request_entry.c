@@ -70,7 +70,7 @@ sg_request_note(sg_request_t *req)
         return sg_cstr(req->note);
     }
 
-    if (req->is_free_repeat) {
+    if (req->waived) {
         return sg_literal("repeat");
     }
 

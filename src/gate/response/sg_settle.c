@@ -111,7 +111,7 @@ sg_settle_lease(sg_request_claim_t *claim, int64_t charge, bool wait)
     }
 
     if (lease && claim->admission.claim.repeat && req->idempotency->used) {
-        sg_lease_use_key(lease, req->job_id);
+        sg_lease_use_key(lease, req->charge, req->job_id);
     }
 
     if (claim->admission.claim.is_free) {
@@ -166,6 +166,7 @@ static void
 sg_settle(sg_request_t *req, bool wait)
 {
     bool                pause = false;
+    int64_t             charge;
     sg_request_claim_t *claim;
 
     sg_outcome_end(req, false);
@@ -189,17 +190,18 @@ sg_settle(sg_request_t *req, bool wait)
     /* A job's start keeps its charge until the job's id has come. */
 
     if (!req->awaits_job_id) {
-        req->charge = sg_price_charge(req);
+        req->charge = sg_price_earned(req);
     }
 
-    req->paid = req->has_reservation ? req->charge : 0;
+    charge = ngx_max(req->charge - req->waived, 0);
+
+    req->paid = req->has_reservation ? charge : 0;
     req->settled = sg_now();
 
-    sg_request_debug(req, "settling, cost:%L charge:%L", req->cost,
-                     req->charge);
+    sg_request_debug(req, "settling, cost:%L charge:%L", req->cost, charge);
 
     for (claim = req->claims; claim; claim = claim->earlier) {
-        if (sg_settle_lease(claim, req->charge, wait)) {
+        if (sg_settle_lease(claim, charge, wait)) {
             req->releases_pending++;
             pause = true;
         }

@@ -216,13 +216,15 @@ local function admit(values, ...)
         wait_list, pauses, batch_running = ceilings, wait_list, pauses
     end
 
-    local by_key, key_wait, job = SG_ADMIT_PASSED, 0, nil
+    local by_key, key_wait, job, waived = SG_ADMIT_PASSED, 0, nil, 0
 
     if repeats and charged then
         by_key, key_wait, job = repeats.check(repeat_claim, reservations)
 
         if by_key == SG_ADMIT_FREE_REPEAT then
-            cost, reserved = 0, '0'
+            waived = tonumber(repeats.found.price)
+            cost = math.max(cost - waived, 0)
+            reserved = digits[cost]
         end
     end
 

@@ -99,8 +99,9 @@ local function settle(values, leases, credits, reservations, ...)
     -- then, the retry would charge nothing.
     free_slots(leases, lease, slots, keys[1], values, at)
 
-    if repeats and repeats.settle(lease, repeat_end) then
-        amount, charged = 0, '0'
+    if repeats then
+        amount = math.max(amount - repeats.settle(lease, repeat_end), 0)
+        charged = digits[amount]
     end
 
     local name = holder_of(lease, ceiling_ids) .. ' ' .. cost

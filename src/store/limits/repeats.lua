@@ -6,7 +6,8 @@
 -- has two kinds of field, whose values begin with the version 1.
 --
 --   KEY     "1 REQUEST PRICE STATE NUMBER TEXT", where KEY and REQUEST are
---           digests, and the last three are one of
+--           digests.  PRICE is what the first has paid, and so the most that
+--           a repeat is spared.  The last three are one of
 --             running   when it began         its reservation's name
 --             paid      free repeats left
 --             job       0                     the id of the job it has started
@@ -54,16 +55,14 @@ local function open_repeats(records, ends)
             record.number + change, '')
     end
 
-    -- The price can differ between equal requests if a variable sets it.
-    local function covers(record, price)
+    local function covers(record)
         return record.state == 'paid' and record.number > 0
-            and tonumber(price) <= tonumber(record.price)
     end
 
     -- "claim" is "KEY REQUEST PRICE TIME KIND".  Returns an admission's outcome.
     -- After IN_PROGRESS comes the ms to wait, and after JOB_STARTED, 0 and its id.
     function repeats.check(claim, reservations)
-        local key, request, price = string.match(claim, '^(%x+) (%x+) (%d+)')
+        local key, request = string.match(claim, '^(%x+) (%x+)')
         local record = find(key)
 
         if record and record.state == 'running'
@@ -85,7 +84,7 @@ local function open_repeats(records, ends)
             return SG_ADMIT_JOB_STARTED, 0, record.text
         end
 
-        return covers(record, price) and SG_ADMIT_FREE_REPEAT or SG_ADMIT_PASSED
+        return covers(record) and SG_ADMIT_FREE_REPEAT or SG_ADMIT_PASSED
     end
 
     -- Notes that the request which was checked has been admitted.  A repeat that
@@ -97,45 +96,46 @@ local function open_repeats(records, ends)
         if not repeats.found then
             put(key, expires, request, price, 'running', digits[now], reservation)
             put(lease, expires, 'first', claim)
-        elseif covers(repeats.found, price) then
+        elseif covers(repeats.found) then
             add_free_repeats(repeats.found, -1)
             put(lease, expires, 'repeat', claim)
         end
     end
 
     -- "ending" is "unused " for a scrape that would be free in any case, and else
-    -- "used JOB", where JOB may be empty.  Returns whether the charge is waived.
+    -- "used PAID JOB", where the last two may be empty.  Returns the credits to take
+    -- off the charge.  A gate does that itself for a repeat that it knows of.
     function repeats.settle(lease, ending)
-        local used, job = string.match(ending, '^(%a+) (.*)$')
+        local used, paid, job = string.match(ending, '^(%a+) (%d*) ?(.*)$')
         local role, key, request, price, lasts, kind =
             string.match(call('HGET', records, lease) or '', '^1 (%a+) (%x+) (%x+) (%d+) (%d+) (%a+)$')
 
         if not role then
-            return false
+            return 0
         end
 
-        local record, waived = find(key), role == 'repeat'
+        local record = find(key)
         local same = record and record.request == request
 
         remove(lease)
 
         if used ~= 'used' then
-            if same and waived and record.state == 'paid' then
+            if same and role == 'repeat' and record.state == 'paid' then
                 add_free_repeats(record, 1)
             elseif same and string.match(record.text, '^%S*') == lease then
                 remove(key)
             end
-        elseif not waived then
-            if same and covers(record, price) then
+        elseif role == 'first' then
+            if same and covers(record) then
                 add_free_repeats(record, -1)
-                waived = true
+                return record.price
             elseif not record or (same and record.state == 'running') then
-                put(key, now + lasts, request, price, kind == 'job' and 'job' or 'paid',
-                    kind == 'job' and 0 or SG_FREE_REPEATS, job)
+                put(key, now + lasts, request, paid ~= '' and paid or price,
+                    kind == 'job' and 'job' or 'paid', kind == 'job' and 0 or SG_FREE_REPEATS, job)
             end
         end
 
-        return waived
+        return 0
     end
 
     return repeats

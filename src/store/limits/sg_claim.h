@@ -74,7 +74,7 @@ typedef struct {
     bool slots_kept;    /* it has passed, and Redis keeps more for this node */
     bool credits_reserved;  /* they are too few, but only for reservations */
     bool over_ceiling;      /* it is the key's credits that are too few */
-    bool is_free_repeat;    /* it has passed, and its lease reserves nothing */
+    int64_t    waived;      /* of a repeat's cost: what its first has paid */
     uint64_t   retry_after; /* ms */
     sg_quota_t quota;
     int64_t    in_use;      /* slots of the workspace, or SG_UNKNOWN */

@@ -82,7 +82,7 @@ void
 sg_lease_free(sg_lease_t *lease)
 {
     sg_lease_drop_entry(lease);
-    ngx_free(lease->job);
+    ngx_free(lease->key_use);
     sg_free_list_put(&sg_free_leases, lease);
 }
 
@@ -217,12 +217,13 @@ sg_lease_set_entry(sg_lease_t *lease, const sg_history_entry_t *entry,
 
 
 void
-sg_lease_use_key(sg_lease_t *lease, sg_str_t job)
+sg_lease_use_key(sg_lease_t *lease, int64_t paid, sg_str_t job)
 {
     lease->record->key_used = 1;
+    lease->key_use = ngx_alloc(NGX_INT64_LEN + job.len + 2, ngx_cycle->log);
 
-    if (job.len) {
-        lease->job = strndup((const char *) job.data, job.len);
+    if (lease->key_use) {
+        ngx_sprintf((u_char *) lease->key_use, "%L %V%Z", paid, &job);
     }
 }
 
@@ -254,7 +255,7 @@ sg_lease_encode_release(sg_redis_call_t *call, sg_command_t *cmd)
 {
     sg_lease_t *lease = sg_container(call, sg_lease_t, release);
 
-    sg_release_encode(lease->record, sg_view(lease->entry), lease->job,
+    sg_release_encode(lease->record, sg_view(lease->entry), lease->key_use,
                       lease->resets_at, cmd);
 
     return true;

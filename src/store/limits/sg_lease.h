@@ -27,8 +27,8 @@ struct sg_lease_s {
     sg_redis_call_t    release;
     sg_waiter_t       *waiter; /* for the release */
     sg_lease_record_t *record;
-    ngx_str_t          entry; /* for the history, in memory of its own */
-    char              *job;   /* see sg_lease_use_key(); likewise, or NULL */
+    ngx_str_t          entry;   /* for the history, in memory of its own */
+    char              *key_use; /* see sg_lease_use_key(); likewise, or NULL */
     int64_t     resets_at; /* the end of the period in which it began, or 0 */
     bool        in_redis;  /* Redis may know it */
     bool        held;      /* a request holds it */
@@ -77,10 +77,11 @@ void sg_lease_set_entry(sg_lease_t *lease, const sg_history_entry_t *entry,
                         bool counts);
 
 /*
- * Before its release: the scrape has earned a charge under its Idempotency-Key,
- * or has started the job of that id.  The id is not in shared memory either.
+ * Before its release: the scrape has earned that charge under its
+ * Idempotency-Key, or has started that job.  Neither is in shared memory; if they
+ * are lost, the key counts as paid in full.
  */
-void sg_lease_use_key(sg_lease_t *lease, sg_str_t job);
+void sg_lease_use_key(sg_lease_t *lease, int64_t paid, sg_str_t job);
 
 /*
  * Frees the slots and turns the reservation into that charge.  The lease must

@@ -86,7 +86,8 @@ sg_release_pack_slot(u_char *p, const sg_lease_record_t *record)
 
 static u_char *
 sg_release_pack_settlement(u_char *p, const sg_lease_record_t *record,
-                           sg_str_t entry, const char *job, int64_t resets_at)
+                           sg_str_t entry, const char *key_use,
+                           int64_t resets_at)
 {
     u_char ids[SG_CEILINGS_TEXT_SIZE], repeat[SG_REPEAT_TEXT_SIZE];
 
@@ -100,7 +101,7 @@ sg_release_pack_settlement(u_char *p, const sg_lease_record_t *record,
         .day = record->billing_day,
         .checked_from = record->local_only ? 0 : resets_at,
         .ceiling_ids = sg_ceiling_ids_text(record->ceiling_id, ids),
-        .repeat_end = sg_repeats_end_text(record, job, repeat),
+        .repeat_end = sg_repeats_end_text(record, key_use, repeat),
         .requests = record->requests,
         .entry = entry,
     };
@@ -156,7 +157,7 @@ sg_release_pack_notice(u_char *p, const sg_lease_record_t *record)
 
 void
 sg_release_encode(const sg_lease_record_t *record, sg_str_t entry,
-                  const char *job, int64_t resets_at, sg_command_t *cmd)
+                  const char *key_use, int64_t resets_at, sg_command_t *cmd)
 {
     u_char     operation[SG_OPERATION_SIZE + SG_HISTORY_ENTRY_SIZE];
     u_char    *p = operation + SG_OPERATION_HEADER_SIZE;
@@ -174,7 +175,7 @@ sg_release_encode(const sg_lease_record_t *record, sg_str_t entry,
 
     } else if (record->metered) {
         operation[0] = SG_OPERATION_SETTLE;
-        p = sg_release_pack_settlement(p, record, entry, job, resets_at);
+        p = sg_release_pack_settlement(p, record, entry, key_use, resets_at);
 
     } else {
         operation[0] = SG_OPERATION_RELEASE;

@@ -9,8 +9,9 @@
 #include "redis/sg_command.h"
 
 
-/* "entry", "job" and "resets_at" are the lease's. */
+/* "entry", "key_use" and "resets_at" are the lease's. */
 void sg_release_encode(const sg_lease_record_t *record, sg_str_t entry,
-                       const char *job, int64_t resets_at, sg_command_t *cmd);
+                       const char *key_use, int64_t resets_at,
+                       sg_command_t *cmd);
 
 #endif

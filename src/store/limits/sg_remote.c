@@ -363,7 +363,7 @@ sg_remote_make_verdict(const sg_admit_reply_t *reply, sg_verdict_t *verdict)
                                 || outcome == SG_ADMIT_KEY_CREDITS_RESERVED;
     verdict->over_ceiling = outcome == SG_ADMIT_NO_KEY_CREDITS
                             || outcome == SG_ADMIT_KEY_CREDITS_RESERVED;
-    verdict->is_free_repeat = outcome == SG_ADMIT_FREE_REPEAT;
+    verdict->waived = reply->waived;
     verdict->in_use = reply->in_use;
     verdict->spare = reply->spare;
     verdict->slots_kept = reply->entries > 0;
@@ -470,7 +470,7 @@ sg_remote_done(sg_redis_call_t *call, redisReply *raw)
 
     } else if (lease && reply.outcome == SG_ADMIT_FREE_REPEAT) {
         lease->in_redis = true;
-        lease->record->cost = 0;
+        lease->record->cost = ngx_max(lease->record->cost - reply.waived, 0);
 
     } else if (lease) {
         lease->in_redis = reply.outcome == SG_ADMIT_PASSED;

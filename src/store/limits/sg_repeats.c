@@ -32,7 +32,7 @@ sg_repeats_claim_text(const sg_repeat_claim_t *claim,
 
 
 sg_str_t
-sg_repeats_end_text(const sg_lease_record_t *record, const char *job,
+sg_repeats_end_text(const sg_lease_record_t *record, const char *use,
                     u_char buf[SG_REPEAT_TEXT_SIZE])
 {
     u_char *end;
@@ -42,7 +42,7 @@ sg_repeats_end_text(const sg_lease_record_t *record, const char *job,
     }
 
     end = ngx_snprintf(buf, SG_REPEAT_TEXT_SIZE, "%s %s",
-                       record->key_used ? "used" : "unused", job ? job : "");
+                       record->key_used ? "used" : "unused", use ? use : "");
 
     return sg_str(buf, end - buf);
 }

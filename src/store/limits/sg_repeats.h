@@ -35,8 +35,8 @@ void sg_repeats_add_keys(sg_command_t *cmd, sg_str_t tag);
 sg_str_t sg_repeats_claim_text(const sg_repeat_claim_t *claim,
                                u_char buf[SG_REPEAT_TEXT_SIZE]);
 
-/* Empty if the lease has no key.  "job" may be NULL. */
-sg_str_t sg_repeats_end_text(const sg_lease_record_t *record, const char *job,
+/* Empty if the lease has no key.  "use" is "PAID JOB", or NULL. */
+sg_str_t sg_repeats_end_text(const sg_lease_record_t *record, const char *use,
                              u_char buf[SG_REPEAT_TEXT_SIZE]);
 
 /* Takes the job's id, which is what follows "size" bytes of a reply. */
