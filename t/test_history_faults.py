@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import pytest
+
 from harness.admin import OPERATING, Admin
-from harness.gate import accounts
+from harness.gate import PROTOCOLS, accounts
 from harness.history import charge, credits_by, joined, journal, own, sums, today
 from harness.system import wait_for
 from harness.work import Worker
@@ -62,6 +64,17 @@ def test_a_short_outage_keeps_the_details(start, relay, redis):
     shown = [own(gate, f"requests/{one.headers['x-request-id']}").json for one in answers]
     assert [(one["outcome"], one["cost"]) for one in shown] == [("ok", 1), ("failed", 0), ("ok", 1)]
     assert credits_by(rows(gate, "by=key"), "key") == {"one": 2}
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_client_that_hangs_up_is_in_the_history(start_operated, backend, protocol):
+    gate = start_operated(http="scrapegate_history;", accounts=PLAN)
+    leaving = gate.send("/caf%C3%A9?hold", protocol=protocol)
+    backend.wait_active(1)
+    leaving.close()
+
+    (shown,) = wait_for(lambda: own(gate, "requests").json["requests"], "the settlement")
+    assert (shown["outcome"], shown["cost"], shown["route"]) == ("abandoned", 1, "/caf%C3%A9")
 
 
 def test_a_request_that_was_dropped_shows_no_wrong_cost(start_operated, redis):

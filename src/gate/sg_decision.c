@@ -15,6 +15,7 @@
 #include "gate/response/sg_answer.h"
 #include "gate/response/sg_cap.h"
 #include "gate/response/sg_deadline.h"
+#include "gate/response/sg_request_entry.h"
 #include "gate/sg_target_report.h"
 #include "nginx_hooks/sg_downstream.h"
 #include "os/sg_clock.h"
@@ -457,6 +458,10 @@ sg_step_pass(sg_request_t *req)
 
         if (sg_cap_prepare(req) != NGX_OK) {
             return NGX_ERROR;
+        }
+
+        if (sg_request_keeps_history(req)) {
+            sg_request_entry_prepare(req);
         }
     }
 

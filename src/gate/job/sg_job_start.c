@@ -204,6 +204,7 @@ sg_job_open(sg_request_t *req)
         return NGX_ERROR;
     }
 
+    sg_request_entry_prepare(req);
     sg_job_set_task(job, sg_tasks_new("watch", workspace, SG_OWNER_KEPT));
 
     if (json_object_set_new(job->task, "spec", sg_job_spec(req)) != 0

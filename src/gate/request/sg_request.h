@@ -209,7 +209,9 @@ struct sg_request_s {
     sg_upstream_state_t upstream;
 
     /* for the history and the ledger */
-    ngx_str_t   path;   /* at which it was admitted as a scrape */
+    ngx_str_t   path; /* at which it was admitted as a scrape */
+    sg_str_t    escaped_path;
+    sg_str_t    id;
     sg_str_t    job_id; /* of its batch, or of the job that it has started */
     const char *note;   /* see sg_history_entry.h; may be NULL */
     off_t       body_bytes;

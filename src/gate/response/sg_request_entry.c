@@ -43,6 +43,14 @@ sg_request_route(sg_request_t *req)
 }
 
 
+void
+sg_request_entry_prepare(sg_request_t *req)
+{
+    req->id = sg_request_id(req);
+    req->escaped_path = sg_request_route(req);
+}
+
+
 /* Of the answer's body, as the backend has sent it and as far as it is capped. */
 static uint64_t
 sg_request_bytes(sg_request_t *req)
@@ -91,14 +99,14 @@ sg_request_entry(sg_request_t *req)
 {
     sg_outcome_e       outcome = sg_outcome_of(req);
     sg_history_entry_t entry = {
-        .id = sg_request_id(req),
+        .id = req->id,
         .key_id = req->key->is_user ? sg_literal("") : req->key->id,
         .job = req->job_id,
         .bytes = sg_request_bytes(req),
         .status = req->r->headers_out.status,
         .ms = req->admitted ? sg_now() - req->admitted : 0,
         .note = sg_request_note(req),
-        .route = sg_request_route(req),
+        .route = req->escaped_path,
         .target = req->target,
         .earlier = req->later_periods,
     };

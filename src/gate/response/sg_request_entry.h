@@ -22,6 +22,12 @@ sg_str_t sg_request_id(sg_request_t *req);
  */
 sg_str_t sg_request_route(sg_request_t *req);
 
+/*
+ * Call it before the first entry is made.  A request whose client has left is
+ * settled while its pool is being freed, when nothing can be allocated there.
+ */
+void sg_request_entry_prepare(sg_request_t *req);
+
 /* As far as it is known now.  The texts last as long as the request. */
 sg_history_entry_t sg_request_entry(sg_request_t *req);
 
