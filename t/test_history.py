@@ -10,6 +10,7 @@ from harness.admin import OPERATING, Admin
 from harness.clock import Clock
 from harness.gate import KEY, OTHER_KEY, SECOND_KEY, WRONG_KEY, accounts
 from harness.history import (
+    ACCOUNT,
     as_admin,
     charge,
     credits_by,
@@ -213,9 +214,13 @@ def test_days_and_periods_end_on_the_clock_of_redis(start, start_redis, director
     on("2031-02-14 23:00", 4)
     assert days() == {"2031-01-15": 2, "2031-02-14": 4} and used(gate) == 6
 
+    cursor = own(gate, "history?limit=1").json["next"]
     on("2031-02-15 01:00")
     shown = own(gate, "history").json
     assert (shown["from"], shown["to"], shown["rows"]) == ("2031-02-15", "2031-02-15", [])
+    assert credits_by(own(gate, f"history?cursor={cursor}").json["rows"], "day") == {
+        "2031-02-14": 4
+    }
     assert days("to=2031-02-14") == {"2031-01-15": 2, "2031-02-14": 4}
     assert days("from=2031-01-14&to=2031-01-15") == {"2031-01-14": 1, "2031-01-15": 2}
     assert days("from=2031-01-16&to=9999-12-31") == {"2031-02-14": 4}
@@ -291,6 +296,24 @@ def test_all_workspaces_of_the_file_and_of_redis(start_node, redis):
     assert admin.get(f"{since}&workspace=w+002").json["rows"] == whole[10:15]
     assert admin.get(f"{since}&workspace=w+0020").code == "NOT_FOUND"
     assert redis.client.keys("sg:{w+001}*") == []
+
+
+def test_a_slow_client_gets_all_of_a_csv_and_a_lost_redis_breaks_it_off(start_node, redis):
+    gate = start_node(**settings())
+    gate.expect("is unavailable", "needs reconnecting")
+    names = "".join(f"\n{n:0240}.test 1 1 1" for n in range(100))
+    for day in range(today() - 399, today()):
+        members = {f"{day} total\n- 100 100 100": 1e6 + day, f"{day} domain{names}": 4e6 + day}
+        redis.client.zadd("sg:{acme}:v1:days", members)
+    path = f"{ACCOUNT}/history?from=1970-01-01&by=domain&format=csv"
+
+    first, second = gate.send(path), gate.send(path)
+    wait_for(lambda: redis.calls("zrangebyscore") > 100, "the answers to begin")
+    whole = first.answer()
+    assert (whole.complete, whole.body.count(b"\n")) == (True, 1 + 399 * 100)
+
+    redis.stop()
+    assert not second.answer().complete
 
 
 def test_a_contractors_key_sees_only_its_own(start_node):

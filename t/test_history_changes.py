@@ -102,3 +102,15 @@ def test_without_a_history_nothing_is_taken_back_or_listed(start_operated, redis
             True,
         )
     assert redis.client.keys("sg:{new}*") == ["sg:{new}:v1:credits"]
+
+
+def test_a_long_list_of_requests_is_deleted_in_parts(admin, redis):
+    admin.customer()
+    names = dict.fromkeys(map(str, range(4500)), 1)
+    redis.client.hset("sg:{new}:v1:requests", mapping=names)
+    redis.client.zadd("sg:{new}:v1:requests:order", names)
+
+    assert admin.delete("/workspaces/new").status == 204
+
+    assert redis.calls("zremrangebyrank") >= 3
+    assert redis.client.keys("sg:{new}:v1:requests*") == []

@@ -117,6 +117,8 @@ def test_a_history_is_checked_before_anything_is_imported(start_node, start_othe
 
     for part, item in [
         ("days", f"{day}\n- 1 x 1"),
+        ("days", f"{day}\n- -1 1 1"),
+        ("requests", "1\t1\t-1\t" + "a\t" * 11),
         ("days", f"{day}\na 1 1 1"),
         ("days", f"{today()} key"),
         ("days", "1000000 total\n- 1 1 1"),

@@ -278,6 +278,12 @@ sg_export_history(sg_client_t *client, json_t *list, sg_history_writer_t *out)
         if (code == SG_EXIT_OK) {
             code = sg_client_pages(client, path, sg_export_piece, out);
         }
+
+        /* It has been deleted meanwhile, which the call has said. */
+
+        if (client->last.status == 404) {
+            code = SG_EXIT_OK;
+        }
     }
 
     return code;

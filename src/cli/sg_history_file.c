@@ -11,7 +11,7 @@
 /* Of all that is read into memory. */
 #define SG_EXPORT_MAX_SIZE ((size_t) 1024 * 1024 * 1024)
 
-#define SG_LINE_SIZE (16 * 1024 * 1024)
+#define SG_LINE_SIZE 16777216
 
 /* No program that indents JSON writes such a line. */
 #define SG_FIRST_LINE ",\"history\":["
@@ -122,10 +122,6 @@ sg_history_file_open(sg_history_file_t *in, const char *path, sg_error_t *error)
     in->root = data ? sg_json_parse(text, error) : NULL;
     free(data);
 
-    if (in->root == NULL) {
-        sg_history_file_close(in);
-    }
-
     return in->root;
 }
 
@@ -202,5 +198,7 @@ sg_history_file_close(sg_history_file_t *in)
     }
 
     free(in->line);
-    *in = (sg_history_file_t){ 0 };
+
+    in->file = NULL;
+    in->line = NULL;
 }

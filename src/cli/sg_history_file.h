@@ -46,7 +46,7 @@ void sg_history_file_end(sg_history_writer_t *out);
 
 /*
  * Returns the export's document, which may lack the history, or NULL.  The
- * caller must release it, after closing the file.
+ * caller must close the file in either case, and then release the document.
  */
 json_t *sg_history_file_open(sg_history_file_t *in, const char *path,
                              sg_error_t *error);

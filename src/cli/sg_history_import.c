@@ -46,7 +46,7 @@ sg_history_import_each(sg_history_import_t *import, sg_element_pt each)
 
 static sg_exit_e
 sg_history_import_call(sg_history_import_t *import, json_t *element,
-                       json_t *body, json_t **answer)
+                       json_t *body)
 {
     char      path[SG_PATH_SIZE];
     sg_exit_e code;
@@ -61,8 +61,7 @@ sg_history_import_call(sg_history_import_t *import, json_t *element,
     (void) snprintf(import->workspace, sizeof(import->workspace), "%s",
                     sg_option(element, "workspace"));
 
-    return sg_client_call(import->client, body ? "POST" : "GET", path, body,
-                          answer);
+    return sg_client_call(import->client, "POST", path, body, NULL);
 }
 
 
@@ -70,8 +69,9 @@ sg_history_import_call(sg_history_import_t *import, json_t *element,
 static sg_exit_e
 sg_history_import_check_workspace(sg_history_import_t *import, json_t *element)
 {
+    char        path[SG_PATH_SIZE];
     json_t     *now = NULL;
-    sg_exit_e   code = SG_EXIT_OK;
+    sg_exit_e   code;
     const char *id = sg_option(element, "workspace");
     json_t     *own = json_object_get(import->file.root, "workspaces");
 
@@ -88,11 +88,26 @@ sg_history_import_check_workspace(sg_history_import_t *import, json_t *element)
         return sg_history_import_mistake(import);
     }
 
-    if (!import->overwrite) {
-        code = sg_history_import_call(import, element, NULL, &now);
+    if (import->overwrite) {
+        return SG_EXIT_OK;
     }
 
-    if (json_object_get(json_object_get(now, "piece"), "days")) {
+    (void) snprintf(path, sizeof(path),
+                    "workspaces/%s/history?from=1970-01-01&limit=1", id);
+
+    /* A gate that keeps no history answers 409, and has none to lose. */
+
+    import->client->quiet = true;
+    code = sg_client_call(import->client, "GET", path, NULL, &now);
+    import->client->quiet = false;
+
+    if (code == SG_EXIT_CONFLICT) {
+        code = SG_EXIT_OK;
+
+    } else if (code != SG_EXIT_OK) {
+        (void) sg_client_complain(import->client, code);
+
+    } else if (json_array_size(json_object_get(now, "rows"))) {
         code = sg_fail(
             SG_EXIT_CONFLICT,
             "%s has a history; --overwrite replaces the days that the file has",
@@ -176,7 +191,7 @@ sg_history_import_element(sg_history_import_t *import, json_t *element)
 
             if (count == SG_HISTORY_PIECE_ITEMS
                 || (count && size + len > SG_CALL_SIZE)) {
-                code = sg_history_import_call(import, element, body, NULL);
+                code = sg_history_import_call(import, element, body);
                 (void) json_object_clear(body);
                 size = count = 0;
             }
@@ -194,7 +209,7 @@ sg_history_import_element(sg_history_import_t *import, json_t *element)
     }
 
     if (code == SG_EXIT_OK && count) {
-        code = sg_history_import_call(import, element, body, NULL);
+        code = sg_history_import_call(import, element, body);
     }
 
     json_decref(body);

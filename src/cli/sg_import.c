@@ -531,6 +531,7 @@ sg_run_import(const sg_subcommand_t *sub, json_t *options)
                                        &import.error);
 
     if (import.root == NULL) {
+        sg_history_file_close(&import.history.file);
         return sg_fail(SG_EXIT_USAGE, "%s: %s", file, import.error.text);
     }
 

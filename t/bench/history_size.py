@@ -1,13 +1,15 @@
 """What a history takes of Redis's memory, how long a call holds Redis, and 50,000 workspaces.
 
-usage: PYTHONPATH=t python3 t/bench/history_size.py
+usage: PYTHONPATH=t python3 t/bench/history_size.py [--few]
+
+With --few, the 50,000 workspaces are left out.
 """
 
 import contextlib
 import os
 import re
-import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -72,14 +74,23 @@ def memory(admin, client):
 
 
 def longest(client, name, work, prepare=lambda: None):
-    """The median of five tries, since the machine may stop Redis in any one."""
-    found = []
+    """Each call counts with the least of five tries, since the machine may stop Redis in any."""
+    tries = []
+    prepare()
+    work()
     for _ in range(5):
         prepare()
         client.slowlog_reset()
         work()
-        found.append(max((entry["duration"] for entry in client.slowlog_get(10**5)), default=0))
-    print(f"{name}: the longest call holds Redis for {statistics.median(found) / 1000:.1f} ms")
+        calls = {}
+        for entry in client.slowlog_get(10**5):
+            # The last argument is the call's deadline.
+            call = entry["command"].rpartition(b" ")[0]
+            if call.startswith(b"EVALSHA"):
+                calls[call] = max(calls.get(call, 0), entry["duration"])
+        tries.append(calls)
+    most = max((min(calls.get(call, 0) for calls in tries) for call in tries[-1]), default=0)
+    print(f"{name}: the longest call holds Redis for {most / 1000:.1f} ms", flush=True)
 
 
 def blocking(admin, client):
@@ -171,7 +182,8 @@ def main():
 
         memory(admin, redis.client)
         blocking(admin, redis.client)
-        many(gate, redis.client)
+        if "--few" not in sys.argv:
+            many(gate, redis.client)
 
 
 if __name__ == "__main__":

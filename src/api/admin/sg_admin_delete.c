@@ -62,6 +62,14 @@ sg_admin_delete_credits(sg_api_t *api)
 
 
 ngx_int_t
+sg_admin_delete_credits_check(sg_api_t *api)
+{
+    return sg_api_number(api, 0) ? sg_api_go_to(api, sg_admin_delete_credits)
+                                 : NGX_OK;
+}
+
+
+ngx_int_t
 sg_admin_delete_workspace(sg_api_t *api)
 {
     /* The 1 makes the registry remove the workspace along with its last key. */

@@ -31,6 +31,7 @@ ngx_int_t sg_admin_delete_tasks(sg_api_t *api);
 ngx_int_t sg_admin_delete_tasks_check(sg_api_t *api);
 ngx_int_t sg_admin_delete_reservations(sg_api_t *api);
 ngx_int_t sg_admin_delete_credits(sg_api_t *api);
+ngx_int_t sg_admin_delete_credits_check(sg_api_t *api);
 ngx_int_t sg_admin_delete_workspace(sg_api_t *api);
 ngx_int_t sg_admin_delete_workspace_check(sg_api_t *api);
 

@@ -72,7 +72,8 @@ static const sg_api_route_t  sg_admin_routes[] = {
         sg_admin_delete_keys, sg_admin_delete_keys_check,
         sg_save_workspace_deletion, sg_admin_delete_tasks,
         sg_admin_delete_tasks_check, sg_admin_delete_reservations,
-        sg_admin_delete_credits, sg_admin_delete_workspace,
+        sg_admin_delete_credits, sg_admin_delete_credits_check,
+        sg_admin_delete_workspace,
         sg_admin_delete_workspace_check } },
 
     { "GET", "workspaces/*/keys", SG_ROLE_ADMIN, NULL,

@@ -57,7 +57,8 @@ sg_day_record_take(sg_day_record_t *record, sg_str_t *name, sg_sums_t *sums)
 
     return sg_record_take_number(&line, ' ', &sums->requests)
            && sg_record_take_number(&line, ' ', &sums->credits)
-           && sg_record_take_number(&line, ' ', &sums->bytes);
+           && sg_record_take_number(&line, ' ', &sums->bytes)
+           && sums->requests >= 0 && sums->bytes >= 0;
 }
 
 
@@ -73,14 +74,16 @@ sg_charge_record_read(sg_str_t text, sg_charge_record_t *record, size_t n)
     *record = (sg_charge_record_t){ 0 };
 
     for (i = 0; i < n; i++) {
-        if (!sg_record_take_number(&text, '\t', numbers[i])) {
+        if (!sg_record_take_number(&text, '\t', numbers[i])
+            || (*numbers[i] < 0 && numbers[i] != &record->cost))
+        {
             return false;
         }
     }
 
     record->entry = sg_history_entry_read(text);
 
-    return record->time >= 0;
+    return true;
 }
 
 

@@ -23,7 +23,7 @@ local DAY = 86400000
 local DIMENSIONS = { 'total', 'key', 'outcome', 'domain' }
 
 -- The names of each dimension that a day keeps once it is over.
-local KEPT_NAMES = { total = 1, key = SG_HISTORY_KEYS, outcome = 100, domain = SG_HISTORY_DOMAINS }
+local KEPT_NAMES = { key = SG_HISTORY_KEYS, outcome = 100, domain = SG_HISTORY_DOMAINS }
 
 -- While it runs, a dimension with more names than this is cut to half as many,
 -- which leaves a name that comes late room to grow.
@@ -49,43 +49,52 @@ end
 
 -- One dimension of "today" as a member of "days", or nil if it has no names.
 -- "all" is what HGETALL gives.  Names of one size are in their own order, so that
--- every reader gets the same list.  Sorting with a function would take thrice as
--- long.
+-- every reader gets the same list.  To be quick, this sorts without a function,
+-- and tells the dimensions' fields apart by their first letter.
 local function day_member(all, day, dimension)
-    local prefix, sizes, lines_of = dimension .. ' ', {}, {}
+    local byte, match = string.byte, string.match
+    local letter, kept = byte(dimension), KEPT_NAMES[dimension]
+    local sizes, fields_of, sums_of = {}, {}, {}
 
     for i = 1, #all, 2 do
-        local field = all[i] == 'total' and 'total -' or all[i]
+        local field = all[i]
 
-        if string.find(field, prefix, 1, true) == 1 then
-            local count, amount = string.match(all[i + 1], '^(%d+) (%S+)')
-            local size = amount + count / (count + 1)
-            local lines = lines_of[size]
+        if byte(field) == letter and field ~= dimension and field ~= 'day' then
+            local count, amount = match(all[i + 1], '^(%d+) (%S+)')
+            local size = amount + 1 - 1 / (count + 1)
+            local fields = fields_of[size]
 
-            if not lines then
-                lines = {}
-                sizes[#sizes + 1], lines_of[size] = size, lines
+            if fields then
+                fields[#fields + 1] = field
+            else
+                sizes[#sizes + 1], fields_of[size] = size, { field }
             end
 
-            lines[#lines + 1] = string.sub(field, #prefix + 1) .. ' ' .. all[i + 1]
+            sums_of[field] = all[i + 1]
+        elseif field == 'total' and dimension == 'total' then
+            return day .. ' total\n- ' .. all[i + 1]
         end
     end
 
-    local member = { day .. ' ' .. dimension }
+    local lines = { day .. ' ' .. dimension }
 
     table.sort(sizes)
 
-    for i = #sizes, math.max(#sizes + 1 - KEPT_NAMES[dimension], 1), -1 do
-        local lines = lines_of[sizes[i]]
+    for i = #sizes, 1, -1 do
+        local fields = fields_of[sizes[i]]
 
-        table.sort(lines)
+        if #lines > kept then
+            break
+        elseif #fields > 1 then
+            table.sort(fields)
+        end
 
-        for j = 1, math.min(#lines, KEPT_NAMES[dimension] + 1 - #member) do
-            member[#member + 1] = lines[j]
+        for j = 1, math.min(#fields, kept + 1 - #lines) do
+            lines[#lines + 1] = string.sub(fields[j], #dimension + 2) .. ' ' .. sums_of[fields[j]]
         end
     end
 
-    return #member > 1 and table.concat(member, '\n') or nil
+    return #lines > 1 and table.concat(lines, '\n') or nil
 end
 
 local function store_day(days, day, dimension, member)

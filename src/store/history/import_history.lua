@@ -47,6 +47,7 @@ end
 function parts.changes(text)
     local at, json = string.match(text, '^(%d+) (.*)')
 
+    call('ZREMRANGEBYSCORE', changes, at, at)
     list_change(changes, json, at)
 end
 

@@ -16,7 +16,7 @@ local MAX_DAYS, MAX_BYTES = 100, 65536
 
 local credits, changes = unpack(KEYS, #KEYS - 1)
 local dimension, from, to = ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5])
-local present, bills_on = math.floor(now / DAY), tonumber(ARGV[7])
+local present, resume, bills_on = math.floor(now / DAY), tonumber(ARGV[6]), tonumber(ARGV[7])
 
 -- As update_period() would find it, which also stores it.
 local function period_start(day)
@@ -75,9 +75,11 @@ local running = tonumber(call('HGET', today, 'day'))
 local latest = math.max(present, running or 0)
 
 to = to < 0 and latest or to
-from = from < 0 and period_start(math.min(to, latest)) or from
 
-local first, last = math.max(from, tonumber(ARGV[6]), present - kept_days), math.min(to, latest)
+-- The period may have ended since the first call.
+from = from < 0 and period_start(math.min(resume > 0 and resume or to, latest)) or from
+
+local first, last = math.max(from, resume, present - kept_days), math.min(to, latest)
 local reply = { 1, from, to, 0, 0 }
 
 if ARGV[8] == '1' then

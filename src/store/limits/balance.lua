@@ -17,7 +17,8 @@
 --
 --            LISTED is 1 if the gate keeps a history.
 --
--- Reply   as sg_balance_e in sg_script_values.h; to "forget", empty
+-- Reply   as sg_balance_e in sg_script_values.h; to "forget", 1 if it must be
+--         repeated, and else empty
 
 local credits, reservations, changes, receipt = unpack(KEYS)
 local monthly, day, operation = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
@@ -26,7 +27,24 @@ local earlier, refused
 -- For so many ms, renew.lua knows that the workspace was deleted.
 local DELETED_FOR = 86400000
 
+-- A long list of requests or jobs (latest.lua) would block Redis if it went at
+-- once.  Returns true if it has removed a part of one.
+local function shorten_latest()
+    for _, order in ipairs(KEYS) do
+        local records = string.match(order, '(.*):order$')
+
+        if records and call('ZCARD', order) > 2000 then
+            call('HDEL', records, unpack(call('ZRANGE', order, 0, 999)))
+            return call('ZREMRANGEBYRANK', order, 0, 999) > 0
+        end
+    end
+end
+
 if operation == 'forget' then
+    if shorten_latest() then
+        return { 1 }
+    end
+
     call('DEL', unpack(KEYS))
     call('SET', KEYS[#KEYS], '', 'PX', DELETED_FOR)
     return {}

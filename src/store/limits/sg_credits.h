@@ -67,7 +67,8 @@ ngx_int_t sg_credits_show_ceilings(sg_store_call_t      *call,
 ngx_int_t sg_credits_period_end(sg_store_call_t *call, sg_str_t workspace,
                                 int64_t billing_day);
 
-/* Deletes the account, its reservations and its history.  The result is empty. */
+/* Deletes the account, its reservations and its history.  The result is empty,
+ * or 1 if the call must be repeated. */
 ngx_int_t sg_credits_forget(sg_store_call_t *call, sg_str_t workspace);
 
 #endif
