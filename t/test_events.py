@@ -102,6 +102,12 @@ def test_credits_are_announced_once_for_each_occurrence(
     assert figures(operator.wait("plain", "credits.exhausted"), "used") == [(100,)]
     assert figures(operator.wait("beyond", "credits.exhausted"), "overage") == [(50,)]
 
+    # Redis loses what it has announced, and the repeat of the first has its id.
+    redis.client.delete("sg:{dearer}:v1:events")
+    assert spend(gate, keys["dearer"], 15) == [200]
+    operator.wait("dearer", "credits.exhausted")
+    assert len({event["id"] for event in operator.events("dearer", "credits.low")}) == 1
+
     admin.post("/workspaces/plain/credits", {"add": 100})
     assert spend(gate, keys["plain"], 100) == [200]
     assert figures(operator.wait("plain", "credits", 4), "limit")[2:] == [(200,), (200,)]
@@ -173,7 +179,9 @@ def test_days_and_periods_close_while_workspaces_are_idle(
     operator.wait("paying", "", 5)
     theirs = {event["id"]: event for event in own.events("paying")}
     assert theirs == {x["id"]: x | {"metadata": {}} for x in operator.events("paying")}
-    assert all(is_signed(seen, secret) for seen in own.seen) and len(own.seen) == 6
+    assert all(is_signed(seen, secret) for seen in own.seen)
+    # The first attempt got 500.  A jump of the clock may add exact repeats, but no other event.
+    assert {seen.json["id"] for seen in own.seen} == set(theirs) and len(own.seen) > len(theirs)
     assert hanging.seen and not hanging.accepted
     failed = 'failed_events_total{receiver="workspace"}'
     wait_for(lambda: metrics(gate)[failed] == 2, "the private address to be refused")
