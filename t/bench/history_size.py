@@ -16,7 +16,7 @@ from pathlib import Path
 
 from harness.admin import OPERATING, PREFIX, Admin, tool
 from harness.gate import Gate, accounts
-from harness.history import charge, date, joined, journal, today
+from harness.history import as_admin, charge, date, joined, journal, today
 from harness.redis_server import Redis
 from harness.system import BUILD
 
@@ -65,7 +65,7 @@ def memory(admin, client):
         domains = [f"{n:0{domain_size - 4}}.com" for n in range(domains)]
         fill(admin, client, name, keys, domains, jobs)
         for _ in range(12 if name == "typical" else 1000):
-            admin.post(f"/workspaces/{name}/credits", {"add": 5000})
+            as_admin(admin.gate, f"/workspaces/{name}/credits", body=b'{"add":5000}')
         sizes = {
             stored.rpartition("v1:")[2]: client.memory_usage(stored, samples=0) // 1024
             for stored in sorted(client.keys(key(name, "*")))
