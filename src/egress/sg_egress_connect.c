@@ -42,9 +42,21 @@ sg_egress_peer_text(sg_egress_t *e, u_char buf[NGX_SOCKADDR_STRLEN])
 
 
 /*
+ * A client that has closed its side before the target is reached has most likely
+ * gone.  So nginx may take its connection for another.
+ */
+static void
+sg_connect_check_client(sg_egress_t *e)
+{
+    ngx_connection_t *c = e->s->connection;
+
+    ngx_reusable_connection(c, c->read->pending_eof);
+}
+
+
+/*
  * Also the handler while the name is resolved.  What the client sends meanwhile
- * stays in its socket.  If it has closed its side, it has most likely gone, so
- * nginx may take its connection for another.
+ * stays in its socket.
  */
 static void
 sg_connect_on_event(sg_egress_t *e)
@@ -60,7 +72,7 @@ sg_connect_on_event(sg_egress_t *e)
     }
 
     if (peer == NULL || !peer->write->ready) {
-        ngx_reusable_connection(c, c->read->pending_eof);
+        sg_connect_check_client(e);
         return;
     }
 
@@ -142,7 +154,12 @@ sg_connect_next(sg_egress_t *e, sg_egress_code_e failure)
             sg_egress_watch(e, e->peer);
             sg_egress_set_timeout(e, sg_egress_short_timeout(e),
                                   sg_connect_on_timeout);
-            sg_connect_on_event(e);
+            sg_connect_check_client(e);
+
+            if (e->peer->write->ready) {
+                ngx_post_event(e->peer->write, &ngx_posted_events);
+            }
+
             return;
 
         default:
@@ -261,8 +278,7 @@ sg_connect_resolve(sg_egress_t *e)
     ctx->timeout = core->resolver_timeout;
 
     e->resolving = ctx;
-    ngx_reusable_connection(e->s->connection,
-                            e->s->connection->read->pending_eof);
+    sg_connect_check_client(e);
     sg_egress_set_timeout(e, core->resolver_timeout, sg_connect_not_resolved);
 
     /* On success the handler may have run already.  On failure ctx is freed. */

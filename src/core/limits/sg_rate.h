@@ -9,7 +9,7 @@
 
 
 #define SG_RATES_MAX      8
-#define SG_WINDOWS_MAX    (2 * SG_RATES_MAX)
+#define SG_WINDOWS_MAX    ((size_t) 2 * SG_RATES_MAX)
 #define SG_RATE_TEXT_SIZE 48
 
 #define SG_DAY      (UINT64_C(24) * 3600 * 1000)

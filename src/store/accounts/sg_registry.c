@@ -21,7 +21,7 @@ ngx_int_t
 sg_registry_call(sg_store_call_t *call, const char *operation,
                  sg_str_t workspace, json_t *args)
 {
-    u_char  keys[sizeof(SG_REGISTRY_KEYS) + 2 * SG_ID_MAX];
+    u_char  keys[sizeof(SG_REGISTRY_KEYS) + (size_t) 2 * SG_ID_MAX];
     json_t *all = json_pack("[ss%]", operation, sg_packed(workspace));
 
     if (json_array_extend(all, args) != 0) {
