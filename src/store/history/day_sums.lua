@@ -207,9 +207,16 @@ local function add_to_today(today, changes)
 
     call('HSET', today, unpack(written))
 
+    -- One call cuts one dimension at most, so that it holds Redis for less long.
+    local overfull
+
     for dimension, count in pairs(added) do
         if call('HINCRBY', today, dimension, count) > MAX_NAMES then
-            drop_smallest(today, dimension)
+            overfull = dimension
         end
+    end
+
+    if overfull then
+        drop_smallest(today, overfull)
     end
 end
