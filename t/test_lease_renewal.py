@@ -59,6 +59,7 @@ def test_one_call_renews_many_workspaces(start, redis, backend):
     gate.expect("needs reconnecting")
     redis.client.config_set("slowlog-log-slower-than", 0)
     redis.client.config_set("slowlog-max-len", 100000)
+    redis.client.slowlog_reset()
     redis.client.flushall()
     redis.client.client_kill_filter(_type="normal", skipme=True)
     wait_for(lambda: all(map(redis.leases, NAMES)), "the leases")
