@@ -138,8 +138,8 @@ test-sanitized: need-test $(ASAN)/source/objs/nginx
 
 # The whole suite under the sanitizers would take CI past twenty minutes.
 test-sanitized-short: SUITE := $(patsubst %,t/test_%.py,admin backend_jobs batch_sites batches \
-    broken_off caps credits deliveries egress egress_http egress_tickets fair_pools outcomes \
-    post_action queue redis reload rules set_field slots snapshots \
+    broken_off cache caps credits deliveries egress egress_http egress_tickets fair_pools \
+    history_faults outcomes post_action queue redis reload rules set_field slots snapshots \
     target_admin target_limits target_rules)
 test-sanitized-short: test-sanitized
 

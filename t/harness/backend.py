@@ -121,9 +121,8 @@ class Backend(Server):
             "chunked": "Transfer-Encoding: chunked",
             "close": "Connection: close",
         }[framing]
-        pending = (
-            f"HTTP/1.1 {status} X\r\nContent-Type: text/html\r\n{frame}\r\n{extra}\r\n".encode()
-        )
+        kind = "" if "Content-Type:" in extra else "Content-Type: text/html\r\n"
+        pending = f"HTTP/1.1 {status} X\r\n{kind}{frame}\r\n{extra}\r\n".encode()
         if seen.head.startswith("HEAD") or status in (204, 304):
             return pending
 
