@@ -1,6 +1,7 @@
 #include "api/account/sg_account_keys.h"
 
 #include "api/admin/sg_admin_registry.h"
+#include "core/accounts/sg_key_loader.h"
 #include "core/accounts/sg_key_rights.h"
 #include "gate/request/sg_request.h"
 

@@ -4,6 +4,7 @@
 #include "api/admin/sg_admin_registry.h"
 #include "api/admin/sg_admin_workspaces.h"
 #include "api/sg_api_json.h"
+#include "core/accounts/sg_key_loader.h"
 #include "core/base/sg_calendar.h"
 #include "store/limits/sg_credits.h"
 

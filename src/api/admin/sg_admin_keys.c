@@ -2,6 +2,7 @@
 
 #include "api/admin/sg_admin_registry.h"
 #include "api/sg_api_json.h"
+#include "core/accounts/sg_key_loader.h"
 #include "os/sg_random.h"
 
 #include <inttypes.h>

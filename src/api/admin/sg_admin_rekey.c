@@ -2,6 +2,7 @@
 
 #include "api/sg_api_json.h"
 #include "api/sg_reply.h"
+#include "core/accounts/sg_key_loader.h"
 #include "jobs/sg_task.h"
 #include "nginx_hooks/sg_debug.h"
 #include "store/accounts/sg_registry.h"

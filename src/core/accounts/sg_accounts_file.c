@@ -1,6 +1,6 @@
 #include "core/accounts/sg_accounts_file.h"
 
-#include "core/accounts/sg_loader.h"
+#include "core/accounts/sg_key_loader.h"
 
 
 typedef bool (*sg_file_load_pt)(sg_loader_t *ld, sg_accounts_t *accounts,

@@ -1,5 +1,5 @@
 /*
- * Reads one plan, workspace or key from JSON.  The fields are the same in the
+ * Reads one plan or workspace from JSON.  The fields are the same in the
  * accounts file, in the admin API and in Redis.
  */
 
@@ -18,10 +18,6 @@
     SG_DOMAIN_FIELDS                                                           \
     "plan next_plan next_plan_at billing_day suspended expires metadata "      \
     "webhook " SG_PLAN_FIELDS
-#define SG_KEY_FIELDS                                                          \
-    SG_DOMAIN_FIELDS                                                           \
-    "id sha256 expires revoked scopes allow rate rate_within_plan "            \
-    "replaced_by manage monthly_credits ceiling maker_ceiling maker_credits"
 
 
 typedef struct {
@@ -47,20 +43,23 @@ bool sg_load_workspace(sg_loader_t *ld, sg_str_t id, json_t *object,
                        sg_workspace_t *ws);
 
 /*
- * These two come last, since each makes a copy of what has been loaded, as it
- * will be on the next plan.  The workspace's goes before its keys are loaded.
+ * Makes a copy of the workspace as it will be on the next plan.  So call it once
+ * all else of the workspace is loaded, but before its keys.
  */
 bool sg_load_next_plan(sg_loader_t *ld, json_t *object, sg_workspace_t *ws);
-bool sg_load_key_on_next_plan(sg_loader_t *ld, json_t *object, sg_key_t *key);
 
-/* Loads all fields but "sha256", which sg_load_digest() reads. */
-bool sg_load_key(sg_loader_t *ld, json_t *object,
-                 const sg_workspace_t *workspace, sg_key_t *key);
-bool sg_load_digest(sg_loader_t *ld, json_t *object, sg_digest_t *digest);
+/* For the fields that workspaces and keys have in common. */
+bool sg_load_rates(sg_loader_t *ld, json_t *object, const char *field,
+                   const sg_rates_t **result);
+bool sg_load_domain_lists(sg_loader_t *ld, json_t *object,
+                          const sg_domain_lists_t **result);
 
-/* Loads only the ceilings, of a key that has "monthly_credits". */
-bool sg_load_ceilings(sg_loader_t *ld, json_t *object,
-                      const sg_workspace_t *workspace, sg_ceilings_t *ceilings);
+/*
+ * Allocates "header" bytes, followed by "item" bytes for each element of the
+ * field.
+ */
+void *sg_load_list(sg_loader_t *ld, json_t *object, const char *field,
+                   size_t header, size_t item);
 
 /*
  * Copies the object into the arena as compact JSON, without "keys", "sha256"

@@ -1,6 +1,6 @@
 #include "store/accounts/sg_cache.h"
 
-#include "core/accounts/sg_loader.h"
+#include "core/accounts/sg_key_loader.h"
 #include "core/base/sg_assert.h"
 #include "store/sg_layout.h"
 #include "store/sg_node.h"
