@@ -1,5 +1,7 @@
 #include "core/limits/sg_tally.h"
 
+#include "core/limits/sg_diagnosis.h"
+
 #include <math.h>
 
 
@@ -49,6 +51,34 @@ sg_tally_merge(sg_tally_t *tally, uint64_t number, uint64_t count)
 }
 
 
+uint64_t
+sg_tally_ok(const sg_tally_t *tally)
+{
+    return sg_count_without(tally->count[SG_TALLY_SCRAPES],
+                            tally->count[SG_TALLY_FAILED]);
+}
+
+
+uint64_t
+sg_tally_refused(const sg_tally_t *tally)
+{
+    const uint64_t *count = tally->count;
+
+    return count[SG_TALLY_OVER_RATE] + count[SG_TALLY_OVER_CONCURRENCY]
+           + count[SG_TALLY_OVER_CREDITS] + count[SG_TALLY_OTHER_REFUSED];
+}
+
+
+uint64_t
+sg_tally_failed(const sg_tally_t *tally)
+{
+    const uint64_t *count = tally->count;
+
+    return count[SG_TALLY_FAILED] + count[SG_TALLY_GAVE_UP]
+           + count[SG_TALLY_LEFT];
+}
+
+
 static double
 sg_tally_p95(const uint64_t *buckets)
 {
@@ -68,27 +98,6 @@ sg_tally_p95(const uint64_t *buckets)
     }
 
     return NAN;
-}
-
-
-/* Names a cause of slowness if it affects more than one request in twenty. */
-static const char *
-sg_tally_diagnosis(const uint64_t *count)
-{
-    uint64_t throttled = count[SG_TALLY_OVER_RATE]
-                         + count[SG_TALLY_OVER_CONCURRENCY];
-    uint64_t all = count[SG_TALLY_SCRAPES] + count[SG_TALLY_OVER_CREDITS]
-                   + throttled;
-
-    if (throttled * 20 > all) {
-        return "throttled";
-    }
-
-    if ((count[SG_TALLY_QUEUED] + count[SG_TALLY_GAVE_UP]) * 20 > all) {
-        return "queued";
-    }
-
-    return all ? "unhindered" : "idle";
 }
 
 
@@ -113,7 +122,7 @@ sg_tally_summary(const sg_tally_t *tally, int64_t slots, uint64_t now)
     s.queue_p95 = sg_tally_p95(count + SG_TALLY_QUEUE);
     s.max_rate = (double) slots * 1000 / width / (s.mean < 1 ? 1 : s.mean);
     s.slots_needed = ceil(s.load * width * (s.p95 < 1 ? 1 : s.p95) / 1000);
-    s.diagnosis = sg_tally_diagnosis(count);
+    s.diagnosis = sg_tally_diagnosis(tally);
 
     return s;
 }

@@ -2,7 +2,8 @@
  * A usage tally counts a workspace's requests over some time.  It is an array
  * of counts, so the tallies of workers, nodes and minutes can be added.  Redis
  * stores each count by its index: never renumber one, and give a new one an
- * unused index below SG_TALLY_BACKEND.
+ * unused index.  Gates of 0.1.0 write only those up to SG_TALLY_EXTRA_SLOTS and
+ * the two histograms of times, so every total is derived from these.
  *
  * Times go into two histograms, with eight buckets for each doubling, so a
  * percentile is off by 6.25% at most.
@@ -27,7 +28,9 @@
 #include "core/base/sg_str.h"
 
 
-#define SG_TALLY_BUCKETS 176 /* up to 2^24 ms */
+#define SG_TALLY_BUCKETS      176 /* up to 2^24 ms */
+#define SG_TALLY_SLOT_BUCKETS 112 /* up to 2^16 slots */
+#define SG_TALLY_CAUSES_MAX   32
 
 
 typedef enum {
@@ -45,7 +48,29 @@ typedef enum {
     SG_TALLY_EXTRA_SLOTS, /* that scrapes took beyond their first */
     SG_TALLY_BACKEND = 16,
     SG_TALLY_QUEUE = SG_TALLY_BACKEND + SG_TALLY_BUCKETS,
-    SG_TALLY_SIZE = SG_TALLY_QUEUE + SG_TALLY_BUCKETS
+
+    SG_TALLY_CREDITS = SG_TALLY_QUEUE + SG_TALLY_BUCKETS, /* charged */
+    SG_TALLY_FAILED,        /* scrapes whose outcome was not ok */
+    SG_TALLY_OTHER_REFUSED, /* for anything but rate, slots or credits */
+    SG_TALLY_LEFT,          /* before it was admitted, and not in the queue */
+    SG_TALLY_INPUTS,        /* requests that were inputs of batches */
+    SG_TALLY_INPUT_SCRAPES, /* those of them that were scraped */
+    SG_TALLY_QUEUED_TWICE,  /* it was queued, and has another cause too */
+    SG_TALLY_BATCH_QUEUED,  /* of those queued or given up: behind a batch */
+    SG_TALLY_BATCH_REFUSED, /* of those over concurrency: likewise */
+
+    /* These are counted when a request asks for a slot; see sg_sizing.h. */
+    SG_TALLY_HINDERED,       /* it found no free slot, and was no retry */
+    SG_TALLY_HINDERED_SLOTS, /* the sum of the slots in use that those found */
+    SG_TALLY_RETRIES,        /* of requests that were refused for a slot */
+    SG_TALLY_RETRY_MS,       /* that their clients waited before them */
+
+    /* By sg_cause_e, for the causes that no count above tells. */
+    SG_TALLY_CAUSES = SG_TALLY_CREDITS + 24,
+
+    /* A histogram of the slots in use, if over 1, once a scrape had its own. */
+    SG_TALLY_IN_USE = SG_TALLY_CAUSES + SG_TALLY_CAUSES_MAX,
+    SG_TALLY_SIZE = SG_TALLY_IN_USE + SG_TALLY_SLOT_BUCKETS
 } sg_tally_e;
 
 typedef struct {
@@ -77,6 +102,19 @@ void sg_tally_scrape(sg_tally_t *tally, uint64_t queue_ms, uint64_t backend_ms);
  * from a newer node, is ignored.
  */
 void sg_tally_merge(sg_tally_t *tally, uint64_t number, uint64_t count);
+
+/* Every request that has ended is one of these three. */
+uint64_t sg_tally_ok(const sg_tally_t *tally);
+uint64_t sg_tally_refused(const sg_tally_t *tally);
+uint64_t sg_tally_failed(const sg_tally_t *tally);
+
+#define sg_tally_requests(tally)                                               \
+    (sg_tally_ok(tally) + sg_tally_refused(tally) + sg_tally_failed(tally))
+
+#define sg_tally_credits(tally) ((tally)->count[SG_TALLY_CREDITS])
+
+/* A part may exceed its whole if a full table has dropped some counts. */
+#define sg_count_without(whole, part) ((whole) > (part) ? (whole) - (part) : 0)
 
 /* "now" is in ms since 1970. */
 sg_summary_t sg_tally_summary(const sg_tally_t *tally, int64_t slots,
