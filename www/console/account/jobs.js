@@ -1,0 +1,85 @@
+// A customer's batches, with their progress.
+
+import { encodePath, link } from "../lib/address.js";
+import { h } from "../lib/dom.js";
+import { count, moment, number } from "../lib/format.js";
+import { LIVE, load } from "../lib/resources.js";
+import { choices, chosen, selectFilter } from "../ui/fields.js";
+import { badge, card, meter, whenLoaded } from "../ui/parts.js";
+import { pager, table } from "../ui/table.js";
+import { jobActions } from "./job_actions.js";
+
+const PAGE = 25;
+const STATUSES = [["", "All"], ["running", "Running"], ["ready", "Ready"], ["failed", "Stopped"]];
+
+const locations = (account) => account.jobs.map((prefix) => [prefix, prefix]);
+
+// The address can choose only among the locations that the gate has named.
+function jobsUrl(account) {
+  return (path, query) => chosen("at", locations(account)) + encodePath(path, query);
+}
+
+function state({ status, waiting, stopped }) {
+  if (status === "running") {
+    return waiting ? badge("Waiting", "warn") : badge("Running", "active");
+  }
+  if (status === "ready") {
+    return badge("Ready", "good");
+  }
+  return stopped?.code === "CANCELLED" ? badge("Cancelled") : badge("Stopped", "bad");
+}
+
+function progress({ status, inputs, done, records, errors, waiting, stopped }) {
+  const reason = status === "running" ? waiting : stopped?.code !== "CANCELLED" && stopped;
+
+  return [
+    meter("Inputs done", done, inputs),
+    h("p.note", `${number(done)} of ${count(inputs, "input")}: ${count(records, "record")}`
+      + (errors ? `, ${count(errors, "error")}` : "")),
+    reason && h("p.note", reason.message),
+  ];
+}
+
+export function jobsTable(account, jobs) {
+  const hasHistory = account.plan?.data?.history;
+  const cost = (job) => (hasHistory && job.cost > 0
+    ? h("a", { href: link([...account.base, "requests", job.snapshot_id]) }, number(job.cost))
+    : number(job.cost));
+
+  return table(jobs, {
+    key: (job) => job.snapshot_id,
+    none: "There are no such jobs.",
+    columns: [
+      ["Job", (job) => [
+        h("span.code", job.snapshot_id), h("p.note", `${job.dataset_id}, ${moment(job.created)}`),
+      ]],
+      ["State", state],
+      ["Progress", progress, "wide"],
+      ["Credits", cost, "number"],
+      account.jobs.length > 0 && ["Actions", (job) => jobActions(jobsUrl(account), job), "actions"],
+    ],
+  });
+}
+
+// The routes for batches count toward the key's own rate, which its scrapes need.  So the list is
+// read again only when a job has begun or ended, and the progress comes from the usage.
+export function jobsView(account, { cursor }) {
+  const { running, active = [] } = load(account.usageUrl, { every: LIVE }).data.jobs;
+  const url = jobsUrl(account)(["snapshots"], {
+    status: chosen("status", STATUSES), cursor, limit: PAGE,
+  });
+  const page = load(url, { version: [running, ...active.map((job) => job.snapshot_id)].join() });
+  const latest = (job) => active.find((one) => one.snapshot_id === job.snapshot_id) ?? job;
+
+  return [
+    h("div.toolbar",
+      choices("State", "status", STATUSES),
+      account.jobs.length > 1 && selectFilter("Location", "at", locations(account))),
+    card("Batches", {
+      note: running > active.length
+        && `The progress of the newest ${active.length} is live. Use Refresh for the others.`,
+    }, whenLoaded(page, ({ snapshots, next }) => [
+      jobsTable(account, snapshots.map(latest)), pager(next),
+    ])),
+  ];
+}

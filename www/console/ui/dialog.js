@@ -1,0 +1,114 @@
+// Dialogs.  The browser's own <dialog> keeps the focus inside, closes on Escape, and gives the
+// focus back.
+
+import { h, render } from "../lib/dom.js";
+import { refreshAll } from "../lib/resources.js";
+import { explain } from "./errors.js";
+import { notify } from "./notices.js";
+import { button } from "./parts.js";
+
+let opened = 0;
+
+// Gives the dialog, and a function that draws it again.
+function open(title, describe) {
+  const dialog = document.createElement("dialog");
+  const id = `dialog-${++opened}`;
+  const draw = () => render(dialog, [h("h2", { id }, title), describe()]);
+
+  dialog.setAttribute("aria-labelledby", id);
+  dialog.addEventListener("close", () => dialog.remove());
+  document.body.append(dialog);
+  draw();
+  dialog.showModal();
+  return [dialog, draw];
+}
+
+export function closeDialogs() {
+  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+}
+
+function explainFailure(error, isChange) {
+  const mayBeDone = isChange && (error.status === 0 || error.status >= 500);
+
+  return explain(error) + (mayBeDone ? " The change may have been made all the same." : "");
+}
+
+/**
+ * Asks before an action.  If that fails, the dialog stays open with the reason.
+ *
+ *   title, text, fields   what it shows; the fields are from ui/fields.js
+ *   confirm               the label of the button that acts
+ *   isDangerous           makes that button red
+ *   isChange              false if the action only reads
+ *   run(values, signal)   acts, and may give a text that says what was done.  The signal is
+ *                         aborted when the dialog is closed
+ *   after()               is called once the action has succeeded and the dialog is closed
+ */
+export function ask({ title, text, fields, confirm, isDangerous, isChange = true, run, after }) {
+  const closing = new AbortController();
+  let isRunning = false;
+  let failure = null;
+
+  async function submit(event) {
+    event.preventDefault();
+    if (isRunning) {
+      return;
+    }
+
+    const values = [...new FormData(event.target)].map(([name, value]) => [name, value.trim()]);
+
+    [isRunning, failure] = [true, null];
+    draw();
+
+    try {
+      const done = await run(Object.fromEntries(values), closing.signal);
+
+      dialog.close();
+      done && notify(done);
+      after?.();
+    } catch (error) {
+      [isRunning, failure] = [false, explainFailure(error, isChange)];
+
+      // Closing a dialog ends a download, but a change goes on, and its failure must be seen.
+      if (dialog.open) {
+        draw();
+      } else if (isChange) {
+        notify(failure, "bad");
+      }
+    }
+
+    if (isChange) {
+      refreshAll();
+    }
+  }
+
+  // Cancel comes first.  So in a dialog without fields it has the focus, and Enter does no harm.
+  const [dialog, draw] = open(title, () => h("form", { onsubmit: submit },
+    text && h("p", text),
+    fields,
+    failure && h("p.failure", { role: "alert" }, failure),
+    h("div.buttons",
+      button("Close", () => dialog.close()),
+      h("button", { class: isDangerous ? "danger" : "primary", "aria-busy": String(isRunning) },
+        confirm))));
+
+  dialog.addEventListener("close", () => closing.abort());
+}
+
+/** Shows a secret that cannot be looked up again. */
+export function showSecret(title, text, secret) {
+  const copy = (event) => navigator.clipboard.writeText(secret).then(
+    () => (event.target.textContent = "Copied"),
+    () => dialog.querySelector("textarea").select(),
+  );
+
+  // Browsers have a clipboard only for pages that came over TLS or from loopback.
+  const [dialog] = open(title, () => h("div.stack",
+    h("p", text),
+    h("textarea.secret", {
+      readonly: true, value: secret, "aria-label": title, onfocus: ({ target }) => target.select(),
+    }),
+    h("div.buttons",
+      navigator.clipboard && button("Copy", copy),
+      button("Done", () => dialog.close(), { class: "primary" }))));
+}
