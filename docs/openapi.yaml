@@ -128,6 +128,21 @@ paths:
         "200": {$ref: "#/components/responses/Usage"}
         default: *error
 
+  /workspaces/{id}/plan:
+    parameters: [*id]
+    get:
+      summary: The workspace's plan, with what each scrape route of every server costs
+      parameters:
+        - name: route
+          in: query
+          description: A path, such as a request's `route`. Only the routes that it leads to are listed
+          schema: {type: string}
+      responses:
+        "200":
+          description: The plan
+          content: {application/json: {schema: {$ref: "#/components/schemas/PricedPlan"}}}
+        default: *error
+
   /workspaces/{id}/credits:
     parameters: [*id]
     get:
@@ -496,6 +511,17 @@ paths:
     delete:
       summary: Lift the limit that was set. 404 if there is none, or 409 if only the configuration has one
       responses: {"204": *done, default: *error}
+
+  /console/{file}:
+    get:
+      summary: A file of the status page
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string, pattern: "^([a-z0-9_-]+/)?[a-z0-9_-]+\\.(js|css|svg)$"}}
+      responses:
+        "200": {description: The file, content: {text/javascript: {}, text/css: {}, image/svg+xml: {}}}
+        "304": {description: It has not changed}
+        default: *error
 
 components:
   securitySchemes:
@@ -926,7 +952,20 @@ components:
         workspace_rate: *rates
         rate: *rates
         max_batch_size: *count
-        jobs: {type: object, required: [limit, running], properties: {limit: *count, running: *count}}
+        jobs:
+          type: object
+          required: [limit, running, active]
+          properties:
+            limit: *count
+            running: *count
+            active: {type: array, maxItems: 10, items: {$ref: "#/components/schemas/ActiveJob"}}
+        links:
+          description: The server's other locations for customers; not in the admin API
+          type: object
+          required: [account, jobs]
+          properties:
+            account: {type: [string, "null"]}
+            jobs: {type: array, items: {type: string}}
         storage: {type: object, required: [limit, used], properties: {limit: *optional, used: *count}}
         concurrency: {type: object, required: [limit, in_use], properties: {limit: *count, in_use: *count}}
         credits: {oneOf: [{$ref: "#/components/schemas/Credits"}, {type: "null"}]}
@@ -957,6 +996,72 @@ components:
             max_requests_per_second: {type: [number, "null"]}
             slots_needed_at_p95: *optional
         diagnosis: {enum: [idle, unhindered, queued, throttled, out_of_credits]}
+
+    ActiveJob:
+      oneOf:
+        - description: A batch, with all fields of its progress
+          type: object
+          required: [type, snapshot_id, dataset_id, status, inputs, done, records, errors, cost, created]
+          patternProperties: {"^type$": {const: batch}}
+        - description: A job that the backend runs
+          type: object
+          required: [type, id, status, created, slots, reserved]
+          properties:
+            type: {const: backend}
+            id: {type: [string, "null"]}
+            status: {type: string}
+            created: *time
+            slots: *count
+            reserved: *optional
+
+    PricedPlan:
+      type: object
+      required: [workspace, plan, limits, key, editable, history, routes]
+      properties:
+        workspace: {type: string}
+        plan: {type: string}
+        limits: {$ref: "#/components/schemas/Limits"}
+        key:
+          description: The caller's key; null in the admin API
+          type: [object, "null"]
+          required: [id, manage, restricted, scopes, expires, rate, allow_domains, deny_domains]
+          properties:
+            id: {type: string}
+            manage: {type: boolean}
+            restricted: {type: boolean}
+            scopes: &any_texts {type: [array, "null"], items: {type: string}}
+            expires: {type: [string, "null"]}
+            rate: *rates
+            allow_domains: *any_texts
+            deny_domains: *any_texts
+        editable: {type: boolean}
+        history: {type: boolean}
+        routes: {type: array, items: {$ref: "#/components/schemas/PricedRoute"}}
+
+    PricedRoute:
+      description: plan.md explains the fields
+      type: object
+      required: [route, match, paths, pattern, cost, rendered, rendered_if, cached, per, stated_by_backend,
+                 every_seconds, charge_on, by_outcome, job, scope, datasets, direct]
+      properties:
+        route: {type: string}
+        match: {enum: [exact, prefix, regex]}
+        paths: &route_texts {type: array, items: {type: string}}
+        pattern: {type: [string, "null"]}
+        cost: *optional
+        rendered: *optional
+        rendered_if: *route_texts
+        cached: *optional
+        per: *route_texts
+        stated_by_backend: {type: boolean}
+        every_seconds: {type: [number, "null"]}
+        charge_on: *route_texts
+        by_outcome: {type: boolean}
+        job: {type: boolean}
+        scope: {type: [string, "null"]}
+        datasets: *route_texts
+        direct: {type: boolean}
+        server: {type: string, description: "The first name of its server block; only in the admin API"}
 
     TargetOverride:
       type: object

@@ -1,6 +1,7 @@
 #include "api/sg_api_json.h"
 
 #include "core/base/sg_calendar.h"
+#include "jobs/sg_task.h"
 
 
 json_t *
@@ -98,4 +99,56 @@ json_t *
 sg_api_limit_json(int64_t limit)
 {
     return limit < 0 ? json_null() : json_integer(limit);
+}
+
+
+/* The fields that 0.1.0 lacks are left out unless they are set. */
+json_t *
+sg_api_limits_json(const sg_limits_t *limits)
+{
+    json_int_t overage = limits->overage_credits;
+
+    /* clang-format off */
+    return json_pack("{sI so so* so so* sI sI so}",
+        "concurrency", (json_int_t) limits->concurrency,
+        "rate", sg_api_rates_json(limits->rates),
+        "workspace_rate", sg_api_rates_json(limits->workspace_rates),
+        "monthly_credits", sg_api_limit_json(limits->monthly_credits),
+        "overage_credits", overage ? json_integer(overage) : NULL,
+        "max_batch_size", (json_int_t) limits->max_batch_size,
+        "running_jobs", (json_int_t) limits->running_jobs,
+        "storage_bytes", sg_api_limit_json(limits->storage_bytes));
+    /* clang-format on */
+}
+
+
+json_t *
+sg_api_progress_json(json_t *batch, bool no_runner)
+{
+    json_t *progress = sg_task_progress(batch);
+
+    if (no_runner && sg_task_get(batch, "finished") == NULL) {
+        (void) json_object_set_new(
+            progress, "waiting",
+            json_pack("{ss ss}", "code", "NO_RUNNER", "message",
+                      "No job runner is alive. The job goes on when one is."));
+    }
+
+    return progress;
+}
+
+
+json_t *
+sg_api_path_json(ngx_pool_t *pool, sg_str_t path)
+{
+    u_char *end, *text = ngx_pnalloc(pool, 3 * path.len + 1);
+
+    if (text == NULL) {
+        return NULL;
+    }
+
+    end = (u_char *) ngx_escape_uri(text, (u_char *) path.data, path.len,
+                                    NGX_ESCAPE_URI);
+
+    return json_stringn((char *) text, end - text);
 }

@@ -37,4 +37,12 @@ json_t *sg_api_ceilings_json(sg_api_t *api, const sg_ceilings_t *ceilings,
 /* Null for a negative limit, which stands for none. */
 json_t *sg_api_limit_json(int64_t limit);
 
+json_t *sg_api_limits_json(const sg_limits_t *limits);
+
+/* As sg_task_progress(), which cannot know that a batch waits for a runner. */
+json_t *sg_api_progress_json(json_t *batch, bool no_runner);
+
+/* A decoded path, escaped as in a URL. */
+json_t *sg_api_path_json(ngx_pool_t *pool, sg_str_t path);
+
 #endif

@@ -149,6 +149,8 @@ typedef struct {
     sg_conf_line_t  line;
 } sg_service_t;
 
+typedef struct sg_catalog_s sg_catalog_t;
+
 typedef struct {
     sg_conf_line_t  accounts_line;
     sg_conf_line_t  ban_line;
@@ -164,6 +166,8 @@ typedef struct {
 
     /* Of sg_digest_t: the tokens with which runners may sign job tickets. */
     ngx_array_t ticket_tokens;
+
+    sg_catalog_t *catalog;
 
     ngx_int_t request_id; /* the index of that variable */
 

@@ -7,6 +7,7 @@
 #include "api/jobs/sg_job_routes.h"
 #include "api/status/sg_status_routes.h"
 #include "conf/sg_browser_conf.h"
+#include "conf/sg_catalog.h"
 #include "conf/sg_check_conf.h"
 #include "conf/sg_cost_conf.h"
 #include "conf/sg_directive.h"
@@ -390,6 +391,10 @@ ngx_http_scrapegate_init(ngx_conf_t *cf)
         {
             return NGX_ERROR;
         }
+    }
+
+    if (sg_catalog_create(cf, gate) != NGX_OK) {
+        return NGX_ERROR;
     }
 
     return ngx_http_scrapegate_add_zones(cf, &gate->store);

@@ -3,6 +3,7 @@
 #include "api/account/sg_account_keys.h"
 #include "api/admin/sg_admin_key_list.h"
 #include "api/admin/sg_admin_keys.h"
+#include "api/admin/sg_admin_plan.h"
 #include "api/admin/sg_admin_registry.h"
 #include "api/admin/sg_admin_workspaces.h"
 #include "api/history/sg_change_list.h"
@@ -29,6 +30,9 @@
  * access phase.
  */
 static const sg_api_route_t sg_account_routes[] = {
+
+    { "GET", "plan", SG_ROLE_ANYONE, NULL,
+      { sg_api_require_caller, sg_admin_plan_show } },
 
     { "GET", "history", SG_ROLE_ANYONE, NULL,
       { SG_FIND_HISTORY, sg_history_page_begin, SG_HISTORY_PAGE } },

@@ -8,6 +8,7 @@
 #include "api/admin/sg_admin_leases.h"
 #include "api/admin/sg_admin_next_plan.h"
 #include "api/admin/sg_admin_penalties.h"
+#include "api/admin/sg_admin_plan.h"
 #include "api/admin/sg_admin_recover.h"
 #include "api/admin/sg_admin_rekey.h"
 #include "api/admin/sg_admin_target_list.h"
@@ -23,6 +24,7 @@
 #include "api/jobs/sg_webhook_secret.h"
 #include "api/sg_api_input.h"
 #include "api/sg_service.h"
+#include "api/status/sg_active_jobs.h"
 #include "api/status/sg_health.h"
 #include "api/status/sg_usage.h"
 
@@ -94,7 +96,10 @@ static const sg_api_route_t  sg_admin_routes[] = {
         sg_admin_registry_written } },
 
     { "GET", "workspaces/*/usage", SG_ROLE_ADMIN, NULL,
-      { SG_FIND_WORKSPACE, SG_USAGE } },
+      { SG_FIND_WORKSPACE, SG_ACTIVE_JOBS, SG_USAGE } },
+
+    { "GET", "workspaces/*/plan", SG_ROLE_ADMIN, NULL,
+      { SG_FIND_WORKSPACE, sg_admin_plan_show } },
 
     { "GET", "workspaces/*/credits", SG_ROLE_ADMIN, NULL,
       { SG_FIND_WORKSPACE, sg_admin_credits_require_metered,

@@ -5,26 +5,6 @@
 #include "store/history/sg_changes.h"
 
 
-/* The fields that 0.1.0 lacks are left out unless they are set. */
-static json_t *
-sg_limits_json(const sg_limits_t *limits)
-{
-    json_int_t overage = limits->overage_credits;
-
-    /* clang-format off */
-    return json_pack("{sI so so* so so* sI sI so}",
-        "concurrency", (json_int_t) limits->concurrency,
-        "rate", sg_api_rates_json(limits->rates),
-        "workspace_rate", sg_api_rates_json(limits->workspace_rates),
-        "monthly_credits", sg_api_limit_json(limits->monthly_credits),
-        "overage_credits", overage ? json_integer(overage) : NULL,
-        "max_batch_size", (json_int_t) limits->max_batch_size,
-        "running_jobs", (json_int_t) limits->running_jobs,
-        "storage_bytes", sg_api_limit_json(limits->storage_bytes));
-    /* clang-format on */
-}
-
-
 ngx_int_t
 sg_admin_plans_list(sg_api_t *api)
 {
@@ -35,7 +15,7 @@ sg_admin_plans_list(sg_api_t *api)
     for (i = 0; i < api->conf->accounts->nplans; i++) {
         plan = json_pack("{ss%}", "id", sg_packed(all[i].id));
 
-        (void) json_object_update_new(plan, sg_limits_json(&all[i].limits));
+        (void) json_object_update_new(plan, sg_api_limits_json(&all[i].limits));
 
         /*
          * The import of 0.1.0 refuses plans with a field that it does not know.
@@ -77,7 +57,7 @@ sg_workspace_json(sg_api_t *api, sg_str_t id, sg_str_t text, const char *source)
     sg_stored_plan_advance(fields);
 
     if (fields && sg_load_workspace(&loader, id, fields, &workspace)) {
-        limits = sg_limits_json(&workspace.limits);
+        limits = sg_api_limits_json(&workspace.limits);
     }
 
     shown = json_pack("{ss% ss}", "id", sg_packed(id), "source", source);

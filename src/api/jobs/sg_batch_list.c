@@ -1,6 +1,7 @@
 #include "api/jobs/sg_batch_list.h"
 
 #include "api/jobs/sg_batches.h"
+#include "api/sg_api_json.h"
 #include "api/sg_reply.h"
 #include "store/jobs/sg_tasks.h"
 
@@ -113,7 +114,7 @@ sg_batch_list_add(sg_api_t *api, json_t *batch)
         return true;
     }
 
-    return json_array_append_new(items, sg_jobs_progress_json(batch, no_runner))
+    return json_array_append_new(items, sg_api_progress_json(batch, no_runner))
                == 0
            && (json_array_size(items) < api->limit
                || json_object_set(api->answer, "next", sg_task_get(batch, "id"))

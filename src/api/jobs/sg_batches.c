@@ -2,6 +2,7 @@
 
 #include "api/jobs/sg_batch_options.h"
 #include "api/jobs/sg_quota.h"
+#include "api/sg_api_json.h"
 #include "api/sg_reply.h"
 #include "store/jobs/sg_tasks.h"
 
@@ -128,28 +129,11 @@ sg_jobs_batch_require_finished(sg_api_t *api)
 }
 
 
-json_t *
-sg_jobs_progress_json(json_t *batch, bool no_runner)
-{
-    json_t *progress = sg_task_progress(batch);
-
-    if (no_runner && sg_task_get(batch, "finished") == NULL) {
-        (void) json_object_set_new(
-            progress, "waiting",
-            json_pack("{ss ss}", "code", "NO_RUNNER", "message",
-                      "No job runner is alive. The job goes on when one is."));
-    }
-
-    return progress;
-}
-
-
 ngx_int_t
 sg_jobs_batch_progress(sg_api_t *api)
 {
-    return sg_api_reply(
-        api, NGX_HTTP_OK,
-        sg_jobs_progress_json(api->task, sg_api_number(api, 2)));
+    return sg_api_reply(api, NGX_HTTP_OK,
+                        sg_api_progress_json(api->task, sg_api_number(api, 2)));
 }
 
 

@@ -30,9 +30,6 @@ ngx_int_t sg_jobs_delivery_found(sg_api_t *api);
 /* Clients see a batch from when it is started until it is deleted. */
 bool sg_jobs_batch_is_visible(json_t *batch);
 
-/* As sg_task_progress(), which cannot know that a batch waits for a runner. */
-json_t *sg_jobs_progress_json(json_t *batch, bool no_runner);
-
 /* Answers 202 with the batch's id, in place of its records. */
 ngx_int_t sg_jobs_reply_accepted(sg_api_t *api, const char *status,
                                  const char *message);

@@ -2,9 +2,11 @@
 
 #include "api/sg_api_input.h"
 #include "api/sg_service.h"
+#include "api/status/sg_active_jobs.h"
 #include "api/status/sg_job_metrics.h"
 #include "api/status/sg_prometheus.h"
 #include "api/status/sg_usage.h"
+#include "api/status/sg_usage_links.h"
 
 
 /* clang-format off */
@@ -12,7 +14,8 @@
 static const sg_api_route_t sg_usage_routes[] = {
     { "GET", "", SG_ROLE_ANYONE, NULL,
       { sg_api_require_caller, sg_status_usage_key_rate,
-        sg_status_usage_key_credits, SG_USAGE } },
+        sg_status_usage_key_credits, sg_usage_links, SG_ACTIVE_JOBS,
+        SG_USAGE } },
 };
 
 static const sg_api_route_t sg_metrics_routes[] = {

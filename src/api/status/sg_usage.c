@@ -75,7 +75,8 @@ sg_status_usage_begin(sg_api_t *api)
                       (json_int_t) ws->limits.running_jobs, "running", 0);
 
     (void) json_object_update_new(usage, sg_usage_subscription(ws));
-    (void) json_object_update_new(usage, api->answer);
+    (void) json_object_update_recursive(usage, api->answer);
+    json_decref(api->answer);
     api->answer = usage;
 
     if (!api->conf->jobs) {

@@ -227,6 +227,14 @@ sg_scopes_contain(const sg_scopes_t *scopes, sg_str_t scope)
 }
 
 
+bool
+sg_key_has_scope(const sg_key_t *key, sg_str_t scope)
+{
+    return scope.len == 0 || key->scopes == NULL
+           || sg_scopes_contain(key->scopes, scope);
+}
+
+
 sg_code_e
 sg_key_authorize(const sg_key_t *key, const sg_address_t *address,
                  sg_str_t scope)
@@ -239,7 +247,7 @@ sg_key_authorize(const sg_key_t *key, const sg_address_t *address,
         return SG_WORKSPACE_SUSPENDED;
     }
 
-    if (scope.len && key->scopes && !sg_scopes_contain(key->scopes, scope)) {
+    if (!sg_key_has_scope(key, scope)) {
         return SG_SCOPE_MISSING;
     }
 

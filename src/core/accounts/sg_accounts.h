@@ -185,6 +185,9 @@ bool sg_key_valid(const sg_key_t *key, int64_t now);
 
 bool sg_scopes_contain(const sg_scopes_t *scopes, sg_str_t scope);
 
+/* Every key has the empty scope. */
+bool sg_key_has_scope(const sg_key_t *key, sg_str_t scope);
+
 /*
  * Checks a verified key's allowed addresses, its workspace's suspension and its
  * scopes.  A NULL address or an empty scope skips that check.

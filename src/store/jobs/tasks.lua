@@ -198,6 +198,25 @@ function operations.list(workspace, before, limit)
     return reply
 end
 
+-- Reply: 1 if no runner is alive, else 0; then at most that many of the
+-- workspace's unfinished batches, and of its backend's jobs, each newest first.
+function operations.running(workspace, batches, watches)
+    local group = workspace .. ' ' .. SG_RUNNING_JOBS_GROUP .. ' '
+    local reply = { SG_TASKS_DONE, 1 - call('EXISTS', alive) }
+
+    local function add(id_prefix, limit)
+        for _, member in ipairs(call('ZREVRANGEBYLEX', index, '(' .. group .. id_prefix .. '~',
+                                     '[' .. group .. id_prefix, 'LIMIT', 0, limit)) do
+            reply[#reply + 1] = call('HGET', tasks, last_word(member)) or nil
+        end
+    end
+
+    add('s_', batches)
+    add(SG_JOB_LEASE_PREFIX, watches)
+
+    return reply
+end
+
 -- Stores the workspace's webhook secret, if it has none or "replace" is '1'.
 -- Reply: the secret that is now in force.
 function operations.secret(workspace, secret, replace)
