@@ -105,7 +105,7 @@ install: all
 	install -D -m 644 -t "$(DESTDIR)$(MODULEDIR)" $(MODULES)
 	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/scrapegate
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" docs/scrapegate.1
-	install -D -m 644 -t "$(DESTDIR)$(DATADIR)" www/index.html
+	find www -type f -printf '%P\0' | xargs -0 -I {} install -D -m 644 www/{} "$(DESTDIR)$(DATADIR)/{}"
 	find conf -type f -exec install -D -m 644 {} "$(DESTDIR)$(DATADIR)/{}" \;
 	find README.md LICENSE docs -type f -exec install -D -m 644 {} "$(DESTDIR)$(DOCDIR)/{}" \;
 

@@ -198,7 +198,7 @@ def test_unknown_routes_and_methods(admin):
     assert admin.get("/workspaces/new").status == 200
 
 
-def test_every_route_but_health_needs_the_token(start_operated):
+def test_every_route_but_health_and_the_page_needs_the_token(start_operated):
     gate = start_operated(
         server="location /a/ { scrapegate_admin token_file=admin.token"
         " runner_token_file=runner.token; }"
@@ -214,7 +214,7 @@ def test_every_route_but_health_needs_the_token(start_operated):
                 Admin(gate, token, "/a").call(method.upper(), path).status for token in wrong
             }
             runner = Admin(gate, TOKENS["runner"], "/a").call(method.upper(), path).status
-            assert statuses == ({200} if path == "/health" else {401})
+            assert statuses == {{"/health": 200, "/console/{file}": 404}.get(path, 401)}
             assert (runner == 403) == (not re.search(r"^/health|/leases|^/work\b", path))
             refusals += 5 * (statuses == {401}) + (runner == 403)
 

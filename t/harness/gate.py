@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from .client import Http1, Http2, connect
-from .system import BUILD, PATIENCE, certify, free_port, kill_group, spawn, wait_for
+from .system import BUILD, PATIENCE, ROOT, certify, free_port, kill_group, spawn, wait_for
 
 NGINX = os.environ.get("SCRAPEGATE_NGINX", "/usr/sbin/nginx")
 # Empty if nginx has its stream module built in.
@@ -141,6 +141,7 @@ class Gate:
             "scrapers": "",
             "stream": "",
             "debug": DEBUG,
+            "www": ROOT / "www",
             **dict.fromkeys(("main", "redis", "http", "server", "location", "upstream"), ""),
         }
         self.configure(**settings)
@@ -151,12 +152,16 @@ class Gate:
         `registry` has the options of scrapegate_accounts, and `build` is the module's directory.
         `upstream` goes into the upstream block, and `scrapers` replaces it.
         `stream` goes into a stream block, and has the stream modules loaded.
+        `www` has the page's files, for a `server` that includes conf/operating.conf.
         """
         self.settings.update(settings)
         given = self.settings
         if (data := given["accounts"]) is not None:
             text = data if isinstance(data, bytes) else json.dumps(data).encode()
             (self.directory / "accounts.json").write_bytes(text)
+        page = self.directory / "scrapegate"
+        if f"{ROOT}/conf/operating.conf" in given["server"] and not page.is_symlink():
+            page.symlink_to(given["www"])
         root = "location / {{ scrapegate {mode}; {location} proxy_pass http://scrapers; }}"
         scrapers = "upstream scrapers {{ server 127.0.0.1:{backend}; {upstream} }}"
         accounts_directive = f"scrapegate_accounts accounts.json {given['registry']};"

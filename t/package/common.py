@@ -4,12 +4,13 @@ import contextlib
 import json
 import subprocess
 import uuid
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from harness.client import Http1, connect
 from harness.egress import PRIVATE, Proxy, Target, echo
 from harness.gate import KEY, accounts
-from harness.system import BUILD, listening, wait_for
+from harness.system import BUILD, ROOT, listening, wait_for
 
 FETCHED = BUILD / "fetched"
 ACCOUNTS = json.dumps(accounts())
@@ -79,3 +80,12 @@ def check_batch(port, key, url="https://a.test/"):
     records = get(port, "/datasets/v3/scrape", key, json.dumps([{"url": url}] * 3).encode()).json
 
     assert [record["input"] for record in records] == [{"url": url}] * 3
+
+
+def check_page(port):
+    """Every file of the status page is served, also where the released operating.conf has it."""
+    console = files(ROOT / "www/console")
+    assert get(port, "/scrapegate/", key=None).body == console.pop(Path("index.html"))
+    for name, content in console.items():
+        assert get(port, f"/scrapegate/console/{name}", key=None).body == content
+        assert get(port, f"/scrapegate/admin/console/{name}", key=None).body == content

@@ -4,7 +4,16 @@ import re
 import shutil
 
 import pytest
-from common import FETCHED, attempt, check_batch, check_egress, check_main_job, files, get, run
+from common import (
+    FETCHED,
+    attempt,
+    check_batch,
+    check_egress,
+    check_main_job,
+    check_page,
+    files,
+    run,
+)
 
 from harness.dns import Dns
 from harness.gate import TOKENS
@@ -94,6 +103,7 @@ def test_the_unit_runs_jobs(root, scraper, redis, request):
 def test_from_installation_to_removal(root, backend):
     install(root)
     assert files(root / "usr/share/nginx/scrapegate/conf") == files(ROOT / "conf")
+    assert files(ROOT / "www").items() <= files(root / "usr/share/nginx/scrapegate").items()
     assert files(root / "usr/share/doc" / PACKAGE / "docs") == files(ROOT / "docs")
     assert (root / "usr/share/man/man1/scrapegate.1.gz").is_file()
     assert not list(root.glob("usr/lib/nginx/modules/*stream*")), "the gate needs no stream module"
@@ -103,7 +113,7 @@ def test_from_installation_to_removal(root, backend):
     nginx = spawn("chroot", root, "/usr/sbin/nginx", "-g", "daemon off;")
     try:
         check_main_job(port, backend, key)
-        assert get(port, "/scrapegate/", key=None).body == (ROOT / "www/index.html").read_bytes()
+        check_page(port)
     finally:
         kill_group(nginx)
 

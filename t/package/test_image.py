@@ -10,7 +10,17 @@ import sys
 from urllib.parse import unquote
 
 import pytest
-from common import ACCOUNTS, FETCHED, attempt, check_batch, check_egress, check_main_job, get, run
+from common import (
+    ACCOUNTS,
+    FETCHED,
+    attempt,
+    check_batch,
+    check_egress,
+    check_main_job,
+    check_page,
+    get,
+    run,
+)
 from images import Container, Store
 
 from harness.dns import Dns
@@ -142,7 +152,7 @@ def test_one_token_does_not_open_the_other_service(new):
 
     assert b"scrapegate_slots_in_use" in get(port, "/scrapegate/metrics", TOKENS["metrics"]).body
     assert get(port, "/scrapegate/admin/workspaces", TOKENS["metrics"]).status == 401
-    assert get(port, "/scrapegate/", key=None).body == (ROOT / "www/index.html").read_bytes()
+    check_page(port)
 
 
 def test_mounted_files_and_a_reload(new):

@@ -1,5 +1,6 @@
 #include "api/admin/sg_admin_routes.h"
 
+#include "api/admin/sg_admin_console.h"
 #include "api/admin/sg_admin_credits.h"
 #include "api/admin/sg_admin_delete.h"
 #include "api/admin/sg_admin_history.h"
@@ -211,6 +212,9 @@ static const sg_api_route_t  sg_admin_routes[] = {
     { "DELETE", "targets/?", SG_ROLE_ADMIN, "lifted the limit of a target",
       { sg_api_require_no_fields, SG_FETCH_OVERRIDES, sg_admin_override_lift,
         sg_admin_override_changed } },
+
+    { "GET", "console/?", SG_ROLE_ANYONE, NULL,
+      { sg_admin_console_file } },
 };
 
 /* clang-format on */
