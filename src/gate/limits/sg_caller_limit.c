@@ -5,6 +5,22 @@
 #include "os/sg_clock.h"
 
 
+/*
+ * Whether the request only reads usage, the account or a job.  An open page
+ * repeats such requests by itself, so they must not get its address blocked.
+ */
+static bool
+sg_request_only_looks(sg_request_t *req)
+{
+    sg_route_conf_t *route = req->route;
+
+    return (req->r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD))
+           && route->mode != SG_MODE_ON
+           && (route->service
+               || (sg_route_names_job(route) && !route->cancels_job));
+}
+
+
 static sg_charged_windows_t
 sg_windows_of(const sg_claim_t *claim)
 {
@@ -136,6 +152,36 @@ sg_caller_limit_set_rates(sg_request_t *req, sg_claim_t *claim)
 }
 
 
+/*
+ * A page goes on asking with a key that has ended, or that cannot be looked up
+ * while Redis is away.  The same key again is no further guess.
+ */
+static bool
+sg_caller_limit_is_guess(sg_request_t *req, const sg_claim_t *claim)
+{
+    return claim->lockable && req->key_unknown && !req->counted_for_lockout
+           && !(sg_request_only_looks(req)
+                && sg_blocks_key_is_noted(claim->network, &req->digest));
+}
+
+
+/*
+ * A key that a block has refused was not counted.  If it were noted, a guesser
+ * could prepare any number of free guesses while it is locked out.
+ */
+static void
+sg_caller_limit_note_key(sg_request_t *req, const sg_admission_t *admission)
+{
+    if (admission->claim.lockable && req->key_unknown
+        && sg_request_only_looks(req)
+        && (admission->verdict.code == SG_PASSED
+            || admission->verdict.quota.limit))
+    {
+        sg_blocks_note_key(admission->claim.network, &req->digest);
+    }
+}
+
+
 static ngx_int_t
 sg_caller_limit_claim(sg_request_t *req, sg_claim_t *claim)
 {
@@ -147,7 +193,7 @@ sg_caller_limit_claim(sg_request_t *req, sg_claim_t *claim)
         claim->key = req->key;
     }
 
-    if (claim->lockable && req->key_unknown && !req->counted_for_lockout) {
+    if (sg_caller_limit_is_guess(req, claim)) {
         req->counted_for_lockout = 1;
         claim->offence = SG_BLOCK_LOCKOUT;
 
@@ -204,6 +250,8 @@ sg_caller_limit_judge(sg_request_claim_t *claim, sg_code_e *code)
         return NGX_ERROR;
     }
 
+    sg_caller_limit_note_key(req, &claim->admission);
+
     /* A caller with a bad key is told so, even if the store is unavailable. */
 
     if (verdict->code == SG_GATE_UNAVAILABLE && req->identity != SG_PASSED) {
@@ -233,7 +281,9 @@ sg_caller_admission(sg_request_t *req)
 static bool
 sg_ban_limit_applies(sg_request_t *req)
 {
-    if (!req->bannable || !sg_request_is_verified(req)) {
+    if (!req->bannable || !sg_request_is_verified(req)
+        || sg_request_only_looks(req))
+    {
         return false;
     }
 

@@ -116,6 +116,43 @@ sg_blocks_offend(sg_block_e kind, sg_network_t network, uint64_t now)
 }
 
 
+static sg_name_t
+sg_noted_key_name(sg_network_t network, const sg_digest_t *key)
+{
+    sg_name_t name = { .who = network };
+
+    ngx_memcpy(&name.what, key->byte, sizeof(name.what));
+
+    return name;
+}
+
+
+/* With a count of 0, a note is the first thing that a full table drops. */
+void
+sg_blocks_note_key(sg_network_t network, const sg_digest_t *key)
+{
+    uint64_t    now = sg_zone_lock_now(sg_node.zone);
+    sg_window_t note = { 0, now + sg_node.conf->lockout.rate.length };
+
+    (void) sg_table_put(&sg_node.zone->addresses,
+                        sg_noted_key_name(network, key), note, now);
+    sg_zone_unlock(sg_node.zone);
+}
+
+
+bool
+sg_blocks_key_is_noted(sg_network_t network, const sg_digest_t *key)
+{
+    uint64_t    now = sg_zone_lock_now(sg_node.zone);
+    sg_window_t note = sg_table_get(&sg_node.zone->addresses,
+                                    sg_noted_key_name(network, key), now);
+
+    sg_zone_unlock(sg_node.zone);
+
+    return note.expires != 0;
+}
+
+
 static void
 sg_blocks_add_feed_keys(sg_command_t *cmd)
 {

@@ -41,6 +41,13 @@ void     sg_blocks_set(sg_block_e kind, sg_network_t network, uint64_t left,
 uint64_t sg_blocks_offend(sg_block_e kind, sg_network_t network, uint64_t now);
 
 /*
+ * This node remembers that a key from an address has been counted toward its
+ * lockout, until the key has not been noted again for one window.
+ */
+void sg_blocks_note_key(sg_network_t network, const sg_digest_t *key);
+bool sg_blocks_key_is_noted(sg_network_t network, const sg_digest_t *key);
+
+/*
  * These add the keys of admit_address.lua, and a block's name as an argument.
  */
 void sg_blocks_add_keys(sg_command_t *cmd);
