@@ -214,8 +214,8 @@ def test_every_route_but_health_and_the_page_needs_the_token(start_operated):
                 Admin(gate, token, "/a").call(method.upper(), path).status for token in wrong
             }
             runner = Admin(gate, TOKENS["runner"], "/a").call(method.upper(), path).status
-            assert statuses == {{"/health": 200, "/console/{file}": 404}.get(path, 401)}
-            assert (runner == 403) == (not re.search(r"^/health|/leases|^/work\b", path))
+            assert statuses == {{"/health": 200, "/console/acme": 404}.get(path, 401)}
+            assert (runner == 403) == (not re.search(r"^/health|^/console|/leases|^/work\b", path))
             refusals += 5 * (statuses == {401}) + (runner == 403)
 
     assert len(re.findall(REFUSED, gate.log())) == refusals
