@@ -5,6 +5,10 @@
 
 #if (NGX_SSL)
 
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+
 #define SG_TLS_CHAIN_DEPTH 8
 
 
