@@ -27,6 +27,19 @@ paths:
         "200": {$ref: "#/components/responses/Plans"}
         default: &error {$ref: "#/components/responses/Error"}
 
+  /activity:
+    get:
+      summary: Workspaces with their requests, trouble and credits
+      parameters:
+        - {name: sort, in: query, description: "The largest first, without those that have none; `id` lists all", schema: {enum: [trouble, requests, credits, id], default: trouble}}
+        - {name: over, in: query, description: "The last four to five minutes, or today in UTC", schema: {enum: [minutes, day], default: minutes}}
+        - {name: search, in: query, description: "A part of the id, in any letter case", schema: {type: string, maxLength: 64}}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {$ref: "#/components/responses/Activity"}
+        default: {$ref: "#/components/responses/Error"}
+
   /workspaces:
     get:
       summary: The workspaces of the file and of Redis, by id
@@ -661,6 +674,17 @@ components:
             properties:
               workspaces: {type: array, items: {$ref: "#/components/schemas/Workspace"}}
               next: *next
+    Activity:
+      description: A page
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [workspaces, total, next]
+            properties:
+              workspaces: {type: array, items: {$ref: "#/components/schemas/Activity"}}
+              total: {type: integer, description: "All workspaces that exist, whatever the query"}
+              next: *next
     Keys:
       description: A page
       content:
@@ -792,6 +816,23 @@ components:
         limits:
           description: What the plan and the fields come to; null if the file no longer has the plan
           oneOf: [{$ref: "#/components/schemas/Limits"}, {type: "null"}]
+
+    Activity:
+      type: object
+      required: [id, plan, source, suspended, expired, limits, requests, troubled, credits, diagnosis]
+      properties:
+        id: {$ref: "#/components/schemas/Id"}
+        plan: {$ref: "#/components/schemas/Id"}
+        source: {enum: [file, redis]}
+        suspended: {type: boolean}
+        expired: {type: boolean}
+        limits:
+          description: Null if the file no longer has the plan
+          oneOf: [{$ref: "#/components/schemas/Limits"}, {type: "null"}]
+        requests: {type: integer, minimum: 0, description: "Direct requests and inputs of batches that have ended, refused ones too"}
+        troubled: {type: integer, minimum: 0, description: Those of them that any cause befell}
+        credits: {type: integer, minimum: 0, description: Charged for them}
+        diagnosis: {type: string, description: "As in its usage, and so about the last minutes even with `over=day`"}
 
     KeyFields:
       type: object

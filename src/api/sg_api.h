@@ -44,11 +44,12 @@
 #define SG_API_MAX_CALLS 4 /* of sg_api_call(), one inside the other */
 
 
-typedef struct sg_api_s          sg_api_t;
-typedef struct sg_batch_list_s   sg_batch_list_t;
-typedef struct sg_history_page_s sg_history_page_t;
-typedef struct sg_request_list_s sg_request_list_t;
-typedef struct sg_thread_task_s  sg_thread_task_t;
+typedef struct sg_activity_page_s sg_activity_page_t;
+typedef struct sg_api_s           sg_api_t;
+typedef struct sg_batch_list_s    sg_batch_list_t;
+typedef struct sg_history_page_s  sg_history_page_t;
+typedef struct sg_request_list_s  sg_request_list_t;
+typedef struct sg_thread_task_s   sg_thread_task_t;
 
 typedef ngx_int_t (*sg_api_step_pt)(sg_api_t *api);
 
@@ -141,6 +142,7 @@ struct sg_api_s {
     const sg_key_t       *manager; /* the customer's key that manages keys */
     bool                  key_details; /* see sg_admin_key_list.h */
     const sg_ceilings_t  *ceilings;    /* of the listed keys that have any */
+    sg_activity_page_t   *activity;
     sg_history_page_t    *page;
     sg_request_list_t    *requests;
     ngx_uint_t            repeats; /* of a call that reads the history */

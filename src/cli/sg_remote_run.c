@@ -200,6 +200,43 @@ sg_run_call(const sg_subcommand_t *sub, json_t *options)
 
 
 sg_exit_e
+sg_run_first_page(const sg_subcommand_t *sub, json_t *options)
+{
+    char        name[SG_ID_MAX];
+    json_t     *answer = NULL;
+    sg_str_t    word, names = sg_cstr(sub->options);
+    sg_client_t client;
+    sg_buffer_t path = { 0 };
+    sg_exit_e   code = sg_client_open(&client, options, true);
+
+    sg_buffer_put(&path, sub->path);
+
+    while (names.len) {
+        word = sg_str_cut(&names, ' ');
+        *sg_put((uint8_t *) name, word) = '\0';
+
+        sg_client_parameter(&path, name, sg_option(options, name));
+    }
+
+    if (code == SG_EXIT_OK
+        && (sg_client_path_end(&path) == NULL || path.len > SG_PATH_SIZE))
+    {
+        code = sg_fail(SG_EXIT_USAGE, "an option is too long");
+    }
+
+    if (code == SG_EXIT_OK) {
+        code = sg_client_call(&client, sub->method, (const char *) path.data,
+                              NULL, &answer);
+    }
+
+    sg_client_close(&client);
+    sg_buffer_free(&path);
+
+    return sg_show(sub, options, code, answer);
+}
+
+
+sg_exit_e
 sg_run_key(const sg_subcommand_t *sub, json_t *options)
 {
     json_t   *answer = NULL;

@@ -135,6 +135,17 @@ const sg_subcommand_t  sg_subcommands[] = {
       "--json", SG_LIST("workspaces", "workspaces",
           "id source plan limits.concurrency limits.monthly_credits suspended") },
 
+    { "workspace top", "", "sort over search limit",
+      "list those in trouble, or those that use most",
+      "\n"
+      "  --sort NAME           trouble, requests, credits or id; else trouble\n"
+      "  --over NAME           minutes, which are the last five, or day\n"
+      "  --search TEXT         only those with this in their id\n"
+      "  --limit N             so many at most; else 100\n",
+      "--sort credits --over day",
+      .run = sg_run_first_page, "GET", "activity", NULL, "workspaces",
+      "id plan requests troubled credits diagnosis" },
+
     { "workspace show", "workspace", "", "show a workspace and its limits",
       NULL,
       "acme", SG_GET(SG_WORKSPACE) },

@@ -36,6 +36,7 @@
 #include "nginx_hooks/sg_phases.h"
 #include "store/egress/sg_tickets.h"
 #include "store/sg_target_zone.h"
+#include "store/usage/sg_activity_zone.h"
 #include "store/sg_zone.h"
 
 
@@ -338,6 +339,13 @@ ngx_http_scrapegate_add_zones(ngx_conf_t *cf, sg_store_conf_t *store)
     if (store->tickets) {
         store->ticket_zone = sg_tickets_add_zone(cf, tag);
         if (store->ticket_zone == NULL) {
+            return NGX_ERROR;
+        }
+    }
+
+    if (store->redis == NULL) {
+        store->activity_zone = sg_activity_zone_create(cf, store->memory, tag);
+        if (store->activity_zone == NULL) {
             return NGX_ERROR;
         }
     }

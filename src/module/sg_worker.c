@@ -20,6 +20,7 @@
 #include "store/shared/sg_permit.h"
 #include "store/targets/sg_overrides.h"
 #include "store/targets/sg_target_tallies.h"
+#include "store/usage/sg_activity_feed.h"
 #include "store/usage/sg_servers.h"
 #include "store/usage/sg_tallies.h"
 #include "module/sg_worker.h"
@@ -84,6 +85,7 @@ sg_worker_tick(ngx_event_t *ev)
 
     sg_terms_answer_questions();
     sg_tallies_flush(false);
+    sg_activity_feed_flush(false);
     sg_spool_space_refresh(sg_node.conf);
 
     ngx_add_timer(ev, SG_TICK);
@@ -222,6 +224,7 @@ void
 sg_worker_stop(void)
 {
     sg_tallies_flush(true);
+    sg_activity_feed_flush(true);
     sg_target_tallies_flush(true);
 
     if (sg_node.redis) {

@@ -12,6 +12,7 @@
 
 #define SG_ADDRESS_TAG  sg_literal("~")
 #define SG_ACCOUNTS_TAG sg_literal("~accounts")
+#define SG_ACTIVITY_TAG sg_literal("~activity")
 #define SG_TARGETS_TAG  sg_literal("~targets")
 
 /* The format of a lease's id, which takes the node's id and a serial number. */

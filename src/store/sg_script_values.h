@@ -49,6 +49,13 @@
 #define SG_MAX_REPEAT_WAIT      10000
 #define SG_LONGEST_KEYED_SCRAPE 86400000
 
+/* How many workspaces a search or a ranking looks at in one call. */
+#define SG_IDS_AT_ONCE 2000
+
+/* See sg_activity_table.h.  Stored: the first. */
+#define SG_ACTIVITY_MINUTES 5
+#define SG_ACTIVITY_ONE_IN  20
+
 /* For how many targets the admin API may set a limit. */
 #define SG_OVERRIDES_MAX 1000
 

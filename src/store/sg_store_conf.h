@@ -68,7 +68,8 @@ typedef struct {
     sg_history_conf_t history;
     sg_events_conf_t  events;
 
-    ngx_shm_zone_t *ticket_zone; /* only if "tickets" is set */
+    ngx_shm_zone_t *activity_zone; /* only without Redis */
+    ngx_shm_zone_t *ticket_zone;   /* only if "tickets" is set */
 
     sg_spool_space_t *spools; /* a list of those of the batches */
 

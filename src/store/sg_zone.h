@@ -86,6 +86,7 @@ typedef struct {
     uint64_t      found_for;
 
     sg_planless_t       planless;
+    size_t              hidden; /* see sg_plan_check_hidden() */
     sg_question_table_t questions;
 
     ngx_atomic_t visits_lost; /* see sg_visits.h */

@@ -1,5 +1,7 @@
 #include "api/admin/sg_admin_routes.h"
 
+#include "api/admin/sg_admin_activity.h"
+#include "api/admin/sg_admin_activity_rows.h"
 #include "api/admin/sg_admin_console.h"
 #include "api/admin/sg_admin_credits.h"
 #include "api/admin/sg_admin_delete.h"
@@ -47,6 +49,10 @@ static const sg_api_route_t  sg_admin_routes[] = {
     { "GET", "plans", SG_ROLE_ADMIN, NULL,
       { sg_admin_plans_list } },
 
+    { "GET", "activity", SG_ROLE_ADMIN, NULL,
+      { sg_admin_activity_begin, sg_admin_activity_count,
+        sg_admin_activity_counted, SG_SHOW_ACTIVITY } },
+
     { "GET", "workspaces", SG_ROLE_ADMIN, NULL,
       { sg_api_read_paging, sg_admin_workspaces_list,
         sg_admin_workspaces_listed } },
@@ -76,7 +82,7 @@ static const sg_api_route_t  sg_admin_routes[] = {
         sg_save_workspace_deletion, sg_admin_delete_tasks,
         sg_admin_delete_tasks_check, sg_admin_delete_reservations,
         sg_admin_delete_credits, sg_admin_delete_credits_check,
-        sg_admin_delete_workspace,
+        sg_admin_activity_forget, sg_admin_delete_workspace,
         sg_admin_delete_workspace_check } },
 
     { "GET", "workspaces/*/keys", SG_ROLE_ADMIN, NULL,

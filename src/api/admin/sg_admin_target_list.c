@@ -3,6 +3,7 @@
 #include "api/sg_api_input.h"
 #include "core/base/sg_calendar.h"
 #include "core/inspect/sg_override.h"
+#include "core/limits/sg_ranked.h"
 #include "store/shared/sg_shared_state.h"
 #include "store/targets/sg_overrides.h"
 #include "store/targets/sg_target_tallies.h"
@@ -10,35 +11,6 @@
 
 #define SG_WORKSPACES_SHOWN 5
 #define SG_WORKSPACES_READ  64
-
-
-/* A domain or a workspace. */
-typedef struct {
-    sg_str_t name;
-    uint64_t requests;
-} sg_ranked_t;
-
-
-static int
-sg_by_name(const void *one, const void *two)
-{
-    const sg_ranked_t *a = one, *b = two;
-
-    return sg_str_compare(a->name, b->name);
-}
-
-
-static int
-sg_busiest_first(const void *one, const void *two)
-{
-    const sg_ranked_t *a = one, *b = two;
-
-    if (a->requests == b->requests) {
-        return sg_by_name(a, b);
-    }
-
-    return a->requests > b->requests ? -1 : 1;
-}
 
 
 static sg_target_t
@@ -114,14 +86,15 @@ sg_admin_targets_ranked(sg_api_t *api)
                                 sg_api_number(api, 2 * n + 1) };
     }
 
-    qsort(all, n, sizeof(*all), sg_by_name);
+    qsort(all, n, sizeof(*all), sg_ranked_by_name);
 
     for (i = 0; i < overrides->n; i++) {
         all[n] = (sg_ranked_t){ overrides->rule[i].domain, 0 };
-        n += bsearch(&all[n], all, scraped, sizeof(*all), sg_by_name) == NULL;
+        n += bsearch(&all[n], all, scraped, sizeof(*all), sg_ranked_by_name)
+             == NULL;
     }
 
-    qsort(all, n, sizeof(*all), sg_busiest_first);
+    qsort(all, n, sizeof(*all), sg_ranked_by_count);
 
     for (i = api->next_offset;
          i < n && json_array_size(api->targets) < api->limit; i++)
@@ -223,15 +196,15 @@ sg_workspaces_json(sg_str_t text)
 
     for (n = 0; text.len && n < SG_WORKSPACES_READ; n++) {
         all[n].name = sg_str_cut(&text, ' ');
-        all[n].requests = sg_take_count(&text);
+        all[n].count = sg_take_count(&text);
     }
 
-    qsort(all, n, sizeof(*all), sg_busiest_first);
+    qsort(all, n, sizeof(*all), sg_ranked_by_count);
 
     for (i = 0; i < n && i < SG_WORKSPACES_SHOWN; i++) {
         (void) json_array_append_new(
             list, json_pack("{ss% sI}", "id", sg_packed(all[i].name),
-                            "requests", (json_int_t) all[i].requests));
+                            "requests", (json_int_t) all[i].count));
     }
 
     return list;

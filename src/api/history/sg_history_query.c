@@ -44,7 +44,7 @@ sg_history_query_take(sg_api_t *api, sg_str_t pair, u_char *buf)
         return sg_reader_fail(reader, field, "is given twice");
     }
 
-    if (value.len == 0 && ngx_strcmp(field, "cursor") != 0) {
+    if (value.len == 0 && !sg_str_among(sg_cstr(field), "cursor search")) {
         return sg_reader_fail(reader, field, "needs a value");
     }
 

@@ -80,6 +80,45 @@ function operations.list_workspaces(limit)
     return reply
 end
 
+-- Looks among the next ids after the given one for those that contain "part",
+-- which is in lower case.  Reply: the last id that it has looked at, or '' at
+-- the end of all; then the id and JSON of each that it has found.
+function operations.search_workspaces(part, limit)
+    local span = part == '' and tonumber(limit) or SG_IDS_AT_ONCE
+    local page = call('ZRANGEBYLEX', ids, '(' .. id, '+', 'LIMIT', 0, span)
+    local reply = { SG_REGISTRY_DONE, 0, page[span] or '' }
+
+    for _, found in ipairs(page) do
+        if string.find(string.lower(found), part, 1, true) then
+            reply[#reply + 1] = found
+            reply[#reply + 1] = call('HGET', workspaces, found)
+
+            if #reply == 3 + 2 * limit then
+                reply[3] = found
+                break
+            end
+        end
+    end
+
+    return reply
+end
+
+-- Takes ids.  Reply: the JSON of each, or '' if there is no such workspace.
+function operations.get_workspaces()
+    local reply = { SG_REGISTRY_DONE, 0 }
+
+    for i = 3, #ARGV - 1 do
+        reply[i] = call('HGET', workspaces, ARGV[i]) or ''
+    end
+
+    return reply
+end
+
+-- Reply: how many there are.
+function operations.count_workspaces()
+    return { SG_REGISTRY_DONE, 0, call('ZCARD', ids) }
+end
+
 -- Creates or replaces the workspace.  "expected" is the JSON that must be
 -- stored now, '' if the workspace must not exist, or '*' for no condition.
 -- Reply: the JSON that it had, if it existed.
@@ -292,7 +331,8 @@ function operations.last_successor(digest)
     return text and { SG_REGISTRY_DONE, 0, digest, text } or { SG_REGISTRY_NO_KEY, 0 }
 end
 
-if not stored and ARGV[1] ~= 'list_workspaces' and ARGV[1] ~= 'put_workspace' then
+-- Those whose names end in "_workspaces" are not about one workspace.
+if not stored and ARGV[1] ~= 'put_workspace' and not string.find(ARGV[1], '_workspaces$') then
     return { SG_REGISTRY_NO_WORKSPACE, 0 }
 end
 

@@ -28,9 +28,10 @@ static void sg_plan_check_go_on(void);
 
 static struct {
     sg_store_call_t call;
-    json_t         *page;  /* the result of the latest listing */
-    size_t          at;    /* the position in it of a workspace's id */
-    sg_planless_t   found; /* so far */
+    json_t         *page;   /* the result of the latest listing */
+    size_t          at;     /* the position in it of a workspace's id */
+    sg_planless_t   found;  /* so far */
+    size_t          hidden; /* so far */
     sg_planless_t   logged;
     uint64_t        began;
     uint64_t        ended;
@@ -71,9 +72,12 @@ sg_plan_check_workspace(sg_str_t id, sg_str_t text)
     json_t    *fields;
     sg_error_t error;
 
-    /* A workspace of the file hides one of the same id in Redis. */
+    if (!sg_id_valid(id)) {
+        return false;
+    }
 
-    if (!sg_id_valid(id) || sg_accounts_workspace(sg_node.conf->accounts, id)) {
+    if (sg_accounts_workspace(sg_node.conf->accounts, id)) {
+        sg_check.hidden++;
         return false;
     }
 
@@ -141,6 +145,7 @@ sg_plan_check_end(bool complete)
 
     sg_zone_lock(sg_node.zone);
     sg_node.zone->planless = sg_check.found;
+    sg_node.zone->hidden = sg_check.hidden;
     sg_zone_unlock(sg_node.zone);
 
     if (ngx_memcmp(&sg_check.found, &sg_check.logged, sizeof(sg_planless_t))
@@ -281,6 +286,7 @@ sg_plan_check_run(void)
     }
 
     ngx_memzero(&sg_check.found, sizeof(sg_planless_t));
+    sg_check.hidden = 0;
     sg_check.running = true;
     sg_check.began = sg_now();
 
@@ -300,4 +306,11 @@ sg_plan_check_result(void)
     }
 
     return result;
+}
+
+
+size_t
+sg_plan_check_hidden(void)
+{
+    return sg_node.zone->hidden;
 }

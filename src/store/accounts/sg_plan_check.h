@@ -23,4 +23,7 @@ void sg_plan_check_run(void);
 /* What the last check that came to its end has found. */
 sg_planless_t sg_plan_check_result(void);
 
+/* And how many in Redis are hidden by one of the same id in the file. */
+size_t sg_plan_check_hidden(void);
+
 #endif

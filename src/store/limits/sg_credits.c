@@ -124,6 +124,19 @@ sg_credits_show(sg_store_call_t *call, const sg_workspace_t *workspace)
 }
 
 
+bool
+sg_credits_are_used_up(sg_store_call_t *call, const sg_workspace_t *workspace)
+{
+    int64_t limit = sg_result_number(call, SG_BALANCE_COVERED)
+                    + sg_result_number(call, SG_BALANCE_ADDED);
+
+    return sg_result_number(call, SG_BALANCE_LEFT) == 0
+           && sg_result_number(call, SG_BALANCE_USED)
+                      + sg_result_number(call, SG_BALANCE_RESERVED)
+                  >= ngx_max(limit, 0) + workspace->limits.overage_credits;
+}
+
+
 /* "kind" keeps the receipts of two operations apart. */
 static ngx_int_t
 sg_credits_change(sg_store_call_t *call, sg_str_t workspace, const char *kind,

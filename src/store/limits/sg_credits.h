@@ -38,6 +38,10 @@ void    sg_credits_adjust(uint64_t workspace, int64_t change, uint64_t now);
 ngx_int_t sg_credits_show(sg_store_call_t      *call,
                           const sg_workspace_t *workspace);
 
+/* Whether by such a result nothing is left, of its overage either. */
+bool sg_credits_are_used_up(sg_store_call_t      *call,
+                            const sg_workspace_t *workspace);
+
 /*
  * A top-up, or with negative credits a correction.  "receipt" is its
  * Idempotency-Key, or empty.  One that repeats the receipt of an earlier one

@@ -1,6 +1,8 @@
 #include "store/usage/sg_tallies.h"
 
+#include "core/limits/sg_diagnosis.h"
 #include "store/sg_node.h"
+#include "store/usage/sg_activity_feed.h"
 
 #include <sg_scripts.h>
 
@@ -120,6 +122,12 @@ sg_tallies_flush_oldest(void)
     } else {
         sg_tally_add_to_zone(open, sg_wall_clock() / SG_MINUTE);
     }
+
+    sg_activity_feed_add(sg_str(open->id, open->id_len), open->workspace,
+                         sg_wall_clock() / SG_MINUTE,
+                         &(sg_activity_t){ sg_tally_requests(&open->tally),
+                                           sg_tally_troubled(&open->tally),
+                                           sg_tally_credits(&open->tally) });
 
     /* The oldest tally of all is also the first of its chain. */
     ngx_queue_remove(&open->queue);
