@@ -1,5 +1,6 @@
 """The plan lists the routes that a client can reach, at the prices that are then charged."""
 
+import math
 import urllib.parse
 import uuid
 
@@ -130,7 +131,7 @@ def test_every_kind_of_price(start_operated, scraper):
     def cost(path, body=PAGE):
         return int(gate.post(body, path).headers["x-request-cost"])
 
-    assert says("/some", "cost rendered rendered_if per") == [2, 5, ["render", "shot"], ["urls"]]
+    assert says("/some", "cost rendered rendered_if per") == [2, 5, ["render", "shot"], ["urls[]"]]
     assert says("/some", "cached scope charge_on") == [None, "x", ["101", "2xx", "404"]]
     assert [cost("/some", PAGES), cost("/some", PAGES | {"shot": True})] == [6, 15]
     assert says("/all", "cost rendered") == [cost("/all"), None] == [5, None]
@@ -222,7 +223,8 @@ def test_presets(start_operated, scraper, running, name):
     for each in (each for each in listed if FILES[name][each["route"]]):
         body, units = FILES[name][each["route"]]
         form = {"Content-Type": "application/x-www-form-urlencoded"} if "=" in body else {}
-        assert bool(each["per"]) == (units > 1)
+        counts = (len(body[f[:-2]]) if f.endswith("[]") else body[f] for f in each["per"])
+        assert math.prod(counts) == units
         for path in each["paths"]:
             paid = gate.post(body, path, form).headers["x-request-cost"]
             assert int(paid) == (0 if each["job"] else each["cost"] * units), path

@@ -17,6 +17,9 @@
 static ngx_int_t sg_list_nested(const sg_location_t *outer, ngx_array_t *list);
 
 
+/* The recursion is as deep as nginx's own trees of locations. */
+/* NOLINTBEGIN(misc-no-recursion) */
+
 static ngx_int_t
 sg_list_location(sg_location_t *location, ngx_array_t *list)
 {
@@ -135,6 +138,8 @@ sg_find_nested(sg_location_t **location, sg_str_t path)
 
     return false;
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 
 sg_location_t *

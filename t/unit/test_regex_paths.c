@@ -54,7 +54,7 @@ TEST(regex_paths_are_spelled_out)
 
 TEST(regex_paths_are_bounded_for_any_text)
 {
-    static const char alphabet[] = "//aaa???(()|[]\\*^<>:";
+    static const char alphabet[] = "//a?a?a?a(()|[]\\*^<>:";
 
     size_t   i, len;
     uint8_t *text;

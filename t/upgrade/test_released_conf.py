@@ -3,6 +3,7 @@
 The test of ledger.conf is in test_stored.py.
 """
 
+import re
 import runpy
 import shutil
 
@@ -12,7 +13,7 @@ from released import NEW, TREE, find, include
 from harness.admin import Admin, metrics
 from harness.gate import KEY, OTHER_KEY, accounts
 from harness.json_backend import JsonBackend
-from harness.system import wait_for
+from harness.system import ROOT, wait_for
 
 # For each preset: how its clients send the key, calls that pass, closed paths and refused calls.
 CALLS = runpy.run_path(str(TREE / "t/test_presets.py"))["PRESETS"]
@@ -95,6 +96,29 @@ def test_operating_conf(start_build, redis):
     assert gate.get("/scrapegate/usage", key).json["workspace"] == "shop"
     assert metrics(gate)["admin_changes_total"] == 2
     assert gate.get("/scrapegate/", None).body == (TREE / "www/index.html").read_bytes()
+
+
+def test_operating_conf_serves_todays_page(start_build, redis, backend):
+    gate = start_build(NEW, redis.url)
+    (gate.directory / "scrapegate").symlink_to(ROOT / "www")
+    page = gate.get("/scrapegate/", None).body.decode()
+    files = {f"admin/{path.relative_to(ROOT / 'www')}": path for path in ROOT.glob("www/*/**/*.*")}
+    del files["admin/console/index.html"]
+
+    assert set() != set(re.findall(r'(?:href|src)="(.*?)"', page)) <= files.keys()
+    for name, path in files.items():
+        assert gate.get(f"/scrapegate/{name}", None).body == path.read_bytes(), name
+    links = gate.get("/scrapegate/usage").json["links"]
+    assert links == {"account": None, "jobs": ["/datasets/v3/"]}
+    assert backend.seen == []
+
+
+def test_open_pages_do_not_ban_under_operating_conf(start_build, redis):
+    gate = start_build(NEW, redis.url, http="scrapegate_ban 25/5m for=1h;")
+
+    statuses = [gate.get("/scrapegate/usage").status for _ in range(180)]
+    assert statuses == [200] * 120 + [429] * 60
+    assert Admin(gate).get("/blocks").json["blocks"] == []
 
 
 @pytest.mark.parametrize("name", ["alerts.yml", "dashboard.json"])

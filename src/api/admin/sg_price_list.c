@@ -68,15 +68,23 @@ sg_price_statuses(const sg_route_conf_t *route)
 }
 
 
+/* A list ends in "[]" here, whether or not "per=" has that. */
 static json_t *
-sg_price_factors(const sg_cost_conf_t *cost)
+sg_price_factors(const sg_route_conf_t *route)
 {
-    size_t  i;
-    json_t *list = json_array();
+    bool              mark;
+    size_t            i;
+    json_t           *list = json_array();
+    const sg_field_t *field;
+    const sg_rules_t *rules = &route->rules;
 
-    for (i = 0; i < cost->nper; i++) {
+    for (i = 0; i < rules->nper; i++) {
+        field = &route->cost->per[i];
+        mark = rules->rule[rules->per[i]].kind == SG_RULE_COUNT
+               && !sg_field_list_at(field, field->n);
+
         (void) json_array_append_new(
-            list, json_pack("s%", sg_packed(cost->per[i].text)));
+            list, json_pack("s%+", sg_packed(field->text), mark ? "[]" : ""));
     }
 
     return list;
@@ -137,7 +145,7 @@ sg_price_conditions(const sg_route_conf_t *route)
     /* clang-format off */
     return json_pack("{so? so sb so? so sb sb so?}",
         "cached", cached ? json_integer(cost->cached) : NULL,
-        "per", sg_price_factors(cost),
+        "per", sg_price_factors(route),
         "stated_by_backend", job ? job->cost.len != 0 : cost->header != NULL,
         "every_seconds", cost->every && !job ? sg_price_period(cost->every)
                                              : NULL,

@@ -65,6 +65,9 @@ sg_atom_character(sg_str_t atom)
 }
 
 
+/* Each level of the recursion has less of the expression left. */
+/* NOLINTBEGIN(misc-no-recursion) */
+
 /* Spells each of the alternatives, followed by the rest. */
 static void
 sg_spell_choice(sg_speller_t *s, size_t len, sg_str_t choice, sg_str_t rest)
@@ -146,6 +149,8 @@ sg_spell(sg_speller_t *s, size_t len, sg_str_t rest)
         s->found(sg_str(s->path, len), s->data);
     }
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 
 /* No path and no text that is spelled is longer than the expression. */
