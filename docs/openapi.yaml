@@ -20,6 +20,15 @@ paths:
         "200": {$ref: "#/components/responses/Health"}
         "503": {$ref: "#/components/responses/Health"}
 
+  /status:
+    get:
+      summary: Whether the service is well, on all nodes and in the last minute
+      responses:
+        "200":
+          description: Also while Redis is away, with what this node knows
+          content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+        default: {$ref: "#/components/responses/Error"}
+
   /plans:
     get:
       summary: The plans of the accounts file
@@ -750,7 +759,7 @@ components:
       type: object
       required: [status, store]
       properties:
-        status: {enum: [ok, no_runner, claims_failing, unknown_plan, unavailable]}
+        status: {enum: [ok, no_runner, claims_failing, unknown_plan, server_failing, unavailable]}
         message: {type: string, description: Why claims are failing; with Redis's own words only for the admin's token}
         store: {enum: [redis, memory]}
         runner: {type: boolean, description: Whether one is alive; only if the gate has a route for jobs}
@@ -764,6 +773,110 @@ components:
               type: array
               description: The first 20 by id; only with the admin's token
               items: {type: object, required: [id], properties: {id: {type: string}, plan: {type: string}, next_plan: {type: string}}}
+        server_failing:
+          type: object
+          description: The backend servers that are failing or suspect on this node; only if there are any
+          required: [count]
+          properties:
+            count: *count
+            servers: {type: array, description: Only with the admin's token, items: {type: string}}
+
+    Status:
+      type: object
+      required: [status, problems, nodes, requests, servers, pools, redis, jobs, spool, features]
+      properties:
+        status: {enum: [ok, degraded, down]}
+        problems:
+          type: array
+          description: The worst first; monitoring.md lists the codes
+          items:
+            type: object
+            required: [code, severity, subject, message]
+            properties:
+              code: {type: string}
+              severity: {enum: [critical, warning, note], description: A note leaves the status ok}
+              subject: {type: [string, "null"], description: "A server, node, workspace or code"}
+              message: {type: string}
+        nodes:
+          type: array
+          items:
+            type: object
+            required: [name, version, seen, silent, slots_in_use, queued, memory_used_ratio]
+            properties:
+              name: {type: string}
+              version: {type: string}
+              seen: {type: string, format: date-time}
+              silent: {type: boolean, description: "Its figures are then old, and in no sum"}
+              slots_in_use: *count
+              queued: *count
+              memory_used_ratio: {type: number, description: The fuller of the parts windows and leases}
+        requests:
+          type: object
+          description: Those that have ended, and then the outcomes of the scrapes among them
+          required: [seconds, total, passed, refused, ok, blocked, failed]
+          properties:
+            seconds: *count
+            total: *count
+            passed: *count
+            refused: {type: object, description: By code, additionalProperties: *count}
+            ok: *count
+            blocked: *count
+            failed: *count
+        servers:
+          type: array
+          items:
+            type: object
+            required: [server, tries, failed, failing, suspect]
+            properties:
+              server: {type: string}
+              tries: *count
+              failed: *count
+              failing: {type: boolean}
+              suspect: {type: boolean, description: "Its latest tries have failed, but a dead site would explain that"}
+        pools:
+          type: array
+          description: The first 32 of this node's configuration
+          items:
+            type: object
+            required: [name, limit, in_use, waiting]
+            properties: {name: {type: string}, limit: *count, in_use: *count, waiting: *count}
+        redis:
+          type: [object, "null"]
+          required: [up, servers, mean_ms, fallbacks]
+          properties:
+            up: {type: boolean}
+            servers:
+              type: array
+              items: {type: object, required: [address, up], properties: {address: {type: string}, up: {type: boolean}}}
+            mean_ms: {type: [number, "null"], description: That decisions have waited for it; null without any}
+            fallbacks: *count
+        jobs:
+          type: [object, "null"]
+          description: Null if this node needs no runner. A figure is null while Redis does not tell it
+          required: [runners, backlog_age_seconds, claims_failing, waiting]
+          properties:
+            runners: {type: [integer, "null"]}
+            backlog_age_seconds: {type: [number, "null"]}
+            claims_failing: {type: boolean}
+            claims_failure: {type: string, description: Why they are}
+            waiting: {type: object, description: Batches that cannot go on by code, additionalProperties: *count}
+        spool:
+          type: [object, "null"]
+          description: The fullest of all nodes
+          required: [up, free_bytes, size_bytes]
+          properties:
+            up: {type: boolean}
+            free_bytes: {type: [integer, "null"]}
+            size_bytes: {type: [integer, "null"]}
+        features:
+          type: object
+          description: What this node's configuration has
+          required: [accounts, history, targets, ban]
+          properties:
+            accounts: {type: boolean, description: The admin API can store workspaces}
+            history: {type: boolean}
+            targets: {type: boolean}
+            ban: {type: boolean}
 
     Limits:
       type: object

@@ -154,6 +154,8 @@ def test_health_names_a_denied_command_on_every_node_until_it_is_allowed(
     settings = {"http": "scrapegate_lease_ttl 1s;"}
     acme, other = (start_jobs(runner=False, settings=settings) for _ in range(2))
     acme.gate.expect("refused a call")
+    if command == "hset":
+        other.gate.expect("refused a call")
     worker, public = Worker(acme.gate), Admin(other.gate, None)
     jobs = [acme.trigger(urls(1)) for _ in range(2)]
     worker.report(worker.claim(1)[0], again_ms=1)

@@ -24,7 +24,12 @@ def test_a_password_a_database_and_a_prefix(start, start_redis):
     assert start(redis=url, http=DENY).get().status == 200
 
     client = redis_py.Redis("127.0.0.1", server.port, db=3, password=f"{SECRET}@/:")
-    assert client.keys() == [b"edge:{acme}:v1:key:one"]
+    wait_for(lambda: client.exists("edge:{~nodes}:v1:seen"), "the node's summary")
+    assert sorted(client.keys()) == [
+        b"edge:{acme}:v1:key:one",
+        b"edge:{~nodes}:v1:seen",
+        b"edge:{~nodes}:v1:summaries",
+    ]
 
 
 def test_an_acl_user_with_a_password_file_over_a_unix_socket(new_gate, start_redis):

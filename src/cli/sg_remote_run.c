@@ -237,6 +237,33 @@ sg_run_first_page(const sg_subcommand_t *sub, json_t *options)
 
 
 sg_exit_e
+sg_run_status(const sg_subcommand_t *sub, json_t *options)
+{
+    json_t   *problems, *answer = NULL;
+    sg_exit_e code = sg_call_gate(sub, options, &answer);
+
+    if (code != SG_EXIT_OK || json_object_get(options, "json")) {
+        return sg_show(sub, options, code, answer);
+    }
+
+    problems = json_incref(json_object_get(answer, "problems"));
+    code = sg_show(
+        sub, options, code,
+        json_pack("{sO?}", "status", json_object_get(answer, "status")));
+
+    if (json_array_size(problems)) {
+        (void) putchar('\n');
+        sg_print_table(problems, "severity code message");
+    }
+
+    json_decref(problems);
+    json_decref(answer);
+
+    return code;
+}
+
+
+sg_exit_e
 sg_run_key(const sg_subcommand_t *sub, json_t *options)
 {
     json_t   *answer = NULL;

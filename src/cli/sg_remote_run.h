@@ -13,6 +13,9 @@ sg_exit_e sg_run_call(const sg_subcommand_t *sub, json_t *options);
 /* Prints the first page of a list, with the options as its query. */
 sg_exit_e sg_run_first_page(const sg_subcommand_t *sub, json_t *options);
 
+/* Prints the status and a table of the problems, unless JSON is asked for. */
+sg_exit_e sg_run_status(const sg_subcommand_t *sub, json_t *options);
+
 /* Prints nothing but the key, unless JSON is asked for. */
 sg_exit_e sg_run_key(const sg_subcommand_t *sub, json_t *options);
 

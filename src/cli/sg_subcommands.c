@@ -91,8 +91,13 @@ sg_run_runner(const sg_subcommand_t *sub, json_t *options)
 const sg_subcommand_t  sg_subcommands[] = {
 
     { "health", "", "", "show whether the gate has its store",
-      "This needs no token.  With one, it names the workspaces whose plan is gone.\n",
+      "This needs no token.  With one, it names the workspaces whose plan is gone,\n"
+      "and the backend servers that fail.\n",
       "--json", SG_GET("health") },
+
+    { "status", "", "", "show what is wrong with the service, on all nodes",
+      "With --json, it also has the figures of the last minute.\n",
+      "--json", .run = sg_run_status, "GET", "status" },
 
     { "usage", "[workspace]", "from to by csv?",
       "show the load now, or the sums by day",

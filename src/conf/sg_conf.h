@@ -163,6 +163,7 @@ typedef struct {
     ngx_array_t     sources; /* of sg_source_t: those of all gated routes */
 
     ngx_array_t *target_limits; /* of sg_target_rule_t; may be NULL */
+    ngx_array_t *pools;         /* of sg_pool_t, one for each name; likewise */
 
     /* Of sg_digest_t: the tokens with which runners may sign job tickets. */
     ngx_array_t ticket_tokens;

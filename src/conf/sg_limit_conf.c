@@ -143,6 +143,39 @@ sg_set_slots(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 }
 
 
+ngx_int_t
+sg_pools_add(ngx_conf_t *cf, ngx_array_t **pools, const sg_pool_t *pool)
+{
+    ngx_uint_t i;
+    sg_pool_t *listed;
+
+    if (*pools == NULL) {
+        *pools = ngx_array_create(cf->pool, 2, sizeof(sg_pool_t));
+        if (*pools == NULL) {
+            return NGX_ERROR;
+        }
+    }
+
+    listed = (*pools)->elts;
+
+    for (i = 0; i < (*pools)->nelts; i++) {
+        if (sg_str_eq(listed[i].tag, pool->tag)) {
+            listed[i].slots = ngx_max(listed[i].slots, pool->slots);
+            return NGX_OK;
+        }
+    }
+
+    listed = ngx_array_push(*pools);
+    if (listed == NULL) {
+        return NGX_ERROR;
+    }
+
+    *listed = *pool;
+
+    return NGX_OK;
+}
+
+
 char *
 sg_set_capacity(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {

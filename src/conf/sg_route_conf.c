@@ -115,6 +115,12 @@ sg_route_join_gate(ngx_conf_t *cf, sg_route_conf_t *route)
         }
     }
 
+    if (route->limits.pool
+        && sg_pools_add(cf, &gate->pools, route->limits.pool) != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
     gate->used = true;
     gate->store.tickets |= sg_route_gives_tickets(route);
     gate->store.queues |= route->limits.concurrency == SG_CONCURRENCY_QUEUE

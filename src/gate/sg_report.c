@@ -3,23 +3,11 @@
 #include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
 #include "gate/response/sg_settle.h"
+#include "gate/sg_server_report.h"
 #include "gate/sg_target_report.h"
 #include "os/sg_clock.h"
 #include "store/sg_counters.h"
-#include "store/usage/sg_servers.h"
 #include "store/usage/sg_tallies.h"
-
-
-static void
-sg_report_tries(ngx_http_request_t *r, uint64_t now)
-{
-    sg_try_t   try;
-    ngx_uint_t cursor = 0;
-
-    while (sg_tries_next(r, &cursor, &try)) {
-        sg_servers_count(&try, now);
-    }
-}
 
 
 static void
@@ -118,7 +106,7 @@ sg_report(ngx_http_request_t *r)
     now = sg_now();
 
     if (req->admitted) {
-        sg_report_tries(r, now);
+        sg_report_tries(req, now);
     }
 
     if (req->capped_by) {

@@ -18,6 +18,8 @@
 #include "store/sg_node.h"
 #include "store/sg_worker_notify.h"
 #include "store/shared/sg_permit.h"
+#include "store/status/sg_nodes.h"
+#include "store/status/sg_recent.h"
 #include "store/targets/sg_overrides.h"
 #include "store/targets/sg_target_tallies.h"
 #include "store/usage/sg_activity_feed.h"
@@ -87,6 +89,11 @@ sg_worker_tick(ngx_event_t *ev)
     sg_tallies_flush(false);
     sg_activity_feed_flush(false);
     sg_spool_space_refresh(sg_node.conf);
+    sg_recent_sample();
+
+    if (sg_node.redis && !ngx_exiting) {
+        sg_nodes_publish();
+    }
 
     ngx_add_timer(ev, SG_TICK);
 }

@@ -135,6 +135,26 @@ sg_cluster_is_up(sg_cluster_t *cluster)
 
 
 bool
+sg_cluster_walk(sg_cluster_t *cluster, sg_endpoint_visit_pt visit, void *data)
+{
+    bool       any = false;
+    ngx_uint_t i;
+    sg_link_t *link;
+
+    for (i = 1; i < cluster->nlinks; i++) {
+        link = cluster->link[i];
+
+        if (memchr(cluster->shard, (int) i, SG_SLOTS)) {
+            visit(sg_link_endpoint(link), link->available, data);
+            any = true;
+        }
+    }
+
+    return any;
+}
+
+
+bool
 sg_cluster_in_trouble(sg_cluster_t *cluster)
 {
     ngx_uint_t i;

@@ -40,6 +40,10 @@ sg_link_t *sg_cluster_any(sg_cluster_t *cluster);
 /* Whether every slot has a link that is ready. */
 bool sg_cluster_is_up(sg_cluster_t *cluster);
 
+/* Visits the servers that have slots.  Returns false if none is known. */
+bool sg_cluster_walk(sg_cluster_t *cluster, sg_endpoint_visit_pt visit,
+                     void *data);
+
 /*
  * Whether the map should be fetched again: it is stale, or a server is
  * unavailable.

@@ -28,6 +28,9 @@ typedef struct {
     sg_sockaddr_t addr[SG_ENDPOINT_MAX_ADDRS];
 } sg_endpoint_t;
 
+typedef void (*sg_endpoint_visit_pt)(const sg_endpoint_t *server, bool up,
+                                     void *data);
+
 
 /*
  * Sets the host and the port.  If the host is a name, the endpoint has no

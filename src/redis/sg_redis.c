@@ -256,6 +256,28 @@ sg_redis_is_up(sg_redis_t *redis)
 }
 
 
+void
+sg_redis_walk(sg_redis_t *redis, sg_endpoint_visit_pt visit, void *data)
+{
+    ngx_uint_t     i;
+    sg_link_t     *primary = &redis->primary;
+    sg_endpoint_t *seed = redis->conf->seeds.elts;
+
+    if (redis->cluster && sg_cluster_walk(redis->cluster, visit, data)) {
+        return;
+    }
+
+    if (sg_link_endpoint(primary)->host[0]) {
+        visit(sg_link_endpoint(primary), primary->available, data);
+        return;
+    }
+
+    for (i = 0; !primary->available && i < redis->conf->seeds.nelts; i++) {
+        visit(&seed[i], false, data);
+    }
+}
+
+
 bool
 sg_redis_recovering(sg_redis_t *redis, sg_str_t tag)
 {

@@ -52,6 +52,12 @@ uint64_t sg_redis_clock_offset(sg_redis_t *redis, sg_str_t tag);
 bool sg_redis_is_up(sg_redis_t *redis);
 
 /*
+ * Visits each server that holds keys.  One that is still being connected to is
+ * up.  If sentinels or a cluster have failed to name any, it visits those.
+ */
+void sg_redis_walk(sg_redis_t *redis, sg_endpoint_visit_pt visit, void *data);
+
+/*
  * Whether the tag's server may have lost its leases so recently that other
  * nodes have not yet restored theirs.
  */

@@ -51,6 +51,13 @@ typedef struct {
     } named[SG_PLANLESS_NAMED]; /* the first of them, by id */
 } sg_planless_t;
 
+/* Earlier values of the counters, in a ring; see sg_recent.h. */
+typedef struct {
+    size_t        oldest;
+    uint64_t      taken[SG_SAMPLES];
+    sg_counters_t counters[SG_SAMPLES];
+} sg_samples_t;
+
 typedef struct {
     ngx_shmtx_t *mutex;
 
@@ -95,8 +102,10 @@ typedef struct {
     ngx_atomic_t sweep_at;
     ngx_atomic_t poll_at;
     ngx_atomic_t check_at;
+    ngx_atomic_t publish_at;
 
     sg_counters_t     counters[SG_STRIPES];
+    sg_samples_t      samples;
     sg_server_table_t servers;
 } sg_zone_t;
 

@@ -29,6 +29,7 @@
 #include "api/sg_service.h"
 #include "api/status/sg_active_jobs.h"
 #include "api/status/sg_health.h"
+#include "api/status/sg_overview.h"
 #include "api/status/sg_usage.h"
 
 
@@ -45,6 +46,9 @@ static const sg_api_route_t  sg_admin_routes[] = {
 
     { "GET", "health", SG_ROLE_ANYONE, NULL,
       { sg_status_health_probe, sg_status_health_answer } },
+
+    { "GET", "status", SG_ROLE_ADMIN, NULL,
+      { SG_OVERVIEW } },
 
     { "GET", "plans", SG_ROLE_ADMIN, NULL,
       { sg_admin_plans_list } },

@@ -7,6 +7,7 @@
 #include "store/jobs/sg_tasks.h"
 #include "store/penalties/sg_blocks.h"
 #include "store/sg_node.h"
+#include "store/usage/sg_servers.h"
 
 
 /*
@@ -60,11 +61,40 @@ sg_health_unknown_plans(sg_api_t *api)
 }
 
 
-/*
- * Why runners cannot claim tasks, or NULL.  Redis's own words may name its user
- * and keys, so what follows the first colon is only for the admin.
- */
+static void
+sg_health_add_server(const sg_server_status_t *server, void *names)
+{
+    if (server->state != SG_SERVER_WELL) {
+        (void) json_array_append_new(names, json_string(server->name));
+    }
+}
+
+
+/* NULL if every backend server is well.  Only the admin learns addresses. */
 static json_t *
+sg_health_failing_servers(sg_api_t *api)
+{
+    json_t *failing = NULL, *names = json_array();
+
+    sg_servers_walk(sg_health_add_server, names);
+
+    if (json_array_size(names)) {
+        failing = json_pack("{sI sO*}", "count",
+                            (json_int_t) json_array_size(names), "servers",
+                            api->role == SG_ROLE_ADMIN ? names : NULL);
+    }
+
+    json_decref(names);
+
+    return failing;
+}
+
+
+/*
+ * Redis's own words may name its user and keys, so what follows the first colon
+ * is only for the admin.
+ */
+json_t *
 sg_health_claim_failure(sg_api_t *api)
 {
     sg_str_t cause = sg_api_text(api, 1), rest = cause;
@@ -91,7 +121,7 @@ sg_status_health_answer(sg_api_t *api)
 {
     bool no_runner = sg_store_needs_runners(api->conf)
                      && sg_api_number(api, 0) == 0;
-    json_t     *unknown_plans, *message;
+    json_t     *unknown_plans, *servers, *message;
     ngx_uint_t  status = NGX_HTTP_OK;
     const char *state = "ok";
 
@@ -102,6 +132,7 @@ sg_status_health_answer(sg_api_t *api)
     }
 
     unknown_plans = sg_health_unknown_plans(api);
+    servers = sg_health_failing_servers(api);
     message = sg_health_claim_failure(api);
 
     if (!sg_node_redis_is_up()) {
@@ -116,13 +147,16 @@ sg_status_health_answer(sg_api_t *api)
 
     } else if (unknown_plans) {
         state = "unknown_plan";
+
+    } else if (servers) {
+        state = "server_failing";
     }
 
     return sg_api_reply(
         api, status,
-        json_pack("{ss so* ss so* so*}", "status", state, "message", message,
-                  "store", api->conf->redis ? "redis" : "memory", "runner",
-                  sg_store_needs_runners(api->conf) ? json_boolean(!no_runner)
-                                                    : NULL,
-                  "unknown_plan", unknown_plans));
+        json_pack(
+            "{ss so* ss so* so* so*}", "status", state, "message", message,
+            "store", api->conf->redis ? "redis" : "memory", "runner",
+            sg_store_needs_runners(api->conf) ? json_boolean(!no_runner) : NULL,
+            "unknown_plan", unknown_plans, "server_failing", servers));
 }

@@ -12,4 +12,7 @@
 ngx_int_t sg_status_health_probe(sg_api_t *api);
 ngx_int_t sg_status_health_answer(sg_api_t *api);
 
+/* After sg_job_health(): why runners cannot claim tasks, or NULL. */
+json_t *sg_health_claim_failure(sg_api_t *api);
+
 #endif

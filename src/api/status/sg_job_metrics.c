@@ -6,10 +6,6 @@
 #include "store/jobs/sg_tasks.h"
 
 
-/* A file system that has not answered for so many ms counts as away. */
-#define SG_SPOOL_TIMEOUT 10000
-
-
 ngx_int_t
 sg_job_metrics_ask(sg_api_t *api)
 {
@@ -62,45 +58,23 @@ sg_job_metrics_add(sg_api_t *api)
 }
 
 
-static double
-sg_disk_part_free(sg_disk_t disk)
-{
-    return (double) disk.free / (double) disk.size;
-}
-
-
-/* Of several spools, the one with the smallest part free counts. */
 ngx_int_t
 sg_spool_metrics_add(sg_api_t *api)
 {
-    bool                    up = true;
-    const sg_spool_space_t *space, *fullest = NULL;
+    sg_disk_t fullest;
 
     if (api->conf->spools == NULL) {
         return NGX_OK;
     }
 
-    for (space = api->conf->spools; space; space = space->next) {
-        if (space->disk.size == SG_DISK_UNKNOWN
-            || ngx_current_msec - space->measured_at > SG_SPOOL_TIMEOUT)
-        {
-            up = false;
-
-        } else if (fullest == NULL
-                   || sg_disk_part_free(space->disk)
-                          < sg_disk_part_free(fullest->disk))
-        {
-            fullest = space;
-        }
-    }
-
-    sg_metric(api->text, "spool_up", up,
+    sg_metric(api->text, "spool_up",
+              sg_spool_space_fullest(api->conf, &fullest),
               "Whether the file system of every spool answers.");
 
-    if (fullest) {
-        sg_metric(api->text, "spool_free_bytes", fullest->disk.free,
+    if (fullest.size != SG_DISK_UNKNOWN) {
+        sg_metric(api->text, "spool_free_bytes", fullest.free,
                   "The free space of the spool's file system.");
-        sg_metric(api->text, "spool_size_bytes", fullest->disk.size,
+        sg_metric(api->text, "spool_size_bytes", fullest.size,
                   "The size of the spool's file system.");
     }
 

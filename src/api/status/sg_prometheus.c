@@ -119,20 +119,6 @@ sg_metric_egress(ngx_buf_t *b, const sg_counters_t *counters)
 }
 
 
-/* The path of a socket may have bytes that a label must not. */
-static void
-sg_metric_make_label(sg_server_entry_t *server)
-{
-    u_char *p;
-
-    for (p = server->name; p < server->name + server->len; p++) {
-        if (*p < ' ' || *p > '~' || *p == '"' || *p == '\\') {
-            *p = '?';
-        }
-    }
-}
-
-
 static void
 sg_metric_servers(ngx_buf_t *b, ngx_array_t *servers)
 {
@@ -147,7 +133,7 @@ sg_metric_servers(ngx_buf_t *b, ngx_array_t *servers)
                    "Tries of each backend server, by how they ended.");
 
     for (i = 0; i < servers->nelts; i++) {
-        sg_metric_make_label(&server[i]);
+        sg_make_label(server[i].name, server[i].len);
 
         for (k = 0; k < SG_TRY_CLASSES; k++) {
             sg_append(b,

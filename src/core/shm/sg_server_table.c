@@ -72,6 +72,8 @@ sg_server_set_name(sg_server_entry_t *entry, sg_str_t name)
         entry->tries[i] = 0;
     }
 
+    memset(&entry->health, 0, sizeof(entry->health));
+
     (void) sg_put(entry->name, name);
     entry->len = name.len;
 
@@ -128,7 +130,7 @@ sg_server_table_renew(sg_server_table_t *table, sg_str_t name, uint64_t now)
 }
 
 
-void
+sg_server_entry_t *
 sg_server_table_list(sg_server_table_t *table, sg_str_t name)
 {
     sg_server_entry_t *entry;
@@ -139,4 +141,50 @@ sg_server_table_list(sg_server_table_t *table, sg_str_t name)
     if (entry && entry->len == 0) {
         sg_server_set_name(entry, name);
     }
+
+    return entry;
+}
+
+
+/* A try is counted before it is judged, so this reads in the other order. */
+static sg_server_counts_t
+sg_server_counts(const sg_server_entry_t *entry)
+{
+    size_t             i;
+    sg_server_counts_t counts = { 0 };
+
+    counts.faults = entry->health.faults;
+    counts.failed = entry->health.failed;
+
+    for (i = 0; i < SG_TRY_CLASSES; i++) {
+        counts.tries += (uint32_t) entry->tries[i];
+    }
+
+    return counts;
+}
+
+
+void
+sg_server_table_sample(sg_server_table_t *table, size_t sample)
+{
+    size_t i;
+
+    for (i = 0; i < sg_countof(table->entry); i++) {
+        if (table->entry[i].len) {
+            table->entry[i].health.sample[sample] = sg_server_counts(
+                &table->entry[i]);
+        }
+    }
+}
+
+
+sg_server_counts_t
+sg_server_counts_since(const sg_server_entry_t *entry, size_t sample)
+{
+    sg_server_counts_t then = entry->health.sample[sample];
+    sg_server_counts_t now = sg_server_counts(entry);
+
+    return (sg_server_counts_t){ now.tries - then.tries,
+                                 now.failed - then.failed,
+                                 now.faults - then.faults };
 }

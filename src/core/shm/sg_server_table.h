@@ -14,7 +14,7 @@
 #ifndef SG_SERVER_TABLE_H
 #define SG_SERVER_TABLE_H
 
-#include "core/base/sg_str.h"
+#include "core/shm/sg_server_health.h"
 
 
 #define SG_SERVERS_MAX     256
@@ -40,10 +40,13 @@ typedef struct {
     uint64_t       renewed; /* 0: it has had no try */
     size_t         len;     /* 0: the entry is free */
     uint8_t        name[SG_SERVER_NAME_MAX];
+
+    sg_server_health_t health;
 } sg_server_entry_t;
 
 typedef struct {
-    sg_server_entry_t entry[SG_SERVERS_MAX + 1];
+    sg_server_entry_t    entry[SG_SERVERS_MAX + 1];
+    sg_failing_sources_t sources;
 } sg_server_table_t;
 
 
@@ -55,7 +58,18 @@ sg_server_entry_t *sg_server_table_find(sg_server_table_t *table, sg_str_t name,
 sg_server_entry_t *sg_server_table_renew(sg_server_table_t *table,
                                          sg_str_t name, uint64_t now);
 
-/* Under the lock: enters a server that has had no try, if an entry is free. */
-void sg_server_table_list(sg_server_table_t *table, sg_str_t name);
+/*
+ * Under the lock: enters a server that has had no try, if an entry is free.
+ * Returns its entry, or NULL.
+ */
+sg_server_entry_t *sg_server_table_list(sg_server_table_t *table,
+                                        sg_str_t           name);
+
+/* Under the lock: makes the counts of every server its sample of that number. */
+void sg_server_table_sample(sg_server_table_t *table, size_t sample);
+
+/* The server's counts since that sample. */
+sg_server_counts_t sg_server_counts_since(const sg_server_entry_t *entry,
+                                          size_t                   sample);
 
 #endif

@@ -8,6 +8,9 @@
 
 #define SG_MEASURE_INTERVAL 1000
 
+/* A file system that has not answered for so many ms counts as away. */
+#define SG_SPOOL_TIMEOUT 10000
+
 /* NOLINTNEXTLINE(misc-redundant-expression) */
 _Static_assert(SG_DISK_UNKNOWN == SG_UNKNOWN, "the scripts get it as it is");
 
@@ -61,6 +64,40 @@ sg_spool_space_free(const sg_store_conf_t *conf, const char *path)
 }
 
 
+static double
+sg_disk_part_free(sg_disk_t disk)
+{
+    return (double) disk.free / (double) disk.size;
+}
+
+
+bool
+sg_spool_space_fullest(const sg_store_conf_t *conf, sg_disk_t *fullest)
+{
+    bool                    up = true;
+    const sg_spool_space_t *space;
+
+    *fullest = (sg_disk_t){ SG_DISK_UNKNOWN, SG_DISK_UNKNOWN };
+
+    for (space = conf->spools; space; space = space->next) {
+        if (ngx_current_msec - space->measured_at > SG_SPOOL_TIMEOUT) {
+            up = false;
+
+        } else if (space->disk.size == SG_DISK_UNKNOWN) {
+            up = up && !space->answered;
+
+        } else if (fullest->size == SG_DISK_UNKNOWN
+                   || sg_disk_part_free(space->disk)
+                          < sg_disk_part_free(*fullest))
+        {
+            *fullest = space->disk;
+        }
+    }
+
+    return up;
+}
+
+
 #if (NGX_THREADS)
 
 static void
@@ -79,6 +116,7 @@ sg_spool_space_measured(ngx_event_t *ev)
 
     space->disk = space->measured;
     space->measured_at = ngx_current_msec;
+    space->answered = true;
 }
 
 
@@ -91,6 +129,7 @@ sg_spool_space_measure(sg_spool_space_t *space)
     if (task == NULL) {
         task = ngx_pcalloc(ngx_cycle->pool, sizeof(ngx_thread_task_t));
         space->task = task;
+        space->measured_at = ngx_current_msec;
     }
 
     if (task == NULL || task->event.active) {

@@ -14,9 +14,10 @@
 struct sg_spool_space_s {
     sg_spool_space_t *next;
     const char       *path;
-    uint64_t          retention; /* the longest of its locations, in ms */
-    sg_disk_t         disk;      /* as last measured */
-    ngx_msec_t        measured_at;
+    uint64_t          retention;   /* the longest of its locations, in ms */
+    sg_disk_t         disk;        /* as last measured */
+    ngx_msec_t        measured_at; /* or when it was first asked */
+    bool              answered;
 
     void        *threads;
     void        *task;     /* an ngx_thread_task_t */
@@ -35,5 +36,11 @@ void sg_spool_space_refresh(const sg_store_conf_t *conf);
 
 /* The free bytes, or SG_UNKNOWN, as also for a spool of other gates only. */
 int64_t sg_spool_space_free(const sg_store_conf_t *conf, const char *path);
+
+/*
+ * Gives the file system with the smallest part free, or SG_DISK_UNKNOWN twice.
+ * Returns false if any has given an error, or no answer for 10 s.
+ */
+bool sg_spool_space_fullest(const sg_store_conf_t *conf, sg_disk_t *fullest);
 
 #endif

@@ -10,16 +10,19 @@
 static sg_script_t sg_shared_state_script = { SG_SCRIPT_SHARED_STATE };
 
 
-static json_t *
-sg_shared_read_locally(sg_str_t domain)
+json_t *
+sg_shared_read_locally(sg_str_t name)
 {
-    uint64_t held, waiting, until, target = sg_shared_fingerprint(domain);
+    uint64_t held, waiting, until = 0, target = sg_shared_fingerprint(name);
 
     sg_zone_lock(sg_node.zone);
 
     held = sg_lease_table_in_use(&sg_node.zone->leases, target);
     waiting = sg_wait_list_length(&sg_node.zone->leases, target);
-    until = sg_pace_backoff_until(target, sg_now_us());
+
+    if (sg_node.targets) {
+        until = sg_pace_backoff_until(target, sg_now_us());
+    }
 
     sg_zone_unlock(sg_node.zone);
 
@@ -57,4 +60,18 @@ sg_shared_read(sg_store_call_t *call, json_t *domains)
     json_decref(domains);
 
     return sg_store_call_finish(call, result);
+}
+
+
+ngx_int_t
+sg_shared_read_pool(sg_store_call_t *call, sg_str_t tag)
+{
+    json_t *names = json_pack("[s%]", sg_packed(tag));
+
+    if (sg_node.redis == NULL || sg_node.conf->targets) {
+        return sg_shared_read(call, names);
+    }
+
+    return sg_store_call_send(call, &sg_shared_state_script, tag, "permits",
+                              names);
 }

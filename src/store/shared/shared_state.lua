@@ -1,8 +1,8 @@
--- Tells how targets stand.
+-- Tells how targets and pools stand.
 --
 -- Needs   permit_records.lua
 -- Keys    1  permits; see permit_records.lua
--- Args    the targets' domains
+-- Args    the targets' domains, or the pools' tags
 -- Reply   three for each: the places held, the permits that wait, and the end of
 --         its backoff in ms, or 0
 

@@ -11,24 +11,34 @@ sg_part_of(const char *name, const sg_table_t *table)
 }
 
 
+void
+sg_metrics_sum(sg_counters_t *counters)
+{
+    size_t        i, j;
+    ngx_atomic_t *sum = (ngx_atomic_t *) counters;
+
+    ngx_memzero(counters, sizeof(sg_counters_t));
+
+    for (i = 0; i < SG_STRIPES; i++) {
+        for (j = 0; j < sizeof(sg_counters_t) / sizeof(ngx_atomic_t); j++) {
+            sum[j] += ((ngx_atomic_t *) &sg_node.zone->counters[i])[j];
+        }
+    }
+}
+
+
 /*
  * This does not lock the zone, so a gauge may be off by what changes meanwhile.
  */
 void
 sg_metrics_read(sg_metrics_t *metrics)
 {
-    size_t             i, j, records = 0;
+    size_t             i, records = 0;
     sg_zone_t         *zone = sg_node.zone;
     sg_lease_record_t *record;
-    ngx_atomic_t      *sum = (ngx_atomic_t *) &metrics->counters;
 
     ngx_memzero(metrics, sizeof(sg_metrics_t));
-
-    for (i = 0; i < SG_STRIPES; i++) {
-        for (j = 0; j < sizeof(sg_counters_t) / sizeof(ngx_atomic_t); j++) {
-            sum[j] += ((ngx_atomic_t *) &zone->counters[i])[j];
-        }
-    }
+    sg_metrics_sum(&metrics->counters);
 
     for (i = 0; i < zone->leases.used; i++) {
         record = &zone->leases.records[i];
@@ -52,4 +62,17 @@ sg_metrics_read(sg_metrics_t *metrics)
         "keys", ngx_min(zone->ring_cache.head, zone->ring_cache.size),
         zone->ring_cache.size
     };
+}
+
+
+void
+sg_make_label(u_char *name, size_t len)
+{
+    u_char *p;
+
+    for (p = name; p < name + len; p++) {
+        if (*p < ' ' || *p > '~' || *p == '"' || *p == '\\') {
+            *p = '?';
+        }
+    }
 }

@@ -24,4 +24,13 @@ typedef struct {
 
 void sg_metrics_read(sg_metrics_t *metrics);
 
+/* Only the counters, without locking the zone. */
+void sg_metrics_sum(sg_counters_t *counters);
+
+/*
+ * Makes a name fit for a label or for JSON, by putting "?" for some bytes.  The
+ * path of a socket may have any.
+ */
+void sg_make_label(u_char *name, size_t len);
+
 #endif

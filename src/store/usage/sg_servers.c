@@ -2,16 +2,26 @@
 
 #include "nginx_hooks/sg_peer.h"
 #include "store/sg_node.h"
+#include "store/usage/sg_metrics.h"
+
+
+/* Which entries were given to the servers of this worker's configuration. */
+static bool sg_listed[SG_SERVERS_MAX + 1];
 
 
 static void
 sg_servers_list_one(ngx_addr_t *server, void *data)
 {
-    sg_zone_t *zone = data;
+    sg_zone_t         *zone = data;
+    sg_server_entry_t *entry;
 
     sg_zone_lock(zone);
-    sg_server_table_list(&zone->servers, sg_view(server->name));
+    entry = sg_server_table_list(&zone->servers, sg_view(server->name));
     sg_zone_unlock(zone);
+
+    if (entry) {
+        sg_listed[entry - zone->servers.entry] = true;
+    }
 }
 
 
@@ -47,9 +57,27 @@ sg_try_class(const sg_try_t *try)
 }
 
 
-void
-sg_servers_count(const sg_try_t *try, uint64_t now)
+static sg_server_result_e
+sg_try_result(sg_try_class_e class, const sg_try_context_t *context)
 {
+    if (class == SG_TRY_ERROR) {
+        return SG_SERVER_UNREACHABLE;
+    }
+
+    if (class >= SG_TRY_5XX || context->broken_off) {
+        return SG_SERVER_FAILED;
+    }
+
+    return SG_SERVER_WORKED;
+}
+
+
+void
+sg_servers_count(const sg_try_t *try, const sg_try_context_t *context,
+                 uint64_t now)
+{
+    sg_try_class_e class = sg_try_class(try);
+    sg_server_try_t    judged;
     sg_zone_t         *zone = sg_node.zone;
     sg_server_entry_t *entry;
 
@@ -62,7 +90,18 @@ sg_servers_count(const sg_try_t *try, uint64_t now)
         sg_zone_unlock(zone);
     }
 
-    entry->tries[sg_try_class(try)]++;
+    entry->tries[class]++;
+
+    if (context->cut_short) {
+        return;
+    }
+
+    judged = (sg_server_try_t){ .result = sg_try_result(class, context),
+                                .server = entry - zone->servers.entry,
+                                .workspace = (uint32_t) context->workspace,
+                                .site = sg_source_hash(context->site) };
+
+    sg_server_health_note(&entry->health, &zone->servers.sources, &judged, now);
 }
 
 
@@ -93,4 +132,42 @@ sg_servers_read(ngx_pool_t *pool)
     sg_zone_unlock(sg_node.zone);
 
     return copies;
+}
+
+
+/*
+ * This takes no lock, since health needs no token.  An entry changes its name
+ * only after an hour without tries, and a race would then garble one answer.
+ */
+void
+sg_servers_walk(sg_server_visit_pt visit, void *data)
+{
+    size_t             i, len;
+    uint64_t           now = sg_now();
+    sg_zone_t         *zone = sg_node.zone;
+    sg_server_entry_t *entry;
+    sg_server_status_t server;
+
+    for (i = 0; i < sg_countof(zone->servers.entry); i++) {
+        entry = &zone->servers.entry[i];
+        len = entry->len;
+
+        if (len == 0) {
+            continue;
+        }
+
+        server.recent = sg_server_counts_since(entry, zone->samples.oldest);
+
+        if (server.recent.tries == 0 && !sg_listed[i]) {
+            continue;
+        }
+
+        server.state = sg_server_health_state(&entry->health, server.recent,
+                                              now);
+
+        *ngx_cpymem(server.name, entry->name, len) = '\0';
+        sg_make_label((u_char *) server.name, len);
+
+        visit(&server, data);
+    }
 }
