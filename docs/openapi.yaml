@@ -1094,7 +1094,7 @@ components:
     Usage:
       type: object
       required: [workspace, plan, suspended, rate, max_batch_size, jobs, storage, concurrency, credits,
-                 paused_domains, requests, latency_ms, sizing, diagnosis]
+                 paused_domains, requests, latency_ms, sizing, causes, minutes, diagnosis]
       properties:
         workspace: {type: string}
         plan: {type: string}
@@ -1121,7 +1121,10 @@ components:
             account: {type: [string, "null"]}
             jobs: {type: array, items: {type: string}}
         storage: {type: object, required: [limit, used], properties: {limit: *optional, used: *count}}
-        concurrency: {type: object, required: [limit, in_use], properties: {limit: *count, in_use: *count}}
+        concurrency:
+          type: object
+          required: [limit, in_use, waiting, batches]
+          properties: {limit: *count, in_use: *count, waiting: *count, batches: *count}
         credits: {oneOf: [{$ref: "#/components/schemas/Credits"}, {type: "null"}]}
         key_credits: {$ref: "#/components/schemas/KeyCredits", description: Of the caller's key; not in the admin API}
         paused_domains:
@@ -1129,10 +1132,15 @@ components:
           items: {type: object, required: [host, until], properties: {host: {type: string}, until: *time}}
         requests:
           type: object
-          required: [seconds, per_second, scraped, queued, gave_up, over_rate, over_concurrency, over_credits]
+          required: [seconds, per_second, total, ok, batch_inputs, credits, scraped, queued, gave_up, over_rate,
+                     over_concurrency, over_credits]
           properties:
             seconds: {type: number}
             per_second: {type: number}
+            total: *count
+            ok: *count
+            batch_inputs: *count
+            credits: *count
             scraped: *count
             queued: *count
             gave_up: *count
@@ -1145,11 +1153,34 @@ components:
           properties: {mean: *optional, p95: *optional, queue_mean: *optional, queue_p95: *optional}
         sizing:
           type: object
-          required: [max_requests_per_second, slots_needed_at_p95]
+          required: [max_requests_per_second, slots_needed_at_p95, peak_slots]
           properties:
             max_requests_per_second: {type: [number, "null"]}
             slots_needed_at_p95: *optional
-        diagnosis: {enum: [idle, unhindered, queued, throttled, out_of_credits]}
+            peak_slots: *optional
+        causes:
+          type: array
+          description: The worst first; see usage.md
+          items:
+            type: object
+            required: [code, requests, ongoing, sites]
+            properties:
+              code: &cause
+                enum: [suspended, expired, out_of_credits, too_few_credits, own_batch, throttled, queued,
+                       over_max_cost, too_many_jobs, invalid_requests, forbidden, target_denied, target_paused,
+                       target_busy, target_blocked, target_failed, too_large, abandoned, backend_failing,
+                       service_busy, service_unavailable]
+              requests: *count
+              ongoing: {type: boolean}
+              sites: {type: array, maxItems: 3, items: {type: string}}
+        minutes:
+          type: array
+          description: The last five, the oldest first
+          items:
+            type: object
+            required: [time, total, ok, refused, failed]
+            properties: {time: *time, total: *count, ok: *count, refused: *count, failed: *count}
+        diagnosis: {oneOf: [{enum: [idle, unhindered]}, *cause]}
 
     ActiveJob:
       oneOf:

@@ -238,7 +238,8 @@ def test_the_sizing_counts_every_slot(start):
     per_slot = 1000 / shown["latency_ms"]["mean"]
     assert shown["sizing"]["max_requests_per_second"] == pytest.approx(8 / 4 * per_slot, rel=0.02)
     at_once = shown["requests"]["per_second"] * shown["latency_ms"]["p95"] / 1000
-    assert 4 * at_once - 0.01 <= shown["sizing"]["slots_needed_at_p95"] <= 4 * at_once + 1.01
+    assert shown["sizing"]["peak_slots"] == 6
+    assert 6 <= shown["sizing"]["slots_needed_at_p95"] <= max(6, 4 * at_once + 1.01)
 
 
 def test_wide_leases_and_dead_waiters_cost_redis_few_commands(start_node, redis, backend):

@@ -31,25 +31,23 @@ def usage(gate, counted=0, key=KEY):
     return wait_for(look, "the usage")
 
 
-def test_an_idle_workspace(start_either, backend):
+def test_a_workspace_is_idle_only_with_nothing_in_flight(start_either, backend):
     gate = start_either(accounts=accounts({"rate": "9/1m"}, max_batch_size=70), server=UNLIMITED)
     gate.send("/?hold")
     backend.wait_active(1)
 
-    shown = usage(gate)
+    shown, other = usage(gate), usage(gate, key=OTHER_KEY)
 
     assert (shown["workspace"], shown["plan"], shown["rate"]) == ("acme", "starter", ["9/1m"])
-    assert (shown["concurrency"], shown["max_batch_size"]) == ({"limit": 5, "in_use": 1}, 70)
-    assert (shown["credits"], shown["latency_ms"]["p95"], shown["diagnosis"]) == (
-        None,
-        None,
-        "idle",
-    )
-    assert usage(gate, key=OTHER_KEY)["concurrency"]["in_use"] == 0
+    assert shown["concurrency"] == {"limit": 5, "in_use": 1, "waiting": 0, "batches": 0}
+    assert (shown["credits"], shown["latency_ms"]["p95"]) == (None, None)
+    assert (shown["max_batch_size"], shown["diagnosis"]) == (70, "unhindered")
+    assert (other["concurrency"]["in_use"], other["diagnosis"], other["causes"]) == (0, "idle", [])
+    assert set(other["sizing"].values()) == {None}
     assert gate.get("/usage", None).code == "API_KEY_MISSING"
 
 
-def test_latency_and_sizing_follow_from_what_was_measured(start_either):
+def test_latency_and_sizing_follow_from_what_was_measured(start_either, backend):
     gate = start_either(accounts=accounts(concurrency=50), server=UNLIMITED)
     answers = [c.answer() for c in [gate.send(f"/?delay={50 * n}") for n in range(1, 21)]]
     times = sorted(int(a.headers["server-timing"].rpartition("=")[2]) for a in answers)
@@ -61,7 +59,10 @@ def test_latency_and_sizing_follow_from_what_was_measured(start_either):
     assert latency["p95"] == pytest.approx(times[18], rel=0.08) and latency["queue_p95"] == 0
     assert sizing["max_requests_per_second"] == pytest.approx(50000 / latency["mean"], rel=0.01)
     needed = shown["requests"]["per_second"] * latency["p95"] / 1000
-    assert math.ceil(needed - 0.01) <= sizing["slots_needed_at_p95"] <= math.ceil(needed + 0.01)
+    assert backend.peak - 1 <= sizing["peak_slots"] <= 20
+    assert sizing["slots_needed_at_p95"] in {
+        max(sizing["peak_slots"], math.ceil(needed + error)) for error in (-0.01, 0.01)
+    }
     assert shown["diagnosis"] == "unhindered"
 
 

@@ -50,6 +50,7 @@ typedef struct sg_batch_list_s    sg_batch_list_t;
 typedef struct sg_history_page_s  sg_history_page_t;
 typedef struct sg_request_list_s  sg_request_list_t;
 typedef struct sg_thread_task_s   sg_thread_task_t;
+typedef struct sg_traffic_s       sg_traffic_t;
 
 typedef ngx_int_t (*sg_api_step_pt)(sg_api_t *api);
 
@@ -145,7 +146,9 @@ struct sg_api_s {
     sg_activity_page_t   *activity;
     sg_history_page_t    *page;
     sg_request_list_t    *requests;
-    ngx_uint_t            repeats; /* of a call that reads the history */
+    sg_traffic_t         *traffic;
+    bool       out_of_credits; /* the workspace, or the caller's key */
+    ngx_uint_t repeats;        /* of a call that reads the history */
 
     /* The answer. */
     ngx_uint_t status;

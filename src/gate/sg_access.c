@@ -10,6 +10,7 @@
 #include "gate/response/sg_session.h"
 #include "gate/response/sg_settle.h"
 #include "gate/sg_decision.h"
+#include "gate/sg_live_report.h"
 #include "nginx_hooks/sg_phases.h"
 #include "store/limits/sg_queue.h"
 
@@ -46,6 +47,7 @@ sg_access_end(sg_request_t *req)
     sg_deadline_stop(req);
     sg_session_stop(req);
     sg_settle_close(req);
+    sg_live_report_remove(req);
 }
 
 
@@ -117,6 +119,7 @@ sg_access_handler(ngx_http_request_t *r)
     } while (rc == NGX_OK);
 
     if (rc == NGX_AGAIN) {
+        sg_live_report_add(req);
         sg_phase_suspend(r);
     }
 

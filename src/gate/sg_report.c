@@ -5,17 +5,16 @@
 #include "gate/response/sg_settle.h"
 #include "gate/sg_server_report.h"
 #include "gate/sg_target_report.h"
+#include "gate/sg_usage_report.h"
 #include "os/sg_clock.h"
 #include "store/sg_counters.h"
-#include "store/usage/sg_tallies.h"
 
 
 static void
 sg_report_scrape(sg_request_t *req, uint64_t now)
 {
-    size_t      i;
-    uint64_t    backend = (req->settled ? req->settled : now) - req->admitted;
-    sg_tally_t *tally;
+    size_t   i;
+    uint64_t backend = (req->settled ? req->settled : now) - req->admitted;
 
     sg_counters_observe(SG_TIME_QUEUE,
                         (req->queue_time + req->shared_wait) * 1000);
@@ -34,58 +33,6 @@ sg_report_scrape(sg_request_t *req, uint64_t now)
     if (req->has_reservation) {
         sg_count(credits, sg_price_charge(req));
     }
-
-    if (!sg_request_has_workspace(req)) {
-        return;
-    }
-
-    tally = sg_tallies_open(req->key->workspace, now - req->admitted
-                                                     + req->queue_time
-                                                     + req->shared_wait);
-
-    /* It has held its slot while it waited for its pool and targets. */
-
-    if (tally) {
-        sg_tally_scrape(tally, req->queue_time, backend + req->shared_wait);
-        tally->count[SG_TALLY_EXTRA_SLOTS] += ngx_max(req->slots - 1, 0);
-    }
-}
-
-
-static void
-sg_report_refusal(sg_request_t *req)
-{
-    sg_tally_t *tally;
-    sg_tally_e  number;
-
-    switch (req->status) {
-
-    case SG_PASSED: /* it was not refused, so it left while it was queued */
-        number = SG_TALLY_GAVE_UP;
-        break;
-
-
-    case SG_RATE_LIMIT_EXCEEDED:
-        number = SG_TALLY_OVER_RATE;
-        break;
-
-    case SG_CONCURRENCY_LIMIT_EXCEEDED:
-        number = SG_TALLY_OVER_CONCURRENCY;
-        break;
-
-    case SG_CREDITS_EXHAUSTED:
-        number = SG_TALLY_OVER_CREDITS;
-        break;
-
-    default:
-        return;
-    }
-
-    tally = sg_tallies_open(req->key->workspace, req->queue_time);
-
-    if (tally) {
-        tally->count[number]++;
-    }
 }
 
 
@@ -95,9 +42,7 @@ sg_report(ngx_http_request_t *r)
     uint64_t      now;
     sg_request_t *req = r == r->main ? sg_request_find(r) : NULL;
 
-    if (req == NULL
-        || (req->admitted == 0 && req->status == SG_PASSED && req->queued == 0))
-    {
+    if (req == NULL) {
         return NGX_OK;
     }
 
@@ -115,12 +60,9 @@ sg_report(ngx_http_request_t *r)
         sg_settle_refund(req);
         sg_report_scrape(req, now);
         sg_report_target_outcomes(req);
-
-    } else if (req->is_scrape && sg_request_has_workspace(req)
-               && req->identity != SG_IP_NOT_ALLOWED)
-    {
-        sg_report_refusal(req);
     }
+
+    sg_report_usage(req, now);
 
     return NGX_OK;
 }

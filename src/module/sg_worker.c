@@ -1,4 +1,5 @@
 #include "core/base/sg_assert.h"
+#include "gate/sg_live_report.h"
 #include "nginx_hooks/sg_event.h"
 #include "nginx_hooks/sg_shutdown.h"
 #include "store/accounts/sg_cache.h"
@@ -23,6 +24,7 @@
 #include "store/targets/sg_overrides.h"
 #include "store/targets/sg_target_tallies.h"
 #include "store/usage/sg_activity_feed.h"
+#include "store/usage/sg_details.h"
 #include "store/usage/sg_servers.h"
 #include "store/usage/sg_tallies.h"
 #include "module/sg_worker.h"
@@ -88,6 +90,8 @@ sg_worker_tick(ngx_event_t *ev)
     sg_terms_answer_questions();
     sg_tallies_flush(false);
     sg_activity_feed_flush(false);
+    sg_live_report();
+    sg_details_flush(false);
     sg_spool_space_refresh(sg_node.conf);
     sg_recent_sample();
 
@@ -232,6 +236,7 @@ sg_worker_stop(void)
 {
     sg_tallies_flush(true);
     sg_activity_feed_flush(true);
+    sg_details_flush(true);
     sg_target_tallies_flush(true);
 
     if (sg_node.redis) {

@@ -60,6 +60,33 @@ sg_request_body_at(ngx_http_request_t *r, off_t offset, size_t *size,
 }
 
 
+size_t
+sg_request_body_peek(ngx_http_request_t *r, ngx_chain_t *bufs, u_char *buf,
+                     size_t size)
+{
+    size_t      n, len = 0;
+    ngx_chain_t preread = { r->header_in, NULL };
+
+    if (bufs == NULL && r->request_body) {
+        bufs = r->request_body->bufs;
+
+    } else if (bufs == NULL && r->http_version < NGX_HTTP_VERSION_20
+               && r->headers_in.content_length_n > 0)
+    {
+        size = (size_t) ngx_min(r->headers_in.content_length_n, (off_t) size);
+        bufs = ngx_buf_size(r->header_in) >= (off_t) size ? &preread : NULL;
+    }
+
+    for (; bufs && ngx_buf_in_memory(bufs->buf); bufs = bufs->next) {
+        n = ngx_min((size_t) (bufs->buf->last - bufs->buf->pos), size - len);
+        ngx_memcpy(buf + len, bufs->buf->pos, n);
+        len += n;
+    }
+
+    return len;
+}
+
+
 ngx_int_t
 sg_new_body_open(ngx_http_request_t *r, sg_new_body_t *body, size_t length)
 {

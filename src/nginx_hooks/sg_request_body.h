@@ -38,6 +38,14 @@ u_char *sg_request_body_at(ngx_http_request_t *r, off_t offset, size_t *size,
                            u_char *buf);
 
 /*
+ * Copies the start of the body as far as it is in memory, and returns its
+ * length.  "bufs" is an earlier body of the request, or NULL for its own.  A
+ * body that has not been read is there only if it came with the header.
+ */
+size_t sg_request_body_peek(ngx_http_request_t *r, ngx_chain_t *bufs,
+                            u_char *buf, size_t size);
+
+/*
  * Begins a body of "length" bytes, in a file if the old one is in a file.
  * "body" must last as long as the request.
  */

@@ -107,6 +107,12 @@ typedef enum {
 /* Stored: the field of a usage tally that holds a time, and is not added up. */
 #define SG_TALLY_TIME_FIELD 0
 
+/* In place of a field's number, ends a usage tally in a reply. */
+#define SG_TALLY_END (-1)
+
+/* The most sites that are named for one cause in one minute of usage. */
+#define SG_SITES_PER_MINUTE 8
+
 /* Stored: lengths in hexadecimal.  A lease's id begins with its node's. */
 #define SG_NODE_ID_LEN    16
 #define SG_KEY_DIGEST_LEN 64

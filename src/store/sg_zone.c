@@ -15,6 +15,12 @@ sg_zone_divide(sg_zone_t *zone, u_char *p, size_t size, uint64_t seed)
 {
     size_t part;
 
+    part = size / 128 & ~(size_t) 0xff;
+
+    sg_retry_table_init(&zone->retries, p, part);
+    p += part;
+    size -= part;
+
     part = size / 32 & ~(size_t) 0xff;
 
     sg_table_init(&zone->callers, p, 8 * part, seed, SG_TABLE_REFUSE);

@@ -18,6 +18,9 @@
  *   tallies      2       the lowest counts are dropped
  *   leases       6       requests get 503
  *
+ * Before that division, a 128th is set aside for the retry table, which drops
+ * its oldest refusals.
+ *
  * One mutex guards all parts.  A worker may be killed while it holds that; the
  * next to lock it then repairs the lease table, and the other parts need no
  * repair.
@@ -31,6 +34,7 @@
 
 #include "core/shm/sg_lease_table.h"
 #include "core/shm/sg_question_table.h"
+#include "core/shm/sg_retry_table.h"
 #include "core/shm/sg_ring_cache.h"
 #include "core/shm/sg_server_table.h"
 #include "redis/sg_endpoint.h"
@@ -78,6 +82,8 @@ typedef struct {
     sg_ring_cache_t ring_cache;
     sg_table_t      versions; /* of cached workspaces; see sg_cache.h */
     sg_table_t      tallies;  /* usage tallies, if there is no Redis */
+
+    sg_retry_table_t retries;
 
     uint64_t blocks_until;   /* no block ends later, which saves most lookups */
     uint64_t blocks_cursor;  /* in the feed of blocks */

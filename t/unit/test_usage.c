@@ -3,25 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/limits/sg_tally.h"
+#include "core/limits/sg_diagnosis.h"
+#include "core/shm/sg_retry_table.h"
 #include "core/shm/sg_ring_cache.h"
-
-
-TEST(fifty_slots_at_five_seconds_give_ten_a_second)
-{
-    sg_tally_t   tally = { .count[SG_TALLY_SINCE] = 1000 };
-    sg_summary_t summary;
-
-    for (int i = 0; i < 120; i++) {
-        sg_tally_scrape(&tally, 0, 5000);
-    }
-
-    summary = sg_tally_summary(&tally, 50, 61000);
-
-    assert_float_equal(summary.max_rate, 10, 0);
-    assert_float_equal(summary.load, 2, 0);
-    assert_float_equal(summary.slots_needed, 10, 0);
-}
 
 
 TEST(a_percentile_is_off_by_a_sixteenth_at_most)
@@ -30,11 +14,130 @@ TEST(a_percentile_is_off_by_a_sixteenth_at_most)
         uint64_t   ms = unit_random(UINT64_C(2) << unit_random(24));
         sg_tally_t tally = { 0 };
 
-        sg_tally_scrape(&tally, 0, ms);
+        sg_tally_scrape(&tally, ms);
 
-        assert_true(fabs(sg_tally_summary(&tally, 1, 0).p95 - (double) ms)
+        assert_true(fabs(sg_tally_p95(&tally, SG_TALLY_BACKEND) - (double) ms)
                     <= (double) ms / 16);
     }
+}
+
+
+TEST(scrapes_within_the_limit_never_seem_to_be_over_it)
+{
+    for (int64_t limit = 2; limit < 3000; limit++) {
+        sg_tally_t tally = { 0 };
+
+        sg_tally_in_use(&tally, limit);
+
+        assert_int_equal(sg_tally_in_use_over(&tally, limit, limit), 0);
+        assert_int_equal(
+            sg_tally_in_use_over(&tally, limit - 1 - limit / 14, limit), 1);
+    }
+}
+
+
+static const char *
+named(const sg_evidence_t *evidence)
+{
+    static char text[512];
+
+    int        len = 0;
+    sg_cause_e causes[SG_CAUSES];
+    size_t     n = sg_evidence_causes(evidence, causes);
+
+    text[0] = '\0';
+
+    for (size_t i = 0; i < n; i++) {
+        len += snprintf(text + len, sizeof(text) - len, i ? " %s" : "%s",
+                        sg_cause_codes[causes[i]]);
+    }
+
+    return text;
+}
+
+
+#define CAUSE(name) count[SG_TALLY_CAUSES + SG_CAUSE_##name]
+
+
+TEST(a_cause_is_named_if_it_befell_over_one_request_in_twenty)
+{
+    sg_tally_t tally = { 0 };
+
+    assert_string_equal(sg_tally_diagnosis(&tally), "idle");
+
+    tally.count[SG_TALLY_SCRAPES] = 95;
+    tally.count[SG_TALLY_OVER_RATE] = 5;
+    assert_string_equal(sg_tally_diagnosis(&tally), "unhindered");
+
+    tally.count[SG_TALLY_OVER_CONCURRENCY] = 1;
+    assert_string_equal(sg_tally_diagnosis(&tally), "throttled");
+
+    tally.count[SG_TALLY_QUEUED] = 90;
+    assert_string_equal(sg_tally_diagnosis(&tally), "throttled");
+    assert_int_equal(sg_tally_troubled(&tally), 96);
+}
+
+
+TEST(small_causes_that_add_up_are_named)
+{
+    sg_tally_t    tally = { .count[SG_TALLY_SCRAPES] = 100,
+                            .CAUSE(ABANDONED) = 1,
+                            .CAUSE(TARGET_FAILED) = 3,
+                            .CAUSE(TOO_LARGE) = 2,
+                            .CAUSE(BACKEND_FAILING) = 4 };
+    sg_evidence_t evidence = sg_tally_evidence(&tally);
+
+    assert_string_equal(named(&evidence), "backend_failing target_failed");
+}
+
+
+TEST(what_holds_now_comes_before_what_is_over)
+{
+    sg_tally_t    tally = { .count[SG_TALLY_SCRAPES] = 1000,
+                            .CAUSE(BACKEND_FAILING) = 500,
+                            .count[SG_TALLY_OTHER_REFUSED] = 900,
+                            .CAUSE(SUSPENDED) = 900 };
+    sg_evidence_t evidence = sg_tally_evidence(&tally);
+
+    sg_evidence_set_state(&evidence, SG_CAUSE_SUSPENDED, false);
+    sg_evidence_add_waiting(&evidence, SG_CAUSE_TARGET_BUSY, 1, 50);
+    assert_string_equal(named(&evidence), "backend_failing");
+
+    sg_evidence_add_waiting(&evidence, SG_CAUSE_QUEUED, 10, 50);
+    assert_string_equal(named(&evidence), "queued backend_failing");
+
+    sg_evidence_set_state(&evidence, SG_CAUSE_OUT_OF_CREDITS, true);
+    assert_string_equal(named(&evidence),
+                        "out_of_credits queued backend_failing");
+}
+
+
+TEST(a_retry_follows_a_refusal_neither_at_once_nor_late)
+{
+    static sg_retry_entry_t entries[8];
+
+    uint64_t         waited;
+    sg_retry_table_t table = { 0 };
+
+    sg_retry_table_init(&table, entries, sizeof(entries));
+    assert_false(sg_retry_table_expects(&table, 7, 1000));
+
+    sg_retry_table_add(&table, 7, 1, 1000);
+    assert_true(sg_retry_table_expects(&table, 7, 1000));
+    assert_false(sg_retry_table_take(&table, 1, 0, 1099, &waited));
+    assert_false(sg_retry_table_take(&table, 1, 800, 1099, &waited));
+    assert_false(sg_retry_table_take(&table, 3, 1000, 1200, &waited));
+
+    sg_retry_table_add(&table, 7, 1, 1000);
+    assert_true(sg_retry_table_take(&table, 1, 1000, 1010, &waited));
+    assert_int_equal(waited, 20);
+    assert_true(sg_retry_table_take(&table, 1, 0, 1200, &waited));
+    assert_int_equal(waited, 190);
+    assert_false(sg_retry_table_take(&table, 1, 1000, 1400, &waited));
+
+    sg_retry_table_add(&table, 7, 1, 2000);
+    assert_false(sg_retry_table_take(&table, 1, 2000, 17000, &waited));
+    assert_false(sg_retry_table_expects(&table, 7, 17000));
 }
 
 

@@ -281,7 +281,6 @@ sg_admin_activity_read_usage(sg_api_t *api)
 static const char *
 sg_row_diagnosis(const sg_activity_row_t *row, sg_row_call_t *call)
 {
-    sg_tally_t            tally;
     sg_evidence_t         evidence;
     sg_store_call_t      *balance = &call[SG_ROW_BALANCE].call;
     const sg_workspace_t *ws = &row->workspace;
@@ -294,8 +293,7 @@ sg_row_diagnosis(const sg_activity_row_t *row, sg_row_call_t *call)
         return sg_cause_codes[SG_CAUSE_SERVICE_UNAVAILABLE];
     }
 
-    (void) sg_tallies_sum(&call[SG_ROW_TALLIES].call, ws, &tally);
-    evidence = sg_tally_evidence(&tally);
+    evidence = sg_tallies_evidence(&call[SG_ROW_TALLIES].call);
 
     sg_evidence_set_state(&evidence, SG_CAUSE_SUSPENDED, ws->suspended);
     sg_evidence_set_state(&evidence, SG_CAUSE_EXPIRED,

@@ -9,9 +9,6 @@
 #include "store/limits/sg_credits.h"
 #include "store/penalties/sg_pauses.h"
 #include "store/sg_node.h"
-#include "store/usage/sg_tallies.h"
-
-#include <math.h>
 
 
 ngx_int_t
@@ -34,9 +31,15 @@ sg_status_usage_key_rate(sg_api_t *api)
 ngx_int_t
 sg_status_usage_key_credits(sg_api_t *api)
 {
+    json_t *credits;
+
     if (api->ceilings) {
-        (void) json_object_set_new(api->answer, "key_credits",
-                                   sg_api_ceilings_json(api, api->ceilings, 0));
+        credits = sg_api_ceilings_json(api, api->ceilings, 0);
+        api->out_of_credits = json_integer_value(
+                                  json_object_get(credits, "remaining"))
+                              == 0;
+
+        (void) json_object_set_new(api->answer, "key_credits", credits);
     }
 
     return NGX_OK;
@@ -141,6 +144,11 @@ sg_status_usage_credits(sg_api_t *api)
         api->answer, "credits",
         sg_is_metered(api->workspace) ? sg_api_balance_json(api) : json_null());
 
+    if (sg_is_metered(api->workspace)) {
+        api->out_of_credits |= sg_credits_are_used_up(&api->store_call,
+                                                      api->workspace);
+    }
+
     return sg_pauses_list(sg_api_store_call(api), api->workspace);
 }
 
@@ -161,91 +169,12 @@ sg_status_usage_pauses(sg_api_t *api)
 
     (void) json_object_set_new(api->answer, "paused_domains", paused);
 
-    return sg_tallies_read(sg_api_store_call(api), api->workspace);
-}
-
-
-/*
- * Rounds to three decimals.  NaN, for a figure that is not known, becomes null.
- */
-static json_t *
-sg_figure(double value)
-{
-    value = round(value * 1000) / 1000;
-
-    if (isnan(value)) {
-        return json_null();
-    }
-
-    if (value == floor(value)) {
-        return json_integer((json_int_t) value);
-    }
-
-    return json_real(value);
-}
-
-
-static bool
-sg_usage_has_none_left(json_t *usage, const char *credits)
-{
-    json_t *left = json_object_get(json_object_get(usage, credits),
-                                   "remaining");
-
-    return left && json_integer_value(left) == 0;
-}
-
-
-/* Whether a workspace with no credits left may go on. */
-static bool
-sg_usage_has_overage(sg_api_t *api)
-{
-    json_t *credits = json_object_get(api->answer, "credits");
-
-    return json_integer_value(json_object_get(credits, "used"))
-               + json_integer_value(json_object_get(credits, "reserved"))
-           < json_integer_value(json_object_get(credits, "limit"))
-                 + api->workspace->limits.overage_credits;
+    return NGX_OK;
 }
 
 
 ngx_int_t
 sg_status_usage_answer(sg_api_t *api)
 {
-    sg_tally_t   tally;
-    sg_summary_t s = sg_tallies_sum(&api->store_call, api->workspace, &tally);
-
-    if ((sg_usage_has_none_left(api->answer, "credits")
-         && !sg_usage_has_overage(api))
-        || sg_usage_has_none_left(api->answer, "key_credits"))
-    {
-        s.diagnosis = "out_of_credits";
-    }
-
-    /* clang-format off */
-
-    (void) json_object_update_new(api->answer, json_pack(
-        "{s{so so sI sI sI sI sI sI} s{so so so so} s{so so} ss}",
-        "requests",
-            "seconds", sg_figure(s.seconds),
-            "per_second", sg_figure(s.load),
-            "scraped", (json_int_t) tally.count[SG_TALLY_SCRAPES],
-            "queued", (json_int_t) tally.count[SG_TALLY_QUEUED],
-            "gave_up", (json_int_t) tally.count[SG_TALLY_GAVE_UP],
-            "over_rate", (json_int_t) tally.count[SG_TALLY_OVER_RATE],
-            "over_concurrency",
-                (json_int_t) tally.count[SG_TALLY_OVER_CONCURRENCY],
-            "over_credits", (json_int_t) tally.count[SG_TALLY_OVER_CREDITS],
-        "latency_ms",
-            "mean", sg_figure(round(s.mean)),
-            "p95", sg_figure(s.p95),
-            "queue_mean", sg_figure(round(s.queue_mean)),
-            "queue_p95", sg_figure(s.queue_p95),
-        "sizing",
-            "max_requests_per_second", sg_figure(s.max_rate),
-            "slots_needed_at_p95", sg_figure(s.slots_needed),
-        "diagnosis", s.diagnosis));
-
-    /* clang-format on */
-
     return sg_api_reply(api, NGX_HTTP_OK, api->answer);
 }

@@ -7,7 +7,7 @@
 #ifndef SG_USAGE_H
 #define SG_USAGE_H
 
-#include "api/sg_api.h"
+#include "api/status/sg_traffic.h"
 
 
 /*
@@ -29,6 +29,6 @@ ngx_int_t sg_status_usage_answer(sg_api_t *api);
 #define SG_USAGE                                                               \
     sg_status_usage_begin, sg_status_usage_jobs, sg_status_usage_storage,      \
         sg_status_usage_slots, sg_status_usage_credits,                        \
-        sg_status_usage_pauses, sg_status_usage_answer
+        sg_status_usage_pauses, SG_TRAFFIC, sg_status_usage_answer
 
 #endif

@@ -33,7 +33,11 @@ sg_inspection_fail(sg_inspection_t *in, sg_code_e code, const sg_rule_t *rule,
     va_list         args;
     sg_violation_t *v = &in->violation;
 
-    *v = (sg_violation_t){ code, rule, -INFINITY, INFINITY, -1, "", "" };
+    *v = (sg_violation_t){ .code = code,
+                           .rule = rule,
+                           .min = -INFINITY,
+                           .max = INFINITY,
+                           .index = -1 };
 
     if (rule && format[0] == ' ') {
         n = snprintf(v->message, sizeof(v->message), "%.*s",
@@ -222,6 +226,21 @@ sg_inspection_too_many_hosts(sg_inspection_t *in)
 }
 
 
+/* After sg_inspection_fail().  Returns false. */
+static bool
+sg_inspection_name_denied(sg_inspection_t *in, sg_str_t site)
+{
+    sg_host_t *denied = &in->violation.denied;
+
+    if (site.len <= SG_HOST_MAX) {
+        memcpy(denied->text, site.data, site.len);
+        denied->len = site.len;
+    }
+
+    return false;
+}
+
+
 /*
  * A URL that is not scraped itself, such as a script's, may be denied but
  * counts for no limit.
@@ -239,9 +258,11 @@ sg_inspect_domain(sg_inspection_t *in, const sg_rule_t *rule,
     }
 
     if (limit->deny) {
-        return sg_inspection_fail(in, SG_TARGET_DENIED, rule,
+        (void) sg_inspection_fail(in, SG_TARGET_DENIED, rule,
                                   "The site %.*s may not be scraped.",
                                   (int) target.domain.len, target.domain.data);
+
+        return sg_inspection_name_denied(in, target.domain);
     }
 
     if (rule->kind == SG_RULE_URL || host->len == 0) {
@@ -309,9 +330,11 @@ sg_inspect_permitted(sg_inspection_t *in, const sg_rule_t *rule, sg_str_t host)
                                   whose);
     }
 
-    return sg_inspection_fail(in, SG_TARGET_DENIED, rule,
+    (void) sg_inspection_fail(in, SG_TARGET_DENIED, rule,
                               "The %s may not scrape %.*s.", whose,
                               (int) host.len, host.data);
+
+    return sg_inspection_name_denied(in, host);
 }
 
 

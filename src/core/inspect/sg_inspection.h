@@ -50,6 +50,8 @@ typedef struct {
 
     /* If not empty, it is about this member of the rule's field. */
     char member[SG_QUOTED_SIZE];
+
+    sg_host_t denied; /* the site, with SG_TARGET_DENIED; may be empty */
 } sg_violation_t;
 
 /* What a request asks the backend for. */

@@ -26,13 +26,13 @@ sg_tally_evidence(const sg_tally_t *tally)
         befell[i] = count[SG_TALLY_CAUSES + i];
     }
 
-    befell[SG_CAUSE_TOO_FEW_CREDITS] = sg_count_without(
+    befell[SG_CAUSE_TOO_FEW_CREDITS] += sg_count_without(
         count[SG_TALLY_OVER_CREDITS], befell[SG_CAUSE_OUT_OF_CREDITS]);
 
     befell[SG_CAUSE_OWN_BATCH] = count[SG_TALLY_BATCH_QUEUED]
                                  + count[SG_TALLY_BATCH_REFUSED];
 
-    befell[SG_CAUSE_THROTTLED] = sg_count_without(
+    befell[SG_CAUSE_THROTTLED] += sg_count_without(
         count[SG_TALLY_OVER_RATE] + count[SG_TALLY_OVER_CONCURRENCY],
         count[SG_TALLY_BATCH_REFUSED]);
 
@@ -55,13 +55,68 @@ sg_evidence_set_state(sg_evidence_t *evidence, sg_cause_e cause, bool holds)
 {
     uint64_t refused = evidence->befell[cause];
 
-    evidence->ongoing[cause] = holds;
+    evidence->ongoing[cause] = evidence->holds[cause] = holds;
+
+    if (holds && cause == SG_CAUSE_OUT_OF_CREDITS) {
+        evidence->befell[cause] += evidence->befell[SG_CAUSE_TOO_FEW_CREDITS];
+        evidence->befell[SG_CAUSE_TOO_FEW_CREDITS] = 0;
+    }
 
     if (!holds) {
         evidence->requests = sg_count_without(evidence->requests, refused);
         evidence->troubled = sg_count_without(evidence->troubled, refused);
         evidence->befell[cause] = 0;
     }
+}
+
+
+void
+sg_evidence_set_ongoing(sg_evidence_t *evidence, const sg_tally_t *lately)
+{
+    sg_cause_e    cause;
+    sg_evidence_t part = sg_tally_evidence(lately);
+
+    for (cause = 0; cause < SG_CAUSES; cause++) {
+        evidence->ongoing[cause] |= part.befell[cause] != 0;
+    }
+}
+
+
+void
+sg_evidence_add_waiting(sg_evidence_t *evidence, sg_cause_e cause,
+                        uint64_t waiting, uint64_t in_flight)
+{
+    evidence->requests += waiting;
+    evidence->troubled += waiting;
+    evidence->befell[cause] += waiting;
+    evidence->ongoing[cause] |= waiting != 0;
+    evidence->holds[cause] |= waiting * 20 > waiting + in_flight;
+}
+
+
+static void
+sg_evidence_move(sg_evidence_t *evidence, sg_cause_e from, uint64_t kept)
+{
+    uint64_t moved = sg_count_without(evidence->befell[from], kept);
+
+    if (moved == 0) {
+        return;
+    }
+
+    evidence->befell[from] -= moved;
+    evidence->befell[SG_CAUSE_OWN_BATCH] += moved;
+    evidence->ongoing[SG_CAUSE_OWN_BATCH] |= evidence->ongoing[from];
+    evidence->holds[SG_CAUSE_OWN_BATCH] |= evidence->holds[from];
+    evidence->holds[from] = false;
+}
+
+
+void
+sg_evidence_blame_jobs(sg_evidence_t *evidence, const sg_tally_t *tally)
+{
+    sg_evidence_move(evidence, SG_CAUSE_QUEUED, 0);
+    sg_evidence_move(evidence, SG_CAUSE_THROTTLED,
+                     tally->count[SG_TALLY_OVER_RATE]);
 }
 
 
@@ -97,8 +152,8 @@ sg_choose_causes(const sg_evidence_t *evidence, bool *named)
         left_out = sg_count_without(left_out, evidence->befell[cause]);
     }
 
-    for (cause = 0; sg_cause_is_state(cause); cause++) {
-        named[cause] |= evidence->ongoing[cause];
+    for (cause = 0; cause < SG_CAUSES; cause++) {
+        named[cause] |= evidence->holds[cause];
     }
 }
 
@@ -109,7 +164,7 @@ sg_cause_weight(const sg_evidence_t *evidence, sg_cause_e cause)
 {
     const uint64_t *befell = evidence->befell;
 
-    if (sg_cause_is_state(cause) && evidence->ongoing[cause]) {
+    if (sg_cause_is_state(cause) && evidence->holds[cause]) {
         return UINT64_MAX;
     }
 

@@ -3,7 +3,8 @@
  *
  * A request is troubled if any cause befell it.  A cause is named if it befell
  * more than one request in twenty.  Smaller ones are named too, the largest
- * first, until those that are left out befell one in twenty at most.
+ * first, until those that are left out befell one in twenty at most.  One that
+ * holds now is always named.
  */
 
 #ifndef SG_DIAGNOSIS_H
@@ -60,7 +61,8 @@ typedef struct {
     uint64_t requests;
     uint64_t troubled;
     uint64_t befell[SG_CAUSES];  /* so many requests */
-    bool     ongoing[SG_CAUSES]; /* a state that is so is always named */
+    bool     ongoing[SG_CAUSES]; /* it has done so lately, or it holds */
+    bool     holds[SG_CAUSES];
 } sg_evidence_t;
 
 
@@ -76,6 +78,19 @@ sg_evidence_t sg_tally_evidence(const sg_tally_t *tally);
  */
 void sg_evidence_set_state(sg_evidence_t *evidence, sg_cause_e cause,
                            bool holds);
+
+/* Marks as ongoing the causes of "lately", which is a part of the evidence. */
+void sg_evidence_set_ongoing(sg_evidence_t *evidence, const sg_tally_t *lately);
+
+/*
+ * Adds requests that wait now for that cause.  It holds if they are more than
+ * one in twenty of those under way, of which "in_flight" have their slots.
+ */
+void sg_evidence_add_waiting(sg_evidence_t *evidence, sg_cause_e cause,
+                             uint64_t waiting, uint64_t in_flight);
+
+/* Makes "own_batch" the cause of every wait and refusal for want of a slot. */
+void sg_evidence_blame_jobs(sg_evidence_t *evidence, const sg_tally_t *tally);
 
 /* Writes the causes to name, the worst first, and returns how many they are. */
 size_t sg_evidence_causes(const sg_evidence_t *evidence,

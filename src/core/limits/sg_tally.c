@@ -1,7 +1,5 @@
 #include "core/limits/sg_tally.h"
 
-#include "core/limits/sg_diagnosis.h"
-
 #include <math.h>
 
 
@@ -15,25 +13,48 @@ sg_bucket_of(uint64_t ms)
 }
 
 
-static double
-sg_bucket_middle(size_t bucket)
+static uint64_t
+sg_bucket_start(size_t bucket)
 {
     size_t shift = bucket < 8 ? 0 : bucket / 8 - 1;
 
-    return (double) (((bucket - 8 * shift) << shift)
-                     + ((UINT64_C(1) << shift) >> 1));
+    return (bucket - 8 * shift) << shift;
+}
+
+
+#define sg_bucket_size(bucket)                                                 \
+    (sg_bucket_start((bucket) + 1) - sg_bucket_start(bucket))
+
+
+void
+sg_tally_scrape(sg_tally_t *tally, uint64_t backend_ms)
+{
+    tally->count[SG_TALLY_SCRAPES]++;
+    tally->count[SG_TALLY_BACKEND_MS] += backend_ms;
+    tally->count[SG_TALLY_BACKEND + sg_bucket_of(backend_ms)]++;
 }
 
 
 void
-sg_tally_scrape(sg_tally_t *tally, uint64_t queue_ms, uint64_t backend_ms)
+sg_tally_queue(sg_tally_t *tally, uint64_t queue_ms)
 {
-    tally->count[SG_TALLY_SCRAPES]++;
     tally->count[SG_TALLY_QUEUED] += queue_ms != 0;
     tally->count[SG_TALLY_QUEUE_MS] += queue_ms;
-    tally->count[SG_TALLY_BACKEND_MS] += backend_ms;
     tally->count[SG_TALLY_QUEUE + sg_bucket_of(queue_ms)]++;
-    tally->count[SG_TALLY_BACKEND + sg_bucket_of(backend_ms)]++;
+}
+
+
+void
+sg_tally_in_use(sg_tally_t *tally, int64_t slots)
+{
+    size_t bucket, last = SG_TALLY_SLOT_BUCKETS - 1;
+
+    /* A lone scrape needs no count, which saves Redis a command. */
+
+    if (slots > 1) {
+        bucket = sg_bucket_of((uint64_t) slots);
+        tally->count[SG_TALLY_IN_USE + (bucket < last ? bucket : last)]++;
+    }
 }
 
 
@@ -79,11 +100,12 @@ sg_tally_failed(const sg_tally_t *tally)
 }
 
 
-static double
-sg_tally_p95(const uint64_t *buckets)
+double
+sg_tally_p95(const sg_tally_t *tally, sg_tally_e histogram)
 {
-    size_t   i;
-    uint64_t total = 0, below = 0;
+    size_t          i;
+    uint64_t        total = 0, below = 0, middle;
+    const uint64_t *buckets = tally->count + histogram;
 
     for (i = 0; i < SG_TALLY_BUCKETS; i++) {
         total += buckets[i];
@@ -93,7 +115,8 @@ sg_tally_p95(const uint64_t *buckets)
         below += buckets[i];
 
         if (below * 100 >= total * 95) {
-            return sg_bucket_middle(i);
+            middle = sg_bucket_start(i) + sg_bucket_size(i) / 2;
+            return (double) middle;
         }
     }
 
@@ -101,28 +124,25 @@ sg_tally_p95(const uint64_t *buckets)
 }
 
 
-sg_summary_t
-sg_tally_summary(const sg_tally_t *tally, int64_t slots, uint64_t now)
+uint64_t
+sg_tally_in_use_over(const sg_tally_t *tally, int64_t slots, int64_t limit)
 {
-    const uint64_t *count = tally->count;
-    uint64_t        since = count[SG_TALLY_SINCE];
-    double scrapes = count[SG_TALLY_SCRAPES] ? (double) count[SG_TALLY_SCRAPES]
-                                             : NAN;
-    double width = 1 + (double) count[SG_TALLY_EXTRA_SLOTS] / scrapes;
-    sg_summary_t s;
+    size_t   i;
+    int64_t  start, middle;
+    uint64_t over = 0;
 
-    s.seconds = since && since + 1000 < now ? (double) (now - since) / 1000 : 1;
-    s.load = (double) (count[SG_TALLY_SCRAPES]
-                       + count[SG_TALLY_OVER_CONCURRENCY]
-                       + count[SG_TALLY_GAVE_UP])
-             / s.seconds;
-    s.mean = (double) count[SG_TALLY_BACKEND_MS] / scrapes;
-    s.p95 = sg_tally_p95(count + SG_TALLY_BACKEND);
-    s.queue_mean = (double) count[SG_TALLY_QUEUE_MS] / scrapes;
-    s.queue_p95 = sg_tally_p95(count + SG_TALLY_QUEUE);
-    s.max_rate = (double) slots * 1000 / width / (s.mean < 1 ? 1 : s.mean);
-    s.slots_needed = ceil(s.load * width * (s.p95 < 1 ? 1 : s.p95) / 1000);
-    s.diagnosis = sg_tally_diagnosis(tally);
+    for (i = 0; i < SG_TALLY_SLOT_BUCKETS; i++) {
+        start = (int64_t) sg_bucket_start(i);
+        middle = start + (int64_t) (sg_bucket_size(i) - 1) / 2;
 
-    return s;
+        if (start <= limit && limit < middle) {
+            middle = limit;
+        }
+
+        if (middle > slots) {
+            over += tally->count[SG_TALLY_IN_USE + i];
+        }
+    }
+
+    return over;
 }

@@ -7,19 +7,6 @@
  *
  * Times go into two histograms, with eight buckets for each doubling, so a
  * percentile is off by 6.25% at most.
- *
- * The sizing follows from Little's law, by which the requests in flight are
- * their rate times the time that each takes:
- *
- *   load         = (scrapes + refused for concurrency + gave up) / seconds
- *   width        = mean number of slots that a scrape takes
- *   max_rate     = slots / width / mean time of a scrape
- *   slots_needed = load * width * 95th percentile of that time, rounded up
- *
- * The load includes requests that got no slot, or a workspace with too few
- * slots would seem to have just enough.  The percentile, in place of the mean,
- * leaves room for slow scrapes.  A time counts as 1 ms at least, and the span
- * as 1 s at least.
  */
 
 #ifndef SG_TALLY_H
@@ -77,25 +64,13 @@ typedef struct {
     uint64_t count[SG_TALLY_SIZE];
 } sg_tally_t;
 
-/*
- * Times are in ms.  If the tally has no scrape, the times, "max_rate" and
- * "slots_needed" are NAN.
- */
-typedef struct {
-    double seconds; /* that the tally spans */
-    double load;    /* scrapes asked for per second, with or without a slot */
-    double mean;
-    double p95;
-    double queue_mean;
-    double queue_p95;
-    double max_rate; /* per second */
-    double slots_needed;
 
-    const char *diagnosis;
-} sg_summary_t;
+void sg_tally_scrape(sg_tally_t *tally, uint64_t backend_ms);
 
+/* For each scrape but a batch's input, whose wait for a slot is no delay. */
+void sg_tally_queue(sg_tally_t *tally, uint64_t queue_ms);
 
-void sg_tally_scrape(sg_tally_t *tally, uint64_t queue_ms, uint64_t backend_ms);
+void sg_tally_in_use(sg_tally_t *tally, int64_t slots);
 
 /*
  * Adds another tally's count with the index "number".  An unknown index, as
@@ -116,8 +91,14 @@ uint64_t sg_tally_failed(const sg_tally_t *tally);
 /* A part may exceed its whole if a full table has dropped some counts. */
 #define sg_count_without(whole, part) ((whole) > (part) ? (whole) - (part) : 0)
 
-/* "now" is in ms since 1970. */
-sg_summary_t sg_tally_summary(const sg_tally_t *tally, int64_t slots,
-                              uint64_t now);
+/* Of SG_TALLY_BACKEND or SG_TALLY_QUEUE; NAN if that histogram is empty. */
+double sg_tally_p95(const sg_tally_t *tally, sg_tally_e histogram);
+
+/*
+ * How many scrapes had over so many slots in use.  A bucket stands for its
+ * middle, or for the workspace's limit if that is in it and lower.
+ */
+uint64_t sg_tally_in_use_over(const sg_tally_t *tally, int64_t slots,
+                              int64_t limit);
 
 #endif

@@ -7,6 +7,7 @@
 #include "gate/limits/sg_limit.h"
 
 #include "core/base/sg_assert.h"
+#include "gate/limits/sg_demand.h"
 #include "gate/request/sg_idempotency_key.h"
 #include "gate/response/sg_price.h"
 #include "gate/response/sg_request_entry.h"
@@ -228,6 +229,8 @@ sg_workspace_limit_judge(sg_request_claim_t *claim, sg_code_e *code)
 
     *code = admission->verdict.code;
 
+    sg_demand_note_verdict(req, admission);
+
     if (admission->claim.queue_policy == SG_QUEUE_WAITING) {
 
         /* It has waited, so this verdict is the last. */
@@ -239,6 +242,10 @@ sg_workspace_limit_judge(sg_request_claim_t *claim, sg_code_e *code)
     {
         req->queued = sg_now();
         return NGX_AGAIN;
+    }
+
+    if (*code == SG_CONCURRENCY_LIMIT_EXCEEDED) {
+        sg_demand_note_refusal(req);
     }
 
     /*

@@ -177,6 +177,15 @@ struct sg_request_s {
     uint64_t         queue_time;  /* for a slot of its workspace */
     uint64_t         shared_wait; /* for its pool and targets */
 
+    /* for its workspace's usage */
+    unsigned hindered:1;     /* it is in the backlog; see sg_sizing.h */
+    unsigned behind_batch:1; /* it found no free slot while a batch ran */
+    unsigned site_noted:1;   /* the site that it waits for */
+
+    uint64_t     retry_name; /* see sg_demand.c; 0 until it is needed */
+    ngx_chain_t *sent_body;  /* NULL unless a setter has replaced the body */
+    ngx_queue_t  live;       /* see sg_live_report.h */
+
     /* the answer */
     unsigned refused:1;        /* the answer is the gate's own */
     unsigned answered:1;       /* "charge" is known */

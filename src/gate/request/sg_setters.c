@@ -324,6 +324,10 @@ sg_setters_copy(sg_request_t *req, sg_body_copy_t *copy, u_char *buf,
     sg_edit_part_t *part;
 
     if (copy->next == copy->plan.n) {
+        if (req->sent_body == NULL) {
+            req->sent_body = req->r->request_body->bufs;
+        }
+
         return sg_new_body_commit(req->r, &copy->body);
     }
 

@@ -1,15 +1,11 @@
 #include "store/usage/sg_tallies.h"
 
-#include "core/limits/sg_diagnosis.h"
 #include "store/sg_node.h"
 #include "store/usage/sg_activity_feed.h"
 
 #include <sg_scripts.h>
 
 
-#define SG_MINUTE           UINT64_C(60000)
-#define SG_MINUTES          5
-#define SG_TALLY_TTL        (SG_MINUTES * SG_MINUTE)
 #define SG_MAX_OPEN         2048
 #define SG_FLUSHES_PER_TICK 64
 #define SG_MINUTE_KEY       "usage:%uL "
@@ -43,8 +39,8 @@ static struct {
 _Static_assert(SG_TALLY_TIME_FIELD == SG_TALLY_SINCE, "tally.lua needs it");
 
 
-static uint64_t
-sg_wall_clock(void)
+uint64_t
+sg_tallies_now(void)
 {
     ngx_time_t *now = ngx_timeofday();
 
@@ -98,12 +94,15 @@ sg_tally_add_to_zone(sg_open_tally_t *open, uint64_t minute)
         name = sg_tally_name(open->workspace, minute, i);
         count = sg_table_get(table, name, now).count;
 
-        if (i != SG_TALLY_SINCE || count == 0) {
-            (void) sg_table_put(table, name,
-                                (sg_window_t){ count + open->tally.count[i],
-                                               now + SG_TALLY_TTL },
-                                now);
+        if (i != SG_TALLY_SINCE) {
+            count += open->tally.count[i];
+
+        } else if (count == 0 || open->tally.count[i] < count) {
+            count = open->tally.count[i];
         }
+
+        (void) sg_table_put(table, name,
+                            (sg_window_t){ count, now + SG_TALLY_TTL }, now);
     }
 
     sg_zone_unlock(sg_node.zone);
@@ -117,14 +116,14 @@ sg_tallies_flush_oldest(void)
                                          sg_open_tally_t, queue);
 
     if (sg_node.redis) {
-        sg_tally_send(open, sg_wall_clock() / SG_MINUTE);
+        sg_tally_send(open, sg_tallies_now() / SG_MINUTE);
 
     } else {
-        sg_tally_add_to_zone(open, sg_wall_clock() / SG_MINUTE);
+        sg_tally_add_to_zone(open, sg_tallies_now() / SG_MINUTE);
     }
 
     sg_activity_feed_add(sg_str(open->id, open->id_len), open->workspace,
-                         sg_wall_clock() / SG_MINUTE,
+                         sg_tallies_now() / SG_MINUTE,
                          &(sg_activity_t){ sg_tally_requests(&open->tally),
                                            sg_tally_troubled(&open->tally),
                                            sg_tally_credits(&open->tally) });
@@ -165,14 +164,10 @@ sg_tallies_find_link(uint64_t workspace)
 }
 
 
-sg_tally_t *
-sg_tallies_open(const sg_workspace_t *workspace, uint64_t age)
+static sg_open_tally_t *
+sg_tallies_create(const sg_workspace_t *workspace)
 {
-    sg_open_tally_t *open = *sg_tallies_find_link(workspace->fingerprint);
-
-    if (open) {
-        return &open->tally;
-    }
+    sg_open_tally_t *open;
 
     if (sg_open.n == SG_MAX_OPEN) {
         sg_tallies_flush_oldest();
@@ -187,17 +182,33 @@ sg_tallies_open(const sg_workspace_t *workspace, uint64_t age)
     open->id_len = workspace->id.len;
     ngx_memcpy(open->id, workspace->id.data, workspace->id.len);
 
+    *sg_tallies_find_link(open->workspace) = open;
+    ngx_queue_insert_tail(&sg_open.queue, &open->queue);
+    sg_open.n++;
+
+    return open;
+}
+
+
+sg_tally_t *
+sg_tallies_open(const sg_workspace_t *workspace, uint64_t age)
+{
+    sg_open_tally_t *open = *sg_tallies_find_link(workspace->fingerprint);
+
+    if (open == NULL) {
+        open = sg_tallies_create(workspace);
+        if (open == NULL) {
+            return NULL;
+        }
+    }
+
     /*
      * Rates are averaged from this time on.  It goes back by a minute at most,
      * or one long request would make them look lower than they are.
      */
 
-    open->tally.count[SG_TALLY_SINCE] = sg_wall_clock()
-                                        - ngx_min(age, SG_MINUTE);
-
-    *sg_tallies_find_link(open->workspace) = open;
-    ngx_queue_insert_tail(&sg_open.queue, &open->queue);
-    sg_open.n++;
+    sg_tally_merge(&open->tally, SG_TALLY_SINCE,
+                   sg_tallies_now() - ngx_min(age, SG_MINUTE));
 
     return &open->tally;
 }
@@ -223,6 +234,9 @@ sg_tallies_read_zone(json_t *result, uint64_t workspace, uint64_t minute)
     }
 
     sg_zone_unlock(sg_node.zone);
+
+    (void) json_array_append_new(result, json_integer(SG_TALLY_END));
+    (void) json_array_append_new(result, json_integer(0));
 }
 
 
@@ -231,7 +245,7 @@ sg_tallies_read(sg_store_call_t *call, const sg_workspace_t *workspace)
 {
     u_char   keys[SG_MINUTES * SG_MINUTE_SIZE], *p = keys;
     json_t  *result = sg_node.redis ? NULL : json_array();
-    uint64_t i, minute = sg_wall_clock() / SG_MINUTE;
+    uint64_t i, minute = sg_tallies_now() / SG_MINUTE;
 
     for (i = 0; i < SG_MINUTES; i++) {
         if (sg_node.redis) {
@@ -253,19 +267,38 @@ sg_tallies_read(sg_store_call_t *call, const sg_workspace_t *workspace)
 }
 
 
-sg_summary_t
-sg_tallies_sum(sg_store_call_t *call, const sg_workspace_t *workspace,
-               sg_tally_t *tally)
+void
+sg_tallies_part(sg_store_call_t *call, size_t first, size_t minutes,
+                sg_tally_t *tally)
 {
-    size_t i;
+    size_t i, minute = 0;
 
     ngx_memzero(tally, sizeof(sg_tally_t));
 
     for (i = 0; i + 1 < json_array_size(call->result); i += 2) {
-        sg_tally_merge(tally, sg_result_number(call, i),
-                       sg_result_number(call, i + 1));
-    }
+        if (sg_result_number(call, i) == SG_TALLY_END) {
+            minute++;
 
-    return sg_tally_summary(tally, workspace->limits.concurrency,
-                            sg_wall_clock());
+        } else if (minute >= first && minute < first + minutes) {
+            sg_tally_merge(tally, sg_result_number(call, i),
+                           sg_result_number(call, i + 1));
+        }
+    }
+}
+
+
+sg_evidence_t
+sg_tallies_evidence(sg_store_call_t *call)
+{
+    sg_tally_t    tally;
+    sg_evidence_t evidence;
+    bool minute_is_young = sg_tallies_now() % SG_MINUTE < SG_MINUTE / 2;
+
+    sg_tallies_sum(call, &tally);
+    evidence = sg_tally_evidence(&tally);
+
+    sg_tallies_part(call, 0, minute_is_young ? 2 : 1, &tally);
+    sg_evidence_set_ongoing(&evidence, &tally);
+
+    return evidence;
 }

@@ -9,9 +9,17 @@
 #ifndef SG_TALLIES_H
 #define SG_TALLIES_H
 
-#include "core/limits/sg_tally.h"
+#include "core/limits/sg_diagnosis.h"
 #include "store/sg_store_call.h"
 
+
+#define SG_MINUTE    UINT64_C(60000)
+#define SG_MINUTES   5
+#define SG_TALLY_TTL (SG_MINUTES * SG_MINUTE)
+
+
+/* The clock of the tallies: this node's, in ms since 1970. */
+uint64_t sg_tallies_now(void);
 
 void sg_tallies_init(void);
 
@@ -24,13 +32,17 @@ sg_tally_t *sg_tallies_open(const sg_workspace_t *workspace, uint64_t age);
 /* Flushes all of this worker's tallies, or only the oldest few. */
 void sg_tallies_flush(bool all);
 
-/*
- * sg_tallies_read() asks for the tallies of the last five minutes.  Once it has
- * its result, sg_tallies_sum() adds them up in *tally and summarizes them.
- */
-ngx_int_t    sg_tallies_read(sg_store_call_t      *call,
-                             const sg_workspace_t *workspace);
-sg_summary_t sg_tallies_sum(sg_store_call_t      *call,
-                            const sg_workspace_t *workspace, sg_tally_t *tally);
+/* Asks for the tallies of the last five minutes, the current one first. */
+ngx_int_t sg_tallies_read(sg_store_call_t      *call,
+                          const sg_workspace_t *workspace);
+
+/* From its result, adds up those of so many minutes, from "first" on. */
+void sg_tallies_part(sg_store_call_t *call, size_t first, size_t minutes,
+                     sg_tally_t *tally);
+
+#define sg_tallies_sum(call, tally) sg_tallies_part(call, 0, SG_MINUTES, tally)
+
+/* Also from that result.  What befell a request in the last minute is ongoing. */
+sg_evidence_t sg_tallies_evidence(sg_store_call_t *call);
 
 #endif

@@ -13,12 +13,16 @@
 --
 -- Keys    the tallies
 -- Args    1  ''
--- Reply   a field and its count, for each field of each tally
+-- Reply   for each tally: each field and its count, and then SG_TALLY_END and 0
 
 local SINCE = tostring(SG_TALLY_TIME_FIELD)
 
 for field, count in string.gmatch(ARGV[1], '(%d+) (%d+)') do
-    redis.call(field == SINCE and 'HSETNX' or 'HINCRBY', KEYS[1], field, count)
+    if field ~= SINCE then
+        redis.call('HINCRBY', KEYS[1], field, count)
+    elseif count + 0 < (tonumber(redis.call('HGET', KEYS[1], field)) or math.huge) then
+        redis.call('HSET', KEYS[1], field, count)
+    end
 end
 
 if ARGV[1] ~= '' then
@@ -32,6 +36,9 @@ for _, key in ipairs(KEYS) do
     for _, value in ipairs(redis.call('HGETALL', key)) do
         reply[#reply + 1] = tonumber(value)
     end
+
+    reply[#reply + 1] = SG_TALLY_END
+    reply[#reply + 1] = 0
 end
 
 return reply
