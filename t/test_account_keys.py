@@ -237,9 +237,9 @@ def test_a_use_is_noted_by_the_lookup_alone(admin, redis):
     gate, key = admin.gate, admin.customer("shop")
     stored = redis.client.hvals("sg:{~accounts}:v1:keys")
     assert gate.get(key=key).code == 200
-    before = redis.calls("hset")
-    assert gate.codes(20, key=key) == [200] * 20
-    assert redis.calls("hset") == before
+    with redis.counting() as calls:
+        assert gate.codes(20, key=key) == [200] * 20
+        assert calls("hset") == 0 and calls("zadd") >= 20
     assert redis.client.hvals("sg:{~accounts}:v1:keys") == stored == ['shop {"id":"k"}']
     assert admin.get("/workspaces/shop/keys?details=yes").status == 400
 

@@ -174,11 +174,12 @@ def test_a_lease_that_arrives_after_a_hang_up_is_released(start, relay, redis, b
     gate.get()
     relay.delay = 0.3
 
-    client = gate.send(protocol=protocol)
-    time.sleep(0.1)
-    client.close()
+    with redis.counting() as calls:
+        client = gate.send(protocol=protocol)
+        time.sleep(0.1)
+        client.close()
+        wait_for(lambda: calls("zadd") == 1, "the admission")
 
-    wait_for(lambda: redis.calls("zadd") == 2, "the admission")
     wait_for(lambda: redis.leases() == 0, "the release", within=5)
     assert len(backend.seen) == 1
 

@@ -232,7 +232,8 @@ def test_every_key_expires_and_none_holds_a_secret(start, redis, relay, backend)
     backend.wait_active(1)
 
     keys = redis.client.keys()
-    assert {key.split(":")[3] for key in keys} - {"usage"} == {"key", "leases", "budgets", "blocks"}
+    names = {key.split(":")[3] for key in keys if "{~activity}" not in key}
+    assert names - {"usage"} == {"key", "leases", "budgets", "blocks"}
     assert [key for key in keys if redis.client.pttl(key) == -1] == []
     redis.client.config_set("rdbcompression", "no")
     redis.client.save()

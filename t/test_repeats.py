@@ -187,9 +187,9 @@ def test_a_key_takes_no_round_trip(node, redis, running):
     far = running(Distance(redis))
     gate = node(redis=f"{far.url} timeout=10s", workers=1)
     assert cost(gate, "first") == PRICE
-    before = redis.calls("hset")
-    assert gate.get().status == 200
-    assert redis.calls("hset") == before
+    with redis.counting() as calls:
+        assert gate.get().status == 200
+        assert calls("hset") == 0
 
     far.hold()
     gate.send(headers=keyed("k"), body=b"page")

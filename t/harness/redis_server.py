@@ -1,10 +1,12 @@
 """A private Redis, and a relay that makes the way to it bad."""
 
 import asyncio
+import contextlib
 import itertools
 import os
 import signal
 import subprocess
+from collections import Counter
 
 import redis
 from redis.backoff import NoBackoff
@@ -64,6 +66,20 @@ class Redis:
 
     def calls(self, command):
         return self.client.info("commandstats").get(f"cmdstat_{command}", {}).get("calls", 0)
+
+    @contextlib.contextmanager
+    def counting(self):
+        """Gives a `calls` for this block, without those of the activity, which a timer sends."""
+        seen = Counter()
+
+        def calls(command):
+            self.client.echo("so far")
+            while not (line := monitor.connection.read_response()).endswith('"so far"'):
+                seen[line.split('"')[1].lower()] += "{~activity}" not in line
+            return seen[command]
+
+        with self.client.monitor() as monitor:
+            yield calls
 
 
 class Relay(Server):

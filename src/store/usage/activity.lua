@@ -32,15 +32,9 @@ local function append(list, one, two)
     list[n + 1], list[n + 2] = one, two
 end
 
-local function call_with(list, ...)
+local function call_with(list, command, key)
     if #list > 0 then
-        local command = { ... }
-
-        for i = 1, #list do
-            command[#command + 1] = list[i]
-        end
-
-        call(unpack(command))
+        call(command, key, unpack(list))
     end
 end
 
@@ -147,27 +141,39 @@ local function rank_due(until_time, limit)
     return #ids
 end
 
--- Takes "ID MINUTE REQUESTS TROUBLED CREDITS " any number of times.
+-- Takes "ID MINUTE REQUESTS TROUBLED CREDITS " once or more, also for one id.
 function operations.add(text)
-    local room = MAX_RECORDS - call('ZCARD', due)
-    local marks = {}
+    local ids, additions = {}, {}
 
     for id, minute, r, t, c in string.gmatch(text, '(%S+) (%d+) (%d+) (%d+) (%d+) ') do
-        local record = call('HGET', records, id)
+        append(ids, id)
+        append(additions, { tonumber(minute), tonumber(r), tonumber(t), tonumber(c) })
+    end
 
-        if record or room > 0 then
-            room = room - (record and 0 or 1)
-            minute, r, t, c = tonumber(minute), tonumber(r), tonumber(t), tonumber(c)
+    local room = MAX_RECORDS - call('ZCARD', due)
+    local changed, fields, marks = {}, {}, {}
 
-            record = add_to(record or EMPTY, 0, math.floor(minute * 60 / DAY), 1, r, t, c)
-            record = add_to(record, 1 + minute % MINUTES, minute, MINUTES, r, t, c)
+    for i, stored in ipairs(call('HMGET', records, unpack(ids))) do
+        local id, minute, r, t, c = ids[i], unpack(additions[i])
+        local record = changed[id] or stored
 
-            call('HSET', records, id, record)
+        if not record and room > 0 then
+            record, room = EMPTY, room - 1
+        end
+
+        if record then
+            record = add_to(record, 0, math.floor(minute * 60 / DAY), 1, r, t, c)
+            changed[id] = add_to(record, 1 + minute % MINUTES, minute, MINUTES, r, t, c)
+
+            append(fields, id, changed[id])
             append(marks, ARGV[2], id)
         end
     end
 
-    call_with(marks, 'ZADD', due, 'LT')
+    if #fields > 0 then
+        call('HSET', records, unpack(fields))
+        call('ZADD', due, 'LT', unpack(marks))
+    end
 
     -- While nobody looks, this is what removes old records.
     rank_due(seconds - DAY, SWEPT_AT_ONCE)
