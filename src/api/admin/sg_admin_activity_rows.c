@@ -2,11 +2,13 @@
 
 #include "api/sg_api_json.h"
 #include "api/sg_reply.h"
-#include "core/limits/sg_diagnosis.h"
+#include "api/status/sg_traffic.h"
 #include "store/accounts/sg_next_plan.h"
 #include "store/accounts/sg_stored_plan.h"
+#include "store/limits/sg_api_leases.h"
 #include "store/limits/sg_credits.h"
 #include "store/sg_node.h"
+#include "store/usage/sg_detail_store.h"
 #include "store/usage/sg_tallies.h"
 
 
@@ -19,7 +21,9 @@
 /* The calls of one row. */
 enum {
     SG_ROW_TALLIES,
-    SG_ROW_BALANCE,
+    SG_ROW_DETAILS,
+    SG_ROW_SLOTS,
+    SG_ROW_BALANCE, /* must be last: only a metered workspace has it */
     SG_ROW_CALLS
 };
 
@@ -238,34 +242,47 @@ sg_row_set_counts(sg_api_t *api, sg_activity_row_t *row, size_t at)
 }
 
 
+/* Returns how many of the calls are pending. */
+static size_t
+sg_row_ask(const sg_workspace_t *ws, sg_row_call_t *row)
+{
+    size_t    i, pending = 0;
+    ngx_int_t rc[SG_ROW_CALLS] = { NGX_OK };
+
+    rc[SG_ROW_TALLIES] = sg_tallies_read(&row[SG_ROW_TALLIES].call, ws);
+    rc[SG_ROW_DETAILS] = sg_detail_store_read(&row[SG_ROW_DETAILS].call, ws,
+                                              sg_tallies_now());
+    rc[SG_ROW_SLOTS] = sg_api_leases_list(&row[SG_ROW_SLOTS].call, ws, 0, 0);
+
+    if (sg_is_metered(ws)) {
+        rc[SG_ROW_BALANCE] = sg_credits_show(&row[SG_ROW_BALANCE].call, ws);
+    }
+
+    for (i = 0; i < SG_ROW_CALLS; i++) {
+        pending += rc[i] == NGX_AGAIN;
+    }
+
+    return pending;
+}
+
+
 ngx_int_t
 sg_admin_activity_read_usage(sg_api_t *api)
 {
     size_t              i;
-    sg_row_call_t      *call;
     sg_activity_row_t  *row;
     sg_activity_page_t *page = api->activity;
 
     for (i = 0; i < sg_rows_in_turn(page); i++) {
         row = &page->row[page->shown + i];
-        call = &page->call[i * SG_ROW_CALLS];
 
         if (sg_row_set_counts(api, row, 3 * i) != NGX_OK) {
             return NGX_ERROR;
         }
 
-        if (!row->has_plan) {
-            continue;
-        }
-
-        page->pending += sg_tallies_read(&call[SG_ROW_TALLIES].call,
-                                         &row->workspace)
-                         == NGX_AGAIN;
-
-        if (sg_is_metered(&row->workspace)) {
-            page->pending += sg_credits_show(&call[SG_ROW_BALANCE].call,
-                                             &row->workspace)
-                             == NGX_AGAIN;
+        if (row->has_plan) {
+            page->pending += sg_row_ask(&row->workspace,
+                                        &page->call[i * SG_ROW_CALLS]);
         }
     }
 
@@ -274,35 +291,29 @@ sg_admin_activity_read_usage(sg_api_t *api)
     }
 
     /* Without Redis nothing waits, and other requests need a turn. */
-    return page->shown ? sg_api_sleep(api, 1) : NGX_OK;
+    return sg_api_sleep(api, 1);
 }
 
 
 static const char *
 sg_row_diagnosis(const sg_activity_row_t *row, sg_row_call_t *call)
 {
-    sg_evidence_t         evidence;
-    sg_store_call_t      *balance = &call[SG_ROW_BALANCE].call;
     const sg_workspace_t *ws = &row->workspace;
+    size_t i, n = sg_is_metered(ws) ? SG_ROW_CALLS : SG_ROW_BALANCE;
 
-    /* Its plan is gone, or its shard is away; the other rows are of use still. */
+    /* If its plan is gone or its shard is away, the other rows are still good. */
 
-    if (!row->has_plan || call[SG_ROW_TALLIES].call.result == NULL
-        || (sg_is_metered(ws) && balance->result == NULL))
-    {
-        return sg_cause_codes[SG_CAUSE_SERVICE_UNAVAILABLE];
+    for (i = 0; i < n; i++) {
+        if (!row->has_plan || call[i].call.result == NULL) {
+            return sg_cause_codes[SG_CAUSE_SERVICE_UNAVAILABLE];
+        }
     }
 
-    evidence = sg_tallies_evidence(&call[SG_ROW_TALLIES].call);
-
-    sg_evidence_set_state(&evidence, SG_CAUSE_SUSPENDED, ws->suspended);
-    sg_evidence_set_state(&evidence, SG_CAUSE_EXPIRED,
-                          sg_workspace_has_expired(ws));
-    sg_evidence_set_state(&evidence, SG_CAUSE_OUT_OF_CREDITS,
-                          sg_is_metered(ws)
-                              && sg_credits_are_used_up(balance, ws));
-
-    return sg_evidence_diagnosis(&evidence);
+    return sg_traffic_diagnose(
+        ws, &call[SG_ROW_TALLIES].call, &call[SG_ROW_DETAILS].call,
+        sg_result_number(&call[SG_ROW_SLOTS].call, 0),
+        sg_is_metered(ws)
+            && sg_credits_are_used_up(&call[SG_ROW_BALANCE].call, ws));
 }
 
 

@@ -2,8 +2,8 @@
  * The rows of a page of activity, and the steps that add to each its counts and
  * its diagnosis.
  *
- * A diagnosis comes from the workspace's own tallies and balance, as in its
- * usage.  Those are under its own tag, so each row needs calls of its own.  The
+ * A diagnosis comes from the workspace's own tallies, slots and balance, as in
+ * its usage.  Those are under its own tag, so each row needs calls of its own.  The
  * calls of several rows go out together, and share one round trip.
  */
 

@@ -177,12 +177,12 @@ sg_traffic_causes(sg_api_t *api, const sg_evidence_t *evidence)
 }
 
 
-static json_t *
-sg_traffic_diagnosis(sg_api_t *api)
+/* Adds to the evidence of the traffic what holds now. */
+static sg_evidence_t
+sg_traffic_evidence(const sg_traffic_t   *traffic,
+                    const sg_workspace_t *workspace, bool out_of_credits)
 {
-    sg_traffic_t         *traffic = api->traffic;
-    sg_evidence_t         evidence = traffic->evidence;
-    const sg_workspace_t *workspace = api->workspace;
+    sg_evidence_t evidence = traffic->evidence;
 
     /* No verdict tells that a backend's jobs have the slots. */
 
@@ -194,14 +194,42 @@ sg_traffic_diagnosis(sg_api_t *api)
     sg_evidence_set_state(&evidence, SG_CAUSE_SUSPENDED, workspace->suspended);
     sg_evidence_set_state(&evidence, SG_CAUSE_EXPIRED,
                           sg_workspace_has_expired(workspace));
-    sg_evidence_set_state(&evidence, SG_CAUSE_OUT_OF_CREDITS,
-                          api->out_of_credits);
+    sg_evidence_set_state(&evidence, SG_CAUSE_OUT_OF_CREDITS, out_of_credits);
 
     /* Scrapes may be in flight that have not ended, and so are in no tally. */
 
     if (evidence.requests == 0 && traffic->in_use) {
         evidence.requests = 1;
     }
+
+    return evidence;
+}
+
+
+const char *
+sg_traffic_diagnose(const sg_workspace_t *workspace, sg_store_call_t *tallies,
+                    sg_store_call_t *details, uint64_t in_use,
+                    bool out_of_credits)
+{
+    sg_evidence_t evidence;
+    sg_traffic_t  traffic = { .evidence = sg_tallies_evidence(tallies),
+                              .in_use = in_use };
+
+    sg_tallies_sum(tallies, &traffic.tally);
+    sg_details_parse(details, &traffic.details);
+    sg_traffic_add_waiting(&traffic);
+
+    evidence = sg_traffic_evidence(&traffic, workspace, out_of_credits);
+
+    return sg_evidence_diagnosis(&evidence);
+}
+
+
+static json_t *
+sg_traffic_diagnosis(sg_api_t *api)
+{
+    sg_evidence_t evidence = sg_traffic_evidence(api->traffic, api->workspace,
+                                                 api->out_of_credits);
 
     return json_pack("{so ss}", "causes", sg_traffic_causes(api, &evidence),
                      "diagnosis", sg_evidence_diagnosis(&evidence));

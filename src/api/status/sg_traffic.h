@@ -17,4 +17,13 @@ ngx_int_t sg_traffic_add(sg_api_t *api);
 #define SG_TRAFFIC                                                             \
     sg_traffic_ask_tallies, sg_traffic_ask_details, sg_traffic_add
 
+/*
+ * Only the diagnosis that those steps would give, from the results of
+ * sg_tallies_read() and sg_detail_store_read(), and the slots in use.
+ */
+const char *sg_traffic_diagnose(const sg_workspace_t *workspace,
+                                sg_store_call_t      *tallies,
+                                sg_store_call_t *details, uint64_t in_use,
+                                bool out_of_credits);
+
 #endif

@@ -1,0 +1,215 @@
+"""The operator's list of who is in trouble, and who uses most."""
+
+import re
+
+from harness.activity import counted, ids, key_of, page, rows, scrape, store, workspaces
+from harness.admin import OPERATING, Admin, tool
+from harness.clock import Clock
+from harness.gate import accounts
+from harness.redis_groups import raw
+from harness.system import ROOT, wait_for
+
+BUSY = [f"busy{n:04}" for n in range(1200)]
+
+
+def operated(start, named, plan=None, **settings):
+    data = accounts(concurrency=50, rate="100000/10s", **plan or {}) | {"workspaces": named}
+    return Admin(start(accounts=data, server=OPERATING, **settings))
+
+
+def figures(admin, **query):
+    return [(r["id"], r["requests"], r["troubled"], r["credits"]) for r in rows(admin, **query)]
+
+
+def test_sorts_search_and_the_passing_of_time(start_either, directories, request):
+    # Only Redis keeps credits.
+    metered = "memory" not in request.node.name
+    plan, price = ({"monthly_credits": 1000}, 3) if metered else ({}, 0)
+    clock = Clock(next(directories))
+    clock.set("2031-01-27 23:40")
+    named = workspaces(["big", "idle", "Mixed.Case+1", "twin"])
+    named |= workspaces(["small"], rate="1/1h") | workspaces(["large"], rate="40/1h")
+    named |= workspaces(["worst"], rate="2/1h") | workspaces(["off"], suspended=True)
+    with clock.given():
+        admin = operated(start_either, named, plan, location="scrapegate_cost 3;")
+    sent = {"big": 50, "large": 42, "worst": 9, "Mixed.Case+1": 4, "twin": 4, "small": 2}
+    scrape(admin.gate, [name for name, count in sent.items() for _ in range(count)], 1)
+    counted(admin, 111)
+
+    refused = {"large": 2, "worst": 7, "small": 1}
+    everyone = [(n, c, refused.get(n, 0), price * (c - refused.get(n, 0))) for n, c in sent.items()]
+    paying = sorted((row for row in everyone if row[3]), key=lambda row: -row[3])
+    for query in ({"over": "minutes", "limit": 1}, {"over": "day", "limit": 4}, {}):
+        assert figures(admin, sort="requests", **query) == everyone
+        assert figures(admin, sort="credits", **query) == paying
+        # Two in 42 are no trouble, and one in two is.
+        assert ids(admin, **query) == ["worst", "small"]
+        idle = [("idle", 0, 0, 0), ("off", 0, 0, 0)]
+        assert figures(admin, sort="id", **query) == sorted(everyone + idle)
+
+    shown = page(admin, sort="id")
+    assert (shown["total"], shown["next"]) == (8, None)
+    assert {row["id"]: row["diagnosis"] for row in shown["workspaces"]} == {
+        **dict.fromkeys(["big", "large", "Mixed.Case+1", "twin"], "unhindered"),
+        **dict.fromkeys(["small", "worst"], "throttled"),
+        "idle": "idle",
+        "off": "suspended",
+    }
+    for row in shown["workspaces"]:
+        assert row["limits"] == admin.get(f"/workspaces/{row['id']}").json["limits"]
+        assert (row["source"], row["suspended"]) == ("file", row["id"] == "off")
+        usage = admin.get(f"/workspaces/{row['id']}/usage").json
+        told = usage["requests"]["total"], usage["requests"]["credits"], usage["diagnosis"]
+        assert (row["requests"], row["credits"], row["diagnosis"]) == told
+
+    for sort in ("requests", "credits" if metered else "requests", "id"):
+        assert ids(admin, sort=sort, search="D.cASE+") == ["Mixed.Case+1"]
+        assert ids(admin, sort=sort, search="G", limit=1) == ["big", "large"]
+        assert ids(admin, sort=sort, search="b.g") == ids(admin, sort=sort, search="%é\0") == []
+    assert ids(admin, search="AL") == ["small"]
+    assert ids(admin, search="") == ["worst", "small"]
+
+    clock.set("2031-01-27 23:43")
+    scrape(admin.gate, ["twin"] * 5, 1)
+    counted(admin, 116)
+    assert ids(admin) == ["worst", "small"]
+
+    clock.set("2031-01-27 23:46")
+    counted(admin, 5)
+    assert (ids(admin), figures(admin, sort="requests")) == ([], [("twin", 5, 0, 5 * price)])
+    assert ids(admin, over="day") == ["worst", "small"]
+    assert figures(admin, sort="id", over="day", search="twin") == [("twin", 9, 0, 9 * price)]
+
+    clock.set("2031-01-28 00:01")
+    counted(admin, 0, over="day")
+    scrape(admin.gate, ["big"], 1)
+    counted(admin, 1, over="day")
+    assert ids(admin, sort="requests") == ["big"]
+
+
+def test_a_small_throttled_workspace_among_1200_busy_ones(start_node, redis):
+    [acl] = re.findall(r"^ACL SETUSER[^`]*", (ROOT / "docs/redis.md").read_text(), re.M)
+    redis.client.execute_command(*acl.split())
+    url = f"redis://gate:PASSWORD@127.0.0.1:{redis.port} timeout=10s"
+    admin = operated(start_node, workspaces(BUSY) | workspaces(["shy"], rate="1/1h"), redis=url)
+
+    scrape(admin.gate, BUSY * 2)
+    scrape(admin.gate, ["shy"] * 2, 1)
+
+    [row] = wait_for(lambda: [r for r in rows(admin) if r["requests"] == 2], "the trouble")
+    assert (row["id"], row["troubled"]) == ("shy", 1)
+    wait_for(lambda: rows(admin)[0]["diagnosis"] == "throttled", "its usage")
+
+    def last():
+        shown = page(admin, sort="requests", cursor=1199)["workspaces"]
+        return [(row["id"], row["requests"]) for row in shown]
+
+    # Equal counts are in the order of their ids, so all others have two as well.
+    wait_for(lambda: last() == [("busy1199", 2), ("shy", 2)], "all of them")
+    assert ids(admin) == ["shy"]
+    assert ids(admin, sort="requests", search="Y1199") == ["busy1199"]
+    assert raw(redis, "ACL", "LOG") == []
+
+
+def test_requests_that_have_not_ended_count_for_the_diagnosis(start_node, backend):
+    named = workspaces(["stuck", "working"], concurrency=1)
+    admin = operated(start_node, named, location="scrapegate_concurrency queue timeout=60s;")
+    for name in ("working", *["stuck"] * 6):
+        admin.gate.send("/?hold", key_of(name))
+    backend.wait_active(2)
+
+    def diagnoses():
+        return [row["diagnosis"] for row in rows(admin, sort="id")]
+
+    wait_for(lambda: diagnoses() == ["queued", "unhindered"], "those that wait")
+
+
+def test_workspaces_of_the_file_and_of_redis(start_node, redis):
+    in_file = [f"w{n:05}" for n in range(0, 9000, 2)]
+    in_redis = [f"w{n:05}" for n in range(0, 9000, 3)]
+    store(redis.client, in_redis)
+    admin = operated(start_node, workspaces(in_file), registry="redis")
+    everyone = sorted({*in_file, *in_redis})
+
+    wait_for(lambda: page(admin, limit=1)["total"] == len(everyone), "the hidden ones")
+    for search, limit in (("99", 7), ("W0899", 25), ("000", 100), ("nobody", 25)):
+        found = rows(admin, sort="id", search=search, limit=limit)
+        assert [(row["id"], row["source"]) for row in found] == [
+            (name, "redis" if int(name[1:]) % 2 else "file")
+            for name in everyone
+            if search.lower() in name
+        ]
+    shown = page(admin, sort="id", search="w08997")
+    assert (len(shown["workspaces"]), shown["next"]) == (1, None)
+    shown = page(admin, sort="id", limit=60, cursor="w04000")
+    assert [row["id"] for row in shown["workspaces"]] == [n for n in everyone if n > "w04000"][:60]
+
+
+def test_what_the_admin_api_changes(start_operated, redis):
+    named = accounts(rate="1000/10s")
+    named["plans"]["gone"] = {"concurrency": 1}
+    named["workspaces"] |= workspaces(["leaving"])
+    admin = Admin(start_operated(accounts=named, location="scrapegate_cost 2;"))
+    gate = admin.gate
+    gate.codes(3, key=admin.customer("poor", monthly_credits=4))
+    gate.codes(2, key=admin.customer("deleted"))
+    gate.codes(4, key=admin.customer("planless", plan="gone"))
+    gate.codes(5, key=key_of("leaving"))
+    admin.customer("trial", expires="2020-01-01")
+    counted(admin, 14)
+
+    def diagnosis(name):
+        return rows(admin, sort="id", search=name)[0]["diagnosis"]
+
+    assert figures(admin) == [("poor", 3, 1, 4)]
+    assert (diagnosis("poor"), diagnosis("trial")) == ("out_of_credits", "expired")
+    assert admin.post("/workspaces/poor/credits", {"add": 100}).status == 200
+    assert diagnosis("poor") == admin.get("/workspaces/poor/usage").json["diagnosis"]
+    assert diagnosis("poor") == "unhindered"
+
+    assert admin.delete("/workspaces/deleted").status == 204
+    assert not redis.client.hexists("sg:{~activity}:v1:records", "deleted")
+    admin.customer("deleted")
+    assert figures(admin, sort="id", over="day", search="deleted") == [("deleted", 0, 0, 0)]
+
+    gate.expect("unknown plan")
+    gate.reload(accounts=accounts())
+    found = rows(admin, sort="requests", limit=1)
+    assert [(row["id"], row["plan"], row["limits"] is None) for row in found] == [
+        ("planless", "gone", True),
+        ("poor", "starter", False),
+    ]
+    assert found[0]["diagnosis"] == "service_unavailable"
+    assert all(redis.client.pttl(key) > 0 for key in redis.client.keys("sg:{~activity}*"))
+
+    lines = tool(gate, "workspace top --sort credits --search O --limit 1").splitlines()
+    assert [line.split() for line in lines] == [
+        ["ID", "PLAN", "REQUESTS", "TROUBLED", "CREDITS", "DIAGNOSIS"],
+        ["poor", "starter", "3", "1", "4", "unhindered"],
+    ]
+    assert "sort" in tool(gate, "workspace top --sort size", 2)
+
+
+def test_bad_parameters_are_named(start):
+    admin = operated(start, workspaces(["one"]))
+
+    for query, field in {
+        "sort=size": "sort",
+        "sort=": "sort",
+        "sort=id&sort=id": "sort",
+        "over=week": "over",
+        "limit=0": "limit",
+        "limit=1001": "limit",
+        "cursor=one": "cursor",
+        "cursor=-1": "cursor",
+        "sort=id&cursor=a/b": "cursor",
+        "search=" + "x" * 65: "search",
+        "search=%ff": "search",
+        "serach=x": "serach",
+    }.items():
+        answer = admin.get(f"/activity?{query}")
+        assert (answer.status, answer.json["error"]["details"]["field"]) == (400, field), query
+
+    assert page(admin, cursor=4294967295) == {"workspaces": [], "total": 1, "next": None}
+    admin.gate.expect("without a token")
+    assert Admin(admin.gate, token=None).get("/activity").status == 401
