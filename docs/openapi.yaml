@@ -832,7 +832,7 @@ components:
               tries: *count
               failed: *count
               failing: {type: boolean}
-              suspect: {type: boolean, description: "Its latest tries have failed, but a dead site would explain that"}
+              suspect: {type: boolean, description: "Its tries fail, but dead sites may explain that"}
         pools:
           type: array
           description: The first 32 of this node's configuration

@@ -11,28 +11,11 @@ from harness.clock import Clock
 from harness.gate import KEY, OTHER_KEY, WRONG_KEY, accounts
 from harness.jobs import urls
 from harness.json_backend import JsonBackend
+from harness.status import status
 from harness.system import ROOT, free_port, wait_for
 from harness.work import Worker
 
 AMPLE = accounts(concurrency=50, rate="10000/1s")
-
-# These depend on how busy the machine is, and how full its disk.
-OF_THE_MACHINE = {"redis_slow", "spool_nearly_full"}
-
-
-def status(gate, holds=lambda shown: True):
-    """The first status of which that holds, with `found` for its problems' subjects by code."""
-
-    def look():
-        answer = Admin(gate).get("/status")
-        assert answer.status == 200
-        shown = answer.json | {"found": {}}
-        for problem in shown["problems"]:
-            if problem["code"] not in OF_THE_MACHINE and problem["severity"] != "note":
-                shown["found"].setdefault(problem["code"], []).append(problem["subject"])
-        return holds(shown) and shown
-
-    return wait_for(look, "the status")
 
 
 def after(gate, total):
@@ -131,6 +114,10 @@ def test_dead_sites_mark_no_server_but_an_outage_marks_all(pair):
         assert pair.status()["status"] == "ok"
     assert [server["failed"] for server in pair.status()["servers"]] == [64, 64]
 
+    # A list in which every third site is dead, and no two are the same.
+    pair.scrape(*(f"{'live' if n % 3 else 'dead'}-{n}" for n in range(120)))
+    assert pair.status()["found"] == {"server_suspect": sorted(pair.names)}
+
     pair.sicken(0, 1)
     pair.scrape(*"bcdefghijk")
     shown = pair.status()
@@ -167,6 +154,22 @@ def test_servers_that_are_gone_or_break_off_fail_and_an_impatient_client_blames_
         "server_failing": sorted([gone, live]),
         "backend_failing": [None],
     }
+
+
+def test_a_500_of_nginx_itself_is_a_problem_and_one_of_the_backend_is_not(start):
+    gate = start(
+        server=OPERATING,
+        location="proxy_intercept_errors on; error_page 500 /scrapegate/;",
+    )
+    gate.expect("body/.* failed")
+    assert gate.get("/?status=500").status == 500
+    assert after(gate, 1)["status"] == "ok"
+
+    (gate.directory / "body").rmdir()
+    assert gate.get(body=b"x" * 30000).status == 500
+
+    shown = status(gate, lambda shown: shown["found"])
+    assert shown["found"] == {"internal_errors": [shown["nodes"][0]["name"]]}
 
 
 @pytest.mark.parametrize("targets", ["", "scrapegate_target_limit * concurrency=9;"])
@@ -260,6 +263,26 @@ def test_the_stored_nodes_are_bounded_and_may_be_of_any_version(start_operated, 
     assert redis.client.hlen("sg:{~nodes}:v1:summaries") == 128
 
 
+def test_the_counts_of_another_node_raise_problems_at_their_thresholds(start_operated, redis):
+    gate = start_operated()
+    redis.client.zadd("sg:{~nodes}:v1:seen", {"far": (redis.client.time()[0] + 100) * 1000})
+    most = {"failed_deliveries": 10, "lost_events": 0, "egress_busy": 0, "egress_failed": 7}
+
+    def found(more):
+        counts = {name: n + more for name, n in most.items()} | {"egress_passed": 7}
+        summary = {"name": "far", "version": "9", "counts": counts}
+        redis.client.hset("sg:{~nodes}:v1:summaries", "far", json.dumps(summary))
+        return status(gate)["found"]
+
+    assert found(0) == {}
+    assert found(1) == {
+        "events_lost": [None],
+        "deliveries_failing": [None],
+        "egress_full": ["far"],
+        "egress_failing": ["far"],
+    }
+
+
 @pytest.mark.parametrize(("policy", "expected"), [("local", "degraded"), ("deny", "down")])
 def test_without_redis_it_has_what_the_node_knows(start_node, redis, backend, policy, expected):
     gate = start_node(
@@ -309,6 +332,11 @@ def test_runners_waiting_jobs_plans_and_the_spool(start_jobs, redis):
         "claims_failing": False,
         "waiting": {"SPOOL_FULL": 1, "TARGET_BUSY": 1},
     }
+
+    gate.expect("refused a call")
+    redis.client.execute_command("ACL", "SETUSER", "default", "-zrangebylex")
+    assert "claims_failing" in status(gate)["found"]
+    redis.client.execute_command("ACL", "SETUSER", "default", "+zrangebylex")
 
     Admin(gate).customer("shop")
     gate.reload(accounts={"version": 1, "plans": {"new": {"concurrency": 1}}, "workspaces": {}})

@@ -47,6 +47,7 @@ sg_report(ngx_http_request_t *r)
     }
 
     sg_count(decisions[req->status], req->admitted || req->status != SG_PASSED);
+    sg_report_internal_error(r);
 
     now = sg_now();
 

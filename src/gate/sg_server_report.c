@@ -1,5 +1,6 @@
 #include "gate/sg_server_report.h"
 
+#include "store/sg_counters.h"
 #include "store/usage/sg_servers.h"
 
 
@@ -37,4 +38,26 @@ sg_report_tries(sg_request_t *req, uint64_t now)
         context.cut_short = sg_try_was_cut_short(req, &try, now);
         sg_servers_count(&try, &context, now);
     }
+}
+
+
+void
+sg_report_internal_error(ngx_http_request_t *r)
+{
+    sg_try_t   try;
+    ngx_uint_t cursor = 0;
+
+    if (r->err_status != NGX_HTTP_INTERNAL_SERVER_ERROR) {
+        return;
+    }
+
+    /* With proxy_intercept_errors, it may be the backend's. */
+
+    while (sg_tries_next(r, &cursor, &try)) {
+        if (try.status == NGX_HTTP_INTERNAL_SERVER_ERROR) {
+            return;
+        }
+    }
+
+    sg_count(internal_errors, 1);
 }

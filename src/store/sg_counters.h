@@ -36,6 +36,7 @@ typedef struct {
     ngx_atomic_t   decisions[SG_DOMAIN_PAUSED + 1];
     ngx_atomic_t   outcomes[SG_OUTCOMES];
     ngx_atomic_t   cuts;
+    ngx_atomic_t   internal_errors;
     ngx_atomic_t   credits;
     ngx_atomic_t   lookups;
     ngx_atomic_t   fallbacks;

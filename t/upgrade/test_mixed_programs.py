@@ -9,7 +9,7 @@ from servers import is_signed, records
 from harness.admin import Admin, tool
 from harness.gate import KEY, OTHER_KEY
 from harness.jobs import BASE, Customer, inputs_of, urls
-from harness.system import wait_for
+from harness.system import free_port, wait_for
 
 
 def balance(gate):
@@ -162,3 +162,13 @@ def test_an_old_runner_overwrites_no_results_after_a_claim_was_lost(
 
     assert acme.finish(job)["status"] == "ready"
     assert acme.records(job) == records(urls(20))
+
+
+def test_the_released_tool_takes_the_health_of_a_gate_whose_server_fails(start_build, redis):
+    gone = f"127.0.0.1:{free_port()}"
+    gate = start_build(NEW, redis.url, scrapers=f"upstream scrapers {{ server {gone}; }}")
+    gate.expect("connect.. failed")
+    gate.codes(5)
+
+    wait_for(lambda: tool(gate, "health --json", build=OLD)["status"] == "server_failing")
+    assert "server_failing" in tool(gate, "health", build=OLD)

@@ -5,7 +5,7 @@
 
 
 /* A node that has not written its summary for so many ms is silent. */
-#define SG_NODE_SILENT 15000
+#define SG_NODE_SILENT 10000
 
 #define SG_NODE_NAME_SIZE 320
 
@@ -142,7 +142,8 @@ void
 sg_node_totals_add(sg_node_totals_t *totals, json_t *summary, int64_t seen,
                    int64_t age)
 {
-    bool silent = age > SG_NODE_SILENT;
+    bool    silent = age > SG_NODE_SILENT;
+    json_t *plans = json_object_get(summary, "unknown_plan");
 
     if (!json_is_string(json_object_get(summary, "name"))
         || !json_is_string(json_object_get(summary, "version"))
@@ -166,6 +167,12 @@ sg_node_totals_add(sg_node_totals_t *totals, json_t *summary, int64_t seen,
     sg_totals_add_servers(totals->servers, json_object_get(summary, "servers"));
     sg_totals_add_redis(totals->redis, json_object_get(summary, "redis"));
     sg_totals_add_spool(totals, json_object_get(summary, "spool"));
+
+    if (sg_json_count(plans, "count")
+        > sg_json_count(totals->unknown_plan, "count"))
+    {
+        totals->unknown_plan = plans;
+    }
 }
 
 

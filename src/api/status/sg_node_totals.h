@@ -20,6 +20,7 @@ typedef struct {
     json_t    *servers;
     json_t    *redis;
     json_t    *spool; /* the fullest, or NULL; it belongs to its summary */
+    json_t    *unknown_plan; /* of the node that has most; likewise */
     bool       spool_is_away;
     json_int_t seconds;
 

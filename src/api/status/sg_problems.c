@@ -1,6 +1,5 @@
 #include "api/status/sg_problems.h"
 
-#include "store/accounts/sg_plan_check.h"
 #include "store/sg_node.h"
 
 
@@ -66,11 +65,12 @@ sg_problems_of_server(sg_problems_t *p, const char *name, json_t *row)
     json_int_t failed = sg_totals_server_failed(row);
 
     if (sg_totals_server_state(row) == SG_SERVER_SUSPECT) {
-        sg_problem(p, SG_WARNING, "server_suspect", name,
-                   "The latest tries of %s have all failed, but they were for "
-                   "sites that no server could scrape. Scrape a site that you "
-                   "know to work. If that fails too, read the server's log.",
-                   name);
+        sg_problem(
+            p, SG_WARNING, "server_suspect", name,
+            "%L of the last %L tries of %s failed, but one dead site or "
+            "one customer's sites may explain that. Scrape a site that "
+            "you know to work. If that fails too, read the server's log.",
+            failed, tries, name);
 
     } else if (ngx_strchr(name, ':') == NULL && ngx_strcmp(name, "other")) {
         sg_problem(p, SG_CRITICAL, "no_live_server", name,
@@ -258,8 +258,10 @@ sg_problems_of_egress(sg_problems_t *p, const char *node, json_t *counts)
 static void
 sg_problems_of_node(sg_problems_t *p, const char *name)
 {
-    json_t *node = json_object_get(p->totals->nodes, name);
-    double  memory = json_number_value(json_object_get(node, "memory"));
+    json_t    *node = json_object_get(p->totals->nodes, name);
+    double     memory = json_number_value(json_object_get(node, "memory"));
+    json_t    *counts = json_object_get(node, "counts");
+    json_int_t errors = sg_json_count(counts, "internal_errors");
 
     if (sg_node_is_silent(node)) {
         sg_problem(p, SG_WARNING, "node_silent", name,
@@ -277,8 +279,17 @@ sg_problems_of_node(sg_problems_t *p, const char *name)
                    name, (int) (memory * 100));
     }
 
+    if (errors) {
+        sg_problem(
+            p, SG_CRITICAL, "internal_errors", name,
+            "Requests that nginx itself answered with 500 on %s: %L. Its "
+            "error log has the cause, such as a full disk or too few "
+            "worker_connections.",
+            name, errors);
+    }
+
     sg_problems_of_spool(p, name, json_object_get(node, "spool"));
-    sg_problems_of_egress(p, name, json_object_get(node, "counts"));
+    sg_problems_of_egress(p, name, counts);
 }
 
 
@@ -354,14 +365,16 @@ sg_problems_of_counts(sg_problems_t *p)
 static void
 sg_problems_of_plans(sg_problems_t *p)
 {
-    sg_planless_t found = sg_plan_check_result();
+    json_t     *found = p->totals->unknown_plan;
+    const char *id = json_string_value(json_object_get(found, "id"));
+    const char *plan = json_string_value(json_object_get(found, "plan"));
 
-    if (found.count) {
-        sg_problem(p, SG_CRITICAL, "unknown_plan", found.named[0].id,
+    if (id && plan) {
+        sg_problem(p, SG_CRITICAL, "unknown_plan", id,
                    "Workspaces whose plan or next plan the accounts file "
-                   "lacks: %uz, such as \"%s\" with \"%s\". Without their plan "
+                   "lacks: %L, such as \"%s\" with \"%s\". Without their plan "
                    "they get 503. Put it back, or give them another.",
-                   found.count, found.named[0].id, found.named[0].plan);
+                   sg_json_count(found, "count"), id, plan);
     }
 }
 

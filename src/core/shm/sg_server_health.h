@@ -13,6 +13,10 @@
  * So a dead site costs each server one fault, while a server that fails where
  * another succeeds gets one for every try.
  *
+ * A list with many different dead sites among live ones makes faults, though, and
+ * on every server alike.  So each server also notes which workspace has most of
+ * its faults, and two that share that one are only suspect.
+ *
  * Everything starts as all zeroes, and nothing here needs a lock: a race between
  * two workers can only misjudge one try.  Times are in ms.
  */
@@ -40,8 +44,7 @@ typedef enum {
 /* The worse, the higher.  Stored: nodes tell each other these numbers. */
 typedef enum {
     SG_SERVER_WELL = 0,
-    SG_SERVER_SUSPECT =
-        1, /* its tries fail, but a dead site would explain it */
+    SG_SERVER_SUSPECT = 1, /* tries fail, but dead sites may explain it */
     SG_SERVER_FAILING = 2, /* too many of its tries are faults */
     SG_SERVER_DOWN = 3     /* all of its latest tries are */
 } sg_server_state_e;
@@ -69,20 +72,31 @@ typedef struct {
     uint32_t worked_for_site;
     uint32_t worked_since_fault;
 
+    /* The tries and faults since it has last had a long run without any. */
+    uint32_t tries_since_run;
+    uint32_t faults_since_run;
+
     /* The faults and unclear failures since it has last worked. */
     uint32_t faults_in_row;
     uint32_t unclear_in_row;
     uint64_t row_grew_at;
 
+    /* A majority vote: a fault of that workspace adds one, another takes one. */
+    uint32_t leader;
+    uint32_t lead;
+
     sg_server_counts_t sample[SG_SAMPLES];
 } sg_server_health_t;
 
-/* The sources whose last try has failed.  One displaces another. */
 typedef struct {
-    struct {
-        uint32_t source;
-        uint64_t servers; /* a bit for each on which it has, modulo 64 */
-    } entry[SG_FAILING_SOURCES];
+    uint32_t source;  /* 0: none */
+    uint32_t weight;  /* so many failures of other sources do not displace it */
+    uint64_t servers; /* a bit for each on which it has failed, modulo 64 */
+} sg_failing_source_t;
+
+/* The sources whose last try has failed.  Each has one possible entry. */
+typedef struct {
+    sg_failing_source_t entry[SG_FAILING_SOURCES];
 } sg_failing_sources_t;
 
 
@@ -93,8 +107,13 @@ void sg_server_health_note(sg_server_health_t    *health,
                            sg_failing_sources_t  *sources,
                            const sg_server_try_t *try, uint64_t now);
 
+/* The workspace that has had nearly all of many recent faults, or 0. */
+uint32_t sg_server_health_leader(const sg_server_health_t *health,
+                                 sg_server_counts_t        recent);
+
+/* "shares_leader": it has such a workspace, and so has another server. */
 sg_server_state_e sg_server_health_state(const sg_server_health_t *health,
                                          sg_server_counts_t        recent,
-                                         uint64_t                  now);
+                                         bool shares_leader, uint64_t now);
 
 #endif

@@ -188,3 +188,38 @@ sg_server_counts_since(const sg_server_entry_t *entry, size_t sample)
                                  now.failed - then.failed,
                                  now.faults - then.faults };
 }
+
+
+static bool
+sg_server_shares_leader(const sg_server_table_t *table,
+                        const sg_server_entry_t *entry, size_t sample)
+{
+    uint32_t                 leader;
+    const sg_server_entry_t *other = table->entry;
+
+    leader = sg_server_health_leader(&entry->health,
+                                     sg_server_counts_since(entry, sample));
+
+    for (/* void */; leader && other <= &table->entry[SG_SERVERS_MAX]; other++)
+    {
+        if (other != entry && other->health.leader == leader
+            && sg_server_health_leader(&other->health,
+                                       sg_server_counts_since(other, sample)))
+        {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+sg_server_state_e
+sg_server_table_judge(const sg_server_table_t *table,
+                      const sg_server_entry_t *entry, size_t sample,
+                      uint64_t now)
+{
+    return sg_server_health_state(
+        &entry->health, sg_server_counts_since(entry, sample),
+        sg_server_shares_leader(table, entry, sample), now);
+}

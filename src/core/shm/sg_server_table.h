@@ -72,4 +72,9 @@ void sg_server_table_sample(sg_server_table_t *table, size_t sample);
 sg_server_counts_t sg_server_counts_since(const sg_server_entry_t *entry,
                                           size_t                   sample);
 
+/* By its counts since that sample.  Needs no lock. */
+sg_server_state_e sg_server_table_judge(const sg_server_table_t *table,
+                                        const sg_server_entry_t *entry,
+                                        size_t sample, uint64_t now);
+
 #endif

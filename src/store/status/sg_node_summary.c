@@ -1,6 +1,7 @@
 #include "store/status/sg_node_summary.h"
 
 #include "core/base/sg_version.h"
+#include "store/accounts/sg_plan_check.h"
 #include "store/jobs/sg_spool_space.h"
 #include "store/sg_node.h"
 #include "store/status/sg_recent.h"
@@ -101,6 +102,7 @@ sg_summary_counts(const sg_counters_t *c)
 
     sg_summary_count(counts, "redis_us", redis->sum);
     sg_summary_count(counts, "fallbacks", c->fallbacks);
+    sg_summary_count(counts, "internal_errors", c->internal_errors);
     sg_summary_count(counts, "bad_tokens", c->bad_tokens);
     sg_summary_count(counts, "failed_deliveries", c->failed_deliveries);
     sg_summary_count(counts, "lost_events", c->failed_events[1]);
@@ -161,6 +163,20 @@ sg_summary_spool(void)
 }
 
 
+static json_t *
+sg_summary_unknown_plan(void)
+{
+    sg_planless_t found = sg_plan_check_result();
+
+    if (found.count == 0) {
+        return NULL;
+    }
+
+    return json_pack("{sI ss ss}", "count", (json_int_t) found.count, "id",
+                     found.named[0].id, "plan", found.named[0].plan);
+}
+
+
 json_t *
 sg_node_summary(void)
 {
@@ -177,10 +193,11 @@ sg_node_summary(void)
     }
 
     return json_pack(
-        "{so ss sI sI sf sI so so so so so*}", "name", sg_summary_name(),
+        "{so ss sI sI sf sI so so so so so* so*}", "name", sg_summary_name(),
         "version", SG_VERSION, "slots", (json_int_t) metrics.slots, "queued",
         (json_int_t) metrics.waiting, "memory", sg_summary_memory(&metrics),
         "seconds", (json_int_t) (time + 999) / 1000, "decisions",
         sg_summary_decisions(&recent), "counts", sg_summary_counts(&recent),
-        "servers", servers, "redis", redis, "spool", sg_summary_spool());
+        "servers", servers, "redis", redis, "spool", sg_summary_spool(),
+        "unknown_plan", sg_summary_unknown_plan());
 }

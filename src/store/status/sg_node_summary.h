@@ -12,6 +12,7 @@
  *   servers            by name: its tries, the failed ones, sg_server_state_e
  *   redis              by address: whether that server answers
  *   spool              up, free and size; only with batches
+ *   unknown_plan       a count, and the first one's id and plan; only if any
  */
 
 #ifndef SG_NODE_SUMMARY_H

@@ -147,6 +147,7 @@ sg_servers_walk(sg_server_visit_pt visit, void *data)
     sg_zone_t         *zone = sg_node.zone;
     sg_server_entry_t *entry;
     sg_server_status_t server;
+    size_t             sample = zone->samples.oldest;
 
     for (i = 0; i < sg_countof(zone->servers.entry); i++) {
         entry = &zone->servers.entry[i];
@@ -156,14 +157,14 @@ sg_servers_walk(sg_server_visit_pt visit, void *data)
             continue;
         }
 
-        server.recent = sg_server_counts_since(entry, zone->samples.oldest);
+        server.recent = sg_server_counts_since(entry, sample);
 
         if (server.recent.tries == 0 && !sg_listed[i]) {
             continue;
         }
 
-        server.state = sg_server_health_state(&entry->health, server.recent,
-                                              now);
+        server.state = sg_server_table_judge(&zone->servers, entry, sample,
+                                             now);
 
         *ngx_cpymem(server.name, entry->name, len) = '\0';
         sg_make_label((u_char *) server.name, len);
