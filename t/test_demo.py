@@ -42,6 +42,11 @@ def test_the_printed_lines_show_what_they_say(running):
     *first, retried, history, many = demo.paste()
     scrape, keyless, six, throttled, denied, huge, gallery, private, bounds, batch = first
 
+    for path, name in {"": "index.html", "console/main.js": "main.js"}.items():
+        served = subprocess.check_output(
+            ["curl", "-sf", f"127.0.0.1:{demo.port}/scrapegate/{path}"]
+        )
+        assert served == (ROOT / "www/console" / name).read_bytes()
     assert "200 OK" in scrape and "Scraped through scrapegate" in scrape
     assert "401" in keyless and "API_KEY_MISSING" in keyless
     assert (six.count("Scraped"), six.count("CONCURRENCY_LIMIT_EXCEEDED")) == (5, 1)
