@@ -52,7 +52,7 @@ MODULE  := $(BUILD)/ngx_http_scrapegate_module.so
 OBJS    := $(BUILD)/nginx/objs
 MODULES := $(OBJS)/ngx_*_scrapegate_module.so
 SUITE   := t --ignore t/real --ignore t/soak --ignore t/package --ignore t/upgrade
-PYTEST  := $(PYTHON) -m pytest -n 6
+PYTEST  := $(PYTHON) -m pytest -n 8
 ASAN    := $(BUILD)/sanitized
 FETCHED := $(BUILD)/fetched
 NEWER   := $(abspath $(FETCHED)/newer)
@@ -63,6 +63,9 @@ STREAM  := usr/lib/nginx/modules/ngx_stream_module.so
 NEEDS := $(if $(filter /usr/share/nginx/src,$(NGINX_SRC)),need-build,need-libraries)
 
 export SCRAPEGATE_BUILD := $(abspath $(BUILD))
+
+# Each of pytest's processes would compile every test anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 # CFLAGS from the command line must not replace those in nginx's own Makefile.
 MAKEOVERRIDES :=
@@ -116,8 +119,10 @@ run: need-run all
 	@exec $(PYTHON) demo/run.py --port "$(PORT)" --upstream "$(UPSTREAM)" \
 	    --preset "$(PRESET)"
 
+# The tests are collected once beforehand, so that the processes find them compiled.
 test: need-test all $(BUILD)/unit
 	$(BUILD)/unit
+	$(PYTHON) -m pytest --collect-only -qqq $(SUITE)
 	$(PYTEST) $(SUITE)
 
 test-real: need-real all
@@ -130,7 +135,7 @@ $(ASAN)/source/objs/nginx: tools/sanitized-nginx
 # nginx never frees some of its configuration, so leaks are left to "soak".
 test-sanitized: need-test $(ASAN)/source/objs/nginx
 	$(MAKE) all BUILD=$(ASAN) NGINX_SRC=$(ASAN)/source \
-	    CFLAGS="-O1 -g $(SANITIZE) -DSG_ASSERT_ABORTS"
+	    CFLAGS="-O1 -g1 $(SANITIZE) -DSG_ASSERT_ABORTS"
 	SCRAPEGATE_BUILD=$(abspath $(ASAN)) SCRAPEGATE_DEBUG=1 \
 	SCRAPEGATE_NGINX=$(abspath $(ASAN))/source/objs/nginx SCRAPEGATE_STREAM_MODULE= \
 	ASAN_OPTIONS=detect_leaks=0:detect_odr_violation=0:quarantine_size_mb=32 \
