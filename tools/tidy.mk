@@ -12,6 +12,9 @@ OPENSSL := $(BUILD)/tidy/include/ngx_event_openssl.h
 # clang-tidy drops -MD and its like, but not what is passed on to the preprocessor.
 DEPENDS = -Wp,-dependency-file,$(@:.passed=.d),-MT,$@,-MP,-sys-header-deps
 
+# The analyzer fills large hash tables, which are a twentieth faster in huge pages.
+export GLIBC_TUNABLES := glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864
+
 # The largest come first, so that the cores finish together.
 SOURCES := $(shell ls -S $$(find src -name '[!.]*.c') t/*/*.c)
 STAMPS  := $(SOURCES:%.c=$(BUILD)/tidy/%.passed)
