@@ -39,6 +39,7 @@ POLICY    ?= deny
 TIMED     ?= yes
 ROUNDS    ?= 15
 JOBS      ?= $(shell nproc)
+TESTERS   ?= 8
 
 PREFIX    ?= /usr/local
 MODULEDIR ?= $(PREFIX)/lib/nginx/modules
@@ -52,7 +53,7 @@ MODULE  := $(BUILD)/ngx_http_scrapegate_module.so
 OBJS    := $(BUILD)/nginx/objs
 MODULES := $(OBJS)/ngx_*_scrapegate_module.so
 SUITE   := t --ignore t/real --ignore t/soak --ignore t/package --ignore t/upgrade
-PYTEST  := $(PYTHON) -m pytest -n 8
+PYTEST   = $(PYTHON) -m pytest -n $(TESTERS)
 ASAN    := $(BUILD)/sanitized
 FETCHED := $(BUILD)/fetched
 NEWER   := $(abspath $(FETCHED)/newer)
@@ -131,6 +132,9 @@ test-real: need-real all
 
 $(ASAN)/source/objs/nginx: tools/sanitized-nginx
 	tools/sanitized-nginx $(ASAN)/source
+
+# Under the sanitizers, fewer tests at once keep two cores busy.
+test-sanitized: TESTERS := 6
 
 # nginx never frees some of its configuration, so leaks are left to "soak".
 test-sanitized: need-test $(ASAN)/source/objs/nginx
