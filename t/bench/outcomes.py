@@ -32,7 +32,7 @@ def answer(unit: str, size: int, *, text: bool = True) -> bytes:
 
 
 def cases() -> dict[str, bytes]:
-    html = (ROOT / "www/index.html").read_text()
+    html = "".join(path.read_text() for path in sorted((ROOT / "www").rglob("*.*")))
     links = [{"href": f"https://a.test/{random.random()}", "text": "More", "n": 1}] * 9
     return {
         "html": answer(html, 8 * MIB),
