@@ -65,7 +65,7 @@ def test_a_history_of_several_pages_adds_up(start_business, customer_page, redis
 def test_a_request_is_found_by_its_id_and_explained(start_business, customer_page):
     shop = start_business()
     cases = [
-        ({"query": "render=true"}, "5 credits", "Rendered in a browser, it is 5."),
+        ({"query": "render=true"}, "5 credits", "Rendered in a browser (with “render”), it is 5."),
         ({"answers": 403}, "0 credits", "The target site refused the scrape."),
         ({"query": "status=500"}, "0 credits", "failed with status 500, so it is free"),
     ]
@@ -196,6 +196,9 @@ def test_the_plan_has_the_prices_that_are_charged(start_business, customer_page)
         for route, price in page.rows("What each route costs", "Route", "Price")
     }
     assert charged == ["1", "5"]
-    assert prices == {"/": "1 credit\n\nRendered in a browser, it is 5.", "/page": "2 credits"}
+    assert prices == {
+        "/…": "1 credit\n\nRendered in a browser (with “render”), it is 5.",
+        "/page": "2 credits",
+    }
     assert page.shows("5 slots") and page.shows("100,000 in 10 s") and page.shows("1,494")
     assert page.rows("Top-ups and changes", "Change", "Credits") == [("Top-up", "+500")]

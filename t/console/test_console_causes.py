@@ -166,7 +166,7 @@ def test_a_batch_that_holds_the_slots_is_shown(start_business, customer_page, sc
     scraper.delay = 1
     job = shop.jobs.trigger(urls(400))
     page = customer_page(shop.gate)
-    assert page.shows("5 held by jobs") and page.shows(job, part("Running jobs"))
+    assert page.shows("5 held by jobs") and page.shows(job, part("Running batches"))
     assert page.headline() == "Nothing is holding you back"
 
     for _ in range(5):
@@ -176,6 +176,6 @@ def test_a_batch_that_holds_the_slots_is_shown(start_business, customer_page, sc
     before = shop.jobs.progress(job)["done"]
 
     def done():
-        return figure(page.rows("Running jobs", "Progress")[0][0])
+        return figure(page.rows("Running batches", "Progress")[0][0])
 
     assert page.until(done, lambda n: n > before) <= shop.jobs.progress(job)["done"] < 400

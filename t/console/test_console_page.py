@@ -47,12 +47,12 @@ def test_the_bare_path_leads_to_the_console(start_business, open_page):
     assert page.sign_in(KEY).shows("That is not the admin token")
 
 
-def test_six_pages_on_one_key_are_not_banned(start_business, customer_page):
+def test_many_pages_on_one_key_are_not_banned(start_business, customer_page):
     shop = start_business(http="scrapegate_ban 25/5m for=1h;")
     page = customer_page(shop.gate)
 
-    # All that the five others would ask in two minutes
-    assert shop.gate.codes(300, "/scrapegate/usage").count("RATE_LIMIT_EXCEEDED") > 25
+    # What other pages with this key have asked
+    assert shop.gate.codes(700, "/scrapegate/usage").count("RATE_LIMIT_EXCEEDED") > 25
 
     assert page.shows("Too many requests have come with this key", ".stale-warning")
     assert "Retry-After" not in page.text() and shop.scrape()[0].status == 200

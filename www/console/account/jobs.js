@@ -2,7 +2,7 @@
 
 import { encodePath, link } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { count, moment, number } from "../lib/format.js";
+import { NONE, count, moment, number } from "../lib/format.js";
 import { LIVE, load } from "../lib/resources.js";
 import { choices, chosen, selectFilter } from "../ui/fields.js";
 import { badge, card, meter, whenLoaded } from "../ui/parts.js";
@@ -40,7 +40,7 @@ function progress({ status, inputs, done, records, errors, waiting, stopped }) {
   ];
 }
 
-export function jobsTable(account, jobs) {
+function batchesTable(account, jobs) {
   const hasHistory = account.plan?.data?.history;
   const cost = (job) => (hasHistory && job.cost > 0
     ? h("a", { href: link([...account.base, "requests", job.snapshot_id]) }, number(job.cost))
@@ -61,6 +61,33 @@ export function jobsTable(account, jobs) {
   });
 }
 
+// The scraper runs these itself, and only its own API knows how far they are.
+function backendJobs(active) {
+  const jobs = active.filter((job) => job.type === "backend");
+
+  return jobs.length > 0 && card("Running in the scraper", {}, table(jobs, {
+    columns: [
+      ["Job", (job) => h("span.code", job.id ?? NONE), "wide"],
+      ["Started", (job) => moment(job.created)],
+      ["Slots", (job) => number(job.slots), "number"],
+      ["Credits reserved", (job) => number(job.reserved), "number"],
+    ],
+  }));
+}
+
+/** Cards for the jobs that the usage lists. */
+export function runningJobs(account, { running, active = [] }) {
+  const batches = active.filter((job) => job.type === "batch");
+
+  return [
+    batches.length > 0 && card("Running batches", {
+      note: running > active.length && `These are the newest of ${count(running, "running job")}.`,
+      aside: account.jobs.length > 0 && h("a", { href: link(["jobs"]) }, "All jobs"),
+    }, batchesTable(account, batches)),
+    backendJobs(active),
+  ];
+}
+
 // The routes for batches count toward the key's own rate, which its scrapes need.  So the list is
 // read again only when a job has begun or ended, and the progress comes from the usage.
 export function jobsView(account, { cursor }) {
@@ -79,7 +106,8 @@ export function jobsView(account, { cursor }) {
       note: running > active.length
         && `The progress of the newest ${active.length} is live. Use Refresh for the others.`,
     }, whenLoaded(page, ({ snapshots, next }) => [
-      jobsTable(account, snapshots.map(latest)), pager(next),
+      batchesTable(account, snapshots.map(latest)), pager(next),
     ])),
+    backendJobs(active),
   ];
 }

@@ -1,6 +1,5 @@
 // What holds an account back now, and its figures of the last five minutes.
 
-import { link } from "../lib/address.js";
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { clockMinute, count, day, duration, moment, number, percent } from "../lib/format.js";
@@ -10,7 +9,7 @@ import { act } from "../ui/notices.js";
 import { card, meter, rowButton, tile, verdict, whenLoaded } from "../ui/parts.js";
 import { table } from "../ui/table.js";
 import { explainCauses } from "./causes.js";
-import { jobsTable } from "./jobs.js";
+import { runningJobs } from "./jobs.js";
 
 const SERIES = [
   { name: "Succeeded", colour: "series-1" },
@@ -101,13 +100,6 @@ function minutesChart(minutes) {
   }, barChart("Requests by minute", SERIES, bars));
 }
 
-function runningJobs(account, { active, running }) {
-  return card("Running jobs", {
-    note: running > active.length && `The newest ${active.length} of ${number(running)}`,
-    aside: account.jobs.length > 0 && h("a", { href: link(["jobs"]) }, "All jobs"),
-  }, jobsTable(account, active));
-}
-
 function pausedSites(account, pauses) {
   const end = ({ host }) => rowButton("End pause", host, () => act(
     () => call(account.url(["pauses", host]), { method: "DELETE" }),
@@ -131,7 +123,7 @@ export function overview(account) {
   return whenLoaded(resource, (usage) => [
     resource.isStale ? verdict("", "The present state is not known") : status(account, usage),
     tiles(usage),
-    usage.jobs.active?.length > 0 && runningJobs(account, usage.jobs),
+    runningJobs(account, usage.jobs),
     usage.paused_domains.length > 0 && pausedSites(account, usage.paused_domains),
     usage.minutes && minutesChart(usage.minutes),
   ]);

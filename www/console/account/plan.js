@@ -6,7 +6,7 @@ import { load } from "../lib/resources.js";
 import { card, facts, whenLoaded } from "../ui/parts.js";
 import { pager, table } from "../ui/table.js";
 import { rightsOf } from "./keys.js";
-import { basePrice, priceRules } from "./prices.js";
+import { basePrice, chargedStatuses, priceRules } from "./prices.js";
 
 const EVERY = 30000;
 
@@ -46,21 +46,22 @@ function balance(credits) {
 }
 
 function prices(routes) {
-  const name = ({ route, scope, datasets }) => [
-    h("span.code", route),
+  const name = ({ route, paths, match, direct, server, scope, datasets }) => [
+    direct && (paths.length > 0 ? paths : [route]).map((path) =>
+      h("p.code", path, match === "prefix" && "…")),
+    server && h("p.note", `On ${server}`),
     scope && h("p.note", `Needs the scope ${scope}`),
-    datasets.length > 0 && h("p.note", `Also each input of a batch for ${list(datasets)}`),
+    datasets.length > 0 && h("p.note", `Each input of a batch for ${list(datasets)}`),
   ];
 
   return card("What each route costs", {
-    note: "A request that the gate refuses is free, and so is one that ends with another status.",
+    note: "A request that the gate refuses is free.",
   }, table(routes, {
-    key: (route) => JSON.stringify(route),
     none: "This server has no route that scrapes.",
     columns: [
       ["Route", name],
       ["Price", (route) => [basePrice(route), h("p.note", priceRules(route).join(" "))], "wide"],
-      ["Charged for status", (route) => route.charge_on.join(", ")],
+      ["Charged if", chargedStatuses],
     ],
   }));
 }
@@ -75,8 +76,7 @@ function changes(account, cursor) {
   const amount = ({ credits }) => (credits ? `${credits > 0 ? "+" : ""}${number(credits)}` : NONE);
 
   return card("Top-ups and changes", {}, whenLoaded(page, (data) => [
-    table(data.changes.map((change, index) => ({ ...change, index })), {
-      key: (change) => change.index,
+    table(data.changes, {
       none: "There have been none.",
       columns: [
         ["Time", (change) => moment(change.time)],

@@ -1,6 +1,8 @@
 // The price of a route in words, from its entry in the plan.
 
-import { count, duration, list, number } from "../lib/format.js";
+import { count, duration, either, list, number } from "../lib/format.js";
+
+const quoted = (field) => `“${field}”`;
 
 export function basePrice({ cost, every_seconds: seconds }) {
   const price = cost === null ? "Depends on the request" : count(cost, "credit");
@@ -8,14 +10,27 @@ export function basePrice({ cost, every_seconds: seconds }) {
   return seconds ? `${price} for each ${duration(1000 * seconds)} begun` : price;
 }
 
+function factor(field) {
+  return field.endsWith("[]")
+    ? `the number of items in ${quoted(field.slice(0, -2))}`
+    : `the request's ${quoted(field)}`;
+}
+
 /** Sentences on what changes the base price. */
-export function priceRules({ rendered, cached, per, stated_by_backend: isStated }) {
+export function priceRules(route) {
+  const { rendered, rendered_if: fields, cached, per } = route;
+  const asks = fields.length > 0 ? ` (with ${either(fields.map(quoted))})` : "";
+
   return [
-    rendered !== null && `Rendered in a browser, it is ${number(rendered)}.`,
+    rendered !== null && `Rendered in a browser${asks}, it is ${number(rendered)}.`,
     cached !== null && `From the cache, it is ${number(cached)}.`,
-    per.length > 0 && `That is multiplied by ${list(per.map((field) => (field.endsWith("[]")
-      ? `the number of items in “${field.slice(0, -2)}”`
-      : `the request's “${field}”`)))}.`,
-    isStated && "The scraper states the final cost, which may differ.",
+    per.length > 0 && `That is multiplied by ${list(per.map(factor))}.`,
+    route.job && "It starts a job, which is charged when it ends.",
+    route.stated_by_backend && "That much is reserved, and the scraper states the final cost.",
   ].filter(Boolean);
+}
+
+/** Goes on from "It is charged if". */
+export function chargedStatuses({ charge_on: statuses, by_outcome: isOfTarget }) {
+  return `the ${isOfTarget ? "site" : "scraper"} answers ${either(statuses)}`;
 }

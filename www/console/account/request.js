@@ -2,11 +2,11 @@
 
 import { link } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { NONE, bytes, count, duration, exactMoment, list, number } from "../lib/format.js";
+import { NONE, bytes, count, duration, exactMoment, number } from "../lib/format.js";
 import { load } from "../lib/resources.js";
 import { card, empty, facts, verdict, whenLoaded } from "../ui/parts.js";
 import { outcomeBadge } from "./outcomes.js";
-import { basePrice, priceRules } from "./prices.js";
+import { basePrice, chargedStatuses, priceRules } from "./prices.js";
 import { requestSearch } from "./requests.js";
 
 const NOTES = new Map(Object.entries({
@@ -36,7 +36,7 @@ function byOutcome({ outcome, status, cost, refunded }, route) {
       return "The target site refused the scrape. Only results are paid for, so it is free.";
     case "failed":
       return `The scrape failed${status >= 400 ? ` with status ${status}` : ""}, so it is free.`
-        + (route ? ` This route charges only for status ${list(route.charge_on)}.` : "");
+        + (route ? ` This route charges only if ${chargedStatuses(route)}.` : "");
     case "abandoned":
       return isCharged
         ? "The client hung up after the scraper had begun its work, so it was charged."
@@ -52,7 +52,7 @@ function requestReasons(request, route) {
   return [
     NOTES.get(request.note) ?? byOutcome(request, route),
     isPriced && route
-      && [`Today's price of ${route.route}: ${basePrice(route)}.`, ...priceRules(route)].join(" "),
+      && [`Today's price of this route: ${basePrice(route)}.`, ...priceRules(route)].join(" "),
   ];
 }
 
@@ -64,7 +64,10 @@ function jobReasons({ requests, ok, blocked, failed }) {
 
 function explanation(account, charge) {
   const isJob = charge.type === "job";
-  const route = account.plan.data.routes.find((candidate) => candidate.route === charge.route);
+
+  // The history has the request's own path.  The gate knows which route that belongs to.
+  const route = charge.route
+    && load(account.url(["plan"], { route: charge.route })).data?.routes[0];
   const reasons = [
     ...isJob ? jobReasons(charge) : requestReasons(charge, route),
     charge.refunded > 0 && `Of ${number(charge.cost + charge.refunded)} that it was charged, `

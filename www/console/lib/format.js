@@ -19,6 +19,7 @@ const shortDays = new Intl.DateTimeFormat("en", {
   month: "short", day: "numeric", timeZone: "UTC",
 });
 const lists = new Intl.ListFormat("en");
+const alternatives = new Intl.ListFormat("en", { type: "disjunction" });
 
 const timeWith = (format) => (time) => (time ? format.format(new Date(time)) : NONE);
 
@@ -31,6 +32,7 @@ export const shortDay = timeWith(shortDays);
 
 export const compact = (n) => compactNumbers.format(n);
 export const list = (texts) => lists.format(texts);
+export const either = (texts) => alternatives.format(texts);
 
 export function number(n) {
   if (n === null || n === undefined) {

@@ -8,7 +8,8 @@ import { empty } from "./parts.js";
 /**
  *   columns   each is [name, cell(row), class], or false to leave it out.  The class may be
  *             "number", "wide" for text that takes the room that is left, or "actions"
- *   key       gives what identifies a row, so that it keeps the focus when the rows change
+ *   key       gives what identifies a row, so that it keeps the focus when the rows change.
+ *             Rows that have no link or button need none
  *   none      the text in place of a table without rows
  */
 export function table(rows, { columns, key, none }) {
@@ -25,7 +26,7 @@ export function table(rows, { columns, key, none }) {
 
   return h("table", { role: "table" },
     h("thead", h("tr", { role: "row" }, shown.map(heading))),
-    h("tbody", rows.map((row) => h("tr", { key: key(row), role: "row" }, cells(row)))));
+    h("tbody", rows.map((row) => h("tr", { key: key?.(row), role: "row" }, cells(row)))));
 }
 
 /** Links to the pages of a list.  The cursor is in the address, so Back gives the page before. */
