@@ -88,15 +88,34 @@ export function runningJobs(account, { running, active = [] }) {
   ];
 }
 
-// The routes for batches count toward the key's own rate, which its scrapes need.  So the list is
-// read again only when a job has begun or ended, and the progress comes from the usage.
+const entryOf = (job, list) => list.find((one) => one.snapshot_id === job.snapshot_id);
+
+// Whether the usage knows of a batch that has begun or ended since the list was read.
+function isOutdated({ snapshots, next }, { running, active = [] }, listsNewJobs) {
+  const hasChanged = (job) => (entryOf(job, active)
+    ? entryOf(job, active).status !== job.status
+    : job.status === "running" && running <= active.length);
+  const isNew = (job) => job.type === "batch" && job.status === "running"
+    && !entryOf(job, snapshots) && (!next || job.created > snapshots[0]?.created);
+
+  return snapshots.some(hasChanged) || (listsNewJobs && active.some(isNew));
+}
+
+// The routes for batches count toward the key's own rate, which its scrapes need.  So the progress
+// comes from the usage, and the list is read again only when it disagrees with that.
 export function jobsView(account, { cursor }) {
-  const { running, active = [] } = load(account.usageUrl, { every: LIVE }).data.jobs;
-  const url = jobsUrl(account)(["snapshots"], {
-    status: chosen("status", STATUSES), cursor, limit: PAGE,
-  });
-  const page = load(url, { version: [running, ...active.map((job) => job.snapshot_id)].join() });
-  const latest = (job) => active.find((one) => one.snapshot_id === job.snapshot_id) ?? job;
+  const usage = load(account.usageUrl, { every: LIVE });
+  const { running, active = [] } = usage.data.jobs;
+  const status = chosen("status", STATUSES);
+  const url = jobsUrl(account)(["snapshots"], { status, cursor, limit: PAGE });
+  const page = load(url);
+  const listsNewJobs = !cursor && ["", "running"].includes(status);
+
+  if (page.data && !usage.isStale && isOutdated(page.data, usage.data.jobs, listsNewJobs)) {
+    load(url, { every: 2 * LIVE });
+  }
+
+  const latest = (job) => (usage.time > page.time && entryOf(job, active)) || job;
 
   return [
     h("div.toolbar",

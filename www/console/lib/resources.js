@@ -40,7 +40,7 @@ class Resource {
 
   get interval() {
     if (this.error === null) {
-      return this.fetchedVersion === this.version ? this.every * this.slowdown : RETRY;
+      return this.every * this.slowdown;
     }
     if ([400, 404, 409].includes(this.error.status)) {
       return Math.max(this.every, RETRY);
@@ -59,14 +59,12 @@ class Resource {
   }
 
   async fetch() {
-    const version = this.version;
-
     Object.assign(this, { isFetching: true, isOutdated: false, started: Date.now() });
 
     try {
       const data = await this.read(this.url);
 
-      Object.assign(this, { data, error: null, time: Date.now(), fetchedVersion: version });
+      Object.assign(this, { data, error: null, time: Date.now() });
     } catch (error) {
       this.error = error;
 
@@ -85,10 +83,9 @@ class Resource {
  * Gives { data, error, isLoading, isStale } at once.  The last good data stays beside an error.
  *
  *   every     the ms between two fetches.  The shortest that a view asks for applies
- *   version   any text.  When it changes, the URL is fetched again
  *   read      takes the place of call()
  */
-export function load(url, { every = Infinity, version, read = call } = {}) {
+export function load(url, { every = Infinity, read = call } = {}) {
   if (!resources.has(url)) {
     resources.set(url, new Resource(url, read));
   }
@@ -96,7 +93,6 @@ export function load(url, { every = Infinity, version, read = call } = {}) {
   const resource = resources.get(url);
 
   resource.every = resource.isWanted ? Math.min(resource.every, every) : every;
-  resource.version = version;
   resource.isWanted = true;
   resource.fetchIfDue();
   return resource;
