@@ -3,7 +3,7 @@
 
 import { link } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { bytes, clockTime, count, duration, number, percent } from "../lib/format.js";
+import { NONE, bytes, clockTime, count, duration, number, percent } from "../lib/format.js";
 import { badge, card, meter, tile, verdict } from "../ui/parts.js";
 import { table } from "../ui/table.js";
 import { BASE } from "./admin.js";
@@ -29,12 +29,16 @@ export function serviceBadge(status) {
 
 function problems(status) {
   const { tone, headline } = stateOf(status);
-  const { problems: found, nodes } = status.data;
+  const { problems: all, nodes: reporting } = status.data;
+  const found = all.filter(({ severity }) => severity !== "note");
+  const notes = all.filter(({ severity }) => severity === "note");
 
-  return verdict(tone, headline, !status.isStale && (found.length === 0
-    ? h("p", `No problem is reported by ${count(nodes.length, "node")}.`)
-    : h("ul", found.map(({ code, subject, message }) =>
-      h("li", { key: `${code} ${subject}` }, message)))));
+  return verdict(tone, headline, !status.isStale && [
+    found.length > 0
+      ? h("ul", found.map(({ message }) => h("li", message)))
+      : h("p", `${count(reporting.length, "node reports", "nodes report")} no problem.`),
+    notes.map(({ message }) => h("p.note", message)),
+  ]);
 }
 
 function requestsTile({ seconds, total, passed, ok, blocked, failed }) {
@@ -82,6 +86,9 @@ function spoolTile({ up, free_bytes: free, size_bytes: size }) {
   if (!up) {
     return tile("Spool", "Away", { tone: "bad", note: "Its file system does not answer" });
   }
+  if (free === null) {
+    return tile("Spool", NONE, { note: "Not measured yet" });
+  }
   return tile("Spool", bytes(free), {
     unit: "free",
     bar: meter("Spool used", size - free, size, free < 0.15 * size && "warn"),
@@ -90,9 +97,12 @@ function spoolTile({ up, free_bytes: free, size_bytes: size }) {
 }
 
 function servers(rows) {
-  const state = ({ failing, tries }) => {
+  const state = ({ failing, suspect, tries }) => {
     if (failing) {
       return badge("Failing", "bad");
+    }
+    if (suspect) {
+      return badge("Many errors", "warn");
     }
     return tries > 0 ? badge("Answering", "good") : badge("Not tried");
   };
@@ -130,7 +140,7 @@ function nodes(rows) {
     key: (row) => row.name,
     columns: [
       ["Node", (row) => [row.name, h("p.note", `Version ${row.version}`)], "wide"],
-      ["Seen", (row) => clockTime(row.seen)],
+      ["Seen", (row) => [clockTime(row.seen), row.silent && h("p", badge("Silent", "bad"))]],
       ["Slots", (row) => number(row.slots_in_use), "number"],
       ["Queued", (row) => number(row.queued), "number"],
       ["Memory", (row) => percent(row.memory_used_ratio, 1), "number"],
