@@ -144,7 +144,7 @@ function results(account, history, view) {
 function periodLinks(history, { from, to }) {
   return h("div.buttons",
     history && h("a.button", { href: linkHere({ from: null, to: addDays(history.from, -1) }) },
-      "Period before"),
+      "Previous period"),
     (from || to) && h("a.button", { href: linkHere({ from: null, to: null }) }, "This period"));
 }
 
@@ -158,8 +158,8 @@ export function historyView(account, { from, to }) {
 
   return [
     h("div.toolbar",
-      inputFilter("From", "from", days),
-      inputFilter("To", "to", days),
+      inputFilter("From", "from", { ...days, value: from ?? history.data?.from }),
+      inputFilter("To", "to", { ...days, value: to ?? history.data?.to }),
       periodLinks(history.data, { from, to }),
       h("div.field.push", h("span", "Split by"), choices("Split by", "by", splits)),
       button("Download CSV", () => act(() => download(url("csv"), `${name}.csv`), "Downloaded."))),

@@ -15,7 +15,7 @@ const SERIES = [
   { name: "Succeeded", colour: "series-1" },
   { name: "Refused", colour: "warn" },
   { name: "Failed", colour: "bad" },
-  { name: "Other", colour: "other" },
+  { name: "Given up", colour: "other" },
 ];
 
 function causeList(title, causes) {
@@ -81,8 +81,8 @@ function tiles({ requests, concurrency, sizing, latency_ms: latency, credits, ke
       note: "For no request to wait at this load",
     }),
     tile("Time per scrape", duration(latency.mean), {
-      note: latency.mean !== null && `95% within ${duration(latency.p95)}`
-        + (latency.queue_p95 ? `, and wait ${duration(latency.queue_p95)} or less` : ""),
+      note: latency.mean !== null && `95% take up to ${duration(latency.p95)}`
+        + (latency.queue_p95 ? `, after waiting up to ${duration(latency.queue_p95)}` : ""),
     }),
     credits ? creditsTile("Credits left", credits) : tile("Credits left", "Unmetered", {}),
     own && creditsTile("Credits of this key", own));
@@ -95,9 +95,8 @@ function minutesChart(minutes) {
     values: [ok, refused, failed, Math.max(total - ok - refused - failed, 0)],
   }));
 
-  return card("Requests by minute", {
-    note: "“Other” are those that have not ended, or that the client gave up.",
-  }, barChart("Requests by minute", SERIES, bars));
+  return card("Requests by minute", { note: "Each is counted when it ends." },
+    barChart("Requests by minute", SERIES, bars));
 }
 
 function pausedSites(account, pauses) {

@@ -26,7 +26,7 @@ function limits(usage, key) {
     storage && ["Storage for results",
       `${bytes(storage.used)} ${storage.limit === null ? "used" : `of ${bytes(storage.limit)}`}`],
     usage.expires && [usage.expired ? "Ended" : "Ends", moment(usage.expires)],
-    rights.length > 0 && [`This key, ${key.id}`, rights],
+    rights.length > 0 && [`Rights of the key ${key.id}`, rights],
   ]));
 }
 
@@ -51,7 +51,7 @@ function prices(routes) {
       h("p.code", path, match === "prefix" && "…")),
     server && h("p.note", `On ${server}`),
     scope && h("p.note", `Needs the scope ${scope}`),
-    datasets.length > 0 && h("p.note", `Each input of a batch for ${list(datasets)}`),
+    datasets.length > 0 && h("p.note", `For batches of the dataset ${list(datasets)}`),
   ];
 
   return card("What each route costs", {

@@ -10,25 +10,21 @@ const numbers = [2, 1, 0].map((maximumFractionDigits) =>
 const compactNumbers = new Intl.NumberFormat("en", {
   notation: "compact", maximumFractionDigits: 2,
 });
-const moments = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "short" });
-const exactMoments = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "medium" });
-const clockTimes = new Intl.DateTimeFormat("en", { timeStyle: "medium" });
-const clockMinutes = new Intl.DateTimeFormat("en", { timeStyle: "short" });
-const days = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeZone: "UTC" });
-const shortDays = new Intl.DateTimeFormat("en", {
-  month: "short", day: "numeric", timeZone: "UTC",
-});
 const lists = new Intl.ListFormat("en");
 const alternatives = new Intl.ListFormat("en", { type: "disjunction" });
 
-const timeWith = (format) => (time) => (time ? format.format(new Date(time)) : NONE);
+function timeWith(options) {
+  const format = new Intl.DateTimeFormat("en", { hourCycle: "h23", ...options });
 
-export const moment = timeWith(moments);
-export const exactMoment = timeWith(exactMoments);
-export const clockTime = timeWith(clockTimes);
-export const clockMinute = timeWith(clockMinutes);
-export const day = timeWith(days);
-export const shortDay = timeWith(shortDays);
+  return (time) => (time ? format.format(new Date(time)) : NONE);
+}
+
+export const moment = timeWith({ dateStyle: "medium", timeStyle: "short" });
+export const exactMoment = timeWith({ dateStyle: "medium", timeStyle: "medium" });
+export const clockTime = timeWith({ timeStyle: "medium" });
+export const clockMinute = timeWith({ timeStyle: "short" });
+export const day = timeWith({ dateStyle: "medium", timeZone: "UTC" });
+export const shortDay = timeWith({ month: "short", day: "numeric", timeZone: "UTC" });
 
 export const compact = (n) => compactNumbers.format(n);
 export const list = (texts) => lists.format(texts);

@@ -44,8 +44,8 @@ function problems(status) {
 function requestsTile({ seconds, total, passed, ok, blocked, failed }) {
   return tile("Requests", number(total), {
     unit: `in ${duration(1000 * Math.round(seconds))}`,
-    note: total > 0 && `${percent(total - passed, total)} refused. Of the scrapes, `
-      + `${percent(failed, ok + blocked + failed)} failed`,
+    note: total > 0 && `${percent(total - passed, total)} were refused`
+      + (failed > 0 ? `, and ${percent(failed, ok + blocked + failed)} of scrapes failed` : ""),
   });
 }
 
@@ -71,7 +71,7 @@ function jobTiles({ runners, claims_failing: isFailing, backlog_age_seconds: age
   return [
     tile("Runners", number(runners), {
       tone: (runners === 0 || isFailing) && "bad",
-      note: isFailing ? "They cannot claim tasks" : runners === 0 && "No job can go on",
+      note: isFailing ? "They cannot claim tasks" : "Jobs need at least one",
     }),
     tile("Backlog", age === 0 ? "None" : duration(age === null ? null : 1000 * age), {
       tone: age > 60 && "warn",
@@ -92,7 +92,7 @@ function spoolTile({ up, free_bytes: free, size_bytes: size }) {
   return tile("Spool", bytes(free), {
     unit: "free",
     bar: meter("Spool used", size - free, size, free < 0.15 * size && "warn"),
-    note: `Of ${bytes(size)}`,
+    note: `${percent(size - free, size)} of ${bytes(size)} is used`,
   });
 }
 
