@@ -4,6 +4,7 @@
 # make deb        the Debian packages, in build/deb/
 # make test       unit tests, and tests against real nginx and Redis
 # make test-real  tests with a real scraper and real clients
+# make test-console    the console in Chromium
 # make test-sanitized  the suite under ASan and UBSan, at the debug log level
 # make test-sanitized-short  the third of that which covers most of the C
 # make test-valkey     the tests about Redis, against Valkey
@@ -52,7 +53,7 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 MODULE  := $(BUILD)/ngx_http_scrapegate_module.so
 OBJS    := $(BUILD)/nginx/objs
 MODULES := $(OBJS)/ngx_*_scrapegate_module.so
-SUITE   := t --ignore t/real --ignore t/soak --ignore t/package --ignore t/upgrade
+SUITE   := t --ignore t/real --ignore t/console --ignore t/soak --ignore t/package --ignore t/upgrade
 PYTEST   = $(PYTHON) -m pytest -n $(TESTERS)
 ASAN    := $(BUILD)/sanitized
 FETCHED := $(BUILD)/fetched
@@ -81,7 +82,7 @@ MAKE_PROGRAMS := $(PARALLEL) -f tools/programs.mk BUILD=$(BUILD) \
     $(foreach name,CC CFLAGS CPPFLAGS LDFLAGS WARNINGS SANITIZE,$(name)='$(subst ','\'',$($(name)))')
 
 .PHONY: all configure module $(BUILD)/scrapegate $(BUILD)/unit fuzzers
-.PHONY: run test test-real test-sanitized test-sanitized-short test-valkey
+.PHONY: run test test-real test-console test-sanitized test-sanitized-short test-valkey
 .PHONY: install deb test-newer test-nginx-newer test-nginx-newest test-package test-upgrade
 .PHONY: bench bench-jobs bench-shared bench-egress bench-history
 .PHONY: soak chaos chaos-nodes chaos-batch chaos-jobs chaos-shared
@@ -129,6 +130,9 @@ test: need-test all $(BUILD)/unit
 test-real: need-real all
 	cd t/real && npm ci --silent --ignore-scripts --omit=optional --no-audit --no-fund
 	$(PYTHON) -m pytest t/real
+
+test-console: need-console all
+	$(PYTHON) -m pytest -n 3 t/console
 
 $(ASAN)/source/objs/nginx: tools/sanitized-nginx
 	tools/sanitized-nginx $(ASAN)/source
@@ -247,7 +251,7 @@ format:
 check-all:
 	@tools/run-targets lint test test-upgrade test-valkey fuzz \
 	    "chaos-nodes DURATION=70 POLICY=deny" "chaos-nodes DURATION=70 POLICY=local SEED=2" \
-	    test-real test-newer test-sanitized "chaos-batch TIMED=no" chaos-jobs \
+	    test-real test-console test-newer test-sanitized "chaos-batch TIMED=no" chaos-jobs \
 	    chaos-shared "chaos-shared POLICY=local SEED=2" "chaos-shared OPTIONS=--no-targets" \
 	    "chaos-shared OPTIONS=--mistakes" test-package soak
 

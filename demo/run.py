@@ -104,7 +104,7 @@ FIRST_CALLS = {
 }
 
 OPERATING_LINES = """\
-The status page, which takes your key, is at {gate}/scrapegate/
+The console, which takes your key, is at {gate}/scrapegate/
 To sign up a customer:
 
 export SCRAPEGATE_ADMIN={gate}/scrapegate/admin SCRAPEGATE_TOKEN_FILE={directory}/admin.token

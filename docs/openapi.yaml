@@ -536,7 +536,7 @@ paths:
 
   /console/{file}:
     get:
-      summary: A file of the status page
+      summary: A file of the console
       security: []
       parameters:
         - {name: file, in: path, required: true, schema: {type: string, pattern: "^([a-z0-9_-]+/)?[a-z0-9_-]+\\.(js|css|svg)$"}}

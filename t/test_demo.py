@@ -101,7 +101,7 @@ def test_a_port_in_use_is_named(backend):
 
 def test_the_status_page_and_the_lines_that_sign_up_a_customer(running):
     demo = running(Demo())
-    page = re.search(r"status page.* (http\S+)", demo.text)[1]
+    page = re.search(r"console.* (http\S+)", demo.text)[1]
     lines = re.search(r"^export SCRAPEGATE_ADMIN.*\n.*\n.*", demo.text, re.M)[0]
 
     assert b"<title>scrapegate" in subprocess.check_output(["curl", "-sf", page])

@@ -1,4 +1,4 @@
-"""The status page's files are served to anyone, by nginx and by the admin API."""
+"""The console's files are served to anyone, by nginx and by the admin API."""
 
 import pytest
 

@@ -41,7 +41,9 @@ def test_a_wrong_key_is_tried_once(start_business, open_page):
 
 
 def test_the_bare_path_leads_to_the_console(start_business, open_page):
-    page = open_page(start_business().gate, path="/scrapegate")
+    gate = start_business().gate
+    gate.expect("a wrong token was refused")
+    page = open_page(gate, path="/scrapegate")
 
     assert page.click("Sign in as the operator").shows("Admin token")
     assert page.sign_in(KEY).shows("That is not the admin token")
@@ -126,15 +128,22 @@ def test_users_text_stays_text(start_business, customer_page, operator_page, red
 
 
 @pytest.fixture
-def released_conf(tmp_path):
+def start_released(start_operated, tmp_path):
+    """Starts today's gate and files, with the released operating.conf."""
     command = ["git", "-C", ROOT, "show", "1ec0fb5:conf/operating.conf"]
     (tmp_path / "operating.conf").write_bytes(subprocess.check_output(command))
-    return f"include {tmp_path}/operating.conf;"
+
+    def start():
+        gate = start_operated(server=f"include {tmp_path}/operating.conf;")
+        (gate.directory / "scrapegate").symlink_to(ROOT / "www")
+        return gate
+
+    return start
 
 
-@pytest.mark.parametrize("conf", ["today", "released"])
-def test_the_policy_allows_only_the_gates_own_files(start_operated, open_page, released_conf, conf):
-    page = open_page(start_operated(server=OPERATING if conf == "today" else released_conf))
+@pytest.mark.parametrize("starter", ["start_operated", "start_released"])
+def test_the_policy_allows_only_the_gates_own_files(request, open_page, starter):
+    page = open_page(request.getfixturevalue(starter)())
     page.shows("Sign in")
 
     refused = page.browser.execute_async_script("""const [done] = arguments, seen = new Set();
@@ -150,9 +159,9 @@ def test_the_policy_allows_only_the_gates_own_files(start_operated, open_page, r
 
 
 def test_the_released_configuration_gets_a_working_console(
-    start_operated, customer_page, operator_page, released_conf, backend
+    start_released, customer_page, operator_page, backend
 ):
-    gate = start_operated(server=released_conf)
+    gate = start_released()
     assert gate.codes(3, "/?status=500") == [500] * 3
 
     page = customer_page(gate)

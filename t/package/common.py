@@ -83,7 +83,7 @@ def check_batch(port, key, url="https://a.test/"):
 
 
 def check_page(port):
-    """Every file of the status page is served, also where the released operating.conf has it."""
+    """Every file of the console is served, also where the released operating.conf has it."""
     console = files(ROOT / "www/console")
     assert get(port, "/scrapegate/", key=None).body == console.pop(Path("index.html"))
     for name, content in console.items():

@@ -73,7 +73,7 @@ def test_main_job_without_root(new, backend):
     assert gate.healthy()
     assert gate.uid() == 10001
     assert get(gate.port, "/api/v1/scrape?url=http://127.0.0.1/").status == 400
-    assert get(gate.port, "/scrapegate/", key=None).status == 401, "no status page without a token"
+    assert get(gate.port, "/scrapegate/", key=None).status == 401, "no console without a token"
     assert "ngx_stream" not in gate.execute("scrapegate-start", "-T").stdout
 
     gate.stop()

@@ -5,7 +5,7 @@
 
 
 #define SG_CONSOLE_DIRECTORY "scrapegate/console/"
-#define SG_NO_SUCH_FILE      "The status page has no such file."
+#define SG_NO_SUCH_FILE      "The console has no such file."
 
 
 static bool

@@ -1,5 +1,5 @@
 /*
- * Serves the status page's files from scrapegate/console/ under nginx's prefix.
+ * Serves the console's files from scrapegate/console/ under nginx's prefix.
  *
  * The operating.conf of 0.1.0 has a location for www/index.html alone, and any
  * other path would reach a scrape route.  So that page loads its files from the

@@ -31,7 +31,7 @@ export function explain(error) {
       return "Too many requests have come with this key or from your address"
         + (error.retryAfter ? `; the limit resets within ${error.retryAfter / 1000} s.` : ".");
     case 503:
-      if (!error.message || error.message.startsWith("Limits cannot be checked")) {
+      if (/^$|^Limits cannot be checked|^Redis does not answer/.test(error.message)) {
         return isSignedInAs("operator")
           ? "The gate cannot reach Redis."
           : "The service has a fault, and cannot read your account.";
