@@ -7,6 +7,7 @@ import redis as redis_py
 
 from harness.client import load
 from harness.gate import KEY, SECOND_KEY, SECRET, WRONG_KEY, accounts
+from harness.redis_server import TIMED_TAGS
 from harness.system import wait_for
 
 BUSY = "CONCURRENCY_LIMIT_EXCEEDED"
@@ -232,8 +233,8 @@ def test_every_key_expires_and_none_holds_a_secret(start, redis, relay, backend)
     backend.wait_active(1)
 
     keys = redis.client.keys()
-    names = {key.split(":")[3] for key in keys if "{~activity}" not in key}
-    assert names - {"usage"} == {"key", "leases", "budgets", "blocks"}
+    names = {key.split(":")[3] for key in keys if not any(tag in key for tag in TIMED_TAGS)}
+    assert names - {"usage", "backlog"} == {"key", "leases", "budgets", "blocks"}
     assert [key for key in keys if redis.client.pttl(key) == -1] == []
     redis.client.config_set("rdbcompression", "no")
     redis.client.save()

@@ -63,6 +63,10 @@ typedef struct {
 } sg_samples_t;
 
 typedef struct {
+    /* These two come first, since they are aligned to cache lines. */
+    sg_counters_t counters[SG_STRIPES];
+    sg_samples_t  samples;
+
     ngx_shmtx_t *mutex;
 
     /*
@@ -110,8 +114,6 @@ typedef struct {
     ngx_atomic_t check_at;
     ngx_atomic_t publish_at;
 
-    sg_counters_t     counters[SG_STRIPES];
-    sg_samples_t      samples;
     sg_server_table_t servers;
 } sg_zone_t;
 

@@ -19,6 +19,9 @@ SERVER = os.environ.get("SCRAPEGATE_REDIS", "redis-server")
 # A sentinel closes the connections of the servers that it reconfigures.
 RECONNECT = {"retry": Retry(NoBackoff(), 1), "retry_on_error": [redis.ConnectionError]}
 
+# A gate writes the keys of these tags by itself, from time to time.
+TIMED_TAGS = ("{~activity}", "{~nodes}")
+
 
 class Redis:
     wrapper = ()
@@ -69,13 +72,13 @@ class Redis:
 
     @contextlib.contextmanager
     def counting(self):
-        """Gives a `calls` for this block, without those of the activity, which a timer sends."""
+        """Gives a `calls` for this block, without those that a timer sends."""
         seen = Counter()
 
         def calls(command):
             self.client.echo("so far")
             while not (line := monitor.connection.read_response()).endswith('"so far"'):
-                seen[line.split('"')[1].lower()] += "{~activity}" not in line
+                seen[line.split('"')[1].lower()] += not any(tag in line for tag in TIMED_TAGS)
             return seen[command]
 
         with self.client.monitor() as monitor:
