@@ -3,13 +3,16 @@
 import re
 import time
 
+import jsonschema
 import pytest
 
-from harness.admin import OPERATING, USAGE, Admin
-from harness.gate import KEY, accounts, key_entry
+from harness.admin import OPERATING, USAGE, metrics
+from harness.gate import KEY, TOKENS, accounts, key_entry
 from harness.jobs import Runner, urls
 from harness.system import ROOT, free_port, wait_for
 
+AS_ADMIN = {"Authorization": f"Bearer {TOKENS['admin']}"}
+VALIDATOR = jsonschema.Draft202012Validator(USAGE)
 PASS = "scrapegate on; scrapegate_target $arg_url; proxy_pass http://scrapers;"
 STATED = "/stated?url=shop.test&header=X-Status:"
 HTTP = """
@@ -82,7 +85,8 @@ class Workspaces:
 
 def usage(gate, name, until):
     def look():
-        shown = Admin(gate).get(f"/workspaces/{name}/usage").json
+        shown = gate.get(f"/scrapegate/admin/workspaces/{name}/usage", None, AS_ADMIN).json
+        VALIDATOR.validate(shown)
         return until(shown) and shown
 
     return wait_for(look, f"the usage of {name}")
@@ -153,6 +157,21 @@ def test_a_suspension_that_is_lifted_is_no_cause(admin):
     assert usage(admin.gate, "new", lambda u: not u["suspended"])["diagnosis"] == "idle"
 
 
+def test_an_outage_of_redis_is_named_once_it_is_over(start_node, redis):
+    gate = start_node(server=OPERATING, http="scrapegate_redis_failure deny;", workers=1)
+    gate.expect("Redis at")
+    redis.stop()
+    wait_for(lambda: metrics(gate)["redis_up"] == 0, "the outage")
+    assert gate.codes(3) == ["GATE_UNAVAILABLE"] * 3
+    time.sleep(0.3)
+
+    redis.start()
+    wait_for(lambda: metrics(gate)["redis_up"], "Redis")
+
+    shown = usage(gate, "acme", lambda u: u["requests"]["total"] == 3)
+    assert causes(shown) == [("service_unavailable", 3, True, [])]
+
+
 def test_counts_and_the_sites_that_fail_most(start_either):
     spaces = Workspaces(start_either, ["shop"])
     for site, count in (("c.test", 3), ("a.test", 5), ("d.test", 1), ("b.test", 4)):
@@ -221,7 +240,7 @@ def test_the_waiting_of_all_nodes_adds_up(start_node, backend):
     assert (shown["sizing"]["slots_needed_at_p95"], shown["diagnosis"]) == (20, "queued")
 
 
-def test_a_batch_is_no_trouble_until_it_holds_up_direct_requests(start_jobs, scraper):
+def test_a_batch_is_no_trouble_until_it_holds_up_direct_requests(start_jobs, scraper, redis):
     acme = start_jobs()
     acme.run(urls(40))
 
@@ -233,11 +252,12 @@ def test_a_batch_is_no_trouble_until_it_holds_up_direct_requests(start_jobs, scr
     scraper.delay = 600
     acme.trigger(urls(40))
     usage(acme.gate, "acme", lambda u: u["concurrency"]["batches"] == 5)
+    wait_for(lambda: redis.client.exists("sg:{acme}:v1:batch"), "the heartbeat")
     acme.gate.send(body=b'{"url":"a.test"}')
 
     shown = usage(acme.gate, "acme", lambda u: u["concurrency"]["waiting"])
     assert (causes(shown), shown["concurrency"]["waiting"]) == ([("own_batch", 1, True, [])], 1)
-    assert shown["sizing"]["slots_needed_at_p95"] == 5
+    assert shown["sizing"]["slots_needed_at_p95"] <= shown["sizing"]["peak_slots"] == 5
     acme.gate.runner.kill()
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from harness.admin import OPERATING, Admin
 from harness.gate import KEY, accounts, key_entry
+from harness.system import wait_for
 from harness.traffic import Traffic
 
 STEADY = [n / 10 for n in range(100)]
@@ -18,8 +19,8 @@ def at_random(rate, seconds):
     return [chance.uniform(0, seconds) for _ in range(rate * seconds)]
 
 
-def clients(differ, **options):
-    return 4, {"differ": differ}, lambda t: t.clients(6, 12, **options), (6, 7)
+def clients(differ, least=6, **options):
+    return 4, {"differ": differ}, lambda t: t.clients(6, 12, **options), (least, 7)
 
 
 # The slots, the options of the traffic, what it does, and the bounds of the slots needed.
@@ -37,9 +38,10 @@ CASES = {
     "clients-bodies": clients("body", keep_alive=False),
     "clients-closing": clients("url", keep_alive=False),
     "clients-alike": clients(None),
-    "clients-alike-closing": clients(None, keep_alive=False),
+    # Nothing tells these clients apart, so a new request may pass for another's retry.
+    "clients-alike-closing": clients(None, 5, keep_alive=False),
     "clients-one-by-one": clients("url", apart=0.63),
-    "clients-alike-one-by-one": clients(None, keep_alive=False, apart=0.13),
+    "clients-alike-one-by-one": clients(None, 5, keep_alive=False, apart=0.13),
     "clients-impatient": clients("url", retry=0.02),
 }
 
@@ -99,3 +101,24 @@ def test_the_rate_is_that_of_arrivals_while_the_queue_grows(start_node):
     assert (usage["sizing"]["slots_needed_at_p95"], usage["diagnosis"]) in [
         (slots, "queued") for slots in (10, 11, 12)
     ]
+
+
+def test_what_waits_is_shown_for_as_long_as_it_does(start_either, backend):
+    gate = start_either(server=OPERATING, location="scrapegate_concurrency queue timeout=1m;")
+    gate.expect("exited on signal 9", "died")
+    for _ in range(12):
+        gate.send("/?hold")
+
+    def waiting():
+        return Admin(gate).get("/workspaces/acme/usage").json["concurrency"]["waiting"]
+
+    wait_for(lambda: waiting() == 7, "the queue")
+    two_periods_later = time.monotonic() + 11
+    while time.monotonic() < two_periods_later:
+        assert waiting() == 7
+        time.sleep(0.05)
+
+    gate.kill_workers()
+    time.sleep(10)
+
+    assert waiting() == 0

@@ -1,6 +1,7 @@
 """An old and a new gate on one store keep exact limits, whichever of them is asked first."""
 
 import pytest
+from released import NEW, OLD
 
 from harness.admin import Admin, metrics
 from harness.client import load
@@ -41,6 +42,27 @@ def test_windows_of_keys_routes_and_addresses(start_both):
         return [usage(gate)["requests"][name] for name in ("scraped", "over_rate")]
 
     wait_for(lambda: counts(a) == counts(b) == [50, 34], "the usage of both")
+
+
+def test_the_usage_of_both_adds_up_beside_the_new_counts(start_build, store, backend):
+    target = "scrapegate_target $arg_url;"
+    old, new = (start_build(b, store, {"concurrency": 1}, location=target) for b in (OLD, NEW))
+    assert (
+        old.codes(2, "/?url=a.test") + new.codes(3, "/?url=a.test&status=403")
+        == [200] * 2 + [403] * 3
+    )
+    old.send("/?url=a.test&hold")
+    backend.wait_active(1)
+    assert [gate.get("/?url=a.test").code for gate in (old, new)] == [BUSY, BUSY]
+
+    def causes():
+        return [(c["code"], c["requests"], c["sites"]) for c in usage(new)["causes"]]
+
+    expected = [("target_blocked", 3, ["a.test"]), ("throttled", 2, [])]
+    wait_for(lambda: causes() == expected and usage(new)["requests"]["total"] == 7, "the usage")
+    seen = usage(old)
+    counts = [seen["requests"][name] for name in ("scraped", "over_concurrency")]
+    assert (counts, seen["diagnosis"]) == ([5, 2], "throttled")
 
 
 def test_slots(start_both, backend):

@@ -18,9 +18,10 @@
 typedef struct sg_open_tally_s sg_open_tally_t;
 
 struct sg_open_tally_s {
-    sg_open_tally_t *next; /* in its hash chain, which is oldest first */
+    sg_open_tally_t *next; /* in its hash chain */
     ngx_queue_t      queue;
     uint64_t         workspace;
+    uint64_t         opened;
     size_t           id_len;
     u_char           id[SG_ID_MAX];
     sg_tally_t       tally;
@@ -55,7 +56,8 @@ sg_tallies_init(void)
 }
 
 
-static void
+/* Returns false if Redis cannot be asked. */
+static bool
 sg_tally_send(sg_open_tally_t *open, uint64_t minute)
 {
     u_char   text[SG_TALLY_SIZE * (NGX_INT64_LEN + 5)], *p = text;
@@ -70,10 +72,11 @@ sg_tally_send(sg_open_tally_t *open, uint64_t minute)
 
     ngx_sprintf(key, SG_MINUTE_KEY "%Z", minute);
 
-    (void) sg_store_call_send(NULL, &sg_tally_script,
+    return sg_store_call_send(NULL, &sg_tally_script,
                               sg_str(open->id, open->id_len), (char *) key,
                               json_pack("[s%I]", text, (size_t) (p - text),
-                                        (json_int_t) SG_TALLY_TTL));
+                                        (json_int_t) SG_TALLY_TTL))
+           == NGX_AGAIN;
 }
 
 
@@ -109,45 +112,6 @@ sg_tally_add_to_zone(sg_open_tally_t *open, uint64_t minute)
 }
 
 
-static void
-sg_tallies_flush_oldest(void)
-{
-    sg_open_tally_t *open = sg_container(ngx_queue_head(&sg_open.queue),
-                                         sg_open_tally_t, queue);
-
-    if (sg_node.redis) {
-        sg_tally_send(open, sg_tallies_now() / SG_MINUTE);
-
-    } else {
-        sg_tally_add_to_zone(open, sg_tallies_now() / SG_MINUTE);
-    }
-
-    sg_activity_feed_add(sg_str(open->id, open->id_len), open->workspace,
-                         sg_tallies_now() / SG_MINUTE,
-                         &(sg_activity_t){ sg_tally_requests(&open->tally),
-                                           sg_tally_troubled(&open->tally),
-                                           sg_tally_credits(&open->tally) });
-
-    /* The oldest tally of all is also the first of its chain. */
-    ngx_queue_remove(&open->queue);
-    sg_open.chain[open->workspace % SG_MAX_OPEN] = open->next;
-    sg_open.n--;
-
-    ngx_free(open);
-}
-
-
-void
-sg_tallies_flush(bool all)
-{
-    size_t n;
-
-    for (n = 0; sg_open.n && (all || n < SG_FLUSHES_PER_TICK); n++) {
-        sg_tallies_flush_oldest();
-    }
-}
-
-
 /*
  * The link that points at the workspace's tally, or else the end of its chain.
  */
@@ -164,13 +128,56 @@ sg_tallies_find_link(uint64_t workspace)
 }
 
 
+/* With "may_keep", a tally that Redis cannot take goes to the queue's end. */
+static void
+sg_tallies_flush_oldest(bool may_keep)
+{
+    sg_open_tally_t *open = sg_container(ngx_queue_head(&sg_open.queue),
+                                         sg_open_tally_t, queue);
+
+    ngx_queue_remove(&open->queue);
+
+    if (sg_node.redis == NULL) {
+        sg_tally_add_to_zone(open, sg_tallies_now() / SG_MINUTE);
+
+    } else if (!sg_tally_send(open, sg_tallies_now() / SG_MINUTE) && may_keep
+               && sg_now() - open->opened < SG_TALLY_TTL)
+    {
+        ngx_queue_insert_tail(&sg_open.queue, &open->queue);
+        return;
+    }
+
+    sg_activity_feed_add(sg_str(open->id, open->id_len), open->workspace,
+                         sg_tallies_now() / SG_MINUTE,
+                         &(sg_activity_t){ sg_tally_requests(&open->tally),
+                                           sg_tally_troubled(&open->tally),
+                                           sg_tally_credits(&open->tally) });
+
+    *sg_tallies_find_link(open->workspace) = open->next;
+    sg_open.n--;
+
+    ngx_free(open);
+}
+
+
+void
+sg_tallies_flush(bool all)
+{
+    size_t n = all ? sg_open.n : ngx_min(sg_open.n, SG_FLUSHES_PER_TICK);
+
+    while (n--) {
+        sg_tallies_flush_oldest(!all);
+    }
+}
+
+
 static sg_open_tally_t *
 sg_tallies_create(const sg_workspace_t *workspace)
 {
     sg_open_tally_t *open;
 
     if (sg_open.n == SG_MAX_OPEN) {
-        sg_tallies_flush_oldest();
+        sg_tallies_flush_oldest(false);
     }
 
     open = ngx_calloc(sizeof(sg_open_tally_t), ngx_cycle->log);
@@ -179,6 +186,7 @@ sg_tallies_create(const sg_workspace_t *workspace)
     }
 
     open->workspace = workspace->fingerprint;
+    open->opened = sg_now();
     open->id_len = workspace->id.len;
     ngx_memcpy(open->id, workspace->id.data, workspace->id.len);
 

@@ -2,8 +2,8 @@
  * The usage tallies of workspaces, one for each minute.  A worker counts in its
  * own memory, and on each tick flushes a bounded number of tallies to Redis or,
  * without that, to shared memory.  So the cost to Redis does not grow with the
- * number of requests.  Limits and charges never depend on tallies, and those
- * that are flushed during an outage are lost.
+ * number of requests.  Limits and charges never depend on tallies, and a worker
+ * keeps one for five minutes at most while Redis is away.
  */
 
 #ifndef SG_TALLIES_H
