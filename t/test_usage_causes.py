@@ -240,7 +240,7 @@ def test_the_waiting_of_all_nodes_adds_up(start_node, backend):
     assert (shown["sizing"]["slots_needed_at_p95"], shown["diagnosis"]) == (20, "queued")
 
 
-def test_a_batch_is_no_trouble_until_it_holds_up_direct_requests(start_jobs, scraper, redis):
+def test_a_batch_is_no_trouble_until_it_holds_up_direct_requests(start_jobs, scraper):
     acme = start_jobs()
     acme.run(urls(40))
 
@@ -252,13 +252,33 @@ def test_a_batch_is_no_trouble_until_it_holds_up_direct_requests(start_jobs, scr
     scraper.delay = 600
     acme.trigger(urls(40))
     usage(acme.gate, "acme", lambda u: u["concurrency"]["batches"] == 5)
-    wait_for(lambda: redis.client.exists("sg:{acme}:v1:batch"), "the heartbeat")
     acme.gate.send(body=b'{"url":"a.test"}')
 
     shown = usage(acme.gate, "acme", lambda u: u["concurrency"]["waiting"])
     assert (causes(shown), shown["concurrency"]["waiting"]) == ([("own_batch", 1, True, [])], 1)
     assert shown["sizing"]["slots_needed_at_p95"] <= shown["sizing"]["peak_slots"] == 5
+
+    for n in range(19):
+        acme.gate.send(body=b'{"url":"a.test/%d"}' % n)
+
+    usage(acme.gate, "acme", lambda u: u["sizing"]["slots_needed_at_p95"] > 5)
     acme.gate.runner.kill()
+
+
+def test_a_batch_that_has_ended_is_not_blamed(start_jobs, backend, redis):
+    acme = start_jobs(settings={"backend": backend.port}, scrape="/scrape?hold")
+    job = acme.trigger(urls(5))
+    usage(acme.gate, "acme", lambda u: u["concurrency"]["batches"] == 5)
+    backend.wait_active(5)
+    backend.release()
+    acme.finish(job)
+    wait_for(lambda: redis.client.get("sg:{acme}:v1:batch") in ("0", None), "its slots")
+
+    for n in range(20):
+        acme.gate.send(f"/?hold&n={n}")
+
+    shown = usage(acme.gate, "acme", lambda u: u["concurrency"]["waiting"] == 15)
+    assert causes(shown) == [("queued", 15, True, [])]
 
 
 def test_the_jobs_of_a_backend_hold_slots_too(start_operated, scraper, running):

@@ -45,13 +45,13 @@ sg_tally_add_scrape(sg_tally_t *tally, sg_request_t *req, sg_cause_e cause,
         count[SG_TALLY_CREDITS] += sg_price_charge(req);
     }
 
-    if (req->slots && !req->hindered) {
-        sg_tally_in_use(tally, req->in_use);
-    }
-
     if (sg_request_is_batch_input(req)) {
         count[SG_TALLY_INPUT_SCRAPES]++;
         return;
+    }
+
+    if (req->slots && !req->hindered) {
+        sg_tally_in_use(tally, req->in_use);
     }
 
     sg_tally_queue(tally, req->queue_time);

@@ -341,6 +341,7 @@ typedef enum {
     X(number, added)        /* by top-ups, if the credits are known */         \
     X(number, resets_at)    /* when their period ends, if they are known */    \
     X(number, waived)       /* credits that a repeat's first has paid */       \
+    X(number, batch_slots)  /* with SG_ADMIT_NO_SLOT_IN_BATCH: of inputs */    \
     X(number, wait)         /* ms until a pause or a block ends, or to retry */
 
 /* The values of a release. */

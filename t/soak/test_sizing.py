@@ -8,6 +8,7 @@ import pytest
 
 from harness.admin import OPERATING, Admin
 from harness.gate import KEY, accounts, key_entry
+from harness.jobs import urls
 from harness.system import wait_for
 from harness.traffic import Traffic
 
@@ -122,3 +123,21 @@ def test_what_waits_is_shown_for_as_long_as_it_does(start_either, backend):
     time.sleep(10)
 
     assert waiting() == 0
+
+
+@pytest.mark.parametrize("batch", [5, 2000])
+def test_direct_load_is_sized_after_a_batch_and_beside_one(start_jobs, backend, batch):
+    settings = {"backend": backend.port, "location": "scrapegate_concurrency queue;"}
+    acme = start_jobs({"concurrency": 10}, settings, scrape="/scrape?delay=400")
+    acme.trigger(urls(batch))
+    time.sleep(3)
+
+    Traffic([acme.gate], KEY, ms=400).at([n / 40 for n in range(100)])
+    acme.trigger(urls(2000))
+    time.sleep(20)
+
+    usage = acme.gate.get("/scrapegate/usage").json
+    print(usage["sizing"], usage["causes"])
+    assert 14 <= usage["sizing"]["slots_needed_at_p95"] <= 19
+    assert usage["diagnosis"] == "queued"
+    assert ("own_batch" in [c["code"] for c in usage["causes"]]) == (batch == 2000)

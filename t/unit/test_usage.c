@@ -78,6 +78,18 @@ TEST(a_cause_is_named_if_it_befell_over_one_request_in_twenty)
 }
 
 
+TEST(a_busy_batch_does_not_hide_that_direct_requests_wait)
+{
+    sg_tally_t tally = { .count[SG_TALLY_SCRAPES] = 1002,
+                         .count[SG_TALLY_INPUTS] = 1000 };
+
+    assert_string_equal(sg_tally_diagnosis(&tally), "unhindered");
+
+    tally.count[SG_TALLY_QUEUED] = tally.count[SG_TALLY_BATCH_QUEUED] = 2;
+    assert_string_equal(sg_tally_diagnosis(&tally), "own_batch");
+}
+
+
 TEST(small_causes_that_add_up_are_named)
 {
     sg_tally_t    tally = { .count[SG_TALLY_SCRAPES] = 100,

@@ -115,13 +115,17 @@ sg_figure(double value)
 static json_t *
 sg_traffic_figures(sg_traffic_t *traffic, int64_t limit)
 {
-    const uint64_t   *count = traffic->tally.count;
+    const uint64_t *count = traffic->tally.count;
+    uint64_t        scrapes = sg_count_without(traffic->in_use,
+                                               traffic->details.job_slots);
+    uint64_t inputs = ngx_min(traffic->details.gauge[SG_GAUGE_INPUT_SLOTS],
+                              scrapes);
     sg_sizing_input_t input = {
         .tally = &traffic->tally,
         .growth = traffic->details.growth,
         .limit = limit,
-        .in_flight = sg_count_without(traffic->in_use,
-                                      traffic->details.job_slots),
+        .in_flight = scrapes - inputs,
+        .input_slots = inputs,
         .waiting = traffic->waiting,
         .now = traffic->now,
     };

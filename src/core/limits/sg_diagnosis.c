@@ -19,7 +19,8 @@ sg_tally_evidence(const sg_tally_t *tally)
 {
     size_t          i;
     const uint64_t *count = tally->count;
-    sg_evidence_t   evidence = { .requests = sg_tally_requests(tally) };
+    sg_evidence_t   evidence = { .requests = sg_tally_requests(tally),
+                                 .inputs = count[SG_TALLY_INPUTS] };
     uint64_t       *befell = evidence.befell, all = 0;
 
     for (i = 0; i < SG_CAUSES; i++) {
@@ -142,6 +143,7 @@ static void
 sg_choose_causes(const sg_evidence_t *evidence, bool *named)
 {
     uint64_t   left_out = evidence->troubled;
+    uint64_t   direct = sg_count_without(evidence->requests, evidence->inputs);
     sg_cause_e cause;
 
     while ((cause = sg_largest_unnamed(evidence, named)) != SG_CAUSE_NONE
@@ -153,7 +155,9 @@ sg_choose_causes(const sg_evidence_t *evidence, bool *named)
     }
 
     for (cause = 0; cause < SG_CAUSES; cause++) {
-        named[cause] |= evidence->holds[cause];
+        named[cause] |= evidence->holds[cause]
+                        || (sg_cause_spares_inputs(cause)
+                            && evidence->befell[cause] * 20 > direct);
     }
 }
 

@@ -4,7 +4,8 @@
  * A request is troubled if any cause befell it.  A cause is named if it befell
  * more than one request in twenty.  Smaller ones are named too, the largest
  * first, until those that are left out befell one in twenty at most.  One that
- * holds now is always named.
+ * holds now is always named.  A cause that only befalls direct requests is
+ * measured by those, so that a busy batch cannot hide it.
  */
 
 #ifndef SG_DIAGNOSIS_H
@@ -52,6 +53,9 @@ typedef enum {
 /* These are states of the workspace, which refuse every request. */
 #define sg_cause_is_state(cause) ((cause) <= SG_CAUSE_OUT_OF_CREDITS)
 
+#define sg_cause_spares_inputs(cause)                                          \
+    ((cause) >= SG_CAUSE_OWN_BATCH && (cause) <= SG_CAUSE_QUEUED)
+
 #define sg_cause_has_sites(cause)                                              \
     ((cause) >= SG_CAUSE_TARGET_DENIED && (cause) <= SG_CAUSE_TOO_LARGE)
 
@@ -59,6 +63,7 @@ typedef enum {
 /* What a diagnosis is made from. */
 typedef struct {
     uint64_t requests;
+    uint64_t inputs; /* of batches, among those */
     uint64_t troubled;
     uint64_t befell[SG_CAUSES];  /* so many requests */
     bool     ongoing[SG_CAUSES]; /* it has done so lately, or it holds */

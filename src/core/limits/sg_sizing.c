@@ -13,7 +13,7 @@ typedef struct {
     const sg_sizing_input_t *input;
 
     double width; /* the mean number of slots that a scrape takes */
-    double full;  /* the slots in use when a request was hindered */
+    double full;  /* of direct requests, when one more was hindered */
 
     /* The backlog at the start of each interval, and at the end of the last. */
     double backlog[SG_INTERVALS + 1];
@@ -236,13 +236,39 @@ sg_sizing_times(sg_sizing_t *s, const sg_sizing_input_t *input)
 }
 
 
-/* fmax() ignores a NAN, so an unknown time counts as the least of 1 ms. */
+/* fmax() ignores a NAN, so here and below an unknown time counts as 1 ms. */
+static void
+sg_sizing_slots(sg_sizing_t *s, sg_levels_t *levels, double ended,
+                double arrivals)
+{
+    const sg_sizing_input_t *input = levels->input;
+    double inputs = (double) input->tally->count[SG_TALLY_INPUT_SCRAPES];
+    double slots_per_ms = levels->width / s->seconds / 1000, slots, batches;
+
+    sg_levels_init(levels, s->mean);
+
+    batches = ceil(inputs * slots_per_ms * fmax(s->mean, 1));
+    batches = fmin(fmax(batches, (double) input->input_slots),
+                   (double) input->limit);
+
+    s->peak_slots = sg_level_for(levels, 0);
+
+    slots = ceil(ended * slots_per_ms * fmax(s->p95, 1));
+    slots = fmax(slots, sg_level_for(levels, arrivals / 20));
+    slots = fmax(slots, sg_slots_for_clients(levels, arrivals, s->peak_slots));
+
+    s->slots_needed = fmax(slots, batches);
+    s->peak_slots = fmax(s->peak_slots, batches);
+}
+
+
 sg_sizing_t
 sg_sizing(const sg_sizing_input_t *input)
 {
     const uint64_t *count = input->tally->count;
     double          scrapes = (double) count[SG_TALLY_SCRAPES];
-    double          ended, arrivals, direct, slots;
+    double          inputs = (double) count[SG_TALLY_INPUT_SCRAPES];
+    double          ended, arrivals;
     sg_levels_t     levels = { .input = input };
     sg_sizing_t     s = { NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN };
 
@@ -255,34 +281,25 @@ sg_sizing(const sg_sizing_input_t *input)
                      / fmax(s.mean, 1);
     }
 
-    /* Sessions in flight may be older than the tally, so few of them count. */
+    /* These two count direct requests, without their retries. */
 
-    ended = scrapes - (double) count[SG_TALLY_RETRIES]
+    ended = scrapes - inputs - (double) count[SG_TALLY_RETRIES]
             + (double) (count[SG_TALLY_OVER_CONCURRENCY]
                         + count[SG_TALLY_GAVE_UP]);
+
+    /* Sessions in flight may be older than the tally, so few of them count. */
+
     arrivals = ended + (double) input->waiting
                + fmin((double) input->in_flight / levels.width,
                       scrapes + (double) count[SG_TALLY_HINDERED]);
 
-    s.per_second = fmax(arrivals, 0) / s.seconds;
+    s.per_second = fmax(arrivals + inputs, 0) / s.seconds;
 
-    if (scrapes == 0 && count[SG_TALLY_HINDERED] == 0 && input->in_flight == 0)
+    if (scrapes || count[SG_TALLY_HINDERED] || input->in_flight
+        || input->input_slots)
     {
-        return s;
+        sg_sizing_slots(&s, &levels, ended, arrivals);
     }
-
-    sg_levels_init(&levels, s.mean);
-
-    s.peak_slots = sg_level_for(&levels, 0);
-
-    /* A batch takes what slots there are, so its rate is no demand. */
-
-    direct = ended - (double) count[SG_TALLY_INPUT_SCRAPES];
-    slots = ceil(direct / s.seconds * levels.width * fmax(s.p95, 1) / 1000);
-    slots = fmax(slots, sg_level_for(&levels, arrivals / 20));
-
-    s.slots_needed = fmax(
-        slots, sg_slots_for_clients(&levels, arrivals, s.peak_slots));
 
     return s;
 }

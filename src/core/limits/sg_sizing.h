@@ -14,13 +14,17 @@
  *    is hindered, and joins the backlog until it gets a slot, from the queue or
  *    by a retry.  Without a limit, those hindered more than a scrape's time ago
  *    would have ended.  So its level is the slots in use, plus what the backlog
- *    has grown by within that time, however long the backlog is.
+ *    has grown by within that time, however long the backlog is.  The slots of
+ *    batches are left out of that, since they yield.
  *
  * 3. The clients.  Those that send a request only when their last has ended
  *    send no faster than they are served.  Their backlog does not grow, and
  *    without a limit all of it would be in flight.  For each slot, it is the
  *    time spent waiting divided by the time spent scraping.  This counts only
  *    if the backlog has been level, apart from one burst in which they began.
+ *
+ * All three are about direct requests.  A batch takes whatever slots are free,
+ * so it only raises the estimate to those that it has held, up to the limit.
  */
 
 #ifndef SG_SIZING_H
@@ -40,9 +44,10 @@ typedef struct {
     const int64_t *growth;
 
     int64_t  limit;
-    uint64_t in_flight; /* slots that scrapes hold now */
-    uint64_t waiting;   /* direct requests that wait for a slot now */
-    uint64_t now;       /* in ms since 1970 */
+    uint64_t in_flight;   /* slots that direct requests hold now */
+    uint64_t input_slots; /* and those that the inputs of batches do */
+    uint64_t waiting;     /* direct requests that wait for a slot now */
+    uint64_t now;         /* in ms since 1970 */
 } sg_sizing_input_t;
 
 /* Times are in ms.  What cannot be told without a scrape is NAN. */

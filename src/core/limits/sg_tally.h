@@ -48,14 +48,14 @@ typedef enum {
 
     /* These are counted when a request asks for a slot; see sg_sizing.h. */
     SG_TALLY_HINDERED,       /* it found no free slot, and was no retry */
-    SG_TALLY_HINDERED_SLOTS, /* the sum of the slots in use that those found */
+    SG_TALLY_HINDERED_SLOTS, /* the sum of the direct slots that those found */
     SG_TALLY_RETRIES,        /* of requests that were refused for a slot */
     SG_TALLY_RETRY_MS,       /* that their clients waited before them */
 
     /* By sg_cause_e, for the causes that no count above tells. */
     SG_TALLY_CAUSES = SG_TALLY_CREDITS + 24,
 
-    /* A histogram of the slots in use, if over 1, once a scrape had its own. */
+    /* A histogram of the slots in use, if over 1, once a direct scrape had its own. */
     SG_TALLY_IN_USE = SG_TALLY_CAUSES + SG_TALLY_CAUSES_MAX,
     SG_TALLY_SIZE = SG_TALLY_IN_USE + SG_TALLY_SLOT_BUCKETS
 } sg_tally_e;

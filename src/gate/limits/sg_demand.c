@@ -22,6 +22,10 @@ static struct {
 #define sg_demand_counts(req)                                                  \
     (!sg_request_is_batch_input(req) && sg_request_has_workspace(req))
 
+/* A batch that has ended, or that waits for something else, holds few or none. */
+#define sg_inputs_hold_slots(admission)                                        \
+    ((admission)->verdict.batch_slots * 10 > (admission)->claim.concurrency)
+
 
 /* A fingerprint of the request as its client would send it again. */
 static uint64_t
@@ -110,6 +114,10 @@ sg_demand_join_backlog(sg_request_t *req, const sg_admission_t *admission)
         full = ngx_min(admission->verdict.in_use, full);
     }
 
+    /* A batch takes every slot that is free, so its slots are no demand. */
+
+    full = ngx_max(full - admission->verdict.batch_slots, 0);
+
     if (tally) {
         tally->count[SG_TALLY_HINDERED]++;
         tally->count[SG_TALLY_HINDERED_SLOTS] += full;
@@ -134,11 +142,9 @@ sg_demand_note_verdict(sg_request_t *req, const sg_admission_t *admission)
 
     if (claim->queue_policy != SG_QUEUE_WAITING) {
         req->hindered = sg_demand_take_retry(req);
-        req->behind_batch = no_slot && admission->verdict.batch_running;
+        req->behind_batch = no_slot && sg_inputs_hold_slots(admission);
 
-        /* A batch takes every slot, so that says nothing of how many are needed. */
-
-        if (no_slot && !req->hindered && !req->behind_batch) {
+        if (no_slot && !req->hindered) {
             sg_demand_join_backlog(req, admission);
         }
     }

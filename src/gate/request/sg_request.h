@@ -179,7 +179,7 @@ struct sg_request_s {
 
     /* for its workspace's usage */
     unsigned hindered:1;     /* it is in the backlog; see sg_sizing.h */
-    unsigned behind_batch:1; /* it found no free slot while a batch ran */
+    unsigned behind_batch:1; /* it found slots held by its own batch */
     unsigned site_noted:1;   /* the site that it waits for */
 
     uint64_t     retry_name; /* see sg_demand.c; 0 until it is needed */

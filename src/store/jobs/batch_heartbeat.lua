@@ -54,7 +54,8 @@
 -- neither to be resumed after that.
 --
 -- Needs   clock.lua, credits.lua, input_charges.lua
--- Keys    1  batch: exists while any batch of the workspace runs
+-- Keys    1  batch: exists while any batch of the workspace runs, and for a
+--            while after; details.lua keeps the slots of their inputs in it
 --         2  batches: the numbers of those, scored by when each stops counting
 --         3  credits
 --         4  the batch's charged inputs
@@ -92,7 +93,7 @@ local function mark_running()
     local last = call('ZRANGE', batches, -1, -1, 'WITHSCORES')[2]
 
     call('PEXPIREAT', batches, last)
-    call('SET', batch_running, '', 'PX', digits[last - now])
+    call('SET', batch_running, call('GET', batch_running) or '0', 'PX', digits[last - now])
 end
 
 -- A refund never takes "used" below zero, which it could after a new period has

@@ -198,7 +198,7 @@ local function admit(values, ...)
     local budget, leases, credits, reservations, ceilings, wait_list, pauses, batch_running =
         select(shared_budget and first_key + 1 or first_key, ...)
     local outcome, in_use, left, wait = SG_ADMIT_PASSED, SG_UNKNOWN, SG_UNKNOWN, 0
-    local added, resets_at, spare, entries = 0, 0, 0, 0
+    local added, resets_at, spare, entries, batch_slots = 0, 0, 0, 0, 0
     local report, charged, key_left, key_unreserved = '', true, SG_UNKNOWN, nil
 
     if now > deadline then
@@ -279,10 +279,12 @@ local function admit(values, ...)
         if granted then
             take_slots(leases, lease, slots, now + ttl)
             in_use, spare = in_use + slots, math.max(spare - slots, 0)
-        elseif batch_running and call('EXISTS', batch_running) == 1 then
-            outcome = SG_ADMIT_NO_SLOT_IN_BATCH
         else
-            outcome = SG_ADMIT_NO_SLOT
+            local running = batch_running and call('GET', batch_running)
+
+            -- A gate of 0.1.0 stores no number there.
+            outcome = running and SG_ADMIT_NO_SLOT_IN_BATCH or SG_ADMIT_NO_SLOT
+            batch_slots = running and (tonumber(running) or concurrency) or 0
         end
     end
 

@@ -22,7 +22,7 @@ local budgets, budget_ends, blocks, changes = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 local name, rates, block = ARGV[1], ARGV[2], ARGV[3]
 local outcome, in_use, left, wait = SG_ADMIT_PASSED, SG_UNKNOWN, SG_UNKNOWN, 0
 local added, key_left, resets_at, spare, entries, report = 0, SG_UNKNOWN, 0, 0, 0, ''
-local waived = 0
+local waived, batch_slots = 0, 0
 
 local function store_budget(budget, charged, expires)
     if expires then

@@ -78,6 +78,7 @@ typedef struct {
     uint64_t   retry_after; /* ms */
     sg_quota_t quota;
     int64_t    in_use;      /* slots of the workspace, or SG_UNKNOWN */
+    int64_t    batch_slots; /* with "batch_running": those that inputs hold */
     int64_t    spare;       /* slots left for this node's waiting requests */
     int64_t    credits;     /* left, with overage, or SG_UNKNOWN */
     int64_t    key_credits; /* left before this claim, or SG_UNKNOWN */

@@ -363,6 +363,7 @@ sg_remote_make_verdict(const sg_admit_reply_t *reply, sg_verdict_t *verdict)
                                 || outcome == SG_ADMIT_KEY_CREDITS_RESERVED;
     verdict->over_ceiling = outcome == SG_ADMIT_NO_KEY_CREDITS
                             || outcome == SG_ADMIT_KEY_CREDITS_RESERVED;
+    verdict->batch_slots = reply->batch_slots;
     verdict->waived = reply->waived;
     verdict->in_use = reply->in_use;
     verdict->spare = reply->spare;

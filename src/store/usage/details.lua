@@ -3,8 +3,10 @@
 --
 -- To add:
 --
--- Keys    for each count, its hash
--- Args    for each count: its field, its amount and the ms to keep its hash
+-- Keys    for each count, its hash; and then "batch"
+-- Args    1  the position, from 1, of the count that is the current gauge of
+--            the slots of inputs, or 0.  It is copied to "batch" for admit.lua.
+--         then for each count: its field, its amount and the ms to keep its hash
 -- Reply   empty
 --
 -- A site's field is "CAUSE HOST".  The field "CAUSE " counts the hosts of that
@@ -30,11 +32,12 @@ end
 if ARGV[1] ~= '' then
     local kept = {}
 
-    for i, key in ipairs(KEYS) do
-        local field, amount, ttl = unpack(ARGV, 3 * i - 2, 3 * i)
+    for i = 1, #KEYS - 1 do
+        local key, field, amount, ttl = KEYS[i], unpack(ARGV, 3 * i - 1, 3 * i + 1)
+        local sum = has_room(key, field) and call('HINCRBY', key, field, amount)
 
-        if has_room(key, field) then
-            call('HINCRBY', key, field, amount)
+        if i == tonumber(ARGV[1]) then
+            call('SET', KEYS[#KEYS], math.max(sum, 0), 'XX', 'KEEPTTL')
         end
 
         kept[key] = kept[key] or call('PEXPIRE', key, ttl)

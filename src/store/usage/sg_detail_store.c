@@ -56,8 +56,9 @@ sg_detail_field(unsigned number, sg_str_t site)
 static void
 sg_details_send(sg_str_t id, const sg_detail_t *details, size_t n)
 {
-    u_char             keys[SG_DETAILS_PER_CALL * SG_KEY_SIZE], *p = keys;
-    json_t            *args = json_array(), *three;
+    u_char             keys[(SG_DETAILS_PER_CALL + 1) * SG_KEY_SIZE], *p = keys;
+    json_t            *args = json_pack("[i]", 0), *three;
+    uint64_t           period = sg_tallies_now() / SG_GAUGE_PERIOD;
     const sg_detail_t *d;
 
     for (d = details; d < details + n; d++) {
@@ -65,14 +66,23 @@ sg_details_send(sg_str_t id, const sg_detail_t *details, size_t n)
             "[oII]", sg_detail_field(d->number, sg_host_text(&d->site)),
             (json_int_t) d->amount, (json_int_t) sg_kinds[d->kind].ttl);
 
-        if (json_array_extend(args, three) == 0) {
-            p = ngx_sprintf(p, sg_kinds[d->kind].key, d->period);
+        if (json_array_extend(args, three) != 0) {
+            json_decref(three);
+            json_decref(args);
+            return;
         }
 
         json_decref(three);
+        p = ngx_sprintf(p, sg_kinds[d->kind].key, d->period);
+
+        if (d->kind == SG_DETAIL_GAUGES && d->number == SG_GAUGE_INPUT_SLOTS
+            && d->period == period)
+        {
+            (void) json_integer_set(json_array_get(args, 0), d - details + 1);
+        }
     }
 
-    *p = '\0';
+    ngx_sprintf(p, "batch%Z");
 
     (void) sg_store_call_send(NULL, &sg_details_script, id, (char *) keys,
                               args);
