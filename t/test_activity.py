@@ -1,10 +1,12 @@
 """The operator's list of who is in trouble, and who uses most."""
 
 import re
+import time
 
 from harness.activity import counted, ids, key_of, page, rows, scrape, store, workspaces
-from harness.admin import OPERATING, Admin, tool
+from harness.admin import OPERATING, PREFIX, Admin, tool
 from harness.clock import Clock
+from harness.distance import Distance
 from harness.gate import accounts
 from harness.redis_groups import raw
 from harness.system import ROOT, wait_for
@@ -122,6 +124,34 @@ def test_requests_that_have_not_ended_count_for_the_diagnosis(start_node, backen
         return [row["diagnosis"] for row in rows(admin, sort="id")]
 
     wait_for(lambda: diagnoses() == ["queued", "unhindered"], "those that wait")
+
+
+def test_nodes_add_up_and_a_look_needs_redis(start_node, redis, running):
+    far, named = running(Distance(redis)), workspaces(["shop"])
+    near = operated(start_node, named)
+    admin = operated(start_node, named, redis=f"{far.url} timeout=10s", workers=1)
+    for gate in (near.gate, admin.gate):
+        scrape(gate, ["shop"] * 3, 1)
+    counted(admin, 6)
+
+    # A client leaves during each round trip of a look in turn.
+    token = {"Authorization": f"Bearer {admin.token}"}
+    far.round_trip = 0.04
+    for trips in range(1, 6):
+        client = admin.gate.send(f"{PREFIX}/activity?sort=requests", None, token)
+        time.sleep(0.04 * trips - 0.02)
+        client.close()
+    assert figures(admin, sort="requests") == [("shop", 6, 0, 0)]
+
+    # A worker that stops hands over what it has gathered.
+    scrape(near.gate, ["shop"] * 2, 1)
+    near.gate.reload()
+    counted(admin, 8)
+
+    for gate in (near.gate, admin.gate):
+        gate.expect("scrapegate: .*Redis")
+    redis.stop()
+    assert near.get("/activity").code == "GATE_UNAVAILABLE"
 
 
 def test_workspaces_of_the_file_and_of_redis(start_node, redis):

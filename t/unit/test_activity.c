@@ -49,7 +49,8 @@ TEST(activity_is_the_sum_of_five_minutes_and_of_the_day)
 
         sent[i] = unit_random(3) ? 0 : 1 + unit_random(1000);
         today = (minute == MIDNIGHT ? 0 : today) + sent[i];
-        recent = sent[i] + sent[i - 1] + sent[i - 2] + sent[i - 3] + sent[i - 4];
+        recent = sent[i] + sent[i - 1] + sent[i - 2] + sent[i - 3]
+                 + sent[i - 4];
 
         if (sent[i]) {
             add(0, minute, sent[i], 0);
@@ -86,7 +87,8 @@ TEST(activity_is_exact_while_there_is_room_and_old_places_are_reused)
         }
 
         for (uint64_t n = 0; n < PLACES * 3 / 4; n++) {
-            assert_int_equal(requests_of(first + n, minute, SG_OVER_DAY), n + 1);
+            assert_int_equal(requests_of(first + n, minute, SG_OVER_DAY),
+                             n + 1);
         }
     }
 }

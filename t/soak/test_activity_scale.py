@@ -1,0 +1,124 @@
+"""Search and sort over 50,000 active workspaces. With -s it prints what they take."""
+
+import hashlib
+import json
+import statistics
+import time
+
+import pytest
+
+from harness.activity import key_of, page, rows, scrape, store, workspaces
+from harness.admin import OPERATING, PREFIX, Admin
+from harness.distance import Distance
+from harness.gate import TOKENS, accounts
+from harness.system import wait_for
+
+NAMES = [f"customer-{n:05}" for n in range(50000)]
+LAST = NAMES[-1]
+
+
+def store_with_keys(client, names):
+    store(client, names)
+    for first in range(0, len(names), 1000):
+        digests = {
+            hashlib.sha256(key_of(name).encode()).hexdigest(): f"{name} {json.dumps({'id': 'k'})}"
+            for name in names[first : first + 1000]
+        }
+        client.hset("sg:{~accounts}:v1:keys", mapping=digests)
+
+
+def timed(gate, query, times=9):
+    """The median of so many requests, in ms."""
+    taken = []
+    for _ in range(times):
+        began = time.monotonic()
+        headers = {"Authorization": f"Bearer {TOKENS['admin']}"}
+        assert gate.get(f"{PREFIX}/activity?limit=25&{query}", None, headers).status == 200
+        taken.append(1000 * (time.monotonic() - began))
+    return f"{statistics.median(taken):.1f} ms"
+
+
+def report_slow_log(redis, what):
+    """Of the scripts for activity and search since the last report. Gives their number."""
+    entries = redis.client.execute_command("SLOWLOG", "GET", 10**6, NEVER_DECODE=True)
+    taken = sorted(
+        micros / 1000
+        for _, _, micros, words, *_ in entries
+        if words[0].startswith(b"EVAL")
+        and (b"~activity" in words[3] or b"search_workspaces" in words)
+    )
+    redis.client.slowlog_reset()
+    if taken:
+        median, longest = statistics.median(taken), taken[-1]
+        print(f"  Redis, {what}: {len(taken)} calls, median {median:.2f}, longest {longest:.1f} ms")
+    return len(taken)
+
+
+def keys(redis):
+    return redis.client.keys("sg:{~activity}*")
+
+
+@pytest.mark.parametrize("where", ["memory", "redis", "both"])
+def test_50000_active_workspaces(start, start_redis, running, where):
+    redis = start_redis("--slowlog-log-slower-than", 200, "--slowlog-max-len", 10**5)
+    redis.client.set_response_callback("SLOWLOG GET", lambda reply, **_: reply)
+    in_file = {"memory": NAMES, "redis": [], "both": NAMES[::2]}[where]
+    store_with_keys(redis.client, sorted({*NAMES} - {*in_file}))
+    named = workspaces(in_file) | workspaces(["shy"], rate="1/1h")
+    plan, price = ({}, 0) if where == "memory" else ({"monthly_credits": 1000}, 2)
+    settings = {
+        "accounts": accounts(rate="1000/10s", **plan) | {"workspaces": named},
+        "server": OPERATING,
+        "location": "scrapegate_cost 2;",
+    }
+    if where != "memory":
+        settings |= {"redis": f"{redis.url} timeout=10s", "registry": "redis"}
+    admin = Admin(start(**settings))
+    print(f"\n{where}")
+
+    def has_all():
+        if where == "memory":
+            return page(admin, sort="requests", over="day", cursor=49999)["workspaces"]
+        return redis.client.hlen("sg:{~activity}:v1:records") >= 50000
+
+    began = time.monotonic()
+    assert scrape(admin.gate, NAMES, 50) == {200: 50000}
+    scrape(admin.gate, ["shy"] * 3, 1)
+    wait_for(has_all, "all workspaces", within=120)
+    # Each of the two workers makes one call in 0.9 s at most.
+    assert report_slow_log(redis, "adding") <= 2 * ((time.monotonic() - began) / 0.9 + 1)
+    wait_for(lambda: rows(admin, sort="id", search="shy")[0]["troubled"] == 2, "the trouble")
+    redis.client.slowlog_reset()
+
+    print("  the first look:", timed(admin.gate, "", 1))
+    report_slow_log(redis, "the first look")
+
+    assert [row["id"] for row in rows(admin, over="day")] == ["shy"]
+    wait_for(lambda: page(admin, sort="requests", over="day", cursor=50000)["workspaces"], "all")
+    for sort in ("requests", "id", *["credits"] * bool(price)):
+        shown = page(admin, sort=sort, over="day", search=LAST.upper(), limit=25)
+        assert [(r["id"], r["requests"], r["credits"]) for r in shown["workspaces"]] == [
+            (LAST, 1, price)
+        ]
+        assert (shown["total"], shown["next"]) == (50001, None)
+
+    for query in ("sort=trouble", "sort=requests", "sort=id"):
+        print(f"  a poll, {query}:", timed(admin.gate, query))
+    report_slow_log(redis, "polls")
+    for sort in ("requests", "id"):
+        print(f"  a search, sort={sort}:", timed(admin.gate, f"sort={sort}&over=day&search={LAST}"))
+    report_slow_log(redis, "searches")
+
+    if where == "redis":
+        far = running(Distance(redis, 0.02))
+        gate = start(**settings | {"redis": f"{far.url} timeout=10s"})
+        print("  20 ms from Redis, a poll:", timed(gate, "sort=requests&over=day"))
+        print("  20 ms from Redis, a search:", timed(gate, f"sort=id&search={LAST}", 3))
+        print("  memory in Redis:", sum(map(redis.client.memory_usage, keys(redis))) >> 20, "MiB")
+
+    headers, seen, cursor = {"Authorization": f"Bearer {TOKENS['admin']}"}, [], ""
+    while cursor is not None:
+        path = f"{PREFIX}/activity?sort=requests&over=day&limit=1000&cursor={cursor}"
+        shown = admin.gate.get(path, None, headers).json
+        seen, cursor = seen + [row["id"] for row in shown["workspaces"]], shown["next"]
+    assert seen == ["shy", *NAMES]
