@@ -110,6 +110,12 @@ def test_a_small_throttled_workspace_among_1200_busy_ones(start_node, redis):
     wait_for(lambda: last() == [("busy1199", 2), ("shy", 2)], "all of them")
     assert ids(admin) == ["shy"]
     assert ids(admin, sort="requests", search="Y1199") == ["busy1199"]
+
+    # Those that have left the file are passed over, two in each of a request's 500 rounds.
+    admin.gate.reload(accounts=accounts() | {"workspaces": workspaces(["shy"])})
+    shown = page(admin, sort="requests", limit=1)
+    assert shown == {"workspaces": [], "total": 1, "next": "1000"}
+    assert ids(admin, sort="requests") == ["shy"]
     assert raw(redis, "ACL", "LOG") == []
 
 

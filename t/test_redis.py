@@ -249,13 +249,13 @@ def test_what_is_known_to_be_refused_costs_no_redis_call(start_node, redis):
     callers = [{}, {"key": None}, {"key": WRONG_KEY, "source": "127.0.0.2"}]
     for caller in callers:
         gate.get(**caller)
-    before = redis.calls("get"), redis.calls("hget")
+    assert min(redis.calls("get"), redis.calls("hget")) > 0
 
-    for caller in callers:
-        assert gate.codes(20, **caller) == [SPENT] * 20
+    with redis.counting() as calls:
+        for caller in callers:
+            assert gate.codes(20, **caller) == [SPENT] * 20
 
-    assert min(before) > 0
-    assert (redis.calls("get"), redis.calls("hget")) == before
+        assert (calls("get"), calls("hget")) == (0, 0)
 
 
 def test_a_redis_that_refuses_writes_fills_no_memory(start_node, redis, start_redis):

@@ -73,12 +73,12 @@ class Redis:
     @contextlib.contextmanager
     def counting(self):
         """Gives a `calls` for this block, without those that a timer sends."""
-        seen = Counter()
+        seen, timed = Counter(), (*TIMED_TAGS, ":v1:usage:")
 
         def calls(command):
             self.client.echo("so far")
             while not (line := monitor.connection.read_response()).endswith('"so far"'):
-                seen[line.split('"')[1].lower()] += not any(tag in line for tag in TIMED_TAGS)
+                seen[line.split('"')[1].lower()] += not any(part in line for part in timed)
             return seen[command]
 
         with self.client.monitor() as monitor:

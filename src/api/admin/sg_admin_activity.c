@@ -127,7 +127,7 @@ sg_activity_go_on(sg_api_t *api, sg_api_step_pt step, json_t *next)
         return NGX_ERROR;
     }
 
-    /* The round may not have waited for Redis, and other requests need a turn. */
+    /* It may not have waited for Redis, and other requests need a turn. */
     return sg_api_sleep(api, 1);
 }
 
@@ -246,7 +246,7 @@ sg_activity_last_id(sg_api_t *api, size_t from)
 
 /*
  * Takes the lower of the file's id at *at and the result's at *stored, or an
- * empty one if both are at their end.  Of an id that both have, the file's counts.
+ * empty one at the end of both.  If both have the id, it moves past both.
  */
 static sg_str_t
 sg_activity_next_id(sg_api_t *api, size_t *at, size_t *stored, sg_str_t *text)

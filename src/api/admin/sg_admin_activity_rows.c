@@ -301,7 +301,7 @@ sg_row_diagnosis(const sg_activity_row_t *row, sg_row_call_t *call)
     const sg_workspace_t *ws = &row->workspace;
     size_t i, n = sg_is_metered(ws) ? SG_ROW_CALLS : SG_ROW_BALANCE;
 
-    /* If its plan is gone or its shard is away, the other rows are still good. */
+    /* A lost plan or a shard that is away must not fail the other rows. */
 
     for (i = 0; i < n; i++) {
         if (!row->has_plan || call[i].call.result == NULL) {

@@ -3,8 +3,8 @@
  * its diagnosis.
  *
  * A diagnosis comes from the workspace's own tallies, slots and balance, as in
- * its usage.  Those are under its own tag, so each row needs calls of its own.  The
- * calls of several rows go out together, and share one round trip.
+ * its usage.  Those are under its own tag, so each row needs calls of its own.
+ * The calls of several rows go out together, and share one round trip.
  */
 
 #ifndef SG_ADMIN_ACTIVITY_ROWS_H

@@ -16,7 +16,7 @@
 /* The last minutes are the running one and the four before it. */
 #define SG_LAST_MINUTES 5
 
-/* A workspace is in trouble if more than one in so many requests is troubled. */
+/* A workspace is in trouble if over one in so many requests is troubled. */
 #define SG_TROUBLE_ONE_IN 20
 
 

@@ -34,10 +34,10 @@ typedef struct {
 
 
 /*
- * Looks for workspaces in a ranking, which SG_SORT_ID is not.  The result begins
- * with the offset from which to go on, which may be the same, or SG_UNKNOWN at
- * the end.  Then come the id and the offset of each that was found.  Some may
- * not exist any more.
+ * Looks for workspaces in a ranking, which SG_SORT_ID is not.  The result
+ * begins with the offset from which to go on, which may be the same, or
+ * SG_UNKNOWN at the end.  Then come the id and the offset of each that was
+ * found.  Some may not exist any more.
  */
 ngx_int_t sg_activity_rank(sg_store_call_t *call, sg_activity_query_t *query);
 

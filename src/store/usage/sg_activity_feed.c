@@ -59,8 +59,8 @@ sg_addition_remove(sg_addition_t *addition)
 
 /*
  * An addition is for one minute, as a tally is.  But while one call cannot take
- * all, a workspace's counts move on to the later minute, or additions would come
- * faster than they go.
+ * all, a workspace's counts move on to the later minute, or additions would
+ * come faster than they go.
  */
 static sg_addition_t *
 sg_addition_find(uint64_t workspace, uint32_t minute)

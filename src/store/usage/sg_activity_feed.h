@@ -1,10 +1,10 @@
 /*
  * Carries what each flushed usage tally adds to its workspace's activity.
  *
- * For Redis, a worker gathers those additions, and sends 500 at most in one call
- * a second.  Those with trouble go first, and the others grow until their turn
- * comes.  So the cost to Redis has a bound, however many requests and
- * workspaces there are.  Beyond 65,536 that wait, only those with trouble get in.
+ * For Redis, a worker gathers those additions, and sends 500 at most in one
+ * call a second.  Those with trouble go first, and the others grow until their
+ * turn comes.  So the cost to Redis has a bound, however many requests and
+ * workspaces there are.  While 65,536 wait, only those with trouble get in.
  */
 
 #ifndef SG_ACTIVITY_FEED_H
