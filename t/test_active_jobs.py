@@ -91,3 +91,23 @@ def test_running_jobs(new_gate, shared_cluster, scraper, running):
     deleted, *newest = sorted([job, *more], reverse=True)
     assert acme.delete(deleted).status < 300
     assert [shown["snapshot_id"] for shown in active()] == newest[:10]
+
+
+def test_a_restricted_key_learns_only_its_own_backend_jobs(start_jobs, scraper):
+    scraper.answer = lambda seen: {"id": seen.target.partition("?")[2], "status": "scraping"}
+    gate = start_jobs({"concurrency": 9}, server=START).gate
+    keys = {"owner": {"manage": True, "monthly_credits": 50}, "agent": {"monthly_credits": 50}}
+    admin = Admin(gate)
+    secrets = {"plain": admin.customer("shop")}
+    for name, fields in keys.items():
+        secrets[name] = admin.post("/workspaces/shop/keys", {"id": name, **fields}).json["key"]
+
+    for name, secret in secrets.items():
+        assert gate.get(f"/start?{name}", secret).status == 200
+
+    def seen(name):
+        jobs = usage(gate, secrets[name])["jobs"]
+        return jobs["running"], sorted(job["id"] for job in jobs["active"])
+
+    assert seen("plain") == seen("owner") == (3, ["agent", "owner", "plain"])
+    assert seen("agent") == (3, ["agent"])

@@ -3,6 +3,7 @@
 #include "api/admin/sg_price_list.h"
 #include "api/history/sg_history_query.h"
 #include "api/sg_api_json.h"
+#include "core/accounts/sg_key_rights.h"
 #include "core/base/sg_query.h"
 #include "gate/request/sg_request.h"
 
@@ -49,7 +50,7 @@ sg_plan_key_json(sg_api_t *api)
     return json_pack("{ss% sb sb so? so? so so? so?}",
         "id", sg_packed(key->id),
         "manage", key->manage,
-        "restricted", sg_history_own_key(api).len != 0,
+        "restricted", sg_key_is_restricted(key),
         "scopes", scopes ? sg_texts_json(scopes->name, scopes->n) : NULL,
         "expires", sg_api_date_json(key->expires),
         "rate", sg_api_rates_json(key->rates),

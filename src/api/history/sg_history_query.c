@@ -1,6 +1,7 @@
 #include "api/history/sg_history_query.h"
 
 #include "api/sg_api_input.h"
+#include "core/accounts/sg_key_rights.h"
 #include "core/base/sg_calendar.h"
 #include "core/base/sg_query.h"
 #include "core/limits/sg_history_record.h"
@@ -144,8 +145,7 @@ sg_history_own_key(sg_api_t *api)
 
     key = sg_request_find(api->r)->key;
 
-    return !key->manage && (key->ceilings || key->domains) ? key->id
-                                                           : sg_literal("");
+    return sg_key_is_restricted(key) ? key->id : sg_literal("");
 }
 
 

@@ -35,11 +35,7 @@ bool sg_history_cursor_take(sg_api_t *api, int64_t *number);
     sg_reader_fail(&(api)->loader.reader, "cursor",                            \
                    "must be the \"next\" of the page before")
 
-/*
- * A key that has its own credits or domains, and may not manage keys, is taken
- * to be in a stranger's hands.  It sees only what it has done itself.  Returns
- * the caller's key id if it is such a key, and else an empty text.
- */
+/* The id of the caller's key if that is restricted, and else an empty text. */
 sg_str_t sg_history_own_key(sg_api_t *api);
 
 /* Refuses such a key what "subject" names. */

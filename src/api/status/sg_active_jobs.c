@@ -2,6 +2,8 @@
 
 #include "api/sg_api_json.h"
 #include "conf/sg_catalog.h"
+#include "core/accounts/sg_key_rights.h"
+#include "core/limits/sg_history_entry.h"
 #include "gate/request/sg_request.h"
 #include "store/jobs/sg_tasks.h"
 
@@ -12,8 +14,19 @@
 #define SG_JOBS_READ (2 * SG_JOBS_SHOWN)
 
 /* The positions in the result of the store call. */
-#define SG_ACTIVE_NO_RUNNER 1
-#define SG_ACTIVE_TASKS     2
+#define SG_ACTIVE_COUNT     1
+#define SG_ACTIVE_NO_RUNNER 2
+#define SG_ACTIVE_TASKS     3
+
+
+/* NULL for the admin. */
+static const sg_key_t *
+sg_active_jobs_key(sg_api_t *api)
+{
+    return sg_route_conf(api->r)->service->kind == SG_SERVICE_ADMIN
+               ? NULL
+               : sg_request_find(api->r)->key;
+}
 
 
 /* Any location for jobs lists all of a workspace's batches. */
@@ -56,15 +69,14 @@ ngx_int_t
 sg_active_jobs_list(sg_api_t *api)
 {
     bool                batches = true, backends = true;
-    const sg_key_t     *key;
+    const sg_key_t     *key = sg_active_jobs_key(api);
     const sg_catalog_t *catalog = sg_gate_conf(api->r)->catalog;
 
     if (!api->conf->jobs) {
         return NGX_OK;
     }
 
-    if (sg_route_conf(api->r)->service->kind != SG_SERVICE_ADMIN) {
-        key = sg_request_find(api->r)->key;
+    if (key) {
         batches = sg_key_sees_batches(key, catalog);
         backends = sg_key_sees_backend_jobs(key, catalog);
     }
@@ -76,15 +88,35 @@ sg_active_jobs_list(sg_api_t *api)
 }
 
 
-/* NULL for a task that customers do not see. */
+/*
+ * A key of the workspace can read or cancel any backend's job whose id it has,
+ * so a restricted key is told only of its own.
+ */
+static bool
+sg_active_job_is_shown(json_t *task, const sg_key_t *key)
+{
+    sg_history_entry_t entry;
+
+    if (sg_task_is(task, "status", "new") || sg_task_flag(task, "deleted")) {
+        return false;
+    }
+
+    if (key == NULL || !sg_key_is_restricted(key)
+        || sg_task_is(task, "kind", "batch"))
+    {
+        return true;
+    }
+
+    entry = sg_history_entry_read(sg_cstr(sg_task_text(task, "spec.entry")));
+
+    return sg_str_eq(entry.key_id, key->id);
+}
+
+
 static json_t *
 sg_active_job_json(json_t *task, bool no_runner)
 {
     json_t *shown;
-
-    if (sg_task_is(task, "status", "new") || sg_task_flag(task, "deleted")) {
-        return NULL;
-    }
 
     if (sg_task_is(task, "kind", "batch")) {
         shown = sg_api_progress_json(task, no_runner);
@@ -108,12 +140,15 @@ sg_active_job_json(json_t *task, bool no_runner)
 ngx_int_t
 sg_active_jobs_listed(sg_api_t *api)
 {
-    size_t  i, n = api->conf->jobs ? sg_api_result_count(api) : 0;
-    json_t *active = json_array();
+    size_t     i, n = api->conf->jobs ? sg_api_result_count(api) : 0;
+    json_t    *active = json_array();
+    json_int_t running = n ? sg_api_number(api, SG_ACTIVE_COUNT) : 0;
 
     for (i = SG_ACTIVE_TASKS; i < n && json_array_size(active) < SG_JOBS_SHOWN;
          i++) {
-        if (sg_task_replace(&api->task, sg_api_text(api, i))) {
+        if (sg_task_replace(&api->task, sg_api_text(api, i))
+            && sg_active_job_is_shown(api->task, sg_active_jobs_key(api)))
+        {
             (void) json_array_append_new(
                 active,
                 sg_active_job_json(api->task,
@@ -125,8 +160,9 @@ sg_active_jobs_listed(sg_api_t *api)
         api->answer = json_object();
     }
 
-    if (json_object_set_new(api->answer, "jobs",
-                            json_pack("{so}", "active", active))
+    if (json_object_set_new(
+            api->answer, "jobs",
+            json_pack("{sI so}", "running", running, "active", active))
         != 0)
     {
         return NGX_ERROR;

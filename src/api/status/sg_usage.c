@@ -4,7 +4,6 @@
 #include "api/sg_reply.h"
 #include "gate/request/sg_request.h"
 #include "store/jobs/sg_storage.h"
-#include "store/jobs/sg_tasks.h"
 #include "store/limits/sg_api_leases.h"
 #include "store/limits/sg_credits.h"
 #include "store/penalties/sg_pauses.h"
@@ -70,34 +69,17 @@ sg_status_usage_begin(sg_api_t *api)
     json_t               *usage;
     const sg_workspace_t *ws = api->workspace;
 
-    usage = json_pack("{ss% ss% sb so sI s{sI si}}", "workspace",
+    usage = json_pack("{ss% ss% sb so sI s{sI}}", "workspace",
                       sg_packed(ws->id), "plan", sg_packed(ws->plan),
                       "suspended", ws->suspended, "rate",
                       sg_api_rates_json(ws->limits.rates), "max_batch_size",
                       (json_int_t) ws->limits.max_batch_size, "jobs", "limit",
-                      (json_int_t) ws->limits.running_jobs, "running", 0);
+                      (json_int_t) ws->limits.running_jobs);
 
     (void) json_object_update_new(usage, sg_usage_subscription(ws));
     (void) json_object_update_recursive(usage, api->answer);
     json_decref(api->answer);
     api->answer = usage;
-
-    if (!api->conf->jobs) {
-        return NGX_OK;
-    }
-
-    return sg_tasks_call(sg_api_store_call(api), "[ss%]", "status",
-                         sg_packed(ws->id));
-}
-
-
-ngx_int_t
-sg_status_usage_jobs(sg_api_t *api)
-{
-    if (api->conf->jobs) {
-        (void) json_object_set(json_object_get(api->answer, "jobs"), "running",
-                               json_array_get(api->store_call.result, 1));
-    }
 
     if (!api->conf->batches) {
         return NGX_OK;

@@ -18,7 +18,6 @@ ngx_int_t sg_status_usage_key_rate(sg_api_t *api);
 ngx_int_t sg_status_usage_key_credits(sg_api_t *api);
 
 ngx_int_t sg_status_usage_begin(sg_api_t *api);
-ngx_int_t sg_status_usage_jobs(sg_api_t *api);
 ngx_int_t sg_status_usage_storage(sg_api_t *api);
 ngx_int_t sg_status_usage_slots(sg_api_t *api);
 ngx_int_t sg_status_usage_credits(sg_api_t *api);
@@ -27,8 +26,8 @@ ngx_int_t sg_status_usage_answer(sg_api_t *api);
 
 /* For a route that has set api->workspace. */
 #define SG_USAGE                                                               \
-    sg_status_usage_begin, sg_status_usage_jobs, sg_status_usage_storage,      \
-        sg_status_usage_slots, sg_status_usage_credits,                        \
-        sg_status_usage_pauses, SG_TRAFFIC, sg_status_usage_answer
+    sg_status_usage_begin, sg_status_usage_storage, sg_status_usage_slots,     \
+        sg_status_usage_credits, sg_status_usage_pauses, SG_TRAFFIC,           \
+        sg_status_usage_answer
 
 #endif

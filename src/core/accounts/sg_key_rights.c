@@ -123,3 +123,10 @@ sg_key_excess(const sg_key_t *key, const sg_key_t *manager)
 
     return sg_domains_excess(key->domains, manager->domains);
 }
+
+
+bool
+sg_key_is_restricted(const sg_key_t *key)
+{
+    return !key->manage && (key->ceilings || key->domains);
+}

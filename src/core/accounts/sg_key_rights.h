@@ -1,5 +1,5 @@
 /*
- * Compares the rights of two keys of one workspace.
+ * What a key may do, beside the other keys of its workspace.
  */
 
 #ifndef SG_KEY_RIGHTS_H
@@ -14,5 +14,11 @@
  * more, however small its own ceiling is.
  */
 const char *sg_key_excess(const sg_key_t *key, const sg_key_t *manager);
+
+/*
+ * A key that has its own credits or domains, and may not manage keys, is taken
+ * to be in a stranger's hands.  It sees only what it has done itself.
+ */
+bool sg_key_is_restricted(const sg_key_t *key);
 
 #endif

@@ -16,11 +16,6 @@ local MAX_PER_CALL = 100
 
 local operations = {}
 
--- Reply: the number of the workspace's running jobs.
-function operations.status(workspace)
-    return { SG_TASKS_DONE, count_prefixed(index, workspace .. ' ' .. SG_RUNNING_JOBS_GROUP) }
-end
-
 -- Adds a task, unless no runner is alive or its group has "limit" tasks
 -- already.  The task becomes due after "start_timeout" ms.  If its status is
 -- "new", it is given up then, unless "start" was called for it.
@@ -198,15 +193,18 @@ function operations.list(workspace, before, limit)
     return reply
 end
 
--- Reply: 1 if no runner is alive, else 0; then at most that many of the
--- workspace's unfinished batches, and of its backend's jobs, each newest first.
+-- Reply: the number of the workspace's running jobs; 1 if no runner is alive,
+-- else 0; then at most that many of its unfinished batches, and of its
+-- backend's jobs, each newest first.
 function operations.running(workspace, batches, watches)
-    local group = workspace .. ' ' .. SG_RUNNING_JOBS_GROUP .. ' '
-    local reply = { SG_TASKS_DONE, 1 - call('EXISTS', alive) }
+    local group = workspace .. ' ' .. SG_RUNNING_JOBS_GROUP
+    local reply = { SG_TASKS_DONE, count_prefixed(index, group), 1 - call('EXISTS', alive) }
 
     local function add(id_prefix, limit)
-        for _, member in ipairs(call('ZREVRANGEBYLEX', index, '(' .. group .. id_prefix .. '~',
-                                     '[' .. group .. id_prefix, 'LIMIT', 0, limit)) do
+        local first = group .. ' ' .. id_prefix
+
+        for _, member in ipairs(call('ZREVRANGEBYLEX', index, '(' .. first .. '~', '[' .. first,
+                                     'LIMIT', 0, limit)) do
             reply[#reply + 1] = call('HGET', tasks, last_word(member)) or nil
         end
     end
