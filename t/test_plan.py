@@ -113,6 +113,7 @@ PRICES = f"""
     location = /all {{ scrapegate_rendered 20m; scrapegate_cost 2 rendered=5; {PASS} }}
     location = /never {{ scrapegate_rendered off; scrapegate_cost 2 rendered=5; {PASS} }}
     location = /free {{ scrapegate_cost $arg_c header=X-Cost every=1500ms; {PASS} }}
+    location = /dear {{ scrapegate_cost 3 cached=4; include {ROOT}/conf/cache.conf; {PASS} }}
     location = /cached {{ scrapegate_cost 3 cached=1; include {ROOT}/conf/cache.conf; {PASS} }}
 """
 
@@ -137,8 +138,9 @@ def test_every_kind_of_price(start_operated, scraper):
     assert says("/all", "cost rendered") == [cost("/all"), None] == [5, None]
     assert says("/never", "cost rendered") == [cost("/never"), None] == [2, None]
     assert says("/free", "cost stated_by_backend every_seconds") == [None, True, 1.5]
-    twice = [int(gate.get("/cached").headers["x-request-cost"]) for _ in range(2)]
-    assert says("/cached", "cost cached") == twice == [3, 1]
+    for path, costs in {"/cached": [3, 1], "/dear": [3, 3]}.items():
+        twice = [int(gate.get(path).headers["x-request-cost"]) for _ in range(2)]
+        assert says(path, "cost cached") == twice == costs
 
 
 def test_datasets_and_other_servers(start_operated, tmp_path):
@@ -151,6 +153,10 @@ def test_datasets_and_other_servers(start_operated, tmp_path):
             scrapegate_dataset balanced scrape=https://balancer.test/scrape?a=/b;
             scrapegate_dataset inner scrape=http://127.0.0.1:{port}/scrape;
             scrapegate_dataset named scrape=http://named.test:{port}/scrape;
+        }}
+        location /again/ {{
+            scrapegate_jobs spool={tmp_path};
+            scrapegate_dataset inner scrape=http://127.0.0.1:{port}/scrape;
         }}"""
     others = "".join(
         f"""server {{
@@ -162,9 +168,10 @@ def test_datasets_and_other_servers(start_operated, tmp_path):
     gate = start_operated(server=server, http=others, mode=None)
     everything = Admin(gate).get("/workspaces/acme/plan").json["routes"]
 
-    assert [(r["cost"], r["datasets"], r["direct"]) for r in plan(gate)["routes"]] == [
-        (3, ["inner"], False), (4, ["named"], False), (2, ["balanced"], True),
-    ]  # fmt: skip
+    for shown in (plan(gate), plan(gate, route="/scrape")):
+        assert [(r["cost"], r["datasets"], r["direct"]) for r in shown["routes"]] == [
+            (2, ["balanced"], True), (3, ["inner"], False), (4, ["named"], False),
+        ]  # fmt: skip
     assert {each["server"]: each["cost"] for each in everything} == {
         "api.test": 2, "first.test": 3, "named.test": 4, "unused.test": 5,
     }  # fmt: skip

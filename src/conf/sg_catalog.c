@@ -205,7 +205,8 @@ sg_catalog_add_server(ngx_conf_t *cf, sg_catalog_t *catalog,
 }
 
 
-const sg_catalog_entry_t *
+/* The scrape route that a decoded path leads to in that server, or NULL. */
+static const sg_catalog_entry_t *
 sg_catalog_find(const sg_catalog_t *catalog, const sg_server_block_t *server,
                 sg_str_t path)
 {

@@ -42,11 +42,6 @@ struct sg_catalog_s {
 /* Sets gate->catalog. */
 ngx_int_t sg_catalog_create(ngx_conf_t *cf, sg_gate_conf_t *gate);
 
-/* The scrape route that a decoded path leads to in that server, or NULL. */
-const sg_catalog_entry_t *sg_catalog_find(const sg_catalog_t      *catalog,
-                                          const sg_server_block_t *server,
-                                          sg_str_t                 path);
-
 #define sg_request_server(r)                                                   \
     ((sg_server_block_t *) ngx_http_get_module_srv_conf(r,                     \
                                                         ngx_http_core_module))

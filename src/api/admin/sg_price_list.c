@@ -91,6 +91,13 @@ sg_price_factors(const sg_route_conf_t *route)
 }
 
 
+static bool
+sg_price_renders(const sg_route_conf_t *route)
+{
+    return route->rendered.amount && route->cost->rendered != NGX_CONF_UNSET;
+}
+
+
 /* The prices of a plain and of a rendered request. */
 static json_t *
 sg_price_amounts(const sg_route_conf_t *route)
@@ -99,7 +106,7 @@ sg_price_amounts(const sg_route_conf_t *route)
     ngx_uint_t            i;
     const ngx_array_t    *rules = route->rendered.rules;
     const sg_cost_conf_t *cost = route->cost;
-    bool renders = route->rendered.amount && cost->rendered != NGX_CONF_UNSET;
+    bool                  renders = sg_price_renders(route);
 
     /* Without "if=", every request is rendered. */
 
@@ -134,6 +141,22 @@ sg_price_period(uint64_t ms)
 }
 
 
+/* An answer from the cache costs no more than its scrape would have. */
+static json_int_t
+sg_price_cached(const sg_route_conf_t *route)
+{
+    const sg_cost_conf_t *cost = route->cost;
+    int64_t highest = cost->variable ? cost->cached : cost->credits;
+
+    if (sg_price_renders(route)) {
+        highest = route->rendered.rules ? ngx_max(highest, cost->rendered)
+                                        : cost->rendered;
+    }
+
+    return ngx_min(cost->cached, highest);
+}
+
+
 /* "cached=", "header=" and "every=" do not apply to a backend's job. */
 static json_t *
 sg_price_conditions(const sg_route_conf_t *route)
@@ -144,7 +167,7 @@ sg_price_conditions(const sg_route_conf_t *route)
 
     /* clang-format off */
     return json_pack("{so? so sb so? so sb sb so?}",
-        "cached", cached ? json_integer(cost->cached) : NULL,
+        "cached", cached ? json_integer(sg_price_cached(route)) : NULL,
         "per", sg_price_factors(route),
         "stated_by_backend", job ? job->cost.len != 0 : cost->header != NULL,
         "every_seconds", cost->every && !job ? sg_price_period(cost->every)
@@ -202,20 +225,43 @@ sg_price_names(ngx_pool_t *pool, const sg_catalog_entry_t *entry)
 }
 
 
-/* The datasets of that server, or with NULL of any, that use the route. */
+static bool
+sg_names_have(const json_t *names, const json_t *name)
+{
+    size_t i;
+
+    for (i = 0; i < json_array_size(names); i++) {
+        if (json_equal(json_array_get(names, i), name)) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+/*
+ * The datasets of that server, or with NULL of any, that use the route.  Two
+ * locations may offer one name.
+ */
 static json_t *
 sg_price_datasets(const sg_catalog_t *catalog, const sg_catalog_entry_t *entry,
                   const sg_server_block_t *server)
 {
-    json_t               *names = json_array();
+    json_t               *name, *names = json_array();
     ngx_uint_t            i;
     sg_catalog_dataset_t *all = catalog->datasets.elts;
 
     for (i = 0; i < catalog->datasets.nelts; i++) {
         if (all[i].scrape == entry
             && (server == NULL || all[i].jobs->server == server)) {
-            (void) json_array_append_new(
-                names, json_pack("s%", sg_packed(all[i].name)));
+            name = json_pack("s%", sg_packed(all[i].name));
+
+            if (!sg_names_have(names, name)) {
+                (void) json_array_append(names, name);
+            }
+
+            json_decref(name);
         }
     }
 
@@ -261,13 +307,14 @@ json_t *
 sg_price_list(ngx_http_request_t *r, const sg_server_block_t *server,
               sg_str_t path)
 {
-    json_t                   *list = json_array();
+    json_t                   *list = json_array(), *elsewhere = json_array();
+    ngx_int_t                 rc = NGX_OK;
     ngx_uint_t                i;
     const ngx_array_t        *scrapes = &sg_gate_conf(r)->catalog->scrapes;
     const sg_location_t      *found = NULL;
     const sg_catalog_entry_t *all = scrapes->elts;
 
-    for (i = 0; i < scrapes->nelts; i++) {
+    for (i = 0; rc == NGX_OK && i < scrapes->nelts; i++) {
 
         /* The routes of one server follow each other. */
 
@@ -275,13 +322,18 @@ sg_price_list(ngx_http_request_t *r, const sg_server_block_t *server,
             found = sg_location_find(all[i].server, path);
         }
 
-        if ((path.len == 0 || all[i].location == found)
-            && sg_price_list_add(r, list, &all[i], server) != NGX_OK)
-        {
-            json_decref(list);
-            return NULL;
+        if (path.len == 0 || all[i].location == found) {
+            rc = sg_price_list_add(
+                r, all[i].server == server ? list : elsewhere, &all[i], server);
         }
     }
+
+    if (rc != NGX_OK || json_array_extend(list, elsewhere) != 0) {
+        json_decref(list);
+        list = NULL;
+    }
+
+    json_decref(elsewhere);
 
     return list;
 }

@@ -11,7 +11,7 @@
 
 
 /*
- * An array of the server's routes, and those elsewhere that its datasets use;
+ * An array of the server's routes, then those elsewhere that its datasets use;
  * with NULL, of every server's.  Unless the path is empty, it has only the
  * routes that this path leads to.
  */
