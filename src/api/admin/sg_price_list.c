@@ -324,7 +324,8 @@ sg_price_list(ngx_http_request_t *r, const sg_server_block_t *server,
 
         if (path.len == 0 || all[i].location == found) {
             rc = sg_price_list_add(
-                r, all[i].server == server ? list : elsewhere, &all[i], server);
+                r, server && all[i].server != server ? elsewhere : list,
+                &all[i], server);
         }
     }
 
