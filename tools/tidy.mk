@@ -46,6 +46,6 @@ $(BUILD)/tidy/%.passed: %.c .clang-tidy $(BUILD)/tidy/options $(OPENSSL)
 	@mv $@.new $@
 
 # A dependency file has the full path of its source, and the tree may have moved.
-%.c: ;
+/%.c: ;
 
 -include $(STAMPS:.passed=.d)
