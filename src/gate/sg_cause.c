@@ -7,13 +7,20 @@
 /* A shorter wait for a pool or a target is no trouble; in ms. */
 #define SG_LONG_WAIT 1000
 
+#define SG_CASE(code, status, action, challenge, message) case SG_##code:
+
 
 /* Scrapes in flight have credits reserved, which may come back. */
-static bool
-sg_credits_are_out(sg_request_t *req)
+static sg_cause_e
+sg_cause_of_credits(sg_request_t *req)
 {
-    return req->credits == 0 && !req->over_ceiling && req->in_use <= 0
-           && !req->claims->admission.verdict.credits_reserved;
+    if (req->credits == 0 && !req->over_ceiling && req->in_use <= 0
+        && !req->claims->admission.verdict.credits_reserved)
+    {
+        return SG_CAUSE_OUT_OF_CREDITS;
+    }
+
+    return SG_CAUSE_TOO_FEW_CREDITS;
 }
 
 
@@ -21,8 +28,6 @@ sg_credits_are_out(sg_request_t *req)
 static sg_cause_e
 sg_cause_of_code(sg_request_t *req)
 {
-#define SG_CASE(code, status, action, challenge, message) case SG_##code:
-
     switch (req->status) {
 
     case SG_CREDENTIALS_CONFLICT:
@@ -46,8 +51,7 @@ sg_cause_of_code(sg_request_t *req)
         return SG_CAUSE_FORBIDDEN;
 
     case SG_CREDITS_EXHAUSTED:
-        return sg_credits_are_out(req) ? SG_CAUSE_OUT_OF_CREDITS
-                                       : SG_CAUSE_TOO_FEW_CREDITS;
+        return sg_cause_of_credits(req);
 
     case SG_COST_TOO_HIGH:
         return SG_CAUSE_OVER_MAX_COST;
@@ -91,8 +95,6 @@ sg_cause_of_code(sg_request_t *req)
     case SG_PASSED:
         break;
     }
-
-#undef SG_CASE
 
     return SG_CAUSE_NONE;
 }
