@@ -170,6 +170,8 @@ def test_keys_expire_and_are_bounded(start, start_redis, directories):
         redis = start_redis()
     gate = start(redis=f"{redis.url} timeout=10s", http=HTTP, accounts=accounts(**PLAN))
     assert cost(gate, "old") == PRICE
+    # The jump makes any call late that a timer sends before the gate has noticed it.
+    gate.expect("LATE the call")
     clock.shift(2 / 24)
     gate.reload()
     assert cost(gate, "old", "/another") == PRICE

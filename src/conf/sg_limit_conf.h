@@ -42,7 +42,7 @@ typedef struct {
 void sg_limit_conf_init(sg_limit_conf_t *limits);
 void sg_limit_conf_merge(sg_limit_conf_t *prev, sg_limit_conf_t *limits);
 
-/* Adds to a list, which may be NULL.  Of two with one name, the larger stays. */
+/* The list may be NULL.  Of two pools with one name, the larger stays. */
 ngx_int_t sg_pools_add(ngx_conf_t *cf, ngx_array_t **pools,
                        const sg_pool_t *pool);
 

@@ -164,10 +164,13 @@ def test_an_old_runner_overwrites_no_results_after_a_claim_was_lost(
     assert acme.records(job) == records(urls(20))
 
 
-def test_the_released_tool_takes_the_health_of_a_gate_whose_server_fails(start_build, redis):
+def test_the_released_tool_takes_the_health_of_a_gate_whose_server_fails(
+    start_build, start_runner, redis
+):
     gone = f"127.0.0.1:{free_port()}"
     gate = start_build(NEW, redis.url, scrapers=f"upstream scrapers {{ server {gone}; }}")
     gate.expect("connect.. failed")
+    start_runner(gate, OLD)
     gate.codes(5)
 
     wait_for(lambda: tool(gate, "health --json", build=OLD)["status"] == "server_failing")

@@ -14,7 +14,7 @@ typedef struct {
     /* The summaries by name, each with "seen" and "silent" added. */
     json_t *nodes;
 
-    /* These are as in one summary.  A server has its worst state on any node. */
+    /* As in one summary.  A server has its worst state on any node. */
     json_t    *decisions;
     json_t    *counts;
     json_t    *servers;

@@ -1,7 +1,7 @@
 /*
- * The steps of the admin API's status route: whether the service is well, on all
- * nodes.  None of them fails for want of Redis; the answer then has what this
- * node knows.  They gather it in api->answer.
+ * The steps of the admin API's status route: whether the service is well, on
+ * all nodes.  None of them fails for want of Redis; the answer then has what
+ * this node knows.  They gather it in api->answer.
  */
 
 #ifndef SG_OVERVIEW_H

@@ -13,11 +13,11 @@
  * So a dead site costs each server one fault, while a server that fails where
  * another succeeds gets one for every try.
  *
- * A list with many different dead sites among live ones makes faults, though, and
+ * Many different dead sites among live ones do make faults, though, and that
  * on every server alike.  So each server also notes which workspace has most of
  * its faults, and two that share that one are only suspect.
  *
- * Everything starts as all zeroes, and nothing here needs a lock: a race between
+ * Everything starts as all zeroes, and nothing needs a lock: a race between
  * two workers can only misjudge one try.  Times are in ms.
  */
 
@@ -81,7 +81,7 @@ typedef struct {
     uint32_t unclear_in_row;
     uint64_t row_grew_at;
 
-    /* A majority vote: a fault of that workspace adds one, another takes one. */
+    /* A majority vote: the leader's faults add one, and others take one. */
     uint32_t leader;
     uint32_t lead;
 

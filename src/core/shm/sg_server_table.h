@@ -65,7 +65,7 @@ sg_server_entry_t *sg_server_table_renew(sg_server_table_t *table,
 sg_server_entry_t *sg_server_table_list(sg_server_table_t *table,
                                         sg_str_t           name);
 
-/* Under the lock: makes the counts of every server its sample of that number. */
+/* Under the lock: copies each server's counts to its sample of that number. */
 void sg_server_table_sample(sg_server_table_t *table, size_t sample);
 
 /* The server's counts since that sample. */

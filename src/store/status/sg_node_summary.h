@@ -1,5 +1,5 @@
 /*
- * How this node is, as JSON for the status route of any node.  It is stored, and
+ * How this node is, as JSON for any node's status route.  It is stored, and
  * nodes of other versions read it: add to it, but change no meaning.  A reader
  * skips one without a name or version, and takes other absent values for 0.
  *

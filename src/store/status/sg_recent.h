@@ -1,5 +1,5 @@
 /*
- * What this node has counted in the last 60 to 70 seconds.  Requests pay nothing
+ * What this node counted in the last 60 to 70 seconds.  Requests pay nothing
  * for it: every 10 s a worker copies the counters, and a reader subtracts the
  * oldest copy.  The copies are in shared memory, and so outlive reloads.
  */
