@@ -13,8 +13,8 @@ import { signInPage } from "./ui/sign_in.js";
 
 const root = document.createElement("div");
 
-// The path whose heading has had the focus, or null while nobody is signed in.
-let announcedPath = null;
+// The view that has last been given the focus.
+let announced = null;
 
 // A page is null until the server has answered its first request, and so has seen the secret.
 function signedInPage(role, address) {
@@ -25,14 +25,14 @@ function signedInPage(role, address) {
 }
 
 // Does for a new view what a browser does for a new page.
-function announce(path) {
+function announce(view) {
   const heading = root.querySelector("h1");
 
-  document.title = path === null ? "scrapegate" : `${heading.textContent} · scrapegate`;
+  document.title = `${heading.textContent} · scrapegate`;
 
-  if (path !== announcedPath) {
-    announcedPath = path;
-    (path === null ? root.querySelector("[type=password]") : heading).focus();
+  if (view !== announced) {
+    announced = view;
+    (root.querySelector("[type=password]") ?? heading).focus();
     scrollTo(0, 0);
   }
 }
@@ -43,7 +43,7 @@ function draw() {
   const page = track(() => signedInPage(role, address));
 
   render(root, page ?? signInPage(role));
-  announce(page && address.path.join("/"));
+  announce(page ? `/${address.path.join("/")}` : role);
 }
 
 onAddressChange(() => {
@@ -60,4 +60,3 @@ onDataChange(draw);
 
 document.body.replaceChildren(root, notices);
 draw();
-root.querySelector("[type=password]").focus();

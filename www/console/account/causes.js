@@ -11,8 +11,11 @@ const at = ({ sites }) => (sites?.length ? list(sites) : "their target sites");
 const slots = ({ concurrency }) => count(concurrency.limit, "slot");
 const refused = (cause) => (cause.requests ? ` The gate refused ${requests(cause)}.` : "");
 
+// Whether a key's own credits end before the workspace's, with their overage.
 function isKeyShort({ credits, key_credits: own }) {
-  return own && own.remaining <= (credits?.remaining ?? Infinity);
+  const overageLeft = credits?.overage_limit ? credits.overage_limit - credits.overage : 0;
+
+  return !credits || own?.remaining < credits.remaining + overageLeft;
 }
 
 function slotsNeeded({ sizing, concurrency }) {
@@ -33,7 +36,8 @@ const forSlots = {
 const forCredits = {
   customer: (usage) => (isKeyShort(usage)
     ? "Use a key that has more credits, or wait for the next billing period."
-    : `Ask for a top-up, or wait for the new credits on ${moment(usage.credits?.resets_at)}.`),
+    : `Ask for a top-up, or wait for the new credits on ${moment(usage.credits.resets_at)}.`
+      + (usage.credits.remaining ? " A top-up does not raise a key's own credits." : "")),
   operator: "Top it up, or change its plan. If the workspace has credits left, one of its keys has "
     + "reached its own ceiling.",
 };
@@ -182,7 +186,8 @@ const CAUSES = new Map(Object.entries({
     title: "Answers too large",
     happened: (_, cause) => `${requests(cause)} for ${at(cause)} had an answer over the size `
       + "limit, which was cut or refused.",
-    customer: "Ask for smaller pages. A site whose answers are cut again and again gets paused.",
+    customer: "Ask for smaller pages. A cut answer is charged as a whole one is, except in a "
+      + "batch. A site whose answers are cut again and again gets paused.",
     operator: "The route's scrapegate_response_limit sets that size.",
   },
   abandoned: {
@@ -197,8 +202,9 @@ const CAUSES = new Map(Object.entries({
     title: "Scraper failing",
     happened: (_, cause) =>
       `The service's scraper failed, or took too long, on ${requests(cause)}.`,
-    customer: "Those requests are free. If they are all for one site, check that it is up. "
-      + "Otherwise retry later, and tell the operator of this service if it goes on.",
+    customer: "Those requests are free, except for an answer that had begun when its time ran out. "
+      + "If they are all for one site, check that it is up. Otherwise retry later, and tell the "
+      + "operator of this service if it goes on.",
     operator: "See the backend servers under Service.",
   },
   service_busy: {

@@ -6,7 +6,7 @@ import { load } from "../lib/resources.js";
 import { card, facts, whenLoaded } from "../ui/parts.js";
 import { pager, table } from "../ui/table.js";
 import { rightsOf } from "./keys.js";
-import { basePrice, chargedStatuses, priceRules } from "./prices.js";
+import { basePrice, chargeCondition, priceRules } from "./prices.js";
 
 const EVERY = 30000;
 
@@ -55,13 +55,14 @@ function prices(routes) {
   ];
 
   return card("What each route costs", {
-    note: "A request that the gate refuses is free.",
+    note: "A request that the gate refuses is free. One that you hang up on after the scraper has "
+      + "it is charged, and so is an answer that is cut for its size or its time.",
   }, table(routes, {
     none: "This server has no route that scrapes.",
     columns: [
       ["Route", name],
       ["Price", (route) => [basePrice(route), h("p.note", priceRules(route).join(" "))], "wide"],
-      ["Charged if", chargedStatuses],
+      ["Charged if", chargeCondition],
     ],
   }));
 }

@@ -25,12 +25,16 @@ export function priceRules(route) {
     rendered !== null && `Rendered in a browser${asks}, it is ${number(rendered)}.`,
     cached !== null && `From the cache, it is ${number(cached)}.`,
     per.length > 0 && `That is multiplied by ${list(per.map(factor))}.`,
+    per.length > 0 && route.by_outcome && !route.stated_by_backend
+      && "Only the targets that succeed count.",
     route.job && "It starts a job, which is charged when it ends.",
     route.stated_by_backend && "That much is reserved, and the scraper states the final cost.",
   ].filter(Boolean);
 }
 
 /** Goes on from "It is charged if". */
-export function chargedStatuses({ charge_on: statuses, by_outcome: isOfTarget }) {
-  return `the ${isOfTarget ? "site" : "scraper"} answers ${either(statuses)}`;
+export function chargeCondition({ job, charge_on: statuses, by_outcome: isOfTarget }) {
+  return job
+    ? "the scraper starts the job"
+    : `the ${isOfTarget ? "site" : "scraper"} answers ${either(statuses)}`;
 }

@@ -6,23 +6,32 @@ import { NONE, bytes, count, duration, exactMoment, number } from "../lib/format
 import { load } from "../lib/resources.js";
 import { card, empty, facts, verdict, whenLoaded } from "../ui/parts.js";
 import { outcomeBadge } from "./outcomes.js";
-import { basePrice, chargedStatuses, priceRules } from "./prices.js";
+import { basePrice, chargeCondition, priceRules } from "./prices.js";
 import { requestSearch } from "./requests.js";
 
 const NOTES = new Map(Object.entries({
   job: "It started a job of the scraper. That job's charge is added here when it ends.",
-  truncated: "The answer was over the size limit, and was cut. The scraper had done its work by "
-    + "then, so a cut answer costs what a whole one does.",
   broken_off: "The service broke the answer off, so it is free.",
   cached: "It was answered from the cache, which may have a price of its own.",
   repeat: "It repeated a request with the same Idempotency-Key that had been paid for, so it is "
     + "free.",
-  session: "It was charged for its time: once for each period that it began.",
+  session: "It was charged for its time. The first period is priced as any answer is, and each "
+    + "later one was charged when it began.",
 }));
 
-function byOutcome({ outcome, status, cost, refunded }, route) {
-  const isCharged = cost + refunded > 0;
+function whyCut({ cost }) {
+  return `The answer was over the size limit, and was cut. ${cost > 0
+    ? "The scraper had done its work by then, so it costs what a whole one does."
+    : "It is free."}`;
+}
 
+function byOutcome({ outcome, status, cost, refunded, job }, route) {
+  const isCharged = cost + refunded > 0;
+  const rule = route ? ` This route charges if ${chargeCondition(route)}.` : "";
+
+  if (job && status >= 400 && !isCharged) {
+    return `It got status ${status}. In a batch, every status of 400 or more is free.`;
+  }
   if (isCharged && (outcome === "blocked" || outcome === "failed")) {
     return "Some of its targets failed or refused it. Only those that succeeded were charged.";
   }
@@ -30,13 +39,13 @@ function byOutcome({ outcome, status, cost, refunded }, route) {
   switch (outcome) {
     case "ok":
       return isCharged
-        ? "The scrape succeeded, so it was charged."
-        : "The scrape succeeded, and its price was 0.";
+        ? `The scrape got an answer that counts as a result, so it was charged.${rule}`
+        : "The scrape succeeded, and nothing was charged for it.";
     case "blocked":
       return "The target site refused the scrape. Only results are paid for, so it is free.";
     case "failed":
       return `The scrape failed${status >= 400 ? ` with status ${status}` : ""}, so it is free.`
-        + (route ? ` This route charges only if ${chargedStatuses(route)}.` : "");
+        + rule;
     case "abandoned":
       return isCharged
         ? "The client hung up after the scraper had begun its work, so it was charged."
@@ -50,16 +59,24 @@ function requestReasons(request, route) {
   const isPriced = request.cost + request.refunded > 0;
 
   return [
-    NOTES.get(request.note) ?? byOutcome(request, route),
+    request.note === "truncated"
+      ? whyCut(request)
+      : NOTES.get(request.note) ?? byOutcome(request, route),
     isPriced && route
       && [`Today's price of this route: ${basePrice(route)}.`, ...priceRules(route)].join(" "),
   ];
 }
 
-function jobReasons({ requests, ok, blocked, failed }) {
-  return [`The job made ${count(requests, "request")}: ${number(ok)} succeeded, `
-    + `${number(blocked)} blocked and ${number(failed)} failed. Only results are paid for, and `
-    + "each of them once."];
+function jobReasons({ requests, ok, blocked, failed }, route) {
+  if (route?.job) {
+    return ["This is a job of the scraper, which is charged when it ends: by what the scraper "
+      + "reports of it, or else all that was reserved."];
+  }
+  return [
+    `The job made ${count(requests, "request")}: ${number(ok)} succeeded, `
+      + `${number(blocked)} blocked and ${number(failed)} failed.`,
+    route && "Only records are paid for, and each of them once.",
+  ];
 }
 
 function explanation(account, charge) {
@@ -69,7 +86,7 @@ function explanation(account, charge) {
   const route = charge.route
     && load(account.url(["plan"], { route: charge.route })).data?.routes[0];
   const reasons = [
-    ...isJob ? jobReasons(charge) : requestReasons(charge, route),
+    ...isJob ? jobReasons(charge, route) : requestReasons(charge, route),
     charge.refunded > 0 && `Of ${number(charge.cost + charge.refunded)} that it was charged, `
       + `${number(charge.refunded)} came back as a refund.`,
   ];

@@ -3,7 +3,7 @@
 import { go, link, linkHere } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { NONE, day, duration, exactMoment, number } from "../lib/format.js";
-import { load } from "../lib/resources.js";
+import { load, refreshAll } from "../lib/resources.js";
 import { chosen, input, selectFilter } from "../ui/fields.js";
 import { card, whenLoaded } from "../ui/parts.js";
 import { pager, table } from "../ui/table.js";
@@ -30,11 +30,16 @@ export function requestSearch(account, id) {
 
     event.preventDefault();
     go(link([...account.base, "requests", wanted]));
+
+    // It may have ended since it was last looked for.
+    if (wanted === id) {
+      refreshAll();
+    }
   }
 
   return h("form.search", { role: "search", onsubmit: submit },
     input("Request or job id", {
-      name: "request", type: "search", required: true, value: id,
+      name: "request", type: "search", required: true, value: id ?? "",
       placeholder: "From the header X-Request-Id",
     }),
     h("button", "Find"));

@@ -5,6 +5,10 @@
 
 const TIMEOUT = 15000;
 
+// nginx follows ".." even between escaped slashes.  A name from a link or a field could so lead to
+// any other route, such as one that is charged or that deletes a workspace.
+const DOT_SEGMENT = /^[^?]*(\/|%2F)\.\.?(\/|%2F|\?|$)/i;
+
 let session = null;
 let refusedRole = null;
 let changed;
@@ -50,6 +54,9 @@ async function send(url, { method = "GET", body, idempotencyKey, signal }) {
 
   if (sender === null) {
     throw new ApiError(401);
+  }
+  if (DOT_SEGMENT.test(url)) {
+    throw new ApiError(400, { message: "That is not a valid id or address." });
   }
 
   const headers = {

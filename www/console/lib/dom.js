@@ -11,7 +11,8 @@ const described = new WeakMap();
  *
  *   on...   an event handler
  *   key     tells the element from its siblings when their order changes
- *   value   of a form control.  It is set only when it differs from the last description
+ *   value   of a form control.  It is set only when it differs from the last description, and
+ *           undefined keeps that
  *   vars    custom properties for the style sheets, without their "--"
  *
  * A child is a description, a string, a number or a list of those.  null, undefined and false are
@@ -46,7 +47,7 @@ function setProperty(element, name, value) {
   } else if (name.startsWith("on")) {
     element[name] = value;
   } else if (name === "value") {
-    element.value = value ?? "";
+    element.value = value;
   } else if (value === null || value === undefined || value === false) {
     element.removeAttribute(name);
   } else {
@@ -63,14 +64,15 @@ function update(node, description) {
   }
 
   const before = described.get(node)?.props ?? {};
+  const props = { ...description.props, value: description.props.value ?? before.value };
 
   // The children come first, because a <select> takes only the value of one of its options.
   updateChildren(node, description.children);
-  described.get(node).props = description.props;
+  described.get(node).props = props;
 
-  for (const name of Object.keys({ ...before, ...description.props })) {
-    if (before[name] !== description.props[name]) {
-      setProperty(node, name, description.props[name]);
+  for (const name of Object.keys({ ...before, ...props })) {
+    if (before[name] !== props[name]) {
+      setProperty(node, name, props[name]);
     }
   }
 }

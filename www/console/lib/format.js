@@ -16,7 +16,8 @@ const alternatives = new Intl.ListFormat("en", { type: "disjunction" });
 function timeWith(options) {
   const format = new Intl.DateTimeFormat("en", { hourCycle: "h23", ...options });
 
-  return (time) => (time ? format.format(new Date(time)) : NONE);
+  // An address may have any text in place of a day.
+  return (time) => (time && !isNaN(new Date(time)) ? format.format(new Date(time)) : NONE);
 }
 
 export const moment = timeWith({ dateStyle: "medium", timeStyle: "short" });

@@ -68,6 +68,11 @@ class Resource {
     } catch (error) {
       this.error = error;
 
+      // What has been deleted has no figures, not even old ones.
+      if (error.status === 404) {
+        this.data = null;
+      }
+
       // Other pages with this key share the route's rate.  Each asks less often, until all fit.
       if (error.status === 429) {
         this.slowdown = Math.min(2 * this.slowdown, LONGEST_SLOWDOWN);

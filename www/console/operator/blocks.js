@@ -41,7 +41,7 @@ export function blocksView(_, { cursor }) {
       columns: [
         ["Address", (block) => h("span.code", block.address), "wide"],
         ["Kind", kind],
-        ["Until", (block) => (block.until ? moment(block.until) : "It is lifted")],
+        ["Until", (block) => (block.until ? moment(block.until) : "No end")],
         ["Actions", ({ address }) => rowButton("Lift", address, () => lift(address)), "actions"],
       ],
     }),

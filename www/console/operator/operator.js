@@ -21,7 +21,8 @@ const VIEWS = [
 function describeView(status, [name = "", id, ...rest], query) {
   const view = VIEWS.find((candidate) => candidate.name === name);
 
-  if (view === undefined) {
+  // With a slash, an id would name another route of the admin API.
+  if (view === undefined || id?.includes("/")) {
     return { title: "Not found", content: noSuchView(BASE) };
   }
   if (name === "workspaces" && id) {

@@ -57,8 +57,8 @@ function pace(site) {
 function deny(site) {
   ask({
     title: `Deny ${nameOf(site.domain)}?`,
-    text: "No workspace may then scrape it, or any host under it. Running batches record its pages "
-      + "as errors.",
+    text: "No workspace may then scrape it, or a host under it that has no limit of its own. "
+      + "Running batches record its pages as errors.",
     confirm: "Deny the site",
     isDangerous: true,
     async run() {

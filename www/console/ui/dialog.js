@@ -16,7 +16,14 @@ function open(title, describe) {
   const draw = () => render(dialog, [h("h2", { id }, title), describe()]);
 
   dialog.setAttribute("aria-labelledby", id);
-  dialog.addEventListener("close", () => dialog.remove());
+  dialog.addEventListener("close", () => {
+    dialog.remove();
+
+    // The button that had opened it may be gone.
+    if (document.activeElement === document.body) {
+      document.querySelector("h1").focus({ preventScroll: true });
+    }
+  });
   document.body.append(dialog);
   draw();
   dialog.showModal();
@@ -106,7 +113,8 @@ export function showSecret(title, text, secret) {
   const [dialog] = open(title, () => h("div.stack",
     h("p", text),
     h("textarea.secret", {
-      readonly: true, value: secret, "aria-label": title, onfocus: ({ target }) => target.select(),
+      readonly: true, rows: 3, value: secret, "aria-label": title,
+      onfocus: ({ target }) => target.select(),
     }),
     h("div.buttons",
       navigator.clipboard && button("Copy", copy),

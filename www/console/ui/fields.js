@@ -53,17 +53,17 @@ export function selectFilter(label, name, options) {
   });
 }
 
-let typing;
+const typingTimers = new Map();
 
 /** Puts what is typed into the address, as soon as the typing pauses. */
 export function inputFilter(label, name, props) {
   function oninput({ target }) {
-    clearTimeout(typing);
-    typing = setTimeout(() => {
+    clearTimeout(typingTimers.get(name));
+    typingTimers.set(name, setTimeout(() => {
       if (target.isConnected && target.checkValidity()) {
         replaceAddress(linkHere({ [name]: target.value }));
       }
-    }, TYPING_PAUSE);
+    }, TYPING_PAUSE));
   }
 
   return input(label, {

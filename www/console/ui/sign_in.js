@@ -30,10 +30,15 @@ export function signInPage(role) {
   const texts = TEXTS[role];
 
   function submit(event) {
+    const { secret } = event.target.elements;
+
     event.preventDefault();
 
+    // If it is refused, the next one that is pasted takes its place.
+    secret.select();
+
     if (!isSignedInAs(role)) {
-      signIn(role, event.target.elements.secret.value.trim());
+      signIn(role, secret.value.trim());
     }
   }
 
