@@ -13,6 +13,14 @@ class Figure:
     met: bool
 
 
+def table(headings, rows):
+    """In Markdown, as the manual has it."""
+    print("| " + " | ".join(headings) + " |\n|" + "---|" * len(headings))
+    for row in rows:
+        print("| " + " | ".join(row) + " |")
+    print(flush=True)
+
+
 def report(parser, cases, options):
     """Runs the cases that `options.only` matches. Exits with 1 if a target is missed."""
     names = [name for name in cases if re.search(options.only, name)]

@@ -1,4 +1,4 @@
-"""The gateways that are compared, each with one worker, and the backend behind them all."""
+"""The gateways that are compared, each with one worker unless it is given more."""
 
 import json
 import os
@@ -15,7 +15,7 @@ MIB = 1 << 20
 NGINX_CONF = """
 {main}
 daemon off;
-worker_processes 1;
+worker_processes {workers};
 pid nginx.pid;
 error_log stderr error;
 events {{ worker_connections 11000; }}
@@ -27,7 +27,7 @@ http {{
     uwsgi_temp_path uwsgi; scgi_temp_path scgi;
     {http}
     server {{
-        listen 127.0.0.1:{port} backlog=4096;
+        listen 127.0.0.1:{port} backlog=4096 reuseport;
         {server}
     }}
 }}"""
@@ -61,15 +61,23 @@ def key(number):
 class Gateway:
     """A subclass writes its configuration in `launch`, which returns the command."""
 
-    def __init__(self, directory, **settings):
+    def __init__(self, directory, wrapper=(), workers=1, **settings):
         directory.mkdir()
-        self.directory, self.port = directory, free_port()
+        self.directory, self.port, self.workers = directory, free_port(), workers
         self.command = self.launch(**settings)
-        self.process = spawn(*self.command, cwd=directory)
-        wait_for(lambda: listening(self.port) and self.pid(), f"{self.command[0]} to start")
+        self.process = spawn(*wrapper, *self.command, cwd=directory)
+        wait_for(
+            lambda: listening(self.port) and len(self.pids()) == workers,
+            f"{self.command[0]} to start",
+            within=120,
+        )
+
+    def pids(self):
+        """Of the processes that serve requests."""
+        return [self.process.pid]
 
     def pid(self):
-        return self.process.pid
+        return self.pids()[0]
 
     def stop(self):
         kill_group(self.process)
@@ -86,38 +94,32 @@ class Nginx(Gateway):
         main = "".join(f"load_module {module};" for module in modules)
         main += "user root;" if os.geteuid() == 0 else ""
         stream = stream and f"stream {{ server {{ {stream} }} }}"
-        text = NGINX_CONF.format(main=main, stream=stream, http=http, server=server, port=self.port)
+        text = NGINX_CONF.format(
+            main=main, stream=stream, http=http, server=server, port=self.port, workers=self.workers
+        )
         (self.directory / "nginx.conf").write_text(text)
         return [NGINX, "-p", f"{self.directory}/", "-c", "nginx.conf", "-e", "stderr"]
 
-    def pid(self):
+    def pids(self):
         master = self.process.pid
-        return int(Path(f"/proc/{master}/task/{master}/children").read_text() or 0)
-
-
-class Backend(Nginx):
-    def launch(self):
-        (self.directory / "large").write_bytes(os.urandom(10 * MIB))
-        return super().launch(f"""
-            root .;
-            sendfile on;
-            location / {{ return 200 {"x" * 1024}; }}
-            location = /large {{ }}
-            location = /chunked {{ try_files /large =404; add_trailer X-End 1; }}
-            location = /status {{ stub_status; }}""")
+        return list(map(int, Path(f"/proc/{master}/task/{master}/children").read_text().split()))
 
 
 class Proxy(Nginx):
-    def launch(self, backend, location="", http="", modules=()):
+    def launch(self, backend, location="", http="", modules=(), routes=""):
+        """`routes` takes the place of the one location."""
         self.port2 = free_port()
-        return super().launch(
-            f"""listen 127.0.0.1:{self.port2} http2;
-            location / {{
+        routes = (
+            routes
+            or f"""location / {{
                 {location}
                 proxy_pass http://scrapers;
                 proxy_http_version 1.1;
                 proxy_set_header Connection "";
-            }}""",
+            }}"""
+        )
+        return super().launch(
+            f"listen 127.0.0.1:{self.port2} http2; {routes}",
             f"""{http}
             upstream scrapers {{
                 server 127.0.0.1:{backend}; keepalive 128; keepalive_requests 1000000000;
@@ -150,7 +152,9 @@ class Lua(Proxy):
 
 
 class Scrapegate(Proxy):
-    def launch(self, backend, redis=None, keys=1000, http="", **plan):
+    def launch(
+        self, backend, redis=None, keys=1000, http="", location="", routes="", build=BUILD, **plan
+    ):
         workspaces = {
             f"w{w}": {
                 "plan": "p",
@@ -164,7 +168,8 @@ class Scrapegate(Proxy):
         http += f"scrapegate_redis {redis.url};" if redis else ""
         return super().launch(
             backend,
-            "scrapegate on;",
+            f"scrapegate on; {location}",
             f"scrapegate_accounts accounts.json; {http}",
-            [BUILD / "ngx_http_scrapegate_module.so"],
+            [build / "ngx_http_scrapegate_module.so"],
+            routes,
         )

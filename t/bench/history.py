@@ -5,8 +5,6 @@ own. What Redis does meanwhile without any scrape is measured too, and left out.
 """
 
 import contextlib
-import re
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,29 +13,13 @@ from pathlib import Path
 from harness.backend import Backend
 from harness.gate import Gate, accounts
 from harness.redis_server import Redis
+from measure import callgrind, instructions
 
 MOST = 1.25
 # The list of requests is then full, and a whole number of summaries is counted.
 WARM_UP, SCRAPES = 1024, 1024
 ROUTE = "scrapegate_cost 1; scrapegate_fields_in query; scrapegate_target url;"
 CASES = {"one site": "www.example.com", "a new site each time": "www.site-{}.com"}
-
-
-class CountedRedis(Redis):
-    wrapper = ("valgrind", "-q", "--tool=callgrind")
-
-    def __init__(self, directory):
-        self.wrapper += (f"--callgrind-out-file={directory}/counts",)
-        super().__init__(directory, "--hz", 1)
-
-    def instructions(self):
-        """Since the last call."""
-        command = ["callgrind_control", "--dump", str(self.process.pid)]
-        subprocess.run(command, check=True, capture_output=True)
-        (dump,) = self.directory.glob("counts.*")
-        count = int(re.search(r"^summary: (\d+)", dump.read_text(), re.M)[1])
-        dump.unlink()
-        return count
 
 
 def measure(directory, host, history):
@@ -47,7 +29,7 @@ def measure(directory, host, history):
             stack.callback(server.stop)
             return server
 
-        redis = keep(CountedRedis(directory / "redis"))
+        redis = keep(Redis(directory / "redis", "--hz", 1, wrapper=callgrind(directory)))
         gate = Gate(
             directory / "gate",
             backend=keep(Backend()).port,
@@ -60,10 +42,10 @@ def measure(directory, host, history):
         keep(gate).start()
 
         def counted(action):
-            redis.instructions()
+            instructions(directory, redis.process.pid)
             began = time.monotonic()
             action()
-            return redis.instructions(), time.monotonic() - began
+            return instructions(directory, redis.process.pid), time.monotonic() - began
 
         def scrape(numbers):
             for n in numbers:

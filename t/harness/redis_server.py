@@ -24,11 +24,9 @@ TIMED_TAGS = ("{~activity}", "{~nodes}")
 
 
 class Redis:
-    wrapper = ()
-
-    def __init__(self, directory, *options, host="127.0.0.1", port=None):
+    def __init__(self, directory, *options, host="127.0.0.1", port=None, wrapper=()):
         directory.mkdir()
-        self.directory, self.options = directory, options
+        self.directory, self.options, self.wrapper = directory, options, wrapper
         self.host, self.port = host, port or free_port()
         self.url = f"redis://{host}:{self.port}"
         self.tls_port = dict(itertools.pairwise(options)).get("--tls-port")
