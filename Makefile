@@ -14,7 +14,8 @@
 # make test-package    the Debian package, the images and builds from source
 # make test-upgrade    the released build's data, configurations and programs with today's
 # make soak       floods and memory use, a million requests at a time
-# make bench      CPU and memory beside plain nginx and peers; ROUNDS=, ONLY=
+# make bench      CPU time, added time and memory beside plain nginx and peers; ROUNDS=, ONLY=
+# make bench-instructions  the instructions for each request, against the manual's; ONLY=
 # make bench-jobs the runner's memory, CPU and speed; ONLY=, OPTIONS=
 # make bench-shared    how busy, even and fair queues, pools and targets are; ONLY=, OPTIONS=
 # make bench-egress    the egress proxy's CPU beside nginx's own, Squid and tinyproxy; ONLY=, OPTIONS=
@@ -84,7 +85,7 @@ MAKE_PROGRAMS := $(PARALLEL) -f tools/programs.mk BUILD=$(BUILD) \
 .PHONY: all configure module $(BUILD)/scrapegate $(BUILD)/unit fuzzers
 .PHONY: run test test-real test-console test-sanitized test-sanitized-short test-valkey
 .PHONY: install deb test-newer test-nginx-newer test-nginx-newest test-package test-upgrade
-.PHONY: bench bench-jobs bench-shared bench-egress bench-history
+.PHONY: bench bench-instructions bench-jobs bench-shared bench-egress bench-history
 .PHONY: soak chaos chaos-nodes chaos-batch chaos-jobs chaos-shared
 .PHONY: fuzz lint format check-all clean
 
@@ -205,6 +206,9 @@ soak: need-soak all
 bench: need-bench all
 	PYTHONPATH=t $(PYTHON) t/bench/run.py --rounds $(ROUNDS) --only "$(ONLY)"
 
+bench-instructions: need-bench all
+	PYTHONPATH=t $(PYTHON) t/bench/instructions.py --only "$(ONLY)"
+
 # The released build gets today's compiler options, so that their speeds compare.
 bench-jobs: need-bench need-upgrade all
 	tools/build-release $(NGINX_SRC) $(BUILD)/release-optimized "$(CFLAGS)"
@@ -249,7 +253,7 @@ format:
 # The quick checks come first.  The share of busy slots is a speed target, which
 # `make chaos` judges, so chaos-batch is not timed here.
 check-all:
-	@tools/run-targets lint test test-upgrade test-valkey fuzz \
+	@tools/run-targets lint test test-upgrade test-valkey fuzz bench-instructions \
 	    "chaos-nodes DURATION=70 POLICY=deny" "chaos-nodes DURATION=70 POLICY=local SEED=2" \
 	    test-real test-console test-newer test-sanitized "chaos-batch TIMED=no" chaos-jobs \
 	    chaos-shared "chaos-shared POLICY=local SEED=2" "chaos-shared OPTIONS=--no-targets" \
