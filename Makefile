@@ -113,7 +113,7 @@ install: all
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" docs/scrapegate.1
 	find www -type f -printf '%P\0' | xargs -0 -I {} install -D -m 644 www/{} "$(DESTDIR)$(DATADIR)/{}"
 	find conf -type f -exec install -D -m 644 {} "$(DESTDIR)$(DATADIR)/{}" \;
-	find README.md LICENSE docs -type f -exec install -D -m 644 {} "$(DESTDIR)$(DOCDIR)/{}" \;
+	find README.md CHANGELOG.md LICENSE docs -type f -exec install -D -m 644 {} "$(DESTDIR)$(DOCDIR)/{}" \;
 
 deb: need-deb
 	tools/build-deb $(BUILD)/deb

@@ -20,7 +20,7 @@ RUN if [ -z "${NGINX_VERSION-}" ]; then \
         && tar -xf /nginx.tar.gz -C /nginx --strip-components=1; \
     fi
 
-COPY LICENSE Makefile README.md config config.make ./
+COPY CHANGELOG.md LICENSE Makefile README.md config config.make ./
 COPY conf conf
 COPY docs docs
 COPY src src

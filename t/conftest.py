@@ -8,6 +8,7 @@ import pytest
 from harness.admin import OPERATING, Admin
 from harness.backend import Backend
 from harness.gate import Gate, accounts
+from harness.guide import Guide
 from harness.jobs import Customer, Runner, routes
 from harness.json_backend import JsonBackend
 from harness.redis_groups import Cluster
@@ -137,6 +138,20 @@ def start_jobs(new_gate, redis, scraper, running):
         return Customer(gate)
 
     return start
+
+
+@pytest.fixture
+def open_guide(new_gate):
+    """Opens a page of the manual, to follow it; see harness/guide.py."""
+    guides = []
+
+    def open_page(page, **options):
+        guides.append(Guide(new_gate(accounts=None), page, **options))
+        return guides[-1]
+
+    yield open_page
+    for guide in guides:
+        guide.stop()
 
 
 @pytest.fixture(scope="session")

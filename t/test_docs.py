@@ -11,14 +11,19 @@ import pytest
 from harness.admin import OPERATING
 from harness.events import EVENTS_SECRET
 from harness.gate import KEY, accounts
+from harness.guide import blocks
 from harness.system import ROOT, certify, free_port, wait_for
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")), *GUIDES]
 
 
 def examples(language):
+    """Without the files of the guides, which the test of each guide runs together."""
     fence = rf"^ *```{language}\n(.*?)^ *```"
-    return [x for page in PAGES for x in re.findall(fence, page.read_text(), re.M | re.S)]
+    found = [x for page in PAGES for x in re.findall(fence, page.read_text(), re.M | re.S)]
+    files = {block.text for page in GUIDES for block in blocks(page.read_text()) if block.path}
+    return [text for text in found if text not in files]
 
 
 def names(path, pattern):
@@ -103,4 +108,12 @@ def test_links_lead_somewhere():
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             headings = re.findall(r"^#+ (.*)", target.read_text(errors="replace"), re.M)
-            assert not anchor or anchor in [h.lower().replace(" ", "-") for h in headings], anchor
+            anchors = [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+            assert not anchor or anchor in anchors, f"{page.name}: {path}#{anchor}"
+
+
+def test_a_test_follows_each_guide_that_has_files():
+    tests = "".join(path.read_text() for path in ROOT.glob("t/test_*.py"))
+    for page in GUIDES:
+        if any(block.path for block in blocks(page.read_text())):
+            assert f'"docs/guides/{page.name}"' in tests, page.name

@@ -105,6 +105,7 @@ def test_from_installation_to_removal(root, backend):
     assert files(root / "usr/share/nginx/scrapegate/conf") == files(ROOT / "conf")
     assert files(ROOT / "www").items() <= files(root / "usr/share/nginx/scrapegate").items()
     assert files(root / "usr/share/doc" / PACKAGE / "docs") == files(ROOT / "docs")
+    assert (root / "usr/share/doc" / PACKAGE / "CHANGELOG.md").is_file()
     assert (root / "usr/share/man/man1/scrapegate.1.gz").is_file()
     assert not list(root.glob("usr/lib/nginx/modules/*stream*")), "the gate needs no stream module"
 

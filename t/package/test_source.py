@@ -72,6 +72,7 @@ def test_make_install(clone, tmp_path, check, check_proxy):
     assert run("git", "status", "--porcelain", cwd=clone) == ""
     assert files(prefix / "share/nginx/scrapegate/conf") == files(clone / "conf")
     assert files(prefix / "share/doc/scrapegate/docs") == files(clone / "docs")
+    assert (prefix / "share/doc/scrapegate/CHANGELOG.md").is_file()
     assert files(clone / "www").items() <= files(prefix / "share/nginx/scrapegate").items()
     assert (prefix / "share/man/man1/scrapegate.1").is_file()
     assert "key new" in run(prefix / "bin/scrapegate", "--help")
