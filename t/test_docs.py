@@ -117,3 +117,9 @@ def test_a_test_follows_each_guide_that_has_files():
     for page in GUIDES:
         if any(block.path for block in blocks(page.read_text())):
             assert f'"docs/guides/{page.name}"' in tests, page.name
+
+
+def test_the_readme_links_to_every_reference_page():
+    pages = {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")}
+
+    assert pages <= names("README.md", r"\]\((docs/[\w/-]+\.md)")
