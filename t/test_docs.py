@@ -1,18 +1,13 @@
 """The manual's examples work, and it leaves nothing out."""
 
-import json
-import os
 import re
-import subprocess
-import sys
 
 import pytest
 
 from harness.admin import OPERATING
 from harness.events import EVENTS_SECRET
-from harness.gate import KEY, accounts
 from harness.guide import blocks
-from harness.system import ROOT, certify, free_port, wait_for
+from harness.system import ROOT, certify, free_port
 
 GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")), *GUIDES]
@@ -57,26 +52,6 @@ def test_nginx_examples(new_gate, text):
         certify(gate.directory, "api")
 
     assert gate.check() is None
-
-
-def test_the_examples_for_customers(start, backend):
-    gate = start(accounts=accounts(concurrency=3, rate="12/1s"), server=OPERATING)
-    page, base = (ROOT / "docs/clients.md").read_text(), f"http://127.0.0.1:{gate.port}"
-    settings = {"API_URL": f"{base}/", "API_USAGE_URL": f"{base}/scrapegate/usage"}
-    settings |= {"API_KEY": KEY, "API_SLOTS": "3", "no_proxy": "*"}
-
-    def run(*command):
-        return subprocess.check_output(command, env=os.environ | settings, text=True, timeout=60)
-
-    program, _ = re.findall(r"```python\n(.*?)```", page, re.S)
-    retrying, _, usage = re.findall(r"```sh\n(.*?)```", page, re.S)
-    urls = [f"https://a.test/{n}" for n in range(20)]
-
-    assert run(sys.executable, "-c", program, *urls).splitlines() == [f"200 {url}" for url in urls]
-    assert {entry["gate"] for entry in gate.logged(21)} == {"PASSED", "RATE_LIMIT_EXCEEDED"}
-    wait_for(lambda: gate.get().status == 429, "the window to be spent")
-    assert run("sh", "-c", retrying) == "!("
-    assert json.loads(run("sh", "-c", usage))["sizing"]["slots_needed_at_p95"] >= 1
 
 
 @pytest.mark.parametrize("text", [x for x in examples("json") if '"plans"' in x], ids=len)

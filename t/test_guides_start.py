@@ -1,8 +1,15 @@
 """The pages that a new user follows first, as they stand in the manual."""
 
+import asyncio
+import json
+import re
+
 import pytest
 
+from harness.admin import OPERATING
+from harness.gate import KEY, accounts
 from harness.guide import blocks, matches
+from harness.system import Server, wait_for
 
 
 @pytest.mark.parametrize(
@@ -37,3 +44,75 @@ def test_protect(open_guide, scraper):
 
     scraper.delay = 1
     guide.follow("Fill the slots")
+
+
+@pytest.fixture
+def customers_page(open_guide):
+    """The page of a customer of this gate, with its variables set."""
+
+    def open_page(gate):
+        replace = {"https://api.example.com": "http://127.0.0.1:8080", "sk_…": KEY}
+        page = open_guide("docs/clients.md", ports={8080: gate.port}, replace=replace)
+        page.follow("Calling the API")
+        return page
+
+    return open_page
+
+
+def test_a_customer_posts_json_and_runs_a_batch(start_jobs, customers_page, scraper, redis):
+    plan = {"monthly_credits": 1000, "rate": "500/10s"}
+    customer = start_jobs(plan, {"location": "scrapegate_target url;"})
+    page = customers_page(customer.gate)
+
+    page.follow("One scrape", "Batches")
+
+    assert json.loads((page.home / "page").read_text()) == {"page": "https://example.com/"}
+    assert [seen.json["url"] for seen in scraper.seen] == [
+        f"https://example.com/{x}" for x in ("", "a")
+    ]
+    assert redis.credits() == (2, 0)
+
+
+def test_a_customer_keeps_to_the_slots_and_waits_for_the_window(start, customers_page, scraper):
+    plan = accounts(concurrency=3, rate="12/1s")
+    gate = start(accounts=plan, server=OPERATING, backend=scraper.port)
+    page, urls = customers_page(gate), [f"https://a.test/{n}" for n in range(20)]
+    curl = [block.text for block in page.blocks if "--retry 5" in block.text]
+
+    page.follow("Many scrapes at once")
+    said = page.run(f"python3 many.py 3 {' '.join(urls)}")
+    assert said.splitlines() == [f"200 {url}" for url in urls]
+    assert {entry["gate"] for entry in gate.logged(24)} == {"PASSED", "RATE_LIMIT_EXCEEDED"}
+
+    wait_for(lambda: gate.post({"url": urls[0]}).status == 429, "the window to be spent")
+    assert json.loads(page.run(*curl)) == {"page": "https://example.com/"}
+    [usage] = page.follow("How many slots you need")
+    assert json.loads(usage)["sizing"]["slots_needed_at_p95"] >= 1
+
+
+class LosingProxy(Server):
+    """Passes each request on, but gives 504 in place of every other answer."""
+
+    def __init__(self, gate):
+        self.gate = gate
+        super().__init__()
+
+    async def serve(self, reader, writer):
+        lost = self.connections % 2
+        head = await reader.readuntil(b"\r\n\r\n")
+        body = await reader.readexactly(int(re.search(rb"(?i)content-length: (\d+)", head)[1]))
+        answer, request = await asyncio.open_connection("127.0.0.1", self.gate.port)
+        request.write(head[:-2] + b"Connection: close\r\n\r\n" + body)
+        whole = await answer.read()
+        request.close()
+        writer.write(b"HTTP/1.0 504 Lost\r\n\r\n" if lost else whole)
+
+
+def test_a_customer_pays_once_for_a_retry(start_node, running, customers_page, scraper, redis):
+    plan, keyed = accounts(monthly_credits=10), "scrapegate_idempotency 1h;"
+    gate = start_node(accounts=plan, location=keyed, backend=scraper.port)
+
+    python, curl = customers_page(running(LosingProxy(gate))).follow("POST with retries")
+
+    assert (python, json.loads(curl)) == (f"200 {len(curl)}\n", {"page": "https://example.com/"})
+    assert (len(scraper.seen), redis.credits()) == (4, (2, 0))

@@ -13,7 +13,8 @@ from harness.gate import KEY, accounts
 from harness.system import ROOT, wait_for
 
 SECTION = (ROOT / "docs/clients.md").read_text().partition("## POST with retries")[2]
-PYTHON, CURL = (re.search(f"```{kind}\n(.*?)```", SECTION, re.S)[1] for kind in ("python", "sh"))
+PYTHON = re.search("```python\n(.*?)```", SECTION, re.S)[1]
+CURL = re.search("```sh\n(curl .*?)```", SECTION, re.S)[1]
 CLIENTS = {
     "urllib3": [sys.executable, "-c", PYTHON.replace("=200", "=1"), "https://example.com/"],
     "curl": ["sh", "-c", CURL.replace("time 200", "time 1")],
