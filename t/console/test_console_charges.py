@@ -20,12 +20,16 @@ CRAWL = """location ~ ^/(v1|v2)/crawl$ {{
 
 def test_an_answer_that_the_deadline_breaks_off_is_not_called_free(start_business, customer_page):
     shop = start_business(location="scrapegate_deadline 1s;")
-    assert not shop.scrape(query="size=100&stall")[0].complete
+    (answer,) = shop.scrape(query="size=100&stall")
+    assert not answer.complete
 
     page = customer_page(shop.gate)
 
     assert page.until(lambda: page.tile("Credits left"), "999")
     assert page.shows("free, except for an answer that had begun", STATUS)
+    page.go(f"#/requests/{answer.headers['x-request-id']}")
+    assert page.shows("Its deadline passed after the answer had begun", STATUS)
+    assert page.headline() == "This request cost 1 credit"
 
 
 def test_a_cut_answer_and_a_missing_page_are_explained(start_business, customer_page):

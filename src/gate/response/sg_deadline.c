@@ -20,9 +20,10 @@ sg_deadline_break_off(sg_request_t *req, sg_code_e code)
     ngx_int_t           rc;
     ngx_http_request_t *r = req->r;
 
-    sg_upstream_time_out(r);
+    /* Dropping the backend settles the request, which reads the status. */
 
     req->status = code;
+    sg_upstream_time_out(r);
 
     /* This sends a header that is held, which decides how to break off. */
 

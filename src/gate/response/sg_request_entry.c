@@ -90,6 +90,10 @@ sg_request_note(sg_request_t *req)
         return sg_literal("broken_off");
     }
 
+    if (req->status == SG_UPSTREAM_TIMEOUT && !req->refused) {
+        return sg_literal("timed_out");
+    }
+
     return sg_cstr(req->truncated ? "truncated" : "");
 }
 

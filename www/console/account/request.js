@@ -12,6 +12,8 @@ import { requestSearch } from "./requests.js";
 const NOTES = new Map(Object.entries({
   job: "It started a job of the scraper. That job's charge is added here when it ends.",
   broken_off: "The service broke the answer off, so it is free.",
+  timed_out: "Its deadline passed after the answer had begun, and the answer was broken off. It "
+    + "costs what a whole one does.",
   cached: "It was answered from the cache, which may have a price of its own.",
   repeat: "It repeated a request with the same Idempotency-Key that had been paid for, so it is "
     + "free.",
@@ -79,12 +81,17 @@ function jobReasons({ requests, ok, blocked, failed }, route) {
   ];
 }
 
+// The history has the request's own path, and the gate knows which route that belongs to.  A batch
+// may have used a route of another server under the same path.
+function routeOf(account, { route: path, job }) {
+  const routes = (path && load(account.url(["plan"], { route: path })).data?.routes) || [];
+
+  return (job && routes.find(({ datasets }) => datasets.length > 0)) || routes[0];
+}
+
 function explanation(account, charge) {
   const isJob = charge.type === "job";
-
-  // The history has the request's own path.  The gate knows which route that belongs to.
-  const route = charge.route
-    && load(account.url(["plan"], { route: charge.route })).data?.routes[0];
+  const route = routeOf(account, charge);
   const reasons = [
     ...isJob ? jobReasons(charge, route) : requestReasons(charge, route),
     charge.refunded > 0 && `Of ${number(charge.cost + charge.refunded)} that it was charged, `
