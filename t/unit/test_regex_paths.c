@@ -38,7 +38,8 @@ TEST(regex_paths_are_spelled_out)
         { "^/https?:/", "/http:/ /https:/" },
         { "^/a$|^/b$", "/a /b" },
         { "^/a(?:[.;|)][^/]*)?/*$", "/a" },
-        { "^/(a|\\d+|b{2}|[cd])$", "/a" },
+        { "^/v[12]/crawl$", "/v1/crawl /v2/crawl" },
+        { "^/(a|\\d+|b{2}|[cd]|[1-3]|[45]+)$", "/a" },
         { "^/(?!a)b", "" },
         { "\\.json$", "" },
         { "", "" },
@@ -54,7 +55,7 @@ TEST(regex_paths_are_spelled_out)
 
 TEST(regex_paths_are_bounded_for_any_text)
 {
-    static const char alphabet[] = "//a?a?a?a(()|[]\\*^<>:";
+    static const char alphabet[] = "//a?a?a?a1(()|[]\\*^<>:";
 
     size_t   i, len;
     uint8_t *text;

@@ -13,8 +13,9 @@
 #include "core/limits/sg_refusal.h"
 
 
-#define SG_ID_MAX  64
-#define SG_ID_RULE "1 to 64 letters, digits or characters of \"._-@+:\""
+#define SG_ID_MAX 64
+#define SG_ID_RULE                                                             \
+    "1 to 64 letters, digits or characters of \"._-@+:\", and not \".\" or \"..\""
 
 #define SG_UNMETERED   (-1)
 #define SG_NO_QUOTA    (-1)

@@ -91,6 +91,25 @@ sg_spell_choice(sg_speller_t *s, size_t len, sg_str_t choice, sg_str_t rest)
 }
 
 
+/* Spells each member of a class such as "[12]", if it has only digits. */
+static void
+sg_spell_class(sg_speller_t *s, size_t len, sg_str_t members, sg_str_t rest)
+{
+    size_t i;
+
+    for (i = 0; i < members.len; i++) {
+        if (members.data[i] < '0' || members.data[i] > '9') {
+            return;
+        }
+    }
+
+    for (i = 0; i < members.len; i++) {
+        s->path[len] = members.data[i];
+        sg_spell(s, len + 1, rest);
+    }
+}
+
+
 /* A group of an unknown kind keeps its "?", which gives no path. */
 static sg_str_t
 sg_group_content(sg_str_t group)
@@ -134,6 +153,11 @@ sg_spell(sg_speller_t *s, size_t len, sg_str_t rest)
 
         if (atom.data[0] == '(' && atom.len > 1) {
             sg_spell_choice(s, len, sg_group_content(atom), rest);
+            return;
+        }
+
+        if (atom.data[0] == '[' && atom.len > 1) {
+            sg_spell_class(s, len, sg_str(atom.data + 1, atom.len - 2), rest);
             return;
         }
 

@@ -15,9 +15,9 @@ typedef void (*sg_regex_path_pt)(sg_str_t path, void *data);
 
 /*
  * Follows each alternative and each "?" both ways, and leaves out whatever has
- * a "*".  A way that needs a class of characters or a count gives no path, and
- * a long or much-branched expression gives only some or none.  The paths are
- * proposals: the caller must check them with the real expression.
+ * a "*".  A way that needs a count, or a class that is not a list of digits,
+ * gives no path.  A long or much-branched expression gives only some or none.
+ * The paths are proposals: the caller must check them with the real expression.
  */
 void sg_regex_paths(sg_str_t regex, sg_regex_path_pt found, void *data);
 
