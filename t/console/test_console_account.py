@@ -110,6 +110,9 @@ def test_a_job_is_cancelled_resumed_retried_and_downloaded(
     whole = ("Ready", "300 of 300 inputs: 297 records, 3 errors", "594")
     assert page.until(lambda: jobs("State", "Progress", "Credits"), [whole])
 
+    page.browser.set_network_conditions(latency=0, throughput=4000)
+    page.click(f"Download {job}").click("Download").shows("so far", "dialog")
+    page.click("Close").browser.delete_network_conditions()
     page.click(f"Download {job}").fill("format", "ndjson").confirm("Download")
     records = [json.loads(line) for line in downloaded(downloads, f"{job}.ndjson").splitlines()]
     assert {record["url"] for record in records} == {x["url"] for x in urls(300)} - broken
@@ -146,9 +149,10 @@ def test_a_manager_makes_rotates_and_revokes_keys(start_business, customer_page)
         page.confirm("Done")
         return secret
 
-    page.click("New key").fill("id", "agent").fill("credits", "20").fill("domains", "not a/domain")
-    assert page.click("Make the key").shows("allow_domains", "dialog .failure")
-    page.fill("domains", "example.com, example.org").confirm("Make the key")
+    page.click("New key").fill("id", "agent").fill("monthly_credits", "20")
+    page.fill("allow_domains", "not a/domain")
+    assert page.click("Make the key").shows("Only these domains: ", "dialog .failure")
+    page.fill("allow_domains", "example.com, example.org").confirm("Make the key")
     agent = new_secret()
     assert [shop.scrape(1, agent, site=s)[0].status for s in ("example.org", "b.test")] == [
         200,

@@ -94,9 +94,9 @@ def test_a_workspace_is_topped_up_moved_and_suspended(start_business, operator_p
 
     page = operator_page(shop.gate, "/workspaces/shop")
 
-    page.click("Top up").fill("credits", "1.500").click("Add the credits")
+    page.click("Top up").fill("add", "1.500").click("Add the credits")
     assert page.find("dialog input").get_property("validationMessage")
-    page.fill("credits", "1500").confirm("Add the credits")
+    page.fill("add", "1500").confirm("Add the credits")
     assert page.until(lambda: page.tile("Credits left"), "2,500")
 
     page.click("Change plan").fill("plan", "business").confirm("Change the plan")
@@ -120,7 +120,7 @@ def test_a_top_up_whose_answer_is_lost_is_made_once(start_business, operator_pag
     shop = start_business(redis=f"{relay.url} timeout=1s")
     shop.gate.expect("[Rr]edis")
     page = operator_page(shop.gate, "/workspaces/acme")
-    page.click("Top up").fill("credits", "70")
+    page.click("Top up").fill("add", "70")
 
     relay.mute = True
     assert page.click("Add the credits").shows("may have been made", "dialog")

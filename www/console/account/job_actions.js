@@ -2,7 +2,7 @@
 // of a route for batches.
 
 import { call, download, newIdempotencyKey } from "../lib/api.js";
-import { count } from "../lib/format.js";
+import { bytes, count } from "../lib/format.js";
 import { ask } from "../ui/dialog.js";
 import { checkbox, select } from "../ui/fields.js";
 import { rowButton } from "../ui/parts.js";
@@ -18,10 +18,10 @@ function downloadJob(url, { snapshot_id: id, records, errors }) {
     ],
     confirm: "Download",
     isChange: false,
-    run: ({ format, errors: withErrors }, signal) => download(
+    run: ({ format, errors: withErrors }, { signal, showProgress }) => download(
       url(["snapshot", id], { format, include_errors: Boolean(withErrors) }),
       `${id}.${format}`,
-      signal,
+      { signal, onProgress: (received) => showProgress(`${bytes(received)} so far`) },
     ),
   });
 }

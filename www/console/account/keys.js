@@ -29,13 +29,17 @@ function create(account) {
         pattern: "\\s*[A-Za-z0-9._@+:\\-]{1,64}\\s*",
         title: "Up to 64 letters, digits and . _ @ + : - with no spaces",
       }),
-      input("Credits a month", { name: "credits", ...WHOLE_NUMBER, hint: "The most it may use" }),
-      input("Only these domains", { name: "domains", placeholder: "example.com, example.org" }),
+      input("Credits a month", {
+        name: "monthly_credits", ...WHOLE_NUMBER, hint: "The most it may use",
+      }),
+      input("Only these domains", {
+        name: "allow_domains", placeholder: "example.com, example.org",
+      }),
       input("Expires", { name: "expires", type: "date", hint: "At the start of that day, in UTC" }),
       checkbox("It may make, rotate and revoke keys", "manage"),
     ],
     confirm: "Make the key",
-    async run({ id, credits, domains, expires, manage }) {
+    async run({ id, monthly_credits: credits, allow_domains: domains, expires, manage }) {
       const body = {
         id,
         ...credits && { monthly_credits: Number(credits) },

@@ -93,8 +93,22 @@ export async function call(url, options = {}) {
   return answer.status === 204 ? null : answer.json().catch(noAnswer);
 }
 
-/** Saves an answer as a file, once all of it has come.  A link could not send the secret. */
-export async function download(url, name, signal) {
+function counter(onProgress) {
+  let received = 0;
+
+  return new TransformStream({
+    transform(chunk, next) {
+      onProgress?.(received += chunk.length);
+      next.enqueue(chunk);
+    },
+  });
+}
+
+/**
+ * Saves an answer as a file, once all of it has come.  A link could not send the secret.
+ * onProgress() is given the number of bytes so far.
+ */
+export async function download(url, name, { signal, onProgress } = {}) {
   const answer = await send(url, { signal });
 
   // A job that has been resumed meanwhile answers 202, and has no records to give yet.
@@ -102,7 +116,8 @@ export async function download(url, name, signal) {
     throw new ApiError(answer.status, await answer.json().catch(() => null));
   }
 
-  const href = URL.createObjectURL(await answer.blob().catch(noAnswer));
+  const counted = new Response(answer.body.pipeThrough(counter(onProgress)), answer);
+  const href = URL.createObjectURL(await counted.blob().catch(noAnswer));
 
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);

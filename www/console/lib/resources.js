@@ -11,6 +11,9 @@ const RETRY = 3000;
 const LONGEST_RETRY = 15000;
 const LONGEST_SLOWDOWN = 8;
 
+// Each answer takes this share off a slowdown, so the longest is over after twenty answers.
+const RECOVERY = 0.1;
+
 // Figures count as old once their next answer is this late.
 const LATE = 5000;
 
@@ -65,6 +68,7 @@ class Resource {
       const data = await this.read(this.url);
 
       Object.assign(this, { data, error: null, time: Date.now() });
+      this.slowdown = Math.max((1 - RECOVERY) * this.slowdown, 1);
     } catch (error) {
       this.error = error;
 

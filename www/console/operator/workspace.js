@@ -26,10 +26,10 @@ function topUp({ id }) {
   ask({
     title: `Top up ${id}`,
     text: "The credits can be used at once. What is left of them carries over to later periods.",
-    fields: input("Credits to add", { name: "credits", required: true, ...WHOLE_NUMBER }),
+    fields: input("Credits to add", { name: "add", required: true, ...WHOLE_NUMBER }),
     confirm: "Add the credits",
-    async run({ credits }) {
-      const body = { add: Number(credits) };
+    async run({ add }) {
+      const body = { add: Number(add) };
       const balance = await call(workspaceUrl(id, ["credits"]), {
         method: "POST", body, idempotencyKey,
       });

@@ -45,8 +45,12 @@ const COLUMNS = {
 };
 
 function noneFor(sort) {
-  return { trouble: "No workspace is in trouble", id: "There is no workspace" }[sort]
-    ?? "No workspace has been active";
+  return {
+    trouble: "No workspace is in trouble",
+    requests: "No workspace has been active",
+    credits: "No workspace has been charged credits",
+    id: "There is no workspace",
+  }[sort];
 }
 
 /** A card with the first few of the last five minutes. */

@@ -34,10 +34,18 @@ export function closeDialogs() {
   document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
 }
 
-function explainFailure(error, isChange) {
+// The gate begins a complaint with the field's name in JSON, as in "allow_domains[1]: ...".  A
+// control has the name of the field that it fills, so its label can stand there.
+function withLabel(message, dialog) {
+  return message.replace(/^(\w+)(\[\d+\])?(?=: )/, (path, name) =>
+    dialog.querySelector(`[name="${name}"]`)?.labels[0].firstChild.textContent || path);
+}
+
+function explainFailure(error, dialog, isChange) {
   const mayBeDone = isChange && (error.status === 0 || error.status >= 500);
 
-  return explain(error) + (mayBeDone ? " The change may have been made all the same." : "");
+  return withLabel(explain(error), dialog)
+    + (mayBeDone ? " The change may have been made all the same." : "");
 }
 
 /**
@@ -47,14 +55,21 @@ function explainFailure(error, isChange) {
  *   confirm               the label of the button that acts
  *   isDangerous           makes that button red
  *   isChange              false if the action only reads
- *   run(values, signal)   acts, and may give a text that says what was done.  The signal is
- *                         aborted when the dialog is closed
+ *   run(values, running)  acts, and may give a text that says what was done.  running.signal is
+ *                         aborted when the dialog is closed, and running.showProgress(text) shows
+ *                         how far the action has got
  *   after()               is called once the action has succeeded and the dialog is closed
  */
 export function ask({ title, text, fields, confirm, isDangerous, isChange = true, run, after }) {
   const closing = new AbortController();
   let isRunning = false;
   let failure = null;
+  let progress = null;
+
+  function showProgress(words) {
+    progress = words;
+    draw();
+  }
 
   async function submit(event) {
     event.preventDefault();
@@ -64,17 +79,17 @@ export function ask({ title, text, fields, confirm, isDangerous, isChange = true
 
     const values = [...new FormData(event.target)].map(([name, value]) => [name, value.trim()]);
 
-    [isRunning, failure] = [true, null];
+    [isRunning, failure, progress] = [true, null, null];
     draw();
 
     try {
-      const done = await run(Object.fromEntries(values), closing.signal);
+      const done = await run(Object.fromEntries(values), { signal: closing.signal, showProgress });
 
       dialog.close();
       done && notify(done);
       after?.();
     } catch (error) {
-      [isRunning, failure] = [false, explainFailure(error, isChange)];
+      [isRunning, failure] = [false, explainFailure(error, dialog, isChange)];
 
       // Closing a dialog ends a download, but a change goes on, and its failure must be seen.
       if (dialog.open) {
@@ -93,6 +108,7 @@ export function ask({ title, text, fields, confirm, isDangerous, isChange = true
   const [dialog, draw] = open(title, () => h("form", { onsubmit: submit },
     text && h("p", text),
     fields,
+    isRunning && progress && h("p.note", progress),
     failure && h("p.failure", { role: "alert" }, failure),
     h("div.buttons",
       button("Close", () => dialog.close()),
