@@ -812,7 +812,7 @@ components:
               memory_used_ratio: {type: number, description: The fuller of the parts windows and leases}
         requests:
           type: object
-          description: Those that have ended, and then the outcomes of the scrapes among them
+          description: Those that have ended, without the calls of this API, and then the outcomes of the scrapes among them
           required: [seconds, total, passed, refused, ok, blocked, failed]
           properties:
             seconds: *count

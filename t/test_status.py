@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness.admin import OPERATING, Admin, tool
+from harness.admin import OPERATING, Admin, metrics, tool
 from harness.clock import Clock
 from harness.gate import KEY, OTHER_KEY, WRONG_KEY, accounts
 from harness.jobs import urls
@@ -172,6 +172,19 @@ def test_a_500_of_nginx_itself_is_a_problem_and_one_of_the_backend_is_not(start)
     assert shown["found"] == {"internal_errors": [shown["nodes"][0]["name"]]}
 
 
+def test_calls_of_the_modules_own_api_are_in_the_metrics_but_are_no_requests(start):
+    gate = start(server=OPERATING, accounts=AMPLE, workers=1)
+    assert [gate.get("/scrapegate/usage").status for _ in range(3)] == [200] * 3
+    assert gate.get("/scrapegate/usage", WRONG_KEY).status == 401
+    assert status(gate)["requests"]["total"] == 0
+
+    gate.get(), gate.get(key=WRONG_KEY)
+
+    shown = status(gate)["requests"]
+    assert (shown["total"], shown["passed"], shown["refused"]) == (2, 1, {"API_KEY_INVALID": 1})
+    assert metrics(gate)['decisions_total{code="PASSED"}'] == 4
+
+
 @pytest.mark.parametrize("targets", ["", "scrapegate_target_limit * concurrency=9;"])
 def test_requests_and_pools(start_either, backend, targets):
     gate = start_either(
@@ -281,6 +294,36 @@ def test_the_counts_of_another_node_raise_problems_at_their_thresholds(start_ope
         "egress_full": ["far"],
         "egress_failing": ["far"],
     }
+
+
+def test_the_fullest_spool_is_a_problem_below_15_percent(start_operated, redis):
+    gate = start_operated()
+
+    def look(**free):
+        for name, room in free.items():
+            spool = {"up": True, "free": room, "size": 1000}
+            summary = json.dumps({"name": name, "version": "9", "spool": spool})
+            redis.client.zadd("sg:{~nodes}:v1:seen", {name: (redis.client.time()[0] + 100) * 1000})
+            redis.client.hset("sg:{~nodes}:v1:summaries", name, summary)
+        shown = status(gate)
+        said = [p["message"][:8] for p in shown["problems"] if p["code"] == "spool_nearly_full"]
+        return shown["spool"]["free_bytes"], said
+
+    assert look(a=900, b=150) == (150, [])
+    assert look(a=149, b=149) == (149, ["Only 14%"])
+    assert look(a=100, b=20) == (20, ["Only 2% "])
+    assert look(a=0) == (0, ["Only 0% "])
+
+
+def test_the_api_being_unavailable_is_a_problem_but_no_outage(start_operated, redis):
+    gate = start_operated()
+    redis.client.zadd("sg:{~nodes}:v1:seen", {"far": (redis.client.time()[0] + 100) * 1000})
+    summary = {"name": "far", "version": "9", "counts": {"api_unavailable": 9}}
+    redis.client.hset("sg:{~nodes}:v1:summaries", "far", json.dumps(summary))
+
+    shown = status(gate)
+
+    assert (shown["status"], shown["found"]) == ("degraded", {"gate_unavailable": [None]})
 
 
 @pytest.mark.parametrize(("policy", "expected"), [("local", "degraded"), ("deny", "down")])

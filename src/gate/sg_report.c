@@ -46,7 +46,14 @@ sg_report(ngx_http_request_t *r)
         return NGX_OK;
     }
 
-    sg_count(decisions[req->status], req->admitted || req->status != SG_PASSED);
+    if (req->admitted || req->status != SG_PASSED) {
+        sg_count(decisions[req->status], 1);
+
+        if (req->route && req->route->service) {
+            sg_count(api_decisions[req->status], 1);
+        }
+    }
+
     sg_report_internal_error(r);
 
     now = sg_now();

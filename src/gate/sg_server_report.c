@@ -10,9 +10,9 @@
 
 /* Whether it is the client who has ended the try, and too soon. */
 static bool
-sg_try_was_cut_short(sg_request_t *req, const sg_try_t *try, uint64_t now)
+sg_try_was_cut_short(sg_request_t *req, const sg_try_t *try)
 {
-    if (try->status || try->failed || now - req->admitted >= SG_FAIR_WAIT) {
+    if (try->status || try->failed || try->time >= SG_FAIR_WAIT) {
         return false;
     }
 
@@ -35,7 +35,7 @@ sg_report_tries(sg_request_t *req, uint64_t now)
     }
 
     while (sg_tries_next(req->r, &cursor, &try)) {
-        context.cut_short = sg_try_was_cut_short(req, &try, now);
+        context.cut_short = sg_try_was_cut_short(req, &try);
         sg_servers_count(&try, &context, now);
     }
 }

@@ -9,6 +9,10 @@ sg_try_of(ngx_http_request_t *r, ngx_http_upstream_state_t *state)
 {
     sg_try_t try = { .server = *state->peer };
 
+    if (sg_has_happened(state->response_time)) {
+        try.time = state->response_time;
+    }
+
     /* Without a header, the status is the one that nginx would answer with. */
 
     if (!sg_has_happened(state->header_time)) {

@@ -16,6 +16,8 @@ typedef struct {
     /* As in $upstream_addr: the upstream's own name if no server was live. */
     ngx_str_t server;
 
+    ngx_msec_t time; /* from its start to its end */
+
     ngx_uint_t status;    /* the server's; 0 if it gave no whole header */
     bool       failed;    /* then: it was not reached, or did not speak HTTP */
     bool       timed_out; /* or: it was reached, and did not answer in time */

@@ -34,6 +34,7 @@ typedef struct {
 /* Every member must be made of ngx_atomic_t: stripes are summed as arrays. */
 typedef struct {
     ngx_atomic_t   decisions[SG_DOMAIN_PAUSED + 1];
+    ngx_atomic_t   api_decisions[SG_DOMAIN_PAUSED + 1]; /* a part of those */
     ngx_atomic_t   outcomes[SG_OUTCOMES];
     ngx_atomic_t   cuts;
     ngx_atomic_t   internal_errors;

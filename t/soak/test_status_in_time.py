@@ -1,6 +1,7 @@
 """The status in real time: its minute passes, a server sickens under load, and Redis goes."""
 
 import itertools
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from harness.jobs import urls
 from harness.json_backend import JsonBackend
 from harness.redis_groups import Cluster, Sentinel
 from harness.status import status
+from harness.system import wait_for
 from harness.work import Worker
 
 
@@ -134,3 +136,21 @@ def test_a_distant_redis_is_slow(start, redis, running):
 
     assert "redis_slow" in [problem["code"] for problem in shown["problems"]]
     assert shown["status"] == "degraded" and shown["redis"]["mean_ms"] >= 60
+
+
+def test_a_server_is_not_blamed_for_the_wait_before_its_try(start, backend):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        hung, well = (f"127.0.0.1:{port}" for port in (silent.getsockname()[1], backend.port))
+        gate = start(
+            scrapers=f"upstream scrapers {{ server {hung} max_fails=0; server {well} backup; }}",
+            server=OPERATING,
+            location="proxy_read_timeout 10s; proxy_next_upstream timeout;",
+        )
+        gate.expect("upstream timed out")
+        client = gate.send("/?hold")
+        wait_for(lambda: backend.active, "the second try", within=30)
+        client.close()
+
+        shown = status(gate, lambda shown: shown["requests"]["total"])
+
+    assert {each["server"]: each["failed"] for each in shown["servers"]} == {hung: 1, well: 0}

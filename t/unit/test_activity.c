@@ -5,7 +5,7 @@
 
 #define MIDNIGHT (22000 * 1440)
 #define BUCKETS  256
-#define PLACES   (BUCKETS * SG_TOP_SIZE)
+#define PLACES   ((uint64_t) BUCKETS * SG_TOP_SIZE)
 
 
 static sg_activity_bucket_t buckets[BUCKETS];
@@ -79,7 +79,7 @@ TEST(activity_is_exact_while_there_is_room_and_old_places_are_reused)
     memset(buckets, 0, sizeof(buckets));
 
     for (uint32_t day = 0; day < 3; day++) {
-        uint64_t first = (uint64_t) day * PLACES;
+        uint64_t first = day * PLACES;
         uint32_t minute = MIDNIGHT + day * 1440;
 
         for (uint64_t n = 0; n < PLACES * 3 / 4; n++) {
@@ -101,7 +101,7 @@ TEST(a_full_activity_table_keeps_the_troubled_and_the_busiest)
     add(0, MIDNIGHT, 2, 1);
     add(1, MIDNIGHT, 5000, 0);
 
-    for (uint64_t n = 2; n < (uint64_t) 4 * PLACES; n++) {
+    for (uint64_t n = 2; n < 4 * PLACES; n++) {
         add(n, MIDNIGHT, 100, 0);
     }
 

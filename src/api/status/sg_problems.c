@@ -124,9 +124,11 @@ sg_problems_of_refusals(sg_problems_t *p)
     json_int_t unanswered = sg_decided(p, "UPSTREAM_UNAVAILABLE")
                             + sg_decided(p, "UPSTREAM_TIMEOUT");
 
-    if (unavailable) {
-        p->down |= unavailable >= SG_FEW_REQUESTS && passed == 0;
+    p->down |= unavailable >= SG_FEW_REQUESTS && passed == 0;
 
+    unavailable += sg_counted(p, "api_unavailable");
+
+    if (unavailable) {
         sg_problem(p, SG_CRITICAL, "gate_unavailable", NULL,
                    "The gate refused %L requests with 503 because it could not "
                    "check them. Look for a problem with Redis, memory, runners "

@@ -222,9 +222,9 @@ sg_status_metrics_begin(sg_api_t *api)
     sg_metric_outcomes(b, c);
     sg_metric_servers(b, servers);
     sg_metric_egress(b, c);
-    sg_metric(b, "slots_in_use", metrics.slots,
+    sg_metric(b, "slots_in_use", metrics.leases.slots,
               "Slots of workspaces that this node holds.");
-    sg_metric(b, "queued_requests", metrics.waiting,
+    sg_metric(b, "queued_requests", metrics.leases.waiting,
               "Requests that wait for a slot on this node.");
     sg_metric_times(b, "queue_seconds", c, SG_TIME_QUEUE,
                     "Time that scrapes waited for a slot.");

@@ -14,6 +14,9 @@
 /* A decision that waits for Redis for more microseconds is a slow one. */
 #define SG_REDIS_SLOW 50000
 
+/* So many entries tell how full their table is, to within about 2%. */
+#define SG_WINDOWS_SAMPLED 2048
+
 
 /* Its first listening socket tells it from other nodes on the same host. */
 static json_t *
@@ -37,20 +40,19 @@ sg_summary_name(void)
 }
 
 
-/* The other parts forget their oldest entries when they are full. */
+/* Of the windows or the leases; other parts forget entries when they are full. */
 static double
-sg_summary_memory(const sg_metrics_t *metrics)
+sg_summary_memory(const sg_lease_gauges_t *leases)
 {
-    double                  most = 0;
-    const sg_memory_part_t *part;
+    double     most;
+    sg_table_t windows = sg_node.zone->callers;
 
-    for (part = metrics->part; part < metrics->part + sg_countof(metrics->part);
-         part++)
-    {
-        if (sg_str_among(sg_cstr(part->name), "windows leases")) {
-            most = ngx_max(most, (double) part->used / (double) part->size);
-        }
-    }
+    windows.buckets = ngx_min(windows.buckets, SG_WINDOWS_SAMPLED / SG_WAYS);
+
+    most = ngx_max((double) sg_table_used(&windows, sg_now())
+                       / (double) sg_table_size(&windows),
+                   (double) leases->records
+                       / (double) sg_node.zone->leases.size);
 
     return (double) (int64_t) (most * 10000) / 10000;
 }
@@ -69,11 +71,16 @@ sg_summary_count(json_t *counts, const char *name, uint64_t n)
 static json_t *
 sg_summary_decisions(const sg_counters_t *c)
 {
-    size_t  code;
-    json_t *decisions = json_object();
+    size_t   code;
+    uint64_t all;
+    json_t  *decisions = json_object();
 
     for (code = 0; code < sg_countof(c->decisions); code++) {
-        sg_summary_count(decisions, sg_refusals[code].code, c->decisions[code]);
+        /* A worker may have been between its two counts for one request. */
+        all = ngx_max(c->decisions[code], c->api_decisions[code]);
+
+        sg_summary_count(decisions, sg_refusals[code].code,
+                         all - c->api_decisions[code]);
     }
 
     return decisions;
@@ -101,6 +108,8 @@ sg_summary_counts(const sg_counters_t *c)
     }
 
     sg_summary_count(counts, "redis_us", redis->sum);
+    sg_summary_count(counts, "api_unavailable",
+                     c->api_decisions[SG_GATE_UNAVAILABLE]);
     sg_summary_count(counts, "fallbacks", c->fallbacks);
     sg_summary_count(counts, "internal_errors", c->internal_errors);
     sg_summary_count(counts, "bad_tokens", c->bad_tokens);
@@ -180,12 +189,11 @@ sg_summary_unknown_plan(void)
 json_t *
 sg_node_summary(void)
 {
-    json_t       *servers = json_object(), *redis = json_object();
-    sg_metrics_t  metrics;
-    sg_counters_t recent;
-    uint64_t      time = sg_recent_counters(&recent);
+    json_t           *servers = json_object(), *redis = json_object();
+    sg_lease_gauges_t leases = sg_metrics_leases();
+    sg_counters_t     recent;
+    uint64_t          time = sg_recent_counters(&recent);
 
-    sg_metrics_read(&metrics);
     sg_servers_walk(sg_summary_add_server, servers);
 
     if (sg_node.redis) {
@@ -194,8 +202,8 @@ sg_node_summary(void)
 
     return json_pack(
         "{so ss sI sI sf sI so so so so so* so*}", "name", sg_summary_name(),
-        "version", SG_VERSION, "slots", (json_int_t) metrics.slots, "queued",
-        (json_int_t) metrics.waiting, "memory", sg_summary_memory(&metrics),
+        "version", SG_VERSION, "slots", (json_int_t) leases.slots, "queued",
+        (json_int_t) leases.waiting, "memory", sg_summary_memory(&leases),
         "seconds", (json_int_t) (time + 999) / 1000, "decisions",
         sg_summary_decisions(&recent), "counts", sg_summary_counts(&recent),
         "servers", servers, "redis", redis, "spool", sg_summary_spool(),

@@ -7,7 +7,7 @@
  *   slots, queued      as the metrics slots_in_use and queued_requests
  *   memory             the used share of the fullest part that refuses requests
  *   seconds            that the next three cover
- *   decisions          by code
+ *   decisions          by code, without the calls of the module's own API
  *   counts             the other counters, by name
  *   servers            by name: its tries, the failed ones, sg_server_state_e
  *   redis              by address: whether that server answers

@@ -30,33 +30,42 @@ sg_metrics_sum(sg_counters_t *counters)
 /*
  * This does not lock the zone, so a gauge may be off by what changes meanwhile.
  */
-void
-sg_metrics_read(sg_metrics_t *metrics)
+sg_lease_gauges_t
+sg_metrics_leases(void)
 {
-    size_t             i, records = 0;
+    size_t             i;
     sg_zone_t         *zone = sg_node.zone;
     sg_lease_record_t *record;
-
-    ngx_memzero(metrics, sizeof(sg_metrics_t));
-    sg_metrics_sum(&metrics->counters);
+    sg_lease_gauges_t  gauges = { .waiting = zone->leases.waiting };
 
     for (i = 0; i < zone->leases.used; i++) {
         record = &zone->leases.records[i];
-        records += record->owner != 0;
-        metrics->waiting += record->owner != 0 && record->waits_in_redis;
+        gauges.records += record->owner != 0;
+        gauges.waiting += record->owner != 0 && record->waits_in_redis;
 
         if (record->occupies && record->workspace[0] != '~') {
-            metrics->slots += record->slots;
+            gauges.slots += record->slots;
         }
     }
 
-    metrics->waiting += zone->leases.waiting;
+    return gauges;
+}
+
+
+void
+sg_metrics_read(sg_metrics_t *metrics)
+{
+    sg_zone_t *zone = sg_node.zone;
+
+    sg_metrics_sum(&metrics->counters);
+
+    metrics->leases = sg_metrics_leases();
     metrics->part[0] = sg_part_of("windows", &zone->callers);
     metrics->part[1] = sg_part_of("addresses", &zone->addresses);
     metrics->part[2] = sg_part_of("blocks", &zone->blocks);
     metrics->part[3] = sg_part_of("pauses", &zone->pauses);
     metrics->part[4] = sg_part_of("usage", &zone->tallies);
-    metrics->part[5] = (sg_memory_part_t){ "leases", records,
+    metrics->part[5] = (sg_memory_part_t){ "leases", metrics->leases.records,
                                            zone->leases.size };
     metrics->part[6] = (sg_memory_part_t){
         "keys", ngx_min(zone->ring_cache.head, zone->ring_cache.size),

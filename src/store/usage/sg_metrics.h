@@ -15,14 +15,21 @@ typedef struct {
 } sg_memory_part_t;
 
 typedef struct {
-    sg_counters_t    counters;
-    size_t           slots;   /* in use by workspaces, not by pools */
-    size_t           waiting; /* requests in wait lists */
-    sg_memory_part_t part[7]; /* of shared memory */
+    size_t records;
+    size_t slots;   /* in use by workspaces, not by pools */
+    size_t waiting; /* requests in wait lists */
+} sg_lease_gauges_t;
+
+typedef struct {
+    sg_counters_t     counters;
+    sg_lease_gauges_t leases;
+    sg_memory_part_t  part[7]; /* of shared memory */
 } sg_metrics_t;
 
 
 void sg_metrics_read(sg_metrics_t *metrics);
+
+sg_lease_gauges_t sg_metrics_leases(void);
 
 /* Only the counters, without locking the zone. */
 void sg_metrics_sum(sg_counters_t *counters);
