@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 
 import pytest
 
@@ -10,6 +11,8 @@ from harness.admin import OPERATING
 from harness.gate import KEY, accounts
 from harness.guide import blocks, matches
 from harness.system import Server, wait_for
+
+DAY = 86400
 
 
 @pytest.mark.parametrize(
@@ -116,3 +119,14 @@ def test_a_customer_pays_once_for_a_retry(start_node, running, customers_page, s
 
     assert (python, json.loads(curl)) == (f"200 {len(curl)}\n", {"page": "https://example.com/"})
     assert (len(scraper.seen), redis.credits()) == (4, (2, 0))
+
+
+def test_sell(open_guide, scraper, redis):
+    scraper.answer = lambda seen: {"status": 403 if "forbidden" in seen.json["url"] else 200}
+    guide = open_guide("docs/guides/sell.md", ports={3000: scraper.port, 6379: redis.port})
+    wait_for(lambda: time.time() % DAY < DAY - 15, "midnight, which would split the day's sums")
+
+    guide.follow()
+
+    assert (len(scraper.seen), redis.credits("shop")) == (4, (11, 0))
+    assert b"<html" in guide.gate.get("/scrapegate/", key=None).body
