@@ -31,9 +31,10 @@ from harness.egress import (
     tap,
     verdict,
 )
-from harness.egress_node import Node
 from harness.gate import NGINX, load_modules
 from harness.system import BUILD, PATIENCE, certify, kill_group, listening, spawn, wait_for
+
+pytest_plugins = ["harness.egress_fixtures"]
 
 MIB = 1 << 20
 TRUSTED = f"{ALLOW} from=127.0.0.1"
@@ -55,42 +56,16 @@ NAMES = {
 
 
 @pytest.fixture(scope="module")
-def shared(tmp_path_factory):
+def shared(start_shared):
     proxy = Proxy(f"{TRUSTED} from=::1 allow=127.0.1.0/24")
     proxy.more = f"listen [::1]:{proxy.port};"
     limits = "scrapegate_target_limit no.test deny; scrapegate_target_limit ok.no.test rate=9/s;"
-    node = Node(tmp_path_factory.mktemp("e") / "gate", proxy, http=limits)
-    node.dns.names.update(NAMES)
-    yield node
-    node.stop()
+    return start_shared(proxy, http=limits, names=NAMES)
 
 
 @pytest.fixture
-def node(shared):
-    yield shared
-    shared.tidy()
-
-
-@pytest.fixture
-def proxy(node):
-    return node.proxy
-
-
-@pytest.fixture
-def start_proxy(running, directories):
-    """A node of the test's own."""
-
-    def start(*proxies, **settings):
-        node = running(Node(next(directories), *proxies, **settings))
-        node.dns.names.update(NAMES)
-        return node
-
-    return start
-
-
-@pytest.fixture
-def site(running):
-    return running(Target(echo))
+def start_proxy(start_own_node):
+    return lambda *proxies, **settings: start_own_node(*proxies, names=NAMES, **settings)
 
 
 @pytest.fixture

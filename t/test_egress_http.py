@@ -11,8 +11,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from harness.egress import Proxy, Target, credentials, head, read_all, verdict
-from harness.egress_node import Node
 from harness.system import wait_for
+
+pytest_plugins = ["harness.egress_fixtures"]
 
 MIB = 1 << 20
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
@@ -58,19 +59,10 @@ class Origin(Target):
 
 
 @pytest.fixture(scope="module")
-def shared(tmp_path_factory):
+def shared(start_shared):
     routes = {"small": "scrapegate_response_limit 100000;"}
     deny = "scrapegate_target_limit no.test deny;"
-    node = Node(tmp_path_factory.mktemp("e") / "gate", Proxy(), routes=routes, http=deny)
-    node.dns.names["site.test"] = ["127.0.0.1"]
-    yield node
-    node.stop()
-
-
-@pytest.fixture
-def node(shared):
-    yield shared
-    shared.tidy()
+    return start_shared(Proxy(), routes=routes, http=deny, names={"site.test": ["127.0.0.1"]})
 
 
 @pytest.fixture

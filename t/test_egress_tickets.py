@@ -15,12 +15,14 @@ import pytest
 
 from harness.backend import content
 from harness.dns import Dns
-from harness.egress import Proxy, Target, Unanswered, echo, head, read_all, stream, tap, verdict
-from harness.egress_node import PASS_TICKET, Node
+from harness.egress import Proxy, Target, Unanswered, head, read_all, stream, tap, verdict
+from harness.egress_node import PASS_TICKET
 from harness.gate import OTHER_KEY, accounts
 from harness.jobs import urls
 from harness.scripted import PAUSE, ScriptedBackend
 from harness.system import wait_for
+
+pytest_plugins = ["harness.egress_fixtures"]
 
 MIB = 1 << 20
 LIMIT = 100000
@@ -50,45 +52,23 @@ ROUTES = {
 
 
 @pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    node = Node(
-        tmp_path_factory.mktemp("e") / "gate",
+def shared(start_shared):
+    return start_shared(
         Proxy("allow=127.0.0.1 ports=any from=127.0.0.3"),
         routes=ROUTES,
         http=f"{SMALL} {NO_WAIT} proxy_cache_path cache keys_zone=pages:1m;",
         server="location /lookup { scrapegate lookup; proxy_pass http://scrapers; }",
     )
-    yield node
-    node.stop()
 
 
 @pytest.fixture
-def node(shared):
-    yield shared
-    shared.tidy()
-
-
-@pytest.fixture
-def proxy(node):
-    return node.proxy
-
-
-@pytest.fixture
-def start_own(running, directories):
-    """A node of the test's own."""
-    return lambda http="", **settings: running(
-        Node(next(directories), Proxy(), http=SMALL + http, **settings)
-    )
+def start_own(start_own_node):
+    return lambda http="", **settings: start_own_node(Proxy(), http=SMALL + http, **settings)
 
 
 @pytest.fixture
 def source(running):
     return running(Target(tap))
-
-
-@pytest.fixture
-def site(running):
-    return running(Target(echo))
 
 
 @pytest.fixture

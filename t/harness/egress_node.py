@@ -40,10 +40,13 @@ class Scrape:
 
 
 class Node:
-    """Tickets are for the first proxy. `routes` has the directives of more gated locations."""
+    """Tickets are for the first proxy.
 
-    def __init__(self, directory, *proxies, routes=(), backend=None, http="", **settings):
-        self.proxy, self.dns, self.backend = proxies[0], Dns(), backend or Backend()
+    `routes` has the directives of more gated locations, and `names` the name server's records.
+    """
+
+    def __init__(self, directory, *proxies, routes=(), names=(), backend=None, http="", **settings):
+        self.proxy, self.dns, self.backend = proxies[0], Dns(names), backend or Backend()
         self._numbers = itertools.count()
         locations = "".join(
             f"location /{name} {{ scrapegate on; {text} proxy_pass http://scrapers; }}\n"
