@@ -10,7 +10,8 @@ A page is a series of fenced blocks:
   output. In it, "…" stands for anything within a line, and a line of only "…" for any lines.
 - Other blocks are left alone.
 
-No init system runs here, so the harness itself carries out the lines that SERVICE matches.
+No init system runs here, so the harness itself carries out the lines that SERVICE matches, and
+`journalctl` prints the runner's log.
 """
 
 import contextlib
@@ -27,7 +28,7 @@ from pathlib import Path
 from .gate import NGINX, STREAM, load_modules
 from .system import BUILD, ROOT, free_port, spawn, wait_for
 
-SERVICE = r"^(service nginx (?:restart|reload)|systemctl start scrapegate-runner)\b.*\n"
+SERVICE = r"^(service nginx (?:restart|reload)|systemctl (?:start|stop) scrapegate-runner)\b.*\n"
 FILE = r"`([\w./-]+\.\w+)`:\s*\Z"
 PORT = r"(127\.0\.0\.1:|localhost:|\blisten +|--port +)(\d{4,5})\b"
 
@@ -92,7 +93,7 @@ class Guide:
 
     def __init__(self, gate, page, ports=(), replace=()):
         self.gate, self.home = gate, gate.directory / "home"
-        self.ports, self._processes = dict(ports), []
+        self.ports, self._processes, self._runner = dict(ports), [], None
         for name in ("home", "bin", "modules-enabled", *DIRECTORIES.values()):
             (gate.directory / name).mkdir()
         for token in gate.directory.glob("*.token"):
@@ -102,10 +103,15 @@ class Guide:
             "nginx", NGINX, "-p", f"{gate.directory}/", "-c", "nginx.conf", "-e", "stderr"
         )
         self._add_command("python3", sys.executable)
+        self._add_command("journalctl", "sh", "-c", f"cat {gate.directory}/runner.log", "sh")
         path = f"{gate.directory}/bin:{BUILD}:{os.environ['PATH']}"
         self.environment = os.environ | {"PATH": path, "HOME": str(self.home), "no_proxy": "*"}
-        self.blocks = blocks(self._localize((ROOT / page).read_text(), dict(replace)))
+        self.turn_to(page, replace)
         gate.port = self.ports.get(8080, gate.port)
+
+    def turn_to(self, page, replace=()):
+        """Goes on with this page, and keeps the files, servers and variables."""
+        self.blocks = blocks(self._localize((ROOT / page).read_text(), dict(replace)))
 
     def _add_command(self, name, *command):
         path = self.gate.directory / "bin" / name
@@ -195,8 +201,12 @@ class Guide:
 
     def _serve(self, command):
         gate = self.gate
-        if command.endswith("runner"):
-            self._start_runner()
+        running = self._runner and self._runner.poll() is None
+        if command.startswith("systemctl stop"):
+            self._runner.terminate()
+            assert self._runner.wait(60) == 0
+        elif command.endswith("runner"):
+            self._runner = self._runner if running else self._start_runner()
         elif command.endswith("reload"):
             old = gate.workers()
             gate.process.send_signal(signal.SIGHUP)
@@ -213,8 +223,8 @@ class Guide:
         unit = unit.replace(f"%d/{token[1]}", token[2]) if token else unit
         variables = " ".join(re.findall(r"^Environment=(.*)", unit, re.M))
         command = re.search(r"^ExecStart=(.*)", unit, re.M)[1]
-        with (self.gate.directory / "runner.log").open("w") as log:
-            self._spawn("env", *shlex.split(f"{variables} {command}"), stderr=log)
+        with (self.gate.directory / "runner.log").open("a") as log:
+            return self._spawn("env", *shlex.split(f"{variables} {command}"), stderr=log)
 
     def stop(self):
         """A shell that has ended may have left processes in its group."""
