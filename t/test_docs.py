@@ -94,7 +94,7 @@ def test_a_test_follows_each_guide_that_has_files():
             assert f'"docs/guides/{page.name}"' in tests, page.name
 
 
-def test_the_readme_links_to_every_reference_page():
-    pages = {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")}
+def test_the_readme_links_to_every_page():
+    pages = {str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md")}
 
     assert pages <= names("README.md", r"\]\((docs/[\w/-]+\.md)")
