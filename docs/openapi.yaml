@@ -942,7 +942,7 @@ components:
         limits:
           description: Null if the file no longer has the plan
           oneOf: [{$ref: "#/components/schemas/Limits"}, {type: "null"}]
-        requests: {type: integer, minimum: 0, description: "Direct requests and inputs of batches that have ended, refused ones too"}
+        requests: {type: integer, minimum: 0, description: "Direct requests and inputs of batches that have ended or waited long, refused ones too"}
         troubled: {type: integer, minimum: 0, description: Those of them that any cause befell}
         credits: {type: integer, minimum: 0, description: Charged for them}
         diagnosis: {type: string, description: "As in its usage, and so about the last minutes even with `over=day`"}

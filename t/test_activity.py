@@ -3,7 +3,18 @@
 import re
 import time
 
-from harness.activity import counted, ids, key_of, page, rows, scrape, store, workspaces
+from harness.activity import (
+    LOG,
+    compact,
+    counted,
+    ids,
+    key_of,
+    page,
+    rows,
+    scrape,
+    store,
+    workspaces,
+)
 from harness.admin import OPERATING, PREFIX, Admin, tool
 from harness.clock import Clock
 from harness.distance import Distance
@@ -119,17 +130,52 @@ def test_a_small_throttled_workspace_among_1200_busy_ones(start_node, redis):
     assert raw(redis, "ACL", "LOG") == []
 
 
-def test_requests_that_have_not_ended_count_for_the_diagnosis(start_node, backend):
-    named = workspaces(["stuck", "working"], concurrency=1)
-    admin = operated(start_node, named, location="scrapegate_concurrency queue timeout=60s;")
-    for name in ("working", *["stuck"] * 6):
-        admin.gate.send("/?hold", key_of(name))
+def test_requests_that_wait_are_trouble_before_they_end(start_either, backend):
+    named = workspaces(["stuck"], concurrency=1) | workspaces(["pooled", "working"])
+    location = "scrapegate_concurrency queue timeout=60s; scrapegate_capacity all 2 wait=60s;"
+    admin = operated(start_either, named, location=location)
+    clients = [admin.gate.send("/?hold", key_of(name)) for name in ("working", *["stuck"] * 6)]
     backend.wait_active(2)
+    clients += [admin.gate.send("/?hold", key_of("pooled")) for _ in range(2)]
+
+    wait_for(lambda: figures(admin) == [("stuck", 5, 5, 0), ("pooled", 2, 2, 0)], "the waits")
 
     def diagnoses():
         return [row["diagnosis"] for row in rows(admin, sort="id")]
 
-    wait_for(lambda: diagnoses() == ["queued", "unhindered"], "those that wait")
+    wait_for(lambda: diagnoses() == ["service_busy", "queued", "unhindered"], "the diagnoses")
+
+
+def test_compacting_the_log_keeps_the_sums_and_frees_the_entries(start_node, redis):
+    [acl] = re.findall(r"^ACL SETUSER[^`]*", (ROOT / "docs/redis.md").read_text(), re.M)
+    redis.client.execute_command(*acl.split())
+    url = f"redis://gate:PASSWORD@127.0.0.1:{redis.port} timeout=10s"
+    named = workspaces(BUSY[:100])
+    early, late = (operated(start_node, named, redis=url, workers=1) for _ in range(2))
+    scrape(early.gate, BUSY[:100])
+    counted(early, 100)
+    first = redis.client.hget(LOG, "first")
+
+    # A worker was killed while it compacted, and its claim has ended.
+    redis.client.hset(LOG, mapping={"claim": 1, "claimed": 1, "claim_end": 1})
+    compact(redis, lambda: scrape(late.gate, BUSY[:1], 1))
+    scrape(late.gate, BUSY[:2], 1)
+
+    # One reads on from where it was, and the other begins with the pages.
+    counted(early, 103)
+    assert not redis.client.hexists(LOG, first)
+    late.gate.reload()
+    expected = [(name, {0: 3, 1: 2}.get(n, 1), 0, 0) for n, name in enumerate(BUSY[:100])]
+    for admin in (early, late):
+        for over in ("minutes", "day"):
+            assert figures(admin, sort="requests", over=over) == expected
+    assert raw(redis, "ACL", "LOG") == []
+
+    # Neither shows its own copy once Redis has lost the log.
+    redis.client.delete(LOG)
+    assert figures(early, sort="requests") == []
+    scrape(late.gate, BUSY[5:6], 1)
+    counted(early, 1), counted(late, 1)
 
 
 def test_nodes_add_up_and_a_look_needs_redis(start_node, redis, running):
@@ -204,7 +250,6 @@ def test_what_the_admin_api_changes(start_operated, redis):
     assert diagnosis("poor") == "unhindered"
 
     assert admin.delete("/workspaces/deleted").status == 204
-    assert not redis.client.hexists("sg:{~activity}:v1:records", "deleted")
     admin.customer("deleted")
     assert figures(admin, sort="id", over="day", search="deleted") == [("deleted", 0, 0, 0)]
 

@@ -2,7 +2,12 @@
 
 #include "gate/sg_cause.h"
 #include "os/sg_clock.h"
+#include "store/usage/sg_activity_feed.h"
 #include "store/usage/sg_details.h"
+
+
+/* A wait for a slot is in the activity after so many ms, or once it has ended. */
+#define SG_NOTED_WAIT 1000
 
 
 static ngx_queue_t sg_live = { &sg_live, &sg_live };
@@ -27,11 +32,29 @@ sg_live_report_remove(sg_request_t *req)
 }
 
 
+/* Lets a workspace rank as troubled before any of its requests has ended. */
+static void
+sg_live_report_long_wait(sg_request_t *req)
+{
+    const sg_workspace_t *workspace = req->key->workspace;
+
+    if (!req->wait_noted && !sg_request_is_batch_input(req)) {
+        req->wait_noted = 1;
+        sg_activity_feed_add(workspace->id, workspace->fingerprint,
+                             ngx_time() / 60, &(sg_activity_t){ .waited = 1 });
+    }
+}
+
+
 static void
 sg_live_report_shared_wait(sg_request_t *req)
 {
     const sg_target_t *target;
     sg_cause_e         cause = sg_cause_of_shared_wait(req, sg_now(), &target);
+
+    if (cause != SG_CAUSE_NONE) {
+        sg_live_report_long_wait(req);
+    }
 
     if (cause == SG_CAUSE_SERVICE_BUSY) {
         sg_details_add_gauge(req->key->workspace, SG_GAUGE_FOR_POOL, 1);
@@ -64,6 +87,10 @@ sg_live_report_request(sg_request_t *req)
         sg_details_add_gauge(
             workspace,
             req->behind_batch ? SG_GAUGE_BEHIND_BATCH : SG_GAUGE_FOR_SLOT, 1);
+
+        if (req->queued && sg_now() - req->queued >= SG_NOTED_WAIT) {
+            sg_live_report_long_wait(req);
+        }
     }
 
     sg_live_report_shared_wait(req);

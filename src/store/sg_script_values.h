@@ -52,9 +52,8 @@
 /* How many workspaces a search or a ranking looks at in one call. */
 #define SG_IDS_AT_ONCE 2000
 
-/* See sg_activity_table.h.  Stored: the first. */
-#define SG_ACTIVITY_MINUTES 5
-#define SG_ACTIVITY_ONE_IN  20
+/* A call reads or writes the activity's log until it has so many bytes. */
+#define SG_ACTIVITY_CALL_SIZE 65536
 
 /* For how many targets the admin API may set a limit. */
 #define SG_OVERRIDES_MAX 1000

@@ -7,6 +7,8 @@ from .client import load
 from .gate import SECRET, key_entry
 from .system import wait_for
 
+LOG = "sg:{~activity}:v1:log"
+
 
 def key_of(name):
     return f"sk_{SECRET}_{name}"
@@ -64,3 +66,12 @@ def counted(admin, requests, **query):
         return sum(row["requests"] for row in rows(admin, sort="requests", limit=1000, **query))
 
     wait_for(lambda: total() == requests, "the activity")
+
+
+def compact(redis, append):
+    """Makes the log look long, and waits until the entry from `append()` has had it compacted."""
+    summed = redis.client.hget(LOG, "summed")
+    redis.client.hincrby(LOG, "growth", 2**26)
+    append()
+    wait_for(lambda: redis.client.hget(LOG, "summed") != summed, "the compaction")
+    assert int(redis.client.hget(LOG, "growth")) < 2**20

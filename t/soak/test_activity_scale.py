@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness.activity import key_of, page, rows, scrape, store, workspaces
+from harness.activity import LOG, compact, key_of, page, rows, scrape, store, workspaces
 from harness.admin import OPERATING, PREFIX, Admin
 from harness.distance import Distance
 from harness.gate import TOKENS, accounts
@@ -39,7 +39,7 @@ def timed(gate, query, times=9):
 
 
 def report_slow_log(redis, what):
-    """Of the scripts for activity and search since the last report. Gives their number."""
+    """Of the scripts for activity and search since the last report."""
     entries = redis.client.execute_command("SLOWLOG", "GET", 10**6, NEVER_DECODE=True)
     taken = sorted(
         micros / 1000
@@ -51,16 +51,11 @@ def report_slow_log(redis, what):
     if taken:
         median, longest = statistics.median(taken), taken[-1]
         print(f"  Redis, {what}: {len(taken)} calls, median {median:.2f}, longest {longest:.1f} ms")
-    return len(taken)
-
-
-def keys(redis):
-    return redis.client.keys("sg:{~activity}*")
 
 
 @pytest.mark.parametrize("where", ["memory", "redis", "both"])
 def test_50000_active_workspaces(start, start_redis, running, where):
-    redis = start_redis("--slowlog-log-slower-than", 200, "--slowlog-max-len", 10**5)
+    redis = start_redis("--slowlog-log-slower-than", 20, "--slowlog-max-len", 10**5)
     redis.client.set_response_callback("SLOWLOG GET", lambda reply, **_: reply)
     in_file = {"memory": NAMES, "redis": [], "both": NAMES[::2]}[where]
     store_with_keys(redis.client, sorted({*NAMES} - {*in_file}))
@@ -76,25 +71,23 @@ def test_50000_active_workspaces(start, start_redis, running, where):
     admin = Admin(start(**settings))
     print(f"\n{where}")
 
-    def has_all():
-        if where == "memory":
-            return page(admin, sort="requests", over="day", cursor=49999)["workspaces"]
-        return redis.client.hlen("sg:{~activity}:v1:records") >= 50000
-
-    began = time.monotonic()
     assert scrape(admin.gate, NAMES, 50) == {200: 50000}
     scrape(admin.gate, ["shy"] * 3, 1)
-    wait_for(has_all, "all workspaces", within=120)
-    # Each of the two workers makes one call in 0.9 s at most.
-    assert report_slow_log(redis, "adding") <= 2 * ((time.monotonic() - began) / 0.9 + 1)
+    wait_for(lambda: page(admin, sort="requests", over="day", cursor=50000)["workspaces"], "all")
     wait_for(lambda: rows(admin, sort="id", search="shy")[0]["troubled"] == 2, "the trouble")
-    redis.client.slowlog_reset()
+    report_slow_log(redis, "appending and reading")
 
+    if where != "memory":
+        # The log has outgrown its first MiB, and so has been compacted by itself.
+        wait_for(lambda: redis.client.hexists(LOG, "size"), "a compaction")
+        compact(redis, lambda: scrape(admin.gate, ["shy"], 1))
+        report_slow_log(redis, "compacting")
+
+    admin.gate.reload()
     print("  the first look:", timed(admin.gate, "", 1))
     report_slow_log(redis, "the first look")
 
     assert [row["id"] for row in rows(admin, over="day")] == ["shy"]
-    wait_for(lambda: page(admin, sort="requests", over="day", cursor=50000)["workspaces"], "all")
     for sort in ("requests", "id", *["credits"] * bool(price)):
         shown = page(admin, sort=sort, over="day", search=LAST.upper(), limit=25)
         assert [(r["id"], r["requests"], r["credits"]) for r in shown["workspaces"]] == [
@@ -112,9 +105,10 @@ def test_50000_active_workspaces(start, start_redis, running, where):
     if where == "redis":
         far = running(Distance(redis, 0.02))
         gate = start(**settings | {"redis": f"{far.url} timeout=10s"})
+        print("  20 ms from Redis, the first look:", timed(gate, "", 1))
         print("  20 ms from Redis, a poll:", timed(gate, "sort=requests&over=day"))
         print("  20 ms from Redis, a search:", timed(gate, f"sort=id&search={LAST}", 3))
-        print("  memory in Redis:", sum(map(redis.client.memory_usage, keys(redis))) >> 20, "MiB")
+        print("  memory in Redis:", redis.client.memory_usage(LOG, samples=0) >> 10, "KiB")
 
     headers, seen, cursor = {"Authorization": f"Bearer {TOKENS['admin']}"}, [], ""
     while cursor is not None:

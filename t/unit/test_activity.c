@@ -26,8 +26,9 @@ name_of(uint64_t n)
 static void
 add(uint64_t n, uint32_t minute, uint64_t requests, uint64_t troubled)
 {
-    sg_activity_table_add(&table, name_of(n), minute,
-                          &(sg_activity_t){ requests, troubled, 3 * requests });
+    sg_activity_table_add(
+        &table, name_of(n), minute,
+        &(sg_activity_t){ requests, troubled, 3 * requests, 0 });
 }
 
 

@@ -5,6 +5,7 @@
 #include "api/history/sg_history_query.h"
 #include "api/sg_api_input.h"
 #include "store/accounts/sg_plan_check.h"
+#include "store/usage/sg_activity_feed.h"
 
 
 /* How often a request looks for more workspaces before it ends its page. */
@@ -74,7 +75,6 @@ sg_activity_read_query(sg_api_t *api, sg_activity_page_t *page)
         .search = sg_str(page->search, search.len),
         .offset = offset,
         .wanted = api->limit + 1,
-        .pool = api->r->pool,
     };
 
     return api->cursor.len == 0 || sg_id_valid(api->cursor)
@@ -98,7 +98,11 @@ sg_admin_activity_begin(sg_api_t *api)
     api->activity->row = ngx_pcalloc(api->r->pool,
                                      api->limit * sizeof(sg_activity_row_t));
 
-    return api->activity->row ? NGX_OK : NGX_ERROR;
+    if (api->activity->row == NULL) {
+        return NGX_ERROR;
+    }
+
+    return sg_activity_open(sg_api_store_call(api), &api->activity->query);
 }
 
 
@@ -132,22 +136,22 @@ sg_activity_go_on(sg_api_t *api, sg_api_step_pt step, json_t *next)
 }
 
 
+/* Goes on with the ranking, and asks Redis for the workspaces that it finds. */
 static ngx_int_t
 sg_activity_ask_ranking(sg_api_t *api)
 {
-    return sg_activity_rank(sg_api_store_call(api), &api->activity->query);
-}
-
-
-static ngx_int_t
-sg_activity_ask_registry(sg_api_t *api)
-{
     size_t              i;
-    json_t             *id, *ids = json_array();
+    json_t             *id, *ids;
     sg_activity_page_t *page = api->activity;
 
     json_decref(page->ranked);
-    page->ranked = json_incref(api->store_call.result);
+    page->ranked = sg_activity_rank(&page->query);
+
+    if (page->ranked == NULL) {
+        return NGX_ERROR;
+    }
+
+    ids = json_array();
 
     for (i = 1; i < json_array_size(page->ranked); i += 2) {
         id = json_array_get(page->ranked, i);
@@ -319,7 +323,6 @@ ngx_int_t
 sg_admin_activity_counted(sg_api_t *api)
 {
     static const sg_api_step_pt by_count[] = { sg_activity_ask_ranking,
-                                               sg_activity_ask_registry,
                                                sg_activity_take_ranked, NULL };
     static const sg_api_step_pt by_id[] = { sg_activity_ask_ids,
                                             sg_activity_take_ids, NULL };

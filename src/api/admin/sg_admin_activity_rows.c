@@ -60,6 +60,7 @@ sg_activity_page_cleanup(void *data)
         json_decref(page->row[i].json);
     }
 
+    sg_activity_close(&page->query);
     json_decref(page->ranked);
     json_decref(page->next);
 }
@@ -204,31 +205,12 @@ sg_activity_answer(sg_api_t *api)
 }
 
 
-ngx_int_t
-sg_admin_activity_read_counts(sg_api_t *api)
-{
-    size_t                i;
-    sg_activity_page_t   *page = api->activity;
-    const sg_workspace_t *workspace[SG_ROWS_AT_ONCE];
-
-    if (page->shown == page->nrows) {
-        return sg_activity_answer(api);
-    }
-
-    for (i = 0; i < sg_rows_in_turn(page); i++) {
-        workspace[i] = &page->row[page->shown + i].workspace;
-    }
-
-    return sg_activity_read(sg_api_store_call(api), &page->query, workspace, i);
-}
-
-
 static ngx_int_t
-sg_row_set_counts(sg_api_t *api, sg_activity_row_t *row, size_t at)
+sg_row_set_counts(sg_api_t *api, sg_activity_row_t *row)
 {
     sg_activity_sort_e sort = api->activity->query.sort;
-    sg_activity_t counts = { sg_api_number(api, at), sg_api_number(api, at + 1),
-                             sg_api_number(api, at + 2) };
+    sg_activity_t      counts = sg_activity_get(&api->activity->query,
+                                                &row->workspace);
 
     row->ranked.count = sort == SG_SORT_TROUBLE
                             ? counts.troubled
@@ -273,10 +255,14 @@ sg_admin_activity_read_usage(sg_api_t *api)
     sg_activity_row_t  *row;
     sg_activity_page_t *page = api->activity;
 
+    if (page->shown == page->nrows) {
+        return sg_activity_answer(api);
+    }
+
     for (i = 0; i < sg_rows_in_turn(page); i++) {
         row = &page->row[page->shown + i];
 
-        if (sg_row_set_counts(api, row, 3 * i) != NGX_OK) {
+        if (sg_row_set_counts(api, row) != NGX_OK) {
             return NGX_ERROR;
         }
 
@@ -335,5 +321,5 @@ sg_admin_activity_show(sg_api_t *api)
         }
     }
 
-    return sg_api_go_to(api, sg_admin_activity_read_counts);
+    return sg_api_go_to(api, sg_admin_activity_read_usage);
 }

@@ -50,12 +50,9 @@ sg_activity_page_t *sg_activity_page_create(sg_api_t *api);
  */
 ngx_int_t sg_activity_row_add(sg_api_t *api, sg_str_t id, sg_str_t text);
 
-ngx_int_t sg_admin_activity_read_counts(sg_api_t *api);
 ngx_int_t sg_admin_activity_read_usage(sg_api_t *api);
 ngx_int_t sg_admin_activity_show(sg_api_t *api);
 
-#define SG_SHOW_ACTIVITY                                                       \
-    sg_admin_activity_read_counts, sg_admin_activity_read_usage,               \
-        sg_admin_activity_show
+#define SG_SHOW_ACTIVITY sg_admin_activity_read_usage, sg_admin_activity_show
 
 #endif

@@ -181,6 +181,7 @@ struct sg_request_s {
     unsigned hindered:1;     /* it is in the backlog; see sg_sizing.h */
     unsigned behind_batch:1; /* it found slots held by its own batch */
     unsigned site_noted:1;   /* the site that it waits for */
+    unsigned wait_noted:1;   /* in its workspace's activity */
 
     uint64_t     retry_name; /* see sg_demand.c; 0 until it is needed */
     ngx_chain_t *sent_body;  /* NULL unless a setter has replaced the body */

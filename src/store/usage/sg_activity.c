@@ -1,176 +1,173 @@
 #include "store/usage/sg_activity.h"
 
-#include "store/sg_layout.h"
 #include "store/sg_node.h"
 #include "store/usage/sg_activity_zone.h"
 
-#include <sg_scripts.h>
+
+/* Sums need no lock, so a slice may have more of them than of the file. */
+#define SG_SUMS_AT_ONCE 10000
 
 
-#define SG_ACTIVITY_KEYS                                                       \
-    "records due minutes:trouble minutes:requests minutes:credits "            \
-    "day:trouble day:requests day:credits"
-
-
-static sg_script_t sg_activity_script = { SG_SCRIPT_ACTIVITY };
-
-
-_Static_assert(SG_ACTIVITY_MINUTES == SG_LAST_MINUTES
-                   && SG_ACTIVITY_ONE_IN == SG_TROUBLE_ONE_IN,
-               "activity.lua needs them");
-
-
-static ngx_int_t
-sg_activity_call(sg_store_call_t *call, json_t *args)
+ngx_int_t
+sg_activity_open(sg_store_call_t *call, sg_activity_query_t *query)
 {
-    return sg_store_call_send(call, &sg_activity_script, SG_ACTIVITY_TAG,
-                              SG_ACTIVITY_KEYS, args);
+    if (sg_node.redis == NULL) {
+        return sg_store_call_finish(call, json_array());
+    }
+
+    return sg_activity_log_look(&query->look, call);
 }
 
 
-static sg_activity_t
-sg_activity_in_zone(const sg_activity_query_t *query,
-                    const sg_workspace_t      *workspace)
+void
+sg_activity_close(sg_activity_query_t *query)
 {
-    return sg_activity_zone_get(workspace->fingerprint, query->now / 60,
-                                query->over);
+    sg_activity_log_end_look(&query->look);
+
+    ngx_free(query->best);
+    query->best = NULL;
 }
 
 
-/* Keeps in query->best those that may be among the first "needed". */
+sg_activity_t
+sg_activity_get(const sg_activity_query_t *query,
+                const sg_workspace_t      *workspace)
+{
+    const sg_activity_record_t *record;
+
+    if (query->look.sums == NULL) {
+        return sg_activity_zone_get(workspace->fingerprint, query->now / 60,
+                                    query->over);
+    }
+
+    record = sg_activity_sums_find(query->look.sums, workspace->id);
+
+    return record ? sg_activity_sum(record, query->now / 60, query->over)
+                  : (sg_activity_t){ 0 };
+}
+
+
 static void
-sg_activity_select(sg_activity_query_t *query, size_t needed)
+sg_ranking_trim(sg_activity_query_t *query)
 {
-    uint64_t              count, least = 0;
-    sg_activity_t         activity;
+    qsort(query->best, query->nbest, sizeof(sg_ranked_t), sg_ranked_by_count);
+
+    query->trimmed = query->nbest >= query->needed;
+    query->nbest = ngx_min(query->nbest, query->needed);
+}
+
+
+/* Keeps the workspace if it may be among those that are needed. */
+static void
+sg_ranking_consider(sg_activity_query_t *query, sg_str_t id,
+                    sg_activity_t activity)
+{
+    sg_ranked_t ranked = { id, sg_activity_count(&activity, query->sort) };
+
+    if (ranked.count == 0
+        || (query->trimmed
+            && sg_ranked_by_count(&ranked, &query->best[query->needed - 1])
+                   > 0))
+    {
+        return;
+    }
+
+    query->best[query->nbest++] = ranked;
+
+    if (query->nbest == 2 * query->needed) {
+        sg_ranking_trim(query);
+    }
+}
+
+
+/* This and the next take one slice, and return whether it was the last. */
+static bool
+sg_ranking_scan_file(sg_activity_query_t *query)
+{
     const sg_accounts_t  *file = sg_node.conf->accounts;
     const sg_workspace_t *ws;
     size_t end = ngx_min(query->seen + SG_IDS_AT_ONCE, file->nworkspaces);
 
-    /* Ids come in their order, so one with an equal count ranks lower. */
+    while (query->seen < end) {
+        ws = file->by_id[query->seen++];
 
-    if (query->nbest == needed) {
-        least = query->best[needed - 1].count;
-    }
-
-    for (/* void */; query->seen < end; query->seen++) {
-        ws = file->by_id[query->seen];
-
-        if (!sg_str_contains_nocase(ws->id, query->search)) {
-            continue;
-        }
-
-        activity = sg_activity_in_zone(query, ws);
-        count = sg_activity_count(&activity, query->sort);
-
-        if (count > least) {
-            query->best[query->nbest++] = (sg_ranked_t){ ws->id, count };
+        if (sg_str_contains_nocase(ws->id, query->search)) {
+            sg_ranking_consider(query, ws->id, sg_activity_get(query, ws));
         }
     }
 
-    if (query->nbest >= needed || end == file->nworkspaces) {
-        qsort(query->best, query->nbest, sizeof(sg_ranked_t),
-              sg_ranked_by_count);
-        query->nbest = ngx_min(query->nbest, needed);
-    }
+    return end == file->nworkspaces;
 }
 
 
-static json_t *
-sg_activity_rank_file(sg_activity_query_t *query)
+static bool
+sg_ranking_scan_sums(sg_activity_query_t *query)
 {
-    size_t  i, all = sg_node.conf->accounts->nworkspaces;
-    size_t  needed = ngx_min(query->offset, all) + query->wanted;
-    json_t *result;
+    size_t                     n = 0;
+    const sg_workspace_sums_t *each;
 
-    if (query->best == NULL) {
-        query->best = ngx_palloc(query->pool, (needed + SG_IDS_AT_ONCE)
-                                                  * sizeof(sg_ranked_t));
-        if (query->best == NULL) {
-            return NULL;
+    while (query->seen < SG_SUMS_CHAINS && n < SG_SUMS_AT_ONCE) {
+        each = query->look.sums->chain[query->seen++];
+
+        for (/* void */; each; each = each->next, n++) {
+            if (sg_str_contains_nocase(sg_view(*each), query->search)) {
+                sg_ranking_consider(query, sg_view(*each),
+                                    sg_activity_sum(&each->record,
+                                                    query->now / 60,
+                                                    query->over));
+            }
         }
     }
 
-    sg_activity_select(query, needed);
+    return query->seen == SG_SUMS_CHAINS;
+}
 
-    if (query->seen < all) {
-        return json_pack("[I]", (json_int_t) query->offset);
+
+static bool
+sg_ranking_begin(sg_activity_query_t *query)
+{
+    size_t all = query->look.sums ? query->look.sums->n
+                                  : sg_node.conf->accounts->nworkspaces;
+
+    query->seen = 0;
+    query->needed = ngx_min(query->offset, all) + query->wanted;
+    query->nbest = 0;
+    query->trimmed = false;
+    query->best = ngx_alloc(2 * query->needed * sizeof(sg_ranked_t),
+                            ngx_cycle->log);
+
+    return query->best != NULL;
+}
+
+
+json_t *
+sg_activity_rank(sg_activity_query_t *query)
+{
+    size_t     i;
+    json_t    *result;
+    json_int_t next = (json_int_t) query->offset;
+
+    if (query->best == NULL && !sg_ranking_begin(query)) {
+        return NULL;
     }
 
-    /* All that it finds exist, so there is no need to go on. */
-    result = json_pack("[i]", SG_UNKNOWN);
+    if (!(query->look.sums ? sg_ranking_scan_sums(query)
+                           : sg_ranking_scan_file(query)))
+    {
+        return json_pack("[I]", next);
+    }
+
+    sg_ranking_trim(query);
+
+    next = query->trimmed ? next + (json_int_t) query->wanted : SG_UNKNOWN;
+    result = json_pack("[I]", next);
 
     for (i = query->offset; i < query->nbest; i++) {
         sg_result_add(result, query->best[i].name, i);
     }
 
+    ngx_free(query->best);
+    query->best = NULL;
+
     return result;
-}
-
-
-ngx_int_t
-sg_activity_rank(sg_store_call_t *call, sg_activity_query_t *query)
-{
-    if (sg_node.redis == NULL) {
-        return sg_store_call_finish(call, sg_activity_rank_file(query));
-    }
-
-    return sg_activity_call(
-        call,
-        json_pack("[sIiis%II]", "rank", (json_int_t) query->now, query->over,
-                  query->sort, sg_packed(query->search),
-                  (json_int_t) query->offset, (json_int_t) query->wanted));
-}
-
-
-ngx_int_t
-sg_activity_read(sg_store_call_t *call, const sg_activity_query_t *query,
-                 const sg_workspace_t **workspace, size_t n)
-{
-    size_t        i;
-    json_t       *list, *more;
-    sg_activity_t activity;
-
-    if (sg_node.redis) {
-        list = json_pack("[sIi]", "read", (json_int_t) query->now, query->over);
-
-        for (i = 0; i < n; i++) {
-            (void) json_array_append_new(
-                list, json_pack("s%", sg_packed(workspace[i]->id)));
-        }
-
-        return sg_activity_call(call, list);
-    }
-
-    list = json_array();
-
-    for (i = 0; i < n; i++) {
-        activity = sg_activity_in_zone(query, workspace[i]);
-        more = json_pack("[III]", (json_int_t) activity.requests,
-                         (json_int_t) activity.troubled,
-                         (json_int_t) activity.credits);
-
-        (void) json_array_extend(list, more);
-        json_decref(more);
-    }
-
-    return sg_store_call_finish(call, list);
-}
-
-
-void
-sg_activity_send(sg_str_t text)
-{
-    (void) sg_activity_call(
-        NULL,
-        json_pack("[sIs%]", "add", (json_int_t) ngx_time(), sg_packed(text)));
-}
-
-
-ngx_int_t
-sg_activity_forget(sg_store_call_t *call, sg_str_t workspace)
-{
-    return sg_activity_call(call, json_pack("[sIs%]", "forget",
-                                            (json_int_t) ngx_time(),
-                                            sg_packed(workspace)));
 }

@@ -4,17 +4,16 @@
  * usage tallies (see sg_activity_feed.h), and ranks the workspaces for the
  * operator.  No limit or charge depends on it.
  *
- * Redis has it under one tag, so that a ranking is one sorted set.  Without
- * Redis it is in a zone of its own, and a ranking goes through the accounts
- * file.  Either way a call looks at SG_IDS_AT_ONCE workspaces at most.
+ * A ranking goes through the sums of the log in Redis (see sg_activity_log.h).
+ * Without Redis the activity is in a zone of its own, and a ranking goes
+ * through the accounts file.  Either way it takes a slice at a time.
  */
 
 #ifndef SG_ACTIVITY_H
 #define SG_ACTIVITY_H
 
 #include "core/limits/sg_ranked.h"
-#include "core/shm/sg_activity_table.h"
-#include "store/sg_store_call.h"
+#include "store/usage/sg_activity_log.h"
 
 
 typedef struct {
@@ -25,29 +24,31 @@ typedef struct {
     size_t             offset; /* in the ranking */
     size_t             wanted;
 
-    /* Without Redis: how far the accounts file has been gone through. */
-    ngx_pool_t  *pool;
-    size_t       seen;
-    sg_ranked_t *best;
-    size_t       nbest;
+    /* The rest starts as zeroes. */
+    sg_activity_look_t look;
+    size_t             seen;   /* hash chains, or workspaces of the file */
+    size_t             needed; /* the ranking up to the last one wanted */
+    sg_ranked_t       *best;   /* room for twice so many */
+    size_t             nbest;
+    bool               trimmed; /* best[needed - 1] is the one to beat */
 } sg_activity_query_t;
 
+
+/* Comes before the next two.  The result is an empty array. */
+ngx_int_t sg_activity_open(sg_store_call_t *call, sg_activity_query_t *query);
 
 /*
  * Looks for workspaces in a ranking, which SG_SORT_ID is not.  The result
  * begins with the offset from which to go on, which may be the same, or
  * SG_UNKNOWN at the end.  Then come the id and the offset of each that was
- * found.  Some may not exist any more.
+ * found.  Some may not exist any more.  NULL without memory.
  */
-ngx_int_t sg_activity_rank(sg_store_call_t *call, sg_activity_query_t *query);
+json_t *sg_activity_rank(sg_activity_query_t *query);
 
-/* The result has the three numbers of an sg_activity_t for each workspace. */
-ngx_int_t sg_activity_read(sg_store_call_t           *call,
-                           const sg_activity_query_t *query,
-                           const sg_workspace_t **workspace, size_t n);
+sg_activity_t sg_activity_get(const sg_activity_query_t *query,
+                              const sg_workspace_t      *workspace);
 
-/* These two are for Redis.  activity.lua describes the text. */
-void      sg_activity_send(sg_str_t text);
-ngx_int_t sg_activity_forget(sg_store_call_t *call, sg_str_t workspace);
+/* Also for a query that is all zeroes, or that still waits. */
+void sg_activity_close(sg_activity_query_t *query);
 
 #endif

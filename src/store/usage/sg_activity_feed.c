@@ -1,111 +1,73 @@
 #include "store/usage/sg_activity_feed.h"
 
-#include "core/base/sg_buffer.h"
-#include "core/base/sg_free_list.h"
 #include "store/sg_layout.h"
 #include "store/sg_node.h"
-#include "store/usage/sg_activity.h"
+#include "store/usage/sg_activity_log.h"
 #include "store/usage/sg_activity_zone.h"
 
 
-#define SG_FEED_INTERVAL 1000
-#define SG_FEED_PER_CALL 500
-#define SG_FEED_MAX      65536
-#define SG_FEED_CHAINS   4096
-
-#define SG_ADDITION_SIZE (SG_ID_MAX + 4 * (NGX_INT64_LEN + 1) + 1)
+#define SG_FEED_INTERVAL    1000
+#define SG_FEED_ENTRY_SIZE  32768
+#define SG_FEED_MAX_ENTRIES 64
 
 
-typedef struct sg_addition_s sg_addition_t;
-
-struct sg_addition_s {
-    sg_addition_t *next; /* in its hash chain, which is newest first */
-    ngx_queue_t    queue;
-    uint64_t       workspace;
-    sg_activity_t  activity;
-    uint32_t       minute;
-    uint32_t       id_len;
-    u_char         id[SG_ID_MAX];
-};
+typedef struct {
+    sg_redis_call_t call; /* must be first */
+    ngx_queue_t     queue;
+    size_t          len;
+    u_char          data[SG_FEED_ENTRY_SIZE];
+} sg_feed_entry_t;
 
 
 static struct {
-    sg_addition_t *chain[SG_FEED_CHAINS];
-    ngx_queue_t    troubled;
-    ngx_queue_t    others;
-    size_t         n;
-    sg_free_list_t unused;
-    ngx_atomic_t   send_at;
-} sg_feed = { .troubled = { &sg_feed.troubled, &sg_feed.troubled },
-              .others = { &sg_feed.others, &sg_feed.others } };
+    ngx_queue_t  entries; /* that have not been sent, the oldest first */
+    size_t       n;
+    ngx_atomic_t send_at;
+} sg_feed = { .entries = { &sg_feed.entries, &sg_feed.entries } };
+
+#define sg_feed_entry(q) sg_container(q, sg_feed_entry_t, queue)
 
 
-static void
-sg_addition_remove(sg_addition_t *addition)
+static sg_feed_entry_t *
+sg_feed_take_oldest(void)
 {
-    sg_addition_t **link = &sg_feed.chain[addition->workspace % SG_FEED_CHAINS];
+    sg_feed_entry_t *entry = sg_feed_entry(ngx_queue_head(&sg_feed.entries));
 
-    while (*link != addition) {
-        link = &(*link)->next;
-    }
-
-    *link = addition->next;
-    ngx_queue_remove(&addition->queue);
+    ngx_queue_remove(&entry->queue);
     sg_feed.n--;
 
-    sg_free_list_put(&sg_feed.unused, addition);
+    return entry;
 }
 
 
-/*
- * An addition is for one minute, as a tally is.  But while one call cannot take
- * all, a workspace's counts move on to the later minute, or additions would
- * come faster than they go.
- */
-static sg_addition_t *
-sg_addition_find(uint64_t workspace, uint32_t minute)
+/* One with room for an item.  NULL without memory. */
+static sg_feed_entry_t *
+sg_feed_open_entry(void)
 {
-    sg_addition_t *addition = sg_feed.chain[workspace % SG_FEED_CHAINS];
+    sg_feed_entry_t *entry;
 
-    while (addition && addition->workspace != workspace) {
-        addition = addition->next;
+    if (sg_feed.n) {
+        entry = sg_feed_entry(ngx_queue_last(&sg_feed.entries));
+
+        if (entry->len + SG_ITEM_SIZE(SG_ID_MAX) <= SG_FEED_ENTRY_SIZE) {
+            return entry;
+        }
     }
 
-    if (addition && sg_feed.n > SG_FEED_PER_CALL) {
-        addition->minute = ngx_max(addition->minute, minute);
-        return addition;
+    if (sg_feed.n == SG_FEED_MAX_ENTRIES) {
+        entry = sg_feed_take_oldest();
+
+    } else {
+        entry = ngx_alloc(sizeof(sg_feed_entry_t), ngx_cycle->log);
     }
 
-    return addition && addition->minute == minute ? addition : NULL;
-}
-
-
-static sg_addition_t *
-sg_addition_create(sg_str_t id, uint64_t workspace, uint32_t minute)
-{
-    sg_addition_t  *addition;
-    sg_addition_t **chain = &sg_feed.chain[workspace % SG_FEED_CHAINS];
-
-    if (sg_feed.n == SG_FEED_MAX) {
-        return NULL;
+    if (entry) {
+        entry->len = 0;
+        ngx_queue_insert_tail(&sg_feed.entries, &entry->queue);
+        sg_feed.n++;
     }
 
-    addition = sg_free_list_get(&sg_feed.unused, sizeof(sg_addition_t));
-    if (addition == NULL) {
-        return NULL;
-    }
-
-    *addition = (sg_addition_t){ .next = *chain,
-                                 .workspace = workspace,
-                                 .minute = minute,
-                                 .id_len = (uint32_t) id.len };
-    (void) sg_put(addition->id, id);
-
-    *chain = addition;
-    ngx_queue_insert_tail(&sg_feed.others, &addition->queue);
-    sg_feed.n++;
-
-    return addition;
+    return entry;
 }
 
 
@@ -113,9 +75,11 @@ void
 sg_activity_feed_add(sg_str_t id, uint64_t fingerprint, uint32_t minute,
                      const sg_activity_t *activity)
 {
-    sg_addition_t *addition;
+    sg_feed_entry_t *entry;
 
-    if ((activity->requests | activity->troubled | activity->credits) == 0) {
+    if (!(activity->requests | activity->troubled | activity->credits
+          | activity->waited))
+    {
         return;
     }
 
@@ -124,84 +88,79 @@ sg_activity_feed_add(sg_str_t id, uint64_t fingerprint, uint32_t minute,
         return;
     }
 
-    addition = sg_addition_find(fingerprint, minute);
+    entry = sg_feed_open_entry();
 
-    if (addition == NULL) {
-        if (sg_feed.n == SG_FEED_MAX && activity->troubled
-            && !ngx_queue_empty(&sg_feed.others))
-        {
-            sg_addition_remove(sg_container(ngx_queue_last(&sg_feed.others),
-                                            sg_addition_t, queue));
-        }
-
-        addition = sg_addition_create(id, fingerprint, minute);
-        if (addition == NULL) {
-            return;
-        }
+    if (entry) {
+        entry->len = sg_activity_item_put(entry->data + entry->len, SG_ITEM_ADD,
+                                          id, minute, activity)
+                     - entry->data;
     }
-
-    if (activity->troubled && addition->activity.troubled == 0) {
-        ngx_queue_remove(&addition->queue);
-        ngx_queue_insert_tail(&sg_feed.troubled, &addition->queue);
-    }
-
-    addition->activity.requests += activity->requests;
-    addition->activity.troubled += activity->troubled;
-    addition->activity.credits += activity->credits;
 }
 
 
-/* Moves up to "max" additions of the queue to the text.  Returns how many. */
-static size_t
-sg_feed_take(ngx_queue_t *queue, size_t max, sg_buffer_t *text)
+static bool
+sg_feed_encode(sg_redis_call_t *call, sg_command_t *cmd)
 {
-    size_t         n;
-    u_char         line[SG_ADDITION_SIZE], *end;
-    sg_addition_t *addition;
+    sg_layout_plain_key(cmd, SG_ACTIVITY_TAG, SG_ACTIVITY_KEY);
+    sg_command_add(cmd, sg_literal("append"));
+    sg_command_add(cmd, sg_view(*(sg_feed_entry_t *) call));
+    sg_command_number(cmd, !ngx_exiting && !ngx_terminate);
 
-    for (n = 0; n < max && !ngx_queue_empty(queue); n++) {
-        addition = sg_container(ngx_queue_head(queue), sg_addition_t, queue);
-
-        end = ngx_sprintf(
-            line, "%*s %uD %uL %uL %uL ", (size_t) addition->id_len,
-            addition->id, addition->minute, addition->activity.requests,
-            addition->activity.troubled, addition->activity.credits);
-
-        sg_buffer_add(text, sg_str(line, end - line));
-        sg_addition_remove(addition);
-    }
-
-    return n;
+    return true;
 }
 
 
-/* The others have half of a call at least, so that they too get their turn. */
+/* An entry without a reply may have been stored, so it is not sent again. */
 static void
-sg_feed_send(void)
+sg_feed_done(sg_redis_call_t *call, redisReply *reply)
 {
-    size_t      left = SG_FEED_PER_CALL;
-    sg_buffer_t text = { 0 };
-
-    left -= sg_feed_take(&sg_feed.troubled, left / 2, &text);
-    left -= sg_feed_take(&sg_feed.others, left, &text);
-    (void) sg_feed_take(&sg_feed.troubled, left, &text);
-
-    if (!text.failed) {
-        sg_activity_send(sg_view(text));
+    if (sg_reply_has_integers(reply, 1) && reply->element[0]->integer) {
+        sg_activity_log_compact((uint64_t) reply->element[0]->integer);
     }
 
-    sg_buffer_free(&text);
+    ngx_free(call);
 }
 
 
 void
 sg_activity_feed_flush(bool all)
 {
-    /* While Redis is away, the additions stay in the worker. */
+    sg_feed_entry_t *entry;
 
-    while (sg_feed.n && sg_redis_available(sg_node.redis, SG_ACTIVITY_TAG)
-           && (all || sg_interval_due(&sg_feed.send_at, SG_FEED_INTERVAL)))
+    sg_activity_log_expire();
+
+    if (sg_feed.n == 0
+        || !(all || sg_interval_due(&sg_feed.send_at, SG_FEED_INTERVAL)))
     {
-        sg_feed_send();
+        return;
     }
+
+    while (sg_feed.n && sg_redis_available(sg_node.redis, SG_ACTIVITY_TAG)) {
+        entry = sg_feed_take_oldest();
+        entry->call = (sg_redis_call_t){ .script = &sg_activity_script,
+                                         .encode = sg_feed_encode,
+                                         .done = sg_feed_done };
+
+        if (!sg_redis_submit(sg_node.redis, SG_ACTIVITY_TAG, &entry->call)) {
+            ngx_queue_insert_head(&sg_feed.entries, &entry->queue);
+            sg_feed.n++;
+            return;
+        }
+    }
+}
+
+
+/* With no counts the item is ASCII, as JSON needs it. */
+ngx_int_t
+sg_activity_forget(sg_store_call_t *call, sg_str_t workspace)
+{
+    u_char item[SG_ITEM_SIZE(SG_ID_MAX)], *end;
+
+    workspace.len = ngx_min(workspace.len, SG_ID_MAX);
+    end = sg_activity_item_put(item, SG_ITEM_FORGET, workspace, 0,
+                               &(sg_activity_t){ 0 });
+
+    return sg_store_call_send(
+        call, &sg_activity_script, SG_ACTIVITY_TAG, SG_ACTIVITY_KEY,
+        json_pack("[ss%i]", "append", item, (size_t) (end - item), 0));
 }

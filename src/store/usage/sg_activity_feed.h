@@ -1,23 +1,26 @@
 /*
- * Carries what each flushed usage tally adds to its workspace's activity.
+ * Carries counts to their workspace's activity.
  *
- * For Redis, a worker gathers those additions, and sends 500 at most in one
- * call a second.  Those with trouble go first, and the others grow until their
- * turn comes.  So the cost to Redis has a bound, however many requests and
- * workspaces there are.  While 65,536 wait, only those with trouble get in.
+ * For Redis, a worker packs them into entries of the log (see
+ * sg_activity_log.h), and sends those once a second.  While Redis is away it
+ * keeps the latest 2 MiB, which are about 100,000 items.
  */
 
 #ifndef SG_ACTIVITY_FEED_H
 #define SG_ACTIVITY_FEED_H
 
-#include "core/shm/sg_activity_table.h"
+#include "core/limits/sg_activity_record.h"
+#include "store/sg_store_call.h"
 
 
 /* "minute" counts from 1970. */
 void sg_activity_feed_add(sg_str_t id, uint64_t fingerprint, uint32_t minute,
                           const sg_activity_t *activity);
 
-/* Sends all that this worker has gathered, or one call if that is due. */
+/* Sends what this worker has gathered: at once with "all", or else if due. */
 void sg_activity_feed_flush(bool all);
+
+/* Needs Redis. */
+ngx_int_t sg_activity_forget(sg_store_call_t *call, sg_str_t workspace);
 
 #endif

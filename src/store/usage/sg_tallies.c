@@ -147,11 +147,12 @@ sg_tallies_flush_oldest(bool may_keep)
         return;
     }
 
-    sg_activity_feed_add(sg_str(open->id, open->id_len), open->workspace,
-                         sg_tallies_now() / SG_MINUTE,
-                         &(sg_activity_t){ sg_tally_requests(&open->tally),
-                                           sg_tally_troubled(&open->tally),
-                                           sg_tally_credits(&open->tally) });
+    sg_activity_feed_add(
+        sg_str(open->id, open->id_len), open->workspace,
+        sg_tallies_now() / SG_MINUTE,
+        &(sg_activity_t){ .requests = sg_tally_requests(&open->tally),
+                          .troubled = sg_tally_troubled(&open->tally),
+                          .credits = sg_tally_credits(&open->tally) });
 
     *sg_tallies_find_link(open->workspace) = open->next;
     sg_open.n--;
