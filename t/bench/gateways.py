@@ -38,8 +38,8 @@ global
     maxconn 1000
 defaults
     mode http
-    timeout client 1m
-    timeout server 1m
+    timeout client 1h
+    timeout server 1h
     timeout connect 5s
 frontend gate
     bind 127.0.0.1:{port}

@@ -15,11 +15,12 @@ OPEN_REQUESTS = 10000
 
 def hold(start, redis=None):
     """Bytes of the worker for each request at a silent backend, and Redis calls a second."""
-    with contextlib.ExitStack() as stack:
+    # The gateway stops before the sockets close, or it would log an error for each.
+    with contextlib.ExitStack() as stack, contextlib.ExitStack() as first:
         silent = stack.enter_context(socket.create_server(("127.0.0.1", 0), backlog=4096))
         silent.settimeout(20)
         gateway = start(silent.getsockname()[1])
-        stack.callback(gateway.stop)
+        first.callback(gateway.stop)
 
         # A hundred streams to a connection, so that 12,000 open files are enough.
         connections = (connect(gateway.port2) for _ in range(OPEN_REQUESTS // 100))

@@ -65,11 +65,11 @@ class Backend:
         self.selector.register(self.listener, selectors.EVENT_READ)
 
     def receive(self, count):
-        """Gives the connections of that many whole requests."""
+        """Gives the connections of that many whole requests, or None if they do not come."""
         found = []
         while len(found) < count:
-            events = self.selector.select(PATIENCE)
-            assert events, f"the backend got {len(found)} requests of {count}"
+            if not (events := self.selector.select(PATIENCE)):
+                return None
             for event, _ in events:
                 if event.fileobj is self.listener:
                     self._accept()
@@ -83,7 +83,10 @@ class Backend:
         self.selector.register(connection, selectors.EVENT_READ, bytearray())
 
     def _read(self, connection, received):
-        if not (data := connection.recv(65536)):
+        data = b""
+        with contextlib.suppress(ConnectionResetError):  # as HAProxy ends idle connections
+            data = connection.recv(65536)
+        if not data:
             self.selector.unregister(connection)
             connection.close()
         received += data
@@ -183,6 +186,7 @@ class Driver:
             for client, number in zip(clients, numbers, strict=True):
                 self._send(client, number)
         connections = self.backend.receive(len(clients) if status == 200 else 0)
+        assert connections is not None, (self.case.id, "not all passed", clients[0].answer())
         seconds = time.perf_counter() - began
 
         with self._stopped():
