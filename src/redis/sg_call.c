@@ -69,6 +69,21 @@ sg_script_is_loaded(sg_script_t *script, sg_socket_t *s)
 }
 
 
+static sg_script_t *
+sg_script_choose(sg_script_t *script, ngx_uint_t features)
+{
+    sg_script_t *variant;
+
+    for (variant = script->variants; variant && variant->source; variant++) {
+        if ((variant->features & features) == features) {
+            return variant;
+        }
+    }
+
+    return script;
+}
+
+
 /*
  * Whether a call can be batched with the one before it.  While a cluster moves
  * a slot, a script cannot recreate a key that it has just emptied.  So in a
@@ -86,30 +101,23 @@ sg_call_joins(const sg_redis_call_t *call, const sg_redis_call_t *before,
 
 
 static bool
-sg_call_write(sg_redis_call_t *first, sg_command_t *cmd, sg_socket_t *s)
+sg_call_write_script(sg_redis_call_t *first, sg_command_t *cmd, sg_socket_t *s)
 {
-    static const char asking[] = "*1" CRLF "$6" CRLF "ASKING" CRLF;
-
-    bool         loaded;
-    size_t       start = s->out.len;
     sg_str_t     verb, body;
-    sg_script_t *script = first->script;
+    sg_script_t *script = sg_script_choose(first->script, cmd->features);
+    bool         loaded = sg_script_is_loaded(script, s) && !first->ordered;
 
-    if (script == NULL) {
-        return sg_command_append(cmd, &s->out) == NGX_OK;
+    if (first->script->multi_op) {
+        sg_command_add(cmd, sg_literal(""));
+
+    } else {
+        sg_command_number(cmd, first->deadline);
     }
 
-    loaded = sg_script_is_loaded(script, s) && !first->ordered;
-
-    sg_command_printf(cmd, script->multi_op ? "" : "%uL", first->deadline);
-
-    verb = sg_cstr(loaded ? "EVALSHA" : "EVAL");
+    verb = loaded ? sg_literal("EVALSHA") : sg_literal("EVAL");
     body = loaded ? sg_script_sha1(script) : sg_cstr(script->source);
 
-    if ((first->asking && !sg_output_add(&s->out, sg_literal(asking)))
-        || sg_command_append_script(cmd, verb, body, &s->out) != NGX_OK)
-    {
-        s->out.len = start;
+    if (sg_command_append_script(cmd, verb, body, &s->out) != NGX_OK) {
         return false;
     }
 
@@ -119,11 +127,38 @@ sg_call_write(sg_redis_call_t *first, sg_command_t *cmd, sg_socket_t *s)
 }
 
 
+static bool
+sg_call_write(sg_redis_call_t *first, sg_command_t *cmd, sg_socket_t *s)
+{
+    static const char asking[] = "*1" CRLF "$6" CRLF "ASKING" CRLF;
+
+    bool   written;
+    size_t start = s->out.len;
+
+    if (first->asking && !sg_output_add(&s->out, sg_literal(asking))) {
+        return false;
+    }
+
+    if (first->script && cmd->instead.len == 0) {
+        written = sg_call_write_script(first, cmd, s);
+
+    } else {
+        written = sg_command_append(cmd, &s->out) == NGX_OK;
+    }
+
+    if (!written) {
+        s->out.len = start;
+    }
+
+    return written;
+}
+
+
 void
 sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t timeout,
                ngx_queue_t *sent, ngx_queue_t *unsent)
 {
-    bool             written;
+    bool             more, written;
     size_t           i, n = 0;
     sg_command_t     cmd;
     sg_redis_call_t *call, *batch[SG_MAX_BATCHED];
@@ -135,6 +170,11 @@ sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t timeout,
         ngx_queue_remove(&call->queue);
         call->deadline = call->started + timeout;
 
+        more = !ngx_queue_empty(waiting)
+               && sg_call_joins(sg_call_of(ngx_queue_head(waiting)), call,
+                                s->conf->cluster);
+        cmd.alone = n == 0 && !more;
+
         if (call->encode(call, &cmd)) {
             batch[n++] = call;
 
@@ -142,9 +182,7 @@ sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t timeout,
             ngx_queue_insert_tail(unsent, &call->queue);
         }
 
-    } while (n < SG_MAX_BATCHED && !ngx_queue_empty(waiting)
-             && sg_call_joins(sg_call_of(ngx_queue_head(waiting)), call,
-                              s->conf->cluster));
+    } while (more && n < SG_MAX_BATCHED);
 
     written = n && sg_call_write(batch[0], &cmd, s);
 

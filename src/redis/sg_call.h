@@ -18,19 +18,28 @@ typedef enum {
 } sg_role_e;
 
 typedef struct sg_redis_call_s sg_redis_call_t;
+typedef struct sg_script_s     sg_script_t;
 
 /*
  * A Lua script.  Its last argument is the call's deadline.  If it is
  * "multi_op", consecutive calls are sent as one command; the last argument is
- * then empty, and the reply is a list with one element for each call.
+ * then empty, and the reply is a list with one element for each call.  For a
+ * single call, it may be just that element.
  */
-typedef struct {
+struct sg_script_s {
     const char *name; /* for the debug log */
     const char *source;
     bool        multi_op;
     u_char      sha1[40];
     uint64_t    bit; /* its bit in sg_socket_t's "scripts" */
-} sg_script_t;
+
+    /*
+     * Cheaper versions of it, ending with one that has no source; or NULL.  The
+     * first that has all of a command's features is run in its place.
+     */
+    sg_script_t *variants;
+    ngx_uint_t   features; /* of a variant */
+};
 
 /*
  * One call.  Its memory must stay valid from sg_redis_submit() until "done" is

@@ -169,7 +169,7 @@ sg_command_write(sg_command_t *cmd, const sg_str_t *head, size_t n,
 ngx_int_t
 sg_command_append(sg_command_t *cmd, sg_output_t *out)
 {
-    return sg_command_write(cmd, NULL, 0, out);
+    return sg_command_write(cmd, &cmd->instead, cmd->instead.len != 0, out);
 }
 
 

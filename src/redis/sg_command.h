@@ -23,6 +23,16 @@ typedef struct {
     ngx_uint_t nkeys;
     ngx_uint_t nargs;
     bool       failed; /* memory ran out, or an argument was too long */
+
+    /* The calls of a script add those that they need; see sg_script_t. */
+    ngx_uint_t features;
+
+    /*
+     * A call of a script that is alone in its command may name a plain command
+     * to run instead.  That gets its keys, and then its arguments.
+     */
+    bool     alone;
+    sg_str_t instead;
 } sg_command_t;
 
 /*

@@ -283,7 +283,9 @@ sg_link_refused(sg_link_t *link, sg_redis_call_t *call, const char *error)
                  "redis call %p %s: NOSCRIPT, sending its source", call,
                  sg_call_name(call));
 
-        link->socket.scripts &= ~call->script->bit;
+        /* Redis has most likely forgotten all scripts, with their variants. */
+
+        link->socket.scripts = 0;
 
         if (sg_link_submit(link, call)) {
             return;
@@ -324,7 +326,8 @@ sg_link_deliver(sg_link_t *link, redisReply *reply)
     sg_redis_call_t *call = sg_call_of(ngx_queue_head(&link->sent));
 
     bool split = call->script && call->script->multi_op
-                 && reply->type != REDIS_REPLY_ERROR;
+                 && reply->type != REDIS_REPLY_ERROR
+                 && (call->calls > 1 || reply->type == REDIS_REPLY_ARRAY);
     size_t      i, n = call->calls;
     ngx_uint_t  socket = link->socket.id;
     redisReply *own;

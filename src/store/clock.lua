@@ -11,17 +11,22 @@ local LATE = 'LATE the call was not run before its deadline'
 
 local call, pack, unpack_from = redis.call, struct.pack, struct.unpack
 local time = call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local now = time[1] * 1000 + time[2] / 1000
 
-if now > (tonumber(ARGV[#ARGV]) or now) then
+now = now - now % 1
+
+if ARGV[#ARGV] ~= '' and now > (tonumber(ARGV[#ARGV]) or now) then
     return redis.error_reply(LATE)
 end
 
 -- digits[n] is n as a decimal string.  Redis takes a string faster than it
 -- converts a number.
 local digits = setmetatable({}, { __index = function(cache, n)
-    cache[n] = string.format('%d', n)
-    return cache[n]
+    local text = string.format('%d', n)
+
+    cache[n] = text
+
+    return text
 end })
 
 -- Sets the key's expiry to that time, unless it expires later already.

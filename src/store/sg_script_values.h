@@ -140,9 +140,7 @@ _Static_assert(SG_WAIT_ENTRY_SIZE == SG_NODE_ID_LEN + sizeof(double),
 /* The size of a packed rate, which is a count and a length as two doubles. */
 #define SG_PACKED_RATE_SIZE 16
 
-/*
- * An operation begins with a byte for its kind, and one that counts its keys.
- */
+/* An operation on a permit begins with its kind and the number of its keys. */
 #define SG_OPERATION_HEADER_SIZE 2
 
 /* Once so many wait for a shared limit, only other workspaces may join. */
@@ -175,6 +173,23 @@ typedef enum {
     SG_OPERATION_REFUND = 4
 } sg_operation_e;
 
+/*
+ * The parts of multi_op.lua that a call may do without.  Each operation notes
+ * those that it needs, and they choose the variant; see tools/embed.
+ */
+typedef enum {
+    SG_FEATURE_ADMIT = 1,
+    SG_FEATURE_RELEASE = 2,
+    SG_FEATURE_SETTLE = 4,
+    SG_FEATURE_REFUND = 8,
+    SG_FEATURE_CREDITS = 16,
+    SG_FEATURE_QUEUE = 32,
+    SG_FEATURE_PAUSES = 64,
+    SG_FEATURE_CEILINGS = 128,
+    SG_FEATURE_REPEATS = 256,
+    SG_FEATURE_INPUTS = 512 /* of batches */
+} sg_feature_e;
+
 /* How a claim for a slot treats the requests that wait for one. */
 typedef enum {
     SG_QUEUE_IGNORE = 0, /* it never waits, and takes any free slot */
@@ -198,6 +213,8 @@ typedef enum {
     SG_ADMIT_IN_PROGRESS = 11,
     SG_ADMIT_KEY_MISMATCH = 12,
     SG_ADMIT_JOB_STARTED = 13,
+    SG_ADMIT_PASSED_SHORT = 14,  /* with SG_SHORT_REPLY */
+    SG_ADMIT_PASSED_PRICED = 15, /* with SG_PRICED_REPLY */
     SG_ADMIT_OUTCOMES
 } sg_admit_outcome_e;
 
@@ -304,34 +321,58 @@ typedef enum {
 /* clang-format off */
 
 /*
- * The values of an admission.  The sorted fingerprints of the request's hosts
- * follow them, if pauses are to be checked.
+ * The values that every admission has.  A key that it does not need is absent.
+ * Lua takes long over each value, so the next three lists follow only if they
+ * are needed.
  */
 #define SG_ADMIT_VALUES(X)                                                     \
-    X(number, deadline)     /* on Redis's clock; it must not run later */      \
-    X(number, ttl)          /* of the lease */                                 \
-    X(number, slots)        /* to take, all or none; may be 0 */               \
-    X(number, concurrency)                                                     \
-    X(number, held)         /* the slots that the node knows are taken */      \
-    X(number, queue_policy)                                                    \
-    X(number, earlier)      /* the slots that wait ahead of it on its node */  \
-    X(text, asked)          /* of those, "-SERIAL:SLOTS" for each under way */ \
-    X(number, monthly)      /* credits; -1 if the cost is not checked */       \
-    X(number, overage)      /* credits that may be used beyond those */        \
-    X(number, day)          /* the billing day */                              \
-    X(text, ceiling_ids)    /* of the key, as in charges.lua */                \
-    X(text, ceiling_limits)                                                    \
-    X(number, cost)                                                            \
-    X(digits, reserved)     /* the cost, if that is to be reserved */          \
+    X(number, deadline)       /* on Redis's clock; it must not run later */    \
+    X(key, budget_key)        /* the caller's windows; see windows.lua */      \
+    X(rates, rates)           /* of those, if they are to be charged */        \
+    X(key, leases_key)        /* see slots.lua */                              \
     X(lease_id, lease)                                                         \
-    X(text, repeat_claim)   /* for repeats.lua; '' without a key */            \
-    X(text, host)           /* its name, if there is exactly one */            \
+    X(number, ttl)            /* of the lease */                               \
+    X(number, slots)          /* to take, all or none; may be 0 */             \
+    X(number, concurrency)                                                     \
+    X(number, held)           /* the slots that the node knows are taken */    \
+    X(key, batch_key)         /* if the gate has batches */                    \
+    X(key, wait_list_key)     /* unless it ignores the queue */                \
+    X(key, credits_key)       /* if the cost is checked; see credits.lua */
+
+/* With a wait list. */
+#define SG_QUEUE_VALUES(X)                                                     \
+    X(number, queue_policy)                                                    \
+    X(number, earlier)        /* the slots that wait ahead on its node */      \
+    X(text, asked)            /* "-SERIAL:SLOTS" for those under way */
+
+/* With credits. */
+#define SG_CREDIT_VALUES(X)                                                    \
+    X(key, reservations_key)                                                   \
+    X(number, monthly)        /* credits */                                    \
+    X(number, overage)        /* credits that may be used beyond those */      \
+    X(number, day)            /* the billing day */                            \
+    X(number, cost)                                                            \
+    X(digits, reserved)       /* the cost, if that is to be reserved */        \
+    X(text, ceiling_ids)      /* of the API key, as in charges.lua */
+
+/*
+ * With any of the keys in this list.  If pauses are to be checked, the sorted
+ * fingerprints of the request's hosts follow it.
+ */
+#define SG_OTHER_VALUES(X)                                                     \
+    X(key, windows_key)       /* the workspace's */                            \
     X(rates, workspace_rates)                                                  \
-    X(rates, rates)         /* of the windows to charge, if any */
+    X(key, ceilings_key)                                                       \
+    X(text, ceiling_limits)                                                    \
+    X(key, repeats_key)       /* with an Idempotency-Key */                    \
+    X(key, repeat_ends_key)                                                    \
+    X(text, repeat_claim)     /* for repeats.lua */                            \
+    X(key, pauses_key)        /* paused hosts, scored by the pause's end */    \
+    X(text, host)             /* its name, if there is exactly one */
 
 /* The reply to an admission.  The report of windows.lua follows it. */
 #define SG_ADMIT_REPLY(X)                                                      \
-    X(number, outcome)                                                         \
+    X(byte, outcome)                                                           \
     X(number, in_use)       /* slots, or SG_UNKNOWN */                         \
     X(number, spare)        /* slots left for the node's waiting requests */   \
     X(number, entries)      /* that a grant leaves it in the wait list */      \
@@ -343,41 +384,71 @@ typedef enum {
     X(number, batch_slots)  /* with SG_ADMIT_NO_SLOT_IN_BATCH: of inputs */    \
     X(number, wait)         /* ms until a pause or a block ends, or to retry */
 
+/*
+ * Shorter replies, for an admission that has passed and has nothing else to
+ * tell.  Their outcomes are SG_ADMIT_PASSED_SHORT and SG_ADMIT_PASSED_PRICED.
+ */
+#define SG_SHORT_REPLY(X)                                                      \
+    X(byte, outcome)                                                           \
+    X(number, in_use)
+
+#define SG_PRICED_REPLY(X)                                                     \
+    X(byte, outcome)                                                           \
+    X(number, in_use)                                                          \
+    X(number, left)                                                            \
+    X(number, added)                                                           \
+    X(number, resets_at)
+
 /* The values of a release. */
 #define SG_RELEASE_VALUES(X)                                                   \
+    X(key, leases_key)                                                         \
+    X(key, wait_list_key)     /* if any route has a queue */                   \
     X(lease_id, lease)                                                         \
     X(number, slots)
 
-/* The values of a release that also settles credits. */
-#define SG_SETTLE_VALUES(X)                                                    \
-    X(lease_id, lease)                                                         \
-    X(number, slots)                                                           \
-    X(number, input)        /* its index in its batch, or -1 */                \
-    X(digits, cost)         /* the credits that were reserved */               \
-    X(digits, charged)                                                         \
-    X(number, local_only)   /* 1 if it was granted without Redis */            \
-    X(number, day)          /* the billing day */                              \
-    X(number, checked_from) /* in seconds: when the period may end */          \
-    X(text, ceiling_ids)    /* of the key, as in charges.lua */                \
-    X(text, repeat_end)     /* for repeats.lua; '' without a key */            \
-    X(digits, requests)     /* that the entry stands for */                    \
-    X(text, entry)          /* for the history; '' if there is none */
-
-/* The values of a refund. */
-#define SG_REFUND_VALUES(X)                                                    \
-    X(lease_id, lease)                                                         \
-    X(number, amount)                                                          \
-    X(number, day)          /* the billing day */                              \
-    X(text, ceiling_ids)                                                       \
-    X(text, entry)
-
-/*
- * These follow the values of a release or a settlement, if any route has a
- * queue.
- */
+/* These follow, if there is a wait list: how to tell the nodes in it. */
 #define SG_NOTIFY_VALUES(X)                                                    \
     X(text, channel)                                                           \
     X(text, workspace)
+
+/*
+ * The values of a settlement.  The next list follows them if it is needed, and
+ * then come those of a release.
+ */
+#define SG_SETTLE_VALUES(X)                                                    \
+    X(key, credits_key)                                                        \
+    X(key, reservations_key)                                                   \
+    X(digits, cost)           /* the credits that were reserved */             \
+    X(digits, charged)                                                         \
+    X(number, day)            /* the billing day */                            \
+    X(number, checked_from)   /* in seconds: when the period may end */        \
+    X(key, journal_key)       /* if there is an entry */                       \
+    X(text, entry)            /* for the history */                            \
+    X(digits, requests)       /* that the entry stands for */                  \
+    X(byte, is_special)       /* 1 if the next list follows */
+
+#define SG_SPECIAL_VALUES(X)                                                   \
+    X(byte, local_only)       /* 1 if it was granted without Redis */          \
+    X(key, ceilings_key)      /* if the API key has any; see charges.lua */    \
+    X(text, ceiling_ids)                                                       \
+    X(key, repeats_key)       /* with an Idempotency-Key */                    \
+    X(key, repeat_ends_key)                                                    \
+    X(text, repeat_end)       /* for repeats.lua */                            \
+    X(key, charged_key)       /* for an input; see batch_heartbeat.lua */      \
+    X(key, recent_key)                                                         \
+    X(number, input)          /* its index in its batch */
+
+/* The values of a refund. */
+#define SG_REFUND_VALUES(X)                                                    \
+    X(key, credits_key)                                                        \
+    X(key, reservations_key)                                                   \
+    X(lease_id, lease)                                                         \
+    X(number, amount)                                                          \
+    X(number, day)            /* the billing day */                            \
+    X(key, ceilings_key)                                                       \
+    X(text, ceiling_ids)                                                       \
+    X(key, journal_key)                                                        \
+    X(text, entry)
 
 /* The values of each operation on a permit.  "age" is in microseconds. */
 #define SG_PERMIT_VALUES(X)                                                    \

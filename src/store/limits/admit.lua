@@ -5,17 +5,7 @@
 -- charged if a later check refuses the request.
 --
 -- Needs   clock.lua, windows.lua, credits.lua, charges.lua, slots.lua, wait_list.lua, repeats.lua
--- Keys    repeats        with their ends; only with an Idempotency-Key
---         windows        the workspace's; only with workspace_rates
---         budget         the caller's windows, as windows.lua stores them
---         leases         the workspace's slots in use; see slots.lua
---         credits        only if the cost is checked; see credits.lua
---         reservations   likewise
---         ceilings       only if the key has any; see charges.lua
---         wait list      only if it, or a key after it, is needed
---         pauses         likewise; paused hosts, scored by the pause's end
---         batch          only if batches are configured; see batch_heartbeat.lua
--- Values  SG_ADMIT_VALUES in sg_script_values.h
+-- Values  SG_ADMIT_VALUES in sg_script_values.h, which also lists the keys
 -- Reply   SG_ADMIT_REPLY, and then the report of windows.lua.  After that comes
 --         the id of a job that the Idempotency-Key has started, if any.
 
@@ -77,7 +67,7 @@ end
 -- node's own place there belongs to its first request.  If that gets its slots,
 -- their entries go.  If it is refused, the node joins the list or renews its
 -- entries.  The node's later requests come after all other entries.
-local function may_take_slots(leases, wait_list, lease, slots, queue_policy, free, earlier, asked)
+local function may_take_slots(leases, wait_list, lease, slots, free, queue_policy, earlier, asked)
     local node = string.sub(lease, 1, SG_NODE_ID_LEN)
     local ahead, behind, own = read_wait_list(wait_list, node)
 
@@ -113,18 +103,12 @@ end
 -- call ends.  A run of requests by one caller then costs one GET and one SET.
 local pending_budget, pending_windows
 
-local function flush_budget()
-    if pending_budget then
-        call('SET', pending_budget, pending_windows, 'KEEPTTL')
-        pending_budget = nil
-    end
-end
-
 -- Returns the report of the windows, and nil after it if one of them is spent.
 -- "shared" is the workspace's budget, if that is to be charged too.
 local function charge_budget(budget, rates, shared, shared_rates)
-    if budget ~= pending_budget then
-        flush_budget()
+    if pending_budget and budget ~= pending_budget then
+        call('SET', pending_budget, pending_windows, 'KEEPTTL')
+        pending_budget = nil
     end
 
     local report, charged, expires =
@@ -138,7 +122,7 @@ local function charge_budget(budget, rates, shared, shared_rates)
         if not charged or not windows then
             return report
         elseif ends then
-            call('SET', shared, windows, 'PX', digits[ends - now])
+            call('SET', shared, windows, 'PXAT', digits[ends])
         else
             call('SET', shared, windows, 'KEEPTTL')
         end
@@ -146,7 +130,7 @@ local function charge_budget(budget, rates, shared, shared_rates)
 
     if expires then
         pending_budget = nil
-        call('SET', budget, charged, 'PX', digits[expires - now])
+        call('SET', budget, charged, 'PXAT', digits[expires])
     elseif charged then
         pending_budget, pending_windows = budget, charged
     end
@@ -154,21 +138,34 @@ local function charge_budget(budget, rates, shared, shared_rates)
     return report, charged
 end
 
--- Drops expired leases, and counts the others.
-local function count_slots(leases)
-    local count = call('ZCARD', leases)
+-- Takes the slots if they are free.  Returns whether they were, the slots in
+-- use, and the last two results of may_take_slots().
+--
+-- "held" is what the node itself has in flight.  It is the higher count if Redis
+-- has lost its data.
+local function take_slots(leases, lease, slots, expires, concurrency, held, wait_list, ...)
+    local count = cached[leases]
 
-    if count > 0 then
-        count = count - call('ZREMRANGEBYSCORE', leases, '-inf', digits[now])
+    if not count then
+        count = call('ZCARD', leases)
+
+        if count > 0 then
+            count = count - call('ZREMRANGEBYSCORE', leases, '-inf', digits[now])
+        end
     end
 
-    cached[leases] = count
+    local in_use = count > held and count or held
+    local granted, spare, entries = in_use + slots <= concurrency, 0, 0
 
-    return count
-end
+    if wait_list then -- SG_FEATURE_QUEUE
+        granted, spare, entries = may_take_slots(leases, wait_list, lease, slots,
+                                                 concurrency - in_use, ...)
+    end
 
-local function take_slots(leases, lease, slots, expires)
-    local count = cached[leases]
+    if not granted then
+        cached[leases] = count
+        return false, in_use, spare, entries
+    end
 
     cached[leases] = count + add_slots(leases, lease, slots, digits[expires])
 
@@ -176,49 +173,60 @@ local function take_slots(leases, lease, slots, expires)
         call('PEXPIREAT', leases, digits[expires])
     elseif extended_to[leases] ~= expires then
         extend_expiry(leases, expires)
+        extended_to[leases] = expires
     end
 
-    extended_to[leases] = expires
+    return true, in_use + slots, spare > slots and spare - slots or 0, entries
 end
 
--- What would be left if every reservation were given back.
-local function left_without_reservations(credits, monthly, day)
+-- The outcome for an admission that the credits do not cover.  Only runners are
+-- told whether they would do without the reservations, so a gate without batches
+-- saves that command.
+local function refuse_cost(credits, monthly, day, needed, has_batches)
+    if not has_batches then
+        return SG_ADMIT_NO_CREDITS
+    end
+
     local account = read_account(credits, day, monthly)
     local covered = math.max(monthly, math.min(account.monthly, account.used))
 
-    return covered + account.added - account.used
+    return covered + account.added - account.used >= needed and SG_ADMIT_CREDITS_RESERVED
+        or SG_ADMIT_NO_CREDITS
 end
 
-local function admit(values, ...)
-    local SG_ADMIT_VALUES, at =
-        unpack_from(SG_ADMIT_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
-    local repeats = repeat_claim ~= '' and open_repeats(...)
-    local first_key = repeats and 3 or 1
-    local shared_budget = workspace_rates ~= '' and select(first_key, ...)
-    local budget, leases, credits, reservations, ceilings, wait_list, pauses, batch_running =
-        select(shared_budget and first_key + 1 or first_key, ...)
+local function admit(values, from)
+    local SG_ADMIT_VALUES, at = unpack_from(SG_ADMIT_VALUES_FORMAT, values, from)
+    local SG_QUEUE_VALUES, SG_CREDIT_VALUES, SG_OTHER_VALUES
+    local wait_list, credits, reservations = KEYS[wait_list_key], KEYS[credits_key]
+
+    if wait_list then
+        SG_QUEUE_VALUES, at = unpack_from(SG_QUEUE_VALUES_FORMAT, values, at)
+    end
+
+    if credits then
+        SG_CREDIT_VALUES, at = unpack_from(SG_CREDIT_VALUES_FORMAT, values, at)
+        reservations = KEYS[reservations_key]
+    end
+
+    if at <= #values then
+        SG_OTHER_VALUES, at = unpack_from(SG_OTHER_VALUES_FORMAT, values, at)
+    end
+
     local outcome, in_use, left, wait = SG_ADMIT_PASSED, SG_UNKNOWN, SG_UNKNOWN, 0
     local added, resets_at, spare, entries, batch_slots = 0, 0, 0, 0, 0
     local report, charged, key_left, key_unreserved = '', true, SG_UNKNOWN, nil
+    local by_key, key_wait, waived, repeats, job = SG_ADMIT_PASSED, 0, 0, nil, nil
 
     if now > deadline then
         return redis.error_reply(LATE)
     end
 
     if rates ~= '' then
-        report, charged = charge_budget(budget, rates, shared_budget, workspace_rates)
+        report, charged = charge_budget(KEYS[budget_key], rates, KEYS[windows_key], workspace_rates)
     end
 
-    -- The later keys take the places of those that are left out.
-    if monthly < 0 then
-        wait_list, pauses, batch_running = credits, reservations, ceilings
-    elseif ceiling_ids == '' then
-        wait_list, pauses, batch_running = ceilings, wait_list, pauses
-    end
-
-    local by_key, key_wait, job, waived = SG_ADMIT_PASSED, 0, nil, 0
-
-    if repeats and charged then
+    if charged and KEYS[repeats_key] then -- SG_FEATURE_REPEATS
+        repeats = open_repeats(KEYS[repeats_key], KEYS[repeat_ends_key])
         by_key, key_wait, job = repeats.check(repeat_claim, reservations)
 
         if by_key == SG_ADMIT_FREE_REPEAT then
@@ -228,20 +236,20 @@ local function admit(values, ...)
         end
     end
 
-    if monthly >= 0 and charged then
+    if charged and credits then -- SG_FEATURE_CREDITS
         local account = cached[credits] or read_balance(credits, reservations, monthly, day)
 
         cached[credits], added, resets_at = account, account.added, account.ends
         left = math.max(account.balance + overage, 0)
 
-        if ceiling_ids ~= '' then
+        if ceiling_ids ~= '' then -- SG_FEATURE_CEILINGS
             key_left, key_unreserved =
-                read_ceilings(ceilings, reservations, account, ceiling_limits, cost)
+                read_ceilings(KEYS[ceilings_key], reservations, account, ceiling_limits, cost)
         end
     end
 
-    if charged and at <= #values then
-        wait = math.max((pause_end(pauses, host, string.sub(values, at)) or 0) - now, 0)
+    if charged and KEYS[pauses_key] then -- SG_FEATURE_PAUSES
+        wait = math.max((pause_end(KEYS[pauses_key], host, string.sub(values, at)) or 0) - now, 0)
     end
 
     if not charged then
@@ -252,35 +260,19 @@ local function admit(values, ...)
         outcome = SG_ADMIT_PAUSED
     elseif key_unreserved and key_unreserved < cost then
         outcome = SG_ADMIT_NO_KEY_CREDITS
-    elseif monthly >= 0 and left < cost then
-        outcome = SG_ADMIT_NO_CREDITS
-
-        -- Only runners are told the difference, so a gate without batches
-        -- saves the command.
-        if batch_running and left_without_reservations(credits, monthly, day) + overage >= cost then
-            outcome = SG_ADMIT_CREDITS_RESERVED
-        end
+    elseif credits and left < cost then -- SG_FEATURE_CREDITS
+        outcome = refuse_cost(credits, monthly, day, cost - overage, KEYS[batch_key])
     elseif key_unreserved and key_left < cost then
         outcome = SG_ADMIT_KEY_CREDITS_RESERVED
     elseif slots > 0 then
-        -- "held" is what the node itself has in flight.  It is the higher count
-        -- if Redis has lost its data.
-        in_use = math.max(cached[leases] or count_slots(leases), held)
-
         local granted
 
-        if queue_policy == SG_QUEUE_IGNORE then
-            granted = in_use + slots <= concurrency
-        else
-            granted, spare, entries = may_take_slots(leases, wait_list, lease, slots, queue_policy,
-                                                     concurrency - in_use, earlier, asked)
-        end
+        granted, in_use, spare, entries =
+            take_slots(KEYS[leases_key], lease, slots, now + ttl, concurrency, held,
+                       wait_list, queue_policy, earlier, asked)
 
-        if granted then
-            take_slots(leases, lease, slots, now + ttl)
-            in_use, spare = in_use + slots, math.max(spare - slots, 0)
-        else
-            local running = batch_running and call('GET', batch_running)
+        if not granted then
+            local running = KEYS[batch_key] and call('GET', KEYS[batch_key])
 
             -- A gate of 0.1.0 stores no number there.
             outcome = running and SG_ADMIT_NO_SLOT_IN_BATCH or SG_ADMIT_NO_SLOT
@@ -288,18 +280,27 @@ local function admit(values, ...)
         end
     end
 
-    if outcome == SG_ADMIT_PASSED and reserved ~= '' then
-        local account = cached[credits]
+    if outcome == SG_ADMIT_PASSED and credits and reserved ~= '' then -- SG_FEATURE_CREDITS
+        local account, holder = cached[credits], holder_of(lease, ceiling_ids)
 
-        reserve(credits, reservations, holder_of(lease, ceiling_ids), reserved, digits[now + ttl])
+        reserve(credits, reservations, holder, reserved, digits[now + ttl])
         account.balance, account.reserved = account.balance - cost, account.reserved + cost
         left = left - cost
 
         if repeats then
-            repeats.begin(repeat_claim, lease, holder_of(lease, ceiling_ids) .. ' ' .. reserved)
+            repeats.begin(repeat_claim, lease, holder .. ' ' .. reserved)
             outcome = by_key
         end
     end
 
-    return pack(SG_ADMIT_REPLY_FORMAT, SG_ADMIT_REPLY) .. report
+    if outcome ~= SG_ADMIT_PASSED or wait_list or key_unreserved then
+        return pack(SG_ADMIT_REPLY_FORMAT, SG_ADMIT_REPLY) .. report
+    elseif credits then
+        outcome = SG_ADMIT_PASSED_PRICED
+        return pack(SG_PRICED_REPLY_FORMAT, SG_PRICED_REPLY) .. report
+    end
+
+    outcome = SG_ADMIT_PASSED_SHORT
+
+    return pack(SG_SHORT_REPLY_FORMAT, SG_SHORT_REPLY) .. report
 end

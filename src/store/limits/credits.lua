@@ -57,12 +57,12 @@ local LAPSED = ' lapsed'
 -- workspace's hash.  They are written when another hash is changed, or any is
 -- read.  A script that calls change_credits() or reserve() must end with
 -- flush_credits().
-local pending_key, pending_reserved, pending_used = nil, 0, 0
+local pending_credits, pending_reserved, pending_used = nil, 0, 0
 
 local function flush_credits()
-    local credits, reserved, used = pending_key, pending_reserved, pending_used
+    local credits, reserved, used = pending_credits, pending_reserved, pending_used
 
-    pending_key, pending_reserved, pending_used = nil, 0, 0
+    pending_credits, pending_reserved, pending_used = nil, 0, 0
 
     if reserved ~= 0 then
         call('HINCRBY', credits, 'reserved', digits[reserved])
@@ -74,11 +74,11 @@ local function flush_credits()
 end
 
 local function change_credits(credits, reserved, used)
-    if credits ~= pending_key then
+    if credits ~= pending_credits then
         flush_credits()
     end
 
-    pending_key = credits
+    pending_credits = credits
     pending_reserved, pending_used = pending_reserved + reserved, pending_used + used
 end
 
@@ -103,21 +103,8 @@ local function period_end(starts, day)
     return (select(2, billing_month(starts + SG_SHORTEST_PERIOD - 1, day)))
 end
 
--- Takes from the top-ups what the period has spent of them, and resets the
--- count.  Reservations go on into the next period, and what monthly credits had
--- covered of them stays covered.  "monthly" is nil if the plan is not known.
-local function close_period(account, monthly)
-    local unspent = account.monthly - account.used
-
-    account.added = math.max(account.added + math.min(unspent, 0), 0)
-    account.used = 0
-
-    if monthly then
-        account.monthly = math.max(monthly, math.min(unspent, account.reserved))
-    end
-end
-
 -- Moves the account to the period that contains the present, and stores it.
+-- "monthly" is nil if the plan is not known.
 local function update_period(credits, account, period, checked, day, monthly)
     local seconds = math.floor(now / 1000)
     local starts, ends = account.starts, account.ends
@@ -131,7 +118,19 @@ local function update_period(credits, account, period, checked, day, monthly)
     if seconds >= ends then
         call('HSET', credits, 'closed', string.format('%d %d %d %d %d', starts, ends, account.used,
                                                       account.monthly, account.added))
-        close_period(account, monthly)
+
+        -- The top-ups lose what the period has spent of them.  Reservations go
+        -- on into the next period, and what monthly credits had covered of them
+        -- stays covered.
+        local unspent = account.monthly - account.used
+
+        account.added = math.max(account.added + math.min(unspent, 0), 0)
+        account.used = 0
+
+        if monthly then
+            account.monthly = math.max(monthly, math.min(unspent, account.reserved))
+        end
+
         starts, ends = ends, period_end(ends, day)
     end
 
@@ -149,19 +148,20 @@ local function update_period(credits, account, period, checked, day, monthly)
 end
 
 -- Returns the fields of the hash as numbers, but for "period" and "checked".
--- If the period has ended, the next is begun first.
+-- If the period has ended, the next is begun first.  Adding 0 parses a number
+-- once, where tonumber() does so twice.
 local function read_account(credits, day, monthly)
     flush_credits()
 
     local stored = call('HMGET', credits, 'used', 'reserved', 'added', 'monthly',
                         'starts', 'ends', 'period', 'checked')
     local account = {
-        used = tonumber(stored[1] or 0),
-        reserved = tonumber(stored[2] or 0),
-        added = tonumber(stored[3] or 0),
-        monthly = tonumber(stored[4] or 0),
-        starts = tonumber(stored[5]),
-        ends = tonumber(stored[6]),
+        used = (stored[1] or 0) + 0,
+        reserved = (stored[2] or 0) + 0,
+        added = (stored[3] or 0) + 0,
+        monthly = (stored[4] or 0) + 0,
+        starts = stored[5] and stored[5] + 0,
+        ends = stored[6] and stored[6] + 0,
     }
 
     if not account.ends or stored[7] ~= stored[8] or now >= account.ends * 1000

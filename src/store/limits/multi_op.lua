@@ -4,25 +4,43 @@
 -- This script is on the path of every request, and its top level runs again
 -- with each call.  The operations therefore share what they have read, and put
 -- off some writes until the end: see the caches in admit.lua and credits.lua.
+-- A call is also sent to the first of the variants below that has all the
+-- features it needs; see tools/embed.
 --
 -- Needs   admit.lua, release.lua
--- Keys    those of the first operation, then those of the second, and so on
--- Args    one for each operation: a byte for its kind, a byte for the number of
---         its keys, and its packed values; see sg_multi_op.h
--- Reply   one element for each operation
+-- Keys    those of all operations.  An operation's values have the position of
+--         each of its keys, or 0 for one that is absent
+-- Args    one for each operation: a byte for its kind, and its packed values;
+--         see sg_multi_op.h
+-- Reply   one element for each operation; for only one, that element alone
+--
+-- Variant release
+-- Variant admit
+-- Variant admit, release
+-- Variant admit, queue, pauses
+-- Variant settle, credits
+-- Variant admit, credits
+-- Variant admit, credits, queue, pauses
+-- Variant admit, release, settle, credits
+-- Variant release, settle, credits, ceilings, repeats, inputs
+-- Variant admit, credits, queue, pauses, ceilings, repeats
 
-local operations = {
-    [SG_OPERATION_ADMIT] = admit,
-    [SG_OPERATION_RELEASE] = release,
-    [SG_OPERATION_SETTLE] = settle,
-    [SG_OPERATION_REFUND] = refund,
-}
-local reply, first_key = {}, 1
+local reply = { false }
 
 for i = 1, #ARGV - 1 do
-    local kind, key_count = string.byte(ARGV[i], 1, SG_OPERATION_HEADER_SIZE)
-    local ok, result = pcall(operations[kind], ARGV[i],
-                             unpack(KEYS, first_key, first_key + key_count - 1))
+    local kind, operation = string.byte(ARGV[i])
+
+    if kind == SG_OPERATION_ADMIT then -- SG_FEATURE_ADMIT
+        operation = admit
+    elseif kind == SG_OPERATION_RELEASE then -- SG_FEATURE_RELEASE
+        operation = release
+    elseif kind == SG_OPERATION_SETTLE then -- SG_FEATURE_SETTLE
+        operation = settle
+    elseif kind == SG_OPERATION_REFUND then -- SG_FEATURE_REFUND
+        operation = refund
+    end
+
+    local ok, result = pcall(operation, ARGV[i], 2)
 
     -- A failed operation may have changed a key without updating the cache.
     if not ok then
@@ -30,10 +48,15 @@ for i = 1, #ARGV - 1 do
         cached = {}
     end
 
-    reply[i], first_key = result, first_key + key_count
+    reply[i] = result
 end
 
-flush_budget()
-flush_credits()
+if pending_budget then -- SG_FEATURE_ADMIT
+    call('SET', pending_budget, pending_windows, 'KEEPTTL')
+end
 
-return reply
+if pending_credits then -- SG_FEATURE_CREDITS
+    flush_credits()
+end
+
+return reply[2] and reply or reply[1]

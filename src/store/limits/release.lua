@@ -4,44 +4,28 @@
 -- late.
 --
 -- Needs   clock.lua, credits.lua, charges.lua, input_charges.lua, slots.lua, admit.lua
--- Keys    leases           not for a refund
---         credits          not for a release; see credits.lua
---         reservations     likewise
---         wait list        only if any route has a queue, and not for a refund
---         charged inputs   only to settle an input of a batch; see
---                          batch_heartbeat.lua
---         recent charges   likewise
---         ceilings         only with ceiling_ids; see charges.lua
---         journal          only with an entry; likewise
---         repeats          with their ends; only to settle a scrape that has an
---                          Idempotency-Key; see repeats.lua
 -- Values  SG_RELEASE_VALUES, SG_SETTLE_VALUES or SG_REFUND_VALUES in
---         sg_script_values.h; then SG_NOTIFY_VALUES if there is a wait list
+--         sg_script_values.h, which also list the keys
 -- Reply   as sg_release_reply_e
 
-local function free_slots(leases, lease, slots, wait_list, values, at)
+-- Returns its reply, and the lease's id.  sg_release.c sends a plain ZREM in
+-- place of a release that has one slot and no wait list, if it is alone.
+local function release(values, from)
+    local SG_RELEASE_VALUES, at = unpack_from(SG_RELEASE_VALUES_FORMAT, values, from)
+    local leases, wait_list = KEYS[leases_key], KEYS[wait_list_key]
     local freed = remove_slots(leases, lease, slots)
 
-    if freed == 0 then
-        return
+    if cached[leases] then
+        cached[leases] = cached[leases] - freed
     end
 
-    cached[leases] = cached[leases] and cached[leases] - freed
-
-    if wait_list and call('EXISTS', wait_list) == 1 then
+    if freed > 0 and wait_list and call('EXISTS', wait_list) == 1 then
         local SG_NOTIFY_VALUES = unpack_from(SG_NOTIFY_VALUES_FORMAT, values, at)
 
         redis.pcall('PUBLISH', channel, workspace)
     end
-end
 
-local function release(values, leases, wait_list)
-    local SG_RELEASE_VALUES, at =
-        unpack_from(SG_RELEASE_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
-
-    free_slots(leases, lease, slots, wait_list, values, at)
-
-    return SG_RELEASED
+    return SG_RELEASED, lease
 end
 
 -- An input of a batch may be scraped again under another lease, but has one
@@ -84,22 +68,27 @@ local function reply_for(journal, added)
         and SG_RELEASED_JOURNAL_DUE or SG_RELEASED
 end
 
-local function settle(values, leases, credits, reservations, ...)
-    local SG_SETTLE_VALUES, at =
-        unpack_from(SG_SETTLE_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
-    local keys, amount, made, earlier = { ... }, charged + 0, true, nil
-    local repeat_ends = repeat_end ~= '' and table.remove(keys)
-    local repeats = repeat_ends and open_repeats(table.remove(keys), repeat_ends)
-    local journal = entry ~= '' and table.remove(keys)
-    local ceilings = ceiling_ids ~= '' and table.remove(keys)
-    local recent_charges = input >= 0 and table.remove(keys)
-    local charged_inputs = input >= 0 and table.remove(keys)
+local function settle(values, from)
+    local SG_SETTLE_VALUES, at = unpack_from(SG_SETTLE_VALUES_FORMAT, values, from)
+    local SG_SPECIAL_VALUES
+
+    if is_special == 1 then
+        SG_SPECIAL_VALUES, at = unpack_from(SG_SPECIAL_VALUES_FORMAT, values, at)
+    else
+        ceiling_ids = ''
+    end
+
+    local credits, reservations = KEYS[credits_key], KEYS[reservations_key]
+    local ceilings, journal = KEYS[ceilings_key], KEYS[journal_key]
+    local amount, made, earlier = charged + 0, true, nil
 
     -- This comes first because it may fail.  If the reservation were gone by
     -- then, the retry would charge nothing.
-    free_slots(leases, lease, slots, keys[1], values, at)
+    local _, lease = release(values, at)
 
-    if repeats then
+    if KEYS[repeats_key] then -- SG_FEATURE_REPEATS
+        local repeats = open_repeats(KEYS[repeats_key], KEYS[repeat_ends_key])
+
         amount = math.max(amount - repeats.settle(lease, repeat_end), 0)
         charged = digits[amount]
     end
@@ -119,8 +108,8 @@ local function settle(values, leases, credits, reservations, ...)
         cached[credits] = nil
     end
 
-    if unsettled and input >= 0 and amount > 0 then
-        made, earlier = note_input_charge(credits, charged_inputs, recent_charges, input,
+    if unsettled and KEYS[charged_key] and amount > 0 then -- SG_FEATURE_INPUTS
+        made, earlier = note_input_charge(credits, KEYS[charged_key], KEYS[recent_key], input,
                                           input_charge_name(input, charged, ceiling_ids, entry))
     end
 
@@ -136,7 +125,7 @@ local function settle(values, leases, credits, reservations, ...)
         return SG_RELEASED
     end
 
-    if earlier then
+    if earlier then -- SG_FEATURE_INPUTS
         refund_input(credits, ceilings, journal, earlier)
     end
 
@@ -147,10 +136,10 @@ end
 
 -- The charge may have been made in the last period, or may still be on its way.
 -- What "used" cannot give back is therefore added as a top-up.
-local function refund(values, credits, reservations, ...)
-    local SG_REFUND_VALUES = unpack_from(SG_REFUND_VALUES_FORMAT, values, SG_OPERATION_HEADER_SIZE + 1)
-    local keys = { ... }
-    local journal = entry ~= '' and table.remove(keys)
+local function refund(values, from)
+    local SG_REFUND_VALUES = unpack_from(SG_REFUND_VALUES_FORMAT, values, from)
+    local credits, reservations = KEYS[credits_key], KEYS[reservations_key]
+    local journal = KEYS[journal_key]
 
     if call('EXISTS', credits) == 0 or not add_receipt(reservations, lease .. ' settled') then
         return SG_RELEASED
@@ -159,7 +148,7 @@ local function refund(values, credits, reservations, ...)
     local returned = math.min(read_account(credits, day).used, amount)
 
     if returned > 0 then
-        charge(credits, keys[1], journal, -returned, ceiling_ids, lease, '0', entry)
+        charge(credits, KEYS[ceilings_key], journal, -returned, ceiling_ids, lease, '0', entry)
     end
 
     call('HINCRBY', credits, 'added', digits[amount - returned])

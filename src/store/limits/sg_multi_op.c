@@ -1,5 +1,6 @@
 #include "store/limits/sg_multi_op.h"
 
+#include "store/sg_layout.h"
 #include "store/sg_node.h"
 
 #include <math.h>
@@ -7,6 +8,47 @@
 
 
 sg_script_t sg_multi_op_script = { SG_SCRIPT_MULTI_OP, .multi_op = true };
+
+_Static_assert(SG_SOURCE_COUNT <= 8 * sizeof(sg_multi_op_script.bit),
+               "a script without a bit would be sent whole with every call");
+
+
+sg_packed_key_t
+sg_operation_key(sg_command_t *cmd, sg_str_t tag, const char *name)
+{
+    sg_layout_plain_key(cmd, tag, name);
+
+    return cmd->nkeys;
+}
+
+
+u_char *
+sg_pack_byte(u_char *p, uint8_t n)
+{
+    *p = n;
+
+    return p + 1;
+}
+
+
+uint8_t
+sg_unpack_byte(sg_str_t *packed)
+{
+    uint8_t n = packed->data[0];
+
+    *packed = sg_str(packed->data + 1, packed->len - 1);
+
+    return n;
+}
+
+
+u_char *
+sg_pack_key(u_char *p, uint16_t position)
+{
+    position = htole16(position);
+
+    return ngx_cpymem(p, &position, sizeof(position));
+}
 
 
 u_char *
@@ -95,9 +137,17 @@ sg_command_rates(sg_command_t *cmd, const sg_rate_t *rates, size_t n)
 u_char *
 sg_pack_lease_id(u_char *p, uint64_t serial)
 {
+    static u_char   text[SG_NODE_ID_LEN];
+    static uint64_t written;
+
     uint64_t node = htobe64(sg_node.zone->id);
 
-    p = ngx_hex_dump(p, (u_char *) &node, sizeof(node));
+    if (node != written || text[0] == '\0') {
+        written = node;
+        ngx_hex_dump(text, (u_char *) &node, sizeof(node));
+    }
+
+    p = ngx_cpymem(p, text, sizeof(text));
     *p++ = '-';
 
     return sg_pack_digits(p, (int64_t) serial);

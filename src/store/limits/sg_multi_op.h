@@ -9,6 +9,9 @@
  *     sg_release_values_t values = { .lease = serial };
  *
  *     SG_RELEASE_VALUES(SG_PACK)
+ *
+ * An operation must also add the sg_feature_e that it needs to the command's
+ * features.  If it misses one, Redis answers it with an error.
  */
 
 #ifndef SG_MULTI_OP_H
@@ -25,6 +28,8 @@
 
 /* The types of values, and what Lua gets for each. */
 typedef int64_t  sg_packed_number_t;   /* a number */
+typedef uint8_t  sg_packed_byte_t;     /* a number */
+typedef uint16_t sg_packed_key_t;      /* its position in KEYS; 0 for none */
 typedef sg_str_t sg_packed_text_t;     /* a string */
 typedef int64_t  sg_packed_digits_t;   /* a decimal string; '' if negative */
 typedef uint64_t sg_packed_lease_id_t; /* the lease id with that serial */
@@ -38,12 +43,25 @@ typedef struct {
 #define SG_MEMBER(type, name) sg_packed_##type##_t name;
 
 /* clang-format off */
-typedef struct { SG_ADMIT_VALUES(SG_MEMBER) }    sg_admit_values_t;
+typedef struct {
+    SG_ADMIT_VALUES(SG_MEMBER)
+    SG_QUEUE_VALUES(SG_MEMBER)
+    SG_CREDIT_VALUES(SG_MEMBER)
+    SG_OTHER_VALUES(SG_MEMBER)
+} sg_admit_values_t;
+
+typedef struct {
+    SG_SETTLE_VALUES(SG_MEMBER)
+    SG_SPECIAL_VALUES(SG_MEMBER)
+} sg_settle_values_t;
+
+typedef struct {
+    SG_RELEASE_VALUES(SG_MEMBER)
+    SG_NOTIFY_VALUES(SG_MEMBER)
+} sg_release_values_t;
+
 typedef struct { SG_ADMIT_REPLY(SG_MEMBER) }     sg_admit_reply_t;
-typedef struct { SG_RELEASE_VALUES(SG_MEMBER) }  sg_release_values_t;
-typedef struct { SG_SETTLE_VALUES(SG_MEMBER) }   sg_settle_values_t;
 typedef struct { SG_REFUND_VALUES(SG_MEMBER) }   sg_refund_values_t;
-typedef struct { SG_NOTIFY_VALUES(SG_MEMBER) }   sg_notify_values_t;
 /* clang-format on */
 
 /* Writes a member of the variable "values" at "p", and moves "p" past it. */
@@ -52,14 +70,21 @@ typedef struct { SG_NOTIFY_VALUES(SG_MEMBER) }   sg_notify_values_t;
 
 extern sg_script_t sg_multi_op_script;
 
+/* Adds that key of the tag to the command, and returns its position. */
+sg_packed_key_t sg_operation_key(sg_command_t *cmd, sg_str_t tag,
+                                 const char *name);
+
 /* Each writes one value, and returns its end. */
+u_char *sg_pack_byte(u_char *p, uint8_t n);
+u_char *sg_pack_key(u_char *p, uint16_t position);
 u_char *sg_pack_number(u_char *p, int64_t n);
 u_char *sg_pack_text(u_char *p, sg_str_t text);
 u_char *sg_pack_digits(u_char *p, int64_t n);
 u_char *sg_pack_lease_id(u_char *p, uint64_t serial);
 u_char *sg_pack_rates(u_char *p, sg_packed_rates_t rates);
 
-/* Takes a number from the start of *packed, which must be long enough. */
+/* Each takes a value from the start of *packed, which must be long enough. */
+uint8_t sg_unpack_byte(sg_str_t *packed);
 int64_t sg_unpack_number(sg_str_t *packed);
 
 /* Adds rates as an argument of their own, which is empty if n is 0. */

@@ -14,8 +14,23 @@
 #define SG_NO_ENTRY sg_literal("\t")
 
 
+/* A release in which nothing but one slot goes, and nobody has to be told. */
 static void
-sg_release_add_input_keys(const sg_lease_record_t *record, sg_command_t *cmd)
+sg_release_encode_plain(const sg_lease_record_t *record, sg_command_t *cmd)
+{
+    u_char  id[SG_NODE_ID_LEN + SG_NUMBER_SIZE + 2];
+    u_char *end = sg_pack_lease_id(id, record->serial) - 1;
+
+    cmd->instead = sg_literal("ZREM");
+
+    sg_layout_plain_key(cmd, sg_lease_record_workspace(record), "leases");
+    sg_command_add(cmd, sg_str(id, end - id));
+}
+
+
+static void
+sg_release_add_input(const sg_lease_record_t *record, sg_command_t *cmd,
+                     sg_settle_values_t *values)
 {
     u_char   text[SG_NUMBER_SIZE];
     sg_str_t batch, tag = sg_lease_record_workspace(record);
@@ -25,60 +40,43 @@ sg_release_add_input_keys(const sg_lease_record_t *record, sg_command_t *cmd)
                        - text);
 
     sg_layout_key(cmd, tag, "charged", batch);
+    values->charged_key = cmd->nkeys;
+
     sg_layout_key(cmd, tag, "recent", batch);
+    values->recent_key = cmd->nkeys;
+
+    values->input = (int64_t) (record->input_id % (1 << SG_INPUT_INDEX_BITS));
 }
 
 
-static void
-sg_release_add_keys(const sg_lease_record_t *record, sg_str_t entry,
-                    sg_command_t *cmd)
-{
-    bool     refund = record->charge < 0;
-    sg_str_t tag = sg_lease_record_workspace(record);
-
-    if (!refund) {
-        sg_layout_plain_key(cmd, tag, "leases");
-    }
-
-    if (record->metered) {
-        sg_layout_credit_keys(cmd, tag);
-    }
-
-    if (sg_node.conf->queues && !refund) {
-        sg_layout_plain_key(cmd, tag, "line");
-    }
-
-    if (!record->metered) {
-        return;
-    }
-
-    if (record->input_id) {
-        sg_release_add_input_keys(record, cmd);
-    }
-
-    if (record->ceiling_id[0]) {
-        sg_layout_plain_key(cmd, tag, "ceilings");
-    }
-
-    if (entry.len) {
-        sg_layout_plain_key(cmd, tag, "journal");
-    }
-
-    if (record->keyed) {
-        sg_repeats_add_keys(cmd, tag);
-    }
-}
-
-
-/* Each of these four writes its values at p, and returns their end. */
+/*
+ * Each of these three adds its keys to the command, writes its values at p, and
+ * returns their end.
+ */
 
 static u_char *
-sg_release_pack_slot(u_char *p, const sg_lease_record_t *record)
+sg_release_pack_slots(u_char *p, const sg_lease_record_t *record,
+                      sg_command_t *cmd)
 {
-    sg_release_values_t values = { .lease = record->serial,
-                                   .slots = record->slots };
+    sg_str_t tag = sg_lease_record_workspace(record);
+
+    sg_release_values_t values = {
+        .leases_key = sg_operation_key(cmd, tag, "leases"),
+        .lease = record->serial,
+        .slots = record->slots,
+        .channel = sg_view(sg_node.conf->redis->channel),
+        .workspace = tag,
+    };
+
+    if (sg_node.conf->queues) {
+        values.wait_list_key = sg_operation_key(cmd, tag, "line");
+    }
 
     SG_RELEASE_VALUES(SG_PACK)
+
+    if (values.wait_list_key) {
+        SG_NOTIFY_VALUES(SG_PACK)
+    }
 
     return p;
 }
@@ -87,45 +85,68 @@ sg_release_pack_slot(u_char *p, const sg_lease_record_t *record)
 static u_char *
 sg_release_pack_settlement(u_char *p, const sg_lease_record_t *record,
                            sg_str_t entry, const char *key_use,
-                           int64_t resets_at)
+                           int64_t resets_at, sg_command_t *cmd)
 {
-    u_char ids[SG_CEILINGS_TEXT_SIZE], repeat[SG_REPEAT_TEXT_SIZE];
+    u_char   ids[SG_CEILINGS_TEXT_SIZE], repeat[SG_REPEAT_TEXT_SIZE];
+    sg_str_t tag = sg_lease_record_workspace(record);
 
     sg_settle_values_t values = {
-        .lease = record->serial,
-        .slots = record->slots,
-        .input = -1,
         .cost = record->cost,
         .charged = record->charge,
-        .local_only = record->local_only,
         .day = record->billing_day,
         .checked_from = record->local_only ? 0 : resets_at,
-        .ceiling_ids = sg_ceiling_ids_text(record->ceiling_id, ids),
-        .repeat_end = sg_repeats_end_text(record, key_use, repeat),
-        .requests = record->requests,
         .entry = entry,
+        .requests = record->requests,
+        .local_only = record->local_only,
     };
 
     /* A negative number would be packed as '', and the script would fail. */
 
     sg_assert_only(record->cost >= 0 && record->charge >= 0);
 
-    if (record->input_id) {
-        values.input = (int64_t) (record->input_id
-                                  % (1 << SG_INPUT_INDEX_BITS));
+    cmd->features |= SG_FEATURE_SETTLE | SG_FEATURE_CREDITS;
+
+    values.credits_key = sg_operation_key(cmd, tag, "credits");
+    values.reservations_key = sg_operation_key(cmd, tag, "reservations");
+    values.journal_key = entry.len ? sg_operation_key(cmd, tag, "journal") : 0;
+
+    if (record->ceiling_id[0]) {
+        cmd->features |= SG_FEATURE_CEILINGS;
+        values.ceilings_key = sg_operation_key(cmd, tag, "ceilings");
+        values.ceiling_ids = sg_ceiling_ids_text(record->ceiling_id, ids);
     }
+
+    if (record->keyed) {
+        cmd->features |= SG_FEATURE_REPEATS;
+        values.repeats_key = sg_operation_key(cmd, tag, "repeats");
+        values.repeat_ends_key = sg_operation_key(cmd, tag, "repeats:ends");
+        values.repeat_end = sg_repeats_end_text(record, key_use, repeat);
+    }
+
+    if (record->input_id) {
+        cmd->features |= SG_FEATURE_INPUTS;
+        sg_release_add_input(record, cmd, &values);
+    }
+
+    values.is_special = values.local_only || values.ceilings_key
+                        || values.repeats_key || values.charged_key;
 
     SG_SETTLE_VALUES(SG_PACK)
 
-    return p;
+    if (values.is_special) {
+        SG_SPECIAL_VALUES(SG_PACK)
+    }
+
+    return sg_release_pack_slots(p, record, cmd);
 }
 
 
 static u_char *
 sg_release_pack_refund(u_char *p, const sg_lease_record_t *record,
-                       sg_str_t entry)
+                       sg_str_t entry, sg_command_t *cmd)
 {
-    u_char ids[SG_CEILINGS_TEXT_SIZE];
+    u_char   ids[SG_CEILINGS_TEXT_SIZE];
+    sg_str_t tag = sg_lease_record_workspace(record);
 
     sg_refund_values_t values = {
         .lease = record->serial,
@@ -135,21 +156,18 @@ sg_release_pack_refund(u_char *p, const sg_lease_record_t *record,
         .entry = entry,
     };
 
+    cmd->features |= SG_FEATURE_REFUND | SG_FEATURE_CREDITS;
+
+    values.credits_key = sg_operation_key(cmd, tag, "credits");
+    values.reservations_key = sg_operation_key(cmd, tag, "reservations");
+    values.journal_key = entry.len ? sg_operation_key(cmd, tag, "journal") : 0;
+
+    if (record->ceiling_id[0]) {
+        cmd->features |= SG_FEATURE_CEILINGS;
+        values.ceilings_key = sg_operation_key(cmd, tag, "ceilings");
+    }
+
     SG_REFUND_VALUES(SG_PACK)
-
-    return p;
-}
-
-
-static u_char *
-sg_release_pack_notice(u_char *p, const sg_lease_record_t *record)
-{
-    sg_notify_values_t values = {
-        .channel = sg_view(sg_node.conf->redis->channel),
-        .workspace = sg_lease_record_workspace(record),
-    };
-
-    SG_NOTIFY_VALUES(SG_PACK)
 
     return p;
 }
@@ -159,9 +177,8 @@ void
 sg_release_encode(const sg_lease_record_t *record, sg_str_t entry,
                   const char *key_use, int64_t resets_at, sg_command_t *cmd)
 {
-    u_char     operation[SG_OPERATION_SIZE + SG_HISTORY_ENTRY_SIZE];
-    u_char    *p = operation + SG_OPERATION_HEADER_SIZE;
-    ngx_uint_t before = cmd->nkeys;
+    u_char  operation[SG_OPERATION_SIZE + SG_HISTORY_ENTRY_SIZE];
+    u_char *p = operation;
 
     if (entry.len == 0 && sg_node.conf->history.days
         && sg_lease_record_is_due(record))
@@ -170,24 +187,24 @@ sg_release_encode(const sg_lease_record_t *record, sg_str_t entry,
     }
 
     if (record->charge < 0) {
-        operation[0] = SG_OPERATION_REFUND;
-        p = sg_release_pack_refund(p, record, entry);
+        *p++ = SG_OPERATION_REFUND;
+        p = sg_release_pack_refund(p, record, entry, cmd);
 
     } else if (record->metered) {
-        operation[0] = SG_OPERATION_SETTLE;
-        p = sg_release_pack_settlement(p, record, entry, key_use, resets_at);
+        *p++ = SG_OPERATION_SETTLE;
+        p = sg_release_pack_settlement(p, record, entry, key_use, resets_at,
+                                       cmd);
+
+    } else if (cmd->alone && record->slots == 1 && !sg_node.conf->queues) {
+        sg_release_encode_plain(record, cmd);
+        return;
 
     } else {
-        operation[0] = SG_OPERATION_RELEASE;
-        p = sg_release_pack_slot(p, record);
-    }
+        cmd->features |= SG_FEATURE_RELEASE;
 
-    if (sg_node.conf->queues && operation[0] != SG_OPERATION_REFUND) {
-        p = sg_release_pack_notice(p, record);
+        *p++ = SG_OPERATION_RELEASE;
+        p = sg_release_pack_slots(p, record, cmd);
     }
-
-    sg_release_add_keys(record, entry, cmd);
-    operation[1] = cmd->nkeys - before;
 
     sg_command_add(cmd, sg_str(operation, p - operation));
 }

@@ -19,6 +19,13 @@
 
 #define SG_MAX_ADDRESS_CALLS 1024 /* calls at a time */
 
+/* Takes a member of the variable "reply" from "packed". */
+#define SG_UNPACK(type, name) reply.name = sg_unpack_##type(packed);
+
+/* The bytes that a list of numbers takes. */
+#define SG_PACKED_SIZE(list)    sizeof(struct { list(SG_BYTES_OF) })
+#define SG_BYTES_OF(type, name) u_char name[sizeof(sg_packed_##type##_t)];
+
 
 /*
  * An admit call is allocated outside the request's pool: the request may end
@@ -31,6 +38,14 @@ typedef struct {
     uint64_t        submitted_us;
     ngx_str_t       hosts; /* their fingerprints, as admit.lua takes them */
 } sg_admit_call_t;
+
+/* Where the texts of an admission's values are, until they are packed. */
+typedef struct {
+    u_char asked[SG_QUEUE_ASKED_SIZE];
+    u_char ids[SG_CEILINGS_TEXT_SIZE];
+    u_char limits[SG_CEILINGS_TEXT_SIZE];
+    u_char repeat[SG_REPEAT_TEXT_SIZE];
+} sg_admit_texts_t;
 
 
 static sg_script_t sg_admit_address_script = { SG_SCRIPT_ADMIT_ADDRESS };
@@ -69,10 +84,43 @@ sg_remote_list_hosts(sg_admit_call_t *admit, const sg_hosts_t *hosts)
 }
 
 
-/* Adds what this node knows of the workspace's slots and its wait list. */
+/*
+ * Each of the next four adds a part of the claim: its keys and features to the
+ * command, and its values.
+ */
+
 static void
-sg_remote_add_slots(const sg_claim_t *claim, sg_admit_values_t *values,
-                    u_char buf[SG_QUEUE_ASKED_SIZE])
+sg_remote_add_windows(const sg_claim_t *claim, sg_command_t *cmd,
+                      sg_admit_values_t *values)
+{
+    u_char   id[2 * SG_ID_MAX + 1], *end = sg_put(id, claim->key->id);
+    sg_str_t tag = claim->key->workspace->id;
+
+    if (claim->budget) {
+        *end++ = '/';
+        end = sg_put(end, claim->budget->name);
+    }
+
+    sg_layout_key(cmd, tag, claim->key->is_user ? "user" : "key",
+                  sg_str(id, end - id));
+
+    values->budget_key = cmd->nkeys;
+    values->rates = (sg_packed_rates_t){ claim->rates->rate, claim->own_rates };
+
+    if (sg_claim_has_workspace_rates(claim)) {
+        values->windows_key = sg_operation_key(cmd, tag, "windows");
+        values->workspace_rates = (sg_packed_rates_t){
+            claim->rates->rate + claim->own_rates,
+            claim->rates->n - claim->own_rates
+        };
+    }
+}
+
+
+/* That includes what this node knows of the slots and its wait list. */
+static void
+sg_remote_add_slots(const sg_claim_t *claim, sg_command_t *cmd,
+                    sg_admit_values_t *values, sg_admit_texts_t *texts)
 {
     sg_queue_ahead_t ahead;
 
@@ -80,93 +128,74 @@ sg_remote_add_slots(const sg_claim_t *claim, sg_admit_values_t *values,
 
     values->held = (int64_t) sg_lease_table_in_use(
         &sg_node.zone->leases, claim->key->workspace->fingerprint);
-    ahead = sg_queue_ask(claim, values->lease, buf);
+    ahead = sg_queue_ask(claim, values->lease, texts->asked);
 
     sg_zone_unlock(sg_node.zone);
 
-    values->earlier = ahead.slots;
-    values->asked = ahead.asked;
+    values->slots = sg_claim_slots(claim);
+    values->concurrency = claim->concurrency;
+
+    if (claim->queue_policy != SG_QUEUE_IGNORE) {
+        cmd->features |= SG_FEATURE_QUEUE;
+
+        values->wait_list_key = sg_operation_key(cmd, claim->key->workspace->id,
+                                                 "line");
+        values->queue_policy = claim->queue_policy;
+        values->earlier = ahead.slots;
+        values->asked = ahead.asked;
+    }
 }
 
 
 static void
-sg_remote_add_keys(const sg_claim_t *claim, sg_command_t *cmd)
+sg_remote_add_credits(const sg_claim_t *claim, sg_command_t *cmd,
+                      sg_admit_values_t *values, sg_admit_texts_t *texts)
 {
-    u_char   id[2 * SG_ID_MAX + 1], *end = sg_put(id, claim->key->id);
-    sg_str_t tag = claim->key->workspace->id;
+    const sg_key_t *key = claim->key;
+    sg_str_t        tag = key->workspace->id;
+
+    cmd->features |= SG_FEATURE_CREDITS;
+
+    values->credits_key = sg_operation_key(cmd, tag, "credits");
+    values->reservations_key = sg_operation_key(cmd, tag, "reservations");
+    values->monthly = sg_monthly_credits(key->workspace);
+    values->overage = key->workspace->limits.overage_credits;
+    values->day = key->workspace->billing_day;
+    values->cost = claim->cost;
+    values->reserved = claim->reserve ? claim->cost : -1;
+
+    if (key->ceilings) {
+        cmd->features |= SG_FEATURE_CEILINGS;
+
+        values->ceilings_key = sg_operation_key(cmd, tag, "ceilings");
+        values->ceiling_ids = sg_ceilings_ids(key->ceilings, texts->ids);
+        values->ceiling_limits = sg_ceilings_limits(key->ceilings,
+                                                    texts->limits);
+    }
 
     if (claim->repeat) {
-        sg_repeats_add_keys(cmd, tag);
-    }
+        cmd->features |= SG_FEATURE_REPEATS;
 
-    if (sg_claim_has_workspace_rates(claim)) {
-        sg_layout_plain_key(cmd, tag, "windows");
-    }
-
-    if (claim->budget) {
-        end = ngx_sprintf(end, "/%V", &claim->budget->name);
-    }
-
-    sg_layout_key(cmd, tag, claim->key->is_user ? "user" : "key",
-                  sg_str(id, end - id));
-    sg_layout_plain_key(cmd, tag, "leases");
-
-    if (claim->priced) {
-        sg_layout_credit_keys(cmd, tag);
-
-        if (claim->key->ceilings) {
-            sg_layout_plain_key(cmd, tag, "ceilings");
-        }
-    }
-
-    if (claim->queue_policy || claim->hosts || sg_node.conf->batches) {
-        sg_layout_plain_key(cmd, tag, "line");
-        sg_layout_plain_key(cmd, tag, "pauses");
-    }
-
-    if (sg_node.conf->batches) {
-        sg_layout_plain_key(cmd, tag, "batch");
+        values->repeats_key = sg_operation_key(cmd, tag, "repeats");
+        values->repeat_ends_key = sg_operation_key(cmd, tag, "repeats:ends");
+        values->repeat_claim = sg_repeats_claim_text(claim->repeat,
+                                                     texts->repeat);
     }
 }
 
 
-static sg_admit_values_t
-sg_remote_values(const sg_admit_call_t *admit, const sg_claim_t *claim)
+static void
+sg_remote_add_pauses(const sg_claim_t *claim, sg_command_t *cmd,
+                     sg_admit_values_t *values)
 {
-    const sg_workspace_t *workspace = claim->key->workspace;
+    cmd->features |= SG_FEATURE_PAUSES;
 
-    sg_admit_values_t values = {
-        .deadline = (int64_t) admit->call.deadline,
-        .ttl = (int64_t) sg_node.conf->lease_ttl,
-        .slots = sg_claim_slots(claim),
-        .concurrency = claim->concurrency,
-        .queue_policy = claim->queue_policy,
-        .monthly = -1,
-        .cost = claim->cost,
-        .reserved = claim->reserve ? claim->cost : -1,
-        .lease = admit->lease ? admit->lease->record->serial : 0,
-    };
+    values->pauses_key = sg_operation_key(cmd, claim->key->workspace->id,
+                                          "pauses");
 
-    if (claim->rates) {
-        values.rates = (sg_packed_rates_t){ claim->rates->rate,
-                                            claim->own_rates };
-        values.workspace_rates = (sg_packed_rates_t){
-            claim->rates->rate + claim->own_rates,
-            claim->rates->n - claim->own_rates
-        };
+    if (claim->hosts->n == 1) {
+        values->host = claim->host;
     }
-
-    if (claim->priced) {
-        values.monthly = sg_monthly_credits(workspace);
-        values.overage = workspace->limits.overage_credits;
-        values.day = workspace->billing_day;
-    }
-
-    if (admit->hosts.len == SG_HOST_ID_LEN) {
-        values.host = claim->host;
-    }
-
-    return values;
 }
 
 
@@ -174,33 +203,60 @@ static void
 sg_remote_encode_caller(sg_admit_call_t *admit, const sg_claim_t *claim,
                         sg_command_t *cmd)
 {
-    u_char     ids[SG_CEILINGS_TEXT_SIZE], limits[SG_CEILINGS_TEXT_SIZE];
-    u_char     asked[SG_QUEUE_ASKED_SIZE], repeat[SG_REPEAT_TEXT_SIZE];
-    u_char     operation[SG_OPERATION_SIZE + sizeof(asked) + sizeof(repeat)];
-    u_char    *p = operation;
-    ngx_uint_t before = cmd->nkeys;
-    sg_admit_values_t values = sg_remote_values(admit, claim);
+    u_char           operation[SG_OPERATION_SIZE + sizeof(sg_admit_texts_t)];
+    u_char          *p = operation;
+    sg_str_t         tag = claim->key->workspace->id;
+    sg_admit_texts_t texts;
 
-    if (claim->priced && claim->key->ceilings) {
-        values.ceiling_ids = sg_ceilings_ids(claim->key->ceilings, ids);
-        values.ceiling_limits = sg_ceilings_limits(claim->key->ceilings,
-                                                   limits);
+    sg_admit_values_t values = {
+        .deadline = (int64_t) admit->call.deadline,
+        .lease = admit->lease ? admit->lease->record->serial : 0,
+        .ttl = (int64_t) sg_node.conf->lease_ttl,
+    };
+
+    cmd->features |= SG_FEATURE_ADMIT;
+
+    /* A cluster routes the call by its keys, so it always has this one. */
+
+    values.leases_key = sg_operation_key(cmd, tag, "leases");
+
+    if (sg_node.conf->batches) {
+        values.batch_key = sg_operation_key(cmd, tag, "batch");
     }
 
-    if (claim->repeat) {
-        values.repeat_claim = sg_repeats_claim_text(claim->repeat, repeat);
+    if (claim->rates) {
+        sg_remote_add_windows(claim, cmd, &values);
     }
 
     if (claim->slots) {
-        sg_remote_add_slots(claim, &values, asked);
+        sg_remote_add_slots(claim, cmd, &values, &texts);
     }
 
-    sg_remote_add_keys(claim, cmd);
+    if (claim->priced) {
+        sg_remote_add_credits(claim, cmd, &values, &texts);
+    }
+
+    if (admit->hosts.len) {
+        sg_remote_add_pauses(claim, cmd, &values);
+    }
 
     *p++ = SG_OPERATION_ADMIT;
-    *p++ = cmd->nkeys - before;
 
     SG_ADMIT_VALUES(SG_PACK)
+
+    if (values.wait_list_key) {
+        SG_QUEUE_VALUES(SG_PACK)
+    }
+
+    if (values.credits_key) {
+        SG_CREDIT_VALUES(SG_PACK)
+    }
+
+    if (values.windows_key || values.ceilings_key || values.repeats_key
+        || values.pauses_key)
+    {
+        SG_OTHER_VALUES(SG_PACK)
+    }
 
     sg_command_join(
         cmd,
@@ -316,12 +372,26 @@ sg_remote_read_windows(const sg_claim_t *claim, sg_str_t report,
 static sg_admit_reply_t
 sg_remote_unpack(sg_str_t *packed)
 {
-    sg_admit_reply_t reply = { .outcome = SG_ADMIT_OUTCOMES };
+    uint8_t form = packed->len ? packed->data[0] : SG_ADMIT_OUTCOMES;
 
-    if (packed->len >= sizeof(reply)) {
-#define SG_UNPACK(type, name) reply.name = sg_unpack_##type(packed);
+    sg_admit_reply_t reply = { .outcome = SG_ADMIT_OUTCOMES,
+                               .left = SG_UNKNOWN,
+                               .key_left = SG_UNKNOWN };
+
+    if (form == SG_ADMIT_PASSED_SHORT) {
+        if (packed->len >= SG_PACKED_SIZE(SG_SHORT_REPLY)) {
+            SG_SHORT_REPLY(SG_UNPACK)
+            reply.outcome = SG_ADMIT_PASSED;
+        }
+
+    } else if (form == SG_ADMIT_PASSED_PRICED) {
+        if (packed->len >= SG_PACKED_SIZE(SG_PRICED_REPLY)) {
+            SG_PRICED_REPLY(SG_UNPACK)
+            reply.outcome = SG_ADMIT_PASSED;
+        }
+
+    } else if (packed->len >= SG_PACKED_SIZE(SG_ADMIT_REPLY)) {
         SG_ADMIT_REPLY(SG_UNPACK)
-#undef SG_UNPACK
     }
 
     return reply;

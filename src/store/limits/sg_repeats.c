@@ -1,18 +1,8 @@
 #include "store/limits/sg_repeats.h"
 
-#include "store/sg_layout.h"
-
 
 /* So many bytes of a digest are stored. */
 #define SG_STORED_DIGEST_SIZE 16
-
-
-void
-sg_repeats_add_keys(sg_command_t *cmd, sg_str_t tag)
-{
-    sg_layout_plain_key(cmd, tag, "repeats");
-    sg_layout_plain_key(cmd, tag, "repeats:ends");
-}
 
 
 sg_str_t

@@ -30,8 +30,6 @@ typedef struct {
 } sg_repeat_claim_t;
 
 
-void sg_repeats_add_keys(sg_command_t *cmd, sg_str_t tag);
-
 sg_str_t sg_repeats_claim_text(const sg_repeat_claim_t *claim,
                                u_char buf[SG_REPEAT_TEXT_SIZE]);
 

@@ -7,7 +7,7 @@
 
 -- Adds the lease's slots, or moves their expiry.  Returns how many were new.
 local function add_slots(leases, lease, slots, expires)
-    if tonumber(slots) == 1 then
+    if slots == 1 then
         return call('ZADD', leases, expires, lease)
     end
 
@@ -25,7 +25,7 @@ end
 local function remove_slots(leases, lease, slots)
     local removed = call('ZREM', leases, lease)
 
-    if removed == 0 or tonumber(slots) < 2 then
+    if removed == 0 or slots < 2 then
         return removed
     end
 

@@ -19,9 +19,10 @@
 --   3  when the budget's last window ends, or nil if no window has opened
 local function charge_windows(budget, rates)
     local report, charged, others = '', '', budget or ''
-    local spent, opened = false, false
+    local spent, opened, last = false, false, now
 
-    for at = 1, #rates, SG_PACKED_RATE_SIZE do
+    -- It goes backwards because Lua copies nothing to put '' after a string.
+    for at = #rates - (SG_PACKED_RATE_SIZE - 1), 1, -SG_PACKED_RATE_SIZE do
         local limit, length = unpack_from('<dd', rates, at)
         local count, expires = 0, now
 
@@ -44,10 +45,14 @@ local function charge_windows(budget, rates)
             end
         end
 
-        spent, opened = spent or count >= limit, opened or count == 0
-        report = report .. pack('<dd', count, expires - now)
-        charged = charged .. pack('<ddd', length, count + 1,
-                                  count == 0 and now + length or expires)
+        report = pack('<dd', count, expires - now) .. report
+
+        if count == 0 then
+            opened, expires = true, now + length
+        end
+
+        spent, last = spent or count >= limit, expires > last and expires or last
+        charged = pack('<ddd', length, count + 1, expires) .. charged
     end
 
     if spent then
@@ -59,16 +64,14 @@ local function charge_windows(budget, rates)
     end
 
     -- The key gets a new expiry, so this is the time to drop ended windows.
-    local all, kept, last = charged .. others, '', now
-
-    for offset = 1, #all, SG_STORED_WINDOW_SIZE do
-        local expires = unpack_from('<d', all, offset + 16)
+    for offset = 1, #others, SG_STORED_WINDOW_SIZE do
+        local expires = unpack_from('<d', others, offset + 16)
 
         if expires > now then
-            kept = kept .. string.sub(all, offset, offset + (SG_STORED_WINDOW_SIZE - 1))
+            charged = charged .. string.sub(others, offset, offset + (SG_STORED_WINDOW_SIZE - 1))
             last = math.max(last, expires)
         end
     end
 
-    return report, kept, last
+    return report, charged, last
 end
