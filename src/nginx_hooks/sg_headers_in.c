@@ -25,7 +25,12 @@ sg_variables_forget(ngx_http_request_t *r, ngx_str_t *text)
 void
 sg_headers_in_hide(ngx_http_request_t *r, ngx_table_elt_t *h)
 {
-    static u_char name[] = "keep-alive";
+    static u_char     name[] = "keep-alive";
+    static ngx_uint_t hash;
+
+    if (hash == 0) {
+        hash = ngx_hash_key(name, sizeof(name) - 1);
+    }
 
     sg_variables_forget(r, &h->value);
     ngx_memset(h->value.data, '*', h->value.len);
@@ -39,7 +44,7 @@ sg_headers_in_hide(ngx_http_request_t *r, ngx_table_elt_t *h)
     ngx_str_set(&h->key, name);
     ngx_str_set(&h->value, "");
     h->lowcase_key = name;
-    h->hash = ngx_hash_key(name, h->key.len);
+    h->hash = hash;
 }
 
 

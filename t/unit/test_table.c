@@ -42,6 +42,28 @@ TEST(a_table_agrees_with_an_array)
 }
 
 
+TEST(counts_that_are_added_to_agree_with_an_array)
+{
+    size_t     names = 0;
+    int64_t    model[2000] = { 0 };
+    sg_table_t table = new_table(SG_TABLE_REFUSE);
+
+    for (int step = 0; step < 50000; step++) {
+        size_t    i = unit_random(sg_countof(model));
+        int64_t   count = (int64_t) unit_random(3);
+        sg_name_t name = { i, 1 };
+
+        assert_true(sg_table_add(&table, name, count - model[i], SG_NEVER, 0));
+        assert_int_equal(sg_table_get(&table, name, 0).count, count);
+
+        names = names - (model[i] != 0) + (count != 0);
+        model[i] = count;
+    }
+
+    assert_int_equal(sg_table_used(&table, 0), names);
+}
+
+
 TEST(a_full_table_refuses_and_loses_nothing)
 {
     uint64_t   n = 0;
@@ -53,6 +75,7 @@ TEST(a_full_table_refuses_and_loses_nothing)
     }
 
     assert_in_range(n, CAPACITY * 7 / 10, CAPACITY);
+    assert_false(sg_table_add(&table, (sg_name_t){ n, 1 }, 1, 10, 1));
 
     for (uint64_t i = 0; i < n; i++) {
         assert_int_equal(sg_table_get(&table, (sg_name_t){ i, 1 }, 1).count, i);

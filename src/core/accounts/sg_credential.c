@@ -100,6 +100,10 @@ sg_credential_mask(uint8_t *line, size_t len, sg_str_t header)
     size_t   i;
     sg_str_t rest;
 
+    if (len <= header.len || !sg_str_has(sg_str(line, len), '"')) {
+        return;
+    }
+
     for (i = 1; i + header.len < len; i++) {
         if (line[i - 1] != '"'
             || !sg_str_eq_nocase(sg_str(line + i, header.len), header))

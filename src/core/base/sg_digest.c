@@ -25,10 +25,15 @@ sg_digest(sg_str_t text)
 }
 
 
+/* On x86-64, OpenSSL compares 16 bytes at once, but other sizes byte by byte. */
 bool
 sg_digest_eq(const sg_digest_t *a, const sg_digest_t *b)
 {
-    return CRYPTO_memcmp(a, b, sizeof(sg_digest_t)) == 0;
+    size_t half = SG_DIGEST_SIZE / 2;
+
+    return (CRYPTO_memcmp(a->byte, b->byte, half)
+            | CRYPTO_memcmp(a->byte + half, b->byte + half, half))
+           == 0;
 }
 
 

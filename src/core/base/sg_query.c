@@ -88,11 +88,12 @@ sg_query_without(sg_str_t query, sg_str_t name, uint8_t *buf)
 }
 
 
-/* A parameter may begin after any of the bytes in "starts". */
+/* A parameter may begin after "?" or "&", and with "quoted" also after '"'. */
 static void
-sg_query_mask_after(uint8_t *line, size_t len, sg_str_t name, sg_str_t starts)
+sg_query_mask_values(uint8_t *line, size_t len, sg_str_t name, bool quoted)
 {
     size_t   i, max;
+    uint8_t  before;
     sg_str_t pair;
 
     /*
@@ -103,9 +104,15 @@ sg_query_mask_after(uint8_t *line, size_t len, sg_str_t name, sg_str_t starts)
     max = 3 * name.len + 1;
 
     for (i = 1; i < len; i++) {
+        before = line[i - 1];
+
+        if (before != '?' && before != '&' && !(quoted && before == '"')) {
+            continue;
+        }
+
         pair = sg_str(line + i, len - i < max ? len - i : max);
 
-        if (!sg_str_has(starts, line[i - 1]) || !sg_query_pair_is(pair, name)) {
+        if (!sg_query_pair_is(pair, name)) {
             continue;
         }
 
@@ -121,14 +128,14 @@ sg_query_mask_after(uint8_t *line, size_t len, sg_str_t name, sg_str_t starts)
 void
 sg_query_mask(uint8_t *line, size_t len, sg_str_t name)
 {
-    sg_query_mask_after(line, len, name, sg_literal("?&"));
+    sg_query_mask_values(line, len, name, false);
 }
 
 
 void
 sg_query_mask_log(uint8_t *line, size_t len, sg_str_t name)
 {
-    sg_query_mask_after(line, len, name, sg_literal("?&\""));
+    sg_query_mask_values(line, len, name, true);
 }
 
 

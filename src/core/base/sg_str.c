@@ -27,7 +27,8 @@ sg_str_eq_nocase(sg_str_t a, sg_str_t b)
     }
 
     for (i = 0; i < a.len; i++) {
-        if (sg_lower(a.data[i]) != sg_lower(b.data[i])) {
+        if (a.data[i] != b.data[i]
+            && sg_lower(a.data[i]) != sg_lower(b.data[i])) {
             return false;
         }
     }
@@ -205,16 +206,18 @@ sg_hex_digit(int ch)
 uint8_t *
 sg_put_number(uint8_t *p, uint64_t n)
 {
-    uint8_t digits[SG_NUMBER_SIZE], *first = digits + sizeof(digits);
+    uint8_t *end = p + 1;
+    uint64_t rest;
 
-    do {
-        *--first = '0' + n % 10;
-        n /= 10;
-    } while (n);
-
-    while (first < digits + sizeof(digits)) {
-        *p++ = *first++;
+    for (rest = n; rest >= 10; rest /= 10) {
+        end++;
     }
 
-    return p;
+    for (p = end; n >= 10; n /= 10) {
+        *--p = '0' + n % 10;
+    }
+
+    p[-1] = '0' + n;
+
+    return end;
 }

@@ -69,16 +69,7 @@ sg_lease_table_held(const sg_lease_table_t  *leases,
 static bool
 sg_lease_table_add(sg_lease_table_t *leases, sg_name_t name, int change)
 {
-    uint64_t count = sg_table_get(&leases->slots, name, 0).count;
-
-    if (!sg_assert(change > 0 || count >= (uint64_t) -change)) {
-        return false;
-    }
-
-    count += change;
-
-    return sg_table_put(&leases->slots, name,
-                        (sg_window_t){ count, count ? SG_NEVER : 0 }, 0);
+    return sg_table_add(&leases->slots, name, change, SG_NEVER, 0);
 }
 
 

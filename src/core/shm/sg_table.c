@@ -44,7 +44,7 @@ sg_mix(uint64_t x)
 }
 
 
-static sg_home_t
+static inline sg_home_t
 sg_table_home(const sg_table_t *table, sg_name_t name)
 {
     uint64_t hash, first, second;
@@ -59,7 +59,7 @@ sg_table_home(const sg_table_t *table, sg_name_t name)
 }
 
 
-static sg_entry_t *
+static inline sg_entry_t *
 sg_home_find(const sg_home_t *home, sg_name_t name, uint64_t now)
 {
     size_t      b;
@@ -98,15 +98,17 @@ sg_home_vacancy(const sg_home_t *home, uint64_t now)
     size_t      b, room[2] = { 0, 0 };
     sg_entry_t *e, *first[2] = { NULL, NULL };
 
+    for (e = home->bucket[0]; e < home->bucket[0] + SG_CROWDED; e++) {
+        if (e->window.expires <= now) {
+            return e;
+        }
+    }
+
     for (b = 0; b < 2; b++) {
         for (e = home->bucket[b]; e < home->bucket[b] + SG_WAYS; e++) {
             if (e->window.expires <= now && room[b]++ == 0) {
                 first[b] = e;
             }
-        }
-
-        if (first[0] && first[0] < home->bucket[0] + SG_CROWDED) {
-            return first[0];
         }
     }
 
@@ -141,6 +143,44 @@ sg_home_victim(const sg_home_t *home)
 }
 
 
+/* Gives the name an entry that has expired.  NULL if there is no room. */
+static sg_entry_t *
+sg_home_insert(const sg_home_t *home, sg_name_t name, sg_table_policy_e policy,
+               uint64_t now)
+{
+    sg_entry_t *e;
+
+    if (!sg_assert(name.who != 0 || name.what != 0)) {
+        return NULL;
+    }
+
+    e = sg_home_vacancy(home, now);
+
+    if (e == NULL) {
+        if (policy == SG_TABLE_REFUSE) {
+            return NULL;
+        }
+
+        e = sg_home_victim(home);
+    }
+
+    e->window.expires = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    e->name = name;
+
+    return e;
+}
+
+
+static void
+sg_entry_set(sg_entry_t *e, sg_window_t window)
+{
+    e->window.count = window.count;
+    atomic_signal_fence(memory_order_seq_cst);
+    e->window.expires = window.expires;
+}
+
+
 sg_window_t
 sg_table_get(const sg_table_t *table, sg_name_t name, uint64_t now)
 {
@@ -169,28 +209,48 @@ sg_table_put(sg_table_t *table, sg_name_t name, sg_window_t window,
             return true;
         }
 
-        if (!sg_assert(name.who != 0 || name.what != 0)) {
+        e = sg_home_insert(&home, name, table->policy, now);
+        if (e == NULL) {
             return false;
         }
-
-        e = sg_home_vacancy(&home, now);
-
-        if (e == NULL) {
-            if (table->policy == SG_TABLE_REFUSE) {
-                return false;
-            }
-
-            e = sg_home_victim(&home);
-        }
-
-        e->window.expires = 0;
-        atomic_signal_fence(memory_order_seq_cst);
-        e->name = name;
     }
 
-    e->window.count = window.count;
-    atomic_signal_fence(memory_order_seq_cst);
-    e->window.expires = window.expires;
+    sg_entry_set(e, window);
+
+    return true;
+}
+
+
+bool
+sg_table_add(sg_table_t *table, sg_name_t name, int64_t change,
+             uint64_t expires, uint64_t now)
+{
+    uint64_t    count;
+    sg_home_t   home;
+    sg_entry_t *e;
+
+    home = sg_table_home(table, name);
+    e = sg_home_find(&home, name, now);
+    count = e ? e->window.count : 0;
+
+    if (!sg_assert(change > 0 || count >= (uint64_t) -change)) {
+        return false;
+    }
+
+    count += change;
+
+    if (e == NULL) {
+        if (count == 0) {
+            return true;
+        }
+
+        e = sg_home_insert(&home, name, table->policy, now);
+        if (e == NULL) {
+            return false;
+        }
+    }
+
+    sg_entry_set(e, (sg_window_t){ count, count ? expires : 0 });
 
     return true;
 }

@@ -66,6 +66,13 @@ sg_window_t sg_table_get(const sg_table_t *table, sg_name_t name, uint64_t now);
 bool sg_table_put(sg_table_t *table, sg_name_t name, sg_window_t window,
                   uint64_t now);
 
+/*
+ * Changes a count, which must not fall below 0, and sets its expiry.  A count of
+ * 0 removes the name.  Returns false if there is no room.
+ */
+bool sg_table_add(sg_table_t *table, sg_name_t name, int64_t change,
+                  uint64_t expires, uint64_t now);
+
 #define sg_table_size(table) ((table)->buckets * SG_WAYS)
 
 /* How many entries are taken; of a large table, estimated from its start. */
