@@ -15,10 +15,85 @@ sg_claim_is_empty(const sg_claim_t *claim)
 }
 
 
+/* Opens the claim's lease, if it needs one.  The zone is locked. */
+static bool
+sg_admission_open(const sg_claim_t *claim, sg_lease_t **lease)
+{
+    if (claim->slots == 0 && !claim->reserve) {
+        return true;
+    }
+
+    *lease = sg_lease_open(claim);
+
+    return *lease != NULL;
+}
+
+
+static ngx_int_t
+sg_admission_lacks_lease(sg_verdict_t *verdict)
+{
+    sg_zone_report_full("leases");
+    verdict->code = SG_GATE_UNAVAILABLE;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+sg_admit_without_redis(const sg_claim_t *claim, sg_verdict_t *verdict)
+{
+    sg_lease_t *lease = NULL;
+    uint64_t    now = sg_zone_lock_now(sg_node.zone);
+
+    if (!sg_admission_open(claim, &lease)) {
+        sg_zone_unlock(sg_node.zone);
+        return sg_admission_lacks_lease(verdict);
+    }
+
+    sg_local_decide(claim, lease, verdict, now);
+    sg_zone_unlock(sg_node.zone);
+
+    sg_local_conclude(claim, lease, verdict);
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+sg_admit_with_redis(sg_admission_t *admission)
+{
+    bool          refused, opened;
+    sg_lease_t   *lease = NULL;
+    sg_claim_t   *claim = &admission->claim;
+    sg_verdict_t *verdict = &admission->verdict;
+
+    refused = sg_local_refuses(claim, verdict, sg_zone_lock_now(sg_node.zone));
+    opened = !refused && sg_admission_open(claim, &lease);
+    sg_zone_unlock(sg_node.zone);
+
+    if (refused) {
+        sg_debug(ngx_cycle->log, "claim refused without asking Redis, code:%s",
+                 sg_refusals[verdict->code].code);
+        return NGX_OK;
+    }
+
+    if (!opened) {
+        return sg_admission_lacks_lease(verdict);
+    }
+
+    if (!claim->local_only && sg_remote_admit(admission, lease)) {
+        return NGX_AGAIN;
+    }
+
+    sg_local_admit(claim, lease, verdict);
+
+    return NGX_OK;
+}
+
+
 ngx_int_t
 sg_admission_start(sg_admission_t *admission)
 {
-    sg_lease_t   *lease = NULL;
     sg_claim_t   *claim = &admission->claim;
     sg_verdict_t *verdict = &admission->verdict;
 
@@ -38,31 +113,11 @@ sg_admission_start(sg_admission_t *admission)
      */
 
     if (sg_claim_is_empty(claim)) {
-        (void) sg_local_refuses(claim, verdict);
+        (void) sg_local_refuses(claim, verdict, sg_zone_lock_now(sg_node.zone));
+        sg_zone_unlock(sg_node.zone);
         return NGX_OK;
     }
 
-    if (sg_node.redis && sg_local_refuses(claim, verdict)) {
-        sg_debug(ngx_cycle->log, "claim refused without asking Redis, code:%s",
-                 sg_refusals[verdict->code].code);
-        return NGX_OK;
-    }
-
-    if (claim->slots || claim->reserve) {
-        lease = sg_lease_open(claim);
-
-        if (lease == NULL) {
-            verdict->code = SG_GATE_UNAVAILABLE;
-            return NGX_OK;
-        }
-    }
-
-    if (sg_node.redis && !claim->local_only
-        && sg_remote_admit(admission, lease)) {
-        return NGX_AGAIN;
-    }
-
-    sg_local_admit(claim, lease, verdict);
-
-    return NGX_OK;
+    return sg_node.redis ? sg_admit_with_redis(admission)
+                         : sg_admit_without_redis(claim, verdict);
 }

@@ -103,13 +103,9 @@ sg_lease_open(const sg_claim_t *claim)
         return NULL;
     }
 
-    sg_zone_lock(sg_node.zone);
     lease->record = sg_lease_table_open(&sg_node.zone->leases,
                                         claim->key->workspace, ngx_pid);
-    sg_zone_unlock(sg_node.zone);
-
     if (lease->record == NULL) {
-        sg_zone_report_full("leases");
         sg_lease_free(lease);
         return NULL;
     }
@@ -449,8 +445,12 @@ sg_lease_refund(const sg_key_t *key, int64_t credits,
 {
     sg_lease_t *lease;
 
+    sg_zone_lock(sg_node.zone);
     lease = sg_lease_open(&(sg_claim_t){ .key = key, .reserve = true });
+    sg_zone_unlock(sg_node.zone);
+
     if (lease == NULL) {
+        sg_zone_report_full("leases");
         return;
     }
 

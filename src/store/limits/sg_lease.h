@@ -45,7 +45,10 @@ struct sg_lease_s {
 
 void sg_leases_init(void);
 
-/* Before the claim is decided.  NULL if the lease table is full. */
+/*
+ * Before the claim is decided, with the zone locked.  NULL if the lease table is
+ * full.
+ */
 sg_lease_t *sg_lease_open(const sg_claim_t *claim);
 
 /*

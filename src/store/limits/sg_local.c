@@ -213,8 +213,8 @@ sg_local_take(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
 
 
 static sg_code_e
-sg_local_decide(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
-                sg_verdict_t *verdict, uint64_t now)
+sg_local_check(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
+               sg_verdict_t *verdict, uint64_t now)
 {
     sg_code_e code = SG_PASSED;
 
@@ -244,9 +244,40 @@ sg_local_decide(const sg_claim_t *claim, sg_lease_t *lease, bool enforce,
 }
 
 
+static ngx_uint_t
+sg_local_policy(void)
+{
+    return sg_node.redis ? sg_node.conf->failure : SG_FAILURE_LOCAL;
+}
+
+
+/* Whether only Redis may decide the claim. */
+static bool
+sg_local_is_denied(const sg_claim_t *claim)
+{
+    return (sg_local_policy() == SG_FAILURE_DENY && !claim->offence)
+           || claim->redis_only;
+}
+
+
 void
-sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
-               sg_verdict_t *verdict)
+sg_local_decide(const sg_claim_t *claim, sg_lease_t *lease,
+                sg_verdict_t *verdict, uint64_t now)
+{
+    bool enforce = sg_local_policy() != SG_FAILURE_ALLOW;
+
+    if (sg_local_is_denied(claim)) {
+        verdict->code = SG_GATE_UNAVAILABLE;
+
+    } else {
+        verdict->code = sg_local_check(claim, lease, enforce, verdict, now);
+    }
+}
+
+
+void
+sg_local_conclude(const sg_claim_t *claim, sg_lease_t *lease,
+                  sg_verdict_t *verdict)
 {
     static const char *const policies[] = {
         [SG_FAILURE_LOCAL] = "local",
@@ -254,34 +285,28 @@ sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
         [SG_FAILURE_ALLOW] = "allow",
     };
 
-    uint64_t   now;
-    ngx_uint_t policy;
-
-    policy = sg_node.redis ? sg_node.conf->failure : SG_FAILURE_LOCAL;
-
-    if (sg_node.redis) {
-        sg_count(fallbacks, 1);
-    }
-
-    if ((policy == SG_FAILURE_DENY && !claim->offence) || claim->redis_only) {
-        verdict->code = SG_GATE_UNAVAILABLE;
-
-    } else {
-        now = sg_zone_lock_now(sg_node.zone);
-        verdict->code = sg_local_decide(
-            claim, lease, policy != SG_FAILURE_ALLOW, verdict, now);
-        sg_zone_unlock(sg_node.zone);
-
-        if (verdict->code == SG_GATE_UNAVAILABLE) {
-            sg_zone_report_full("windows of keys, or workspaces with slots");
-        }
+    if (verdict->code == SG_GATE_UNAVAILABLE && !sg_local_is_denied(claim)) {
+        sg_zone_report_full("windows of keys, or workspaces with slots");
     }
 
     sg_debug(ngx_cycle->log, "claim decided without Redis, policy:%s code:%s",
-             policies[policy],
+             policies[sg_local_policy()],
              verdict->code ? sg_refusals[verdict->code].code : "PASSED");
 
     sg_lease_decided(lease, verdict, false);
+}
+
+
+void
+sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
+               sg_verdict_t *verdict)
+{
+    sg_count(fallbacks, 1);
+
+    sg_local_decide(claim, lease, verdict, sg_zone_lock_now(sg_node.zone));
+    sg_zone_unlock(sg_node.zone);
+
+    sg_local_conclude(claim, lease, verdict);
 }
 
 
@@ -321,22 +346,14 @@ sg_local_spent(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
 
 
 bool
-sg_local_refuses(const sg_claim_t *claim, sg_verdict_t *verdict)
+sg_local_refuses(const sg_claim_t *claim, sg_verdict_t *verdict, uint64_t now)
 {
-    bool     refused, windows_lifted;
-    uint64_t now;
+    bool windows_lifted = sg_local_policy() == SG_FAILURE_ALLOW
+                          && !sg_redis_available(sg_node.redis,
+                                                 sg_claim_tag(claim));
 
-    windows_lifted = sg_node.conf->failure == SG_FAILURE_ALLOW && sg_node.redis
-                     && !sg_redis_available(sg_node.redis, sg_claim_tag(claim));
-
-    now = sg_zone_lock_now(sg_node.zone);
-
-    refused = sg_local_blocked(claim, verdict, now)
-              || (!windows_lifted && sg_local_spent(claim, verdict, now));
-
-    sg_zone_unlock(sg_node.zone);
-
-    return refused;
+    return sg_local_blocked(claim, verdict, now)
+           || (!windows_lifted && sg_local_spent(claim, verdict, now));
 }
 
 

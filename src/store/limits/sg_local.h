@@ -26,9 +26,16 @@
 
 
 /*
- * Decides the claim.  Takes over the lease, which is NULL if the claim needs
- * none.
+ * These two decide the claim: the first while the zone is locked, and the second
+ * once it is unlocked.  That one takes over the lease, which is NULL if the claim
+ * needs none.
  */
+void sg_local_decide(const sg_claim_t *claim, sg_lease_t *lease,
+                     sg_verdict_t *verdict, uint64_t now);
+void sg_local_conclude(const sg_claim_t *claim, sg_lease_t *lease,
+                       sg_verdict_t *verdict);
+
+/* Both of those and the locking, for a claim that Redis could not decide. */
 void sg_local_admit(const sg_claim_t *claim, sg_lease_t *lease,
                     sg_verdict_t *verdict);
 
@@ -37,9 +44,10 @@ bool sg_local_is_blocked(const sg_claim_t *claim);
 
 /*
  * Returns true and fills in the verdict if it is certain that Redis would
- * refuse.
+ * refuse.  The zone is locked.
  */
-bool sg_local_refuses(const sg_claim_t *claim, sg_verdict_t *verdict);
+bool sg_local_refuses(const sg_claim_t *claim, sg_verdict_t *verdict,
+                      uint64_t now);
 
 /* Notes the claim's windows as Redis reported them.  The zone is locked. */
 void sg_local_remember(const sg_claim_t *claim, const sg_window_t *reports,

@@ -31,6 +31,17 @@ static struct {
 } sg_unsent;
 
 
+/*
+ * Most of the time nothing waits, and that takes no lock to see.  A request that
+ * joins a moment later tries for a slot by itself.
+ */
+static bool
+sg_queues_are_empty(void)
+{
+    return !sg_node.conf->queues || sg_node.zone->leases.waiting == 0;
+}
+
+
 static sg_lease_record_t *
 sg_queue_head(uint64_t workspace, ngx_pid_t *owner)
 {
@@ -112,7 +123,7 @@ sg_queue_send_unsent(ngx_event_t *ev)
 
 
 /*
- * Another worker is told in the next pass, in which this one writes its calls
+ * Another worker is told in the next pass, by which this one writes its calls
  * to Redis.  A try that overtakes the release is refused, and made again.
  */
 static void
@@ -146,10 +157,7 @@ sg_queue_offer(uint64_t workspace, int64_t slots, bool further)
     int32_t            limit;
     sg_lease_record_t *record;
 
-    /* Most of the time nothing waits, and that takes no lock to see. */
-
-    if (slots <= 0 || sg_node.zone->leases.waiting == 0
-        || !sg_node.conf->queues) {
+    if (slots <= 0 || sg_queues_are_empty()) {
         return;
     }
 
@@ -242,7 +250,7 @@ sg_queue_notify(uint64_t workspace)
     ngx_pid_t          owner;
     sg_lease_record_t *head;
 
-    if (!sg_node.conf->queues) {
+    if (sg_queues_are_empty()) {
         return;
     }
 
