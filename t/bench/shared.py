@@ -23,7 +23,6 @@ from harness.traffic import (
     counts_by_second,
     in_flight,
 )
-from measure import cpu_us
 
 FAR, RATE, WARM_UP = 0.05, 20, 3
 SITE, OTHER = "site.com", "other.com"
@@ -261,23 +260,6 @@ def sorted_batch(options):
     )
 
 
-def redis_us(location, http):
-    with Service() as service:
-        service.start(CUSTOMERS, 0, location, http, nodes=1)
-        service.direct(dict.fromkeys(CUSTOMERS, 1), pause=0.1)
-        time.sleep(1)
-        used, scraped = cpu_us(service.redis.process.pid), len(service.sites.scrapes)
-        time.sleep(5)
-        return (cpu_us(service.redis.process.pid) - used) / (len(service.sites.scrapes) - scraped)
-
-
-def redis_cpu(options):
-    http = f"scrapegate_target_limit {SITE} concurrency=100 rate=100000/1s;"
-    plain, shared = redis_us("", ""), redis_us("scrapegate_capacity pool 100 wait=10s;", http)
-    measured = f"{shared:.0f} µs, and {plain:.0f} µs without them"
-    yield Figure("Redis's CPU for a scrape with a pool and a target", "none", measured, True)
-
-
 CASES = {
     "far-queue": functools.partial(far_queue, 1),
     "far-queues": functools.partial(far_queue, 2),
@@ -294,7 +276,6 @@ CASES = {
     "backoff": functools.partial(throttling_site, None),
     "backoff-stated": functools.partial(throttling_site, 4),
     "sorted": sorted_batch,
-    "redis-cpu": redis_cpu,
 }
 
 
