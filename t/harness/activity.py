@@ -71,7 +71,7 @@ def counted(admin, requests, **query):
 def compact(redis, append):
     """Makes the log look long, and waits until the entry from `append()` has had it compacted."""
     summed = redis.client.hget(LOG, "summed")
-    redis.client.hincrby(LOG, "growth", 2**26)
+    redis.client.hincrby(LOG, "growth", 2**25)
     append()
     wait_for(lambda: redis.client.hget(LOG, "summed") != summed, "the compaction")
     assert int(redis.client.hget(LOG, "growth")) < 2**20

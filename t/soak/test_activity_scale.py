@@ -2,12 +2,16 @@
 
 import hashlib
 import json
+import random
 import statistics
+import threading
 import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.activity import LOG, compact, key_of, page, rows, scrape, store, workspaces
+from harness.activity import LOG, compact, counted, key_of, page, rows, scrape, store, workspaces
 from harness.admin import OPERATING, PREFIX, Admin
 from harness.distance import Distance
 from harness.gate import TOKENS, accounts
@@ -116,3 +120,44 @@ def test_50000_active_workspaces(start, start_redis, running, where):
         shown = admin.gate.get(path, None, headers).json
         seen, cursor = seen + [row["id"] for row in shown["workspaces"]], shown["next"]
     assert seen == ["shy", *NAMES]
+
+
+def test_counts_stay_exact_while_nodes_append_look_and_compact(start_node, redis, running):
+    """The ids are long, so that a compaction takes several calls, and can be overtaken."""
+    names = [f"{n:064}" for n in range(3000)]
+    far = running(Distance(redis, 0.03))
+    settings = {
+        "accounts": accounts(rate="1000/10s") | {"workspaces": workspaces(names)},
+        "server": OPERATING,
+    }
+    admins = [
+        Admin(start_node(**settings, redis=f"{each.url} timeout=10s")) for each in (redis, far)
+    ]
+    sent, compactions, stop = Counter(), set(), threading.Event()
+
+    def load(admin, some):
+        assert scrape(admin.gate, some, 50) == {200: len(some)}
+        return some
+
+    def disturb():
+        while not stop.wait(0.1):
+            # The log looks long, and whoever compacts it looks dead.
+            redis.client.hset(LOG, mapping={"growth": 2**25, "claim_end": 0})
+            compactions.add(redis.client.hget(LOG, "summed"))
+            page(random.choice(admins), sort="requests", limit=1)
+
+    with ThreadPoolExecutor(3) as pool:
+        disturbing = pool.submit(disturb)
+        try:
+            while len(compactions) < 12 and sent.total() < 200000:
+                for some in pool.map(load, admins, (names, random.sample(names, 500))):
+                    sent.update(some)
+        finally:
+            stop.set()
+        disturbing.result()
+
+    assert len(compactions) >= 12
+    for admin in [*admins, Admin(start_node(**settings))]:
+        counted(admin, sent.total(), over="day")
+        shown = rows(admin, sort="requests", over="day", limit=1000)
+        assert {row["id"]: row["requests"] for row in shown} == sent

@@ -16,7 +16,7 @@
 --         then that function's parameters
 
 -- In bytes.  An entry counts for more than its size, which bounds their number.
-local ENTRY_COST, MIN_GROWTH, MAX_GROWTH = 1000, 2 ^ 20, 2 ^ 27
+local ENTRY_COST, MIN_GROWTH, MAX_GROWTH = 1000, 2 ^ 20, 2 ^ 26
 
 local CLAIM_TIME, KEPT = 60000, 2 * 86400000
 local REMOVED_AT_ONCE, READ_AT_ONCE = 8, 256
