@@ -13,23 +13,27 @@ static sg_output_t sg_keys;
 static sg_output_t sg_args;
 
 
+static bool
+sg_output_grow(sg_output_t *out, size_t size)
+{
+    u_char *data = realloc(out->data, size);
+
+    if (data) {
+        out->data = data;
+        out->size = size;
+    }
+
+    return data != NULL;
+}
+
+
 /* Makes room for "len" more bytes, and returns where they go, or NULL. */
 static u_char *
 sg_output_room(sg_output_t *out, size_t len)
 {
-    size_t  size;
-    u_char *data;
-
-    if (out->size - out->len < len) {
-        size = 2 * (out->len + len);
-
-        data = realloc(out->data, size);
-        if (data == NULL) {
-            return NULL;
-        }
-
-        out->data = data;
-        out->size = size;
+    if (out->size - out->len < len
+        && !sg_output_grow(out, 2 * (out->len + len))) {
+        return NULL;
     }
 
     return out->data + out->len;
@@ -45,30 +49,28 @@ sg_write_count(u_char *p, u_char type, size_t n)
 }
 
 
-static bool
-sg_output_string(sg_output_t *out, const sg_str_t *parts, size_t n)
+static u_char *
+sg_write_string(u_char *p, sg_str_t s)
 {
-    size_t  i, len = 0;
-    u_char *p;
+    return ngx_cpymem(sg_put(sg_write_count(p, '$', s.len), s), CRLF, 2);
+}
 
-    for (i = 0; i < n; i++) {
-        len += parts[i].len;
-    }
 
-    p = sg_output_room(out, len + SG_FRAME_SIZE);
+/* Adds a string of "len" bytes, and returns where to write them, or NULL. */
+static u_char *
+sg_command_string(sg_command_t *cmd, sg_output_t *out, size_t len)
+{
+    u_char *p = sg_output_room(out, len + SG_FRAME_SIZE);
+
     if (p == NULL) {
-        return false;
+        cmd->failed = true;
+        return NULL;
     }
 
     p = sg_write_count(p, '$', len);
+    out->len = ngx_cpymem(p + len, CRLF, 2) - out->data;
 
-    for (i = 0; i < n; i++) {
-        p = sg_put(p, parts[i]);
-    }
-
-    out->len = ngx_cpymem(p, CRLF, 2) - out->data;
-
-    return true;
+    return p;
 }
 
 
@@ -86,18 +88,31 @@ sg_command_init(sg_command_t *cmd, sg_str_t name)
 }
 
 
-void
-sg_command_key(sg_command_t *cmd, const sg_str_t *parts, size_t n)
+u_char *
+sg_command_key(sg_command_t *cmd, size_t len)
 {
-    cmd->failed |= !sg_output_string(&sg_keys, parts, n);
     cmd->nkeys++;
+
+    return sg_command_string(cmd, &sg_keys, len);
 }
 
 
 void
 sg_command_join(sg_command_t *cmd, const sg_str_t *parts, size_t n)
 {
-    cmd->failed |= !sg_output_string(&sg_args, parts, n);
+    size_t  i, len = 0;
+    u_char *p;
+
+    for (i = 0; i < n; i++) {
+        len += parts[i].len;
+    }
+
+    p = sg_command_string(cmd, &sg_args, len);
+
+    for (i = 0; p && i < n; i++) {
+        p = sg_put(p, parts[i]);
+    }
+
     cmd->nargs++;
 }
 
@@ -105,7 +120,13 @@ sg_command_join(sg_command_t *cmd, const sg_str_t *parts, size_t n)
 void
 sg_command_add(sg_command_t *cmd, sg_str_t arg)
 {
-    sg_command_join(cmd, &arg, 1);
+    u_char *p = sg_command_string(cmd, &sg_args, arg.len);
+
+    if (p) {
+        (void) sg_put(p, arg);
+    }
+
+    cmd->nargs++;
 }
 
 
@@ -153,13 +174,13 @@ sg_command_write(sg_command_t *cmd, const sg_str_t *head, size_t n,
         return NGX_ERROR;
     }
 
-    out->len = sg_write_count(p, '*', n + cmd->nkeys + cmd->nargs) - out->data;
+    p = sg_write_count(p, '*', n + cmd->nkeys + cmd->nargs);
 
     for (i = 0; i < n; i++) {
-        (void) sg_output_string(out, &head[i], 1);
+        p = sg_write_string(p, head[i]);
     }
 
-    p = sg_put(out->data + out->len, sg_view(sg_keys));
+    p = sg_put(p, sg_view(sg_keys));
     out->len = sg_put(p, sg_view(sg_args)) - out->data;
 
     return NGX_OK;

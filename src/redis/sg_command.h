@@ -46,9 +46,11 @@ void sg_command_number(sg_command_t *cmd, uint64_t n);
 /* With the formats of ngx_sprintf(), and 1 KiB at most. */
 void sg_command_printf(sg_command_t *cmd, const char *format, ...);
 
-/* Each joins the parts to one key or one argument. */
-void sg_command_key(sg_command_t *cmd, const sg_str_t *parts, size_t n);
+/* Joins the parts to one argument. */
 void sg_command_join(sg_command_t *cmd, const sg_str_t *parts, size_t n);
+
+/* Adds a key of "len" bytes, and returns where to write them, or NULL. */
+u_char *sg_command_key(sg_command_t *cmd, size_t len);
 
 ngx_int_t sg_command_append(sg_command_t *cmd, sg_output_t *out);
 

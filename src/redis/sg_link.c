@@ -12,6 +12,9 @@
 #define SG_LINK_HEARTBEAT 1000
 #define SG_LINK_QUIET     10000 /* ms between log lines about error replies */
 
+/* One scrape has so many calls at a time at most: for a lease and a permit. */
+#define SG_LINK_FEW_CALLS 2
+
 #define SG_PROBE_TAG_SIZE  (1 + NGX_INT32_LEN)
 #define SG_PROBE_TAG_TRIES 4096
 
@@ -491,6 +494,26 @@ sg_link_flush(ngx_event_t *ev)
 }
 
 
+/*
+ * On a busy worker, the flush comes after one more poll for events, which does
+ * not block.  That doubles the size of the batches.  On a quiet one, the poll
+ * would find nothing.
+ */
+static void
+sg_link_gather(ngx_event_t *ev)
+{
+    sg_link_t *link = sg_container(ev, sg_link_t, gather);
+
+    if (link->ncalls > SG_LINK_FEW_CALLS
+        || !ngx_queue_empty(&ngx_posted_events)) {
+        ngx_post_event(&link->flush, &ngx_posted_next_events);
+
+    } else {
+        sg_link_flush(&link->flush);
+    }
+}
+
+
 static void
 sg_link_deadline(ngx_event_t *ev)
 {
@@ -610,6 +633,7 @@ sg_link_init(sg_link_t *link)
     ngx_queue_init(&link->waiting);
     ngx_queue_init(&link->sent);
 
+    sg_event_init(&link->gather, sg_link_gather, ngx_cycle->log);
     sg_event_init(&link->flush, sg_link_flush, ngx_cycle->log);
     sg_event_init(&link->deadline, sg_link_deadline, ngx_cycle->log);
     sg_event_init(&link->pulse, sg_link_pulse, ngx_cycle->log);
@@ -679,10 +703,16 @@ sg_link_submit(sg_link_t *link, sg_redis_call_t *call)
     ngx_queue_insert_tail(&link->waiting, &call->queue);
 
     /*
-     * The flush comes after one more poll for events, which does not block.  On
-     * a busy worker, that doubles the size of the batches.
+     * A stopping worker closes connections between two passes of the event loop,
+     * and an ordinary posted event would not end its next wait.
      */
-    ngx_post_event(&link->flush, &ngx_posted_next_events);
+
+    if (ngx_exiting) {
+        ngx_post_event(&link->flush, &ngx_posted_next_events);
+
+    } else if (!link->flush.posted) {
+        ngx_post_event(&link->gather, &ngx_posted_events);
+    }
 
     link->ncalls++;
 

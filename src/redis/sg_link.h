@@ -1,7 +1,7 @@
 /*
  * A worker's link to one server: an ordered, pipelined connection that
- * reconnects by itself.  It is written at most in every other pass of the event
- * loop, so that calls are sent together.
+ * reconnects by itself.  It is written at the end of a pass of the event loop,
+ * or on a busy worker of the next one, so that calls are sent together.
  *
  * Every call ends within the timeout.  When one does not get its reply in time,
  * all calls fail and the link refuses new ones at once, so a frozen Redis costs
@@ -97,6 +97,7 @@ struct sg_link_s {
     sg_redis_call_t heartbeat;
     bool            beating;
 
+    ngx_event_t gather; /* decides when to flush */
     ngx_event_t flush;
 
     /*

@@ -296,7 +296,6 @@ sg_redis_submit(sg_redis_t *redis, sg_str_t tag, sg_redis_call_t *call)
 
     call->slot = 0;
     call->asking = false;
-    call->submitted = sg_now();
 
     if (redis->cluster) {
         call->slot = sg_cluster_slot(tag);
@@ -310,6 +309,8 @@ sg_redis_submit(sg_redis_t *redis, sg_str_t tag, sg_redis_call_t *call)
                  link->available ? "full" : "unavailable");
         return false;
     }
+
+    call->submitted = call->started;
 
     sg_debug(ngx_cycle->log, "redis call %p %s {%V} submitted", call,
              sg_call_name(call), &tag);

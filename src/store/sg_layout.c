@@ -8,15 +8,22 @@
 void
 sg_layout_key(sg_command_t *cmd, sg_str_t tag, const char *name, sg_str_t id)
 {
-    sg_str_t parts[] = { sg_view(sg_node.conf->redis->prefix),
-                         sg_literal(":{"),
-                         tag,
-                         sg_literal("}:v1:"),
-                         sg_cstr(name),
-                         sg_str(":", *name && id.len),
-                         id };
+    u_char  *p;
+    sg_str_t prefix = sg_view(sg_node.conf->redis->prefix);
+    sg_str_t open = sg_literal(":{"), close = sg_literal("}:v1:");
+    sg_str_t kind = sg_cstr(name), colon = sg_str(":", kind.len && id.len);
 
-    sg_command_key(cmd, parts, sg_countof(parts));
+    p = sg_command_key(cmd, prefix.len + open.len + tag.len + close.len
+                                + kind.len + colon.len + id.len);
+    if (p == NULL) {
+        return;
+    }
+
+    p = sg_put(sg_put(p, prefix), open);
+    p = sg_put(sg_put(p, tag), close);
+    p = sg_put(sg_put(p, kind), colon);
+
+    (void) sg_put(p, id);
 }
 
 
