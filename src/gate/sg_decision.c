@@ -18,7 +18,7 @@
 #include "gate/response/sg_request_entry.h"
 #include "gate/sg_target_report.h"
 #include "nginx_hooks/sg_downstream.h"
-#include "os/sg_clock.h"
+#include "nginx_hooks/sg_time.h"
 #include "store/limits/sg_admission.h"
 #include "store/limits/sg_lease.h"
 
@@ -444,7 +444,7 @@ sg_step_pass(sg_request_t *req)
     sg_job_outlast_client(req);
 
     if (req->admitted == 0) {
-        req->admitted = sg_now();
+        req->admitted = sg_cached_now();
     }
 
     if (scrape) {

@@ -1,7 +1,7 @@
 #include "gate/sg_live_report.h"
 
 #include "gate/sg_cause.h"
-#include "os/sg_clock.h"
+#include "nginx_hooks/sg_time.h"
 #include "store/usage/sg_activity_feed.h"
 #include "store/usage/sg_details.h"
 
@@ -50,7 +50,7 @@ static void
 sg_live_report_shared_wait(sg_request_t *req)
 {
     const sg_target_t *target;
-    sg_cause_e         cause = sg_cause_of_shared_wait(req, sg_now(), &target);
+    sg_cause_e cause = sg_cause_of_shared_wait(req, sg_cached_now(), &target);
 
     if (cause != SG_CAUSE_NONE) {
         sg_live_report_long_wait(req);

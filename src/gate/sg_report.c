@@ -6,7 +6,7 @@
 #include "gate/sg_server_report.h"
 #include "gate/sg_target_report.h"
 #include "gate/sg_usage_report.h"
-#include "os/sg_clock.h"
+#include "nginx_hooks/sg_time.h"
 #include "store/sg_counters.h"
 
 
@@ -56,7 +56,7 @@ sg_report(ngx_http_request_t *r)
 
     sg_report_internal_error(r);
 
-    now = sg_now();
+    now = sg_cached_now();
 
     if (req->admitted) {
         sg_report_tries(req, now);

@@ -7,7 +7,7 @@
 #include "gate/response/sg_price.h"
 #include "gate/response/sg_request_entry.h"
 #include "nginx_hooks/sg_shutdown.h"
-#include "os/sg_clock.h"
+#include "nginx_hooks/sg_time.h"
 
 
 /* A value with NULL data is not known.  "buf" has room for a number. */
@@ -64,10 +64,10 @@ sg_variable_queue_time(sg_request_t *req, u_char *buf)
     /* A client that has hung up is logged while it is still in the queue. */
 
     if (req->claims->admission.queue_entry) {
-        ms = sg_now() - req->queued;
+        ms = sg_cached_now() - req->queued;
 
     } else if (asked) {
-        ms += sg_now() - asked;
+        ms += sg_cached_now() - asked;
     }
 
     return sg_printed(buf, "%uL.%03uL", ms / 1000, ms % 1000);

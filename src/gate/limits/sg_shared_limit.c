@@ -1,7 +1,7 @@
 #include "gate/limits/sg_shared_limit.h"
 
 #include "gate/limits/sg_limit.h"
-#include "os/sg_clock.h"
+#include "nginx_hooks/sg_time.h"
 #include "store/shared/sg_wants.h"
 
 
@@ -249,7 +249,7 @@ sg_shared_limit_ask(sg_request_t *req, sg_request_permit_t *shared)
     }
 
     shared->awaited = true;
-    shared->asked = sg_now();
+    shared->asked = sg_cached_now();
 
     return sg_permit_acquire(
         shared->permit, req->route->dry_run == SG_DRY_RUN_OFF, &shared->waiter);
@@ -304,7 +304,7 @@ sg_shared_limit_decide(sg_request_t *req, sg_code_e *code)
     }
 
     if (shared->asked) {
-        req->shared_wait += sg_now() - shared->asked;
+        req->shared_wait += sg_cached_now() - shared->asked;
         shared->asked = 0;
     }
 

@@ -11,7 +11,7 @@
 #include "gate/request/sg_idempotency_key.h"
 #include "gate/response/sg_price.h"
 #include "gate/response/sg_request_entry.h"
-#include "os/sg_clock.h"
+#include "nginx_hooks/sg_time.h"
 #include "store/events/sg_visits.h"
 #include "store/jobs/sg_tasks.h"
 #include "store/limits/sg_lease.h"
@@ -235,12 +235,12 @@ sg_workspace_limit_judge(sg_request_claim_t *claim, sg_code_e *code)
 
         /* It has waited, so this verdict is the last. */
 
-        req->queue_time = sg_now() - req->queued;
+        req->queue_time = sg_cached_now() - req->queued;
 
     } else if (*code == SG_CONCURRENCY_LIMIT_EXCEEDED
                && sg_workspace_limit_wait(req, admission))
     {
-        req->queued = sg_now();
+        req->queued = sg_cached_now();
         return NGX_AGAIN;
     }
 

@@ -1,18 +1,23 @@
 #include "gate/request/sg_header.h"
 
 
+#define sg_header_has_name(h, name)                                            \
+    ((h)->key.len == (name).len && (h)->hash                                   \
+     && sg_str_eq_nocase(sg_view((h)->key), name))
+
+
 ngx_table_elt_t *
 sg_header_next(sg_header_walk_t *walk, sg_str_t name)
 {
-    ngx_table_elt_t *h;
+    ngx_table_elt_t *h, *first, *end;
 
     for (; walk->part; walk->part = walk->part->next, walk->i = 0) {
-        while (walk->i < walk->part->nelts) {
-            h = (ngx_table_elt_t *) walk->part->elts + walk->i++;
+        first = walk->part->elts;
+        end = first + walk->part->nelts;
 
-            if (h->key.len == name.len && h->hash
-                && sg_str_eq_nocase(sg_view(h->key), name))
-            {
+        for (h = first + walk->i; h < end; h++) {
+            if (sg_header_has_name(h, name)) {
+                walk->i = h + 1 - first;
                 return h;
             }
         }
@@ -56,8 +61,8 @@ sg_header_is_coded(ngx_list_t *list)
 }
 
 
-ngx_int_t
-sg_header_add(ngx_list_t *list, const char *name, sg_str_t value)
+static ngx_int_t
+sg_header_push(ngx_list_t *list, sg_str_t name, sg_str_t value)
 {
     ngx_table_elt_t *h;
 
@@ -67,10 +72,17 @@ sg_header_add(ngx_list_t *list, const char *name, sg_str_t value)
     }
 
     *h = (ngx_table_elt_t){ .hash = 1,
-                            .key = { ngx_strlen(name), (u_char *) name },
+                            .key = { name.len, (u_char *) name.data },
                             .value = { value.len, (u_char *) value.data } };
 
     return NGX_OK;
+}
+
+
+ngx_int_t
+sg_header_add(ngx_list_t *list, const char *name, sg_str_t value)
+{
+    return sg_header_push(list, sg_cstr(name), value);
 }
 
 
@@ -107,17 +119,57 @@ sg_header_remove_from(ngx_list_t *list, const char *name)
 }
 
 
-ngx_int_t
-sg_header_set_number(ngx_http_request_t *r, const char *name, uint64_t n)
+static void
+sg_header_remove_numbers(ngx_list_t *list, const sg_number_header_t *headers,
+                         size_t n)
 {
-    u_char *text = ngx_pnalloc(r->pool, SG_NUMBER_SIZE);
+    ngx_list_part_t          *part;
+    ngx_table_elt_t          *h, *end;
+    const sg_number_header_t *own;
 
-    if (text == NULL) {
+    for (part = &list->part; part; part = part->next) {
+        for (h = part->elts, end = h + part->nelts; h < end; h++) {
+            for (own = headers; own < headers + n; own++) {
+                if (sg_header_has_name(h, own->name)) {
+                    h->hash = 0;
+                }
+            }
+        }
+    }
+}
+
+
+ngx_int_t
+sg_header_set_numbers(ngx_http_request_t *r, const sg_number_header_t *headers,
+                      size_t n)
+{
+    size_t   i;
+    u_char  *p;
+    sg_str_t value;
+
+    p = ngx_pnalloc(r->pool, n * SG_NUMBER_SIZE);
+    if (p == NULL) {
         return NGX_ERROR;
     }
 
-    sg_header_remove(r, name);
+    sg_header_remove_numbers(&r->headers_out.headers, headers, n);
 
-    return sg_header_add(&r->headers_out.headers, name,
-                         sg_str(text, sg_put_number(text, n) - text));
+    for (i = 0; i < n; i++, p += value.len) {
+        value = sg_str(p, sg_put_number(p, headers[i].value) - p);
+
+        if (sg_header_push(&r->headers_out.headers, headers[i].name, value)
+            != NGX_OK) {
+            return NGX_ERROR;
+        }
+    }
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+sg_header_set_number(ngx_http_request_t *r, const char *name, uint64_t n)
+{
+    return sg_header_set_numbers(r, &(sg_number_header_t){ sg_cstr(name), n },
+                                 1);
 }

@@ -13,6 +13,11 @@ typedef struct {
     ngx_uint_t       i;
 } sg_header_walk_t;
 
+typedef struct {
+    sg_str_t name;
+    uint64_t value;
+} sg_number_header_t;
+
 
 #define sg_header_walk(list) ((sg_header_walk_t){ &(list)->part, 0 })
 
@@ -44,5 +49,9 @@ void sg_header_remove_from(ngx_list_t *list, const char *name);
 
 ngx_int_t sg_header_set_number(ngx_http_request_t *r, const char *name,
                                uint64_t n);
+
+/* Sets several, with one walk through the backend's headers. */
+ngx_int_t sg_header_set_numbers(ngx_http_request_t       *r,
+                                const sg_number_header_t *headers, size_t n);
 
 #endif

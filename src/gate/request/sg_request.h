@@ -90,7 +90,7 @@ struct sg_charged_windows_s {
 };
 
 /*
- * Times are in ms.  Moments are on the clock of sg_now(), and are 0 until they
+ * Times are in ms.  Moments are from sg_cached_now(), and are 0 until they
  * come.
  */
 struct sg_request_s {
@@ -159,7 +159,7 @@ struct sg_request_s {
     sg_idempotency_key_t *idempotency;    /* NULL unless it has one */
 
     /* what the client, the logs and the metrics are told */
-    sg_quota_t       quota; /* here its "reset" is a moment */
+    sg_quota_t       quota; /* here its "reset" is a moment of sg_now() */
     uint64_t         retry_after;
     int64_t          in_use;      /* slots of the workspace, or SG_UNKNOWN */
     int64_t          credits;     /* left before this request, or SG_UNKNOWN */

@@ -6,7 +6,7 @@
 #include "gate/response/sg_input_answer.h"
 #include "gate/response/sg_request_entry.h"
 #include "nginx_hooks/sg_downstream.h"
-#include "os/sg_clock.h"
+#include "nginx_hooks/sg_time.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -20,6 +20,17 @@
     ((req)->status == SG_COST_TOO_HIGH && (req)->cost > (req)->max_cost)
 
 #define sg_seconds(ms) ((int64_t) (((ms) + 999) / 1000))
+
+/* Of the rate, the concurrency and the cost together. */
+#define SG_NUMBER_HEADERS 7
+
+#define sg_number_header(name, value)                                          \
+    ((sg_number_header_t){ sg_literal(name), value })
+
+#define SG_QUEUE_TIMING   "queue;dur="
+#define SG_BACKEND_TIMING ", backend;dur="
+#define SG_TIMING_SIZE                                                         \
+    (sizeof(SG_QUEUE_TIMING SG_BACKEND_TIMING) + (size_t) 2 * SG_NUMBER_SIZE)
 
 
 static bool
@@ -334,42 +345,44 @@ sg_answer_send(sg_request_t *req)
 }
 
 
-static bool
-sg_answer_add_rate(sg_request_t *req)
+/* This and the next two like it list their headers at h, and return the end. */
+static sg_number_header_t *
+sg_answer_list_rate(sg_request_t *req, sg_number_header_t *h)
 {
-    sg_quota_t         *quota = &req->quota;
-    ngx_http_request_t *r = req->r;
+    sg_quota_t *quota = &req->quota;
 
-    return quota->limit == 0
-           || (sg_header_set_number(r, "X-RateLimit-Limit", quota->limit)
-                   == NGX_OK
-               && sg_header_set_number(r, "X-RateLimit-Remaining",
-                                       quota->remaining)
-                      == NGX_OK
-               && sg_header_set_number(r, "X-RateLimit-Reset",
-                                       sg_seconds(sg_ms_until(quota->reset)))
-                      == NGX_OK);
+    if (quota->limit) {
+        *h++ = sg_number_header("X-RateLimit-Limit", quota->limit);
+        *h++ = sg_number_header("X-RateLimit-Remaining", quota->remaining);
+        *h++ = sg_number_header("X-RateLimit-Reset",
+                                sg_seconds(sg_ms_until(quota->reset)));
+    }
+
+    return h;
 }
 
 
-static bool
-sg_answer_add_concurrency(sg_request_t *req)
+static sg_number_header_t *
+sg_answer_list_concurrency(sg_request_t *req, sg_number_header_t *h)
 {
     int64_t limit;
 
     if (!req->is_scrape || !sg_request_is_verified(req)
         || req->key->workspace == &sg_no_workspace)
     {
-        return true;
+        return h;
     }
 
     limit = req->key->workspace->limits.concurrency;
 
-    return sg_header_set_number(req->r, "Concurrency-Limit", limit) == NGX_OK
-           && (req->in_use == SG_UNKNOWN
-               || sg_header_set_number(req->r, "Concurrency-Remaining",
-                                       ngx_max(limit - req->in_use, 0))
-                      == NGX_OK);
+    *h++ = sg_number_header("Concurrency-Limit", limit);
+
+    if (req->in_use != SG_UNKNOWN) {
+        *h++ = sg_number_header("Concurrency-Remaining",
+                                ngx_max(limit - req->in_use, 0));
+    }
+
+    return h;
 }
 
 
@@ -391,8 +404,8 @@ sg_answer_credits(sg_request_t *req)
 }
 
 
-static bool
-sg_answer_add_cost(sg_request_t *req)
+static sg_number_header_t *
+sg_answer_list_cost(sg_request_t *req, sg_number_header_t *h)
 {
     int64_t left, charge = req->has_reservation
                                ? ngx_max(req->charge - req->waived, 0)
@@ -401,16 +414,42 @@ sg_answer_add_cost(sg_request_t *req)
     if (!req->is_scrape || !sg_request_is_verified(req)
         || !sg_request_is_counted(req))
     {
-        return true;
+        return h;
     }
 
     left = sg_answer_credits(req);
 
-    return sg_header_set_number(req->r, "X-Request-Cost", charge) == NGX_OK
-           && (left == SG_UNKNOWN
-               || sg_header_set_number(req->r, "X-Credits-Remaining",
-                                       ngx_max(left - charge, 0))
-                      == NGX_OK);
+    *h++ = sg_number_header("X-Request-Cost", charge);
+
+    if (left != SG_UNKNOWN) {
+        *h++ = sg_number_header("X-Credits-Remaining",
+                                ngx_max(left - charge, 0));
+    }
+
+    return h;
+}
+
+
+static bool
+sg_answer_add_numbers(sg_request_t *req)
+{
+    ngx_uint_t         kinds = req->route->headers;
+    sg_number_header_t headers[SG_NUMBER_HEADERS], *end = headers;
+
+    if (kinds & SG_HEADERS_RATE) {
+        end = sg_answer_list_rate(req, end);
+    }
+
+    if (kinds & SG_HEADERS_CONCURRENCY) {
+        end = sg_answer_list_concurrency(req, end);
+    }
+
+    if (kinds & SG_HEADERS_COST) {
+        end = sg_answer_list_cost(req, end);
+    }
+
+    return end == headers
+           || sg_header_set_numbers(req->r, headers, end - headers) == NGX_OK;
 }
 
 
@@ -433,15 +472,29 @@ sg_answer_add_request_id(sg_request_t *req)
 static bool
 sg_answer_add_timing(sg_request_t *req)
 {
-    if (req->admitted == 0 && req->queued == 0 && req->shared_wait == 0) {
+    u_char *text, *p;
+
+    if (!(req->route->headers & SG_HEADERS_TIMING)
+        || (req->admitted == 0 && req->queued == 0 && req->shared_wait == 0))
+    {
         return true;
     }
 
-    return sg_header_printf(req->r, "Server-Timing",
-                            req->admitted ? "queue;dur=%uL, backend;dur=%uL"
-                                          : "queue;dur=%uL",
-                            req->queue_time + req->shared_wait,
-                            sg_now() - req->admitted)
+    text = ngx_pnalloc(req->r->pool, SG_TIMING_SIZE);
+    if (text == NULL) {
+        return false;
+    }
+
+    p = sg_put(text, sg_literal(SG_QUEUE_TIMING));
+    p = sg_put_number(p, req->queue_time + req->shared_wait);
+
+    if (req->admitted) {
+        p = sg_put(p, sg_literal(SG_BACKEND_TIMING));
+        p = sg_put_number(p, sg_cached_now() - req->admitted);
+    }
+
+    return sg_header_add(&req->r->headers_out.headers, "Server-Timing",
+                         sg_str(text, p - text))
            == NGX_OK;
 }
 
@@ -468,12 +521,7 @@ sg_answer_add_subprotocol(sg_request_t *req)
 ngx_int_t
 sg_answer_add_headers(sg_request_t *req)
 {
-    ngx_uint_t kinds = req->route->headers;
-
-    if (((kinds & SG_HEADERS_RATE) && !sg_answer_add_rate(req))
-        || ((kinds & SG_HEADERS_CONCURRENCY) && !sg_answer_add_concurrency(req))
-        || ((kinds & SG_HEADERS_COST) && !sg_answer_add_cost(req))
-        || ((kinds & SG_HEADERS_TIMING) && !sg_answer_add_timing(req))
+    if (!sg_answer_add_numbers(req) || !sg_answer_add_timing(req)
         || !sg_answer_add_request_id(req) || !sg_answer_add_subprotocol(req))
     {
         return NGX_ERROR;

@@ -2,7 +2,7 @@
 
 #include "gate/response/sg_outcome.h"
 #include "nginx_hooks/sg_downstream.h"
-#include "os/sg_clock.h"
+#include "nginx_hooks/sg_time.h"
 
 
 sg_str_t
@@ -108,7 +108,7 @@ sg_request_entry(sg_request_t *req)
         .job = req->job_id,
         .bytes = sg_request_bytes(req),
         .status = req->r->headers_out.status,
-        .ms = req->admitted ? sg_now() - req->admitted : 0,
+        .ms = req->admitted ? sg_cached_now() - req->admitted : 0,
         .note = sg_request_note(req),
         .route = req->escaped_path,
         .target = req->target,

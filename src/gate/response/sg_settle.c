@@ -6,7 +6,7 @@
 #include "gate/response/sg_price.h"
 #include "gate/response/sg_request_entry.h"
 #include "nginx_hooks/sg_downstream.h"
-#include "os/sg_clock.h"
+#include "nginx_hooks/sg_time.h"
 #include "store/events/sg_visits.h"
 #include "store/limits/sg_lease.h"
 #include "store/penalties/sg_pauses.h"
@@ -196,7 +196,7 @@ sg_settle(sg_request_t *req, bool wait)
     charge = ngx_max(req->charge - req->waived, 0);
 
     req->paid = req->has_reservation ? charge : 0;
-    req->settled = sg_now();
+    req->settled = sg_cached_now();
 
     sg_request_debug(req, "settling, cost:%L charge:%L", req->cost, charge);
 
