@@ -1,11 +1,13 @@
 """`make test` installs what it imports, whatever else the machine happens to have."""
 
+import importlib
 import re
 import sys
 
 from harness.system import ROOT
 
 IMPORT = r"^(?:import (?=\w)|from (?=[\w.]+ import ))(\w+)"
+FROM_HARNESS = r"^from (harness\.\w+) import (\([^)]*\)|[^#\n]*)"
 
 
 def test_every_imported_library_is_installed():
@@ -20,3 +22,17 @@ def test_every_imported_library_is_installed():
     installed = set(re.findall(r"python3-([\w-]+)", " ".join(lines)))
 
     assert imported - known == installed - {"pytest-xdist"}
+
+
+def test_the_harness_has_what_the_chaos_runs_and_the_benchmarks_import():
+    """This suite runs few of them, so a change of the harness could break them unseen."""
+    files = [*ROOT.glob("t/chaos/*.py"), *ROOT.glob("t/bench/*.py"), *ROOT.glob("t/soak/*.py")]
+    missing = [
+        f"{file.name}: {module}.{name}"
+        for file in files
+        for module, names in re.findall(FROM_HARNESS, file.read_text(), re.M)
+        for name in re.findall(r"\w+", re.sub(r" as \w+", "", names))
+        if not hasattr(importlib.import_module(module), name)
+    ]
+
+    assert missing == []

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness.admin import OPERATING, Admin
+from harness.arrivals import Traffic
 from harness.gate import KEY, accounts, key_entry
 from harness.jobs import urls
 from harness.system import wait_for
-from harness.traffic import Traffic
 
 STEADY = [n / 10 for n in range(100)]
 
