@@ -145,3 +145,41 @@ end""",
         "one_more": ["neither", "ONE", "more", "ONE"],
     }
     assert "function more" not in sources["one"]
+
+
+def test_a_function_for_rare_branches_is_made_only_there(tmp_path, redis):
+    (source,) = header(
+        tmp_path,
+        a="""\
+local count = 0
+local function common()
+    count = count + 1
+end
+local function inner()
+    common()
+end
+local function seldom(n)
+    if n > 0 then -- rare
+        inner()
+        seldom(n - 1)
+    end
+end
+local function run(n)
+    common()
+
+    if n == 0 then
+        return
+    else -- rare
+        seldom(n)
+    end
+end
+run(ARGV[1] + 0)
+if ARGV[1] == '3'
+then -- rare
+    inner()
+end
+return count""",
+    ).values()
+
+    assert [redis.client.eval(source, 0, n) for n in range(4)] == [1, 2, 3, 5]
+    assert re.findall(r"function (\w+)", source) == ["common", "run", "inner", "seldom", "inner"]

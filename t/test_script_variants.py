@@ -1,11 +1,13 @@
-"""Each call runs the cheapest variant of multi_op.lua that can decide it."""
+"""Each call runs the cheapest variant of its script that can decide it."""
 
+import functools
 import hashlib
+import itertools
 
 import pytest
 
 from harness.client import Http1, connect
-from harness.gate import KEY, accounts
+from harness.gate import OTHER_KEY, accounts
 from harness.redis_groups import Cluster, raw
 from harness.scripts import embedded
 from harness.system import ROOT, wait_for
@@ -14,47 +16,40 @@ BUSY = "CONCURRENCY_LIMIT_EXCEEDED"
 DENY = "scrapegate_redis_failure deny;"
 QUEUE = "scrapegate_concurrency queue timeout=50ms;"
 METERED = {"monthly_credits": 9}
-CEILING = {**METERED, "key": {"monthly_credits": 5}}
 
 # The plan and the directives; the variants for calls that are alone, and for a mixed call
 CASES = {
     "plain": ({}, "", {"admit"}, "admit release"),
-    "queue": ({}, QUEUE, {"admit queue pauses", "release"}, ""),
-    "credits": (METERED, "", {"admit credits", "settle credits"}, "admit release settle credits"),
-    "both": (METERED, QUEUE, {"admit credits queue pauses", "settle credits"}, ""),
-    "ceiling": (
-        CEILING,
-        "",
-        {
-            "admit credits queue pauses ceilings repeats",
-            "release settle credits ceilings repeats inputs",
-        },
-        "",
-    ),
+    "queue": ({}, QUEUE, {"admit queue", "release"}, ""),
+    "credits": (METERED, "", {"admit credits", "settle credits"}, ""),
+    "both": (METERED, QUEUE, {"admit credits queue", "settle credits"}, ""),
 }
 
 
-@pytest.fixture(scope="module")
-def variants():
+@functools.cache
+def variants_of(script):
     store = ROOT / "src/store"
-    return embedded("multi_op", store / "sg_script_values.h", store.rglob("*.lua"))
+    return embedded(script, store / "sg_script_values.h", store.rglob("*.lua"))
 
 
-def test_the_cases_reach_every_variant(variants):
+def loaded(redis, variants):
+    """Those that Redis has been sent."""
+    digests = [hashlib.sha1(source.encode()).hexdigest() for source in variants.values()]
+    return set(itertools.compress(variants, redis.client.script_exists(*digests)))
+
+
+def test_the_cases_reach_every_variant():
+    variants = variants_of("multi_op")
     assert {x for _, _, alone, mixed in CASES.values() for x in (*alone, mixed)} == set(variants)
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_variant_keeps_the_limits(start_node, redis, backend, variants, case):
+def test_a_variant_keeps_the_limits(start_node, redis, backend, case):
+    variants = variants_of("multi_op")
     plan, directives, alone, mixed = CASES[case]
     file = accounts(concurrency=1, **plan)
     gate = start_node(accounts=file, http=DENY, location=directives, workers=1)
     metered = int(bool(plan))
-
-    def loaded():
-        digests = [hashlib.sha1(x.encode()).hexdigest() for x in variants.values()]
-        found = redis.client.script_exists(*digests)
-        return {name for name, exists in zip(variants, found, strict=True) if exists}
 
     # The second time, Redis has forgotten the variants that the gate has sent.
     for used in (0, 1):
@@ -66,15 +61,17 @@ def test_a_variant_keeps_the_limits(start_node, redis, backend, variants, case):
         backend.release()
         assert holder.answer().status == 200
         assert (redis.leases(), redis.credits()) == (0, ((used + 1) * metered, 0))
-        assert loaded() == alone
+        assert loaded(redis, variants) == alone
 
-    holder, follower = gate.send("/?hold"), gate.connect()
+    # An admission for another workspace comes first, and the release joins it.
+    holder, other = gate.send("/?hold"), gate.connect()
     backend.wait_active(1)
-    follower.send("GET", "/", [("X-Api-Key", "unknown")])
-    follower.answer()
+    other.send("GET", "/", [("X-Api-Key", OTHER_KEY)])
+    other.answer()
     redis.client.script_flush()
 
     gate.freeze()
+    other.send("GET", "/", [("X-Api-Key", OTHER_KEY)])
     backend.release()
     backend.wait_active(0)
     # The backend does one thing at a time, so after this it has written the held answer.
@@ -82,12 +79,27 @@ def test_a_variant_keeps_the_limits(start_node, redis, backend, variants, case):
     direct.send("GET", "/", [])
     direct.answer()
     direct.close()
-    follower.send("GET", "/", [("X-Api-Key", KEY)])
     gate.thaw()
 
+    assert (holder.answer().status, other.answer().status) == (200, 200)
+    assert (redis.leases(), redis.leases("other"), redis.credits()) == (0, 0, (3 * metered, 0))
+    assert mixed in loaded(redis, variants)
+
+
+def test_a_permit_is_taken_and_passed_on_by_its_variants(start_node, redis, backend):
+    variants = variants_of("permit_ops")
+    gate = start_node(http=DENY, location="scrapegate_capacity browsers 1 wait=10s;", workers=1)
+    holder = gate.send("/?hold")
+    backend.wait_active(1)
+    follower = gate.send("/", key=OTHER_KEY)
+    wait_for(lambda: redis.client.exists("sg:{~pool:browsers}:v1:waiting"), "it to wait")
+    assert loaded(redis, variants) == {"admit"}
+
+    backend.release()
+
     assert (holder.answer().status, follower.answer().status) == (200, 200)
-    assert (redis.leases(), redis.credits()) == (0, (4 * metered, 0))
-    assert mixed in loaded()
+    wait_for(lambda: not redis.client.keys("sg:{~pool:browsers}*"), "the pool to be empty")
+    assert loaded(redis, variants) >= set(variants) - {""} == {"admit", "release"}
 
 
 def test_a_lone_release_follows_a_slot_that_is_being_moved(start, running, directories, backend):

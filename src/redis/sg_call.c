@@ -158,7 +158,7 @@ void
 sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t timeout,
                ngx_queue_t *sent, ngx_queue_t *unsent)
 {
-    bool             more, written;
+    bool             written;
     size_t           i, n = 0;
     sg_command_t     cmd;
     sg_redis_call_t *call, *batch[SG_MAX_BATCHED];
@@ -170,11 +170,6 @@ sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t timeout,
         ngx_queue_remove(&call->queue);
         call->deadline = call->started + timeout;
 
-        more = !ngx_queue_empty(waiting)
-               && sg_call_joins(sg_call_of(ngx_queue_head(waiting)), call,
-                                s->conf->cluster);
-        cmd.alone = n == 0 && !more;
-
         if (call->encode(call, &cmd)) {
             batch[n++] = call;
 
@@ -182,7 +177,10 @@ sg_calls_write(ngx_queue_t *waiting, sg_socket_t *s, uint64_t timeout,
             ngx_queue_insert_tail(unsent, &call->queue);
         }
 
-    } while (more && n < SG_MAX_BATCHED);
+    } while (n < SG_MAX_BATCHED && cmd.instead.len == 0
+             && !ngx_queue_empty(waiting)
+             && sg_call_joins(sg_call_of(ngx_queue_head(waiting)), call,
+                              s->conf->cluster));
 
     written = n && sg_call_write(batch[0], &cmd, s);
 

@@ -28,10 +28,10 @@ typedef struct {
     ngx_uint_t features;
 
     /*
-     * A call of a script that is alone in its command may name a plain command
-     * to run instead.  That gets its keys, and then its arguments.
+     * A call of a script that finds no argument here yet may name a plain
+     * command to run instead.  That gets its keys, and then its arguments, and
+     * no other call joins it.
      */
-    bool     alone;
     sg_str_t instead;
 } sg_command_t;
 

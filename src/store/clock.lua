@@ -32,6 +32,6 @@ end })
 -- Sets the key's expiry to that time, unless it expires later already.
 local function extend_expiry(key, expires)
     if call('PTTL', key) < expires - now then
-        call('PEXPIREAT', key, expires)
+        call('PEXPIREAT', key, digits[expires])
     end
 end

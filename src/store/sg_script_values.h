@@ -174,20 +174,16 @@ typedef enum {
 } sg_operation_e;
 
 /*
- * The parts of multi_op.lua that a call may do without.  Each operation notes
- * those that it needs, and they choose the variant; see tools/embed.
+ * The parts of multi_op.lua and permit_ops.lua that a call may do without.  Each
+ * operation notes those that it needs, and they choose the variant; see
+ * tools/embed.
  */
 typedef enum {
     SG_FEATURE_ADMIT = 1,
     SG_FEATURE_RELEASE = 2,
     SG_FEATURE_SETTLE = 4,
-    SG_FEATURE_REFUND = 8,
-    SG_FEATURE_CREDITS = 16,
-    SG_FEATURE_QUEUE = 32,
-    SG_FEATURE_PAUSES = 64,
-    SG_FEATURE_CEILINGS = 128,
-    SG_FEATURE_REPEATS = 256,
-    SG_FEATURE_INPUTS = 512 /* of batches */
+    SG_FEATURE_CREDITS = 8,
+    SG_FEATURE_QUEUE = 16
 } sg_feature_e;
 
 /* How a claim for a slot treats the requests that wait for one. */

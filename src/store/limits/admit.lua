@@ -197,19 +197,21 @@ end
 local function admit(values, from)
     local SG_ADMIT_VALUES, at = unpack_from(SG_ADMIT_VALUES_FORMAT, values, from)
     local SG_QUEUE_VALUES, SG_CREDIT_VALUES, SG_OTHER_VALUES
-    local wait_list, credits, reservations = KEYS[wait_list_key], KEYS[credits_key]
+    local wait_list, credits, reservations, shared_budget, records, pauses
 
-    if wait_list then
+    if wait_list_key > 0 then -- SG_FEATURE_QUEUE
         SG_QUEUE_VALUES, at = unpack_from(SG_QUEUE_VALUES_FORMAT, values, at)
+        wait_list = KEYS[wait_list_key]
     end
 
-    if credits then
+    if credits_key > 0 then -- SG_FEATURE_CREDITS
         SG_CREDIT_VALUES, at = unpack_from(SG_CREDIT_VALUES_FORMAT, values, at)
-        reservations = KEYS[reservations_key]
+        credits, reservations = KEYS[credits_key], KEYS[reservations_key]
     end
 
     if at <= #values then
         SG_OTHER_VALUES, at = unpack_from(SG_OTHER_VALUES_FORMAT, values, at)
+        shared_budget, records, pauses = KEYS[windows_key], KEYS[repeats_key], KEYS[pauses_key]
     end
 
     local outcome, in_use, left, wait = SG_ADMIT_PASSED, SG_UNKNOWN, SG_UNKNOWN, 0
@@ -222,11 +224,11 @@ local function admit(values, from)
     end
 
     if rates ~= '' then
-        report, charged = charge_budget(KEYS[budget_key], rates, KEYS[windows_key], workspace_rates)
+        report, charged = charge_budget(KEYS[budget_key], rates, shared_budget, workspace_rates)
     end
 
-    if charged and KEYS[repeats_key] then -- SG_FEATURE_REPEATS
-        repeats = open_repeats(KEYS[repeats_key], KEYS[repeat_ends_key])
+    if charged and records then -- rare
+        repeats = open_repeats(records, KEYS[repeat_ends_key])
         by_key, key_wait, job = repeats.check(repeat_claim, reservations)
 
         if by_key == SG_ADMIT_FREE_REPEAT then
@@ -242,14 +244,14 @@ local function admit(values, from)
         cached[credits], added, resets_at = account, account.added, account.ends
         left = math.max(account.balance + overage, 0)
 
-        if ceiling_ids ~= '' then -- SG_FEATURE_CEILINGS
+        if ceiling_ids ~= '' then -- rare
             key_left, key_unreserved =
                 read_ceilings(KEYS[ceilings_key], reservations, account, ceiling_limits, cost)
         end
     end
 
-    if charged and KEYS[pauses_key] then -- SG_FEATURE_PAUSES
-        wait = math.max((pause_end(KEYS[pauses_key], host, string.sub(values, at)) or 0) - now, 0)
+    if charged and pauses then -- rare
+        wait = math.max((pause_end(pauses, host, string.sub(values, at)) or 0) - now, 0)
     end
 
     if not charged then
@@ -260,7 +262,7 @@ local function admit(values, from)
         outcome = SG_ADMIT_PAUSED
     elseif key_unreserved and key_unreserved < cost then
         outcome = SG_ADMIT_NO_KEY_CREDITS
-    elseif credits and left < cost then -- SG_FEATURE_CREDITS
+    elseif credits and left < cost then -- rare
         outcome = refuse_cost(credits, monthly, day, cost - overage, KEYS[batch_key])
     elseif key_unreserved and key_left < cost then
         outcome = SG_ADMIT_KEY_CREDITS_RESERVED

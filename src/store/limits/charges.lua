@@ -35,7 +35,7 @@ end
 local function charge(credits, ceilings, journal, amount, ceiling_ids, unique, requests, entry)
     change_credits(credits, 0, amount)
 
-    if ceilings and ceiling_ids ~= '' then -- SG_FEATURE_CEILINGS
+    if ceilings and ceiling_ids ~= '' then -- rare
         update_ceilings(ceilings, call('HGET', credits, 'starts') or '')
 
         for id in string.gmatch(ceiling_ids, '%x+') do

@@ -65,11 +65,11 @@ local function flush_credits()
     pending_credits, pending_reserved, pending_used = nil, 0, 0
 
     if reserved ~= 0 then
-        call('HINCRBY', credits, 'reserved', digits[reserved])
+        call('HINCRBY', credits, 'reserved', string.format('%d', reserved))
     end
 
     if used ~= 0 then
-        call('HINCRBY', credits, 'used', digits[used])
+        call('HINCRBY', credits, 'used', string.format('%d', used))
     end
 end
 
@@ -103,8 +103,21 @@ local function period_end(starts, day)
     return (select(2, billing_month(starts + SG_SHORTEST_PERIOD - 1, day)))
 end
 
+-- Takes from the top-ups what the period has spent of them, and resets the
+-- count.  Reservations go on into the next period, and what monthly credits had
+-- covered of them stays covered.  "monthly" is nil if the plan is not known.
+local function close_period(account, monthly)
+    local unspent = account.monthly - account.used
+
+    account.added = math.max(account.added + math.min(unspent, 0), 0)
+    account.used = 0
+
+    if monthly then
+        account.monthly = math.max(monthly, math.min(unspent, account.reserved))
+    end
+end
+
 -- Moves the account to the period that contains the present, and stores it.
--- "monthly" is nil if the plan is not known.
 local function update_period(credits, account, period, checked, day, monthly)
     local seconds = math.floor(now / 1000)
     local starts, ends = account.starts, account.ends
@@ -118,19 +131,7 @@ local function update_period(credits, account, period, checked, day, monthly)
     if seconds >= ends then
         call('HSET', credits, 'closed', string.format('%d %d %d %d %d', starts, ends, account.used,
                                                       account.monthly, account.added))
-
-        -- The top-ups lose what the period has spent of them.  Reservations go
-        -- on into the next period, and what monthly credits had covered of them
-        -- stays covered.
-        local unspent = account.monthly - account.used
-
-        account.added = math.max(account.added + math.min(unspent, 0), 0)
-        account.used = 0
-
-        if monthly then
-            account.monthly = math.max(monthly, math.min(unspent, account.reserved))
-        end
-
+        close_period(account, monthly)
         starts, ends = ends, period_end(ends, day)
     end
 
@@ -166,7 +167,7 @@ local function read_account(credits, day, monthly)
 
     if not account.ends or stored[7] ~= stored[8] or now >= account.ends * 1000
         or now < (account.starts - SG_CLOCK_DRIFT) * 1000
-    then
+    then -- rare
         update_period(credits, account, tonumber(stored[7]), tonumber(stored[8]), day, monthly)
     end
 
@@ -177,8 +178,8 @@ end
 -- still reserved.
 local function lapse_reservations(reservations, reserved)
     for _ = 1, 1000 do
-        local first = call('ZRANGEBYSCORE', reservations, 1, '+inf',
-                           'WITHSCORES', 'LIMIT', 0, 1)
+        local first = call('ZRANGEBYSCORE', reservations, '1', '+inf',
+                           'WITHSCORES', 'LIMIT', '0', '1')
 
         -- With no live reservation, nothing is reserved, whatever the hash
         -- says.
@@ -186,13 +187,13 @@ local function lapse_reservations(reservations, reserved)
             return 0
         end
 
-        if tonumber(first[2]) > now then
+        if first[2] + 0 > now then
             break
+        else -- rare
+            reserved = reserved - string.match(first[1], '%d+$')
+            add_receipt(reservations, first[1] .. LAPSED)
+            call('ZREM', reservations, first[1])
         end
-
-        reserved = reserved - string.match(first[1], '%d+$')
-        add_receipt(reservations, first[1] .. LAPSED)
-        call('ZREM', reservations, first[1])
     end
 
     return reserved

@@ -16,14 +16,11 @@
 --
 -- Variant release
 -- Variant admit
+-- Variant admit, queue
 -- Variant admit, release
--- Variant admit, queue, pauses
 -- Variant settle, credits
 -- Variant admit, credits
--- Variant admit, credits, queue, pauses
--- Variant admit, release, settle, credits
--- Variant release, settle, credits, ceilings, repeats, inputs
--- Variant admit, credits, queue, pauses, ceilings, repeats
+-- Variant admit, credits, queue
 
 local reply = { false }
 
@@ -36,7 +33,7 @@ for i = 1, #ARGV - 1 do
         operation = release
     elseif kind == SG_OPERATION_SETTLE then -- SG_FEATURE_SETTLE
         operation = settle
-    elseif kind == SG_OPERATION_REFUND then -- SG_FEATURE_REFUND
+    elseif kind == SG_OPERATION_REFUND then -- rare
         operation = refund
     end
 

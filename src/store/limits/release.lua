@@ -9,7 +9,8 @@
 -- Reply   as sg_release_reply_e
 
 -- Returns its reply, and the lease's id.  sg_release.c sends a plain ZREM in
--- place of a release that has one slot and no wait list, if it is alone.
+-- place of a release that has one slot and no wait list, if that would
+-- begin a call.
 local function release(values, from)
     local SG_RELEASE_VALUES, at = unpack_from(SG_RELEASE_VALUES_FORMAT, values, from)
     local leases, wait_list = KEYS[leases_key], KEYS[wait_list_key]
@@ -86,7 +87,7 @@ local function settle(values, from)
     -- then, the retry would charge nothing.
     local _, lease = release(values, at)
 
-    if KEYS[repeats_key] then -- SG_FEATURE_REPEATS
+    if is_special == 1 and KEYS[repeats_key] then -- rare
         local repeats = open_repeats(KEYS[repeats_key], KEYS[repeat_ends_key])
 
         amount = math.max(amount - repeats.settle(lease, repeat_end), 0)
@@ -99,16 +100,16 @@ local function settle(values, from)
 
     -- A lease that was granted without Redis may have no reservation, so a
     -- receipt decides whether this is its first settlement.
-    if local_only == 1 and (amount > 0 or journal) then
+    if local_only == 1 and (amount > 0 or journal) then -- rare
         unsettled = add_receipt(reservations, lease .. ' settled')
     end
 
-    if unsettled and now >= checked_from * 1000 then
+    if unsettled and now >= checked_from * 1000 then -- rare
         read_account(credits, day)
         cached[credits] = nil
     end
 
-    if unsettled and KEYS[charged_key] and amount > 0 then -- SG_FEATURE_INPUTS
+    if unsettled and is_special == 1 and KEYS[charged_key] and amount > 0 then -- rare
         made, earlier = note_input_charge(credits, KEYS[charged_key], KEYS[recent_key], input,
                                           input_charge_name(input, charged, ceiling_ids, entry))
     end
@@ -125,7 +126,7 @@ local function settle(values, from)
         return SG_RELEASED
     end
 
-    if earlier then -- SG_FEATURE_INPUTS
+    if earlier then -- rare
         refund_input(credits, ceilings, journal, earlier)
     end
 

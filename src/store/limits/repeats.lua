@@ -24,8 +24,7 @@
 --
 -- Needs   clock.lua, bounded.lua
 
--- multi_op.lua makes each top-level function anew on every call.  These are made
--- only for a request that has a key.
+-- Returns the steps for a request that has a key.
 local function open_repeats(records, ends)
     local repeats = {}
 

@@ -14,7 +14,11 @@
 #define SG_NO_ENTRY sg_literal("\t")
 
 
-/* A release in which nothing but one slot goes, and nobody has to be told. */
+/*
+ * Frees one slot, of which nobody has to be told.  Redis runs that faster than
+ * any script.  But after an admission, a release joins its script call, so that
+ * later admissions can too.
+ */
 static void
 sg_release_encode_plain(const sg_lease_record_t *record, sg_command_t *cmd)
 {
@@ -111,20 +115,17 @@ sg_release_pack_settlement(u_char *p, const sg_lease_record_t *record,
     values.journal_key = entry.len ? sg_operation_key(cmd, tag, "journal") : 0;
 
     if (record->ceiling_id[0]) {
-        cmd->features |= SG_FEATURE_CEILINGS;
         values.ceilings_key = sg_operation_key(cmd, tag, "ceilings");
         values.ceiling_ids = sg_ceiling_ids_text(record->ceiling_id, ids);
     }
 
     if (record->keyed) {
-        cmd->features |= SG_FEATURE_REPEATS;
         values.repeats_key = sg_operation_key(cmd, tag, "repeats");
         values.repeat_ends_key = sg_operation_key(cmd, tag, "repeats:ends");
         values.repeat_end = sg_repeats_end_text(record, key_use, repeat);
     }
 
     if (record->input_id) {
-        cmd->features |= SG_FEATURE_INPUTS;
         sg_release_add_input(record, cmd, &values);
     }
 
@@ -156,14 +157,13 @@ sg_release_pack_refund(u_char *p, const sg_lease_record_t *record,
         .entry = entry,
     };
 
-    cmd->features |= SG_FEATURE_REFUND | SG_FEATURE_CREDITS;
+    cmd->features |= SG_FEATURE_CREDITS;
 
     values.credits_key = sg_operation_key(cmd, tag, "credits");
     values.reservations_key = sg_operation_key(cmd, tag, "reservations");
     values.journal_key = entry.len ? sg_operation_key(cmd, tag, "journal") : 0;
 
     if (record->ceiling_id[0]) {
-        cmd->features |= SG_FEATURE_CEILINGS;
         values.ceilings_key = sg_operation_key(cmd, tag, "ceilings");
     }
 
@@ -195,7 +195,7 @@ sg_release_encode(const sg_lease_record_t *record, sg_str_t entry,
         p = sg_release_pack_settlement(p, record, entry, key_use, resets_at,
                                        cmd);
 
-    } else if (cmd->alone && record->slots == 1 && !sg_node.conf->queues) {
+    } else if (cmd->nargs == 0 && record->slots == 1 && !sg_node.conf->queues) {
         sg_release_encode_plain(record, cmd);
         return;
 

@@ -165,8 +165,6 @@ sg_remote_add_credits(const sg_claim_t *claim, sg_command_t *cmd,
     values->reserved = claim->reserve ? claim->cost : -1;
 
     if (key->ceilings) {
-        cmd->features |= SG_FEATURE_CEILINGS;
-
         values->ceilings_key = sg_operation_key(cmd, tag, "ceilings");
         values->ceiling_ids = sg_ceilings_ids(key->ceilings, texts->ids);
         values->ceiling_limits = sg_ceilings_limits(key->ceilings,
@@ -174,8 +172,6 @@ sg_remote_add_credits(const sg_claim_t *claim, sg_command_t *cmd,
     }
 
     if (claim->repeat) {
-        cmd->features |= SG_FEATURE_REPEATS;
-
         values->repeats_key = sg_operation_key(cmd, tag, "repeats");
         values->repeat_ends_key = sg_operation_key(cmd, tag, "repeats:ends");
         values->repeat_claim = sg_repeats_claim_text(claim->repeat,
@@ -188,8 +184,6 @@ static void
 sg_remote_add_pauses(const sg_claim_t *claim, sg_command_t *cmd,
                      sg_admit_values_t *values)
 {
-    cmd->features |= SG_FEATURE_PAUSES;
-
     values->pauses_key = sg_operation_key(cmd, claim->key->workspace->id,
                                           "pauses");
 

@@ -12,7 +12,8 @@
 -- Needs   permit_records.lua
 
 local function first_entry(prefix)
-    return call('ZRANGEBYLEX', waiting, '[' .. prefix, '(' .. prefix .. '\127', 'LIMIT', 0, 1)[1]
+    return call('ZRANGEBYLEX', waiting, '[' .. prefix, '(' .. prefix .. '\127',
+                'LIMIT', '0', '1')[1]
 end
 
 local function last_word(entry)
@@ -25,7 +26,7 @@ local function set_entry(record, entry)
     end
 
     if entry and record.entry ~= entry then
-        call('ZADD', waiting, 0, entry)
+        call('ZADD', waiting, '0', entry)
     end
 
     record.entry = entry

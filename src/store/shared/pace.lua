@@ -75,7 +75,7 @@ local function note_result(limit, want, id, result, retry_after)
     end
 
     if result == SG_TARGET_THROTTLED and want.backoff == 1 then
-        if was_probe or not limit.strikes then
+        if was_probe or not limit.strikes then -- rare
             begin_backoff(limit, retry_after)
         elseif not limit.probe then
             limit.backoff_until = math.max(limit.backoff_until, now_us + retry_after)

@@ -142,7 +142,7 @@ local function store_records()
         call('HDEL', permits, unpack(deleted, i, math.min(i + 999, #deleted)))
     end
 
-    if added > 0 then
+    if added > 0 then -- rare
         forget_unused(added)
     end
 end

@@ -21,10 +21,11 @@
 --   decided[id]      the permit was granted or refused, and its node must be told
 --   ttl_set[id]      the TTL that its expiry has got
 --   to_serve[name]   the limit may have a free place
-local claims, answered, decided, ttl_set, to_serve
+--   due_changed      the key "due" has been written
+local claims, answered, decided, ttl_set, to_serve, due_changed
 
 local function open_steps()
-    claims, answered, decided, ttl_set, to_serve = {}, {}, {}, {}, {}
+    claims, answered, decided, ttl_set, to_serve, due_changed = {}, {}, {}, {}, {}, false
 end
 
 local function claim_of(permit)
@@ -32,9 +33,8 @@ local function claim_of(permit)
 
     if not claims[text] then
         local SG_CLAIM_VALUES, at = unpack_from(SG_CLAIM_VALUES_FORMAT, text)
-        local claim = { holder = holder, weight = weight, from_batch = from_batch }
-
-        claim.round_trip, claim.lead = round_trip, 2 * round_trip + SG_PACE_LEAD
+        local claim = { holder = holder, weight = weight, from_batch = from_batch,
+                        round_trip = round_trip, lead = 2 * round_trip + SG_PACE_LEAD }
 
         while at <= #text do
             local SG_WANT_VALUES, after = unpack_from(SG_WANT_VALUES_FORMAT, text, at)
@@ -68,7 +68,10 @@ local function count_held(want, claim, change)
 
     limit.held = math.max(limit.held + change, 0)
     holder.held = math.max(holder.held + change, 0)
-    rank_holder(want.name, claim.holder, holder)
+
+    if holder.waiting > 0 or holder.entry or holder.single then -- rare
+        rank_holder(want.name, claim.holder, holder)
+    end
 end
 
 local function set_expiry(id, permit, ttl)
@@ -107,7 +110,7 @@ end
 local function give_back(id, permit, results, retry_after)
     local claim = claim_of(permit)
 
-    if permit.entry then
+    if permit.entry then -- rare
         leave_queue(claim[permit.taken + 1].name, permit, claim)
         to_serve[claim[permit.taken + 1].name] = true
     end
@@ -116,7 +119,7 @@ local function give_back(id, permit, results, retry_after)
         local want, limit = claim[i], load_limit(claim[i].name)
         local result = string.byte(results, math.min(i, #results)) or SG_TARGET_UNUSED
 
-        if result == SG_TARGET_UNUSED then
+        if result == SG_TARGET_UNUSED then -- rare
             undo_pace(limit, want, permit.start)
         end
 
@@ -207,9 +210,9 @@ local function advance(id, permit, may_wait)
     if permit.taken == #claim then
         if book_start(id, permit) then
             return
+        else -- rare
+            give_back(id, permit, '', 0)
         end
-
-        give_back(id, permit, '', 0)
     end
 
     local want = claim[permit.taken + 1]
@@ -217,7 +220,7 @@ local function advance(id, permit, may_wait)
 
     if limit.waiting > 0 or opens_at(limit, want, claim.lead) > now_us
         or not has_room(limit, want)
-    then
+    then -- rare
         return wait_or_refuse(id, permit, may_wait)
     end
 
@@ -248,6 +251,7 @@ local function serve_queue(name, allowed)
             break
         elseif opens > now_us or allowed == 0 then
             call('ZADD', due, digits[math.ceil(math.max(opens, now_us) / 1000)], name)
+            due_changed = true
             break
         end
 
@@ -268,7 +272,11 @@ local function serve_queues(allowed)
 
     while name do
         to_serve[name] = nil
-        allowed = serve_queue(name, allowed)
+
+        if load_limit(name).waiting > 0 then -- rare
+            allowed = serve_queue(name, allowed)
+        end
+
         name = next(to_serve)
     end
 end

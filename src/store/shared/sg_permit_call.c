@@ -143,6 +143,13 @@ sg_permit_encode(sg_redis_call_t *redis_call, sg_command_t *cmd)
 
     sg_permit_add_keys(cmd, permit ? permit->tag : SG_SHARED_TAG);
 
+    if (call->operation == SG_PERMIT_ACQUIRE) {
+        cmd->features |= SG_FEATURE_ADMIT;
+
+    } else if (call->operation == SG_PERMIT_RELEASE) {
+        cmd->features |= SG_FEATURE_RELEASE;
+    }
+
     *p++ = call->operation;
     *p++ = cmd->nkeys - before;
 
