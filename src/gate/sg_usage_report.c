@@ -28,37 +28,32 @@ sg_input_is_put_off(sg_request_t *req, sg_cause_e cause)
 
 
 static void
-sg_tally_add_scrape(sg_tally_t *tally, sg_request_t *req, sg_cause_e cause,
+sg_usage_add_scrape(sg_counts_t *counts, sg_request_t *req, sg_cause_e cause,
                     uint64_t now)
 {
-    uint64_t *count = tally->count;
-    uint64_t  backend = (req->settled ? req->settled : now) - req->admitted;
+    uint64_t backend = (req->settled ? req->settled : now) - req->admitted;
 
     /* It has held its slot while it waited for its pool and targets. */
 
-    sg_tally_scrape(tally, backend + req->shared_wait);
+    sg_counts_add_scrape(counts, backend + req->shared_wait);
 
-    count[SG_TALLY_EXTRA_SLOTS] += ngx_max(req->slots - 1, 0);
-    count[SG_TALLY_FAILED] += sg_outcome_of(req) != SG_OUTCOME_OK;
-
-    if (req->has_reservation) {
-        count[SG_TALLY_CREDITS] += sg_price_charge(req);
-    }
+    sg_counts_add(counts, SG_TALLY_EXTRA_SLOTS, ngx_max(req->slots - 1, 0));
+    sg_counts_add(counts, SG_TALLY_FAILED, sg_outcome_of(req) != SG_OUTCOME_OK);
 
     if (sg_request_is_batch_input(req)) {
-        count[SG_TALLY_INPUT_SCRAPES]++;
+        sg_counts_add(counts, SG_TALLY_INPUT_SCRAPES, 1);
         return;
     }
 
     if (req->slots && !req->hindered) {
-        sg_tally_in_use(tally, req->in_use);
+        sg_counts_add_in_use(counts, req->in_use);
     }
 
-    sg_tally_queue(tally, req->queue_time);
+    sg_counts_add_queue(counts, req->queue_time);
 
     if (req->queue_time) {
-        count[SG_TALLY_BATCH_QUEUED] += req->behind_batch;
-        count[SG_TALLY_QUEUED_TWICE] += cause != SG_CAUSE_NONE;
+        sg_counts_add(counts, SG_TALLY_BATCH_QUEUED, req->behind_batch);
+        sg_counts_add(counts, SG_TALLY_QUEUED_TWICE, cause != SG_CAUSE_NONE);
     }
 }
 
@@ -68,37 +63,35 @@ sg_tally_add_scrape(sg_tally_t *tally, sg_request_t *req, sg_cause_e cause,
  * the count that it has added to tells that already.
  */
 static sg_cause_e
-sg_tally_add_unserved(sg_tally_t *tally, sg_request_t *req, sg_cause_e cause)
+sg_usage_add_unserved(sg_counts_t *counts, sg_request_t *req, sg_cause_e cause)
 {
-    uint64_t *count = tally->count;
-
     if (cause == SG_CAUSE_QUEUED) {
-        count[SG_TALLY_GAVE_UP]++;
-        count[SG_TALLY_BATCH_QUEUED] += req->behind_batch;
+        sg_counts_add(counts, SG_TALLY_GAVE_UP, 1);
+        sg_counts_add(counts, SG_TALLY_BATCH_QUEUED, req->behind_batch);
         return SG_CAUSE_NONE;
     }
 
     switch (req->status) {
 
     case SG_PASSED:
-        count[SG_TALLY_LEFT]++;
+        sg_counts_add(counts, SG_TALLY_LEFT, 1);
         return cause;
 
     case SG_RATE_LIMIT_EXCEEDED:
-        count[SG_TALLY_OVER_RATE]++;
+        sg_counts_add(counts, SG_TALLY_OVER_RATE, 1);
         return SG_CAUSE_NONE;
 
     case SG_CONCURRENCY_LIMIT_EXCEEDED:
-        count[SG_TALLY_OVER_CONCURRENCY]++;
-        count[SG_TALLY_BATCH_REFUSED] += req->behind_batch;
+        sg_counts_add(counts, SG_TALLY_OVER_CONCURRENCY, 1);
+        sg_counts_add(counts, SG_TALLY_BATCH_REFUSED, req->behind_batch);
         return SG_CAUSE_NONE;
 
     case SG_CREDITS_EXHAUSTED:
-        count[SG_TALLY_OVER_CREDITS]++;
+        sg_counts_add(counts, SG_TALLY_OVER_CREDITS, 1);
         return cause == SG_CAUSE_OUT_OF_CREDITS ? cause : SG_CAUSE_NONE;
 
     default:
-        count[SG_TALLY_OTHER_REFUSED]++;
+        sg_counts_add(counts, SG_TALLY_OTHER_REFUSED, 1);
         return cause;
     }
 }
@@ -115,12 +108,25 @@ sg_request_age(sg_request_t *req, uint64_t now)
 }
 
 
+static sg_activity_t
+sg_request_activity(sg_request_t *req, sg_cause_e cause)
+{
+    bool queued = req->queue_time && !sg_request_is_batch_input(req);
+    bool charged = req->capped_by && req->has_reservation;
+
+    return (sg_activity_t){ .requests = 1,
+                            .troubled = queued || cause != SG_CAUSE_NONE,
+                            .credits = charged ? sg_price_charge(req) : 0 };
+}
+
+
 void
 sg_report_usage(sg_request_t *req, uint64_t now)
 {
-    sg_str_t    site;
-    sg_cause_e  cause;
-    sg_tally_t *tally;
+    sg_str_t      site;
+    sg_cause_e    cause;
+    sg_counts_t  *counts;
+    sg_activity_t activity;
 
     if (!req->is_scrape || !sg_request_has_workspace(req)) {
         return;
@@ -132,22 +138,26 @@ sg_report_usage(sg_request_t *req, uint64_t now)
         return;
     }
 
-    tally = sg_tallies_open(req->key->workspace, sg_request_age(req, now));
-    if (tally == NULL) {
+    activity = sg_request_activity(req, cause);
+
+    counts = sg_tallies_open(req->key->workspace, sg_request_age(req, now),
+                             &activity);
+    if (counts == NULL) {
         return;
     }
 
-    tally->count[SG_TALLY_INPUTS] += sg_request_is_batch_input(req);
+    sg_counts_add(counts, SG_TALLY_INPUTS, sg_request_is_batch_input(req));
+    sg_counts_add(counts, SG_TALLY_CREDITS, activity.credits);
 
     if (req->capped_by) {
-        sg_tally_add_scrape(tally, req, cause, now);
+        sg_usage_add_scrape(counts, req, cause, now);
 
     } else {
-        cause = sg_tally_add_unserved(tally, req, cause);
+        cause = sg_usage_add_unserved(counts, req, cause);
     }
 
     if (cause != SG_CAUSE_NONE) {
-        tally->count[SG_TALLY_CAUSES + cause]++;
+        sg_counts_add(counts, SG_TALLY_CAUSES + cause, 1);
         sg_details_add_site(req->key->workspace, cause, site);
     }
 }

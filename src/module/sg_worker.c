@@ -27,6 +27,7 @@
 #include "store/usage/sg_details.h"
 #include "store/usage/sg_servers.h"
 #include "store/usage/sg_tallies.h"
+#include "store/usage/sg_usage_readers.h"
 #include "module/sg_worker.h"
 
 
@@ -89,6 +90,7 @@ sg_worker_tick(ngx_event_t *ev)
 
     sg_terms_answer_questions();
     sg_tallies_flush(false);
+    sg_usage_readers_poll();
     sg_activity_feed_flush(false);
     sg_live_report();
     sg_details_flush(false);
@@ -234,14 +236,19 @@ sg_worker_start(sg_store_conf_t *conf)
 void
 sg_worker_stop(void)
 {
+    /* Redis may get only the first of these calls, so slots come first. */
+
+    if (sg_node.redis) {
+        sg_leases_release_all();
+        sg_permits_release_all();
+    }
+
     sg_tallies_flush(true);
     sg_activity_feed_flush(true);
     sg_details_flush(true);
     sg_target_tallies_flush(true);
 
     if (sg_node.redis) {
-        sg_leases_release_all();
-        sg_permits_release_all();
         sg_redis_close(sg_node.redis);
     }
 

@@ -106,6 +106,9 @@ typedef enum {
 /* Stored: the field of a usage tally that holds a time, and is not added up. */
 #define SG_TALLY_TIME_FIELD 0
 
+/* For how many ms a usage tally is kept after its first count. */
+#define SG_TALLY_KEPT 300000
+
 /* In place of a field's number, ends a usage tally in a reply. */
 #define SG_TALLY_END (-1)
 

@@ -80,11 +80,16 @@ arrive(world_t *w)
 static void
 end(world_t *w)
 {
-    int i = w->ended++ % MOST;
+    int         i = w->ended++ % MOST;
+    sg_counts_t counts = { 0 };
 
-    sg_tally_scrape(&w->tally, w->load.ms);
-    sg_tally_queue(&w->tally, w->scrape[i].waited);
-    sg_tally_in_use(&w->tally, w->scrape[i].in_use);
+    sg_counts_add_scrape(&counts, w->load.ms);
+    sg_counts_add_queue(&counts, w->scrape[i].waited);
+    sg_counts_add_in_use(&counts, w->scrape[i].in_use);
+
+    for (size_t n = 0; n < counts.n; n++) {
+        sg_tally_merge(&w->tally, counts.number[n], counts.count[n]);
+    }
 
     if (w->served < w->joined) {
         w->growth[w->now / SG_INTERVAL_MS]--;

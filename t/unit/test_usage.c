@@ -8,13 +8,60 @@
 #include "core/shm/sg_ring_cache.h"
 
 
+static sg_tally_t
+tally_of(const sg_counts_t *counts)
+{
+    sg_tally_t tally = { 0 };
+
+    for (size_t i = 0; i < counts->n; i++) {
+        sg_tally_merge(&tally, counts->number[i], counts->count[i]);
+    }
+
+    return tally;
+}
+
+
+static const char *
+diagnosis(const sg_tally_t *tally)
+{
+    sg_evidence_t evidence = sg_tally_evidence(tally);
+
+    return sg_evidence_diagnosis(&evidence);
+}
+
+
+TEST(counts_add_up_and_take_room_only_if_they_are_not_zero)
+{
+    sg_counts_t counts = { 0 };
+    sg_tally_t  expected = { 0 }, tally;
+    size_t      used = 0;
+
+    while (sg_counts_have_room(&counts)) {
+        for (int i = 0; i < SG_COUNTS_PER_REQUEST; i++) {
+            uint64_t number = 1 + unit_random(200), amount = unit_random(3);
+
+            used += amount && expected.count[number] == 0;
+            expected.count[number] += amount;
+            sg_counts_add(&counts, number, amount);
+        }
+    }
+
+    tally = tally_of(&counts);
+
+    assert_memory_equal(&tally, &expected, sizeof(tally));
+    assert_int_equal(counts.n, used);
+}
+
+
 TEST(a_percentile_is_off_by_a_sixteenth_at_most)
 {
     for (int i = 0; i < 10000; i++) {
-        uint64_t   ms = unit_random(UINT64_C(2) << unit_random(24));
-        sg_tally_t tally = { 0 };
+        uint64_t    ms = unit_random(UINT64_C(2) << unit_random(24));
+        sg_counts_t counts = { 0 };
+        sg_tally_t  tally;
 
-        sg_tally_scrape(&tally, ms);
+        sg_counts_add_scrape(&counts, ms);
+        tally = tally_of(&counts);
 
         assert_true(fabs(sg_tally_p95(&tally, SG_TALLY_BACKEND) - (double) ms)
                     <= (double) ms / 16);
@@ -25,9 +72,11 @@ TEST(a_percentile_is_off_by_a_sixteenth_at_most)
 TEST(scrapes_within_the_limit_never_seem_to_be_over_it)
 {
     for (int64_t limit = 2; limit < 3000; limit++) {
-        sg_tally_t tally = { 0 };
+        sg_counts_t counts = { 0 };
+        sg_tally_t  tally;
 
-        sg_tally_in_use(&tally, limit);
+        sg_counts_add_in_use(&counts, limit);
+        tally = tally_of(&counts);
 
         assert_int_equal(sg_tally_in_use_over(&tally, limit, limit), 0);
         assert_int_equal(
@@ -63,18 +112,18 @@ TEST(a_cause_is_named_if_it_befell_over_one_request_in_twenty)
 {
     sg_tally_t tally = { 0 };
 
-    assert_string_equal(sg_tally_diagnosis(&tally), "idle");
+    assert_string_equal(diagnosis(&tally), "idle");
 
     tally.count[SG_TALLY_SCRAPES] = 95;
     tally.count[SG_TALLY_OVER_RATE] = 5;
-    assert_string_equal(sg_tally_diagnosis(&tally), "unhindered");
+    assert_string_equal(diagnosis(&tally), "unhindered");
 
     tally.count[SG_TALLY_OVER_CONCURRENCY] = 1;
-    assert_string_equal(sg_tally_diagnosis(&tally), "throttled");
+    assert_string_equal(diagnosis(&tally), "throttled");
 
     tally.count[SG_TALLY_QUEUED] = 90;
-    assert_string_equal(sg_tally_diagnosis(&tally), "throttled");
-    assert_int_equal(sg_tally_troubled(&tally), 96);
+    assert_string_equal(diagnosis(&tally), "throttled");
+    assert_int_equal(sg_tally_evidence(&tally).troubled, 96);
 }
 
 
@@ -83,10 +132,10 @@ TEST(a_busy_batch_does_not_hide_that_direct_requests_wait)
     sg_tally_t tally = { .count[SG_TALLY_SCRAPES] = 1002,
                          .count[SG_TALLY_INPUTS] = 1000 };
 
-    assert_string_equal(sg_tally_diagnosis(&tally), "unhindered");
+    assert_string_equal(diagnosis(&tally), "unhindered");
 
     tally.count[SG_TALLY_QUEUED] = tally.count[SG_TALLY_BATCH_QUEUED] = 2;
-    assert_string_equal(sg_tally_diagnosis(&tally), "own_batch");
+    assert_string_equal(diagnosis(&tally), "own_batch");
 }
 
 

@@ -9,7 +9,8 @@
 #include "store/limits/sg_credits.h"
 #include "store/sg_node.h"
 #include "store/usage/sg_detail_store.h"
-#include "store/usage/sg_tallies.h"
+#include "store/usage/sg_tally_store.h"
+#include "store/usage/sg_usage_readers.h"
 
 
 #define SG_ROWS_AT_ONCE 25
@@ -202,6 +203,23 @@ sg_activity_answer(sg_api_t *api)
                         json_pack("{so sI sO?}", "workspaces", rows, "total",
                                   (json_int_t) page->total, "next",
                                   page->next));
+}
+
+
+ngx_int_t
+sg_admin_activity_announce(sg_api_t *api)
+{
+    size_t              i;
+    json_t             *workspaces = json_array();
+    sg_activity_page_t *page = api->activity;
+
+    for (i = 0; i < page->nrows; i++) {
+        (void) json_array_append_new(
+            workspaces, sg_usage_reader_json(&page->row[i].workspace));
+    }
+
+    return sg_usage_readers_announce(sg_api_optional_store_call(api),
+                                     workspaces);
 }
 
 

@@ -10,7 +10,7 @@
 #ifndef SG_ADMIN_ACTIVITY_ROWS_H
 #define SG_ADMIN_ACTIVITY_ROWS_H
 
-#include "api/sg_api.h"
+#include "api/status/sg_traffic.h"
 #include "store/usage/sg_activity.h"
 
 
@@ -50,9 +50,12 @@ sg_activity_page_t *sg_activity_page_create(sg_api_t *api);
  */
 ngx_int_t sg_activity_row_add(sg_api_t *api, sg_str_t id, sg_str_t text);
 
+ngx_int_t sg_admin_activity_announce(sg_api_t *api);
 ngx_int_t sg_admin_activity_read_usage(sg_api_t *api);
 ngx_int_t sg_admin_activity_show(sg_api_t *api);
 
-#define SG_SHOW_ACTIVITY sg_admin_activity_read_usage, sg_admin_activity_show
+#define SG_SHOW_ACTIVITY                                                       \
+    sg_admin_activity_announce, sg_traffic_await_workers,                      \
+        sg_admin_activity_read_usage, sg_admin_activity_show
 
 #endif

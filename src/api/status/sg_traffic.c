@@ -3,7 +3,8 @@
 #include "api/sg_api_json.h"
 #include "store/sg_node.h"
 #include "store/usage/sg_detail_store.h"
-#include "store/usage/sg_tallies.h"
+#include "store/usage/sg_tally_store.h"
+#include "store/usage/sg_usage_readers.h"
 
 #include <math.h>
 
@@ -16,6 +17,23 @@ struct sg_traffic_s {
     uint64_t      in_use;
     uint64_t      waiting; /* for a slot */
 };
+
+
+ngx_int_t
+sg_traffic_announce(sg_api_t *api)
+{
+    return sg_usage_readers_announce(
+        sg_api_optional_store_call(api),
+        json_pack("[o]", sg_usage_reader_json(api->workspace)));
+}
+
+
+ngx_int_t
+sg_traffic_await_workers(sg_api_t *api)
+{
+    return sg_api_number(api, 0) ? sg_api_sleep(api, SG_USAGE_READER_WAIT)
+                                 : NGX_OK;
+}
 
 
 ngx_int_t

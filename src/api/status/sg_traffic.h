@@ -10,6 +10,10 @@
 #include "api/sg_api.h"
 
 
+/* Put these before any step that reads the usage; see sg_usage_readers.h. */
+ngx_int_t sg_traffic_announce(sg_api_t *api);
+ngx_int_t sg_traffic_await_workers(sg_api_t *api);
+
 ngx_int_t sg_traffic_ask_tallies(sg_api_t *api);
 ngx_int_t sg_traffic_ask_details(sg_api_t *api);
 ngx_int_t sg_traffic_add(sg_api_t *api);

@@ -26,7 +26,8 @@ ngx_int_t sg_status_usage_answer(sg_api_t *api);
 
 /* For a route that has set api->workspace. */
 #define SG_USAGE                                                               \
-    sg_status_usage_begin, sg_status_usage_storage, sg_status_usage_slots,     \
+    sg_traffic_announce, sg_traffic_await_workers, sg_status_usage_begin,      \
+        sg_status_usage_storage, sg_status_usage_slots,                        \
         sg_status_usage_credits, sg_status_usage_pauses, SG_TRAFFIC,           \
         sg_status_usage_answer
 

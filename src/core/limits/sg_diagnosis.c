@@ -232,19 +232,3 @@ sg_evidence_diagnosis(const sg_evidence_t *evidence)
 
     return evidence->requests ? "unhindered" : "idle";
 }
-
-
-const char *
-sg_tally_diagnosis(const sg_tally_t *tally)
-{
-    sg_evidence_t evidence = sg_tally_evidence(tally);
-
-    return sg_evidence_diagnosis(&evidence);
-}
-
-
-uint64_t
-sg_tally_troubled(const sg_tally_t *tally)
-{
-    return sg_tally_evidence(tally).troubled;
-}

@@ -104,8 +104,4 @@ size_t sg_evidence_causes(const sg_evidence_t *evidence,
 /* The code of the worst cause, or else "unhindered" or "idle". */
 const char *sg_evidence_diagnosis(const sg_evidence_t *evidence);
 
-/* From the tally alone, without what holds or waits right now. */
-const char *sg_tally_diagnosis(const sg_tally_t *tally);
-uint64_t    sg_tally_troubled(const sg_tally_t *tally);
-
 #endif

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "core/base/sg_assert.h"
+
 
 static size_t
 sg_bucket_of(uint64_t ms)
@@ -27,25 +29,45 @@ sg_bucket_start(size_t bucket)
 
 
 void
-sg_tally_scrape(sg_tally_t *tally, uint64_t backend_ms)
+sg_counts_put(sg_counts_t *counts, size_t number, uint64_t amount)
 {
-    tally->count[SG_TALLY_SCRAPES]++;
-    tally->count[SG_TALLY_BACKEND_MS] += backend_ms;
-    tally->count[SG_TALLY_BACKEND + sg_bucket_of(backend_ms)]++;
+    size_t i;
+
+    for (i = 0; i < counts->n; i++) {
+        if (counts->number[i] == number) {
+            counts->count[i] += amount;
+            return;
+        }
+    }
+
+    if (sg_assert(i < SG_COUNTS_MAX)) {
+        counts->number[i] = (uint16_t) number;
+        counts->count[i] = amount;
+        counts->n++;
+    }
 }
 
 
 void
-sg_tally_queue(sg_tally_t *tally, uint64_t queue_ms)
+sg_counts_add_scrape(sg_counts_t *counts, uint64_t backend_ms)
 {
-    tally->count[SG_TALLY_QUEUED] += queue_ms != 0;
-    tally->count[SG_TALLY_QUEUE_MS] += queue_ms;
-    tally->count[SG_TALLY_QUEUE + sg_bucket_of(queue_ms)]++;
+    sg_counts_add(counts, SG_TALLY_SCRAPES, 1);
+    sg_counts_add(counts, SG_TALLY_BACKEND_MS, backend_ms);
+    sg_counts_add(counts, SG_TALLY_BACKEND + sg_bucket_of(backend_ms), 1);
 }
 
 
 void
-sg_tally_in_use(sg_tally_t *tally, int64_t slots)
+sg_counts_add_queue(sg_counts_t *counts, uint64_t queue_ms)
+{
+    sg_counts_add(counts, SG_TALLY_QUEUED, queue_ms != 0);
+    sg_counts_add(counts, SG_TALLY_QUEUE_MS, queue_ms);
+    sg_counts_add(counts, SG_TALLY_QUEUE + sg_bucket_of(queue_ms), 1);
+}
+
+
+void
+sg_counts_add_in_use(sg_counts_t *counts, int64_t slots)
 {
     size_t bucket, last = SG_TALLY_SLOT_BUCKETS - 1;
 
@@ -53,7 +75,8 @@ sg_tally_in_use(sg_tally_t *tally, int64_t slots)
 
     if (slots > 1) {
         bucket = sg_bucket_of((uint64_t) slots);
-        tally->count[SG_TALLY_IN_USE + (bucket < last ? bucket : last)]++;
+        sg_counts_add(counts, SG_TALLY_IN_USE + (bucket < last ? bucket : last),
+                      1);
     }
 }
 

@@ -19,6 +19,9 @@
 #define SG_TALLY_SLOT_BUCKETS 112 /* up to 2^16 slots */
 #define SG_TALLY_CAUSES_MAX   32
 
+#define SG_COUNTS_MAX         96
+#define SG_COUNTS_PER_REQUEST 16 /* no request adds to more */
+
 
 typedef enum {
     /* Not a count: when the first request began, in ms since 1970. */
@@ -64,13 +67,38 @@ typedef struct {
     uint64_t count[SG_TALLY_SIZE];
 } sg_tally_t;
 
+/*
+ * What some requests add to a tally: only the counts that are not 0, with their
+ * indexes.  It is empty if "n" is 0.
+ */
+typedef struct {
+    size_t   n;
+    uint16_t number[SG_COUNTS_MAX];
+    uint64_t count[SG_COUNTS_MAX];
+} sg_counts_t;
 
-void sg_tally_scrape(sg_tally_t *tally, uint64_t backend_ms);
+
+#define sg_counts_have_room(counts)                                            \
+    ((counts)->n + SG_COUNTS_PER_REQUEST <= SG_COUNTS_MAX)
+
+/* Check for room before the first count of each request. */
+void sg_counts_put(sg_counts_t *counts, size_t number, uint64_t amount);
+
+/* Most amounts are 0, and those cost no call. */
+static inline void
+sg_counts_add(sg_counts_t *counts, size_t number, uint64_t amount)
+{
+    if (amount) {
+        sg_counts_put(counts, number, amount);
+    }
+}
+
+void sg_counts_add_scrape(sg_counts_t *counts, uint64_t backend_ms);
 
 /* For each scrape but a batch's input, whose wait for a slot is no delay. */
-void sg_tally_queue(sg_tally_t *tally, uint64_t queue_ms);
+void sg_counts_add_queue(sg_counts_t *counts, uint64_t queue_ms);
 
-void sg_tally_in_use(sg_tally_t *tally, int64_t slots);
+void sg_counts_add_in_use(sg_counts_t *counts, int64_t slots);
 
 /*
  * Adds another tally's count with the index "number".  An unknown index, as
@@ -85,8 +113,6 @@ uint64_t sg_tally_failed(const sg_tally_t *tally);
 
 #define sg_tally_requests(tally)                                               \
     (sg_tally_ok(tally) + sg_tally_refused(tally) + sg_tally_failed(tally))
-
-#define sg_tally_credits(tally) ((tally)->count[SG_TALLY_CREDITS])
 
 /* A part may exceed its whole if a full table has dropped some counts. */
 #define sg_count_without(whole, part) ((whole) > (part) ? (whole) - (part) : 0)

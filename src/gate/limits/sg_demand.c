@@ -1,6 +1,7 @@
 #include "gate/limits/sg_demand.h"
 
 #include "nginx_hooks/sg_request_body.h"
+#include "nginx_hooks/sg_time.h"
 #include "store/sg_node.h"
 #include "store/usage/sg_details.h"
 #include "store/usage/sg_tallies.h"
@@ -66,11 +67,12 @@ sg_demand_take_retry(sg_request_t *req)
 {
     bool              retry;
     uint64_t          name, waited, refused_at = 0;
-    sg_tally_t       *tally;
+    sg_counts_t      *counts;
     ngx_connection_t *c = req->r->connection;
 
     if (!sg_retry_table_expects(&sg_node.zone->retries,
-                                req->key->workspace->fingerprint, sg_now()))
+                                req->key->workspace->fingerprint,
+                                sg_cached_now()))
     {
         return false;
     }
@@ -90,11 +92,11 @@ sg_demand_take_retry(sg_request_t *req)
                                 sg_zone_lock_now(sg_node.zone), &waited);
     sg_zone_unlock(sg_node.zone);
 
-    tally = retry ? sg_tallies_open(req->key->workspace, 0) : NULL;
+    counts = retry ? sg_tallies_open(req->key->workspace, 0, NULL) : NULL;
 
-    if (tally) {
-        tally->count[SG_TALLY_RETRIES]++;
-        tally->count[SG_TALLY_RETRY_MS] += waited;
+    if (counts) {
+        sg_counts_add(counts, SG_TALLY_RETRIES, 1);
+        sg_counts_add(counts, SG_TALLY_RETRY_MS, waited);
     }
 
     return retry;
@@ -104,9 +106,9 @@ sg_demand_take_retry(sg_request_t *req)
 static void
 sg_demand_join_backlog(sg_request_t *req, const sg_admission_t *admission)
 {
-    int64_t     full = admission->claim.concurrency;
-    int32_t     slots = sg_claim_slots(&admission->claim);
-    sg_tally_t *tally = sg_tallies_open(req->key->workspace, 0);
+    int64_t      full = admission->claim.concurrency;
+    int32_t      slots = sg_claim_slots(&admission->claim);
+    sg_counts_t *counts = sg_tallies_open(req->key->workspace, 0, NULL);
 
     /* Some may be free, though too few for it. */
 
@@ -118,9 +120,9 @@ sg_demand_join_backlog(sg_request_t *req, const sg_admission_t *admission)
 
     full = ngx_max(full - admission->verdict.batch_slots, 0);
 
-    if (tally) {
-        tally->count[SG_TALLY_HINDERED]++;
-        tally->count[SG_TALLY_HINDERED_SLOTS] += full;
+    if (counts) {
+        sg_counts_add(counts, SG_TALLY_HINDERED, 1);
+        sg_counts_add(counts, SG_TALLY_HINDERED_SLOTS, full);
     }
 
     req->hindered = 1;

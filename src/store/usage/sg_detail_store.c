@@ -1,7 +1,7 @@
 #include "store/usage/sg_detail_store.h"
 
 #include "store/sg_node.h"
-#include "store/usage/sg_tallies.h"
+#include "store/usage/sg_tally_store.h"
 
 #include <sg_scripts.h>
 

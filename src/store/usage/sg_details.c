@@ -1,6 +1,6 @@
 #include "store/usage/sg_details.h"
 
-#include "store/usage/sg_tallies.h"
+#include "store/usage/sg_tally_store.h"
 
 
 #define SG_MAX_OPEN         2048

@@ -1,51 +1,59 @@
 #include "store/usage/sg_tallies.h"
 
+#include "core/base/sg_free_list.h"
+#include "nginx_hooks/sg_event.h"
 #include "store/sg_node.h"
 #include "store/usage/sg_activity_feed.h"
 
-#include <sg_scripts.h>
 
+#define SG_MAX_OPEN 4096
 
-#define SG_MAX_OPEN         2048
-#define SG_FLUSHES_PER_TICK 64
-#define SG_MINUTE_KEY       "usage:%uL "
-#define SG_MINUTE_SIZE      (sizeof(SG_MINUTE_KEY) + NGX_INT64_LEN)
+/* How many a tick sends to Redis. */
+#define SG_SENT_AT_LEAST 4
+#define SG_SENT_AT_MOST  64
+#define SG_SENT_STOPPING 256
 
-#define sg_tally_name(workspace, minute, number)                               \
-    ((sg_name_t){ (workspace), (minute) << 16 | (number) })
+#define SG_ADDED_PER_LOCK 32
+
+/* So many calls fit into the one write with which a stopping worker ends. */
+#define SG_SENT_AT_EXIT 16
+
+#define SG_EXIT_DELAY 750 /* ms; longer than a tick */
+
+#define sg_open_chain(workspace) (&sg_open.chain[(workspace) % SG_MAX_OPEN])
+
+#define sg_open_oldest()                                                       \
+    sg_container(ngx_queue_head(&sg_open.queue), sg_open_tally_t, queue)
 
 
 typedef struct sg_open_tally_s sg_open_tally_t;
 
 struct sg_open_tally_s {
-    sg_open_tally_t *next; /* in its hash chain */
-    ngx_queue_t      queue;
-    uint64_t         workspace;
-    uint64_t         opened;
-    size_t           id_len;
-    u_char           id[SG_ID_MAX];
-    sg_tally_t       tally;
+    sg_tally_addition_t addition; /* must be first: it is freed when sent */
+    sg_open_tally_t    *next;     /* in its hash chain, which is newest first */
+    ngx_queue_t         queue;
+    ngx_msec_t          opened;
+
+    /* It is in the queue "unfed" while this has any requests. */
+    sg_activity_t activity;
+    ngx_queue_t   unfed;
 };
 
 
-static sg_script_t sg_tally_script = { SG_SCRIPT_TALLY };
-
 static struct {
     sg_open_tally_t *chain[SG_MAX_OPEN];
-    ngx_queue_t      queue;
+    ngx_queue_t      queue; /* the next to be flushed is first */
+    ngx_queue_t      unfed;
     size_t           n;
+    sg_free_list_t   unused;
+    ngx_event_t      exit_delay;
 } sg_open;
 
 
-_Static_assert(SG_TALLY_TIME_FIELD == SG_TALLY_SINCE, "tally.lua needs it");
-
-
-uint64_t
-sg_tallies_now(void)
+static void
+sg_tallies_exit_delay_ended(ngx_event_t *ev)
 {
-    ngx_time_t *now = ngx_timeofday();
-
-    return (uint64_t) now->sec * 1000 + now->msec;
+    /* Only the timer matters. */
 }
 
 
@@ -53,159 +61,241 @@ void
 sg_tallies_init(void)
 {
     ngx_queue_init(&sg_open.queue);
+    ngx_queue_init(&sg_open.unfed);
+
+    sg_event_init(&sg_open.exit_delay, sg_tallies_exit_delay_ended,
+                  ngx_cycle->log);
 }
 
 
-/* Returns false if Redis cannot be asked. */
-static bool
-sg_tally_send(sg_open_tally_t *open, uint64_t minute)
+/*
+ * An exiting worker cannot wait for Redis, which would then drop most of its
+ * calls.  So with many tallies, this timer keeps it alive for another tick.
+ */
+static void
+sg_tallies_delay_exit(void)
 {
-    u_char   text[SG_TALLY_SIZE * (NGX_INT64_LEN + 5)], *p = text;
-    u_char   key[SG_MINUTE_SIZE];
-    uint64_t i;
-
-    for (i = 0; i < SG_TALLY_SIZE; i++) {
-        if (open->tally.count[i]) {
-            p = ngx_sprintf(p, "%uL %uL ", i, open->tally.count[i]);
-        }
-    }
-
-    ngx_sprintf(key, SG_MINUTE_KEY "%Z", minute);
-
-    return sg_store_call_send(NULL, &sg_tally_script,
-                              sg_str(open->id, open->id_len), (char *) key,
-                              json_pack("[s%I]", text, (size_t) (p - text),
-                                        (json_int_t) SG_TALLY_TTL))
-           == NGX_AGAIN;
+    ngx_add_timer(&sg_open.exit_delay, SG_EXIT_DELAY);
 }
 
 
 static void
-sg_tally_add_to_zone(sg_open_tally_t *open, uint64_t minute)
+sg_tally_feed(sg_open_tally_t *open)
 {
-    uint64_t    i, now, count;
-    sg_name_t   name;
-    sg_table_t *table = &sg_node.zone->tallies;
+    sg_tally_addition_t *addition = &open->addition;
 
-    now = sg_zone_lock_now(sg_node.zone);
+    sg_activity_feed_add(sg_str(addition->id, addition->id_len),
+                         addition->workspace, addition->minute,
+                         &open->activity);
 
-    for (i = 0; i < SG_TALLY_SIZE; i++) {
-        if (open->tally.count[i] == 0) {
-            continue;
+    open->activity = (sg_activity_t){ 0 };
+    ngx_queue_remove(&open->unfed);
+}
+
+
+/* Takes it out of all lists, and leaves its memory to the caller. */
+static void
+sg_tally_close(sg_open_tally_t *open)
+{
+    sg_open_tally_t **link = sg_open_chain(open->addition.workspace);
+
+    if (open->activity.requests) {
+        sg_tally_feed(open);
+    }
+
+    while (*link != open) {
+        link = &(*link)->next;
+    }
+
+    *link = open->next;
+    ngx_queue_remove(&open->queue);
+    sg_open.n--;
+}
+
+
+static void
+sg_tally_free(sg_open_tally_t *open)
+{
+    sg_tally_close(open);
+    sg_free_list_put(&sg_open.unused, open);
+}
+
+
+/*
+ * Returns false if Redis cannot be asked.  With "may_keep", the tally then goes
+ * to the queue's end, unless it is too old to be of use.
+ */
+static bool
+sg_tally_send(sg_open_tally_t *open, bool may_keep)
+{
+    if (sg_tally_store_send(&open->addition)) {
+        sg_tally_close(open);
+        return true;
+    }
+
+    if (may_keep && ngx_current_msec - open->opened < SG_TALLY_TTL) {
+        ngx_queue_remove(&open->queue);
+        ngx_queue_insert_tail(&sg_open.queue, &open->queue);
+
+    } else {
+        sg_tally_free(open);
+    }
+
+    return false;
+}
+
+
+static void
+sg_tallies_send_due(void)
+{
+    bool   sent = false;
+    size_t i, n = sg_open.n;
+    size_t most = ngx_exiting ? SG_SENT_STOPPING : SG_SENT_AT_MOST;
+
+    for (i = 0; i < ngx_min(n, most); i++) {
+        if (i >= SG_SENT_AT_LEAST && !ngx_exiting
+            && ngx_current_msec - sg_open_oldest()->opened < SG_MINUTE)
+        {
+            break;
         }
 
-        name = sg_tally_name(open->workspace, minute, i);
-        count = sg_table_get(table, name, now).count;
+        sent |= sg_tally_send(sg_open_oldest(), true);
+    }
 
-        if (i != SG_TALLY_SINCE) {
-            count += open->tally.count[i];
+    /* A worker does not wait for a Redis that is away. */
 
-        } else if (count == 0 || open->tally.count[i] < count) {
-            count = open->tally.count[i];
-        }
+    if (sent && n > SG_SENT_AT_EXIT) {
+        sg_tallies_delay_exit();
+    }
+}
 
-        (void) sg_table_put(table, name,
-                            (sg_window_t){ count, now + SG_TALLY_TTL }, now);
+
+/* They must have been fed, since the activity has a lock of its own. */
+static void
+sg_tallies_add_to_zone(void)
+{
+    size_t   i;
+    uint64_t now = sg_zone_lock_now(sg_node.zone);
+
+    for (i = 0; i < SG_ADDED_PER_LOCK && sg_open.n; i++) {
+        sg_tally_store_add_to_zone(&sg_open_oldest()->addition, now);
+        sg_tally_free(sg_open_oldest());
     }
 
     sg_zone_unlock(sg_node.zone);
 }
 
 
-/*
- * The link that points at the workspace's tally, or else the end of its chain.
- */
-static sg_open_tally_t **
-sg_tallies_find_link(uint64_t workspace)
+void
+sg_tallies_flush(bool all)
 {
-    sg_open_tally_t **link = &sg_open.chain[workspace % SG_MAX_OPEN];
-
-    while (*link && (*link)->workspace != workspace) {
-        link = &(*link)->next;
+    while (!ngx_queue_empty(&sg_open.unfed)) {
+        sg_tally_feed(sg_container(ngx_queue_head(&sg_open.unfed),
+                                   sg_open_tally_t, unfed));
     }
 
-    return link;
-}
-
-
-/* With "may_keep", a tally that Redis cannot take goes to the queue's end. */
-static void
-sg_tallies_flush_oldest(bool may_keep)
-{
-    sg_open_tally_t *open = sg_container(ngx_queue_head(&sg_open.queue),
-                                         sg_open_tally_t, queue);
-
-    ngx_queue_remove(&open->queue);
-
-    if (sg_node.redis == NULL) {
-        sg_tally_add_to_zone(open, sg_tallies_now() / SG_MINUTE);
-
-    } else if (!sg_tally_send(open, sg_tallies_now() / SG_MINUTE) && may_keep
-               && sg_now() - open->opened < SG_TALLY_TTL)
-    {
-        ngx_queue_insert_tail(&sg_open.queue, &open->queue);
+    if (sg_node.redis && !all) {
+        sg_tallies_send_due();
         return;
     }
 
-    sg_activity_feed_add(
-        sg_str(open->id, open->id_len), open->workspace,
-        sg_tallies_now() / SG_MINUTE,
-        &(sg_activity_t){ .requests = sg_tally_requests(&open->tally),
-                          .troubled = sg_tally_troubled(&open->tally),
-                          .credits = sg_tally_credits(&open->tally) });
+    while (sg_open.n) {
+        if (sg_node.redis) {
+            (void) sg_tally_send(sg_open_oldest(), false);
 
-    *sg_tallies_find_link(open->workspace) = open->next;
-    sg_open.n--;
+        } else {
+            sg_tallies_add_to_zone();
+        }
+    }
+}
 
-    ngx_free(open);
+
+bool
+sg_tallies_are_late(void)
+{
+    return sg_open.n != 0;
 }
 
 
 void
-sg_tallies_flush(bool all)
+sg_tallies_send_workspace(uint64_t workspace)
 {
-    size_t n = all ? sg_open.n : ngx_min(sg_open.n, SG_FLUSHES_PER_TICK);
+    sg_open_tally_t *open, *next;
 
-    while (n--) {
-        sg_tallies_flush_oldest(!all);
+    for (open = *sg_open_chain(workspace); open; open = next) {
+        next = open->next;
+
+        if (open->addition.workspace == workspace) {
+            (void) sg_tally_send(open, true);
+        }
+    }
+}
+
+
+static void
+sg_tallies_make_room(void)
+{
+    if (sg_node.redis) {
+        (void) sg_tally_send(sg_open_oldest(), false);
+
+    } else {
+        sg_tallies_flush(true);
     }
 }
 
 
 static sg_open_tally_t *
-sg_tallies_create(const sg_workspace_t *workspace)
+sg_tally_create(const sg_workspace_t *workspace, uint64_t minute)
 {
-    sg_open_tally_t *open;
+    sg_open_tally_t  *open;
+    sg_open_tally_t **chain = sg_open_chain(workspace->fingerprint);
 
     if (sg_open.n == SG_MAX_OPEN) {
-        sg_tallies_flush_oldest(false);
+        sg_tallies_make_room();
     }
 
-    open = ngx_calloc(sizeof(sg_open_tally_t), ngx_cycle->log);
+    open = sg_free_list_get(&sg_open.unused, sizeof(sg_open_tally_t));
     if (open == NULL) {
         return NULL;
     }
 
-    open->workspace = workspace->fingerprint;
-    open->opened = sg_now();
-    open->id_len = workspace->id.len;
-    ngx_memcpy(open->id, workspace->id.data, workspace->id.len);
+    open->addition.workspace = workspace->fingerprint;
+    open->addition.id_len = workspace->id.len;
+    ngx_memcpy(open->addition.id, workspace->id.data, workspace->id.len);
+    open->addition.minute = minute;
+    open->addition.since = UINT64_MAX;
+    open->addition.counts.n = 0;
 
-    *sg_tallies_find_link(open->workspace) = open;
+    open->opened = ngx_current_msec;
+    open->activity = (sg_activity_t){ 0 };
+
+    open->next = *chain;
+    *chain = open;
     ngx_queue_insert_tail(&sg_open.queue, &open->queue);
-    sg_open.n++;
+
+    if (sg_open.n++ == SG_SENT_AT_EXIT && sg_node.redis) {
+        sg_tallies_delay_exit();
+    }
 
     return open;
 }
 
 
-sg_tally_t *
-sg_tallies_open(const sg_workspace_t *workspace, uint64_t age)
+sg_counts_t *
+sg_tallies_open(const sg_workspace_t *workspace, uint64_t age,
+                const sg_activity_t *activity)
 {
-    sg_open_tally_t *open = *sg_tallies_find_link(workspace->fingerprint);
+    uint64_t         now = sg_tallies_now();
+    sg_open_tally_t *open = *sg_open_chain(workspace->fingerprint);
 
-    if (open == NULL) {
-        open = sg_tallies_create(workspace);
+    while (open && open->addition.workspace != workspace->fingerprint) {
+        open = open->next;
+    }
+
+    if (open == NULL || open->addition.minute != now / SG_MINUTE
+        || !sg_counts_have_room(&open->addition.counts))
+    {
+        open = sg_tally_create(workspace, now / SG_MINUTE);
         if (open == NULL) {
             return NULL;
         }
@@ -216,98 +306,18 @@ sg_tallies_open(const sg_workspace_t *workspace, uint64_t age)
      * or one long request would make them look lower than they are.
      */
 
-    sg_tally_merge(&open->tally, SG_TALLY_SINCE,
-                   sg_tallies_now() - ngx_min(age, SG_MINUTE));
+    open->addition.since = ngx_min(open->addition.since,
+                                   now - ngx_min(age, SG_MINUTE));
 
-    return &open->tally;
-}
-
-
-static void
-sg_tallies_read_zone(json_t *result, uint64_t workspace, uint64_t minute)
-{
-    uint64_t i, now, count;
-
-    now = sg_zone_lock_now(sg_node.zone);
-
-    for (i = 0; i < SG_TALLY_SIZE; i++) {
-        count = sg_table_get(&sg_node.zone->tallies,
-                             sg_tally_name(workspace, minute, i), now)
-                    .count;
-
-        if (count) {
-            (void) json_array_append_new(result, json_integer((json_int_t) i));
-            (void) json_array_append_new(result,
-                                         json_integer((json_int_t) count));
+    if (activity) {
+        if (open->activity.requests == 0) {
+            ngx_queue_insert_tail(&sg_open.unfed, &open->unfed);
         }
+
+        open->activity.requests += activity->requests;
+        open->activity.troubled += activity->troubled;
+        open->activity.credits += activity->credits;
     }
 
-    sg_zone_unlock(sg_node.zone);
-
-    (void) json_array_append_new(result, json_integer(SG_TALLY_END));
-    (void) json_array_append_new(result, json_integer(0));
-}
-
-
-ngx_int_t
-sg_tallies_read(sg_store_call_t *call, const sg_workspace_t *workspace)
-{
-    u_char   keys[SG_MINUTES * SG_MINUTE_SIZE], *p = keys;
-    json_t  *result = sg_node.redis ? NULL : json_array();
-    uint64_t i, minute = sg_tallies_now() / SG_MINUTE;
-
-    for (i = 0; i < SG_MINUTES; i++) {
-        if (sg_node.redis) {
-            p = ngx_sprintf(p, SG_MINUTE_KEY, minute - i);
-
-        } else {
-            sg_tallies_read_zone(result, workspace->fingerprint, minute - i);
-        }
-    }
-
-    *p = '\0';
-
-    if (sg_node.redis == NULL) {
-        return sg_store_call_finish(call, result);
-    }
-
-    return sg_store_call_send(call, &sg_tally_script, workspace->id,
-                              (char *) keys, json_pack("[s]", ""));
-}
-
-
-void
-sg_tallies_part(sg_store_call_t *call, size_t first, size_t minutes,
-                sg_tally_t *tally)
-{
-    size_t i, minute = 0;
-
-    ngx_memzero(tally, sizeof(sg_tally_t));
-
-    for (i = 0; i + 1 < json_array_size(call->result); i += 2) {
-        if (sg_result_number(call, i) == SG_TALLY_END) {
-            minute++;
-
-        } else if (minute >= first && minute < first + minutes) {
-            sg_tally_merge(tally, sg_result_number(call, i),
-                           sg_result_number(call, i + 1));
-        }
-    }
-}
-
-
-sg_evidence_t
-sg_tallies_evidence(sg_store_call_t *call)
-{
-    sg_tally_t    tally;
-    sg_evidence_t evidence;
-    bool minute_is_young = sg_tallies_now() % SG_MINUTE < SG_MINUTE / 2;
-
-    sg_tallies_sum(call, &tally);
-    evidence = sg_tally_evidence(&tally);
-
-    sg_tallies_part(call, 0, minute_is_young ? 2 : 1, &tally);
-    sg_evidence_set_ongoing(&evidence, &tally);
-
-    return evidence;
+    return &open->addition.counts;
 }

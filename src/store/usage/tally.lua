@@ -5,9 +5,9 @@
 -- To add:
 --
 -- Keys    1  the minute's tally
--- Args    1  the counts, as "FIELD COUNT FIELD COUNT ..."
---         2  for how many ms the tally is kept
--- Reply   empty
+-- Args    1  the time for SG_TALLY_TIME_FIELD, which keeps the earliest
+--         then each field and its count; one at least
+-- Reply   nil
 --
 -- To read:
 --
@@ -15,19 +15,28 @@
 -- Args    1  ''
 -- Reply   for each tally: each field and its count, and then SG_TALLY_END and 0
 
-local SINCE = tostring(SG_TALLY_TIME_FIELD)
-
-for field, count in string.gmatch(ARGV[1], '(%d+) (%d+)') do
-    if field ~= SINCE then
-        redis.call('HINCRBY', KEYS[1], field, count)
-    elseif count + 0 < (tonumber(redis.call('HGET', KEYS[1], field)) or math.huge) then
-        redis.call('HSET', KEYS[1], field, count)
-    end
-end
-
 if ARGV[1] ~= '' then
-    redis.call('PEXPIRE', KEYS[1], ARGV[2])
-    return {}
+    local call, key, last = redis.call, KEYS[1], #ARGV - 1
+
+    -- Redis takes a string faster than it converts a number.
+    local SINCE, KEPT = 'SG_TALLY_TIME_FIELD', 'SG_TALLY_KEPT'
+
+    -- Every tally has that field, so without it there is nothing to add to.
+    if call('HSETNX', key, SINCE, ARGV[1]) == 1 then
+        call('PEXPIRE', key, KEPT)
+        call('HSET', key, unpack(ARGV, 2, last))
+        return
+    end
+
+    if tonumber(ARGV[1]) < tonumber(call('HGET', key, SINCE)) then
+        call('HSET', key, SINCE, ARGV[1])
+    end
+
+    for i = 2, last, 2 do
+        call('HINCRBY', key, ARGV[i], ARGV[i + 1])
+    end
+
+    return
 end
 
 local reply = {}
