@@ -64,17 +64,17 @@ def test_a_reader_waits_only_while_a_worker_is_late(start_node, redis):
     assert time.monotonic() - began > 0.3
 
 
-def test_late_counts_stay_in_their_minute(start_node, directories):
+def test_late_counts_stay_in_their_minute(start_either, directories):
     clock = Clock(next(directories))
     clock.set("2031-01-27 12:00")
     with clock.given():
-        gate = busy(start_node, NAMES[:200])
+        gate = busy(start_either, NAMES[:400])
 
     clock.set("2031-01-27 12:02")
-    assert gate.codes(2, key=key_of("w0199")) == [200, 200]
+    assert gate.codes(2, key=key_of("w0399")) == [200, 200]
 
     def minutes():
-        return [minute["total"] for minute in usage(gate, "w0199")["minutes"]]
+        return [minute["total"] for minute in usage(gate, "w0399")["minutes"]]
 
     wait_for(lambda: minutes() == [0, 0, 1, 0, 2], "the usage")
 
