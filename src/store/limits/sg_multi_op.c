@@ -43,11 +43,11 @@ sg_unpack_byte(sg_str_t *packed)
 
 
 u_char *
-sg_pack_key(u_char *p, uint16_t position)
+sg_pack_key(u_char *p, uint64_t position)
 {
-    position = htole16(position);
+    uint16_t bits = htole16(position);
 
-    return ngx_cpymem(p, &position, sizeof(position));
+    return ngx_cpymem(p, &bits, sizeof(bits));
 }
 
 

@@ -29,7 +29,7 @@
 /* The types of values, and what Lua gets for each. */
 typedef int64_t  sg_packed_number_t;   /* a number */
 typedef uint8_t  sg_packed_byte_t;     /* a number */
-typedef uint16_t sg_packed_key_t;      /* its position in KEYS; 0 for none */
+typedef uint64_t sg_packed_key_t;      /* its position in KEYS; 0 for none */
 typedef sg_str_t sg_packed_text_t;     /* a string */
 typedef int64_t  sg_packed_digits_t;   /* a decimal string; '' if negative */
 typedef uint64_t sg_packed_lease_id_t; /* the lease id with that serial */
@@ -76,7 +76,7 @@ sg_packed_key_t sg_operation_key(sg_command_t *cmd, sg_str_t tag,
 
 /* Each writes one value, and returns its end. */
 u_char *sg_pack_byte(u_char *p, uint8_t n);
-u_char *sg_pack_key(u_char *p, uint16_t position);
+u_char *sg_pack_key(u_char *p, uint64_t position);
 u_char *sg_pack_number(u_char *p, int64_t n);
 u_char *sg_pack_text(u_char *p, sg_str_t text);
 u_char *sg_pack_digits(u_char *p, int64_t n);
