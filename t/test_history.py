@@ -121,6 +121,16 @@ def test_scrapes_add_up_and_are_explained(request, where):
     assert credits_by(admin.get("/history").json["rows"], "workspace") == {"acme": 10, "other": 11}
 
 
+def test_the_domain_is_the_registrable_one_whatever_the_limits_name(start, redis):
+    limits = "scrapegate_target_limit www.a.test concurrency=5;"
+    gate = start(**settings(redis=redis.url, http=HISTORY + limits))
+
+    for cost, host in (1, "www.a.test"), (2, "shop.a.test"), (4, "www.b.co.uk"):
+        assert gate.get(f"/scrape?c={cost}&url=https://{host}/").status == 200
+
+    assert credits_by(rows(gate, "by=domain"), "domain") == {"a.test": 3, "b.co.uk": 4}
+
+
 def test_an_unmetered_plan_under_the_released_permissions(start, redis):
     [acl] = re.findall(r"^ACL SETUSER[^`]*", (ROOT / "docs/redis.md").read_text(), re.M)
     raw(redis, *acl.split())

@@ -80,7 +80,6 @@ sg_access_begin(sg_request_t *req)
     req->uri_changes = req->r->uri_changes;
     req->params = NULL;
     req->violation = NULL;
-    req->targets.n = 0;
     req->inspected = 0;
     req->scan_failed = 0;
     req->scrape_claimed = 0;

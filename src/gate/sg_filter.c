@@ -230,9 +230,9 @@ sg_header_filter(ngx_http_request_t *r)
         sg_egress_cut_watch(req);
     }
 
-    if (req->capped_by && sg_request_keeps_history(req)) {
-        req->from_backend = sg_upstream_is_live(r);
-        req->counted_at_backend = sg_upstream_watch_body(r);
+    if (req->capped_by && req->history && sg_request_keeps_history(req)) {
+        req->history->from_backend = sg_upstream_is_live(r);
+        req->history->counted_at_backend = sg_upstream_watch_body(r);
     }
 
     sg_caching_header(req);
@@ -287,8 +287,10 @@ sg_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
         return sg_next_header_filter(r);
     }
 
-    for (cl = req->counted_at_backend ? NULL : in; cl; cl = cl->next) {
-        req->body_bytes += ngx_buf_size(cl->buf);
+    if (req->history && !req->history->counted_at_backend) {
+        for (cl = in; cl; cl = cl->next) {
+            req->history->body_bytes += ngx_buf_size(cl->buf);
+        }
     }
 
     if (req->reading) {
@@ -379,7 +381,9 @@ sg_filter_upstream_body(ngx_http_request_t *r, ngx_buf_t *b)
 {
     sg_request_t *req = sg_request_find(r);
 
-    req->body_bytes += b->last - b->pos;
+    if (req->history) {
+        req->history->body_bytes += b->last - b->pos;
+    }
 
     sg_outcome_read(req, sg_str(b->pos, b->last - b->pos));
 }

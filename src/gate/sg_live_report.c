@@ -88,7 +88,7 @@ sg_live_report_request(sg_request_t *req)
             workspace,
             req->behind_batch ? SG_GAUGE_BEHIND_BATCH : SG_GAUGE_FOR_SLOT, 1);
 
-        if (req->queued && sg_now() - req->queued >= SG_NOTED_WAIT) {
+        if (req->queued && sg_cached_now() - req->queued >= SG_NOTED_WAIT) {
             sg_live_report_long_wait(req);
         }
     }

@@ -3,24 +3,6 @@
 #include "store/targets/sg_target_tallies.h"
 
 
-static size_t
-sg_count_targets(sg_request_t *req)
-{
-    return req->params ? req->targets.n + req->params->unlimited.n : 0;
-}
-
-
-static const sg_target_t *
-sg_target_at(sg_request_t *req, size_t i)
-{
-    if (i < req->targets.n) {
-        return &req->targets.target[i];
-    }
-
-    return &req->params->unlimited.target[i - req->targets.n];
-}
-
-
 void
 sg_report_target_requests(sg_request_t *req)
 {
@@ -28,8 +10,8 @@ sg_report_target_requests(sg_request_t *req)
     sg_domain_count_t  count;
     const sg_target_t *target;
 
-    for (i = 0; i < sg_count_targets(req); i++) {
-        target = sg_target_at(req, i);
+    for (i = 0; i < sg_request_count_targets(req); i++) {
+        target = sg_request_target(req, i);
         count = (sg_domain_count_t){ .domain = target->domain,
                                      .requests = target->urls };
 
@@ -58,7 +40,8 @@ sg_urls_with(sg_request_t *req, const sg_target_t *target, sg_outcome_e outcome)
           + count[SG_OUTCOME_FAILED];
 
     if (count[outcome] == 0
-        || (count[outcome] < all && sg_count_targets(req) > 1)) {
+        || (count[outcome] < all && sg_request_count_targets(req) > 1))
+    {
         return 0;
     }
 
@@ -73,8 +56,8 @@ sg_report_target_outcomes(sg_request_t *req)
     sg_domain_count_t  count;
     const sg_target_t *target;
 
-    for (i = 0; i < sg_count_targets(req); i++) {
-        target = sg_target_at(req, i);
+    for (i = 0; i < sg_request_count_targets(req); i++) {
+        target = sg_request_target(req, i);
         count = (sg_domain_count_t){
             .domain = target->domain,
             .blocked = sg_urls_with(req, target, SG_OUTCOME_BLOCKED),

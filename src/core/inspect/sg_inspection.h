@@ -66,7 +66,9 @@ typedef struct {
     size_t     job_len;
     uint8_t    job[SG_JOB_NAME_MAX];
 
-    /* The first of its targets that have no limit; only statistics need them. */
+    sg_targets_t limited; /* its targets that have a limit */
+
+    /* The first of those that have none; only statistics need them. */
     sg_targets_t unlimited;
 } sg_scrape_params_t;
 

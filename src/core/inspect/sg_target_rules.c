@@ -220,6 +220,7 @@ sg_registrable_domain(const psl_ctx_t *suffixes, const char *host)
 sg_target_t
 sg_target_of(const sg_target_rules_t *rules, const sg_host_t *host)
 {
+    bool             named;
     sg_str_t         name, domain;
     sg_target_rule_t found = { .limit = SG_TARGET_DEFAULT_LIMIT };
 
@@ -231,8 +232,9 @@ sg_target_of(const sg_target_rules_t *rules, const sg_host_t *host)
     }
 
     domain = found.domain;
+    named = domain.len != 0;
 
-    if (domain.len == 0 && host->len) {
+    if (!named && host->len) {
         domain = sg_registrable_domain(rules->suffixes, host->text);
     }
 
@@ -245,5 +247,5 @@ sg_target_of(const sg_target_rules_t *rules, const sg_host_t *host)
 
     found.limit.backoff &= found.gives != 0;
 
-    return (sg_target_t){ domain, 1, found.limit };
+    return (sg_target_t){ domain, 1, found.limit, named };
 }

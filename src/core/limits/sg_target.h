@@ -25,6 +25,7 @@ typedef struct {
     sg_str_t          domain; /* normalized as an sg_host_t is */
     size_t            urls;   /* of the request, at this target */
     sg_target_limit_t limit;
+    bool              named; /* by a rule; else it is the registrable domain */
 } sg_target_t;
 
 /* The targets of a request, sorted by their domains' bytes. */

@@ -22,8 +22,8 @@ static uint64_t sg_early_from[256];
 static bool
 sg_shared_limit_applies(sg_request_t *req)
 {
-    return (req->route->limits.pool || req->targets.n) && !req->would_refuse
-           && req->route->mode == SG_MODE_ON;
+    return (req->route->limits.pool || sg_request_has_limited_targets(req))
+           && !req->would_refuse && req->route->mode == SG_MODE_ON;
 }
 
 
@@ -63,8 +63,10 @@ sg_shared_limit_claim(sg_request_t *req, sg_permit_claim_t *claim)
         changed = true;
     }
 
-    if (req->targets.n && !sg_targets_equal(&claim->targets, &req->targets)) {
-        claim->targets = req->targets;
+    if (sg_request_has_limited_targets(req)
+        && !sg_targets_equal(&claim->targets, &req->params->limited))
+    {
+        claim->targets = req->params->limited;
         changed = true;
     }
 

@@ -459,10 +459,11 @@ sg_scan_conclude(sg_scan_t *scan, ngx_int_t rc)
             sg_inspect_lacks_target(req);
         }
 
-        req->targets.urls = in->urls;
-        req->targets.has_single = in->has_single;
+        req->params->limited.urls = in->urls;
+        req->params->limited.has_single = in->has_single;
 
-        if (sg_keep_targets(req, &in->limited, &req->targets) != NGX_OK) {
+        if (sg_keep_targets(req, &in->limited, &req->params->limited) != NGX_OK)
+        {
             return NGX_ERROR;
         }
 

@@ -22,8 +22,8 @@ bool sg_inspect_may_wait(sg_request_t *req);
 
 /*
  * Both return what a step returns (sg_decision.h).  The second sets
- * req->params, and then req->violation if a rule is broken, or else
- * req->targets.
+ * req->params, and then req->violation if a rule is broken, or else the targets
+ * in req->params.
  */
 ngx_int_t sg_inspect_read_body(sg_request_t *req);
 

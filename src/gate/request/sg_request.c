@@ -164,6 +164,26 @@ sg_request_is_counted(sg_request_t *req)
 }
 
 
+size_t
+sg_request_count_targets(sg_request_t *req)
+{
+    return req->params ? req->params->limited.n + req->params->unlimited.n : 0;
+}
+
+
+const sg_target_t *
+sg_request_target(sg_request_t *req, size_t i)
+{
+    sg_scrape_params_t *params = req->params;
+
+    if (i < params->limited.n) {
+        return &params->limited.target[i];
+    }
+
+    return &params->unlimited.target[i - params->limited.n];
+}
+
+
 bool
 sg_request_is_rendered(sg_request_t *req)
 {

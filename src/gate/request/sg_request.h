@@ -80,6 +80,15 @@ typedef struct {
     sg_egress_use_t    use; /* as it was last read */
 } sg_request_egress_t;
 
+/* What only its entry in the history needs; see sg_request_entry.h. */
+typedef struct {
+    sg_str_t id;
+    sg_str_t escaped_path;
+    off_t    body_bytes;
+    bool     from_backend;       /* the body, and not from a cache or a file */
+    bool     counted_at_backend; /* "body_bytes", before they are buffered */
+} sg_request_history_t;
+
 /* Windows that have been charged for this request. */
 typedef struct sg_charged_windows_s sg_charged_windows_t;
 
@@ -103,7 +112,6 @@ struct sg_request_s {
     sg_scan_t          *scan;
     sg_scrape_params_t *params; /* NULL when the route has no rules */
     sg_violation_t     *violation;
-    sg_targets_t        targets; /* those that have a limit; in r->pool */
     sg_job_t *job; /* NULL unless it starts or names a backend's job */
 
     unsigned entered:1;     /* the access phase has run */
@@ -191,8 +199,6 @@ struct sg_request_s {
     unsigned refused:1;        /* the answer is the gate's own */
     unsigned answered:1;       /* "charge" is known */
     unsigned backend_failed:1; /* and an error_page answers in its place */
-    unsigned from_backend:1;   /* its body, and not from a cache or a file */
-    unsigned counted_at_backend:1; /* "body_bytes", before they are buffered */
     unsigned over_cap:1;
     unsigned truncated:1;     /* by the cap, or in the egress proxy */
     unsigned broken_off:1;    /* not by the client, so it is free */
@@ -219,12 +225,11 @@ struct sg_request_s {
     sg_upstream_state_t upstream;
 
     /* for the history and the ledger */
-    ngx_str_t   path; /* at which it was admitted as a scrape */
-    sg_str_t    escaped_path;
-    sg_str_t    id;
+    ngx_str_t   path;   /* at which it was admitted as a scrape */
     sg_str_t    job_id; /* of its batch, or of the job that it has started */
     const char *note;   /* see sg_history_entry.h; may be NULL */
-    off_t       body_bytes;
+
+    sg_request_history_t *history; /* NULL unless it gets an entry */
 };
 
 
@@ -247,6 +252,9 @@ extern const sg_workspace_t sg_no_workspace;
     ((req)->r->headers_in.upgrade                                              \
      && !sg_str_eq_nocase(sg_view((req)->r->headers_in.upgrade->value),        \
                           sg_literal("h2c")))
+
+#define sg_request_has_limited_targets(req)                                    \
+    ((req)->params && (req)->params->limited.n)
 
 #define sg_request_is_batch_input(req) ((req)->ticket != NULL)
 
@@ -287,6 +295,10 @@ void sg_request_set_job_id(sg_request_t *req, sg_str_t id);
  * workspace, if a history is kept or the key has a ceiling.
  */
 bool sg_request_is_counted(sg_request_t *req);
+
+/* Its targets, with a limit or without. */
+size_t             sg_request_count_targets(sg_request_t *req);
+const sg_target_t *sg_request_target(sg_request_t *req, size_t i);
 
 bool sg_request_is_rendered(sg_request_t *req);
 

@@ -46,8 +46,14 @@ sg_request_route(sg_request_t *req)
 void
 sg_request_entry_prepare(sg_request_t *req)
 {
-    req->id = sg_request_id(req);
-    req->escaped_path = sg_request_route(req);
+    if (req->history == NULL) {
+        req->history = ngx_pcalloc(req->r->pool, sizeof(sg_request_history_t));
+    }
+
+    if (req->history) {
+        req->history->id = sg_request_id(req);
+        req->history->escaped_path = sg_request_route(req);
+    }
 }
 
 
@@ -55,14 +61,14 @@ sg_request_entry_prepare(sg_request_t *req)
 static uint64_t
 sg_request_bytes(sg_request_t *req)
 {
-    off_t               bytes = req->body_bytes;
+    off_t               bytes = req->history->body_bytes;
     ngx_http_request_t *r = req->r;
 
     if (req->refused || !req->answered || !sg_downstream_has_body(r)) {
         return 0;
     }
 
-    if (!req->from_backend) {
+    if (!req->history->from_backend) {
         bytes = ngx_max(bytes, r->headers_out.content_length_n);
     }
 
@@ -98,22 +104,41 @@ sg_request_note(sg_request_t *req)
 }
 
 
+/* The rules have looked it up already, if it is the request's one target. */
+static sg_str_t
+sg_request_domain(sg_request_t *req, sg_str_t host)
+{
+    if (sg_request_count_targets(req) == 1 && !sg_request_target(req, 0)->named
+        && sg_str_eq(host, sg_host_text(&req->params->host)))
+    {
+        return sg_request_target(req, 0)->domain;
+    }
+
+    return sg_registrable_domain(
+        sg_gate_conf(req->r)->store.target_rules.suffixes,
+        (const char *) host.data);
+}
+
+
 sg_history_entry_t
 sg_request_entry(sg_request_t *req)
 {
     sg_outcome_e       outcome = sg_outcome_of(req);
     sg_history_entry_t entry = {
-        .id = req->id,
         .key_id = req->key->is_user ? sg_literal("") : req->key->id,
         .job = req->job_id,
-        .bytes = sg_request_bytes(req),
         .status = req->r->headers_out.status,
         .ms = req->admitted ? sg_cached_now() - req->admitted : 0,
         .note = sg_request_note(req),
-        .route = req->escaped_path,
         .target = req->target,
         .earlier = req->later_periods,
     };
+
+    if (req->history) {
+        entry.id = req->history->id;
+        entry.route = req->history->escaped_path;
+        entry.bytes = sg_request_bytes(req);
+    }
 
     /* It has no outcome if the client has left before the answer. */
 
@@ -125,9 +150,7 @@ sg_request_entry(sg_request_t *req)
     }
 
     if (entry.target.len && sg_request_keeps_history(req)) {
-        entry.domain = sg_registrable_domain(
-            sg_gate_conf(req->r)->store.target_rules.suffixes,
-            (const char *) entry.target.data);
+        entry.domain = sg_request_domain(req, entry.target);
     }
 
     return entry;

@@ -25,6 +25,7 @@ sg_str_t sg_request_route(sg_request_t *req);
 /*
  * Call it before the first entry is made.  A request whose client has left is
  * settled while its pool is being freed, when nothing can be allocated there.
+ * Without memory, the entries lack the request's id, route and bytes.
  */
 void sg_request_entry_prepare(sg_request_t *req);
 
