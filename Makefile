@@ -20,8 +20,9 @@
 # make bench-shared    how busy, even and fair queues, pools and targets are; ONLY=, OPTIONS=
 # make bench-egress    the egress proxy's CPU beside nginx's own, Squid and tinyproxy; ONLY=, OPTIONS=
 # make bench-history   what a history adds to Redis's work for a scrape
-# make chaos      all of the next four
-# make chaos-nodes     two nodes under load and faults; DURATION=, SEED=, POLICY=
+# make chaos      all of the next five
+# make chaos-nodes     two nodes with every feature under load and faults; DURATION=, SEED=, POLICY=, ONLY=, OPTIONS=
+# make chaos-plain     the same with no optional feature, in fewer rounds; SEED=, POLICY=
 # make chaos-batch     a batch of 50,000 through crashes
 # make chaos-jobs      customers' jobs through failovers, outages and neighbours; SEED=, ONLY=, OPTIONS=
 # make chaos-shared    pools and targets on two nodes through faults; SEED=, POLICY=, ONLY=, OPTIONS=
@@ -86,7 +87,7 @@ MAKE_PROGRAMS := $(PARALLEL) -f tools/programs.mk BUILD=$(BUILD) \
 .PHONY: run test test-real test-console test-sanitized test-sanitized-short test-valkey
 .PHONY: install deb test-newer test-nginx-newer test-nginx-newest test-package test-upgrade
 .PHONY: bench bench-instructions bench-jobs bench-shared bench-egress bench-history
-.PHONY: soak chaos chaos-nodes chaos-batch chaos-jobs chaos-shared
+.PHONY: soak chaos chaos-nodes chaos-plain chaos-batch chaos-jobs chaos-shared
 .PHONY: fuzz lint format check-all clean
 
 all: $(NEEDS) module $(BUILD)/scrapegate
@@ -223,7 +224,7 @@ bench-shared: need-test all
 bench-egress: need-bench-egress all
 	PYTHONPATH=t $(PYTHON) t/bench/egress.py --only "$(ONLY)" $(OPTIONS)
 
-chaos: chaos-nodes chaos-batch chaos-jobs chaos-shared
+chaos: chaos-nodes chaos-plain chaos-batch chaos-jobs chaos-shared
 
 chaos-shared: need-test all
 	PYTHONPATH=t $(PYTHON) t/chaos/shared.py \
@@ -237,7 +238,10 @@ chaos-batch: need-test all
 
 chaos-nodes: need-test all
 	PYTHONPATH=t $(PYTHON) t/chaos/run.py \
-	    --seconds $(DURATION) --seed $(SEED) --policy $(POLICY)
+	    --seconds $(DURATION) --seed $(SEED) --policy $(POLICY) --only "$(ONLY)" $(OPTIONS)
+
+chaos-plain: need-test all
+	PYTHONPATH=t $(PYTHON) t/chaos/run.py --plain --seed $(SEED) --policy $(POLICY)
 
 fuzz: need-fuzz fuzzers
 	tools/fuzz $(BUILD) $(RUNS) $(SEED)
@@ -255,7 +259,7 @@ format:
 check-all:
 	@tools/run-targets lint test test-upgrade test-valkey fuzz bench-instructions \
 	    "chaos-nodes DURATION=70 POLICY=deny" "chaos-nodes DURATION=70 POLICY=local SEED=2" \
-	    test-real test-console test-newer test-sanitized "chaos-batch TIMED=no" chaos-jobs \
+	    chaos-plain test-real test-console test-newer test-sanitized "chaos-batch TIMED=no" chaos-jobs \
 	    chaos-shared "chaos-shared POLICY=local SEED=2" "chaos-shared OPTIONS=--no-targets" \
 	    "chaos-shared OPTIONS=--mistakes" test-package soak
 

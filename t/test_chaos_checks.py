@@ -10,31 +10,43 @@ import pytest
 
 from chaos import promise
 from chaos.customers import Steady
+from chaos.everything import MISTAKEN
 from chaos.jobs import Play, Round
 from chaos.promise import PRICE, Job, Line, Workspace
 from harness.system import ROOT
 
 
-@pytest.mark.parametrize(
-    ("mistake", "finding"),
-    [
-        ("--limit=7", "concurrency passed the limit"),
-        ("--cost=2", "more was charged than was scraped"),
-        ("--leak", "a slot or a reservation is still taken"),
-        ("--cost=0", "too much went uncharged"),
-        ("--miscount", "the history does not add up"),
-    ],
-)
-def test_a_wrong_gate_is_found_out(mistake, finding):
-    result = subprocess.run(
-        [sys.executable, ROOT / "t/chaos/run.py", "--seconds=0", mistake],
+def run_nodes(*options):
+    return subprocess.run(
+        [sys.executable, ROOT / "t/chaos/run.py", *options],
         env={**os.environ, "PYTHONPATH": str(ROOT / "t")},
         capture_output=True,
         text=True,
         timeout=120,
     )
 
-    assert result.returncode == 1 and finding in result.stderr
+
+@pytest.mark.parametrize(
+    ("mistake", "findings"),
+    [
+        ("--limit=7", ["concurrency passed the limit", "passed the other workspace's limit"]),
+        ("--cost=2", ["more was charged than was scraped"]),
+        ("--leak", ["a slot or a reservation is still taken"]),
+        ("--cost=0", ["too much went uncharged"]),
+    ],
+)
+def test_a_wrong_gate_is_found_out(mistake, findings):
+    result = run_nodes("--plain", "--seconds=0", mistake)
+
+    assert result.returncode == 1 and all(finding in result.stderr for finding in findings)
+
+
+def test_a_mistake_in_any_feature_is_found_out():
+    result = run_nodes("--mistakes")
+
+    assert result.returncode == 0, result.stderr
+    for finding in [*MISTAKEN, "the history does not add up"]:
+        assert f"found that {finding}" in result.stdout
 
 
 A, B, MISSING, LEFT = (f"https://example.com/{kind}/0" for kind in ("json", "html", "missing", "x"))
@@ -83,6 +95,8 @@ BROKEN = {
     promise.a_job_does_not_explain_its_charge: [
         replace(KEPT, explained={job: PRICE}) for job in ("s_1", "crawl-1")
     ],
+    promise.the_key_has_another_charge_than_its_workspace: [replace(KEPT, key_charged=PRICE)],
+    promise.the_end_of_a_job_had_no_event: [replace(KEPT, unannounced=["s_1"])],
     promise.credits_are_still_reserved: [replace(KEPT, reserved=1)],
     promise.the_cost_is_not_that_of_the_records: [with_progress(cost=c) for c in (None, 3 * PRICE)],
     promise.a_webhook_id_has_two_contents: [with_job(webhooks=[*WEBHOOKS, ("d_2", LINES[:1])])],
@@ -122,3 +136,5 @@ def test_runners_that_do_nothing_and_a_wrong_balance_are_found_out(tmp_path):
     assert "the quiet customer is not served after a freeze" in found
     assert "a job does not end" in found
     assert re.search(r"more was charged than was recorded \(\d\): quiet0", found)
+    assert re.search(r"the key has another charge than its workspace \(\d\): quiet0", found)
+    assert "the end of a job had no event" in found

@@ -16,14 +16,18 @@ def _get(gate, path):
     return wait_for(ask, path)[0]
 
 
-def history_sums(gate, workspace):
+def _get_json(gate, path):
+    return _get(gate, path).json
+
+
+def history_sums(gate, workspace, get=_get_json):
     """The period's credits: in all, and summed over each dimension."""
     sums = []
     for by in DIMENSIONS:
         rows, cursor = [], ""
         while cursor is not None:
             path = f"/workspaces/{workspace}/history?limit=1000{by}"
-            page = _get(gate, path + (cursor and f"&cursor={cursor}")).json
+            page = get(gate, path + (cursor and f"&cursor={cursor}"))
             rows += page["rows"]
             cursor = page["next"]
         sums.append(sum(row["credits"] for row in rows))

@@ -130,14 +130,14 @@ class Customer(threading.Thread):
         return not self.running
 
     def is_idle(self):
-        """Whether every job has ended, and every streamed one has been delivered."""
+        """Whether every job has ended, with its event and its streamed webhooks."""
         for job in self.jobs:
             if self.look(job) and not job.ended:
                 return False
             for delivery in job.progress["delivery_ids"] if job.progress and job.streamed else ():
                 if self.ask("GET", f"delivery/{delivery}")[1].get("status") == "pending":
                     return False
-        return True
+        return self.site.writes_lost or not self.unannounced()
 
     def resume_all(self):
         for job in self.jobs if self.resumes else ():
@@ -158,9 +158,19 @@ class Customer(threading.Thread):
         status, shown = self.ask("GET", path)
         return shown if status == 200 else []
 
-    def evidence(self):
-        # A reservation that has lost its worker or its release lasts for the lease TTL.
+    def wait_for_reservations(self):
+        """One that has lost its worker or its release lasts for the lease TTL."""
         eventually(lambda: not self.site.credits(self.name)[1], 15)
+
+    def unannounced(self):
+        """The jobs whose end the operator has not been told of."""
+        if self.site.released:
+            return []
+        events = self.site.events.events(self.name, "job.finished")
+        return sorted(set(self.job_ids()) - {event["data"]["job"] for event in events})
+
+    def evidence(self):
+        self.wait_for_reservations()
         listed = self._list()
         for job in self.jobs:
             if self.look(job) and job.ended:
@@ -174,6 +184,9 @@ class Customer(threading.Thread):
         found = Workspace(self.name, self.jobs, listed, charged, reserved, answers, writes_lost)
         if not self.site.released:
             found.history = history_sums(self.site.gate, self.name)
+            found.unannounced = self.unannounced()
+            if own := self.ask("GET", "/scrapegate/usage")[1].get("key_credits"):
+                found.key_charged = own["used"]
             found.explained = {
                 job: explained_cost(self.site.gate, self.name, job) for job in self.job_ids()
             }
@@ -200,9 +213,11 @@ class Crawler(Customer):
     def job_ids(self):
         return self.crawls
 
+    def wait_for_reservations(self):
+        """A job whose start or task was lost keeps its reservation until its timeout."""
+        eventually(lambda: not self.site.credits(self.name)[1], 45)
+
     def evidence(self):
-        # A job whose start or task was lost keeps its reservation until its timeout.
-        eventually(lambda: not self.site.credits(self.name)[1], 30)
         found = super().evidence()
         found.reserved = 0
         found.crawls_known, found.crawls_begun = len(self.crawls), self.site.scraper.crawls

@@ -10,6 +10,7 @@ import re
 import signal
 import time
 
+from chaos import features
 from chaos.customers import key_of
 from chaos.outside import Receiver, Scraper
 from chaos.promise import PRICE
@@ -137,7 +138,11 @@ class Deployment(contextlib.ExitStack):
     def start(self, directory, plan, customers, random, released=False):
         self.customers, self.random, self.released = customers, random, released
         self.build = RELEASED if released else BUILD
-        self.settings = LEASE_TTL + ("" if released else "scrapegate_history requests=100000;")
+        shared, node = (
+            self._keep(features.Features(directory / "features")),
+            features.NodeFeatures(),
+        )
+        self.events, self.settings = shared.events, LEASE_TTL + ("" if released else shared.http)
         self.writes_lost, self.crowding = False, set()
         self.scraper, self.receiver = self._keep(Scraper()), self._keep(Receiver())
         self.store = self._keep(plan.store(directory / "redis"))
@@ -152,7 +157,8 @@ class Deployment(contextlib.ExitStack):
             upstream="keepalive 32;",
             location=f"""proxy_set_header Connection "";
                 scrapegate_cost {PRICE}; scrapegate_check_absent script;
-                {TARGETS if plan.limits else ""}""",
+                {TARGETS if plan.limits else ""} {"" if released else node.route()}""",
+            **{} if released else node.settings,
         )
         options = "deliver_allow=127.0.0.1/32 webhook_timeout=1h"
         self.gate.configure(server=routes(self.gate, options) + CRAWLS)
@@ -169,13 +175,16 @@ class Deployment(contextlib.ExitStack):
         return self._keep(Runner(self.gate, "--parallel", 64, *options, build=self.build))
 
     def _accounts(self, **overrides):
+        """The first busy customer has no optional field."""
         plans, workspaces = {}, {}
         for one in self.customers:
             plan = {"rate": "100000/1s", "monthly_credits": 10**9, **one.plan, **overrides}
             if self.released:
                 plan.pop("storage_bytes", None)
-            plans[one.name] = plan
-            workspaces[one.name] = {"plan": one.name, "keys": [key_entry(key_of(one.name), "k")]}
+            plain = self.released or one.name == "busy0"
+            plans[one.name] = plan if plain else plan | features.PLAN
+            key = key_entry(key_of(one.name), "k", **{} if plain else features.KEY)
+            workspaces[one.name] = {"plan": one.name, "keys": [key]}
         return {"version": 1, "plans": plans, "workspaces": workspaces}
 
     def lift_limits(self):

@@ -63,6 +63,10 @@ class Workspace:
     # The credits in its history, summed in several ways; and by job. Empty without a history.
     history: list = field(default_factory=list)
     explained: dict = field(default_factory=dict)
+    # What its key has used of its own credits, if it has any.
+    key_charged: int | None = None
+    # The jobs for which no event job.finished has come.
+    unannounced: list = field(default_factory=list)
     # The backend's jobs whose ids it has got, and those that the backend has begun.
     crawls_known: int = 0
     crawls_begun: int = 0
@@ -157,6 +161,16 @@ def a_job_does_not_explain_its_charge(workspace):
             yield f"{job} shows {cost} for {owed.get(job, CRAWL_PRICE)}"
 
 
+def the_key_has_another_charge_than_its_workspace(workspace):
+    if workspace.key_charged not in (None, workspace.charged):
+        yield f"{workspace.key_charged} for {workspace.charged} credits"
+
+
+def the_end_of_a_job_had_no_event(workspace):
+    if not workspace.writes_lost:
+        yield from workspace.unannounced
+
+
 def credits_are_still_reserved(workspace):
     if workspace.reserved:
         yield str(workspace.reserved)
@@ -196,6 +210,8 @@ CHECKS = [
     a_record_was_not_charged,
     the_history_does_not_add_up,
     a_job_does_not_explain_its_charge,
+    the_key_has_another_charge_than_its_workspace,
+    the_end_of_a_job_had_no_event,
     credits_are_still_reserved,
     the_cost_is_not_that_of_the_records,
     a_webhook_id_has_two_contents,

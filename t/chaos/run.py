@@ -3,12 +3,17 @@
 Each round runs clients for a few seconds around a fault of Redis, of the gate or of both. It
 then lets everything settle and checks concurrency, slots and charges, so that the slack which
 one fault is allowed cannot hide a mistake in another round.
+
+Every optional feature is on, unless --plain is given. Plain requests are sent in either case,
+since Redis runs other scripts for them.
 """
 
 import argparse
 import contextlib
+import functools
 import itertools
 import random
+import re
 import select
 import sys
 import tempfile
@@ -16,27 +21,14 @@ import threading
 import time
 from pathlib import Path
 
-from h2.exceptions import ProtocolError
-
 from chaos.billing import history_sums
-from harness.admin import OPERATING
-from harness.backend import Backend
-from harness.gate import Gate, accounts
-from harness.redis_groups import wait_for_sync
-from harness.redis_server import Redis, Relay
+from chaos.everything import MISTAKEN, Everything
+from chaos.nodes import LEASE_TTL, LIMIT, LONGEST_REQUEST, OTHER_LIMIT, RECOVERY, World, attempt
+from chaos.users import send
+from harness.gate import KEY, OTHER_KEY
 from harness.system import wait_for
 
-LIMIT, CLIENTS, NODES, LEASE_TTL = 6, 12, 2, 8
-LONGEST_REQUEST = 1.5
-# From a fault's end until every node has asserted its leases and admits by Redis again.
-RECOVERY = 1.0
-
-ROUTES = """
-    scrapegate on;
-    scrapegate_response_limit 20000;
-    location /pool { scrapegate_capacity pool 4; proxy_pass http://scrapers; }
-    location /queue { scrapegate_concurrency queue timeout=500ms; proxy_pass http://scrapers; }
-"""
+CLIENTS = 12
 REQUESTS = [
     ("delay=5", 30),
     ("delay=40&framing=chunked", 20),
@@ -44,139 +36,6 @@ REQUESTS = [
     ("delay=20&status=500", 10),
     (f"delay={int(LONGEST_REQUEST * 1000)}", 1),
 ]
-
-
-class Recorder(Backend):
-    """Notes each moment at which a request began, and how many were then running."""
-
-    def __init__(self):
-        self.starts = []
-        super().__init__()
-
-    def began(self):
-        self.starts.append((time.monotonic(), self.active))
-
-
-class World:
-    new_backend = Recorder
-
-    def __init__(self, stack, directory, options):
-        self.stack, self.random, self.policy = stack, random.Random(options.seed), options.policy
-        self.leak, self.miscount = options.leak, options.miscount
-        self.paths = (directory / str(n) for n in itertools.count())
-        self.backend = self.keep(self.new_backend())
-        self.redis = self.new_redis()
-        self.relays = [self.keep(Relay(self.redis)) for _ in range(NODES)]
-        self.gates = [self.keep(self.new_gate(relay, options)) for relay in self.relays]
-        self.outages, self.broken, self.lost, self.slack = [], [], 0, 0
-
-    def keep(self, server):
-        self.stack.callback(server.stop)
-        return server
-
-    def new_redis(self):
-        return self.keep(Redis(next(self.paths), "--appendonly", "yes"))
-
-    def new_gate(self, relay, options):
-        gate = Gate(
-            next(self.paths),
-            backend=self.backend.port,
-            accounts=accounts(concurrency=options.limit, rate="1000000/1s", monthly_credits=10**9),
-            redis=f"{relay.url} timeout=500ms",
-            http=f"""
-                scrapegate_redis_failure {options.policy};
-                scrapegate_lease_ttl {LEASE_TTL}s;
-                scrapegate_history;
-                scrapegate_cost {options.cost};""",
-            server=ROUTES + OPERATING,
-        )
-        gate.expect("scrapegate: .*Redis")
-        return gate.start()
-
-    def used(self):
-        return wait_for(self.try_credits, "Redis")[0]
-
-    def try_credits(self):
-        with contextlib.suppress(Exception):
-            return self.redis.credits()
-
-    @contextlib.contextmanager
-    def outage(self):
-        began = time.monotonic()
-        yield
-        self.outages.append((began, time.monotonic() + RECOVERY + LONGEST_REQUEST))
-
-    @contextlib.contextmanager
-    def losing_writes(self):
-        """Counts the charges that Redis loses. Reservations lost with them cost one each."""
-        with self.outage():
-            for relay in self.relays:
-                relay.stop()
-            time.sleep(0.05)
-            before = self.used()
-            yield
-            self.lost += before - self.used()
-            self.slack += NODES * LIMIT
-            for relay in self.relays:
-                relay.target = self.redis
-                relay.start()
-
-    def freeze_redis(self):
-        with self.outage():
-            self.redis.freeze()
-            time.sleep(self.random.uniform(0.3, 1.5))
-            self.redis.thaw()
-
-    def restart_redis(self):
-        with self.outage():
-            self.redis.stop()
-            time.sleep(self.random.uniform(0, 0.8))
-            self.redis.start()
-            self.used()
-
-    def empty_redis(self):
-        with self.losing_writes():
-            self.redis.stop()
-            self.redis = self.new_redis()
-
-    def fail_over(self):
-        replica = self.new_redis()
-        replica.follow(self.redis)
-        wait_for_sync(replica)
-        replica.follow(None)
-        time.sleep(self.random.uniform(0, 0.3))
-        with self.losing_writes():
-            self.redis.stop()
-            self.redis = replica
-
-    def lose_replies(self):
-        relay = self.random.choice(self.relays)
-        with self.outage():
-            relay.mute = True
-            time.sleep(self.random.uniform(0.1, 0.9))
-            relay.cut()
-            relay.mute = False
-
-    def split_and_delay(self):
-        relay = self.random.choice(self.relays)
-        relay.split, relay.delay = 40, 0.01
-        time.sleep(1)
-        relay.split, relay.delay = None, 0
-
-    def reload(self):
-        self.random.choice(self.gates).reload()
-
-    def kill_workers(self):
-        self.slack += NODES * LIMIT
-        self.random.choice(self.gates).kill_workers()
-
-    def kill_node(self):
-        self.slack += NODES * LIMIT
-        gate = self.random.choice(self.gates)
-        gate.kill()
-        time.sleep(0.3)
-        gate.start()
-
 
 # A node that dies in an outage takes its unsettled charges along, so that is no pair.
 REDIS_FAULTS = ["freeze_redis", "restart_redis", "empty_redis", "fail_over", "lose_replies"]
@@ -186,20 +45,31 @@ ROUNDS = [
     *zip(REDIS_FAULTS, itertools.cycle([None, "reload"])),
     (None, "kill_workers"),
 ]
+# These have every fault, so they come first. A plain run has only them.
+FIRST_ROUNDS = ROUNDS[: 1 + len(REDIS_FAULTS)]
+
+TAKEN, HISTORY = "a slot or a reservation is still taken", "the history does not add up"
 
 
-def client(world, seed, stop, answers):
-    rng = random.Random(seed)
+def scrape(world, rng, answers):
     queries, weights = zip(*REQUESTS, strict=True)
-    while not stop.is_set():
-        path = f"{rng.choice(['/', '/queue', '/pool'])}?{rng.choices(queries, weights)[0]}"
-        try:
-            answer = rng.choice(world.gates).get(path, protocol=rng.choice(["1.1", "1.1", "2"]))
-            answers.append(answer.status == 200 and answer.complete)
-        except (OSError, ValueError, ProtocolError):
-            answers.append(False)
-        if not answers[-1]:
-            time.sleep(0.01)
+    path = f"{rng.choice(['/', '/queue', '/pool'])}?{rng.choices(queries, weights)[0]}"
+    answer = send(rng.choice(world.gates), path, KEY, protocol=rng.choice(["1.1", "1.1", "2"]))
+    answers.append(answer.status == 200)
+    if answer.status != 200:
+        time.sleep(0.01)
+
+
+def scrape_as_other(world, rng):
+    send(rng.choice(world.gates), "/other?delay=50", OTHER_KEY)
+
+
+def repeat(world, act, pause):
+    try:
+        while not world.stopping.wait(pause):
+            act()
+    except Exception as error:
+        world.broken.append(f"a client gave up: {error!r}")
 
 
 def fill(world):
@@ -218,13 +88,16 @@ def fill(world):
             request.answer()
 
 
-def play(world, faults):
-    """Returns how many answers the clients got whole."""
-    stop, answers = threading.Event(), []
-    threads = [
-        threading.Thread(target=client, args=(world, world.random.random(), stop, answers))
-        for _ in range(CLIENTS)
-    ]
+def play(world, faults, acts):
+    """Returns how many answers the clients of "acme" got whole."""
+    answers = []
+
+    def client(function, *arguments):
+        return functools.partial(function, world, random.Random(world.random.random()), *arguments)
+
+    acts += [(client(scrape, answers), 0) for _ in range(CLIENTS)]
+    acts += [(client(scrape_as_other), 0.02) for _ in range(2 * OTHER_LIMIT)]
+    threads = [threading.Thread(target=repeat, args=(world, *act)) for act in acts]
     breakers = [
         threading.Timer(world.random.uniform(0.4, 0.9), attempt, (world, fault))
         for fault in faults
@@ -235,94 +108,114 @@ def play(world, faults):
     for breaker in breakers:
         breaker.join()
     time.sleep(RECOVERY + 0.5)
-    stop.set()
+    world.stopping.set()
     for thread in threads:
         thread.join()
     return sum(answers)
 
 
-def attempt(world, fault):
-    try:
-        getattr(world, fault)()
-    except Exception as error:
-        world.broken.append(f"{fault} went wrong: {error!r}")
-
-
 def settle(world, faults):
-    """Whether every slot and reservation is freed. Few faults may leave that to the lease TTL."""
+    """The keys that still hold something. Few faults may leave that to the lease TTL."""
     expiring = {"kill_node", "fail_over"} & set(faults)
-
-    def is_idle():
-        now = time.time() * 1000
-        keys = [f"sg:{{acme}}:v1:{name}" for name in ("leases", "reservations")]
-        keys.append("sg:{~pool:pool}:v1:leases")
-        return not any(world.redis.client.zcount(key, now, "+inf") for key in keys)
-
     time.sleep(0.6)
-    try:
-        return wait_for(is_idle, within=LEASE_TTL + 1 if expiring else 1)
-    except AssertionError:
-        return False
+    deadline = time.monotonic() + (LEASE_TTL + 1 if expiring else 1)
+    while (taken := world.holders()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return taken
 
 
-def check_round(world, faults):
-    world.outages, world.broken, world.lost, world.slack = [], [], 0, 0
-    world.backend.starts, world.backend.seen = [], []
-    before = world.used()
+def name_of(faults):
+    return " + ".join(filter(None, faults))
+
+
+def check_round(world, faults, options):
+    world.begin_round()
+    world.backend.starts, world.backend.seen, world.other_backend.starts = [], [], []
+    before, acts = world.used(), world.begin_users(faults)
 
     fill(world)
     filled = len(world.backend.starts)
-    whole = play(world, faults)
-    if world.leak:
+    whole = play(world, faults, acts)
+    if options.leak:
         world.redis.client.zadd("sg:{acme}:v1:leases", {"leaked": (time.time() + LEASE_TTL) * 1000})
-    if world.miscount:
+    if options.mistakes:
         world.redis.client.hincrby("sg:{acme}:v1:credits", "used", -1)
-    idle = settle(world, faults)
+        world.redis.client.zadd("sg:{~shared}:v1:expiries", {"leaked": time.time() * 2000})
+    taken = settle(world, faults)
 
-    def allowed(moment):
-        alone = world.policy == "local" and any(a <= moment <= b for a, b in world.outages)
-        return LIMIT * NODES if alone else LIMIT
+    def is_over(backend, limit):
+        return any(count > world.allowed(limit, at, at) for at, count in backend.starts)
 
     peak = max(count for _, count in world.backend.starts[filled:])
     chargeable = sum("status=500" not in seen.target for seen in world.backend.seen)
-    charged = world.used() - before + world.lost
+    charged = world.used() - before + world.lost["acme"]
     print(
-        f"{' + '.join(filter(None, faults)):32} peak {peak:2}, {whole:4} answers, {chargeable:4}"
-        f" scraped, {charged:4} charged, of which Redis lost {world.lost}",
+        f"{name_of(faults):32} peak {peak:2}, {whole:4} answers, {chargeable:4}"
+        f" scraped, {charged:4} charged, of which Redis lost {world.lost['acme']}",
         flush=True,
     )
     checks = {
-        "concurrency passed the limit": any(n > allowed(at) for at, n in world.backend.starts),
-        "a slot or a reservation is still taken": not idle,
+        "concurrency passed the limit": is_over(world.backend, LIMIT),
+        "concurrency passed the other workspace's limit": is_over(world.other_backend, OTHER_LIMIT),
+        f"{TAKEN}: {taken}": taken,
         "more was charged than was scraped": charged > chargeable,
-        "too much went uncharged": charged < chargeable - world.slack,
-        "the history does not add up": set(history_sums(world.gates[0], "acme")) != {world.used()},
+        "too much went uncharged": charged < chargeable - world.slack(LIMIT),
+        HISTORY: not options.plain and set(history_sums(world.gates[0], "acme")) != {world.used()},
         "the load was too light to show anything": peak < LIMIT or whole < 20,
     }
+    found = [what for what, failed in checks.items() if failed] + world.check_users()
     complaints = [line for gate in world.gates for line in gate.complaints()]
-    return [what for what, failed in checks.items() if failed] + world.broken + complaints[:5]
+    return found + world.broken[:5] + complaints[:5]
+
+
+def run(world, rounds, options):
+    """The findings of the first round that has any. A plain run has each round once."""
+    end, order = time.monotonic() + options.seconds, world.random.sample(rounds, len(rounds))
+    order.sort(key=lambda faults: faults not in FIRST_ROUNDS)
+    for faults in order if options.plain else itertools.cycle(order):
+        if found := check_round(world, faults, options):
+            return found
+        if time.monotonic() + world.closing_time > end:
+            break
+    return world.check_end()
+
+
+def check_the_checks(world, options):
+    found = check_round(world, ("reload",), options) + world.check_end()
+    wanted = [*MISTAKEN, HISTORY, f"{TAKEN}: ['sg:{{~shared}}"]
+    missed = [one for one in wanted if not any(line.startswith(one) for line in found)]
+    print("\n".join(f"found that {one}" for one in wanted if one not in missed))
+    return [f"it was not found that {one}" for one in missed]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=60)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--policy", choices=["deny", "local"], default="deny")
-    parser.add_argument("--limit", type=int, default=LIMIT, help="a wrong one, to test the checks")
-    parser.add_argument("--cost", type=int, default=1, help="likewise")
-    parser.add_argument("--leak", action="store_true", help="likewise: leave a lease behind")
-    parser.add_argument("--miscount", action="store_true", help="likewise: change the balance")
+    add = parser.add_argument
+    add("--seconds", type=float, default=60)
+    add("--seed", type=int, default=1)
+    add("--policy", choices=["deny", "local"], default="deny")
+    add("--plain", action="store_true", help="no optional feature, and fewer rounds")
+    add("--only", default="", help="a pattern of the rounds to run")
+    add("--limit", type=int, default=LIMIT, help="a wrong one, to test the checks")
+    add("--cost", type=int, default=1, help="likewise")
+    add("--leak", action="store_true", help="likewise: leave a lease behind")
+    add("--mistakes", action="store_true", help="show that each check of a feature can fail")
     options = parser.parse_args()
 
+    rounds = FIRST_ROUNDS if options.plain else ROUNDS
+    if not (rounds := [faults for faults in rounds if re.search(options.only, name_of(faults))]):
+        parser.error(f"no round matches {options.only}")
+    if options.plain and options.mistakes:
+        parser.error("--mistakes needs the features")
+
     with tempfile.TemporaryDirectory() as directory, contextlib.ExitStack() as stack:
-        world = World(stack, Path(directory), options)
+        world = (World if options.plain else Everything)(stack, Path(directory), options)
         print(f"policy {options.policy}, limit {LIMIT}, seed {options.seed}")
-        end = time.monotonic() + options.seconds
-        for faults in itertools.cycle(world.random.sample(ROUNDS, len(ROUNDS))):
-            if failures := check_round(world, faults):
-                sys.exit("FAILED: " + "; ".join(failures))
-            if time.monotonic() > end:
-                break
+        found = (
+            check_the_checks(world, options) if options.mistakes else run(world, rounds, options)
+        )
+        if found:
+            sys.exit("FAILED: " + "; ".join(found))
 
 
 if __name__ == "__main__":

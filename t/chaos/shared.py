@@ -5,7 +5,6 @@ place that has leaked shows, and so does a limit that is too high.
 """
 
 import argparse
-import bisect
 import contextlib
 import re
 import sys
@@ -14,20 +13,19 @@ import threading
 import time
 from pathlib import Path
 
-from chaos.run import LEASE_TTL, NODES, RECOVERY, World, attempt
-from harness.gate import Gate
+from chaos import features
+from chaos.billing import history_sums
+from chaos.nodes import LEASE_TTL, LIMIT, RECOVERY, World, attempt, holds
+from harness.admin import OPERATING
 from harness.sharing import customers
 from harness.system import wait_for
-from harness.traffic import TELLING, Clients, Sites, counts_by_second
+from harness.traffic import NOTICED, TELLING, Clients, Sites, counts_by_second, counts_in_flight
 
 POOL, FEW, MOODY, RATE = 8, 3, 2, 10
 SLOTS = {"a": 40, "b": 40, "c": 20, "narrow": 2, "probe": 40}
 
 # A dead worker's places are free within 2 s, and the backoffs here last for 1 s.
 FREED = 3.5
-
-# The gate frees a place when it hangs up on the backend, which may notice that so much later.
-NOTICED = 0.25
 
 TARGETS = """
     scrapegate_target_limit few.com concurrency={few} wait=2s;
@@ -62,6 +60,10 @@ EXPIRING = {"kill_node", "fail_over"}
 OVER_POOL, OVER_TARGET = "a pool was over its size", "a target was over its concurrency"
 OVER_PACE, LEAKED = "a target was over its pace", "a place cannot be used again"
 LITTER, TOO_LIGHT = "something is left in Redis", "the load was too light to show anything"
+HISTORY = "the history does not add up"
+
+# The keys that are meant to stay, as docs/redis.md says.
+KEPT = r":(credits|reservations|ceilings|journal|today|days|requests(:order)?|events)$"
 
 # What --mistake does on purpose, and what must then be found.
 MISTAKES = {
@@ -71,36 +73,40 @@ MISTAKES = {
     "leak": LEAKED,
     "litter": LITTER,
     "idle": TOO_LIGHT,
+    "miscount": HISTORY,
 }
 
 
 class SharedWorld(World):
     def __init__(self, stack, directory, options):
         self.mistake, self.has_targets = options.mistake, options.targets
+        self.features = features.Features(directory / "features")
+        stack.callback(self.features.stop)
         super().__init__(stack, directory, options)
 
     def new_backend(self):
         return Sites(0.15)
 
-    def new_gate(self, relay, options):
-        targets = TARGETS.format(
+    def settings(self, relay, options):
+        settings = super().settings(relay, options) | {
+            "accounts": customers(SLOTS, monthly_credits=10**9),
+            "server": ROUTES.format(telling=TELLING, pool=POOL + (self.mistake == "pool")),
+        }
+        return self.with_features(settings) if self.has_targets else settings
+
+    def with_features(self, settings):
+        """Only "c" has a key with its own credits, since such a key is refused in any outage."""
+        node, file = features.NodeFeatures(), settings["accounts"]
+        for plan in file["plans"].values():
+            plan |= features.PLAN
+        file["workspaces"]["c"]["keys"][0] |= features.KEY
+        settings["http"] += self.features.http + TARGETS.format(
             few=FEW + (self.mistake == "concurrency"),
             moody=MOODY,
             rate=RATE + 3 * (self.mistake == "rate"),
         )
-        gate = Gate(
-            next(self.paths),
-            backend=self.backend.port,
-            accounts=customers(SLOTS, monthly_credits=10**9),
-            redis=f"{relay.url} timeout=500ms",
-            http=f"""
-                scrapegate_redis_failure {options.policy};
-                scrapegate_lease_ttl {LEASE_TTL}s;
-                {targets if self.has_targets else ""}""",
-            server=ROUTES.format(telling=TELLING, pool=POOL + (self.mistake == "pool")),
-        )
-        gate.expect("scrapegate: .*Redis")
-        return gate.start()
+        settings["server"] += node.route() + OPERATING
+        return settings | node.settings
 
     def hang_up(self):
         """A crowd gives up, most of it while it waits."""
@@ -127,11 +133,6 @@ class SharedWorld(World):
             relay.stop()
             time.sleep(self.random.uniform(1, 3))
             relay.start()
-
-    def allowed(self, limit, start, end):
-        """Under "local", each node may admit the whole limit while Redis is away."""
-        alone = any(began <= end and start <= ended for began, ended in self.outages)
-        return limit * NODES if alone and self.policy == "local" else limit
 
 
 def add_load(world, clients):
@@ -193,13 +194,6 @@ def fill(world, gate, within):
     return full
 
 
-def holds(condition, within):
-    try:
-        return wait_for(condition, within=within)
-    except AssertionError:
-        return False
-
-
 def litter(world):
     """What Redis has of shared limits, and any other key that would stay for ever.
 
@@ -213,16 +207,9 @@ def litter(world):
         if re.match(r"sg:\{~(shared|pool:)", key):
             names = client.hkeys(key) if client.type(key) == "hash" else client.zrange(key, 0, -1)
             found[key] = [name for name in names if not re.search(r"(last|moody)\.com$", name)]
-        elif client.pttl(key) == -1 and not key.endswith((":credits", ":reservations")):
+        elif client.pttl(key) == -1 and not re.search(KEPT, key):
             found[key] = ["no expiry"]
     return {key: names for key, names in found.items() if names}
-
-
-def counts_in_flight(scrapes):
-    """Each scrape's beginning, and how many were surely in flight then."""
-    spans = sorted((x.began, max(x.ended - NOTICED * x.dropped, x.began)) for x in scrapes)
-    ends = sorted(end for _, end in spans)
-    return [(at, n - bisect.bisect_right(ends, at)) for n, (at, _) in enumerate(spans, 1)]
 
 
 def check_limits(world, until):
@@ -248,6 +235,15 @@ def check_limits(world, until):
     return findings, ", ".join(f"{name} {peak:2}" for name, peak in peaks.items())
 
 
+def check_history(world):
+    """A client that has hung up may leave a charge on its way."""
+
+    def adds_up(name):
+        return set(history_sums(world.gates[0], name)) == {world.used(name)}
+
+    return [f"{HISTORY}: {name}" for name in SLOTS if not holds(lambda n=name: adds_up(n), 1)]
+
+
 def make_mistake(world):
     if world.mistake == "leak":
         world.keep(clients := Clients())
@@ -255,11 +251,13 @@ def make_mistake(world):
         wait_for(lambda: world.backend.of(site="kept.com"), "the scrape that stays")
     elif world.mistake == "litter":
         world.redis.client.hset("sg:{~shared}:v1:permits", "h gone.com a", "")
+    elif world.mistake == "miscount":
+        world.redis.client.hincrby("sg:{a}:v1:credits", "used", -1)
 
 
 def check_round(world, faults):
-    world.outages, world.broken, world.began = [], [], time.monotonic()
-    world.backend.scrapes = []
+    world.begin_round()
+    world.backend.scrapes, world.began = [], time.monotonic()
 
     calls = play(world, faults)
     played = time.monotonic()
@@ -274,6 +272,7 @@ def check_round(world, faults):
         f"{' + '.join(faults):28} {served:4} of {len(calls):4} served; peaks: {peaks}", flush=True
     )
     findings += [] if full else [LEAKED]
+    findings += check_history(world) if world.has_targets else []
     findings += [f"{LITTER}: {left}"] if left else []
     complaints = [line for gate in world.gates for line in gate.complaints()]
     return findings + world.broken + complaints[:5]
@@ -311,9 +310,9 @@ def main():
     add("--seed", type=int, default=1)
     add("--policy", choices=["deny", "local"], default="deny")
     add("--only", default="", help="a pattern of the rounds to run")
-    add("--no-targets", dest="targets", action="store_false", help="a pool alone")
+    add("--no-targets", dest="targets", action="store_false", help="a pool alone, and no feature")
     add("--mistakes", action="store_true", help="show that each check can fail")
-    parser.set_defaults(mistake=None, leak=False, miscount=False)
+    parser.set_defaults(mistake=None, limit=LIMIT, cost=1)
     options = parser.parse_args()
     if options.mistakes:
         return check_the_checks(options)

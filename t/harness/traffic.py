@@ -22,6 +22,9 @@ TELLING = """scrapegate_target url query:url;
     proxy_set_header X-Site $scrapegate_target;
     proxy_set_header Connection "";"""
 
+# The gate frees a place when it hangs up on the backend, which may notice that so much later.
+NOTICED = 0.25
+
 
 @dataclass
 class Scrape:
@@ -74,6 +77,13 @@ def in_flight(scrapes, start, end):
 
 def began_between(scrapes, start, end):
     return [scrape for scrape in scrapes if start <= scrape.began < end]
+
+
+def counts_in_flight(scrapes):
+    """Each scrape's beginning, and how many were surely in flight then."""
+    spans = sorted((x.began, max(x.ended - NOTICED * x.dropped, x.began)) for x in scrapes)
+    ends = sorted(end for _, end in spans)
+    return [(at, n - bisect.bisect_right(ends, at)) for n, (at, _) in enumerate(spans, 1)]
 
 
 def counts_by_second(scrapes):
