@@ -36,7 +36,7 @@ def run_nodes(*options):
     ],
 )
 def test_a_wrong_gate_is_found_out(mistake, findings):
-    result = run_nodes("--plain", "--seconds=0", mistake)
+    result = run_nodes("--plain", "--only=restart_redis", mistake)
 
     assert result.returncode == 1 and all(finding in result.stderr for finding in findings)
 
