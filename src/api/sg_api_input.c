@@ -2,11 +2,7 @@
 
 #include "api/sg_api_run.h"
 #include "api/sg_reply.h"
-#include "core/base/sg_query.h"
 #include "gate/request/sg_request.h"
-
-
-#define SG_DEFAULT_PAGE 100
 
 
 /* An empty body is read as "{}". */
@@ -137,73 +133,6 @@ sg_api_require_caller(sg_api_t *api)
     api->workspace = req->key->workspace;
 
     return NGX_OK;
-}
-
-
-bool
-sg_api_read_limit(sg_api_t *api, sg_str_t text)
-{
-    ngx_int_t limit = ngx_atoi((u_char *) text.data, text.len);
-
-    if (limit < 1 || limit > SG_API_MAX_PAGE) {
-        return sg_reader_fail(&api->loader.reader, "limit",
-                              "must be a whole number from 1 to %d",
-                              SG_API_MAX_PAGE);
-    }
-
-    api->limit = limit;
-
-    return true;
-}
-
-
-ngx_int_t
-sg_api_read_paging(sg_api_t *api)
-{
-    u_char   *buf;
-    ngx_str_t text;
-
-    api->limit = SG_DEFAULT_PAGE;
-
-    if (ngx_http_arg(api->r, (u_char *) "limit", 5, &text) == NGX_OK
-        && !sg_api_read_limit(api, sg_view(text)))
-    {
-        return sg_api_invalid(api);
-    }
-
-    if (ngx_http_arg(api->r, (u_char *) "cursor", 6, &text) != NGX_OK
-        || text.len == 0)
-    {
-        return NGX_OK;
-    }
-
-    buf = ngx_pnalloc(api->r->pool, text.len);
-    if (buf == NULL) {
-        return NGX_ERROR;
-    }
-
-    api->cursor = sg_query_unescape(sg_view(text), buf);
-
-    if (!sg_id_valid(api->cursor)
-        && !sg_api_cursor_number(api, &(uint64_t){ 0 })) {
-        return sg_api_invalid(api);
-    }
-
-    return NGX_OK;
-}
-
-
-bool
-sg_api_cursor_number(sg_api_t *api, uint64_t *position)
-{
-    sg_str_t rest = api->cursor;
-
-    *position = 0;
-
-    return rest.len == 0
-           || (sg_str_take_number(&rest, UINT32_MAX, position) && rest.len == 0)
-           || sg_reader_fail(&api->loader.reader, "cursor",
-                             "must be the \"next\" of the page before");
 }
 
 

@@ -1,6 +1,6 @@
 /*
  * Reads and checks what the client of an API request has sent: the id in the
- * path, the body, the paging parameters and the caller.  Each function that
+ * path, the body and the caller.  Each function that
  * returns ngx_int_t returns what a step does.
  */
 
@@ -31,19 +31,7 @@ bool      sg_api_is_upload(const sg_api_t *api);
  */
 ngx_int_t sg_api_require_caller(sg_api_t *api);
 
-/* A step that reads api->limit and api->cursor from the query. */
-ngx_int_t sg_api_read_paging(sg_api_t *api);
-
-/* Sets api->limit, or leaves an error for sg_api_invalid(). */
-bool sg_api_read_limit(sg_api_t *api, sg_str_t text);
-
 /* A step that refuses a body that has any field. */
 ngx_int_t sg_api_require_no_fields(sg_api_t *api);
-
-/*
- * Reads api->cursor as a number, which is 0 for the first page.  If it is not a
- * number, returns false and leaves the error for sg_api_invalid().
- */
-bool sg_api_cursor_number(sg_api_t *api, uint64_t *position);
 
 #endif

@@ -10,6 +10,7 @@
 #include "api/history/sg_history_page.h"
 #include "api/history/sg_request_list.h"
 #include "api/sg_api_input.h"
+#include "api/sg_api_query.h"
 #include "api/sg_service.h"
 
 

@@ -2,8 +2,8 @@
 
 #include "api/admin/sg_admin_activity_rows.h"
 #include "api/admin/sg_admin_registry.h"
-#include "api/history/sg_history_query.h"
-#include "api/sg_api_input.h"
+#include "api/sg_api_query.h"
+#include "api/sg_reply.h"
 #include "store/accounts/sg_plan_check.h"
 #include "store/usage/sg_activity_feed.h"
 
@@ -21,7 +21,7 @@ static int
 sg_activity_choice(sg_api_t *api, const char *field, const char *words)
 {
     int      i;
-    sg_str_t rest = sg_cstr(words), value = sg_history_option(api, field);
+    sg_str_t rest = sg_cstr(words), value = sg_api_option(api, field);
 
     for (i = 0; rest.len; i++) {
         if (value.len == 0 || sg_str_eq(value, sg_str_cut(&rest, ' '))) {
@@ -43,7 +43,7 @@ sg_activity_read_query(sg_api_t *api, sg_activity_page_t *page)
     uint64_t offset = 0;
     sg_str_t search;
 
-    if (!sg_history_query_read(api, "sort over search limit cursor", 100)) {
+    if (!sg_api_query_read(api, "sort over search limit cursor", 100)) {
         return false;
     }
 
@@ -54,7 +54,7 @@ sg_activity_read_query(sg_api_t *api, sg_activity_page_t *page)
         return false;
     }
 
-    search = sg_history_option(api, "search");
+    search = sg_api_option(api, "search");
 
     if (search.len > SG_ID_MAX) {
         return sg_reader_fail(&api->loader.reader, "search",
@@ -78,7 +78,7 @@ sg_activity_read_query(sg_api_t *api, sg_activity_page_t *page)
     };
 
     return api->cursor.len == 0 || sg_id_valid(api->cursor)
-           || sg_history_bad_cursor(api);
+           || sg_api_bad_cursor(api);
 }
 
 
@@ -103,13 +103,6 @@ sg_admin_activity_begin(sg_api_t *api)
     }
 
     return sg_activity_open(sg_api_store_call(api), &api->activity->query);
-}
-
-
-static json_t *
-sg_offset_json(int64_t offset)
-{
-    return json_sprintf("%lld", (long long) offset);
 }
 
 
@@ -192,7 +185,7 @@ sg_activity_take_ranked(sg_api_t *api)
         }
 
         if (page->nrows == api->limit) {
-            page->next = sg_offset_json(offset);
+            page->next = sg_api_cursor_json(offset);
             return NGX_OK;
         }
 
@@ -210,7 +203,7 @@ sg_activity_take_ranked(sg_api_t *api)
     page->query.offset = offset;
 
     return sg_activity_go_on(api, sg_activity_ask_ranking,
-                             sg_offset_json(offset));
+                             sg_api_cursor_json(offset));
 }
 
 

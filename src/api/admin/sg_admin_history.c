@@ -2,6 +2,7 @@
 
 #include "api/admin/sg_admin_workspaces.h"
 #include "api/history/sg_history_page.h"
+#include "api/sg_api_query.h"
 #include "core/accounts/sg_history_piece.h"
 #include "store/history/sg_history_calls.h"
 
@@ -43,7 +44,7 @@ sg_admin_history_export_begin(sg_api_t *api)
     uint64_t position;
     sg_str_t rest;
 
-    if (!sg_history_query_read(api, "cursor", 0)
+    if (!sg_api_query_read(api, "cursor", 0)
         || !sg_history_cursor_take(api, &api->next_offset))
     {
         return sg_api_invalid(api);
@@ -52,7 +53,7 @@ sg_admin_history_export_begin(sg_api_t *api)
     rest = api->cursor = api->cursor.len ? api->cursor : sg_literal("0");
 
     if (!sg_str_take_number(&rest, INT64_MAX, &position) || rest.len) {
-        (void) sg_history_bad_cursor(api);
+        (void) sg_api_bad_cursor(api);
         return sg_api_invalid(api);
     }
 

@@ -4,6 +4,7 @@
 #include "api/admin/sg_admin_registry.h"
 #include "api/admin/sg_admin_workspaces.h"
 #include "api/sg_api_json.h"
+#include "api/sg_api_query.h"
 #include "core/accounts/sg_key_loader.h"
 #include "core/base/sg_calendar.h"
 #include "store/limits/sg_credits.h"
@@ -85,27 +86,14 @@ sg_keys_of_registry(sg_api_t *api, json_t *items)
 }
 
 
-static bool
-sg_keys_read_details(sg_api_t *api)
-{
-    ngx_str_t text = ngx_string("false");
-
-    (void) ngx_http_arg(api->r, (u_char *) "details", 7, &text);
-
-    api->key_details = api->manager || sg_str_among(sg_view(text), "true");
-
-    return sg_str_among(sg_view(text), "true false")
-           || sg_reader_fail(&api->loader.reader, "details",
-                             "must be true or false");
-}
-
-
 ngx_int_t
 sg_admin_keys_list(sg_api_t *api)
 {
-    if (!sg_keys_read_details(api)) {
+    if (!sg_api_query_flag(api, "details", &api->key_details)) {
         return sg_api_invalid(api);
     }
+
+    api->key_details |= api->manager != NULL;
 
     if (sg_accounts_workspace(api->conf->accounts, api->id)) {
         return NGX_OK;

@@ -1,6 +1,6 @@
 #include "api/admin/sg_admin_leases.h"
 
-#include "api/sg_api_input.h"
+#include "api/sg_api_query.h"
 #include "store/limits/sg_api_leases.h"
 #include "store/sg_node.h"
 
@@ -67,7 +67,7 @@ sg_admin_leases_listed(sg_api_t *api)
     }
 
     if (sg_api_number(api, 0) > api->next_offset) {
-        next = json_sprintf("%lld", (long long) api->next_offset);
+        next = sg_api_cursor_json(api->next_offset);
     }
 
     return sg_api_page(api, "leases", items, next);

@@ -1,7 +1,7 @@
 #include "api/admin/sg_admin_penalties.h"
 
-#include "api/sg_api_input.h"
 #include "api/sg_api_json.h"
+#include "api/sg_api_query.h"
 #include "store/penalties/sg_blocks.h"
 #include "store/penalties/sg_pauses.h"
 
@@ -44,7 +44,7 @@ sg_admin_blocks_listed(sg_api_t *api)
     }
 
     return sg_api_page(api, "blocks", items,
-                       next ? json_sprintf("%lld", (long long) next) : NULL);
+                       next ? sg_api_cursor_json(next) : NULL);
 }
 
 

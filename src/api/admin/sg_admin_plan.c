@@ -1,8 +1,9 @@
 #include "api/admin/sg_admin_plan.h"
 
 #include "api/admin/sg_price_list.h"
-#include "api/history/sg_history_query.h"
 #include "api/sg_api_json.h"
+#include "api/sg_api_query.h"
+#include "api/sg_reply.h"
 #include "core/accounts/sg_key_rights.h"
 #include "core/base/sg_query.h"
 #include "gate/request/sg_request.h"
@@ -69,13 +70,13 @@ sg_admin_plan_show(sg_api_t *api)
     sg_str_t              path;
     const sg_workspace_t *ws = api->workspace;
 
-    if (!sg_history_query_read(api, "route", 0)) {
+    if (!sg_api_query_read(api, "route", 0)) {
         return sg_api_invalid(api);
     }
 
     /* The history gives a route escaped, and nginx matches it decoded. */
 
-    path = sg_history_option(api, "route");
+    path = sg_api_option(api, "route");
 
     buf = ngx_pnalloc(api->r->pool, path.len + 1);
     if (buf == NULL) {

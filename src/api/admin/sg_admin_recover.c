@@ -1,6 +1,7 @@
 #include "api/admin/sg_admin_recover.h"
 
 #include "api/jobs/sg_restore.h"
+#include "api/sg_api_query.h"
 #include "api/sg_reply.h"
 #include "api/sg_thread_task.h"
 #include "jobs/sg_saved.h"
@@ -93,8 +94,7 @@ sg_admin_recover_begin(sg_api_t *api)
     if (!sg_reader_object(reader, api->body, "cursor")
         || !sg_reader_string(reader, api->body, "cursor", &api->cursor)
         || (api->cursor.len && !sg_scan_page_parse(page, api->cursor)
-            && !sg_reader_fail(reader, "cursor",
-                               "must be the \"next\" of the page before")))
+            && !sg_api_bad_cursor(api)))
     {
         return sg_api_invalid(api);
     }

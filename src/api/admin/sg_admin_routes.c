@@ -26,6 +26,7 @@
 #include "api/jobs/sg_save.h"
 #include "api/jobs/sg_webhook_secret.h"
 #include "api/sg_api_input.h"
+#include "api/sg_api_query.h"
 #include "api/sg_service.h"
 #include "api/status/sg_active_jobs.h"
 #include "api/status/sg_health.h"

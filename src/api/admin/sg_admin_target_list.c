@@ -1,6 +1,6 @@
 #include "api/admin/sg_admin_target_list.h"
 
-#include "api/sg_api_input.h"
+#include "api/sg_api_query.h"
 #include "core/base/sg_calendar.h"
 #include "core/inspect/sg_override.h"
 #include "core/limits/sg_ranked.h"
@@ -39,18 +39,12 @@ sg_admin_target_choose(sg_api_t *api)
 ngx_int_t
 sg_admin_targets_rank(sg_api_t *api)
 {
-    uint64_t  offset;
-    ngx_str_t set = ngx_string("false");
+    bool     only_set;
+    uint64_t offset;
 
-    if (!sg_api_cursor_number(api, &offset)) {
-        return sg_api_invalid(api);
-    }
-
-    (void) ngx_http_arg(api->r, (u_char *) "set", 3, &set);
-
-    if (!sg_str_among(sg_view(set), "true false")) {
-        (void) sg_reader_fail(&api->loader.reader, "set",
-                              "must be true or false");
+    if (!sg_api_cursor_number(api, &offset)
+        || !sg_api_query_flag(api, "set", &only_set))
+    {
         return sg_api_invalid(api);
     }
 
@@ -59,7 +53,7 @@ sg_admin_targets_rank(sg_api_t *api)
 
     /* Without a ranking there are only the overrides, in a steady order. */
 
-    if (sg_str_among(sg_view(set), "true")) {
+    if (only_set) {
         return sg_store_call_finish(sg_api_store_call(api), json_array());
     }
 
@@ -148,7 +142,7 @@ sg_targets_answer(sg_api_t *api)
     }
 
     if (api->next_offset) {
-        next = json_sprintf("%lld", (long long) api->next_offset);
+        next = sg_api_cursor_json(api->next_offset);
     }
 
     return sg_api_page(api, "targets", json_incref(api->targets), next);

@@ -1,5 +1,6 @@
 #include "api/history/sg_change_list.h"
 
+#include "api/sg_api_query.h"
 #include "core/base/sg_calendar.h"
 #include "core/limits/sg_history_record.h"
 #include "store/history/sg_changes.h"
@@ -20,10 +21,10 @@ sg_change_list_read(sg_api_t *api)
         return sg_history_refuse_key(api, "the workspace's changes");
     }
 
-    if (!sg_history_query_read(api, "from to limit cursor", 100)
+    if (!sg_api_query_read(api, "from to limit cursor", 100)
         || !sg_history_query_range(api, &from, &to)
         || !sg_history_cursor_take(api, &shown)
-        || (api->cursor.len && !sg_history_bad_cursor(api)))
+        || (api->cursor.len && !sg_api_bad_cursor(api)))
     {
         return sg_api_invalid(api);
     }

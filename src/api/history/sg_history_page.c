@@ -3,8 +3,8 @@
 #include "api/history/sg_change_list.h"
 #include "api/history/sg_day_rows.h"
 #include "api/history/sg_row_csv.h"
-#include "api/sg_api_input.h"
 #include "api/sg_api_output.h"
+#include "api/sg_api_query.h"
 #include "gate/request/sg_header.h"
 #include "os/sg_clock.h"
 #include "store/history/sg_history_calls.h"
@@ -65,8 +65,8 @@ sg_history_page_read_format(sg_api_t *api, sg_history_page_t *page)
     static const char *const dimensions[] = { "key", "outcome", "domain" };
 
     size_t   i;
-    sg_str_t by = sg_history_option(api, "by");
-    sg_str_t format = sg_history_option(api, "format");
+    sg_str_t by = sg_api_option(api, "by");
+    sg_str_t format = sg_api_option(api, "format");
 
     for (i = 0; i < sg_countof(dimensions); i++) {
         if (sg_str_eq(by, sg_cstr(dimensions[i]))) {
@@ -93,7 +93,7 @@ sg_history_page_read_format(sg_api_t *api, sg_history_page_t *page)
 static bool
 sg_history_page_read_cursor(sg_api_t *api, sg_history_page_t *page)
 {
-    sg_str_t named = sg_history_option(api, "workspace");
+    sg_str_t named = sg_api_option(api, "workspace");
 
     if (!sg_history_cursor_take(api, &page->query.resume)
         || !sg_history_cursor_take(api, &page->skip))
@@ -102,7 +102,7 @@ sg_history_page_read_cursor(sg_api_t *api, sg_history_page_t *page)
     }
 
     if (api->cursor.len && (page->list == NULL || !sg_id_valid(api->cursor))) {
-        return sg_history_bad_cursor(api);
+        return sg_api_bad_cursor(api);
     }
 
     if (named.len && !sg_id_valid(named)) {
@@ -136,9 +136,9 @@ sg_history_page_create(sg_api_t *api, const sg_api_step_pt *list)
                                  .changes = json_array() };
     cleanup->handler = sg_history_page_free;
 
-    if (!sg_history_query_read(
-            api, list ? SG_PARAMETERS " workspace" : SG_PARAMETERS,
-            SG_API_MAX_PAGE)
+    if (!sg_api_query_read(api,
+                           list ? SG_PARAMETERS " workspace" : SG_PARAMETERS,
+                           SG_API_MAX_PAGE)
         || !sg_history_query_range(api, &page->query.from, &page->query.to)
         || !sg_history_page_read_format(api, page)
         || !sg_history_page_read_cursor(api, page))
@@ -189,7 +189,7 @@ sg_history_page_begin_all(sg_api_t *api, const sg_api_step_pt *list)
         return rc;
     }
 
-    api->limit = sg_history_option(api, "workspace").len ? 1 : SG_LIST_AT_ONCE;
+    api->limit = sg_api_option(api, "workspace").len ? 1 : SG_LIST_AT_ONCE;
     len = ngx_strlen(api->page->workspace);
 
     if (len == 0) {
@@ -219,7 +219,7 @@ sg_history_page_listed(sg_api_t *api, json_t *listed)
 {
     json_t            *first;
     sg_history_page_t *page = api->page;
-    sg_str_t           named = sg_history_option(api, "workspace");
+    sg_str_t           named = sg_api_option(api, "workspace");
 
     json_decref(page->workspaces);
     page->workspaces = json_incref(json_object_get(listed, "workspaces"));

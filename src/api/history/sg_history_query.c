@@ -1,9 +1,8 @@
 #include "api/history/sg_history_query.h"
 
-#include "api/sg_api_input.h"
+#include "api/sg_api_query.h"
 #include "core/accounts/sg_key_rights.h"
 #include "core/base/sg_calendar.h"
-#include "core/base/sg_query.h"
 #include "core/limits/sg_history_record.h"
 #include "gate/request/sg_request.h"
 
@@ -25,72 +24,11 @@ sg_history_require(sg_api_t *api)
 }
 
 
-/* A "+" is not taken for a space, because ids may have one. */
-static bool
-sg_history_query_take(sg_api_t *api, sg_str_t pair, u_char *buf)
-{
-    size_t       i;
-    sg_reader_t *reader = &api->loader.reader;
-    sg_str_t     value, name = sg_query_unescape(sg_str_cut(&pair, '='), buf);
-    const char  *field = (const char *) buf;
-
-    for (i = 0; i < name.len; i++) {
-        buf[i] = buf[i] > ' ' && buf[i] <= '~' ? buf[i] : '?';
-    }
-
-    buf[name.len] = '\0';
-    value = sg_query_unescape(pair, buf + name.len + 1);
-
-    if (json_object_get(api->options, field)) {
-        return sg_reader_fail(reader, field, "is given twice");
-    }
-
-    if (value.len == 0 && !sg_str_among(sg_cstr(field), "cursor search")) {
-        return sg_reader_fail(reader, field, "needs a value");
-    }
-
-    return json_object_set_new(
-               api->options, field,
-               json_stringn((const char *) value.data, value.len))
-               == 0
-           || sg_reader_fail(reader, field, "must be UTF-8");
-}
-
-
-bool
-sg_history_query_read(sg_api_t *api, const char *names, size_t limit)
-{
-    sg_str_t pair, query = sg_view(api->r->args);
-    u_char  *buf = ngx_pnalloc(api->r->pool, query.len + 1);
-
-    api->options = json_object();
-
-    if (buf == NULL) {
-        return sg_reader_fail(&api->loader.reader, NULL, "no memory");
-    }
-
-    while (query.len) {
-        pair = sg_str_cut(&query, '&');
-
-        if (pair.len && !sg_history_query_take(api, pair, buf)) {
-            return false;
-        }
-    }
-
-    api->cursor = sg_history_option(api, "cursor");
-    api->limit = limit;
-    pair = sg_history_option(api, "limit");
-
-    return sg_reader_object(&api->loader.reader, api->options, names)
-           && (pair.len == 0 || sg_api_read_limit(api, pair));
-}
-
-
 static bool
 sg_history_query_day(sg_api_t *api, const char *field, int64_t *day)
 {
     int64_t  seconds;
-    sg_str_t text = sg_history_option(api, field);
+    sg_str_t text = sg_api_option(api, field);
 
     if (text.len == 0) {
         return true;
@@ -117,7 +55,7 @@ sg_history_query_range(sg_api_t *api, int64_t *from, int64_t *to)
         return false;
     }
 
-    return sg_history_option(api, "to").len == 0 || *from <= *to
+    return sg_api_option(api, "to").len == 0 || *from <= *to
            || sg_reader_fail(&api->loader.reader, "from",
                              "must not be after \"to\"");
 }
@@ -128,9 +66,9 @@ sg_history_cursor_take(sg_api_t *api, int64_t *number)
 {
     *number = 0;
 
-    return sg_history_option(api, "cursor").len == 0
+    return sg_api_option(api, "cursor").len == 0
            || (sg_record_take_number(&api->cursor, '.', number) && *number >= 0)
-           || sg_history_bad_cursor(api);
+           || sg_api_bad_cursor(api);
 }
 
 

@@ -16,24 +16,13 @@
 ngx_int_t sg_history_require(sg_api_t *api);
 
 /*
- * Reads the query into api->options, as texts.  It may have only the parameters
- * in "names".  Sets api->cursor, and api->limit, which is "limit" by default.
- * This and the next two leave a mistake for sg_api_invalid().
+ * Reads the options "from" and "to" as days.  One that is absent is left as it
+ * is.  This and the next leave a mistake for sg_api_invalid().
  */
-bool sg_history_query_read(sg_api_t *api, const char *names, size_t limit);
-
-/* Reads "from" and "to" as days.  One that is absent is left as it is. */
 bool sg_history_query_range(sg_api_t *api, int64_t *from, int64_t *to);
 
 /* Takes a number and the dot after it from api->cursor; 0 from an empty one. */
 bool sg_history_cursor_take(sg_api_t *api, int64_t *number);
-
-#define sg_history_option(api, name)                                           \
-    sg_json_text(json_object_get((api)->options, name))
-
-#define sg_history_bad_cursor(api)                                             \
-    sg_reader_fail(&(api)->loader.reader, "cursor",                            \
-                   "must be the \"next\" of the page before")
 
 /* The id of the caller's key if that is restricted, and else an empty text. */
 sg_str_t sg_history_own_key(sg_api_t *api);

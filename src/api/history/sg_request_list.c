@@ -1,5 +1,6 @@
 #include "api/history/sg_request_list.h"
 
+#include "api/sg_api_query.h"
 #include "core/base/sg_calendar.h"
 #include "core/limits/sg_history_record.h"
 #include "store/history/sg_history_calls.h"
@@ -100,13 +101,12 @@ sg_filter_matches(sg_str_t wanted, sg_str_t value)
 static bool
 sg_request_is_listed(sg_api_t *api, const sg_history_entry_t *entry)
 {
-    sg_str_t domain = sg_history_option(api, "domain");
+    sg_str_t domain = sg_api_option(api, "domain");
 
     return sg_filter_matches(sg_history_own_key(api), entry->key_id)
-           && sg_filter_matches(sg_history_option(api, "key"), entry->key_id)
-           && sg_filter_matches(sg_history_option(api, "job"), entry->job)
-           && sg_filter_matches(sg_history_option(api, "outcome"),
-                                entry->outcome)
+           && sg_filter_matches(sg_api_option(api, "key"), entry->key_id)
+           && sg_filter_matches(sg_api_option(api, "job"), entry->job)
+           && sg_filter_matches(sg_api_option(api, "outcome"), entry->outcome)
            && (domain.len == 0 || sg_str_eq_nocase(domain, entry->domain)
                || sg_str_eq_nocase(domain, entry->target));
 }
@@ -121,8 +121,7 @@ sg_request_list_check_outcome(sg_api_t *api)
     size_t i;
 
     for (i = 0; i < sg_countof(outcomes); i++) {
-        if (sg_str_eq(sg_history_option(api, "outcome"), sg_cstr(outcomes[i])))
-        {
+        if (sg_str_eq(sg_api_option(api, "outcome"), sg_cstr(outcomes[i]))) {
             return true;
         }
     }
@@ -139,12 +138,12 @@ sg_request_list_begin(sg_api_t *api)
     int64_t              time, skip, from = 0, to = SG_LAST_DAY;
     sg_requests_query_t *query;
 
-    if (!sg_history_query_read(api, SG_PARAMETERS, 100)
+    if (!sg_api_query_read(api, SG_PARAMETERS, 100)
         || !sg_history_query_range(api, &from, &to)
         || !sg_request_list_check_outcome(api)
         || !sg_history_cursor_take(api, &time)
         || !sg_history_cursor_take(api, &skip)
-        || (api->cursor.len && !sg_history_bad_cursor(api)))
+        || (api->cursor.len && !sg_api_bad_cursor(api)))
     {
         return sg_api_invalid(api);
     }
@@ -237,7 +236,7 @@ sg_request_list_filter(sg_api_t *api)
 ngx_int_t
 sg_request_list_no_query(sg_api_t *api)
 {
-    return sg_history_query_read(api, "", 0) ? NGX_OK : sg_api_invalid(api);
+    return sg_api_query_read(api, "", 0) ? NGX_OK : sg_api_invalid(api);
 }
 
 

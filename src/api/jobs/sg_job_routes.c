@@ -16,6 +16,7 @@
 #include "api/jobs/sg_trigger.h"
 #include "api/jobs/sg_webhook_secret.h"
 #include "api/sg_api_input.h"
+#include "api/sg_api_query.h"
 #include "api/sg_service.h"
 
 
