@@ -13,6 +13,7 @@
 #include "api/jobs/sg_retry.h"
 #include "api/jobs/sg_save.h"
 #include "api/jobs/sg_stream.h"
+#include "api/jobs/sg_sync_wait.h"
 #include "api/jobs/sg_trigger.h"
 #include "api/jobs/sg_webhook_secret.h"
 #include "api/sg_api_input.h"
@@ -46,8 +47,8 @@ static const sg_api_route_t sg_job_routes[] = {
       { SG_TRIGGER, sg_trigger_answer } },
 
     { "POST", "scrape", SG_ROLE_ANYONE, NULL,
-      { SG_TRIGGER, sg_trigger_started, sg_trigger_poll, sg_restore_if_lost,
-        sg_trigger_polled, SG_DOWNLOAD } },
+      { SG_TRIGGER, sg_sync_wait_begin, sg_sync_wait_poll, sg_restore_if_lost,
+        sg_sync_wait_polled, SG_DOWNLOAD } },
 
     { "GET", "progress/*", SG_ROLE_ANYONE, NULL,
       { SG_FIND_BATCH, sg_jobs_batch_progress } },

@@ -41,14 +41,4 @@ ngx_int_t sg_trigger_from_failed(sg_api_t *api);
 
 ngx_int_t sg_trigger_answer(sg_api_t *api);
 
-/*
- * The "scrape" route has these in place of sg_trigger_answer().  They poll
- * Redis, and go on to the download when the batch is ready.  If it fails, if
- * "sync_wait" passes first, or if the download cannot begin, the answer is 202
- * with its id.
- */
-ngx_int_t sg_trigger_started(sg_api_t *api);
-ngx_int_t sg_trigger_poll(sg_api_t *api);
-ngx_int_t sg_trigger_polled(sg_api_t *api);
-
 #endif
