@@ -33,9 +33,13 @@
 
 #define SG_TASK_ID_SIZE      35
 #define SG_MAX_CLAIMED_TASKS 64 /* in one request of a runner */
-#define SG_OPERATOR_WORKSPACE                                                  \
-    "~events" /* the "workspace" of the operator's events */
-#define SG_CANCELLED "The job was cancelled."
+
+/* The most indexes that a runner lists in "unpaid", and that a gate refunds. */
+#define SG_MAX_UNPAID 1024
+
+/* The "workspace" of the operator's events. */
+#define SG_OPERATOR_WORKSPACE "~events"
+#define SG_CANCELLED          "The job was cancelled."
 
 /*
  * Parses a task, including "spec", "state" and "secret", which Redis keeps as

@@ -5,6 +5,7 @@
 #include "api/jobs/sg_quota.h"
 #include "api/sg_reply.h"
 #include "store/history/sg_history.h"
+#include "store/jobs/sg_batch_heartbeat.h"
 #include "store/jobs/sg_job_reservations.h"
 #include "store/jobs/sg_spool_space.h"
 #include "store/jobs/sg_tasks.h"

@@ -9,13 +9,13 @@
 #include "jobs/sg_deferred.h"
 #include "jobs/sg_record.h"
 #include "jobs/sg_spool.h"
+#include "jobs/sg_task.h"
 #include "runner/batch/sg_retry.h"
 #include "runner/loop/sg_list.h"
 
 
 /* These keep a report within the size of a request to the admin API. */
 #define SG_MAX_OPEN_INPUTS 512
-#define SG_MAX_UNPAID      1024
 #define SG_MAX_SEGMENTS    1000
 
 /* An input that has been begun, and has no outcome. */

@@ -109,7 +109,7 @@ sg_map_of_deferred(const sg_deferred_t *deferred)
 /* If a state cannot be read, no charge becomes final. */
 bool
 sg_input_maps_make(sg_input_maps_t *maps, json_t *batch, json_t *state,
-                   bool flying)
+                   bool in_flight)
 {
     int     err = 0;
     int64_t total = MIN(sg_task_number(batch, "spec.inputs"), SG_MAX_BATCH);
@@ -132,8 +132,8 @@ sg_input_maps_make(sg_input_maps_t *maps, json_t *batch, json_t *state,
             deferred[0].count || deferred[1].count
                 ? sg_map_of_stored(states, deferred)
                 : json_string(""),
-            deferred[1].count && !flying ? sg_map_of_deferred(&deferred[1])
-                                         : json_string(""),
+            deferred[1].count && !in_flight ? sg_map_of_deferred(&deferred[1])
+                                            : json_string(""),
         };
     }
 

@@ -21,6 +21,6 @@ typedef struct {
 
 /* The caller gets both strings, which may be NULL.  False without memory. */
 bool sg_input_maps_make(sg_input_maps_t *maps, json_t *batch, json_t *state,
-                        bool flying);
+                        bool in_flight);
 
 #endif

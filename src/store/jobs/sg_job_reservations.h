@@ -1,8 +1,6 @@
 /*
- * The store calls for the slots and credits of jobs: reservations for the jobs
- * that a backend runs, and the heartbeat of batches.  They need Redis.
- * job_reservations.lua and batch_heartbeat.lua describe the design and the
- * results.
+ * The store calls for the slots and credits of the jobs that a backend runs.
+ * They need Redis.  job_reservations.lua describes the design and the results.
  */
 
 #ifndef SG_JOB_RESERVATIONS_H
@@ -33,17 +31,5 @@ ngx_int_t sg_job_reservation_check(sg_store_call_t      *call,
  * soon, such as those of its jobs.
  */
 ngx_int_t sg_job_reservations_forget(sg_store_call_t *call, sg_str_t workspace);
-
-/*
- * Call this with each state that a runner reports, before that is stored.
- * "batch" is the task as Redis has it, and "fails" is whether the report ends
- * it as failed.  Until the next report is overdue, the workspace's direct
- * requests then wait for a slot instead of being refused.  The charges of
- * errors are refunded and, if no input is in flight, those of inputs that have
- * no outcome.  Returns NGX_ERROR without memory.
- */
-ngx_int_t sg_batch_heartbeat(sg_store_call_t      *call,
-                             const sg_workspace_t *workspace, json_t *batch,
-                             json_t *state, bool fails);
 
 #endif
