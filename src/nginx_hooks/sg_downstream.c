@@ -24,6 +24,17 @@ sg_downstream_has_unsent(ngx_http_request_t *r)
 
 
 bool
+sg_downstream_is_end(const ngx_chain_t *in)
+{
+    while (in && !in->buf->last_buf) {
+        in = in->next;
+    }
+
+    return in != NULL;
+}
+
+
+bool
 sg_downstream_expect_trailers(ngx_http_request_t *r)
 {
     ngx_http_core_loc_conf_t *core;

@@ -18,6 +18,9 @@ bool sg_downstream_has_body(ngx_http_request_t *r);
 /* Whether nginx has output that it has not yet given to the socket. */
 bool sg_downstream_has_unsent(ngx_http_request_t *r);
 
+/* For body filters: whether these buffers end the answer. */
+bool sg_downstream_is_end(const ngx_chain_t *in);
+
 /* Before the header goes out.  False if this client cannot get trailers. */
 bool sg_downstream_expect_trailers(ngx_http_request_t *r);
 

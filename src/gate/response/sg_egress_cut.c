@@ -6,7 +6,11 @@
 #include "nginx_hooks/sg_downstream.h"
 
 
-/* A page that the proxy had no room for is incomplete too. */
+/*
+ * A page that the proxy had no room for is incomplete too.  No copy of either
+ * may be kept, also by proxy_store or under a cache key of the operator's own,
+ * which sg_caching.c leaves alone.
+ */
 static bool
 sg_egress_spoils_answer(sg_request_t *req)
 {
@@ -47,7 +51,7 @@ sg_egress_cut_add_header(sg_request_t *req)
     if (sg_request_egress_is_open(req) && r->headers_out.content_length_n == -1
         && sg_downstream_has_body(r))
     {
-        r->expect_trailers = 1;
+        (void) sg_downstream_expect_trailers(r);
     }
 
     return NGX_OK;
@@ -59,11 +63,7 @@ sg_egress_cut_add_trailer(sg_request_t *req, ngx_chain_t *in)
 {
     ngx_http_headers_out_t *out = &req->r->headers_out;
 
-    while (in && !in->buf->last_buf) {
-        in = in->next;
-    }
-
-    if (in == NULL || !sg_settle_note_egress(req)
+    if (!sg_downstream_is_end(in) || !sg_settle_note_egress(req)
         || sg_header_is(&out->headers, SG_TRUNCATED, "true")
         || sg_header_is(&out->trailers, SG_TRUNCATED, "true"))
     {

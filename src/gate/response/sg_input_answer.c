@@ -208,11 +208,7 @@ sg_input_answer_body(sg_request_t *req, ngx_chain_t *in)
 {
     ngx_list_t *trailers = &req->r->headers_out.trailers;
 
-    while (in && !in->buf->last_buf) {
-        in = in->next;
-    }
-
-    if (in == NULL) {
+    if (!sg_downstream_is_end(in)) {
         return NGX_OK;
     }
 
