@@ -3,6 +3,7 @@
 #include "store/limits/sg_queue_order.h"
 #include "store/sg_layout.h"
 #include "store/sg_node.h"
+#include "store/sg_rbtree.h"
 #include "store/sg_worker_notify.h"
 
 #include <sg_scripts.h>
@@ -61,14 +62,10 @@ sg_queue_head(uint64_t workspace, ngx_pid_t *owner)
 static void
 sg_queue_post(sg_lease_record_t *record)
 {
-    ngx_rbtree_key_t   key = (ngx_rbtree_key_t) record;
-    ngx_rbtree_node_t *node = sg_listeners.root;
+    ngx_rbtree_node_t *node = sg_rbtree_find(&sg_listeners,
+                                             (ngx_rbtree_key_t) record);
 
-    while (node && node != &sg_listeners_sentinel && node->key != key) {
-        node = key < node->key ? node->left : node->right;
-    }
-
-    if (node && node != &sg_listeners_sentinel) {
+    if (node) {
         ngx_post_event(&((sg_queue_listener_t *) node)->event,
                        &ngx_posted_events);
     }

@@ -1,4 +1,5 @@
 #include "store/limits/sg_lease.h"
+#include "store/sg_rbtree.h"
 #include "store/shared/sg_permit.h"
 
 #include "core/base/sg_assert.h"
@@ -300,11 +301,10 @@ sg_permit_is_late(const sg_permit_t *permit)
 bool
 sg_permits_on_message(sg_str_t message)
 {
-    u_char             own[SG_NODE_ID_LEN + 1];
-    sg_str_t           id;
-    uint64_t           serial;
-    sg_permit_t       *permit;
-    ngx_rbtree_node_t *node;
+    u_char       own[SG_NODE_ID_LEN + 1];
+    sg_str_t     id;
+    uint64_t     serial;
+    sg_permit_t *permit;
 
     if (!sg_str_skip(&message, sg_literal(SG_PERMIT_MESSAGE))) {
         return false;
@@ -321,15 +321,8 @@ sg_permits_on_message(sg_str_t message)
             continue;
         }
 
-        node = sg_permits_by_serial.root;
-
-        while (node != &sg_permits_sentinel
-               && node->key != (ngx_rbtree_key_t) serial) {
-            node = (ngx_rbtree_key_t) serial < node->key ? node->left
-                                                         : node->right;
-        }
-
-        permit = node == &sg_permits_sentinel ? NULL : (sg_permit_t *) node;
+        permit = (sg_permit_t *) sg_rbtree_find(&sg_permits_by_serial,
+                                                (ngx_rbtree_key_t) serial);
 
         if (permit && !permit->released
             && permit->verdict.state == SG_PERMIT_WAITING) {
