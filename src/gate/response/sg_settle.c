@@ -57,20 +57,16 @@ sg_settle_permit_confirmed(sg_waiter_t *waiter)
  * What the scrape tells about its targets.  Only an answer that could have shown
  * a target's 429 may end its backoff.
  *
- * Nor may the 429 of another URL begin one.  A URL that is in no list may have
- * had all the outcomes.  One in a list has one, even if the answer left it out.
- * Nor may a 429 or 503 of the egress proxy, which a backend takes for the
- * target's.
+ * Nor may a 429 or 503 of the egress proxy begin one, which a backend takes for
+ * the target's.  sg_wants_note_outcomes() decides whose the outcomes are.
  */
 static sg_outcomes_t
 sg_settle_outcomes(sg_request_t *req)
 {
-    size_t           i, missing;
-    sg_targets_t    *targets = &req->shared->claim.targets;
-    sg_outcomes_t    unknown = { 0 }, outcomes = req->outcomes;
+    sg_outcomes_t    unknown = { 0 };
     sg_route_conf_t *route = req->capped_by;
 
-    if (outcomes.stated == 0
+    if (req->outcomes.stated == 0
         && (route->outcome == NULL || route->job_start
             || sg_upstream_is_cached(req->r)))
     {
@@ -81,17 +77,7 @@ sg_settle_outcomes(sg_request_t *req)
         return unknown;
     }
 
-    if (targets->has_single && targets->target[0].urls < targets->urls) {
-        return unknown;
-    }
-
-    for (missing = targets->urls, i = 0; i < SG_OUTCOMES; i++) {
-        missing -= ngx_min(missing, outcomes.count[i]);
-    }
-
-    outcomes.count[SG_OUTCOME_FAILED] += missing;
-
-    return outcomes;
+    return req->outcomes;
 }
 
 

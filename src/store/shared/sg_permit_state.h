@@ -92,10 +92,14 @@ struct sg_permit_s {
     uint64_t retry_after; /* that a target has given to its scrape */
     size_t   taken;       /* limits, if the node decides it */
 
-    sg_str_t  tag;
-    sg_str_t  holder;
-    int64_t   weight;
-    bool      from_batch;
+    sg_str_t tag;
+    sg_str_t holder;
+    int64_t  weight;
+    bool     from_batch;
+
+    int64_t urls; /* all of its scrape's, also at sites without a limit */
+    bool outcomes_unclear; /* any one of those may have had all the outcomes */
+
     size_t    n;
     sg_want_t want[]; /* the texts follow these */
 };

@@ -125,6 +125,10 @@ sg_wants_create(const sg_permit_claim_t *claim)
     permit->holder = claim->workspace->id;
     permit->weight = ngx_max(claim->workspace->limits.concurrency, 1);
     permit->from_batch = claim->from_batch;
+    permit->urls = (int64_t) claim->targets.urls;
+    permit->outcomes_unclear = claim->targets.has_single
+                               && claim->targets.target[0].urls
+                                      < claim->targets.urls;
 
     p = (u_char *) &permit->want[n];
     sg_wants_keep(&permit->holder, &p);
@@ -167,13 +171,23 @@ sg_wants_pace(const sg_permit_t *permit)
  * throttling only if the request's other URLs cannot explain all such outcomes.
  * Otherwise a customer could stop any site by naming it beside one of their own.
  * Nor does it count as having answered if any such outcome may be its own.
+ *
+ * A URL in a list has one outcome, even if the answer has left it out.  A URL
+ * that is in no list may have had them all, so beside a URL of another site
+ * nothing is known.
  */
 void
 sg_wants_note_outcomes(sg_permit_t *permit, const sg_outcomes_t *outcomes)
 {
+    static const sg_outcomes_t none;
+
     size_t     i;
     int64_t    urls = 0, all = 0;
     sg_want_t *want;
+
+    if (permit->outcomes_unclear) {
+        outcomes = &none;
+    }
 
     for (i = 0; i < SG_OUTCOMES; i++) {
         all += outcomes->count[i];
@@ -183,6 +197,7 @@ sg_wants_note_outcomes(sg_permit_t *permit, const sg_outcomes_t *outcomes)
         urls += want->values.is_target ? want->values.urls : 0;
     }
 
+    urls = ngx_max(urls, permit->urls);
     all = ngx_max(all, urls);
 
     for (want = permit->want; want < permit->want + permit->n; want++) {
