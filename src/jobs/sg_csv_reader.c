@@ -14,7 +14,11 @@
 #define SG_CSV_NO_MEMORY "cannot be read, for want of memory."
 
 
-bool
+/*
+ * Stops the reader with "Line N " and the message, unless it has stopped.
+ * Returns false.
+ */
+__attribute__((format(printf, 2, 3))) static bool
 sg_csv_fail(sg_csv_reader_t *reader, const char *format, ...)
 {
     int     len;

@@ -64,13 +64,6 @@ bool sg_csv_reader_end(sg_csv_reader_t *reader);
 bool sg_csv_reader_cells(sg_csv_reader_t *reader, sg_str_t text,
                          sg_csv_layout_t layout);
 
-/*
- * Stops the reader with "Line N " and the message, unless it has stopped.
- * Returns false.
- */
-bool sg_csv_fail(sg_csv_reader_t *reader, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-
 /* May also be given a reader that is all zeroes. */
 void sg_csv_reader_free(sg_csv_reader_t *reader);
 

@@ -47,7 +47,6 @@ sg_results_close(sg_results_t *results)
     sg_results_close_file(results);
     free(results->segments);
     free(results->bytes);
-    sg_buffer_free(&results->line);
 }
 
 
@@ -175,32 +174,6 @@ sg_results_locate(sg_results_t *results, sg_range_t *json)
     json->start = results->position + 1;
     json->end = rest.start + (newline - piece.data);
     results->position = json->end + 1;
-
-    return letter;
-}
-
-
-int
-sg_results_next(sg_results_t *results, sg_str_t *json)
-{
-    sg_str_t   piece;
-    sg_range_t rest;
-    int        letter = sg_results_locate(results, &rest);
-
-    if (letter <= 0) {
-        return letter;
-    }
-
-    for (results->line.len = 0; sg_range_size(rest); rest.start += piece.len) {
-        piece = sg_results_view(results, rest);
-        sg_buffer_add(&results->line, piece);
-
-        if (piece.len == 0 || results->line.failed) {
-            return sg_results_fail(results, piece.len ? ENOMEM : results->err);
-        }
-    }
-
-    *json = sg_view(results->line);
 
     return letter;
 }

@@ -31,11 +31,10 @@ typedef struct {
     uint64_t      work;     /* all the bytes that it has read from files */
     int           err;      /* the errno of the last read that failed, or 0 */
 
-    int         fd; /* open unless "file" is empty */
-    sg_range_t  file;
-    sg_range_t  window;
-    uint8_t    *bytes; /* those of the window */
-    sg_buffer_t line;  /* for sg_results_next() */
+    int        fd; /* open unless "file" is empty */
+    sg_range_t file;
+    sg_range_t window;
+    uint8_t   *bytes; /* those of the window */
 } sg_results_t;
 
 #define sg_range_size(range) ((range).end - (range).start)
@@ -56,11 +55,5 @@ int sg_results_locate(sg_results_t *results, sg_range_t *json);
  * function here.  On failure, returns none and sets "err".
  */
 sg_str_t sg_results_view(sg_results_t *results, sg_range_t range);
-
-/*
- * As sg_results_locate(), but reads all of the JSON into memory.  It is valid
- * until the next call.
- */
-int sg_results_next(sg_results_t *results, sg_str_t *json);
 
 #endif

@@ -87,7 +87,7 @@ check_snapshot(json_t *batch, const char *format, sg_buffer_t *expected)
     assert_int_equal(len, 0);
     assert_int_equal(s.size, expected->len);
     assert_true(sg_str_eq(sg_view(file), sg_view(*expected)));
-    assert_true(s.text.size + s.results.line.size < (size_t) 5 * SG_MAX_VIEW);
+    assert_true(s.text.size < (size_t) 5 * SG_MAX_VIEW);
 
     sg_snapshot_close(&s);
     sg_buffer_free(&file);

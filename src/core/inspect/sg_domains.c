@@ -19,8 +19,11 @@ sg_domains_sort(sg_domains_t *domains)
 }
 
 
-/* No name ends in a number, so a part of an address matches none. */
-bool
+/*
+ * The host must be normalized.  No name ends in a number, so a part of an
+ * address matches none.
+ */
+static bool
 sg_domains_cover(const sg_domains_t *domains, sg_str_t host)
 {
     for (/* void */; domains->n && host.len; (void) sg_str_cut(&host, '.')) {

@@ -23,10 +23,7 @@ typedef struct {
 
 void sg_domains_sort(sg_domains_t *domains);
 
-/* The host must be normalized. */
-bool sg_domains_cover(const sg_domains_t *domains, sg_str_t host);
-
-/* Whether they cover each of the others. */
+/* Whether each of the others is one of the domains, or under one. */
 bool sg_domains_cover_all(const sg_domains_t *domains,
                           const sg_domains_t *others);
 
