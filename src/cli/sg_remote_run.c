@@ -274,8 +274,8 @@ sg_run_key(const sg_subcommand_t *sub, json_t *options)
     }
 
     (void) puts(sg_option(answer, "key"));
-    (void) sg_fail(code, "added key \"%s\". It is shown only this once.",
-                   sg_option(answer, "id"));
+    sg_say("added key \"%s\". It is shown only this once.",
+           sg_option(answer, "id"));
 
     json_decref(answer);
 

@@ -95,7 +95,7 @@ sg_claim_failed(const sg_gate_call_t *call)
     sg_exit_e code = sg_claim_exit_code(call);
 
     if (code != SG_EXIT_OK || !sg_claim_has_failed) {
-        (void) sg_fail(code, "%s", sg_gate_call_error(call));
+        sg_say("%s", sg_gate_call_error(call));
     }
 
     if (code != SG_EXIT_OK) {
@@ -116,7 +116,7 @@ sg_claim_note_gate(json_t *answer)
     int64_t ttl = sg_runner.lease_ttl;
 
     if (sg_claim_has_failed) {
-        (void) sg_fail(SG_EXIT_OK, "%s answers now", sg_runner.gate.url);
+        sg_say("%s answers now", sg_runner.gate.url);
     }
 
     sg_claim_has_failed = false;
@@ -187,7 +187,7 @@ sg_claims_make_room(void)
 
     sg_list_foreach(&sg_task_leases.all, link)
     {
-        lease = sg_list_item(link, sg_task_lease_t, link);
+        lease = sg_container(link, sg_task_lease_t, link);
 
         if (!lease->yield && n++ < SG_MAX_CLAIMED_TASKS) {
             sg_task_lease_yield(lease);

@@ -42,7 +42,7 @@ sg_renewal_answered(void *data)
 
     sg_list_foreach(&sg_task_leases.all, link)
     {
-        lease = sg_list_item(link, sg_task_lease_t, link);
+        lease = sg_container(link, sg_task_lease_t, link);
 
         if (lease->renewal != renewal) {
             continue;
@@ -102,7 +102,7 @@ sg_heartbeat_renew(void)
 
     sg_list_foreach(&sg_task_leases.all, link)
     {
-        lease = sg_list_item(link, sg_task_lease_t, link);
+        lease = sg_container(link, sg_task_lease_t, link);
 
         if (lease->lost || lease->renewal || sg_task_lease_is_in_doubt(lease)) {
             continue;
@@ -144,7 +144,7 @@ sg_heartbeat_send_reports(void)
 
     sg_list_foreach(&sg_task_leases.all, link)
     {
-        lease = sg_list_item(link, sg_task_lease_t, link);
+        lease = sg_container(link, sg_task_lease_t, link);
 
         if (lease->report_is_due
             || (int64_t) (now - lease->confirmed) >= allowed) {

@@ -153,11 +153,10 @@ sg_runner_fit_open_files(void)
                                       : 1;
     }
 
-    (void) sg_fail(SG_EXIT_OK,
-                   "the limit of open files allows only %lld inputs at once; "
-                   "raise it to %lld",
-                   (long long) sg_runner.scrapes.size,
-                   (long long) needed + SG_SPARE_FILES);
+    sg_say("the limit of open files allows only %lld inputs at once; "
+           "raise it to %lld",
+           (long long) sg_runner.scrapes.size,
+           (long long) needed + SG_SPARE_FILES);
 }
 
 

@@ -52,8 +52,7 @@ sg_spool_scan_answered(void *data)
         sg_timer_set(&sg_scan_timer, 0);
 
     } else if (!sg_gate_call_succeeded(&sg_scan_call)) {
-        (void) sg_fail(SG_EXIT_FAILED, "the scan of the spool: %s",
-                       sg_gate_call_error(&sg_scan_call));
+        sg_say("the scan of the spool: %s", sg_gate_call_error(&sg_scan_call));
 
         if (++sg_scan_failures < SG_SCAN_ATTEMPTS) {
             sg_timer_set(&sg_scan_timer, SG_SCAN_RETRY);

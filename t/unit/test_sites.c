@@ -212,7 +212,7 @@ run(model_t *m, int64_t ms)
         for (link = m->sites->visits.next; link != &m->sites->visits;
              link = next) {
             next = link->next;
-            move_try(m, sg_list_item(link, try_t, visit.link));
+            move_try(m, sg_container(link, try_t, visit.link));
         }
 
         for (int i = 0; i < m->sites->slots; i++) {

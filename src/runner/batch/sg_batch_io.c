@@ -76,7 +76,7 @@ sg_batch_read_input(sg_lines_t *lines, sg_scrape_t *s)
 
     s->line_size = line.len + 1;
     sg_buffer_add(&s->body.tail, sg_keep_strip(line, &copy));
-    (void) sg_allocated(copy.failed || s->body.tail.failed ? NULL : s);
+    sg_require_memory(!copy.failed && !s->body.tail.failed);
     sg_buffer_free(&copy);
 
     if (line.len <= sg_runner.piece_size / 4) {
@@ -102,7 +102,7 @@ sg_batch_read_inputs(const sg_spool_t *spool, sg_list_t *scrapes,
 
     sg_list_foreach(scrapes, link)
     {
-        s = sg_list_item(link, sg_scrape_t, link);
+        s = sg_container(link, sg_scrape_t, link);
         s->offset = s->input ? s->input->offset : offset;
 
         if (err == 0 && !sg_batch_read_input(&lines, s)) {
@@ -221,7 +221,7 @@ sg_batch_write_outcomes(const sg_spool_t *spool, sg_list_t *scrapes,
 
     sg_list_foreach(scrapes, link)
     {
-        s = sg_list_item(link, sg_scrape_t, link);
+        s = sg_container(link, sg_scrape_t, link);
         s->outcome.file = file;
 
         if (err == 0
@@ -241,7 +241,7 @@ sg_batch_write_outcomes(const sg_spool_t *spool, sg_list_t *scrapes,
 
         sg_list_foreach(scrapes, link)
         {
-            sg_list_item(link, sg_scrape_t, link)->err = err;
+            sg_container(link, sg_scrape_t, link)->err = err;
         }
     }
 

@@ -41,7 +41,7 @@ sg_batch_look_at_resting(sg_batch_t *b, int64_t now)
 
     sg_list_foreach(&b->progress.resting, link)
     {
-        input = sg_list_item(link, sg_open_input_t, resting);
+        input = sg_container(link, sg_open_input_t, resting);
 
         found.after_trouble |= !input->waits_for_target;
 
@@ -178,7 +178,7 @@ sg_batch_written(void *data)
     sg_share_give_back(&b->memory, b->memory.held);
 
     while ((link = sg_list_shift(&b->writing.taken))) {
-        s = sg_list_item(link, sg_scrape_t, link);
+        s = sg_container(link, sg_scrape_t, link);
 
         if (s->err) {
             sg_batch_file_failed(b, s->err);
@@ -227,7 +227,7 @@ sg_batch_begin_writing(sg_batch_t *b)
 
     while (size < SG_WRITTEN_AT_ONCE
            && (link = sg_list_shift(&b->writing.waiting))) {
-        answer = &sg_list_item(link, sg_scrape_t, link)->transfer.answer;
+        answer = &sg_container(link, sg_scrape_t, link)->transfer.answer;
         size += sg_body_buffer_size(answer);
         memory = MAX(memory, sg_body_buffer_memory(answer));
         sg_list_append(&b->writing.taken, link);
@@ -419,7 +419,7 @@ sg_batch_was_read(void *data)
     sg_scrape_t *s;
 
     while ((link = sg_list_shift(&b->reading.taken))) {
-        s = sg_list_item(link, sg_scrape_t, link);
+        s = sg_container(link, sg_scrape_t, link);
         b->new_inputs -= s->input == NULL;
 
         if (s->err) {
@@ -504,12 +504,12 @@ sg_batch_abort(sg_batch_t *b)
 
     sg_list_foreach(&b->sending, link)
     {
-        sg_transfer_abort(&sg_list_item(link, sg_scrape_t, link)->transfer,
+        sg_transfer_abort(&sg_container(link, sg_scrape_t, link)->transfer,
                           CURLE_ABORTED_BY_CALLBACK);
     }
 
     while ((link = sg_list_shift(&b->writing.waiting))) {
-        sg_batch_release(b, sg_list_item(link, sg_scrape_t, link));
+        sg_batch_release(b, sg_container(link, sg_scrape_t, link));
     }
 }
 

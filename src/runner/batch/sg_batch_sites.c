@@ -60,7 +60,7 @@ sg_batch_requeue_all(sg_batch_t *b)
 
     for (link = resting->next; link != resting; link = next) {
         next = link->next;
-        sg_batch_requeue(b, sg_list_item(link, sg_open_input_t, resting), now);
+        sg_batch_requeue(b, sg_container(link, sg_open_input_t, resting), now);
     }
 }
 
@@ -95,7 +95,7 @@ sg_batch_sorted(sg_batch_t *b)
 
     sg_list_foreach(&b->sending, link)
     {
-        s = sg_list_item(link, sg_scrape_t, link);
+        s = sg_container(link, sg_scrape_t, link);
         sg_sites_begin(b->sites, &s->visit, s->input->index, s->began);
     }
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/sg_str.h"
+
 
 #define SG_PROBE_INTERVAL 250 /* ms */
 
@@ -26,7 +28,7 @@ sg_outage_find(const char *url)
 
     sg_list_foreach(&sg_outages, link)
     {
-        outage = sg_list_item(link, sg_outage_t, link);
+        outage = sg_container(link, sg_outage_t, link);
 
         if (strcmp(outage->url, url) == 0) {
             return outage;
@@ -63,7 +65,7 @@ static void
 sg_outage_wake_first(void *data)
 {
     sg_outage_t        *outage = data;
-    sg_outage_waiter_t *first = sg_list_item(outage->waiters.next,
+    sg_outage_waiter_t *first = sg_container(outage->waiters.next,
                                              sg_outage_waiter_t, link);
 
     sg_timer_set(&outage->probe, SG_PROBE_INTERVAL);

@@ -159,7 +159,7 @@ sg_progress_rest(sg_progress_t *p, int64_t due)
 
     sg_list_foreach(&p->open, link)
     {
-        input = sg_list_item(link, sg_open_input_t, link);
+        input = sg_container(link, sg_open_input_t, link);
 
         if (input->tries.failures) {
             input->tries.due = due;
@@ -178,7 +178,7 @@ sg_progress_save(const sg_progress_t *p, json_t *state)
 
     sg_list_foreach(&p->open, link)
     {
-        input = sg_list_item(link, sg_open_input_t, link);
+        input = sg_container(link, sg_open_input_t, link);
 
         (void) json_array_append_new(
             open, json_pack("[IIii]", (json_int_t) input->index,
@@ -206,7 +206,7 @@ sg_progress_save(const sg_progress_t *p, json_t *state)
         "unpaid", json_copy(p->unpaid)));
     /* clang-format on */
 
-    (void) sg_allocated(sg_deferred_save(&p->deferred, state) ? state : NULL);
+    sg_require_memory(sg_deferred_save(&p->deferred, state));
 }
 
 
@@ -214,7 +214,7 @@ void
 sg_progress_free(sg_progress_t *p)
 {
     for (; p->open_count; p->open_count--) {
-        free(sg_list_item(sg_list_shift(&p->open), sg_open_input_t, link));
+        free(sg_container(sg_list_shift(&p->open), sg_open_input_t, link));
     }
 
     sg_deferred_free(&p->deferred);
@@ -237,8 +237,7 @@ sg_progress_begin(sg_progress_t *p, size_t line_size)
 static void
 sg_progress_add_deferred(sg_progress_t *p, int64_t index, int attempts)
 {
-    (void) sg_allocated(sg_deferred_add(&p->deferred, index, attempts) ? p
-                                                                       : NULL);
+    sg_require_memory(sg_deferred_add(&p->deferred, index, attempts));
 }
 
 
@@ -248,11 +247,11 @@ sg_progress_find(sg_progress_t *p, int64_t index)
 {
     sg_list_t *link = p->open.next;
 
-    while (sg_list_item(link, sg_open_input_t, link)->index != index) {
+    while (sg_container(link, sg_open_input_t, link)->index != index) {
         link = link->next;
     }
 
-    return sg_list_item(link, sg_open_input_t, link);
+    return sg_container(link, sg_open_input_t, link);
 }
 
 

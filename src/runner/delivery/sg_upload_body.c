@@ -44,8 +44,7 @@ sg_upload_body_open(sg_upload_body_t *body)
     sg_snapshot_t *s = sg_new(sg_snapshot_t);
     uint64_t       max = sg_task_number(body->spec, "max");
 
-    (void) sg_allocated(
-        sg_snapshot_open(s, body->batch, body->spec, max) ? s : NULL);
+    sg_require_memory(sg_snapshot_open(s, body->batch, body->spec, max));
     s->max_records = body->records;
     sg_snapshot_move(s, body->start);
 
@@ -76,7 +75,7 @@ sg_upload_body_digest_snapshot(sg_upload_body_t *body)
 
     if (body->size < sizeof(piece)) {
         sg_buffer_add(&body->bytes, sg_str(piece, len));
-        (void) sg_allocated(body->bytes.failed ? NULL : body);
+        sg_require_memory(!body->bytes.failed);
     }
 
     return len == sizeof(piece);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/sg_assert.h"
+#include "core/base/sg_str.h"
 
 
 /* After so many, the loop attends to other things before it goes on. */
@@ -40,7 +41,7 @@ sg_capacity_next(sg_capacity_t *capacity)
 
     sg_list_foreach(&capacity->waiting, link)
     {
-        holder = sg_list_item(link, sg_holder_t, link);
+        holder = sg_container(link, sg_holder_t, link);
 
         if (least == NULL || holder->held < least->held) {
             least = holder;
@@ -51,7 +52,7 @@ sg_capacity_next(sg_capacity_t *capacity)
         }
     }
 
-    return least ? sg_list_item(least->waiting.next, sg_share_t, link) : NULL;
+    return least ? sg_container(least->waiting.next, sg_share_t, link) : NULL;
 }
 
 

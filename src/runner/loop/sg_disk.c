@@ -52,7 +52,7 @@ sg_disk_thread(void *data)
 
         (void) pthread_mutex_unlock(&sg_disk_lock);
 
-        w = sg_list_item(link, sg_disk_work_t, link);
+        w = sg_container(link, sg_disk_work_t, link);
         w->work(w->data);
 
         (void) pthread_mutex_lock(&sg_disk_lock);
@@ -85,7 +85,7 @@ sg_disk_notified(int fd, uint32_t events)
     (void) pthread_mutex_unlock(&sg_disk_lock);
 
     while ((link = sg_list_shift(&finished))) {
-        w = sg_list_item(link, sg_disk_work_t, link);
+        w = sg_container(link, sg_disk_work_t, link);
         w->busy = false;
         sg_disk_busy--;
         w->done(w->data);

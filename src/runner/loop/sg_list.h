@@ -23,9 +23,6 @@ struct sg_list_s {
 #define sg_list_is_empty(list)  ((list)->next == (list))
 #define sg_list_is_linked(link) ((link)->next != (link))
 
-#define sg_list_item(link, type, member)                                       \
-    ((type *) ((char *) (link) -offsetof(type, member)))
-
 /* The body must not remove "link". */
 #define sg_list_foreach(list, link)                                            \
     for ((link) = (list)->next; (link) != (list); (link) = (link)->next)

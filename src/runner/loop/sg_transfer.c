@@ -121,7 +121,7 @@ sg_transfer_receive(char *bytes, size_t size, size_t n, void *data)
     }
 
     sg_buffer_add(tail, sg_str(bytes, n));
-    (void) sg_allocated(tail->failed ? NULL : tail);
+    sg_require_memory(!tail->failed);
 
     return n;
 }
@@ -158,7 +158,7 @@ sg_transfer_receive_field(char *bytes, size_t size, size_t n, void *data)
         sg_buffer_add(&t->trailers, sg_str("", 1));
     }
 
-    (void) sg_allocated(t->trailers.failed ? NULL : t);
+    sg_require_memory(!t->trailers.failed);
 
     return n;
 }
@@ -294,7 +294,7 @@ sg_transfer_header(sg_transfer_t *t, const char *format, ...)
     va_list args;
 
     va_start(args, format);
-    (void) sg_allocated(vasprintf(&line, format, args) < 0 ? NULL : t);
+    sg_require_memory(vasprintf(&line, format, args) >= 0);
     va_end(args);
 
     t->headers = sg_allocated(curl_slist_append(t->headers, line));

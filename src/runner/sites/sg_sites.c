@@ -344,7 +344,7 @@ sg_sites_is_limited(sg_sites_t *sites, int64_t index)
 
 
 #define sg_site_first_host(site)                                               \
-    sg_list_item((site)->hosts.next, sg_site_host_t, link)
+    sg_container((site)->hosts.next, sg_site_host_t, link)
 
 
 /* Returns the next time at which something will be due. */
@@ -409,14 +409,14 @@ sg_sites_choose(sg_sites_t *sites, int64_t now)
     if (!sg_list_is_empty(&sites->crowded)
         && (!(has_fast || sites->slow.count) || sg_sites_may_wait(sites, now)))
     {
-        return sg_list_item(sites->crowded.next, sg_site_t, link);
+        return sg_container(sites->crowded.next, sg_site_t, link);
     }
 
     if (sites->slow.count && (!has_fast || sites->begun % SG_FAST_TURN)) {
         return sg_container(sites->slow.nodes[1], sg_site_t, node);
     }
 
-    return sg_list_item(sites->fast.next, sg_site_t, link);
+    return sg_container(sites->fast.next, sg_site_t, link);
 }
 
 
@@ -486,7 +486,7 @@ sg_sites_add(sg_sites_t *sites, uint32_t name)
     sg_list_foreach(&sites->visits, link)
     {
         (void) sg_sites_guess(sites,
-                              sg_list_item(link, sg_visit_t, link)->host);
+                              sg_container(link, sg_visit_t, link)->host);
     }
 
     return site;
@@ -526,7 +526,7 @@ sg_sites_recount(sg_sites_t *sites, sg_site_t *site)
 
     sg_list_foreach(&sites->visits, link)
     {
-        visit = sg_list_item(link, sg_visit_t, link);
+        visit = sg_container(link, sg_visit_t, link);
 
         if (visit->site == NULL && visit->host->site == site) {
             visit->site = site;

@@ -286,7 +286,7 @@ sg_task_leases_are_in_doubt(void)
 
     sg_list_foreach(&sg_task_leases.all, link)
     {
-        lease = sg_list_item(link, sg_task_lease_t, link);
+        lease = sg_container(link, sg_task_lease_t, link);
 
         if (!lease->lost
             && (int64_t) (now - lease->confirmed) >= sg_runner.lease_ttl) {
@@ -307,6 +307,6 @@ sg_task_leases_stop(void)
 
     sg_list_foreach(&sg_task_leases.all, link)
     {
-        sg_task_lease_yield(sg_list_item(link, sg_task_lease_t, link));
+        sg_task_lease_yield(sg_container(link, sg_task_lease_t, link));
     }
 }

@@ -132,6 +132,6 @@ void sg_task_leases_stop(void);
     sg_state_set(lease, name, sg_state_get(lease, name) + (int64_t) (n))
 
 #define sg_task_log(lease, format, ...)                                        \
-    ((void) sg_fail(SG_EXIT_FAILED, "%s: " format, (lease)->id, __VA_ARGS__))
+    sg_say("%s: " format, (lease)->id, __VA_ARGS__)
 
 #endif
