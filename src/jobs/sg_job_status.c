@@ -6,7 +6,7 @@
 #define SG_SOONEST_POLL 1000 /* ms */
 #define SG_LATEST_POLL  10000
 
-/* When this turn began.  Like "created", it is on Redis's clock. */
+/* When this task lease began.  Like "created", it is on Redis's clock. */
 #define sg_watch_now(watch) sg_task_number(watch, "since")
 
 
@@ -57,7 +57,7 @@ sg_job_next_poll(json_t *watch, json_t *state)
 
     /*
      * A poll can see the end of a cancelled job before the gate has learnt that
-     * it never ran.  Such a job ends one turn later, by when the gate knows.
+     * it never ran.  Such a job ends one poll later, by when the gate knows.
      */
 
     if (sg_task_get(state, "done_since")) {

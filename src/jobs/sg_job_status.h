@@ -30,7 +30,7 @@ void sg_job_note_poll(json_t *watch, json_t *state, long status,
                       sg_job_news_t news);
 
 /*
- * Returns the ms until the watch's next turn, or 0 if the job is to end now.
+ * Returns the ms until the watch's next poll, or 0 if the job is to end now.
  */
 int64_t sg_job_next_poll(json_t *watch, json_t *state);
 

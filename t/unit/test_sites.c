@@ -28,13 +28,13 @@ typedef struct {
 } target_t;
 
 typedef struct {
-    sg_visit_t visit;
-    int64_t    index;
-    int64_t    sent;
-    int64_t    passed; /* 0 while it waits */
-    int64_t    ends;
-    bool       refused;
-    bool       used;
+    sg_site_try_t at_site;
+    int64_t       index;
+    int64_t       sent;
+    int64_t       passed; /* 0 while it waits */
+    int64_t       ends;
+    bool          refused;
+    bool          used;
 } try_t;
 
 typedef struct {
@@ -127,7 +127,7 @@ end_try(model_t *m, try_t *try)
         };
     }
 
-    sg_sites_end(m->sites, &try->visit, &reply, m->now);
+    sg_sites_end(m->sites, &try->at_site, &reply, m->now);
     try->used = false;
 
     if (try->refused) {
@@ -187,7 +187,7 @@ begin_try(model_t *m, try_t *try)
     *try = (try_t){ .index = sg_sites_take(m->sites, m->now),
                     .sent = m->now,
                     .used = true };
-    sg_sites_begin(m->sites, &try->visit, try->index, m->now);
+    sg_sites_begin(m->sites, &try->at_site, try->index, m->now);
     target = target_of(m, try);
 
     try->refused = target->opens > m->now + MAX_WAIT
@@ -209,10 +209,10 @@ run(model_t *m, int64_t ms)
     }
 
     for (int64_t end = m->now + ms; m->now < end; m->now++) {
-        for (link = m->sites->visits.next; link != &m->sites->visits;
-             link = next) {
+        for (link = m->sites->tries.next; link != &m->sites->tries; link = next)
+        {
             next = link->next;
-            move_try(m, sg_container(link, try_t, visit.link));
+            move_try(m, sg_container(link, try_t, at_site.link));
         }
 
         for (int i = 0; i < m->sites->slots; i++) {

@@ -299,7 +299,7 @@ sg_batch_note_busy_target(sg_batch_t *b, sg_scrape_t *s, int64_t now)
     s->input->tries.due = 0;
 
     if (now - b->last_answer > SG_SHOWN_WAIT && sg_batch_is_sorted(b)
-        && b->slots_taken == b->sites->crowded_visits)
+        && b->slots_taken == b->sites->crowded_tries)
     {
         sg_batch_wait_for_targets(b);
     }

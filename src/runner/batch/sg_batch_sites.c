@@ -96,7 +96,7 @@ sg_batch_sorted(sg_batch_t *b)
     sg_list_foreach(&b->sending, link)
     {
         s = sg_container(link, sg_scrape_t, link);
-        sg_sites_begin(b->sites, &s->visit, s->input->index, s->began);
+        sg_sites_begin(b->sites, &s->at_site, s->input->index, s->began);
     }
 }
 
@@ -220,7 +220,7 @@ sg_batch_sites_begin_try(sg_batch_t *b, sg_scrape_t *s, int64_t now)
                                         inputs[index + 1].offset);
     }
 
-    sg_sites_begin(b->sites, &s->visit, s->input->index, now);
+    sg_sites_begin(b->sites, &s->at_site, s->input->index, now);
 }
 
 
@@ -233,9 +233,9 @@ sg_batch_sites_end_try(sg_batch_t *b, sg_scrape_t *s)
         sg_batch_sort(b);
     }
 
-    if (b->sites && (s->visit.host || s->has_reply)) {
-        s->visit.try.sent = s->began;
-        sg_sites_end(b->sites, &s->visit, s->has_reply ? &s->reply : NULL,
+    if (b->sites && (s->at_site.host || s->has_reply)) {
+        s->at_site.paced.sent = s->began;
+        sg_sites_end(b->sites, &s->at_site, s->has_reply ? &s->reply : NULL,
                      (int64_t) sg_now());
     }
 

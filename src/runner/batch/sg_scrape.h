@@ -38,7 +38,7 @@ typedef struct {
 
     sg_transfer_t transfer;
     int64_t       began; /* when it was sent, in ms */
-    sg_visit_t    visit;
+    sg_site_try_t at_site;
 
     /* What sg_scrape_judge() has found. */
     sg_scrape_verdict_e verdict;

@@ -63,7 +63,7 @@ sg_sites_create(int64_t slots)
     sg_site_init(&sites->overflow, 0);
     sg_list_init(&sites->crowded);
     sg_list_init(&sites->fast);
-    sg_list_init(&sites->visits);
+    sg_list_init(&sites->tries);
 
     return sites;
 }
@@ -394,10 +394,10 @@ static bool
 sg_sites_may_wait(const sg_sites_t *sites, int64_t now)
 {
     if (sites->waits_paid_at > now + SG_WAITING_CREDIT) {
-        return sites->crowded_visits < sites->slots / SG_WAITING_SHARE;
+        return sites->crowded_tries < sites->slots / SG_WAITING_SHARE;
     }
 
-    return sites->crowded_visits < MAX(sites->slots / SG_CROWDED_SHARE, 1);
+    return sites->crowded_tries < MAX(sites->slots / SG_CROWDED_SHARE, 1);
 }
 
 
@@ -442,26 +442,26 @@ sg_sites_take(sg_sites_t *sites, int64_t now)
 
 
 void
-sg_sites_begin(sg_sites_t *sites, sg_visit_t *visit, int64_t index,
+sg_sites_begin(sg_sites_t *sites, sg_site_try_t *try, int64_t index,
                int64_t sent)
 {
     sg_site_t *site;
 
-    visit->host = sg_sites_host(sites, index);
-    visit->try.number = ++sites->begun;
-    visit->try.sent = sent;
-    sg_list_append(&sites->visits, &visit->link);
+    try->host = sg_sites_host(sites, index);
+    try->paced.number = ++sites->begun;
+    try->paced.sent = sent;
+    sg_list_append(&sites->tries, &try->link);
 
     if (!sg_sites_is_limited(sites, index)) {
         return;
     }
 
-    visit->site = site = visit->host->site;
-    visit->try.planned = true;
-    visit->crowded = site->pace.crowded;
-    sites->crowded_visits += visit->crowded;
+    try->site = site = try->host->site;
+    try->paced.planned = true;
+    try->crowded = site->pace.crowded;
+    sites->crowded_tries += try->crowded;
 
-    sg_pace_send(&site->pace, &visit->try);
+    sg_pace_send(&site->pace, &try->paced);
     sg_sites_place(sites, site, 0);
 }
 
@@ -483,10 +483,10 @@ sg_sites_add(sg_sites_t *sites, uint32_t name)
     (void) sg_allocated(tsearch(site, &sites->tree, sg_site_compare));
     sites->count++;
 
-    sg_list_foreach(&sites->visits, link)
+    sg_list_foreach(&sites->tries, link)
     {
         (void) sg_sites_guess(sites,
-                              sg_container(link, sg_visit_t, link)->host);
+                              sg_container(link, sg_site_try_t, link)->host);
     }
 
     return site;
@@ -519,21 +519,21 @@ sg_sites_identify(sg_sites_t *sites, sg_site_host_t *host,
 static void
 sg_sites_recount(sg_sites_t *sites, sg_site_t *site)
 {
-    sg_list_t  *link;
-    sg_visit_t *visit;
+    sg_list_t     *link;
+    sg_site_try_t *try;
 
     sg_pace_recount(&site->pace);
 
-    sg_list_foreach(&sites->visits, link)
+    sg_list_foreach(&sites->tries, link)
     {
-        visit = sg_container(link, sg_visit_t, link);
+        try = sg_container(link, sg_site_try_t, link);
 
-        if (visit->site == NULL && visit->host->site == site) {
-            visit->site = site;
+        if (try->site == NULL && try->host->site == site) {
+            try->site = site;
         }
 
-        if (visit->site == site) {
-            sg_pace_count(&site->pace, &visit->try);
+        if (try->site == site) {
+            sg_pace_count(&site->pace, &try->paced);
         }
     }
 }
@@ -559,19 +559,19 @@ sg_sites_note_wait(sg_sites_t *sites, int64_t time, int64_t now)
 
 
 static void
-sg_sites_learn(sg_sites_t *sites, sg_site_t *site, const sg_visit_t *visit,
+sg_sites_learn(sg_sites_t *sites, sg_site_t *site, const sg_site_try_t *try,
                const sg_target_reply_t *reply, int64_t now)
 {
-    sg_pace_learn(&site->pace, &visit->try, reply, sg_sites_lead(sites, site));
+    sg_pace_learn(&site->pace, &try->paced, reply, sg_sites_lead(sites, site));
     sg_sites_recount(sites, site);
 
     if (reply->refused) {
-        sg_pace_refused(&site->pace, &visit->try, reply, now);
+        sg_pace_refused(&site->pace, &try->paced, reply, now);
     }
 
-    if (visit->crowded || site->pace.crowded) {
+    if (try->crowded || site->pace.crowded) {
         sg_sites_note_wait(
-            sites, reply->refused ? now - visit->try.sent : reply->waited, now);
+            sites, reply->refused ? now - try->paced.sent : reply->waited, now);
     }
 
     sg_sites_place(sites, site, now);
@@ -579,22 +579,22 @@ sg_sites_learn(sg_sites_t *sites, sg_site_t *site, const sg_visit_t *visit,
 
 
 void
-sg_sites_end(sg_sites_t *sites, sg_visit_t *visit,
+sg_sites_end(sg_sites_t *sites, sg_site_try_t *try,
              const sg_target_reply_t *reply, int64_t now)
 {
-    sg_site_t *site = NULL, *planned = visit->site;
+    sg_site_t *site = NULL, *planned = try->site;
 
-    if (visit->host) {
-        sg_list_remove(&visit->link);
-        sites->crowded_visits -= visit->crowded;
+    if (try->host) {
+        sg_list_remove(&try->link);
+        sites->crowded_tries -= try->crowded;
     }
 
     if (reply && !reply->refused) {
-        sg_sites_note_scrape(sites, now - visit->try.sent - reply->waited);
+        sg_sites_note_scrape(sites, now - try->paced.sent - reply->waited);
     }
 
     if (reply) {
-        site = sg_sites_identify(sites, visit->host, reply);
+        site = sg_sites_identify(sites, try->host, reply);
     }
 
     if (planned && planned != site) {
@@ -607,12 +607,12 @@ sg_sites_end(sg_sites_t *sites, sg_visit_t *visit,
 
         sg_sites_recount(sites, planned);
         sg_sites_place(sites, planned, now);
-        visit->try.planned = false;
+        try->paced.planned = false;
     }
 
     if (site) {
-        sg_sites_learn(sites, site, visit, reply, now);
+        sg_sites_learn(sites, site, try, reply, now);
     }
 
-    *visit = (sg_visit_t){ 0 };
+    *try = (sg_site_try_t){ 0 };
 }

@@ -46,11 +46,11 @@ typedef struct {
 /* A try in flight.  Starts as all zeroes. */
 typedef struct {
     sg_list_t       link;
-    sg_paced_try_t  try;
+    sg_paced_try_t  paced;
     sg_site_host_t *host; /* NULL if sg_sites_begin() has not had it */
     sg_site_t      *site; /* NULL unless that has a limit */
     bool            crowded;
-} sg_visit_t;
+} sg_site_try_t;
 
 typedef struct {
     int64_t slots; /* the batch's; 1 at least; the caller keeps it up to date */
@@ -70,9 +70,9 @@ typedef struct {
     sg_heap_t slow;
     sg_list_t fast;
 
-    sg_list_t visits;
+    sg_list_t tries;
     int64_t   begun;
-    int64_t   crowded_visits;
+    int64_t   crowded_tries;
     int64_t   waits_paid_at; /* the time that pays for all waits in the gate */
     double    scrape_time;   /* a moving average */
 } sg_sites_t;
@@ -104,11 +104,11 @@ int64_t sg_sites_next(sg_sites_t *sites, int64_t now);
 int64_t sg_sites_take(sg_sites_t *sites, int64_t now);
 
 /* Call these for each try, also of an input that was not taken from here. */
-void sg_sites_begin(sg_sites_t *sites, sg_visit_t *visit, int64_t index,
+void sg_sites_begin(sg_sites_t *sites, sg_site_try_t *try, int64_t index,
                     int64_t sent);
 
 /* "reply" is NULL if the try has shown nothing about its target. */
-void sg_sites_end(sg_sites_t *sites, sg_visit_t *visit,
+void sg_sites_end(sg_sites_t *sites, sg_site_try_t *try,
                   const sg_target_reply_t *reply, int64_t now);
 
 #endif
