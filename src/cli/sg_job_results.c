@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "cli/sg_progress_bar.h"
-#include "client/sg_retry.h"
+#include "client/sg_client_retry.h"
 #include "jobs/sg_snapshot.h"
 #include "jobs/sg_task.h"
 
@@ -67,7 +67,7 @@ sg_job_wait(sg_client_t *client, const char *path, bool *reached,
             json_t **progress)
 {
     sg_exit_e         code;
-    sg_retry_t        retry = { 0 };
+    sg_client_retry_t retry = { 0 };
     sg_progress_bar_t bar = { 0 };
 
     sg_client_set_timeout(client, SG_POLL_TIMEOUT);
@@ -81,14 +81,14 @@ sg_job_wait(sg_client_t *client, const char *path, bool *reached,
             sg_progress_bar_end(&bar);
 
             if (*reached && sg_job_may_repeat(code)
-                && sg_retry_wait(&retry, client)) {
+                && sg_client_retry_wait(&retry, client)) {
                 continue;
             }
 
             break;
         }
 
-        retry = (sg_retry_t){ 0 };
+        retry = (sg_client_retry_t){ 0 };
         sg_progress_bar_draw(&bar, *progress);
 
         if (!sg_task_is(*progress, "status", "running")) {
@@ -112,11 +112,11 @@ sg_job_wait(sg_client_t *client, const char *path, bool *reached,
 static sg_exit_e
 sg_job_download(sg_client_t *client, json_t *options, FILE *out)
 {
-    char        path[SG_PATH_SIZE];
-    sg_exit_e   code;
-    sg_retry_t  retry = { 0 };
-    struct stat info;
-    bool        is_file = out != stdout && fstat(fileno(out), &info) == 0
+    char              path[SG_PATH_SIZE];
+    sg_exit_e         code;
+    sg_client_retry_t retry = { 0 };
+    struct stat       info;
+    bool              is_file = out != stdout && fstat(fileno(out), &info) == 0
                    && S_ISREG(info.st_mode);
 
     code = sg_client_path(
@@ -131,7 +131,7 @@ sg_job_download(sg_client_t *client, json_t *options, FILE *out)
     do {
         code = sg_client_download(client, path, out);
     } while (sg_job_may_repeat(code) && (is_file || !client->last.written)
-             && sg_retry_wait(&retry, client));
+             && sg_client_retry_wait(&retry, client));
 
     return code;
 }

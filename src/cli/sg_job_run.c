@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "cli/sg_job_results.h"
-#include "cli/sg_job_start.h"
+#include "cli/sg_job_submit.h"
 #include "cli/sg_print.h"
 #include "core/accounts/sg_accounts.h"
 #include "jobs/sg_task.h"

@@ -20,7 +20,8 @@
  * one, and UTF-16 that is read as another encoding is full of them.
  */
 static bool
-sg_list_decode(sg_list_t *list, const char *encoding, sg_str_t *text, char *out)
+sg_list_decode(sg_url_list_t *list, const char *encoding, sg_str_t *text,
+               char *out)
 {
     char   *from = (char *) text->data, *to = out;
     size_t  left = text->len, room = text->len * SG_MAX_CHARACTER;
@@ -60,7 +61,7 @@ sg_list_decode(sg_list_t *list, const char *encoding, sg_str_t *text, char *out)
 
 
 static bool
-sg_list_finish(sg_list_t *list)
+sg_list_finish(sg_url_list_t *list)
 {
     size_t  i;
     json_t *name;
@@ -90,7 +91,7 @@ sg_list_finish(sg_list_t *list)
 
 
 static sg_exit_e
-sg_list_parse(sg_list_t *list, sg_str_t text)
+sg_list_parse(sg_url_list_t *list, sg_str_t text)
 {
     bool good = sg_list_is_json(text) ? sg_list_read_json(list, text)
                                       : sg_list_read_table(list, text);
@@ -110,18 +111,18 @@ sg_list_parse(sg_list_t *list, sg_str_t text)
 sg_exit_e
 sg_list_file_read(json_t *options, sg_buffer_t *body)
 {
-    char       *decoded;
-    void       *bytes;
-    bool        good;
-    sg_str_t    text;
-    sg_exit_e   code;
-    sg_error_t  error;
-    const char *encoding = sg_option(options, "encoding");
-    sg_list_t   list = { .file = sg_option(options, "file"),
-                         .column = sg_option(options, "column"),
-                         .keep = json_object_get(options, "keep"),
-                         .unit = "line",
-                         .number = 1 };
+    char         *decoded;
+    void         *bytes;
+    bool          good;
+    sg_str_t      text;
+    sg_exit_e     code;
+    sg_error_t    error;
+    const char   *encoding = sg_option(options, "encoding");
+    sg_url_list_t list = { .file = sg_option(options, "file"),
+                           .column = sg_option(options, "column"),
+                           .keep = json_object_get(options, "keep"),
+                           .unit = "line",
+                           .number = 1 };
 
     bytes = sg_file_read(list.file, SG_MAX_LIST_SIZE, &text, &error);
     if (bytes == NULL) {

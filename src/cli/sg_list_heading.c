@@ -97,7 +97,7 @@ sg_before_line(sg_str_t text, size_t start, bool (*test)(sg_str_t line))
 
 
 bool
-sg_list_find_heading(const sg_list_t *list, sg_str_t text,
+sg_list_find_heading(const sg_url_list_t *list, sg_str_t text,
                      sg_csv_layout_t *layout)
 {
     /* A URL such as "https://a.test/?fields=id,url" is no heading. */
@@ -143,7 +143,7 @@ sg_count_columns(json_t *names, sg_csv_name_pt is_name, const void *data,
 
 /* Returns false unless exactly one column can have the URLs. */
 static bool
-sg_choose_column(const sg_list_t *list, sg_list_heading_t *heading)
+sg_choose_column(const sg_url_list_t *list, sg_list_heading_t *heading)
 {
     size_t  count;
     json_t *names = heading->names;
@@ -178,7 +178,8 @@ sg_choose_column(const sg_list_t *list, sg_list_heading_t *heading)
 
 
 bool
-sg_list_read_heading(sg_list_t *list, json_t *cells, sg_list_heading_t *heading)
+sg_list_read_heading(sg_url_list_t *list, json_t *cells,
+                     sg_list_heading_t *heading)
 {
     size_t   i, first;
     sg_str_t name;

@@ -9,7 +9,7 @@
 #ifndef SG_LIST_HEADING_H
 #define SG_LIST_HEADING_H
 
-#include "cli/sg_list.h"
+#include "cli/sg_url_list.h"
 #include "jobs/sg_csv_layout.h"
 
 
@@ -27,11 +27,11 @@ typedef struct {
 
 
 /* Leaves *layout untouched if the list has no heading. */
-bool sg_list_find_heading(const sg_list_t *list, sg_str_t text,
+bool sg_list_find_heading(const sg_url_list_t *list, sg_str_t text,
                           sg_csv_layout_t *layout);
 
 /* Reads the heading from its row.  The caller must release "names". */
-bool sg_list_read_heading(sg_list_t *list, json_t *cells,
+bool sg_list_read_heading(sg_url_list_t *list, json_t *cells,
                           sg_list_heading_t *heading);
 
 #endif

@@ -37,7 +37,7 @@ sg_list_put_member(sg_buffer_t *members, sg_str_t name, sg_str_t value)
 
 /* The route's rules judge the URL of a whole input, as they do in a trigger. */
 static bool
-sg_list_take_url(sg_list_t *list, sg_list_input_t *input, sg_str_t value)
+sg_list_take_url(sg_url_list_t *list, sg_list_input_t *input, sg_str_t value)
 {
     json_t  *string = sg_list_string(value);
     sg_str_t text = sg_json_text(string), url = sg_csv_trim(text);
@@ -68,7 +68,7 @@ sg_list_take_url(sg_list_t *list, sg_list_input_t *input, sg_str_t value)
 
 /* What an earlier --keep has set apart stays so. */
 static void
-sg_list_take_kept(sg_list_t *list, sg_list_input_t *input, sg_str_t object)
+sg_list_take_kept(sg_url_list_t *list, sg_list_input_t *input, sg_str_t object)
 {
     json_t  *decoded;
     sg_str_t name, members = sg_json_inside(object);
@@ -89,8 +89,8 @@ sg_list_take_kept(sg_list_t *list, sg_list_input_t *input, sg_str_t object)
  * kept members count.
  */
 static bool
-sg_list_take_member(sg_list_t *list, sg_list_input_t *input, const char *column,
-                    sg_str_t name, sg_str_t value)
+sg_list_take_member(sg_url_list_t *list, sg_list_input_t *input,
+                    const char *column, sg_str_t name, sg_str_t value)
 {
     json_t  *decoded = sg_list_string(name);
     sg_str_t text = sg_json_text(decoded);
@@ -119,7 +119,7 @@ sg_list_take_member(sg_list_t *list, sg_list_input_t *input, const char *column,
 
 
 static bool
-sg_list_add_object(sg_list_t *list, sg_str_t object, const char *column)
+sg_list_add_object(sg_url_list_t *list, sg_str_t object, const char *column)
 {
     bool            good = true;
     sg_str_t        name, members = sg_json_inside(object);
@@ -152,7 +152,7 @@ sg_list_add_object(sg_list_t *list, sg_str_t object, const char *column)
 
 
 bool
-sg_list_add_result(sg_list_t *list, sg_str_t input, bool failed)
+sg_list_add_result(sg_url_list_t *list, sg_str_t input, bool failed)
 {
     bool        good;
     sg_buffer_t compact = { 0 };
@@ -177,7 +177,7 @@ sg_list_add_result(sg_list_t *list, sg_str_t input, bool failed)
 
 
 static bool
-sg_list_add_string(sg_list_t *list, sg_str_t value)
+sg_list_add_string(sg_url_list_t *list, sg_str_t value)
 {
     json_t  *string = sg_list_string(value);
     sg_str_t url = sg_csv_trim(sg_json_text(string));
@@ -203,7 +203,7 @@ sg_list_add_string(sg_list_t *list, sg_str_t value)
 
 
 static bool
-sg_list_add_element(sg_list_t *list, sg_str_t value)
+sg_list_add_element(sg_url_list_t *list, sg_str_t value)
 {
     sg_str_t input = sg_member(value, "input");
 
@@ -229,7 +229,7 @@ sg_list_add_element(sg_list_t *list, sg_str_t value)
 
 /* Takes over the options of a trigger's body that stand beside "input". */
 static bool
-sg_list_take_options(sg_list_t *list, sg_str_t object)
+sg_list_take_options(sg_url_list_t *list, sg_str_t object)
 {
     unsigned lists = 0;
     sg_str_t name, value, members = sg_json_inside(object);
@@ -259,7 +259,7 @@ sg_list_take_options(sg_list_t *list, sg_str_t object)
 
 /* Adds a compact value that stands at the top level of the file. */
 static bool
-sg_list_add_value(sg_list_t *list, sg_str_t value)
+sg_list_add_value(sg_url_list_t *list, sg_str_t value)
 {
     bool     good = true;
     sg_str_t elements = value;
@@ -313,7 +313,7 @@ sg_list_scan_close(void *data)
 
 /* Moves the next top-level value, which begins *text, to "compact". */
 static bool
-sg_list_take_value(sg_list_t *list, sg_str_t *text, sg_buffer_t *compact)
+sg_list_take_value(sg_url_list_t *list, sg_str_t *text, sg_buffer_t *compact)
 {
     static const sg_json_sink_t sink = { sg_list_scan_name, sg_list_scan_value,
                                          sg_list_scan_close };
@@ -368,7 +368,7 @@ sg_list_is_json(sg_str_t text)
 
 
 bool
-sg_list_read_json(sg_list_t *list, sg_str_t text)
+sg_list_read_json(sg_url_list_t *list, sg_str_t text)
 {
     bool           good = true;
     long long      line = 1;

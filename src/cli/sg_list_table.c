@@ -18,7 +18,7 @@
 #define sg_table_cell(cells, i) sg_csv_trim(sg_csv_cell_at(cells, i))
 
 typedef struct {
-    sg_list_t        *list;
+    sg_url_list_t    *list;
     sg_csv_reader_t   reader;
     bool              has_heading;
     sg_list_heading_t heading;
@@ -96,8 +96,8 @@ sg_table_check_line(sg_table_list_t *table, sg_str_t url)
 static bool
 sg_table_check_lines(sg_table_list_t *table)
 {
-    sg_list_t  *list = table->list;
-    const char *dot = strrchr(list->file, '.');
+    sg_url_list_t *list = table->list;
+    const char    *dot = strrchr(list->file, '.');
 
     if (table->separated.count
         && (table->separated.count > list->count / 2
@@ -200,8 +200,8 @@ sg_table_add(sg_table_list_t *table, json_t *cells, sg_str_t url)
 static bool
 sg_table_take_url(sg_table_list_t *table, json_t *cells, sg_str_t cell)
 {
-    sg_list_t *list = table->list;
-    sg_str_t   url = sg_csv_first_word(cell);
+    sg_url_list_t *list = table->list;
+    sg_str_t       url = sg_csv_first_word(cell);
     sg_str_t rest = sg_csv_trim(sg_str(url.data + url.len, cell.len - url.len));
     const char *advice = table->has_heading && !table->heading.inferred
                              ? ""
@@ -288,7 +288,7 @@ static bool
 sg_table_take_row(void *data, json_t *cells)
 {
     sg_table_list_t *table = data;
-    sg_list_t       *list = table->list;
+    sg_url_list_t   *list = table->list;
     sg_str_t         cell = sg_table_cell(cells, table->heading.url);
     sg_str_t         input = sg_table_cell(cells, table->heading.input);
 
@@ -325,7 +325,7 @@ sg_table_take_row(void *data, json_t *cells)
 
 
 bool
-sg_list_read_table(sg_list_t *list, sg_str_t text)
+sg_list_read_table(sg_url_list_t *list, sg_str_t text)
 {
     bool            good;
     sg_csv_layout_t layout = { 0, SG_CSV_ONE_COLUMN };

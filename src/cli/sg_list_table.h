@@ -10,9 +10,9 @@
 #ifndef SG_LIST_TABLE_H
 #define SG_LIST_TABLE_H
 
-#include "cli/sg_list.h"
+#include "cli/sg_url_list.h"
 
 
-bool sg_list_read_table(sg_list_t *list, sg_str_t text);
+bool sg_list_read_table(sg_url_list_t *list, sg_str_t text);
 
 #endif

@@ -3,6 +3,7 @@
 #include "api/jobs/sg_batch_delete.h"
 #include "api/jobs/sg_batch_list.h"
 #include "api/jobs/sg_batch_options.h"
+#include "api/jobs/sg_batch_retry.h"
 #include "api/jobs/sg_batches.h"
 #include "api/jobs/sg_deliveries.h"
 #include "api/jobs/sg_download.h"
@@ -10,7 +11,6 @@
 #include "api/jobs/sg_quota.h"
 #include "api/jobs/sg_restore.h"
 #include "api/jobs/sg_resume.h"
-#include "api/jobs/sg_retry.h"
 #include "api/jobs/sg_save.h"
 #include "api/jobs/sg_stream.h"
 #include "api/jobs/sg_sync_wait.h"
@@ -82,7 +82,7 @@ static const sg_api_route_t sg_job_routes[] = {
 
     { "POST", "snapshot/*/retry", SG_ROLE_ANYONE, NULL,
       { SG_FIND_BATCH, sg_api_require_no_fields, sg_jobs_refuse_max_cost,
-        sg_retry, sg_trigger_answer } },
+        sg_batch_retry, sg_trigger_answer } },
 
     { "POST", "deliver/*", SG_ROLE_ANYONE, NULL,
       { SG_FIND_BATCH, sg_jobs_delivery_read, sg_download_measure,

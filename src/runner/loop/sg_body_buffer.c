@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "jobs/sg_spool.h"
-#include "runner/loop/sg_disk.h"
+#include "runner/loop/sg_disk_work.h"
 
 
 typedef struct {

@@ -1,6 +1,6 @@
 /*
  * The runner's event loop: descriptors and timers, on one thread.  Nothing that
- * runs on it may block; sg_disk.h has threads for that.
+ * runs on it may block; sg_disk_work.h has threads for that.
  *
  * All of the runner follows two rules:
  *

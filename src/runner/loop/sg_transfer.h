@@ -13,7 +13,7 @@
 #include <curl/curl.h>
 
 #include "runner/loop/sg_body_buffer.h"
-#include "runner/loop/sg_disk.h"
+#include "runner/loop/sg_disk_work.h"
 
 
 /*

@@ -6,7 +6,7 @@
  * site is made when an answer names one.  The host of that input then belongs
  * to the site, and so does every host under its domain, until an answer for one
  * of them says otherwise.  The other hosts share a site with no limit.  A
- * site's hosts take turns, and sg_pace.h says when the site is due.
+ * site's hosts take turns, and sg_site_pace.h says when the site is due.
  *
  * A site that is due is one of three kinds:
  *
@@ -24,7 +24,7 @@
 #include "runner/loop/sg_heap.h"
 #include "runner/loop/sg_list.h"
 #include "runner/sites/sg_input_index.h"
-#include "runner/sites/sg_pace.h"
+#include "runner/sites/sg_site_pace.h"
 
 
 /* The most bytes that it takes.  Each host is counted with a site. */

@@ -4,12 +4,12 @@
  * sg_trigger_from_body().
  */
 
-#ifndef SG_RETRY_H
-#define SG_RETRY_H
+#ifndef SG_BATCH_RETRY_H
+#define SG_BATCH_RETRY_H
 
 #include "api/sg_api.h"
 
 
-ngx_int_t sg_retry(sg_api_t *api);
+ngx_int_t sg_batch_retry(sg_api_t *api);
 
 #endif

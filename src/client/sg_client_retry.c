@@ -1,4 +1,4 @@
-#include "client/sg_retry.h"
+#include "client/sg_client_retry.h"
 
 #include <poll.h>
 
@@ -11,13 +11,14 @@
 
 
 bool
-sg_retry_wait(sg_retry_t *retry, const sg_client_t *client)
+sg_client_retry_wait(sg_client_retry_t *retry, const sg_client_t *client)
 {
     bool     first = retry->deadline == 0;
     uint64_t pause, left, seconds = (uint64_t) client->last.retry_after;
 
     if (first) {
-        *retry = (sg_retry_t){ sg_now() + SG_RETRY_TIMEOUT, SG_FIRST_PAUSE };
+        *retry = (sg_client_retry_t){ sg_now() + SG_RETRY_TIMEOUT,
+                                      SG_FIRST_PAUSE };
     }
 
     left = sg_ms_until(retry->deadline);

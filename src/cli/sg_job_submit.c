@@ -1,9 +1,9 @@
-#include "cli/sg_job_start.h"
+#include "cli/sg_job_submit.h"
 
 #include <stdlib.h>
 
 #include "cli/sg_list_file.h"
-#include "client/sg_retry.h"
+#include "client/sg_client_retry.h"
 #include "client/sg_settings.h"
 #include "core/accounts/sg_accounts.h"
 #include "os/sg_random.h"
@@ -114,12 +114,12 @@ static sg_exit_e
 sg_job_repeat(sg_client_t *client, const char *path, const char *body,
               json_t **answer)
 {
-    sg_exit_e  code = SG_EXIT_UNAVAILABLE;
-    sg_retry_t retry = { 0 };
+    sg_exit_e         code = SG_EXIT_UNAVAILABLE;
+    sg_client_retry_t retry = { 0 };
 
     while ((code == SG_EXIT_UNAVAILABLE || code == SG_EXIT_CONFLICT
             || sg_job_put_is_unknown(client))
-           && sg_retry_wait(&retry, client))
+           && sg_client_retry_wait(&retry, client))
     {
         json_decref(*answer);
         code = sg_client_call_text(client, "PUT", path, body, answer);

@@ -1,4 +1,4 @@
-#include "runner/sites/sg_pace.h"
+#include "runner/sites/sg_site_pace.h"
 
 #include <sys/param.h>
 

@@ -4,8 +4,8 @@
  * Each queue is first in, first out, so do long work in pieces.
  */
 
-#ifndef SG_DISK_H
-#define SG_DISK_H
+#ifndef SG_DISK_WORK_H
+#define SG_DISK_WORK_H
 
 #include "runner/loop/sg_list.h"
 #include "runner/loop/sg_loop.h"

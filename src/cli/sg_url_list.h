@@ -4,8 +4,8 @@
  * the reason.
  */
 
-#ifndef SG_LIST_H
-#define SG_LIST_H
+#ifndef SG_URL_LIST_H
+#define SG_URL_LIST_H
 
 #include "client/sg_tool.h"
 #include "core/base/sg_buffer.h"
@@ -34,16 +34,16 @@ typedef struct {
     size_t         count;
     json_t        *kept; /* has the names of --keep that have been found */
     sg_list_note_t empty;
-} sg_list_t;
+} sg_url_list_t;
 
 
 /* Prints the file, the place and the message.  Returns false. */
-bool sg_list_fail(const sg_list_t *list, const char *format, ...)
+bool sg_list_fail(const sg_url_list_t *list, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* The first adds the current place.  The second prints nothing without one. */
-void sg_list_note(const sg_list_t *list, sg_list_note_t *note);
-void sg_list_tell(const sg_list_t *list, const sg_list_note_t *note,
+void sg_list_note(const sg_url_list_t *list, sg_list_note_t *note);
+void sg_list_tell(const sg_url_list_t *list, const sg_list_note_t *note,
                   const char *text);
 
 /* Counts the line ends, which may be LF, CRLF or CR. */
@@ -53,10 +53,11 @@ long long sg_list_count_lines(sg_str_t text);
 bool sg_list_has_scheme(sg_str_t text);
 
 /* Requires an http or https URL.  "advice" ends the message. */
-bool sg_list_check_url(const sg_list_t *list, sg_str_t url, const char *advice);
+bool sg_list_check_url(const sg_url_list_t *list, sg_str_t url,
+                       const char *advice);
 
 /* Whether a --keep names this column or member.  It then counts as found. */
-bool sg_list_keeps(sg_list_t *list, sg_str_t name);
+bool sg_list_keeps(sg_url_list_t *list, sg_str_t name);
 
 /* Appends text as a JSON string. */
 void sg_list_put_string(sg_buffer_t *out, sg_str_t text);
@@ -66,10 +67,11 @@ void sg_list_put_string(sg_buffer_t *out, sg_str_t text);
     sg_buffer_put(members, (members)->len ? "," : "")
 
 /* Adds an input.  Both texts are members of a JSON object, without braces. */
-void sg_list_add(sg_list_t *list, const sg_buffer_t *members,
+void sg_list_add(sg_url_list_t *list, const sg_buffer_t *members,
                  const sg_buffer_t *kept);
 
 /* Adds an input of a URL, and of "kept" unless that is NULL. */
-void sg_list_add_url(sg_list_t *list, sg_str_t url, const sg_buffer_t *kept);
+void sg_list_add_url(sg_url_list_t *list, sg_str_t url,
+                     const sg_buffer_t *kept);
 
 #endif

@@ -1,4 +1,4 @@
-#include "runner/loop/sg_disk.h"
+#include "runner/loop/sg_disk_work.h"
 
 #include <pthread.h>
 #include <sys/epoll.h>

@@ -3,8 +3,8 @@
  * twice as long each time up to 5 s, or after its Retry-After if that is more.
  */
 
-#ifndef SG_RETRY_H
-#define SG_RETRY_H
+#ifndef SG_CLIENT_RETRY_H
+#define SG_CLIENT_RETRY_H
 
 #include "client/sg_client.h"
 
@@ -13,13 +13,13 @@
 typedef struct {
     uint64_t deadline; /* in ms */
     uint64_t pause;
-} sg_retry_t;
+} sg_client_retry_t;
 
 /*
  * Waits after a quiet call has failed, and prints its reason the first time.
  * Returns false at once if that would end more than five minutes after the
  * first failure.
  */
-bool sg_retry_wait(sg_retry_t *retry, const sg_client_t *client);
+bool sg_client_retry_wait(sg_client_retry_t *retry, const sg_client_t *client);
 
 #endif

@@ -15,8 +15,8 @@
  * batch tries a larger window.
  */
 
-#ifndef SG_PACE_H
-#define SG_PACE_H
+#ifndef SG_SITE_PACE_H
+#define SG_SITE_PACE_H
 
 #include <stdbool.h>
 #include <stdint.h>

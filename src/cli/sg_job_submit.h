@@ -2,8 +2,8 @@
  * The calls that start a job, with the options for its delivery.
  */
 
-#ifndef SG_JOB_START_H
-#define SG_JOB_START_H
+#ifndef SG_JOB_SUBMIT_H
+#define SG_JOB_SUBMIT_H
 
 #include "client/sg_client.h"
 

@@ -1,4 +1,4 @@
-#include "api/jobs/sg_retry.h"
+#include "api/jobs/sg_batch_retry.h"
 
 #include "api/jobs/sg_batches.h"
 #include "api/jobs/sg_trigger.h"
@@ -7,7 +7,7 @@
 
 
 ngx_int_t
-sg_retry(sg_api_t *api)
+sg_batch_retry(sg_api_t *api)
 {
     if (sg_task_get(api->task, "finished") == NULL) {
         return sg_api_fail(api, SG_STATE_CONFLICT, SG_JOB_IS_RUNNING);

@@ -1,4 +1,4 @@
-#include "cli/sg_list.h"
+#include "cli/sg_url_list.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,7 +12,7 @@
 
 
 bool
-sg_list_fail(const sg_list_t *list, const char *format, ...)
+sg_list_fail(const sg_url_list_t *list, const char *format, ...)
 {
     char    message[2 * SG_ERROR_SIZE];
     va_list args;
@@ -28,7 +28,7 @@ sg_list_fail(const sg_list_t *list, const char *format, ...)
 
 
 void
-sg_list_note(const sg_list_t *list, sg_list_note_t *note)
+sg_list_note(const sg_url_list_t *list, sg_list_note_t *note)
 {
     if (note->count < SG_LIST_SHOWN) {
         note->first[note->count] = list->number;
@@ -40,7 +40,7 @@ sg_list_note(const sg_list_t *list, sg_list_note_t *note)
 
 
 void
-sg_list_tell(const sg_list_t *list, const sg_list_note_t *note,
+sg_list_tell(const sg_url_list_t *list, const sg_list_note_t *note,
              const char *text)
 {
     int    len = 0;
@@ -91,7 +91,7 @@ sg_list_has_scheme(sg_str_t text)
 
 
 bool
-sg_list_check_url(const sg_list_t *list, sg_str_t url, const char *advice)
+sg_list_check_url(const sg_url_list_t *list, sg_str_t url, const char *advice)
 {
     int       len = url.len < SG_MAX_QUOTED ? (int) url.len : SG_MAX_QUOTED;
     sg_host_t host;
@@ -113,7 +113,7 @@ sg_list_check_url(const sg_list_t *list, sg_str_t url, const char *advice)
 
 
 bool
-sg_list_keeps(sg_list_t *list, sg_str_t name)
+sg_list_keeps(sg_url_list_t *list, sg_str_t name)
 {
     size_t  i;
     json_t *wanted;
@@ -156,7 +156,7 @@ sg_list_put_string(sg_buffer_t *out, sg_str_t text)
 
 
 void
-sg_list_add(sg_list_t *list, const sg_buffer_t *members,
+sg_list_add(sg_url_list_t *list, const sg_buffer_t *members,
             const sg_buffer_t *kept)
 {
     sg_buffer_t *body = &list->body;
@@ -176,7 +176,7 @@ sg_list_add(sg_list_t *list, const sg_buffer_t *members,
 
 
 void
-sg_list_add_url(sg_list_t *list, sg_str_t url, const sg_buffer_t *kept)
+sg_list_add_url(sg_url_list_t *list, sg_str_t url, const sg_buffer_t *kept)
 {
     sg_buffer_t members = { 0 };
 
