@@ -145,3 +145,14 @@ sg_arg_is_url(ngx_str_t *arg)
             || sg_arg_option(arg, "https://", &rest))
            && rest.len;
 }
+
+
+void *
+sg_conf_push(ngx_conf_t *cf, ngx_array_t **array, size_t size)
+{
+    if (*array == NULL) {
+        *array = ngx_array_create(cf->pool, 2, size);
+    }
+
+    return *array ? ngx_array_push(*array) : NULL;
+}

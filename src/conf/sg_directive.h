@@ -64,4 +64,7 @@ sg_conf_line_t sg_conf_line(ngx_conf_t *cf);
 /* Logs an error with that file and line, and returns NGX_CONF_ERROR. */
 char *sg_conf_error_at(ngx_conf_t *cf, sg_conf_line_t line, const char *cause);
 
+/* As ngx_array_push(), but first creates the array if it is NULL. */
+void *sg_conf_push(ngx_conf_t *cf, ngx_array_t **array, size_t size);
+
 #endif

@@ -42,24 +42,25 @@ sg_events_read_secret(ngx_conf_t *cf, ngx_str_t *arg, ngx_str_t path,
 
 
 char *
-sg_events_conf_allow(ngx_conf_t *cf, ngx_str_t *cidr)
+sg_events_conf_allow(ngx_conf_t *cf, ngx_str_t *arg, ngx_str_t *value)
 {
+    sg_cidr_t       cidr;
     ngx_str_t      *item;
-    sg_gate_conf_t *gate = ngx_http_conf_get_module_main_conf(
-        cf, ngx_http_scrapegate_module);
-    ngx_array_t **allow = &gate->store.events.allow;
+    sg_gate_conf_t *gate;
+    const char     *cause = sg_cidr_parse(sg_view(*value), &cidr);
 
-    if (*allow == NULL) {
-        *allow = ngx_array_create(cf->pool, 1, sizeof(ngx_str_t));
+    if (cause) {
+        return sg_arg_invalid(cf, arg, cause);
     }
 
-    item = *allow ? ngx_array_push(*allow) : NULL;
+    gate = ngx_http_conf_get_module_main_conf(cf, ngx_http_scrapegate_module);
 
+    item = sg_conf_push(cf, &gate->store.events.allow, sizeof(ngx_str_t));
     if (item == NULL) {
         return NGX_CONF_ERROR;
     }
 
-    *item = *cidr;
+    *item = *value;
 
     return NGX_CONF_OK;
 }
@@ -68,19 +69,14 @@ sg_events_conf_allow(ngx_conf_t *cf, ngx_str_t *cidr)
 static char *
 sg_events_option(ngx_conf_t *cf, sg_events_conf_t *events, ngx_str_t *arg)
 {
-    sg_cidr_t   cidr;
-    ngx_str_t   value;
-    const char *cause;
+    ngx_str_t value;
 
     if (sg_arg_option(arg, "secret_file=", &value)) {
         return sg_events_read_secret(cf, arg, value, &events->secret);
     }
 
     if (sg_arg_option(arg, "deliver_allow=", &value)) {
-        cause = sg_cidr_parse(sg_view(value), &cidr);
-
-        return cause ? sg_arg_invalid(cf, arg, cause)
-                     : sg_events_conf_allow(cf, &value);
+        return sg_events_conf_allow(cf, arg, &value);
     }
 
     /* The message does not quote the argument, which may be the secret. */

@@ -62,12 +62,9 @@ sg_jobs_time(ngx_conf_t *cf, ngx_str_t *arg, ngx_str_t *value, uint64_t *ms)
 static char *
 sg_jobs_option(ngx_conf_t *cf, sg_jobs_conf_t *jobs, ngx_str_t *arg)
 {
-    sg_cidr_t   cidr;
-    ngx_str_t   value, *allowed;
-    const char *cause;
+    ngx_str_t value, *allowed;
 
     if (sg_arg_option(arg, "deliver_allow=", &value)) {
-        cause = sg_cidr_parse(sg_view(value), &cidr);
         allowed = ngx_array_push(&jobs->allow);
 
         if (allowed == NULL) {
@@ -76,11 +73,7 @@ sg_jobs_option(ngx_conf_t *cf, sg_jobs_conf_t *jobs, ngx_str_t *arg)
 
         *allowed = value;
 
-        if (cause) {
-            return sg_arg_invalid(cf, arg, cause);
-        }
-
-        return sg_events_conf_allow(cf, &value);
+        return sg_events_conf_allow(cf, arg, &value);
     }
 
     if (sg_arg_option(arg, "max_download=", &value)) {
@@ -170,11 +163,7 @@ sg_set_dataset(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     sg_dataset_t *dataset, *other;
     ngx_array_t **all = &((sg_route_conf_t *) conf)->datasets;
 
-    if (*all == NULL) {
-        *all = ngx_array_create(cf->pool, 1, sizeof(sg_dataset_t));
-    }
-
-    dataset = *all ? ngx_array_push(*all) : NULL;
+    dataset = sg_conf_push(cf, all, sizeof(sg_dataset_t));
 
     if (dataset == NULL) {
         return NGX_CONF_ERROR;

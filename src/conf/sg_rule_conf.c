@@ -231,17 +231,13 @@ sg_rule_push(ngx_conf_t *cf, ngx_array_t **rules, sg_rule_e kind,
 {
     sg_rule_t *rule;
 
-    if (*rules == NULL) {
-        *rules = ngx_array_create(cf->pool, 2, sizeof(sg_rule_t));
-    }
-
     if (*rules && (*rules)->nelts == SG_RULES_OF_BLOCK) {
         (void) sg_arg_invalid(
             cf, field, "the checks of one block may name 64 fields at most");
         return NULL;
     }
 
-    rule = *rules ? ngx_array_push(*rules) : NULL;
+    rule = sg_conf_push(cf, rules, sizeof(sg_rule_t));
     if (rule == NULL) {
         return NULL;
     }

@@ -386,14 +386,11 @@ sg_set_setter(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
             "it must be a top-level member of JSON, or a parameter of the query");
     }
 
-    if (route->setters == NULL) {
-        route->setters = ngx_array_create(cf->pool, 1, sizeof(sg_setter_t));
-
-    } else if (sg_setters_have(route->setters, &setter.rule.field)) {
+    if (route->setters && sg_setters_have(route->setters, &setter.rule.field)) {
         return "is duplicate";
     }
 
-    kept = route->setters ? ngx_array_push(route->setters) : NULL;
+    kept = sg_conf_push(cf, &route->setters, sizeof(sg_setter_t));
     if (kept == NULL) {
         return NGX_CONF_ERROR;
     }

@@ -32,8 +32,7 @@ typedef struct {
 
 /* Whether a setter or a check is in force.  Only a scrape has a ticket. */
 #define sg_rule_applies(rule, route)                                           \
-    (!(rule)->if_egress                                                        \
-     || ((route)->egress_via.len && (route)->mode == SG_MODE_ON))
+    (!(rule)->if_egress || sg_route_gives_tickets(route))
 
 
 /* Finds the active setters.  Needs the route's "egress_via" merged. */

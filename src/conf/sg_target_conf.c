@@ -91,11 +91,7 @@ sg_set_target_limit(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return sg_arg_invalid(cf, arg, cause);
     }
 
-    if (gate->target_limits == NULL) {
-        gate->target_limits = ngx_array_create(cf->pool, 8, sizeof(*rule));
-    }
-
-    rule = gate->target_limits ? ngx_array_push(gate->target_limits) : NULL;
+    rule = sg_conf_push(cf, &gate->target_limits, sizeof(*rule));
     text = ngx_pstrdup(cf->pool,
                        &(ngx_str_t){ name.len, (u_char *) name.text });
 
