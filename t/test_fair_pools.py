@@ -24,6 +24,15 @@ def finish_one(client, backend):
     wait_for(lambda: len(backend.seen) > count, "the next request")
 
 
+@pytest.mark.parametrize("wait", ["0", "0s", "0ms"])
+def test_a_pool_with_a_wait_of_zero_refuses_at_once(start, backend, wait):
+    gate = start(**pool(1, wait, a=2))
+    held = hold(gate, backend, "a")
+
+    assert gate.get("/", key("a")).code == FULL
+    held[0].close()
+
+
 def test_a_free_place_goes_to_the_least_share(start_either, backend):
     gate = start_either(**pool(7, a=40, b=20, c=8))
     held = hold(gate, backend, "c", count=7)

@@ -38,6 +38,13 @@ sg_arg_time(ngx_str_t *text, uint64_t *ms)
 }
 
 
+bool
+sg_arg_time_or_zero(ngx_str_t *text, uint64_t *ms)
+{
+    return sg_arg_time(text, ms) || sg_str_among(sg_view(*text), "0 0s 0ms");
+}
+
+
 char *
 sg_arg_size(ngx_conf_t *cf, ngx_str_t *arg, off_t *size)
 {

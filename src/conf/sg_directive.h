@@ -43,6 +43,9 @@ bool sg_arg_is_url(ngx_str_t *arg);
  */
 bool sg_arg_time(ngx_str_t *text, uint64_t *ms);
 
+/* The same, but it also takes "0", "0s" and "0ms". */
+bool sg_arg_time_or_zero(ngx_str_t *text, uint64_t *ms);
+
 /*
  * These parse an argument.  If it is invalid, they log why and return
  * NGX_CONF_ERROR.

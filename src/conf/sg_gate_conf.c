@@ -219,8 +219,7 @@ sg_accounts_options(ngx_conf_t *cf, sg_store_conf_t *store)
             store->registry = true;
 
         } else if (!sg_arg_option(arg, "stale=", &value)
-                   || !(sg_arg_time(&value, &store->stale)
-                        || sg_str_among(sg_view(value), "0 0s")))
+                   || !sg_arg_time_or_zero(&value, &store->stale))
         {
             return sg_arg_invalid(cf, arg,
                                   "it must be \"redis\" or stale=TIME");

@@ -56,8 +56,7 @@ sg_set_reject_option(ngx_conf_t *cf, ngx_str_t *arg, sg_queue_conf_t *queue)
     ngx_str_t value;
 
     if (sg_arg_option(arg, "batch_wait=", &value)
-        && (sg_arg_time(&value, &queue->batch_wait) || sg_arg_is(value, "0")
-            || sg_arg_is(value, "0s") || sg_arg_is(value, "0ms")))
+        && sg_arg_time_or_zero(&value, &queue->batch_wait))
     {
         return NGX_CONF_OK;
     }
@@ -216,7 +215,7 @@ sg_set_capacity(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     if (cf->args->nelts == 4
         && !(sg_arg_option(&args[3], "wait=", &value)
-             && (sg_arg_is(value, "0") || sg_arg_time(&value, &pool->wait))))
+             && sg_arg_time_or_zero(&value, &pool->wait)))
     {
         return sg_arg_invalid(cf, &args[3], "it must be wait=TIME");
     }

@@ -19,9 +19,7 @@ sg_target_option(ngx_conf_t *cf, ngx_str_t *arg, sg_target_limit_t *limit)
         cause = sg_rate_parse(sg_view(value), &limit->rate);
 
     } else if (sg_arg_option(arg, "wait=", &value)) {
-        if (!sg_arg_time(&value, &limit->wait)
-            && !sg_str_among(sg_view(value), "0 0s 0ms"))
-        {
+        if (!sg_arg_time_or_zero(&value, &limit->wait)) {
             cause = "it must be a time, such as 10s, or 0";
         }
 
