@@ -43,9 +43,8 @@ local function cancel_deliveries(batch)
         cancel_delivery(batch, id)
     end
 
-    for _, member in ipairs(call('ZREVRANGEBYLEX', index, '(' .. prefix .. '!', '[' .. prefix .. ' ',
-                                 'LIMIT', 0, MAX_SEARCHED_DELIVERIES)) do
-        cancel_delivery(batch, string.sub(member, #prefix + 2))
+    for _, member in ipairs(last_members(index, prefix, MAX_SEARCHED_DELIVERIES)) do
+        cancel_delivery(batch, last_word(member))
     end
 end
 

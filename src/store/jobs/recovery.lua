@@ -211,11 +211,8 @@ end
 
 -- Reply: 1 if one of the workspace's latest batches has that receipt, else 0.
 function operations.has_rival(workspace, receipt)
-    local prefix = workspace .. ' batch'
-
-    for _, member in ipairs(call('ZREVRANGEBYLEX', index, '(' .. prefix .. '!',
-                                 '[' .. prefix .. ' ', 'LIMIT', 0, MAX_RIVALS)) do
-        local task = load_task(string.match(member, '%S+$'))
+    for _, member in ipairs(last_members(index, workspace .. ' batch', MAX_RIVALS)) do
+        local task = load_task(last_word(member))
 
         if task and task.receipt == receipt then
             return { SG_TASKS_DONE, 1 }
@@ -238,12 +235,10 @@ function operations.resume(text, limit, delay, ...)
         return { SG_TASKS_NO_TASK }
     end
 
-    if call('EXISTS', alive) == 0 then
-        return { SG_TASKS_NO_RUNNER }
-    end
+    local refusal = refuse_to_run(task, limit)
 
-    if count_prefixed(index, task.workspace .. ' ' .. task.group) >= tonumber(limit) then
-        return { SG_TASKS_TOO_MANY }
+    if refusal then
+        return refusal
     end
 
     for _, delivery_text in ipairs({ ... }) do

@@ -8,9 +8,9 @@
 --         3  the spec, as JSON
 -- Reply   1  an outcome, as sg_tasks_e in sg_script_values.h
 
-local task = load_task(ARGV[1])
+local task = load_leased_task(ARGV[1], ARGV[2])
 
-if not task or not task.entry or task.turn ~= tonumber(ARGV[2]) then
+if not task then
     return { SG_TASKS_NO_TASK }
 end
 

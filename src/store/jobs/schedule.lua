@@ -142,6 +142,13 @@ local function load_task(id)
     return text and decode_task(id, text)
 end
 
+-- Loads the task only if a runner has the task lease of that number on it.
+local function load_leased_task(id, number)
+    local task = load_task(id)
+
+    return task and task.entry and task.turn == tonumber(number) and task
+end
+
 local function store_task(task)
     local text = cjson.encode(task)
 
@@ -156,6 +163,11 @@ end
 
 local function first_member(set, prefix)
     return call('ZRANGEBYLEX', set, '[' .. prefix .. ' ', '(' .. prefix .. '!', 'LIMIT', 0, 1)[1]
+end
+
+-- The last members with that prefix, the last first. Of ids, that is the newest.
+local function last_members(set, prefix, limit)
+    return call('ZREVRANGEBYLEX', set, '(' .. prefix .. '!', '[' .. prefix .. ' ', 'LIMIT', 0, limit)
 end
 
 local function last_word(member)
@@ -413,6 +425,18 @@ end
 
 local function index_member(task, kind_or_group)
     return task.workspace .. ' ' .. kind_or_group .. ' ' .. task.id
+end
+
+-- Returns the reply that refuses to let the task run, or nil: no runner is alive,
+-- or its group has "limit" unfinished tasks already.
+local function refuse_to_run(task, limit)
+    if call('EXISTS', alive) == 0 then
+        return { SG_TASKS_NO_RUNNER }
+    end
+
+    if count_prefixed(index, task.workspace .. ' ' .. task.group) >= tonumber(limit) then
+        return { SG_TASKS_TOO_MANY }
+    end
 end
 
 -- Adds a task to the index.  A delivery may bring a webhook secret in

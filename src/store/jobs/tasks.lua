@@ -25,18 +25,13 @@ local operations = {}
 function operations.open(text, limit, start_timeout, bytes, quota, free)
     local task = cjson.decode(text)
     local kind = task.workspace .. ' ' .. task.kind
+    local refusal = refuse_to_run(task, limit)
 
-    if call('EXISTS', alive) == 0 then
-        return { SG_TASKS_NO_RUNNER }
-    end
-
-    if count_prefixed(index, task.workspace .. ' ' .. task.group) >= tonumber(limit) then
-        return { SG_TASKS_TOO_MANY }
+    if refusal then
+        return refusal
     end
 
     task.reserved = tonumber(bytes)
-
-    local refusal
 
     if task.kind == 'batch' then
         local sums = storage_of(task.workspace)

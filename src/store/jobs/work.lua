@@ -134,9 +134,10 @@ end
 -- the runner should yield it to others that wait; whether a batch that goes on
 -- has room for more results, as sg_storage_e; the two results of add_events().
 function operations.report(id, task_lease, state, outcome, facts_text, ...)
-    local task, facts, delay = load_task(id), cjson.decode(facts_text), tonumber(outcome)
+    local task = load_leased_task(id, task_lease)
+    local facts, delay = cjson.decode(facts_text), tonumber(outcome)
 
-    if not task or not task.entry or task.turn ~= tonumber(task_lease) then
+    if not task then
         return { SG_TASKS_NO_TASK }
     end
 
