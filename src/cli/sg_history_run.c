@@ -91,11 +91,7 @@ sg_rows_path(const sg_subcommand_t *sub, json_t *options, sg_buffer_t *path)
         sg_client_parameter(path, "limit", "1000");
     }
 
-    if (sg_client_path_end(path) == NULL || path->len > SG_PATH_SIZE) {
-        return sg_fail(SG_EXIT_USAGE, "an option is too long");
-    }
-
-    return SG_EXIT_OK;
+    return sg_client_short_path_end(path);
 }
 
 

@@ -157,10 +157,8 @@ sg_run_job_list(const sg_subcommand_t *sub, json_t *options)
     sg_client_parameter(&path, "dataset_id", sg_option(options, "dataset"));
     sg_client_parameter(&path, "status", sg_option(options, "status"));
 
-    if (code == SG_EXIT_OK
-        && (sg_client_path_end(&path) == NULL || path.len > SG_PATH_SIZE))
-    {
-        code = sg_fail(SG_EXIT_USAGE, "an argument is too long");
+    if (code == SG_EXIT_OK) {
+        code = sg_client_short_path_end(&path);
     }
 
     if (code == SG_EXIT_OK) {

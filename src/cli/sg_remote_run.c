@@ -218,10 +218,8 @@ sg_run_first_page(const sg_subcommand_t *sub, json_t *options)
         sg_client_parameter(&path, name, sg_option(options, name));
     }
 
-    if (code == SG_EXIT_OK
-        && (sg_client_path_end(&path) == NULL || path.len > SG_PATH_SIZE))
-    {
-        code = sg_fail(SG_EXIT_USAGE, "an option is too long");
+    if (code == SG_EXIT_OK) {
+        code = sg_client_short_path_end(&path);
     }
 
     if (code == SG_EXIT_OK) {

@@ -78,3 +78,14 @@ sg_client_path_end(sg_buffer_t *path)
 
     return path->failed ? NULL : (const char *) path->data;
 }
+
+
+sg_exit_e
+sg_client_short_path_end(sg_buffer_t *path)
+{
+    if (sg_client_path_end(path) == NULL || path->len > SG_PATH_SIZE) {
+        return sg_fail(SG_EXIT_USAGE, "an option is too long");
+    }
+
+    return SG_EXIT_OK;
+}

@@ -23,4 +23,7 @@ void sg_client_parameter(sg_buffer_t *path, const char *name,
 /* Ends the path with a NUL, and returns it; or NULL without memory. */
 const char *sg_client_path_end(sg_buffer_t *path);
 
+/* The same for a path that must fit SG_PATH_SIZE, as that of a list must. */
+sg_exit_e sg_client_short_path_end(sg_buffer_t *path);
+
 #endif
