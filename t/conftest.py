@@ -7,6 +7,7 @@ import pytest
 
 from harness.admin import OPERATING, Admin
 from harness.backend import Backend
+from harness.clock import Clock
 from harness.gate import Gate, accounts
 from harness.guide import Guide
 from harness.jobs import Customer, Runner, routes
@@ -53,6 +54,18 @@ def running():
 @pytest.fixture
 def backend(running):
     return running(Backend())
+
+
+@pytest.fixture
+def clock_at(directories):
+    """Makes a Clock that starts at a time in UTC, such as "2031-01-27 12:00"."""
+
+    def make(moment):
+        clock = Clock(next(directories))
+        clock.set(moment)
+        return clock
+
+    return make
 
 
 @pytest.fixture

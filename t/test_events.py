@@ -5,8 +5,7 @@ import json
 import pytest
 
 from harness.admin import OPERATING, Admin, metrics, tool
-from harness.clock import Clock
-from harness.events import EVENTS_SECRET, Listener, directive, travel
+from harness.events import EVENTS_SECRET, Listener, directive, travel, wait_for_first_sweep
 from harness.gate import KEY, SECRET, accounts
 from harness.jobs import Runner, urls
 from harness.receiver import is_signed
@@ -28,10 +27,8 @@ def operator(running):
 
 
 @pytest.fixture
-def clock(directories):
-    clock = Clock(next(directories))
-    clock.set("2031-01-29 12:00")
-    return clock
+def clock(clock_at):
+    return clock_at("2031-01-29 12:00")
 
 
 @pytest.fixture
@@ -49,7 +46,7 @@ def start_events(start_operated, redis, operator, tmp_path, running):
             http=directive(tmp_path, operator.url), location=PRICED, workers=1, accounts=file
         )
         gate.runner = running(Runner(gate))
-        wait_for(lambda: redis.client.hget(key("events"), "since"), "the first sweep")
+        wait_for_first_sweep(redis)
         return gate
 
     return start

@@ -7,7 +7,6 @@ import pytest
 
 from harness.admin import OPERATING, Admin, tool
 from harness.client import load
-from harness.clock import Clock
 from harness.gate import KEY, OTHER_KEY, accounts
 from harness.jobs import Customer, urls
 from harness.system import wait_for
@@ -40,10 +39,8 @@ def file_with(plans=PLANS, **acme):
 
 
 @pytest.fixture
-def clock(directories):
-    clock = Clock(next(directories))
-    clock.set("2031-01-27")
-    return clock
+def clock(clock_at):
+    return clock_at("2031-01-27")
 
 
 @pytest.fixture

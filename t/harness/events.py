@@ -6,6 +6,7 @@ from .admin import Admin
 from .gate import SECRET
 from .receiver import Receiver
 from .system import wait_for
+from .work import key
 
 EVENTS_SECRET = "whsec_" + base64.b64encode(b"the operator's own secret bytes").decode()
 
@@ -36,6 +37,11 @@ def directive(directory, url, options="deliver_allow=127.0.0.1/32"):
     directory.mkdir(exist_ok=True)
     (directory / "events.secret").write_text(EVENTS_SECRET + "\n")
     return f"scrapegate_events {url} secret_file={directory}/events.secret {options};"
+
+
+def wait_for_first_sweep(redis):
+    """That sets the day from which days and periods are announced."""
+    wait_for(lambda: redis.client.hget(key("events"), "since"), "the first sweep")
 
 
 def travel(gate, redis, clock, moment):

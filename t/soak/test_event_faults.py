@@ -7,8 +7,7 @@ import time
 import pytest
 
 from harness.admin import Admin, metrics
-from harness.clock import Clock
-from harness.events import Listener, directive, travel
+from harness.events import Listener, directive, travel, wait_for_first_sweep
 from harness.gate import KEY, accounts
 from harness.jobs import Runner
 from harness.system import wait_for
@@ -18,10 +17,8 @@ OUTBOX = "sg:{acme}:v1:outbox"
 
 
 @pytest.fixture
-def clock(directories):
-    clock = Clock(next(directories))
-    clock.set("2031-01-01 12:00")
-    return clock
+def clock(clock_at):
+    return clock_at("2031-01-01 12:00")
 
 
 @pytest.fixture
@@ -39,7 +36,7 @@ def start_events(start_operated, redis, tmp_path):
             "location": "scrapegate_cost 4;",
         }
         gate = start_operated(http=directive(tmp_path, listener.url), **defaults | settings)
-        wait_for(lambda: redis.client.hget(key("events"), "since"), "the first sweep")
+        wait_for_first_sweep(redis)
         return gate
 
     return start

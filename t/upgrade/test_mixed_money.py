@@ -4,7 +4,6 @@ import pytest
 from released import NEW, OLD
 
 from harness.admin import Admin, metrics
-from harness.clock import Clock
 from harness.system import wait_for
 
 BUSY, EXHAUSTED = "CONCURRENCY_LIMIT_EXCEEDED", "CREDITS_EXHAUSTED"
@@ -15,10 +14,8 @@ QUEUE = "scrapegate_concurrency queue;"
 
 
 @pytest.fixture
-def clock(directories):
-    clock = Clock(next(directories))
-    clock.set("2031-01-27")
-    return clock
+def clock(clock_at):
+    return clock_at("2031-01-27")
 
 
 def left(gate):
