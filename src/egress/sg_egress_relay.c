@@ -11,6 +11,10 @@
 #define SG_TUNNEL_IS_OPEN "HTTP/1.1 200 Connection established\r\n\r\n"
 
 
+_Static_assert(SG_EGRESS_BUFFER_SIZE
+                   >= SG_PROXY_HEAD_MAX + SG_PROXY_HEAD_GROWTH,
+               "a head is written into a buffer without a check for room");
+
 static void sg_relay_run(sg_egress_t *e);
 
 
