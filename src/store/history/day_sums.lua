@@ -114,7 +114,7 @@ local function begin_day(today, days, day, kept_days)
         return running
     end
 
-    if running then
+    if running then -- rare
         local all = call('HGETALL', today)
 
         for _, dimension in ipairs(DIMENSIONS) do
@@ -136,73 +136,83 @@ local function begin_day(today, days, day, kept_days)
     return day
 end
 
--- With a new name in each request this runs often, so it sorts plain numbers.
+-- With a new name in each request this runs often, so it sorts only the sizes
+-- that occur, as plain numbers.
 local function drop_smallest(today, dimension)
-    local all, prefix = call('HGETALL', today), dimension .. ' '
-    local fields, sizes, sorted, count = {}, {}, {}, 0
-    local size_of = setmetatable({}, { __index = function(known, text)
-        local sums = parse_sums(text)
-
-        known[text] = sums[2] + sums[1] / (sums[1] + 1)
-        return known[text]
-    end })
+    local all, byte = call('HGETALL', today), string.byte
+    local letter, sizes, fields_of, by_sums, count = byte(dimension), {}, {}, {}, 0
 
     for i = 1, #all, 2 do
-        if string.find(all[i], prefix, 1, true) == 1 then
-            count = count + 1
-            fields[count], sizes[count] = all[i], size_of[all[i + 1]]
-            sorted[count] = sizes[count]
+        local field = all[i]
+
+        if byte(field) == letter and field ~= dimension and field ~= 'day' then
+            local fields = by_sums[all[i + 1]]
+
+            if not fields then
+                local requests, credits = string.match(all[i + 1], '^(%S+) (%S+)')
+                local size = credits + requests / (requests + 1)
+
+                if not fields_of[size] then
+                    sizes[#sizes + 1], fields_of[size] = size, { n = 0 }
+                end
+
+                fields = fields_of[size]
+                by_sums[all[i + 1]] = fields
+            end
+
+            count, fields.n = count + 1, fields.n + 1
+            fields[fields.n] = field
         end
     end
 
-    if count <= MAX_NAMES / 2 then
-        return call('HSET', today, dimension, count)
-    end
+    table.sort(sizes)
 
-    table.sort(sorted)
+    local dropped, excess, n = {}, count - MAX_NAMES / 2, 0
 
-    -- Of those that have exactly the size at the border, only some may go.
-    local excess, dropped = count - MAX_NAMES / 2, {}
-    local border, equal = sorted[excess], 0
+    for _, size in ipairs(sizes) do
+        local fields = fields_of[size]
 
-    while sorted[excess - equal] == border do
-        equal = equal + 1
-    end
-
-    for i, size in ipairs(sizes) do
-        if size < border or (size == border and equal > 0) then
-            dropped[#dropped + 1] = fields[i]
-            equal = equal - (size == border and 1 or 0)
+        for i = 1, math.min(fields.n, excess - n) do
+            n = n + 1
+            dropped[n] = fields[i]
         end
     end
 
-    call('HDEL', today, unpack(dropped))
-    call('HSET', today, dimension, MAX_NAMES / 2)
+    if n > 0 then
+        call('HDEL', today, unpack(dropped))
+    end
+
+    call('HSET', today, dimension, count - n)
 end
 
--- "changes" has sums by field of "today"; 1,000 at most.
+-- "changes" has the sums of each dimension by name; 1,000 at most in all.  The
+-- total's name is empty.
 local function add_to_today(today, changes)
-    local fields, written, added = {}, {}, {}
+    local fields, sums_of, dimension_of, written, added, n = {}, {}, {}, {}, {}, 0
 
-    for field in pairs(changes) do
-        table.insert(fields, field)
+    for dimension, by_name in pairs(changes) do
+        local prefix = dimension == 'total' and dimension or dimension .. ' '
+
+        for name, sums in pairs(by_name) do
+            n = n + 1
+            fields[n], sums_of[n], dimension_of[n] = prefix .. name, sums, dimension
+        end
     end
 
-    for i, stored in ipairs(call('HMGET', today, unpack(fields))) do
-        local field = fields[i]
-        local sums = changes[field]
+    local stored = call('HMGET', today, unpack(fields))
 
-        if stored then
-            local before = parse_sums(stored)
+    for i = 1, n do
+        local sums, dimension = sums_of[i], dimension_of[i]
+
+        if stored[i] then
+            local before = parse_sums(stored[i])
 
             sums = { sums[1] + before[1], sums[2] + before[2], sums[3] + before[3] }
-        elseif field ~= 'total' then
-            local dimension = string.match(field, '^%l+')
-
+        elseif dimension ~= 'total' then
             added[dimension] = (added[dimension] or 0) + 1
         end
 
-        written[2 * i - 1], written[2 * i] = field, format_sums(sums)
+        written[2 * i - 1], written[2 * i] = fields[i], format_sums(sums)
     end
 
     call('HSET', today, unpack(written))
@@ -216,7 +226,7 @@ local function add_to_today(today, changes)
         end
     end
 
-    if overfull then
+    if overfull then -- rare
         drop_smallest(today, overfull)
     end
 end

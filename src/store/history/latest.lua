@@ -17,8 +17,8 @@
 local function update_latest(records, order, members, id_of, merge, kept)
     local ids, places, count = {}, {}, 0
 
-    for _, member in ipairs(members) do
-        local id = member[id_of]
+    for at = 1, #members do
+        local id = members[at][id_of]
 
         if id ~= '' and not places[id] then
             count = count + 1
@@ -32,7 +32,8 @@ local function update_latest(records, order, members, id_of, merge, kept)
 
     local stored, fields, scores, written = call('HMGET', records, unpack(ids)), {}, {}, 0
 
-    for _, member in ipairs(members) do
+    for at = 1, #members do
+        local member = members[at]
         local id = member[id_of]
         local i = places[id]
         local record = i and merge(stored[i], member)

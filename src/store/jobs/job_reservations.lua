@@ -147,7 +147,8 @@ local function settle(amount, channel, workspace, day, entry)
     end
 
     -- The request that started the job has been counted.
-    charge(credits, ceilings, entry ~= '' and journal, amount + 0, ceiling_ids, job, '0', entry)
+    charge(credits, ceilings, entry ~= '' and journal, digits[amount + 0], ceiling_ids, job, '0',
+           entry)
 
     return { amount + 0 }
 end

@@ -31,7 +31,7 @@ local function update_ceilings(ceilings, starts)
 end
 
 -- The account must be in the present period.  "ceilings" and "journal" are nil
--- if the script does not have those keys.  "requests" is a string.
+-- if the script does not have those keys.  "amount" and "requests" are strings.
 local function charge(credits, ceilings, journal, amount, ceiling_ids, unique, requests, entry)
     change_credits(credits, 0, amount)
 
@@ -39,15 +39,18 @@ local function charge(credits, ceilings, journal, amount, ceiling_ids, unique, r
         update_ceilings(ceilings, call('HGET', credits, 'starts') or '')
 
         for id in string.gmatch(ceiling_ids, '%x+') do
-            if call('HINCRBY', ceilings, id, digits[amount]) < 0 then
+            if call('HINCRBY', ceilings, id, amount) < 0 then
                 call('HDEL', ceilings, id)
             end
         end
     end
 
     if journal then
-        call('ZADD', journal, digits[now], digits[now] .. '\t' .. unique .. '\t' .. requests .. '\t'
-                                           .. digits[amount] .. '\t' .. entry)
+        -- This is "now", and is quicker to cut out of TIME's reply than to format.
+        local at = time[1] .. string.sub('00000' .. time[2], -6, -4)
+
+        call('ZADD', journal, at,
+             at .. '\t' .. unique .. '\t' .. requests .. '\t' .. amount .. '\t' .. entry)
     end
 end
 

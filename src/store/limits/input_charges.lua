@@ -19,6 +19,6 @@ end
 local function refund_input(credits, ceilings, journal, name)
     local ceiling_ids, entry = string.match(name, '^%d+ %d+ ([%x,]*)\t(.*) %d+$')
 
-    charge(credits, ceilings, journal, -string.match(name, '%d+$'), ceiling_ids or '',
+    charge(credits, ceilings, journal, digits[-string.match(name, '%d+$')], ceiling_ids or '',
            'r' .. time[1] .. time[2] .. '-' .. string.match(name, '^%d+'), '0', entry or '')
 end

@@ -130,7 +130,7 @@ local function settle(values, from)
         refund_input(credits, ceilings, journal, earlier)
     end
 
-    charge(credits, ceilings, journal, made and amount or 0, ceiling_ids, lease, requests, entry)
+    charge(credits, ceilings, journal, made and charged or '0', ceiling_ids, lease, requests, entry)
 
     return reply_for(journal, earlier and 2 or 1)
 end
@@ -149,7 +149,8 @@ local function refund(values, from)
     local returned = math.min(read_account(credits, day).used, amount)
 
     if returned > 0 then
-        charge(credits, KEYS[ceilings_key], journal, -returned, ceiling_ids, lease, '0', entry)
+        charge(credits, KEYS[ceilings_key], journal, digits[-returned], ceiling_ids, lease, '0',
+               entry)
     end
 
     call('HINCRBY', credits, 'added', digits[amount - returned])
