@@ -1,5 +1,6 @@
 #include "redis/sg_socket.h"
 
+#include "redis/sg_reply_pool.h"
 #include "redis/sg_tls.h"
 
 
@@ -106,7 +107,7 @@ sg_socket_open(sg_socket_t *s, sg_sockaddr_t *addr)
     }
 #endif
 
-    s->reader = redisReaderCreate();
+    s->reader = sg_reply_pool_reader(&s->pool);
 
     return s->reader && ngx_tcp_nodelay(c) == NGX_OK ? NGX_OK : NGX_ERROR;
 }
@@ -126,6 +127,11 @@ sg_socket_close(sg_socket_t *s)
     if (s->reader) {
         redisReaderFree(s->reader);
         s->reader = NULL;
+    }
+
+    if (s->pool) {
+        ngx_destroy_pool(s->pool);
+        s->pool = NULL;
     }
 
     sg_output_reset(&s->out);
@@ -170,14 +176,36 @@ sg_socket_write(sg_socket_t *s)
 }
 
 
-/* Returns false if the socket was closed meanwhile. */
+/* This and the next return false if the socket was closed meanwhile. */
+static bool
+sg_socket_hand_over(sg_socket_t *s, redisReply *reply)
+{
+    ngx_uint_t  id = s->id;
+    ngx_pool_t *pool = s->pool;
+
+    /* The reply must last even if the handler closes the socket. */
+
+    s->pool = NULL;
+    s->on_reply(s, reply);
+
+    /* A pool that has grown is not kept, since a reset would not shrink it. */
+
+    if (s->id == id && pool->d.next == NULL) {
+        ngx_reset_pool(pool);
+        s->pool = pool;
+
+    } else {
+        ngx_destroy_pool(pool);
+    }
+
+    return s->id == id;
+}
+
+
 static bool
 sg_socket_deliver(sg_socket_t *s, u_char *data, size_t len)
 {
-    void      *reply;
-    ngx_uint_t id;
-
-    id = s->id;
+    void *reply;
 
     (void) redisReaderFeed(s->reader, (char *) data, len);
 
@@ -186,10 +214,7 @@ sg_socket_deliver(sg_socket_t *s, u_char *data, size_t len)
             return true;
         }
 
-        s->on_reply(s, reply);
-        freeReplyObject(reply);
-
-        if (s->id != id) {
+        if (!sg_socket_hand_over(s, reply)) {
             return false;
         }
     }

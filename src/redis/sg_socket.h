@@ -32,6 +32,7 @@ struct sg_socket_s {
     sg_output_t out;
     ngx_peer_connection_t peer;
     redisReader          *reader;
+    ngx_pool_t           *pool; /* of the reply that is being read; or NULL */
     ngx_uint_t            id; /* of the open connection in this process, or 0 */
     ngx_log_t             log;
 };
