@@ -236,6 +236,12 @@ sg_worker_start(sg_store_conf_t *conf)
 void
 sg_worker_stop(void)
 {
+    /* It was never started if no location has the gate. */
+
+    if (sg_node.conf == NULL) {
+        return;
+    }
+
     /* Redis may get only the first of these calls, so slots come first. */
 
     if (sg_node.redis) {
