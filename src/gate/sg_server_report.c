@@ -1,7 +1,7 @@
 #include "gate/sg_server_report.h"
 
 #include "store/sg_counters.h"
-#include "store/usage/sg_servers.h"
+#include "store/status/sg_servers.h"
 
 
 /* A client that gives a server fewer ms than this cannot blame it. */

@@ -7,7 +7,7 @@
 #include "store/jobs/sg_tasks.h"
 #include "store/penalties/sg_blocks.h"
 #include "store/sg_node.h"
-#include "store/usage/sg_servers.h"
+#include "store/status/sg_servers.h"
 
 
 /*

@@ -5,8 +5,8 @@
 #include "gate/response/sg_answer.h"
 #include "store/sg_counters.h"
 #include "store/sg_node.h"
-#include "store/usage/sg_metrics.h"
-#include "store/usage/sg_servers.h"
+#include "store/status/sg_metrics.h"
+#include "store/status/sg_servers.h"
 
 
 #define SG_METRICS_SIZE 32768

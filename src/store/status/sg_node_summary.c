@@ -4,9 +4,9 @@
 #include "store/accounts/sg_plan_check.h"
 #include "store/jobs/sg_spool_space.h"
 #include "store/sg_node.h"
+#include "store/status/sg_metrics.h"
 #include "store/status/sg_recent.h"
-#include "store/usage/sg_metrics.h"
-#include "store/usage/sg_servers.h"
+#include "store/status/sg_servers.h"
 
 
 #define SG_NAME_SIZE 300

@@ -1,7 +1,7 @@
 #include "store/status/sg_recent.h"
 
 #include "store/sg_node.h"
-#include "store/usage/sg_metrics.h"
+#include "store/status/sg_metrics.h"
 
 
 #define sg_samples_newest(samples)                                             \

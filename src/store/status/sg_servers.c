@@ -1,8 +1,8 @@
-#include "store/usage/sg_servers.h"
+#include "store/status/sg_servers.h"
 
 #include "nginx_hooks/sg_peer.h"
 #include "store/sg_node.h"
-#include "store/usage/sg_metrics.h"
+#include "store/status/sg_metrics.h"
 
 
 /* Which entries were given to the servers of this worker's configuration. */

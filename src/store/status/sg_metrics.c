@@ -1,4 +1,4 @@
-#include "store/usage/sg_metrics.h"
+#include "store/status/sg_metrics.h"
 
 #include "store/sg_node.h"
 
