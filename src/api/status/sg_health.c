@@ -97,7 +97,8 @@ sg_health_failing_servers(sg_api_t *api)
 json_t *
 sg_health_claim_failure(sg_api_t *api)
 {
-    sg_str_t cause = sg_api_text(api, 1), rest = cause;
+    sg_str_t cause = sg_api_text(api, SG_JOB_HEALTH_CLAIM_FAILURE),
+             rest = cause;
 
     if (!sg_store_needs_runners(api->conf) || !sg_node_redis_is_up()) {
         return NULL;
@@ -120,7 +121,7 @@ ngx_int_t
 sg_status_health_answer(sg_api_t *api)
 {
     bool no_runner = sg_store_needs_runners(api->conf)
-                     && sg_api_number(api, 0) == 0;
+                     && sg_api_number(api, SG_JOB_HEALTH_RUNNERS) == 0;
     json_t     *unknown_plans, *servers, *message;
     ngx_uint_t  status = NGX_HTTP_OK;
     const char *state = "ok";

@@ -30,22 +30,25 @@ sg_job_metrics_add(sg_api_t *api)
         return NGX_OK;
     }
 
-    sg_metric(b, "runners", sg_api_number(api, 0), "Runners that are alive.");
-    sg_metric(b, "claims_failing", sg_api_text(api, 1).len != 0,
+    sg_metric(b, "runners", sg_api_number(api, SG_JOB_HEALTH_RUNNERS),
+              "Runners that are alive.");
+    sg_metric(b, "claims_failing",
+              sg_api_text(api, SG_JOB_HEALTH_CLAIM_FAILURE).len != 0,
               "Whether runners' claims of tasks fail; health says why.");
 
-    if (sg_api_number(api, 2) != SG_UNKNOWN) {
+    if (sg_api_number(api, SG_JOB_HEALTH_BACKLOG_AGE) != SG_UNKNOWN) {
         sg_metric_head(
             b, "backlog_age_seconds", "gauge",
             "The longest that a task has been waiting for a runner.");
         sg_append(b, "scrapegate_backlog_age_seconds %.3f\n",
-                  (double) sg_api_number(api, 2) / 1000);
+                  (double) sg_api_number(api, SG_JOB_HEALTH_BACKLOG_AGE)
+                      / 1000);
     }
 
     sg_metric_head(b, "waiting_jobs_by_reason", "gauge",
                    "Batches that cannot go on, by the code in their progress.");
 
-    for (i = 3; i < sg_api_result_count(api); i += 2) {
+    for (i = SG_JOB_HEALTH_REASONS; i < sg_api_result_count(api); i += 2) {
         code = sg_api_text(api, i);
         total += sg_api_number(api, i + 1);
         sg_append(b, "scrapegate_waiting_jobs_by_reason{code=\"%V\"} %L\n",

@@ -4,6 +4,7 @@
 #include "api/status/sg_health.h"
 #include "api/status/sg_node_totals.h"
 #include "api/status/sg_problems.h"
+#include "store/jobs/sg_tasks.h"
 #include "store/sg_node.h"
 #include "store/shared/sg_shared_state.h"
 #include "store/status/sg_node_summary.h"
@@ -29,16 +30,17 @@ sg_overview_jobs(sg_api_t *api)
     }
 
     if (api->store_call.result) {
-        runners = json_integer(sg_api_number(api, 0));
+        runners = json_integer(sg_api_number(api, SG_JOB_HEALTH_RUNNERS));
 
-        if (sg_api_number(api, 2) != SG_UNKNOWN) {
-            age = json_real((double) sg_api_number(api, 2) / 1000);
+        if (sg_api_number(api, SG_JOB_HEALTH_BACKLOG_AGE) != SG_UNKNOWN) {
+            age = json_real(
+                (double) sg_api_number(api, SG_JOB_HEALTH_BACKLOG_AGE) / 1000);
         }
     }
 
     waiting = json_object();
 
-    for (i = 3; i < sg_api_result_count(api); i += 2) {
+    for (i = SG_JOB_HEALTH_REASONS; i < sg_api_result_count(api); i += 2) {
         code = sg_api_text(api, i);
         (void) json_object_setn_new(waiting, sg_packed(code),
                                     json_integer(sg_api_number(api, i + 1)));

@@ -42,6 +42,14 @@ ngx_int_t sg_work_send(sg_store_call_t *call, json_t *args);
 ngx_int_t sg_tasks_claim(sg_store_call_t *call, int64_t limit, ngx_msec_t ttl,
                          bool has_spool);
 
+/* The positions in the result of sg_job_health(). */
+typedef enum {
+    SG_JOB_HEALTH_RUNNERS,
+    SG_JOB_HEALTH_CLAIM_FAILURE,
+    SG_JOB_HEALTH_BACKLOG_AGE,
+    SG_JOB_HEALTH_REASONS /* the first of the codes, each with its count */
+} sg_job_health_e;
+
 /* Calls job_health.lua; with a "ttl" of 0, for health and not the metrics. */
 ngx_int_t sg_job_health(sg_store_call_t *call, ngx_msec_t ttl);
 
