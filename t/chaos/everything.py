@@ -7,11 +7,11 @@ import time
 from collections import Counter, defaultdict
 
 from chaos import features, pages, promise, users
+from chaos.calls import ADMIN, BROKEN, read, send
 from chaos.customers import Crawler, Quiet, key_of
 from chaos.deployment import CRAWLS
 from chaos.nodes import World, holds
 from chaos.outside import Receiver, Scraper
-from chaos.users import ADMIN, BROKEN, read, send
 from harness.admin import OPERATING, PREFIX
 from harness.egress import Target, echo, head
 from harness.events import Listener
@@ -88,7 +88,7 @@ class Jobs:
 class Everything(World):
     """The workspaces "acme" and "other" and their routes stay plain."""
 
-    closing_time = 2
+    closing_time = 4
 
     def __init__(self, stack, directory, options):
         self.stack, self.spool = stack, directory / "spool"

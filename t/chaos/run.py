@@ -22,9 +22,9 @@ import time
 from pathlib import Path
 
 from chaos.billing import history_sums
+from chaos.calls import send
 from chaos.everything import MISTAKEN, Everything
 from chaos.nodes import LEASE_TTL, LIMIT, LONGEST_REQUEST, OTHER_LIMIT, RECOVERY, World, attempt
-from chaos.users import send
 from harness.gate import KEY, OTHER_KEY
 from harness.system import wait_for
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from chaos import features
 from chaos.billing import history_sums
+from chaos.calls import read
 from chaos.nodes import LEASE_TTL, LIMIT, RECOVERY, World, attempt, holds
 from harness.admin import OPERATING
 from harness.sharing import customers
@@ -67,13 +68,12 @@ KEPT = r":(credits|reservations|ceilings|journal|today|days|requests(:order)?|ev
 
 # What --mistake does on purpose, and what must then be found.
 MISTAKES = {
-    "pool": OVER_POOL,
-    "concurrency": OVER_TARGET,
-    "rate": OVER_PACE,
-    "leak": LEAKED,
-    "litter": LITTER,
-    "idle": TOO_LIGHT,
-    "miscount": HISTORY,
+    "pool": [OVER_POOL],
+    "concurrency": [OVER_TARGET],
+    "rate": [OVER_PACE],
+    "leak": [LEAKED],
+    "litter": [LITTER, HISTORY],
+    "idle": [TOO_LIGHT],
 }
 
 
@@ -239,7 +239,7 @@ def check_history(world):
     """A client that has hung up may leave a charge on its way."""
 
     def adds_up(name):
-        return set(history_sums(world.gates[0], name)) == {world.used(name)}
+        return set(history_sums(world.gates[0], name, read)) == {world.used(name)}
 
     return [f"{HISTORY}: {name}" for name in SLOTS if not holds(lambda n=name: adds_up(n), 1)]
 
@@ -251,7 +251,6 @@ def make_mistake(world):
         wait_for(lambda: world.backend.of(site="kept.com"), "the scrape that stays")
     elif world.mistake == "litter":
         world.redis.client.hset("sg:{~shared}:v1:permits", "h gone.com a", "")
-    elif world.mistake == "miscount":
         world.redis.client.hincrby("sg:{a}:v1:credits", "used", -1)
 
 
@@ -297,11 +296,13 @@ def run(options, rounds):
 
 
 def check_the_checks(options):
-    for options.mistake, finding in MISTAKES.items():
+    for options.mistake, wanted in MISTAKES.items():
         print(f'with the mistake "{options.mistake}": ', end="")
-        if not any(found.startswith(finding) for found in run(options, [("reload",)])):
-            sys.exit(f"FAILED: it was not found that {finding}")
-        print(f"found that {finding}", flush=True)
+        findings = run(options, [("reload",)])
+        for finding in wanted:
+            if not any(found.startswith(finding) for found in findings):
+                sys.exit(f"FAILED: it was not found that {finding}")
+            print(f"found that {finding}", flush=True)
 
 
 def main():

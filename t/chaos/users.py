@@ -12,19 +12,16 @@ import random
 import time
 from dataclasses import dataclass
 
-from h2.exceptions import ProtocolError
-
 from chaos.billing import history_sums
+from chaos.calls import ADMIN, BROKEN, read, send
 from chaos.pages import CACHED, INTERVAL, PRICE, RENDERED
 from harness.admin import PREFIX
 from harness.client import Answer
-from harness.gate import SECRET, TOKENS, WRONG_KEY, key_entry
+from harness.gate import SECRET, WRONG_KEY, key_entry
 from harness.sessions import UPGRADE
 from harness.system import wait_for
 from harness.traffic import counts_in_flight
 
-BROKEN = (OSError, ValueError, ProtocolError)
-ADMIN = {"Authorization": f"Bearer {TOKENS['admin']}"}
 SLOTS = 2
 
 OVERCHARGED, UNDERCHARGED = "a user paid too much", "a user paid too little"
@@ -34,28 +31,6 @@ NOT_SET, NO_DEADLINE = "a field was not set", "a scrape outlasted its deadline"
 OVER_CEILING, OVER_OVERAGE = "a key passed its credits", "a workspace passed its overage"
 OVER_RATE, CUT_SHORT = "a workspace passed its rate", "a limit refused too early"
 KEY_STATE, TOP_UPS = "a change of a key does not hold", "a top-up was not made once"
-
-
-def send(gate, path, key=None, headers=(), data=None, **options):
-    """An answer that is whole, or else one with the status 0."""
-    with contextlib.suppress(*BROKEN):
-        if data is None:
-            answer = gate.get(path, key, headers, **options)
-        else:
-            answer = gate.post(data, path, headers, key=key, **options)
-        if answer.complete:
-            return answer
-    return Answer()
-
-
-def read(gate, path):
-    """From the admin API, once the gate has found its Redis. No schema is checked."""
-
-    def ask():
-        answer = send(gate, PREFIX + path, None, ADMIN)
-        return answer.status == 200 and answer.json
-
-    return wait_for(ask, path)
 
 
 @dataclass
