@@ -43,8 +43,9 @@ local function parse_sums(text)
     return { requests + 0, credits + 0, bytes + 0 }
 end
 
+-- The requests and the credits are mostly alike, so "digits" has them already.
 local function format_sums(sums)
-    return string.format('%d %d %d', sums[1], sums[2], sums[3])
+    return digits[sums[1]] .. ' ' .. digits[sums[2]] .. string.format(' %d', sums[3])
 end
 
 -- One dimension of "today" as a member of "days", or nil if it has no names.

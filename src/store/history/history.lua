@@ -20,13 +20,6 @@ local MAX_MOVED = 128
 local START = '^(%d+)%b\t\t(%d+)\t(%-?%d+)()'
 local MEMBER = START .. '%b\t\t()([^\t]*%b\t\t)([^\t]*)\t([^\t]*)\t(%d+)'
 
--- number_of[text] is that text as a number.  Most requests and credits are alike,
--- and looking one up is faster than parsing it.
-local number_of = setmetatable({}, { __index = function(known, text)
-    known[text] = text + 0
-    return known[text]
-end })
-
 -- Returns the member, whose "names" are "KEY<tab>OUTCOME<tab>", and its domain.
 local function parse_member(text)
     local at, count, amount, tab, after_id, names, domain, job, bytes = string.match(text, MEMBER)

@@ -12,6 +12,13 @@
 --
 -- Needs   clock.lua
 
+-- number_of[text] is that text as a number.  Most requests and credits are alike,
+-- and looking one up is faster than parsing it.
+local number_of = setmetatable({}, { __index = function(known, text)
+    known[text] = text + 0
+    return known[text]
+end })
+
 -- "merge" makes a record of the stored one, or false, and one more member.  It
 -- returns false if there is to be none.
 local function update_latest(records, order, members, id_of, merge, kept)
@@ -64,7 +71,7 @@ end
 -- Only the member that counts the request describes it.  Any other adds its
 -- credits, and the id of the job that the request has started.
 local function merge_request(stored, member)
-    local amount, entry = member.credits + 0, member.entry
+    local amount, entry = number_of[member.credits], member.entry
 
     -- A long session may have been dropped between two of its charges.
     if not stored and string.find(entry, '\tsession\t', 1, true) then
