@@ -282,3 +282,23 @@ def test_a_repeat_is_spared_no_more_than_its_first_has_paid(node, redis, scraper
     assert [answer.headers["x-request-cost"] for answer in answers] == ["10", "0", "20"]
     assert [entry["cost"] for entry in gate.logged(3)].count("20") == 1
     assert redis.credits() == (30, 0)
+
+
+def test_a_repeat_whose_admission_got_no_reply_leaves_no_reservation(node, redis, relay):
+    http = "scrapegate_lease_ttl 1m;"
+    gate = node(redis=f"{relay.url} timeout=10s", http=http, workers=1)
+    gate.expect("Redis")
+    assert [cost(gate, "k"), cost(gate, "k")] == [PRICE, 0]
+
+    def reservations():
+        return redis.client.zcount("sg:{acme}:v1:reservations", 0, "+inf")
+
+    relay.mute = True
+    client = gate.send(headers=keyed("k"))
+    wait_for(reservations, "the admission")
+    relay.mute = False
+    relay.cut()
+
+    assert client.answer().code == "GATE_UNAVAILABLE"
+    wait_for(lambda: redis.leases() == 0, "the release")
+    assert (reservations(), redis.credits()) == (0, (PRICE, 0))

@@ -89,9 +89,16 @@ local function settle(values, from)
 
     if is_special == 1 and KEYS[repeats_key] then -- rare
         local repeats = open_repeats(KEYS[repeats_key], KEYS[repeat_ends_key])
+        local spared, waived = repeats.settle(lease, repeat_end)
 
-        amount = math.max(amount - repeats.settle(lease, repeat_end), 0)
+        amount = math.max(amount - spared, 0)
         charged = digits[amount]
+
+        -- A gate that got no reply to the admission does not know that less
+        -- than the cost was reserved.
+        if waived and not call('ZSCORE', reservations, holder_of(lease, ceiling_ids) .. ' ' .. cost) then
+            cost = digits[math.max(cost - waived, 0)]
+        end
     end
 
     local name = holder_of(lease, ceiling_ids) .. ' ' .. cost

@@ -104,6 +104,7 @@ local function open_repeats(records, ends)
     -- "ending" is "unused " for a scrape that would be free in any case, and else
     -- "used PAID JOB", where the last two may be empty.  Returns the credits to take
     -- off the charge.  A gate does that itself for a repeat that it knows of.
+    -- For an unused repeat, it also returns what the admission has waived.
     function repeats.settle(lease, ending)
         local used, paid, job = string.match(ending, '^(%a+) (%d*) ?(.*)$')
         local role, key, request, price, lasts, kind =
@@ -121,6 +122,7 @@ local function open_repeats(records, ends)
         if used ~= 'used' then
             if same and role == 'repeat' and record.state == 'paid' then
                 add_free_repeats(record, 1)
+                return 0, record.price
             elseif same and string.match(record.text, '^%S*') == lease then
                 remove(key)
             end
