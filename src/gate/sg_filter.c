@@ -263,11 +263,19 @@ sg_filter_send_kept_header(ngx_http_request_t *r)
 }
 
 
+static void
+sg_filter_count_body(sg_request_history_t *history, ngx_chain_t *in)
+{
+    for (; in; in = in->next) {
+        history->body_bytes += ngx_buf_size(in->buf);
+    }
+}
+
+
 static ngx_int_t
 sg_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
 {
     ngx_int_t     rc;
-    ngx_chain_t  *cl;
     sg_request_t *req;
 
     req = ngx_http_get_module_ctx(r, ngx_http_scrapegate_module);
@@ -288,9 +296,7 @@ sg_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
     }
 
     if (req->history && !req->history->counted_at_backend) {
-        for (cl = in; cl; cl = cl->next) {
-            req->history->body_bytes += ngx_buf_size(cl->buf);
-        }
+        sg_filter_count_body(req->history, in);
     }
 
     if (req->reading) {
