@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import itertools
+from pathlib import Path
 
 import pytest
 
@@ -70,7 +71,9 @@ def test_a_variant_keeps_the_limits(start_node, redis, backend, case):
     other.answer()
     redis.client.script_flush()
 
+    (worker,) = gate.workers()
     gate.freeze()
+    wait_for(lambda: ") T " in Path(f"/proc/{worker}/stat").read_text(), "the worker to stop")
     other.send("GET", "/", [("X-Api-Key", OTHER_KEY)])
     backend.release()
     backend.wait_active(0)
