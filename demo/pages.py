@@ -38,17 +38,18 @@ class Pages(BaseHTTPRequestHandler):
     throttle = Throttle()
 
     def do_GET(self) -> None:
-        body = BODIES.get(self.path.partition("?")[0])
+        path = self.path.partition("?")[0]
+        body = BODIES.get(path)
         if body is None:
             self.send_error(404)
             return
-        if self.path == "/throttled" and not self.throttle.allows():
+        if path == "/throttled" and not self.throttle.allows():
             self.send_response(429)
             self.send_header("Retry-After", str(RETRY_AFTER))
             self.send_header("Content-Length", "0")
             self.end_headers()
             return
-        if self.path == "/slow":
+        if path == "/slow":
             time.sleep(2)
 
         self.send_response(200)

@@ -58,6 +58,7 @@ def test_the_printed_lines_show_what_they_say(running):
     assert "X-Credits-Remaining: 99999" in scrape and "VALIDATION_FAILED" in bounds
     assert batch.count("Scraped") == 2
     assert re.findall(r"200 after .* cost (\d)", retried) == ["1", "0"]
+    assert float(re.findall(r"200 after (\S+)", retried)[0]) > 1, "the first scrape is the slow one"
     assert {row["outcome"] for row in csv.DictReader(history.splitlines())} >= {"ok", "blocked"}
     assert "RATE_LIMIT_EXCEEDED" in many
     events = demo.directory / "events.log"
