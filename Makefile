@@ -115,6 +115,7 @@ install: all
 	find www -type f -printf '%P\0' | xargs -0 -I {} install -D -m 644 www/{} "$(DESTDIR)$(DATADIR)/{}"
 	find conf -type f -exec install -D -m 644 {} "$(DESTDIR)$(DATADIR)/{}" \;
 	find README.md CHANGELOG.md LICENSE docs -type f -exec install -D -m 644 {} "$(DESTDIR)$(DOCDIR)/{}" \;
+	ln -sfrT "$(DESTDIR)$(DATADIR)/conf" "$(DESTDIR)$(DOCDIR)/conf"
 
 deb: need-deb
 	tools/build-deb $(BUILD)/deb

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import subprocess
 import uuid
 from pathlib import Path
@@ -31,6 +32,17 @@ def files(directory):
     """The content of each file by its relative path."""
     paths = (path for path in directory.rglob("*") if path.is_file())
     return {path.relative_to(directory): path.read_bytes() for path in paths}
+
+
+def dead_links(manual):
+    """The links of the pages under this directory that lead to no file."""
+    links = [
+        page.parent / path
+        for page in manual.rglob("*.md")
+        for path in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    ]
+    assert links
+    return [link for link in links if not link.exists()]
 
 
 def get(port, path="/", key=KEY, body=None):

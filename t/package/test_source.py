@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from common import FETCHED, check_egress, check_main_job, files, run
+from common import FETCHED, check_egress, check_main_job, dead_links, files, run
 
 from harness import gate as harness
 from harness.dns import Dns
@@ -73,6 +73,7 @@ def test_make_install(clone, tmp_path, check, check_proxy):
     assert files(prefix / "share/nginx/scrapegate/conf") == files(clone / "conf")
     assert files(prefix / "share/doc/scrapegate/docs") == files(clone / "docs")
     assert (prefix / "share/doc/scrapegate/CHANGELOG.md").is_file()
+    assert dead_links(prefix / "share/doc/scrapegate") == []
     assert files(clone / "www").items() <= files(prefix / "share/nginx/scrapegate").items()
     assert (prefix / "share/man/man1/scrapegate.1").is_file()
     assert "key new" in run(prefix / "bin/scrapegate", "--help")
