@@ -11,6 +11,7 @@ from common import (
     check_egress,
     check_main_job,
     check_page,
+    dead_links,
     files,
     run,
 )
@@ -72,6 +73,13 @@ def test_lintian_has_nothing_to_say():
     assert (result.returncode, result.stdout) == (0, "")
 
 
+def test_the_links_of_the_installed_manual_lead_somewhere(tmp_path):
+    (package,) = BUILD.glob(f"deb/{PACKAGE}_*.deb")
+    run("dpkg-deb", "--extract", package, tmp_path)
+
+    assert dead_links(tmp_path / "usr/share/doc" / PACKAGE) == []
+
+
 def test_the_unit_runs_jobs(root, scraper, redis, request):
     """Without a running systemd: it checks the unit, whose command is then run as its user."""
     install(root)
@@ -121,6 +129,25 @@ def test_from_installation_to_removal(root, backend):
     (root / "etc/nginx/conf.d/gate.conf").unlink()
     apt(root, "remove", PACKAGE)
     assert "scrapegate" not in run("chroot", root, "/usr/sbin/nginx", "-T")
+
+
+@pytest.mark.parametrize("valid", [True, False])
+def test_an_upgrade_replaces_nginx_if_its_configuration_is_valid(root, valid):
+    """With namespaces of its own, in which Debian's default site can have port 80."""
+    install(root)
+    (root / "usr/sbin/policy-rc.d").write_text("#!/bin/sh\nexit 0\n")
+    script = f"""
+        service nginx start
+        cp /run/nginx.pid /tmp/old.pid
+        echo '{"" if valid else "mistake;"}' >>/etc/nginx/nginx.conf
+        dpkg -i /tmp/{PACKAGE}_*.deb 2>&1
+    """
+    apart = ["unshare", "--net", "--pid", "--fork", f"--root={root}", "--mount-proc"]
+    printed = run(*apart, "env", "-i", "PATH=/usr/sbin:/usr/bin", "sh", "-ec", script)
+
+    old, new = ((root / name).read_text() for name in ("tmp/old.pid", "run/nginx.pid"))
+    assert (new != old) == valid
+    assert ("still runs the old version" in printed) != valid
 
 
 def test_the_proxy_is_added_and_removed(root, backend, running):
