@@ -2,6 +2,7 @@
 
 #include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
+#include "gate/response/sg_request_entry.h"
 
 
 /* A shorter wait for a pool or a target is no trouble; in ms. */
@@ -233,11 +234,7 @@ sg_cause_site(sg_request_t *req, sg_cause_e cause)
         return req->shared->target->domain;
     }
 
-    if (req->target.len == 0 && req->params) {
-        return sg_host_text(&req->params->host);
-    }
-
-    return req->target;
+    return sg_request_host(req);
 }
 
 

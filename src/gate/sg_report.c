@@ -13,12 +13,11 @@
 static void
 sg_report_scrape(sg_request_t *req, uint64_t now)
 {
-    size_t   i;
-    uint64_t backend = (req->settled ? req->settled : now) - req->admitted;
+    size_t i;
 
     sg_counters_observe(SG_TIME_QUEUE,
                         (req->queue_time + req->shared_wait) * 1000);
-    sg_counters_observe(SG_TIME_BACKEND, backend * 1000);
+    sg_counters_observe(SG_TIME_BACKEND, sg_backend_time(req, now) * 1000);
 
     for (i = 0; i < SG_OUTCOMES; i++) {
         if (req->outcomes.count[i]) {

@@ -2,6 +2,7 @@
 
 #include "gate/response/sg_outcome.h"
 #include "gate/response/sg_price.h"
+#include "gate/response/sg_settle.h"
 #include "gate/sg_cause.h"
 #include "store/usage/sg_details.h"
 #include "store/usage/sg_tallies.h"
@@ -31,11 +32,9 @@ static void
 sg_usage_add_scrape(sg_counts_t *counts, sg_request_t *req, sg_cause_e cause,
                     uint64_t now)
 {
-    uint64_t backend = (req->settled ? req->settled : now) - req->admitted;
-
     /* It has held its slot while it waited for its pool and targets. */
 
-    sg_counts_add_scrape(counts, backend + req->shared_wait);
+    sg_counts_add_scrape(counts, sg_backend_time(req, now) + req->shared_wait);
 
     sg_counts_add(counts, SG_TALLY_EXTRA_SLOTS, ngx_max(req->slots - 1, 0));
     sg_counts_add(counts, SG_TALLY_FAILED, sg_outcome_of(req) != SG_OUTCOME_OK);

@@ -344,7 +344,7 @@ ngx_http_scrapegate_add_zones(ngx_conf_t *cf, sg_store_conf_t *store)
     }
 
     if (store->redis == NULL) {
-        store->activity_zone = sg_activity_zone_create(cf, store->memory, tag);
+        store->activity_zone = sg_activity_zone_add(cf, store->memory, tag);
         if (store->activity_zone == NULL) {
             return NGX_ERROR;
         }

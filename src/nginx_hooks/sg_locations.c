@@ -1,5 +1,7 @@
 #include "nginx_hooks/sg_locations.h"
 
+#include "nginx_hooks/sg_modules.h"
+
 
 #define sg_server_level(server)                                                \
     ((sg_location_t *) (server)->ctx->loc_conf[ngx_http_core_module.ctx_index])
@@ -153,25 +155,20 @@ sg_location_find(const sg_server_block_t *server, sg_str_t path)
 }
 
 
-/*
- * The first instruction of the location's rewrite directives, or NULL.  The
- * module is found by its name, since nginx may be built without it.
- */
+/* The first instruction of the location's rewrite directives, or NULL. */
 static ngx_http_script_code_pt
 sg_first_rewrite_code(ngx_conf_t *cf, const sg_location_t *location)
 {
-    ngx_array_t   *codes;
-    ngx_module_t **module;
+    ngx_array_t  *codes;
+    ngx_module_t *rewrite = sg_module_find(cf, "ngx_http_rewrite_module");
 
-    for (module = cf->cycle->modules; *module; module++) {
-        if (ngx_strcmp((*module)->name, "ngx_http_rewrite_module") == 0) {
-            codes = *(ngx_array_t **) location->loc_conf[(*module)->ctx_index];
-
-            return codes ? *(ngx_http_script_code_pt *) codes->elts : NULL;
-        }
+    if (rewrite == NULL) {
+        return NULL;
     }
 
-    return NULL;
+    codes = *(ngx_array_t **) location->loc_conf[rewrite->ctx_index];
+
+    return codes ? *(ngx_http_script_code_pt *) codes->elts : NULL;
 }
 
 

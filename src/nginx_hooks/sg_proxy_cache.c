@@ -1,5 +1,6 @@
 #include "nginx_hooks/sg_proxy_cache.h"
 
+#include "nginx_hooks/sg_modules.h"
 #include "nginx_hooks/sg_upstream.h"
 
 
@@ -17,22 +18,20 @@ sg_proxy_cache_ignore_conditions(ngx_http_request_t *r)
 
 #if (NGX_HTTP_CACHE)
 
-/* The module is found by its name, since nginx may be built without it. */
 bool
 sg_proxy_cache_is_on(ngx_conf_t *cf)
 {
-    ngx_module_t            **module;
+    ngx_module_t             *proxy;
     ngx_http_upstream_conf_t *conf;
 
-    for (module = cf->cycle->modules; *module; module++) {
-        if (ngx_strcmp((*module)->name, "ngx_http_proxy_module") == 0) {
-            conf = ngx_http_conf_get_module_loc_conf(cf, (**module));
-
-            return conf->cache > 0 && conf->buffering;
-        }
+    proxy = sg_module_find(cf, "ngx_http_proxy_module");
+    if (proxy == NULL) {
+        return false;
     }
 
-    return false;
+    conf = ngx_http_conf_get_module_loc_conf(cf, (*proxy));
+
+    return conf->cache > 0 && conf->buffering;
 }
 
 

@@ -1,5 +1,7 @@
 #include "core/shm/sg_server_health.h"
 
+#include "core/base/sg_hash.h"
+
 
 /* Fewer faults than this are stray ones. */
 #define SG_MANY_FAULTS 5
@@ -24,14 +26,15 @@
 uint32_t
 sg_source_hash(sg_str_t name)
 {
-    size_t   i;
-    uint32_t hash = 2166136261;
+    uint32_t hash = sg_hash(name);
 
-    for (i = 0; i < name.len; i++) {
-        hash = (hash ^ name.data[i]) * 16777619;
+    /* 0 stands for no source. */
+
+    if (name.len == 0) {
+        return 0;
     }
 
-    return name.len && hash ? hash : name.len != 0;
+    return hash ? hash : 1;
 }
 
 

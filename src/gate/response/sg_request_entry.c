@@ -43,6 +43,17 @@ sg_request_route(sg_request_t *req)
 }
 
 
+sg_str_t
+sg_request_host(sg_request_t *req)
+{
+    if (req->target.len == 0 && req->params) {
+        return sg_host_text(&req->params->host);
+    }
+
+    return req->target;
+}
+
+
 void
 sg_request_entry_prepare(sg_request_t *req)
 {
@@ -130,7 +141,7 @@ sg_request_entry(sg_request_t *req)
         .status = req->r->headers_out.status,
         .ms = req->admitted ? sg_cached_now() - req->admitted : 0,
         .note = sg_request_note(req),
-        .target = req->target,
+        .target = sg_request_host(req),
         .earlier = req->later_periods,
     };
 
@@ -144,10 +155,6 @@ sg_request_entry(sg_request_t *req)
 
     entry.outcome = sg_cstr(outcome == SG_OUTCOMES ? "abandoned"
                                                    : sg_outcome_names[outcome]);
-
-    if (entry.target.len == 0 && req->params) {
-        entry.target = sg_host_text(&req->params->host);
-    }
 
     if (entry.target.len && sg_request_keeps_history(req)) {
         entry.domain = sg_request_domain(req, entry.target);

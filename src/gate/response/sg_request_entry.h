@@ -23,6 +23,12 @@ sg_str_t sg_request_id(sg_request_t *req);
 sg_str_t sg_request_route(sg_request_t *req);
 
 /*
+ * The host for which it was admitted as a scrape, or else the one that its
+ * route's rules have found.  May be empty.
+ */
+sg_str_t sg_request_host(sg_request_t *req);
+
+/*
  * Call it before the first entry is made.  A request whose client has left is
  * settled while its pool is being freed, when nothing can be allocated there.
  * Without memory, the entries lack the request's id, route and bytes.

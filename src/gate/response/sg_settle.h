@@ -22,6 +22,14 @@
 #include "gate/request/sg_request.h"
 
 
+/* For how many ms an admitted request has had its backend. */
+static inline uint64_t
+sg_backend_time(const sg_request_t *req, uint64_t now)
+{
+    return (req->settled ? req->settled : now) - req->admitted;
+}
+
+
 /* Notes that the answer is over the cap.  May be repeated. */
 void sg_settle_cut(sg_request_t *req);
 

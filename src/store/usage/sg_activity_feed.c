@@ -84,7 +84,7 @@ sg_activity_feed_add(sg_str_t id, uint64_t fingerprint, uint32_t minute,
     }
 
     if (sg_node.redis == NULL) {
-        sg_activity_zone_add(fingerprint, minute, activity);
+        sg_activity_zone_count(fingerprint, minute, activity);
         return;
     }
 

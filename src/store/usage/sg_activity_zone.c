@@ -39,7 +39,7 @@ sg_activity_zone_init(ngx_shm_zone_t *shm_zone, void *previous)
 
 
 ngx_shm_zone_t *
-sg_activity_zone_create(ngx_conf_t *cf, size_t memory, void *tag)
+sg_activity_zone_add(ngx_conf_t *cf, size_t memory, void *tag)
 {
     static ngx_str_t name = ngx_string("scrapegate_activity");
 
@@ -55,8 +55,8 @@ sg_activity_zone_create(ngx_conf_t *cf, size_t memory, void *tag)
 
 
 void
-sg_activity_zone_add(uint64_t workspace, uint32_t minute,
-                     const sg_activity_t *activity)
+sg_activity_zone_count(uint64_t workspace, uint32_t minute,
+                       const sg_activity_t *activity)
 {
     ngx_shmtx_lock(sg_activity_mutex());
     sg_activity_table_add(sg_activity_zone()->data, workspace, minute,

@@ -13,12 +13,11 @@
 
 
 /* Asks nginx for the zone, which is half the size "memory" of the main one. */
-ngx_shm_zone_t *sg_activity_zone_create(ngx_conf_t *cf, size_t memory,
-                                        void *tag);
+ngx_shm_zone_t *sg_activity_zone_add(ngx_conf_t *cf, size_t memory, void *tag);
 
-/* The functions of sg_activity_table.h, under the zone's lock. */
-void          sg_activity_zone_add(uint64_t workspace, uint32_t minute,
-                                   const sg_activity_t *activity);
+/* sg_activity_table_add() and sg_activity_table_get(), under the zone's lock. */
+void          sg_activity_zone_count(uint64_t workspace, uint32_t minute,
+                                     const sg_activity_t *activity);
 sg_activity_t sg_activity_zone_get(uint64_t workspace, uint32_t minute,
                                    sg_activity_over_e over);
 
