@@ -206,6 +206,27 @@ def test_nodes_add_up_and_a_look_needs_redis(start_node, redis, running):
     assert near.get("/activity").code == "GATE_UNAVAILABLE"
 
 
+def test_counts_of_long_ago_leave_the_present_ones_alone(start_node, directories):
+    """A node that was cut off from Redis sends such counts, as does one whose clock is behind."""
+    clocks = [Clock(next(directories)) for _ in range(2)]
+    nodes = []
+    for clock in clocks:
+        clock.set("2031-01-27 12:10")
+        with clock.given():
+            nodes.append(operated(start_node, workspaces(["shop", "last"]), workers=1))
+    present, behind = nodes
+    scrape(present.gate, ["shop"] * 3, 1)
+    counted(present, 3)
+
+    for moment, name in (("25 12:10", "shop"), ("27 12:00", "shop"), ("27 12:10", "last")):
+        clocks[1].set(f"2031-01-{moment}")
+        scrape(behind.gate, [name], 1)
+    wait_for(lambda: "last" in ids(present, sort="requests"), "the counts")
+
+    assert figures(present, sort="requests", search="shop") == [("shop", 3, 0, 0)]
+    assert figures(present, sort="requests", search="shop", over="day") == [("shop", 4, 0, 0)]
+
+
 def test_workspaces_of_the_file_and_of_redis(start_node, redis):
     in_file = [f"w{n:05}" for n in range(0, 9000, 2)]
     in_redis = [f"w{n:05}" for n in range(0, 9000, 3)]

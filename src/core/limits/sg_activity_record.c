@@ -10,8 +10,8 @@ sg_capped_sum(uint32_t count, uint64_t more)
 
 /*
  * A place holds every "step"th period.  Counts that come after the next of
- * those has taken it are dropped; only a clock that was set back is further
- * behind.
+ * those has taken it are dropped.  Counts from further back mean that the clock
+ * was set back, and take the place.
  */
 static void
 sg_period_add(sg_activity_period_t *period, uint32_t number, uint32_t step,

@@ -1,5 +1,7 @@
 #include "core/limits/sg_activity_sums.h"
 
+#include "core/base/sg_hash.h"
+
 
 #define SG_PAGE_CHAINS (SG_SUMS_CHAINS / SG_SUMS_PAGES)
 
@@ -90,16 +92,11 @@ sg_activity_item_take(sg_str_t *text, sg_activity_item_t *item)
 }
 
 
-/* By FNV-1a.  Only the operator chooses ids, so it needs no secret. */
+/* Only the operator chooses ids, so this needs no secret. */
 static size_t
 sg_chain_of(sg_str_t id)
 {
-    size_t   i;
-    uint32_t hash = 2166136261;
-
-    for (i = 0; i < id.len; i++) {
-        hash = (hash ^ id.data[i]) * 16777619;
-    }
+    uint32_t hash = sg_hash(id);
 
     return (hash ^ hash >> 15) % SG_SUMS_CHAINS;
 }
@@ -126,16 +123,24 @@ sg_activity_sums_find(const sg_activity_sums_t *sums, sg_str_t id)
 }
 
 
+/*
+ * A node that was cut off from Redis for long sends counts of long ago.  Those
+ * must not take the place of the present ones from other nodes.
+ */
 static void
-sg_activity_item_apply(const sg_activity_item_t *item,
-                       sg_activity_record_t     *record)
+sg_activity_item_apply(const sg_activity_item_t *item, uint32_t minute,
+                       sg_activity_record_t *record)
 {
-    if (item->kind == SG_ITEM_ADD || item->kind == SG_ITEM_DAY) {
+    if ((item->kind == SG_ITEM_ADD || item->kind == SG_ITEM_DAY)
+        && item->minute + SG_DAY_MINUTES >= minute)
+    {
         sg_activity_add_to_day(record, (uint32_t) item->minute,
                                &item->activity);
     }
 
-    if (item->kind == SG_ITEM_ADD || item->kind == SG_ITEM_MINUTE) {
+    if ((item->kind == SG_ITEM_ADD || item->kind == SG_ITEM_MINUTE)
+        && item->minute + SG_LAST_MINUTES >= minute)
+    {
         sg_activity_add_to_minute(record, (uint32_t) item->minute,
                                   &item->activity);
     }
@@ -178,7 +183,7 @@ sg_activity_sums_add_entry(sg_activity_sums_t *sums, uint64_t number,
         }
 
         if (found) {
-            sg_activity_item_apply(&item, &found->record);
+            sg_activity_item_apply(&item, sums->minute, &found->record);
         }
     }
 

@@ -48,6 +48,7 @@ struct sg_workspace_sums_s {
 typedef struct {
     sg_arena_t           arena;
     size_t               n;
+    uint32_t             minute; /* the present one; set it before adding */
     uint64_t             page_end[SG_SUMS_PAGES]; /* see below */
     sg_workspace_sums_t *chain[SG_SUMS_CHAINS];
 } sg_activity_sums_t;
@@ -62,8 +63,9 @@ uint8_t *sg_activity_item_put(uint8_t *p, sg_item_kind_e kind, sg_str_t id,
  * workspaces in all entries of the log before the one with that number.
  *
  * Add all pages first, and then each entry from the lowest end on.  The items
- * that a page has summed up are then skipped.  Both return false without
- * memory, and ignore whatever follows a malformed item.
+ * that a page has summed up are then skipped, as are counts that are too old to
+ * be shown.  Both return false without memory, and ignore whatever follows a
+ * malformed item.
  */
 bool sg_activity_sums_add_page(sg_activity_sums_t *sums, size_t page,
                                sg_str_t text);

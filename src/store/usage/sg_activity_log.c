@@ -140,6 +140,8 @@ sg_log_copy_add(sg_log_copy_t *copy, const redisReply *reply)
     size_t   i;
     sg_str_t text;
 
+    copy->sums.minute = ngx_time() / 60;
+
     if (copy->pages == 0) {
         copy->next = (uint64_t) reply->element[0]->integer;
     }
