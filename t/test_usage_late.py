@@ -89,3 +89,24 @@ def test_a_reload_and_a_graceful_stop_lose_no_count(start_node, redis):
 
     wait_for(lambda: stored(redis) == 1100, "the counts")
     assert all(0 < redis.client.ttl(key) <= 300 for key in redis.client.keys("*{w000?}*:usage:*"))
+
+
+def test_a_fast_stop_sends_releases_before_counts(start_node, backend, redis):
+    """Redis may drop the end of what an exiting worker writes, and a slot matters more."""
+    gate = busy(start_node, NAMES[:200])
+    held = gate.send("/?hold", key_of("w0000"))
+    backend.wait_active(1)
+
+    with redis.client.monitor() as monitor:
+        gate.process.terminate()
+        gate.process.wait(PATIENCE)
+        wait_for(lambda: redis.leases("w0000") == 0, "the release", within=5)
+        redis.client.echo("the end")
+
+        lines = []
+        while not (line := monitor.connection.read_response()).endswith('"the end"'):
+            lines.append(line)
+
+    release = next(n for n, line in enumerate(lines) if '"ZREM"' in line and "{w0000}" in line)
+    assert any(":v1:usage:" in line for line in lines[release:])
+    held.close()
