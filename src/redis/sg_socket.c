@@ -176,7 +176,7 @@ sg_socket_write(sg_socket_t *s)
 }
 
 
-/* This and the next return false if the socket was closed meanwhile. */
+/* Returns false if the handler has closed the socket. */
 static bool
 sg_socket_hand_over(sg_socket_t *s, redisReply *reply)
 {
@@ -202,6 +202,7 @@ sg_socket_hand_over(sg_socket_t *s, redisReply *reply)
 }
 
 
+/* Returns false if the socket was closed meanwhile. */
 static bool
 sg_socket_deliver(sg_socket_t *s, u_char *data, size_t len)
 {

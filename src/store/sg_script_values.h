@@ -78,6 +78,12 @@ typedef enum {
  */
 #define SG_JOB_LEASE_MIN_TTL 300000
 
+/*
+ * The ms within which a new task must be started: a batch by the end of its
+ * upload, and a backend's job by the answer with its id.
+ */
+#define SG_TASK_START_TIMEOUT 600000
+
 /* The most slots that one lease may have, which bounds a script's work. */
 #define SG_MAX_LEASE_SLOTS 1000
 
@@ -217,7 +223,10 @@ typedef enum {
     SG_ADMIT_OUTCOMES
 } sg_admit_outcome_e;
 
-/* The replies to a release, a settlement and a refund. */
+/*
+ * The replies to a release, a settlement and a refund.  A release that is sent
+ * as a plain ZREM gets 0 or 1, so neither may have another meaning.
+ */
 typedef enum {
     SG_RELEASED = 1,
     SG_RELEASED_JOURNAL_DUE = 2 /* the journal is to be summed up */

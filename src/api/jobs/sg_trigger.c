@@ -20,9 +20,6 @@
 #include "store/jobs/sg_storage.h"
 
 
-/* The ms after which a runner removes a batch that was never started. */
-#define SG_UPLOAD_TIMEOUT 600000
-
 /*
  * For how many ms a refused request waits for another with the same
  * Idempotency-Key, and the ms between its looks.
@@ -286,12 +283,12 @@ sg_trigger_open(sg_api_t *api)
 
     trigger->stage = SG_TRIGGER_OPENED;
 
-    return sg_tasks_call(sg_api_store_call(api), "[soIiIII]", "open",
-                         sg_tasks_encode(api->task),
-                         (json_int_t) api->workspace->limits.running_jobs,
-                         SG_UPLOAD_TIMEOUT, (json_int_t) trigger->writer.wanted,
-                         (json_int_t) api->workspace->limits.storage_bytes,
-                         (json_int_t) trigger->disk.free);
+    return sg_tasks_call(
+        sg_api_store_call(api), "[soIiIII]", "open", sg_tasks_encode(api->task),
+        (json_int_t) api->workspace->limits.running_jobs, SG_TASK_START_TIMEOUT,
+        (json_int_t) trigger->writer.wanted,
+        (json_int_t) api->workspace->limits.storage_bytes,
+        (json_int_t) trigger->disk.free);
 }
 
 

@@ -15,8 +15,8 @@
  * So files are written only for a task that Redis knows, and a runner never
  * gets a batch whose inputs are incomplete.  If the request fails before the
  * commit has succeeded, closing the thread task discards the new task.  If the
- * worker dies, the task expires after SG_UPLOAD_TIMEOUT.  Either way a runner
- * removes the files.
+ * worker dies, the task expires after SG_TASK_START_TIMEOUT.  Either way a
+ * runner removes the files.
  *
  * After the commit the batch runs, whatever happens to the request or to Redis:
  * if the start is lost, it is restored from its checkpoint.  So every answer

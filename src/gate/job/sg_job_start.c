@@ -14,14 +14,12 @@
 
 
 /* All times are in ms. */
-#define SG_START_TIMEOUT                                                       \
-    600000                   /* for the backend to answer with the job's id */
-#define SG_CHECK_INTERVAL 50 /* while a batch frees slots */
+#define SG_CHECK_INTERVAL 50    /* while a batch frees slots */
 #define SG_TOO_MANY_WAIT  10000 /* the Retry-After of TOO_MANY_RUNNING_JOBS */
 #define SG_OWNER_KEPT     (30 * SG_DAY) /* after the job has ended */
 #define SG_MAX_DRY_JOBS   100000
 
-_Static_assert(SG_START_TIMEOUT > SG_JOB_LEASE_MIN_TTL,
+_Static_assert(SG_TASK_START_TIMEOUT > SG_JOB_LEASE_MIN_TTL,
                "job_reservations.lua needs it");
 
 
@@ -216,7 +214,7 @@ sg_job_open(sg_request_t *req)
     return sg_tasks_call(
         &job->store_call, "[soIi]", "open", sg_tasks_encode(job->task),
         (json_int_t) (dry ? SG_MAX_DRY_JOBS : workspace->limits.running_jobs),
-        SG_START_TIMEOUT);
+        SG_TASK_START_TIMEOUT);
 }
 
 
@@ -256,7 +254,7 @@ sg_job_reserve(sg_request_t *req)
 
     return sg_job_reservation_take(&job->store_call, req->key, job->task,
                                    req->route->job_start->timeout
-                                       + SG_START_TIMEOUT);
+                                       + SG_TASK_START_TIMEOUT);
 }
 
 

@@ -21,9 +21,6 @@ local SWEEP_INTERVAL, SWEEP_TTL = 1000, 60000
 -- The members that a step checks in a set of unfinished tasks, and of all.
 local MANY_MEMBERS, FEW_MEMBERS = 24, 6
 
--- The ms that a new task has for its start, if its own time has been lost.
-local START_TIMEOUT = 600000
-
 local UTF8_SEQUENCES = {
     '[\194-\223][\128-\191]',
     '\224[\160-\191][\128-\191]',
@@ -101,7 +98,7 @@ local function repair_place(task)
     elseif task.status ~= 'new' or task.kind == 'remove' then
         schedule(task, 0)
     elseif task.kind ~= 'deliver' then
-        schedule(task, START_TIMEOUT)
+        schedule(task, SG_TASK_START_TIMEOUT)
     else
         local batch = load_task(task.batch)
 

@@ -26,12 +26,13 @@
 
 
 /*
- * These two decide the claim: the first while the zone is locked, and the second
- * once it is unlocked.  That one takes over the lease, which is NULL if the claim
- * needs none.
+ * Decides the claim while the zone is locked.  "lease" is NULL if the claim needs
+ * none.
  */
 void sg_local_decide(const sg_claim_t *claim, sg_lease_t *lease,
                      sg_verdict_t *verdict, uint64_t now);
+
+/* Must follow that, once the zone is unlocked.  It takes over the lease. */
 void sg_local_conclude(const sg_claim_t *claim, sg_lease_t *lease,
                        sg_verdict_t *verdict);
 

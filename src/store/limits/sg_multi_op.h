@@ -50,22 +50,31 @@ typedef struct {
     SG_OTHER_VALUES(SG_MEMBER)
 } sg_admit_values_t;
 
+/* For a settlement or a refund.  Only a refund has the last two members. */
 typedef struct {
     SG_SETTLE_VALUES(SG_MEMBER)
     SG_SPECIAL_VALUES(SG_MEMBER)
-} sg_settle_values_t;
+    sg_packed_lease_id_t lease;
+    sg_packed_number_t   amount;
+} sg_charge_values_t;
 
 typedef struct {
     SG_RELEASE_VALUES(SG_MEMBER)
     SG_NOTIFY_VALUES(SG_MEMBER)
 } sg_release_values_t;
 
-typedef struct { SG_ADMIT_REPLY(SG_MEMBER) }     sg_admit_reply_t;
-typedef struct { SG_REFUND_VALUES(SG_MEMBER) }   sg_refund_values_t;
+typedef struct { SG_ADMIT_REPLY(SG_MEMBER) } sg_admit_reply_t;
 /* clang-format on */
 
 /* Writes a member of the variable "values" at "p", and moves "p" past it. */
 #define SG_PACK(type, name) p = sg_pack_##type(p, values.name);
+
+/* Takes a member of the variable "reply" from the start of *packed. */
+#define SG_UNPACK(type, name) reply.name = sg_unpack_##type(packed);
+
+/* The bytes that a packed list takes, if it has only bytes and numbers. */
+#define SG_PACKED_SIZE(list)    sizeof(struct { list(SG_BYTES_OF) })
+#define SG_BYTES_OF(type, name) u_char name[sizeof(sg_packed_##type##_t)];
 
 
 extern sg_script_t sg_multi_op_script;

@@ -15,9 +15,10 @@
 
 
 /*
- * Frees one slot, of which nobody has to be told.  Redis runs that faster than
- * any script.  But after an admission, a release joins its script call, so that
- * later admissions can too.
+ * Frees a lease's only slot with a plain ZREM, which Redis runs faster than any
+ * script.  That tells no waiting node, so it is only for a gate without queues.
+ * A release that follows other operations joins their script call instead, so
+ * that those after it can join too.
  */
 static void
 sg_release_encode_plain(const sg_lease_record_t *record, sg_command_t *cmd)
@@ -32,9 +33,35 @@ sg_release_encode_plain(const sg_lease_record_t *record, sg_command_t *cmd)
 }
 
 
+/* Adds what both a settlement and a refund need to change the credits. */
+static void
+sg_release_add_credits(const sg_lease_record_t *record, sg_str_t entry,
+                       sg_command_t *cmd, sg_charge_values_t *values,
+                       u_char ids[SG_CEILINGS_TEXT_SIZE])
+{
+    sg_str_t tag = sg_lease_record_workspace(record);
+
+    cmd->features |= SG_FEATURE_CREDITS;
+
+    values->credits_key = sg_operation_key(cmd, tag, "credits");
+    values->reservations_key = sg_operation_key(cmd, tag, "reservations");
+    values->day = record->billing_day;
+
+    if (entry.len) {
+        values->journal_key = sg_operation_key(cmd, tag, "journal");
+        values->entry = entry;
+    }
+
+    if (record->ceiling_id[0]) {
+        values->ceilings_key = sg_operation_key(cmd, tag, "ceilings");
+        values->ceiling_ids = sg_ceiling_ids_text(record->ceiling_id, ids);
+    }
+}
+
+
 static void
 sg_release_add_input(const sg_lease_record_t *record, sg_command_t *cmd,
-                     sg_settle_values_t *values)
+                     sg_charge_values_t *values)
 {
     u_char   text[SG_NUMBER_SIZE];
     sg_str_t batch, tag = sg_lease_record_workspace(record);
@@ -94,12 +121,10 @@ sg_release_pack_settlement(u_char *p, const sg_lease_record_t *record,
     u_char   ids[SG_CEILINGS_TEXT_SIZE], repeat[SG_REPEAT_TEXT_SIZE];
     sg_str_t tag = sg_lease_record_workspace(record);
 
-    sg_settle_values_t values = {
+    sg_charge_values_t values = {
         .cost = record->cost,
         .charged = record->charge,
-        .day = record->billing_day,
         .checked_from = record->local_only ? 0 : resets_at,
-        .entry = entry,
         .requests = record->requests,
         .local_only = record->local_only,
     };
@@ -108,16 +133,9 @@ sg_release_pack_settlement(u_char *p, const sg_lease_record_t *record,
 
     sg_assert_only(record->cost >= 0 && record->charge >= 0);
 
-    cmd->features |= SG_FEATURE_SETTLE | SG_FEATURE_CREDITS;
+    cmd->features |= SG_FEATURE_SETTLE;
 
-    values.credits_key = sg_operation_key(cmd, tag, "credits");
-    values.reservations_key = sg_operation_key(cmd, tag, "reservations");
-    values.journal_key = entry.len ? sg_operation_key(cmd, tag, "journal") : 0;
-
-    if (record->ceiling_id[0]) {
-        values.ceilings_key = sg_operation_key(cmd, tag, "ceilings");
-        values.ceiling_ids = sg_ceiling_ids_text(record->ceiling_id, ids);
-    }
+    sg_release_add_credits(record, entry, cmd, &values, ids);
 
     if (record->keyed) {
         values.repeats_key = sg_operation_key(cmd, tag, "repeats");
@@ -146,26 +164,12 @@ static u_char *
 sg_release_pack_refund(u_char *p, const sg_lease_record_t *record,
                        sg_str_t entry, sg_command_t *cmd)
 {
-    u_char   ids[SG_CEILINGS_TEXT_SIZE];
-    sg_str_t tag = sg_lease_record_workspace(record);
+    u_char ids[SG_CEILINGS_TEXT_SIZE];
 
-    sg_refund_values_t values = {
-        .lease = record->serial,
-        .amount = -record->charge,
-        .day = record->billing_day,
-        .ceiling_ids = sg_ceiling_ids_text(record->ceiling_id, ids),
-        .entry = entry,
-    };
+    sg_charge_values_t values = { .lease = record->serial,
+                                  .amount = -record->charge };
 
-    cmd->features |= SG_FEATURE_CREDITS;
-
-    values.credits_key = sg_operation_key(cmd, tag, "credits");
-    values.reservations_key = sg_operation_key(cmd, tag, "reservations");
-    values.journal_key = entry.len ? sg_operation_key(cmd, tag, "journal") : 0;
-
-    if (record->ceiling_id[0]) {
-        values.ceilings_key = sg_operation_key(cmd, tag, "ceilings");
-    }
+    sg_release_add_credits(record, entry, cmd, &values, ids);
 
     SG_REFUND_VALUES(SG_PACK)
 

@@ -19,13 +19,6 @@
 
 #define SG_MAX_ADDRESS_CALLS 1024 /* calls at a time */
 
-/* Takes a member of the variable "reply" from "packed". */
-#define SG_UNPACK(type, name) reply.name = sg_unpack_##type(packed);
-
-/* The bytes that a list of numbers takes. */
-#define SG_PACKED_SIZE(list)    sizeof(struct { list(SG_BYTES_OF) })
-#define SG_BYTES_OF(type, name) u_char name[sizeof(sg_packed_##type##_t)];
-
 
 /*
  * An admit call is allocated outside the request's pool: the request may end

@@ -233,22 +233,21 @@ bool
 sg_permit_call_end(sg_permit_call_t *call, const redisReply *raw,
                    sg_permit_verdict_t *verdict)
 {
-    sg_str_t          packed;
+    sg_str_t          text, *packed = &text;
     sg_permit_reply_t reply;
     uint64_t          took = sg_now_us() - call->submitted;
 
     call->pending = false;
 
     if (raw == NULL || raw->type != REDIS_REPLY_STRING
-        || raw->len != sizeof(reply)) {
+        || raw->len != SG_PACKED_SIZE(SG_PERMIT_REPLY))
+    {
         return false;
     }
 
-    packed = sg_str(raw->str, raw->len);
+    text = sg_str(raw->str, raw->len);
 
-#define SG_UNPACK(type, name) reply.name = sg_unpack_##type(&packed);
     SG_PERMIT_REPLY(SG_UNPACK)
-#undef SG_UNPACK
 
     sg_round_trip_note(took);
 
