@@ -8,9 +8,9 @@ import time
 import pytest
 
 from harness.admin import OPERATING, metrics
-from harness.client import load
+from harness.client import Http1, connect, load
 from harness.distance import Distance
-from harness.gate import KEY, accounts
+from harness.gate import KEY, OTHER_KEY, accounts
 from harness.jobs import urls
 from harness.system import wait_for
 from harness.tickets import ticket
@@ -138,6 +138,41 @@ def test_a_slot_that_is_left_to_an_earlier_request_is_kept_from_other_nodes(
 
     backend.wait_active(2)
     assert [seen.target for seen in backend.seen] == ["/later?hold", "/earlier?hold"]
+
+
+def test_a_busy_worker_sends_its_releases_before_it_tells_another(start_node, backend, redis):
+    """A try that reaches Redis before the release would be refused."""
+    location = QUEUE + "add_header X-Worker $pid;"
+    gate = start_node(accounts=accounts(concurrency=3), location=location, debug=True)
+    clients = {str(pid): [] for pid in gate.workers()}
+    while min(map(len, clients.values())) < 3:
+        assert len(gate.clients) < 60
+        client = gate.send(key=OTHER_KEY)
+        clients[client.answer().headers["x-worker"]].append(client)
+    holders, (waiter, *_) = (x[:3] for x in clients.values())
+
+    for client in holders:
+        client.send("GET", "/?hold", [("X-Api-Key", KEY)])
+    backend.wait_active(3)
+    waiter.send("GET", "/", [("X-Api-Key", KEY)])
+    wait_for(lambda: redis.client.exists("sg:{acme}:v1:line"), "its try")
+    old = len(gate.debug_lines())
+
+    # The three answers come in one pass of the event loop.
+    gate.freeze()
+    backend.release()
+    backend.wait_active(0)
+    # The backend does one thing at a time, so after this it has written them.
+    direct = Http1(connect(backend.port))
+    direct.send("GET", "/", [])
+    direct.answer()
+    direct.close()
+    gate.thaw()
+
+    assert [client.answer().status for client in (*holders, waiter)] == [200] * 4
+    steps = re.findall("release is sent|is told of an offer", "".join(gate.debug_lines()[old:]))
+    assert steps[0] == "release is sent"
+    assert "is told of an offer" in steps
 
 
 def test_a_long_list_costs_redis_no_more_for_each_scrape(start_far, distance, redis):

@@ -251,6 +251,9 @@ sg_lease_encode_release(sg_redis_call_t *call, sg_command_t *cmd)
 {
     sg_lease_t *lease = sg_container(call, sg_lease_t, release);
 
+    sg_debug(ngx_cycle->log, "lease %uL: its release is sent",
+             lease->record->serial);
+
     sg_release_encode(lease->record, sg_view(lease->entry), lease->key_use,
                       lease->resets_at, cmd);
 

@@ -1,5 +1,6 @@
 #include "store/limits/sg_queue_notify.h"
 
+#include "nginx_hooks/sg_debug.h"
 #include "store/limits/sg_queue_order.h"
 #include "store/sg_layout.h"
 #include "store/sg_node.h"
@@ -22,7 +23,8 @@ static ngx_rbtree_node_t sg_listeners_sentinel;
 
 /* The other workers that have yet to be told of offers. */
 static struct {
-    ngx_event_t event;
+    ngx_event_t defer; /* posts "send" for the next pass */
+    ngx_event_t send;
     size_t      n;
 
     struct {
@@ -112,6 +114,9 @@ sg_queue_send_unsent(ngx_event_t *ev)
     size_t i;
 
     for (i = 0; i < sg_unsent.n; i++) {
+        sg_debug(ngx_cycle->log, "worker %P is told of an offer",
+                 sg_unsent.to[i].pid);
+
         sg_worker_notify(sg_unsent.to[i].pid, sg_unsent.to[i].workspace);
     }
 
@@ -119,16 +124,24 @@ sg_queue_send_unsent(ngx_event_t *ev)
 }
 
 
+static void
+sg_queue_defer_unsent(ngx_event_t *ev)
+{
+    ngx_post_event(&sg_unsent.send, &ngx_posted_next_events);
+}
+
+
 /*
- * Another worker is told in the next pass, by which this one writes its calls
- * to Redis.  A try that overtakes the release is refused, and made again.
+ * Another worker is told after this one has written its calls to Redis, because
+ * a try that overtakes the release is refused, and must be made again.  A link
+ * posts its write at the end of this pass, so "send" is posted only after that.
  */
 static void
 sg_queue_tell_later(ngx_pid_t pid, uint64_t workspace)
 {
     size_t i;
 
-    ngx_post_event(&sg_unsent.event, &ngx_posted_next_events);
+    ngx_post_event(&sg_unsent.defer, &ngx_posted_events);
 
     for (i = 0; i < sg_unsent.n; i++) {
         if (sg_unsent.to[i].pid == pid
@@ -210,7 +223,8 @@ sg_queue_notify_start(void)
     ngx_rbtree_init(&sg_listeners, &sg_listeners_sentinel,
                     ngx_rbtree_insert_value);
 
-    sg_event_init(&sg_unsent.event, sg_queue_send_unsent, ngx_cycle->log);
+    sg_event_init(&sg_unsent.defer, sg_queue_defer_unsent, ngx_cycle->log);
+    sg_event_init(&sg_unsent.send, sg_queue_send_unsent, ngx_cycle->log);
 
     return sg_worker_notify_open(sg_node.zone->id, sg_queue_on_notify);
 }
