@@ -11,8 +11,8 @@ from harness.redis_server import Relay
 
 
 def granted(in_use, credits):
-    """How the reply to an admission that has passed begins."""
-    return struct.pack("<ddddd", 0, in_use, 0, 0, credits)
+    """A part of SG_PRICED_REPLY, the reply to a metered admission that has passed."""
+    return struct.pack("<dd", in_use, credits)
 
 
 class LyingRelay(Relay):
