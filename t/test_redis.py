@@ -53,6 +53,18 @@ def test_a_wrong_password_is_named_in_the_log(start, start_redis):
     assert "WRONGPASS" in gate.log()
 
 
+def test_a_login_that_fails_after_an_outage_is_named_too(start, start_redis):
+    server = start_redis("--requirepass", "right")
+    server.stop()
+    gate = start(redis=f"redis://gate:{SECRET}@127.0.0.1:{server.port}", workers=1)
+    gate.expect(OUTAGE)
+    wait_for(lambda: "Connection refused" in gate.log(), "the outage")
+
+    server.start()
+
+    wait_for(lambda: "WRONGPASS" in gate.log(), "the new cause")
+
+
 def test_a_server_that_is_not_redis(start, backend):
     web = start(mode="off")
     gate = start(redis=f"redis://127.0.0.1:{web.port} timeout=10s", http=DENY)

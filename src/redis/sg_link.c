@@ -234,6 +234,16 @@ sg_link_probe_tag(sg_link_t *link, u_char buf[SG_PROBE_TAG_SIZE])
 
 
 static void
+sg_link_log_refusal(sg_link_t *link, const char *error)
+{
+    if (sg_now() >= link->quiet_until) {
+        link->quiet_until = sg_now() + SG_LINK_QUIET;
+        sg_link_log(link, NGX_LOG_ERR, 0, "refused a call: %s", error);
+    }
+}
+
+
+static void
 sg_link_greeted(sg_link_t *link, redisReply *reply)
 {
     const char *cause = NULL;
@@ -253,6 +263,17 @@ sg_link_greeted(sg_link_t *link, redisReply *reply)
 
     } else if (sg_reply_has_strings(reply, 2)) {
         sg_probe_read_time(&link->probe, reply, link->greeted);
+    }
+
+    /*
+     * Only the first cause of an outage is logged.  A Redis that is back and
+     * refuses the login needs the operator, so that is logged as well.
+     */
+
+    if (reply->type == REDIS_REPLY_ERROR && cause && !link->available
+        && !sg_error_is_outage(cause))
+    {
+        sg_link_log_refusal(link, cause);
     }
 
     if (cause) {
@@ -310,9 +331,8 @@ sg_link_refused(sg_link_t *link, sg_redis_call_t *call, const char *error)
     if (sg_error_is_outage(error)) {
         sg_link_broken(&link->socket, 0, error);
 
-    } else if (sg_now() >= link->quiet_until) {
-        link->quiet_until = sg_now() + SG_LINK_QUIET;
-        sg_link_log(link, NGX_LOG_ERR, 0, "refused a call: %s", error);
+    } else {
+        sg_link_log_refusal(link, error);
     }
 
     sg_call_end(call, NULL, "refused");

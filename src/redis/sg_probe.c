@@ -107,6 +107,8 @@ const char *
 sg_probe_read(sg_probe_t *probe, sg_redis_conf_t *conf, sg_role_e role,
               redisReply *reply, uint64_t asked)
 {
+    char *error;
+
     if (reply->type == REDIS_REPLY_ERROR) {
         return sg_probe_is_redirected(probe, conf, reply->str) ? NULL
                                                                : reply->str;
@@ -122,8 +124,12 @@ sg_probe_read(sg_probe_t *probe, sg_redis_conf_t *conf, sg_role_e role,
 
     sg_probe_read_time(probe, reply, asked);
 
-    return sg_error_is_outage(reply->element[2]->str) ? reply->element[2]->str
-                                                      : NULL;
+    /* Redis 6.2 ends the error with a line break, which a log must not get. */
+
+    error = reply->element[2]->str;
+    error[strcspn(error, "\r\n")] = '\0';
+
+    return sg_error_is_outage(error) ? error : NULL;
 }
 
 
