@@ -30,6 +30,7 @@ static struct {
     sg_redis_call_t call;
     bool            busy;
     uint64_t        cursor;
+    uint64_t        changes;
 } sg_feed;
 
 
@@ -259,6 +260,8 @@ sg_blocks_change_locally(sg_network_t network, uint64_t left)
     uint64_t   now = sg_zone_lock_now(sg_node.zone);
     sg_block_e kind;
 
+    sg_node.zone->blocks_changes++;
+
     for (kind = left ? SG_BLOCK_BAN : SG_BLOCK_LOCKOUT; kind <= SG_BLOCK_BAN;
          kind++)
     {
@@ -273,6 +276,19 @@ sg_blocks_change_locally(sg_network_t network, uint64_t left)
 
 
 /*
+ * A reply of the feed may be older than what another worker has applied since
+ * it was asked for: a later page, or a change by the admin API.  It would then
+ * bring back a lifted block, so it is dropped, and the next poll asks again.
+ */
+static bool
+sg_feed_is_current(void)
+{
+    return sg_node.zone->blocks_cursor == sg_feed.cursor
+           && sg_node.zone->blocks_changes == sg_feed.changes;
+}
+
+
+/*
  * Applies one change of the feed.  A kind that this release does not know is
  * ignored.
  */
@@ -280,6 +296,7 @@ static void
 sg_blocks_learn(const redisReply *name, const redisReply *left)
 {
     size_t    kind;
+    uint64_t  now;
     sg_str_t  text, word;
     sg_cidr_t cidr;
 
@@ -300,8 +317,13 @@ sg_blocks_learn(const redisReply *name, const redisReply *left)
         if (sg_str_eq(word, sg_cstr(sg_block_kinds[kind]))
             && sg_cidr_parse(text, &cidr) == NULL)
         {
-            sg_blocks_set(kind, sg_network_of(&cidr.address), left->integer,
-                          sg_zone_lock_now(sg_node.zone));
+            now = sg_zone_lock_now(sg_node.zone);
+
+            if (sg_feed_is_current()) {
+                sg_blocks_set(kind, sg_network_of(&cidr.address), left->integer,
+                              now);
+            }
+
             sg_zone_unlock(sg_node.zone);
         }
     }
@@ -312,6 +334,7 @@ static bool
 sg_feed_encode(sg_redis_call_t *call, sg_command_t *cmd)
 {
     sg_feed.cursor = sg_node.zone->blocks_cursor;
+    sg_feed.changes = sg_node.zone->blocks_changes;
 
     sg_blocks_add_feed_keys(cmd);
     sg_command_number(cmd, sg_feed.cursor);
@@ -328,14 +351,7 @@ sg_feed_done(sg_redis_call_t *call, redisReply *reply)
 
     sg_feed.busy = false;
 
-    /*
-     * If another worker has moved the cursor meanwhile, this reply may be older
-     * than what that one has applied.
-     */
-
-    if (!sg_reply_has_integers(reply, 1)
-        || sg_node.zone->blocks_cursor != sg_feed.cursor)
-    {
+    if (!sg_reply_has_integers(reply, 1) || !sg_feed_is_current()) {
         return;
     }
 
@@ -345,7 +361,7 @@ sg_feed_done(sg_redis_call_t *call, redisReply *reply)
 
     sg_zone_lock(sg_node.zone);
 
-    if (sg_node.zone->blocks_cursor == sg_feed.cursor) {
+    if (sg_feed_is_current()) {
         sg_node.zone->blocks_cursor = reply->element[0]->integer;
     }
 
