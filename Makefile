@@ -8,6 +8,7 @@
 # make test-sanitized  the suite under ASan and UBSan, at the debug log level
 # make test-sanitized-short  the third of that which covers most of the C
 # make test-valkey     the tests about Redis, against Valkey
+# make test-redis-oldest  the same, against Redis 6.2
 # make test-newer      both of the next two, with hiredis 1.x and HTTP/3
 # make test-nginx-newer   the suite on Debian 13's nginx, 1.26
 # make test-nginx-newest  the suite on the nginx of Debian's next release
@@ -85,6 +86,7 @@ MAKE_PROGRAMS := $(PARALLEL) -f tools/programs.mk BUILD=$(BUILD) \
 
 .PHONY: all configure module $(BUILD)/scrapegate $(BUILD)/unit fuzzers
 .PHONY: run test test-real test-console test-sanitized test-sanitized-short test-valkey
+.PHONY: test-redis-oldest
 .PHONY: install deb test-newer test-nginx-newer test-nginx-newest test-package test-upgrade
 .PHONY: bench bench-instructions bench-jobs bench-shared bench-egress bench-history
 .PHONY: soak chaos chaos-nodes chaos-plain chaos-batch chaos-jobs chaos-shared
@@ -159,11 +161,16 @@ test-sanitized-short: SUITE := $(patsubst %,t/test_%.py,admin backend_jobs batch
     target_admin target_limits target_rules)
 test-sanitized-short: test-sanitized
 
+REDIS_TESTS := $(patsubst %,t/test_%.py,redis redis_setups script_variants credits pause queue \
+    windows fair_pools target_limits history usage_late activity batches)
+
 test-valkey: need-test all
 	server=$$(tools/conda-program $(BUILD) valkey-server valkey-server) && \
-	SCRAPEGATE_REDIS=$$server $(PYTEST) \
-	    $(patsubst %,t/test_%.py,redis redis_setups redis_tls credits pause queue windows \
-	        fair_pools target_limits)
+	SCRAPEGATE_REDIS=$$server $(PYTEST) $(REDIS_TESTS) t/test_redis_tls.py
+
+test-redis-oldest: need-test all
+	server=$$(tools/conda-program $(BUILD) redis-server redis-server=6.2 own) && \
+	SCRAPEGATE_REDIS=$$server $(PYTEST) $(REDIS_TESTS)
 
 # Debian 12 has no aioquic, and too old a version of much that it needs.
 $(NEWER)/$(STREAM):
@@ -258,7 +265,7 @@ format:
 # The quick checks come first.  The share of busy slots is a speed target, which
 # `make chaos` judges, so chaos-batch is not timed here.
 check-all:
-	@tools/run-targets lint test test-upgrade test-valkey fuzz bench-instructions \
+	@tools/run-targets lint test test-upgrade test-valkey test-redis-oldest fuzz bench-instructions \
 	    "chaos-nodes DURATION=70 POLICY=deny" "chaos-nodes DURATION=70 POLICY=local SEED=2" \
 	    chaos-plain test-real test-console test-newer test-sanitized "chaos-batch TIMED=no" chaos-jobs \
 	    chaos-shared "chaos-shared POLICY=local SEED=2" "chaos-shared OPTIONS=--no-targets" \

@@ -58,10 +58,12 @@ def test_a_redis_that_takes_no_writes_is_an_outage(start_node, redis, start_redi
     elif state == "OOM":
         redis.client.config_set("maxmemory", 1)
     else:
-        redis.client.mset(dict.fromkeys(map(str, range(2000)), "x" * 15))
+        # While it loads, Redis answers after each 2 MiB.
+        redis.client.config_set("rdbcompression", "no")
+        redis.client.mset(dict.fromkeys(map(str, range(16)), "x" * (2 << 20)))
         redis.client.save()
         redis.stop()
-        redis.options = ["--key-load-delay", 1000, "--loading-process-events-interval-bytes", 1024]
+        redis.options = ["--key-load-delay", 125_000]
         redis.start()
 
     assert gate.codes(5) == [AWAY] * 5

@@ -7,6 +7,9 @@ from .system import free_port, wait_for
 
 SLOTS = 16384
 
+# A shard's bus is this far above its port, or its TLS port. Redis 6.2 cannot be given another.
+BUS_OFFSET = 10000
+
 
 def raw(server, *command):
     """Without the client library's idea of the reply."""
@@ -34,9 +37,11 @@ class Cluster:
         self.url = " ".join(shard.url for shard in self.shards) + " cluster"
 
     def add(self):
-        bus = free_port()
-        options = f"--cluster-enabled yes --cluster-port {bus} --cluster-node-timeout 3000"
-        server = Redis(self.directory / str(len(self.servers)), *options.split(), *self.options())
+        port = free_port(also=BUS_OFFSET)
+        bus = port + BUS_OFFSET
+        options = ["--cluster-enabled", "yes", "--cluster-node-timeout", 3000, *self.options()]
+        options += ["--cluster-port", bus] if "--tls-cluster" in options else []
+        server = Redis(self.directory / str(len(self.servers)), *options, port=port)
         server.id = raw(server, "CLUSTER", "MYID")
         raw(server, "CLUSTER", "SET-CONFIG-EPOCH", len(self.servers) + 1)
         for other in self.servers:

@@ -19,21 +19,29 @@ PATIENCE = 20
 _claims = []
 
 
-def free_port():
-    """A port below the ephemeral range, which no other test process will pick."""
-    for port in random.sample(range(10000, 30000), 200):
-        claim = socket.socket(socket.AF_UNIX)
-        try:
-            claim.bind(f"\0scrapegate-port-{port}")
-            with socket.socket() as probe:
-                probe.bind(("127.0.0.1", port))
-        except OSError:
-            claim.close()
-            continue
-        _claims.append(claim)
-        if len(_claims) > 200:
-            _claims.pop(0).close()
-        return port
+def _claim(port):
+    claim = socket.socket(socket.AF_UNIX)
+    try:
+        claim.bind(f"\0scrapegate-port-{port}")
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+    except OSError:
+        claim.close()
+        return False
+    _claims.append(claim)
+    if len(_claims) > 200:
+        _claims.pop(0).close()
+    return True
+
+
+def free_port(also=0):
+    """A port below the ephemeral range, which no other test process will pick.
+
+    The port that is `also` above it is free too.
+    """
+    for port in random.sample(range(10000, 30000 - also), 200):
+        if all(map(_claim, {port, port + also})):
+            return port
     raise RuntimeError("no free port")
 
 
