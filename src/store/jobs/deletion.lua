@@ -11,6 +11,7 @@
 -- Needs   clock.lua, schedule.lua, storage_count.lua
 
 -- The ms in which the gate removes the files, before a runner is given the task.
+-- Only the gate empties them first, which frees the disk while a download is open.
 local REMOVAL_TIME = 500
 
 -- How many of the workspace's deliveries are searched for the batch's.  Any
@@ -55,7 +56,7 @@ local function delete_batch(task)
     cancel_deliveries(task)
 
     if task.finished then
-        expire(task)
+        expire(task, REMOVAL_TIME)
     else
         schedule(task, REMOVAL_TIME)
         store_task(task)

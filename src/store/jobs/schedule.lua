@@ -494,8 +494,9 @@ local function delete(task)
 end
 
 -- Deletes a task.  A batch has files in the spool, so it becomes a "remove"
--- task instead, which is deleted when a runner has removed them.
-local function expire(task)
+-- task instead, which is deleted when a runner has removed them.  A runner gets
+-- that task at once, or after "delay" ms.
+local function expire(task, delay)
     if task.kind ~= 'batch' then
         return delete(task)
     end
@@ -506,7 +507,7 @@ local function expire(task)
     count_as(task, 0, 0)
     task.kind, task.finished = 'remove', nil
     task.lane, task.width = REMOVAL_QUEUE, MAX_ACTIVE_REMOVALS
-    schedule(task, 0)
+    schedule(task, delay or 0)
     store_task(task)
 end
 
