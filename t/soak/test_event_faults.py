@@ -149,13 +149,13 @@ def test_only_a_threshold_makes_a_visit(start_events, running, redis):
     running(Runner(gate))
 
     def visits_for(*costs):
-        """Only a visit reads the outbox."""
+        """Only a visit lists the outbox. Its acknowledgement merely counts it."""
         with redis.client.monitor() as monitor:
             assert {gate.get(f"/?c={cost}").status for cost in costs} == {200}
             time.sleep(2)
             redis.client.echo("end")
             commands = iter(lambda: monitor.next_command()["command"], "ECHO end")
-            return sum(line == f"ZCARD {OUTBOX}" for line in commands)
+            return sum(line == f"ZRANGE {OUTBOX} 0 -1" for line in commands)
 
     # The sweep is kept out of this: its owner never falls silent.
     keep = "redis.call('HSET', KEYS[1], 'cursor', '', 'owner', 'another', 'expires', ARGV[1])"

@@ -7,6 +7,7 @@ import pytest
 
 from harness.gate import accounts
 from harness.scripted import ScriptedBackend
+from harness.system import wait_for
 
 MIB = 1 << 20
 ROUTE = """scrapegate_outcome status=results[].status; scrapegate_response_limit off;
@@ -40,7 +41,8 @@ def test_a_long_answer_is_read_in_constant_memory(start, backend, buffering):
 
 def test_slow_clients_cannot_make_a_worker_hold_more_and_more(start, backend):
     plan = accounts(concurrency=500, rate="100000/10s")
-    gate = start(workers=1, accounts=plan, location=f"{ROUTE} limit_rate $arg_rate;")
+    usage = "location = /usage { scrapegate_usage; access_log off; }"
+    gate = start(workers=1, accounts=plan, location=f"{ROUTE} limit_rate $arg_rate;", server=usage)
     backend.will_send({"results": [{"html": "x" * (MIB - 99), "status": 403}]})
 
     clients, outcomes = [], []
@@ -53,6 +55,8 @@ def test_slow_clients_cannot_make_a_worker_hold_more_and_more(start, backend):
     print(f"the worker has {peak(gate) / MIB:.0f} MiB")
     assert peak(gate) < 350 * MIB
 
+    # A client that left before the gate had read the outcome would be charged.
+    wait_for(lambda: gate.get("/usage").json["concurrency"]["in_use"] == 0, "the answers' ends")
     for client in clients:
         client.close()
     assert {entry["cost"] for entry in gate.logged(400)} == {"0"}

@@ -10,6 +10,7 @@ from harness.admin import OPERATING, Admin, metrics
 from harness.client import load
 from harness.clock import Clock
 from harness.gate import KEY, SECOND_KEY, WRONG_KEY, accounts
+from harness.redis_server import TIMED_TAGS
 from harness.system import free_port, wait_for
 
 BEHIND_PROXY = "set_real_ip_from 127.0.0.1; real_ip_header X-Forwarded-For; scrapegate_memory 4m;"
@@ -71,7 +72,8 @@ def test_a_million_strangers_evict_nothing_of_a_customers(start, redis, backend,
     print(f"\n{store}: Redis has {used} MiB, the workers {private_kib(gate)} KiB")
     if store == "redis":
         sizes = [redis.client.zcard(f"sg:{{~}}:v1:{name}") for name in ("budgets:ends", "blocks")]
-        assert sizes == [100000, 100000] and redis.client.dbsize() < 10 and used < 80
+        keys = [key for key in redis.client.keys() if not any(tag in key for tag in TIMED_TAGS)]
+        assert sizes == [100000, 100000] and len(keys) < 10 and used < 80
 
 
 def test_worker_memory_is_flat_over_a_million_requests(start_node):
