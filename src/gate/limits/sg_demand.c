@@ -11,14 +11,17 @@
 #define SG_BODY_COMPARED 2048
 
 
-/* The last refusal on a connection, by its number.  Connections share these. */
+/*
+ * The last refusal on a connection, by its descriptor.  Open connections share
+ * an entry only if the worker has more descriptors than there are entries.
+ */
 static struct {
     ngx_atomic_uint_t connection;
     uint64_t          name;
     uint64_t          time;
-} sg_refused[256];
+} sg_refused[4096];
 
-#define sg_refused_on(c) sg_refused[(c)->number % sg_countof(sg_refused)]
+#define sg_refused_on(c) sg_refused[(size_t) (c)->fd % sg_countof(sg_refused)]
 
 #define sg_demand_counts(req)                                                  \
     (!sg_request_is_batch_input(req) && sg_request_has_workspace(req))
