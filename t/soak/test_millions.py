@@ -72,7 +72,7 @@ def test_a_million_strangers_evict_nothing_of_a_customers(start, redis, backend,
     print(f"\n{store}: Redis has {used} MiB, the workers {private_kib(gate)} KiB")
     if store == "redis":
         sizes = [redis.client.zcard(f"sg:{{~}}:v1:{name}") for name in ("budgets:ends", "blocks")]
-        keys = [key for key in redis.client.keys() if not any(tag in key for tag in TIMED_TAGS)]
+        keys = [x for x in redis.client.keys("*") if not any(tag in x for tag in TIMED_TAGS)]
         assert sizes == [100000, 100000] and len(keys) < 10 and used < 80
 
 
