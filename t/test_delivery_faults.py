@@ -75,7 +75,7 @@ def test_a_runner_that_loses_its_lease_hangs_up_and_spends_no_attempt(start_jobs
 
 def test_webhooks_that_hang_delay_no_other_workspace(start_jobs, running):
     """With so few descriptors the runner has about 240 places, for 390 hanging webhooks."""
-    acme = start_jobs(runner=False, options=f"{ALLOW} webhook_timeout=1m")
+    acme = start_jobs(runner=False, options=f"{ALLOW} webhook_timeout=10m")
     running(Runner(acme.gate, wrapper=("prlimit", "--nofile=880")))
     hanging, receiver = running(Receiver(*[None] * 400)), running(Receiver())
     body = {"input": urls(1), "deliver": {"type": "webhook", "endpoint": hanging.url}}

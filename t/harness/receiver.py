@@ -30,7 +30,7 @@ class Receiver(Backend):
     async def _answer(self, seen, query, releases, reader, writer):
         status = self.script.pop(0) if self.script else 200
         if status is None:
-            await asyncio.wait_for(reader.read(), 60)
+            await asyncio.wait_for(reader.read(), 600)
             return None
         status, line = status if isinstance(status, tuple) else (status, "Location: /moved")
         self.accepted += [seen] * (status == 200)
