@@ -16,6 +16,7 @@ No init system runs here, so the harness itself carries out the lines that SERVI
 
 import contextlib
 import getpass
+import json
 import os
 import re
 import shlex
@@ -224,7 +225,16 @@ class Guide:
         variables = " ".join(re.findall(r"^Environment=(.*)", unit, re.M))
         command = re.search(r"^ExecStart=(.*)", unit, re.M)[1]
         with (self.gate.directory / "runner.log").open("a") as log:
-            return self._spawn("env", *shlex.split(f"{variables} {command}"), stderr=log)
+            runner = self._spawn("env", *shlex.split(f"{variables} {command}"), stderr=log)
+
+        # A reader takes longer to type the next command than the runner takes to report.
+        health = ["env", *shlex.split(variables), BUILD / "scrapegate", "health", "--json"]
+        health += ["--token-file", token[2]]
+        wait_for(
+            lambda: json.loads(subprocess.run(health, capture_output=True).stdout)["runner"],
+            "the runner",
+        )
+        return runner
 
     def stop(self):
         """A shell that has ended may have left processes in its group."""
