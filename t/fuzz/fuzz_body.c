@@ -27,7 +27,11 @@ add(sg_rules_t *rules, sg_sites_t sites, sg_rule_e kind, const char *field)
 
     rule.max = kind == SG_RULE_COUNT ? 3 : 100;
     rule.fallback = 5;
-    rule.choices = sg_literal("html, pdf");
+
+    /* With no choices, a condition is met by any value that is set. */
+    if (kind != SG_RULE_CONDITION) {
+        rule.choices = sg_literal("html, pdf");
+    }
 
     if (!sg_field_parse(sg_cstr(field), &rule.field)
         || sg_rules_add(rules, rule, sites))
