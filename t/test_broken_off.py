@@ -36,7 +36,13 @@ def test_a_reload_that_runs_out_of_time_charges_nothing(start_metered, backend, 
         gate.send(path, protocol=protocol)
     backend.wait_active(len(paths))
 
-    reload_and_wait(gate)
+    if protocol == "3":
+        # If a new worker takes the client's last packets, nginx keeps the old worker until the
+        # connection times out. It has ended the requests all the same.
+        gate.reload()
+        wait_for(lambda: redis.leases() == 0, "the leases to be released")
+    else:
+        reload_and_wait(gate)
     assert (redis.credits(), redis.leases()) == ((0, 0), 0)
     assert costs(gate, len(paths)) == ["0"] * len(paths)
 

@@ -82,8 +82,9 @@ def test_a_request_of_the_history_leads_to_its_price(start_operated):
     )
     paths = "/z /a/z /a/b/z /a/b/z.json /a/ /a/c.json /kept/x.png /a/X.PDF /a/c/x.png /tried"
     paths = [*paths.split(), "/b%C3%BCcher%20100%25"]
-    charged = [int(gate.get(path).headers["x-request-cost"]) for path in paths]
-    requests = own(gate, "requests").json["requests"][::-1]
+    answers = [gate.get(path).headers for path in paths]
+    charged = [int(headers["x-request-cost"]) for headers in answers]
+    requests = [own(gate, f"requests/{headers['x-request-id']}").json for headers in answers]
     shown = plan(gate, Admin(gate).customer(key={"manage": True}))
 
     assert charged == [1, 2, 3, 4, 5, 6, 7, 8, 6, 10, 9]
