@@ -262,12 +262,13 @@ lint: need-lint configure
 format:
 	clang-format -i $$(find src -name '[!.]*.[ch]') t/*/*.[ch]
 
-# The quick checks come first.  The share of busy slots is a speed target, which
-# `make chaos` judges, so chaos-batch is not timed here.
+# The suites come first, since they find the most.  The share of busy slots is a
+# speed target, which `make chaos` judges, so chaos-batch is not timed here.
 check-all:
-	@tools/run-targets lint test test-upgrade test-valkey test-redis-oldest fuzz bench-instructions \
+	@tools/run-targets lint test test-newer test-sanitized test-upgrade test-valkey test-redis-oldest \
+	    test-console test-real fuzz bench-instructions \
 	    "chaos-nodes DURATION=70 POLICY=deny" "chaos-nodes DURATION=70 POLICY=local SEED=2" \
-	    chaos-plain test-real test-console test-newer test-sanitized "chaos-batch TIMED=no" chaos-jobs \
+	    chaos-plain "chaos-batch TIMED=no" chaos-jobs \
 	    chaos-shared "chaos-shared POLICY=local SEED=2" "chaos-shared OPTIONS=--no-targets" \
 	    "chaos-shared OPTIONS=--mistakes" test-package soak
 
