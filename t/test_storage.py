@@ -22,6 +22,12 @@ def padded(size, count=1):
     return b"[" + b",".join([line % (b"x" * (size // count - len(line) + 1))] * count) + b"]"
 
 
+def table(rows):
+    """CSV whose long headings make each row 20 times as large in the spool."""
+    heading = ",".join(["url", *(f"{n:064}" for n in range(50))])
+    return "\n".join([heading, *["https://example.com/" + ",1" * 50] * rows])
+
+
 def used(customer, workspace="acme"):
     return Admin(customer.gate).get(f"/workspaces/{workspace}/usage").json["storage"]["used"]
 
@@ -110,13 +116,10 @@ def test_uploads_at_once_do_not_get_round_the_quota(start_idle):
 
 
 def test_a_table_counts_with_the_inputs_that_it_becomes(start_idle):
-    """Its long headings make each row 20 times as large."""
     acme, _ = start_idle({"storage_bytes": 3 * MIB})
-    heading = ",".join(["url", *(f"{n:064}" for n in range(50))])
 
     def post(rows):
-        table = "\n".join([heading, *["https://example.com/" + ",1" * 50] * rows])
-        return acme.post("trigger", table, headers={"Content-Type": "text/csv"})
+        return acme.post("trigger", table(rows), headers={"Content-Type": "text/csv"})
 
     assert post(5000).code == "STORAGE_EXCEEDED"
     assert on_disk(acme.gate.directory / "spool") <= 3 * MIB
@@ -236,6 +239,30 @@ def test_without_a_quota_a_workspace_gets_half_of_the_room(disk, start_idle):
     Customer(acme.gate, OTHER_KEY).trigger(padded(2 * MIB, 4))
     waiting = wait_for(lambda: worker.report(task).get("waiting"), "the measurement")
     assert waiting["code"] == "STORAGE_EXCEEDED"
+
+
+@pytest.mark.parametrize(
+    ("operation", "body", "kind"),
+    [("open", padded(200_000), "application/json"), ("reserve", table(60), "text/csv")],
+    ids=["list", "table"],
+)
+def test_the_share_counts_what_was_stored_since_the_disk_was_measured(
+    disk, start_idle, start_jobs, relay, operation, body, kind
+):
+    """One gate stores nearly the whole share while another's question is on its way to Redis."""
+    near, _ = start_idle(spool=disk.path)
+    far = start_jobs(settings={"redis": f"{relay.url} timeout=30s"}, runner=False, spool=disk.path)
+    nearly_all = 4 * MIB - 128 * 1024
+
+    with ThreadPoolExecutor(1) as pool:
+        relay.hold = f"\r\n{operation}\r\n".encode()
+        late = pool.submit(far.post, "trigger", body, headers={"Content-Type": kind})
+        wait_for(lambda: relay.has_held, "the question")
+        near.trigger(padded(nearly_all, 8))
+        relay.hold = None
+
+    assert (late.result().status, late.result().code) == (413, "STORAGE_EXCEEDED")
+    wait_for(lambda: used(near) == nearly_all, "the end of the reservation")
 
 
 def test_a_quota_takes_the_place_of_the_share(disk, start_idle):

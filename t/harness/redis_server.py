@@ -87,6 +87,7 @@ class Relay(Server):
     """Set `delay` for seconds toward Redis, `split` for replies in pieces, `mute` for none.
 
     A command that has the bytes of `hold` waits, with all behind it, until that is None again.
+    `has_held` says whether one has come.
     """
 
     def __init__(self, target):
@@ -95,6 +96,7 @@ class Relay(Server):
         self.split = None
         self.mute = False
         self.hold = None
+        self.has_held = False
         super().__init__()
         self.url = f"redis://127.0.0.1:{self.port}"
 
@@ -105,6 +107,7 @@ class Relay(Server):
             while data := await reader.read(65536):
                 await asyncio.sleep(self.delay)
                 while self.hold and self.hold in data:
+                    self.has_held = True
                     await asyncio.sleep(0.01)
                 commands.write(data)
         finally:

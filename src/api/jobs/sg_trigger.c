@@ -40,7 +40,10 @@ typedef struct {
     int                err;
     sg_idempotency_t   idempotency;
     uint64_t           rival_deadline;
-    sg_disk_t          disk;
+
+    /* What the workspace had stored when the disk was about to be measured. */
+    int64_t   stored;
+    sg_disk_t disk;
 
     /* Copies, which a thread may use. */
     json_t *batch;
@@ -195,6 +198,13 @@ sg_trigger_fail_spool(sg_api_t *api, int err)
 }
 
 
+static ngx_int_t
+sg_trigger_ask_stored(sg_api_t *api)
+{
+    return sg_storage_used(sg_api_store_call(api), api->workspace);
+}
+
+
 static bool
 sg_survey_in_thread(sg_thread_task_t *thread_task)
 {
@@ -219,6 +229,8 @@ sg_survey_in_thread(sg_thread_task_t *thread_task)
 static ngx_int_t
 sg_trigger_survey(sg_api_t *api)
 {
+    sg_trigger_of(api)->stored = sg_api_number(api, 1);
+
     return sg_thread_task_run(api, sg_survey_in_thread);
 }
 
@@ -284,11 +296,12 @@ sg_trigger_open(sg_api_t *api)
     trigger->stage = SG_TRIGGER_OPENED;
 
     return sg_tasks_call(
-        sg_api_store_call(api), "[soIiIII]", "open", sg_tasks_encode(api->task),
+        sg_api_store_call(api), "[soIiIIII]", "open",
+        sg_tasks_encode(api->task),
         (json_int_t) api->workspace->limits.running_jobs, SG_TASK_START_TIMEOUT,
         (json_int_t) trigger->writer.wanted,
         (json_int_t) api->workspace->limits.storage_bytes,
-        (json_int_t) trigger->disk.free);
+        (json_int_t) trigger->disk.free, (json_int_t) trigger->stored);
 }
 
 
@@ -328,7 +341,7 @@ sg_trigger_await_rival(sg_api_t *api)
 
     api->code = SG_PASSED;
 
-    if (sg_api_go_to(api, sg_trigger_survey) != NGX_OK) {
+    if (sg_api_go_to(api, sg_trigger_ask_stored) != NGX_OK) {
         return NGX_ERROR;
     }
 
@@ -348,20 +361,24 @@ sg_trigger_reserve(sg_api_t *api)
 
     return sg_storage_reserve(sg_api_store_call(api), api->workspace, api->id,
                               writer->written, writer->wanted,
-                              trigger->disk.free);
+                              trigger->disk.free, trigger->stored);
 }
 
 
 static ngx_int_t
 sg_trigger_reserved(sg_api_t *api)
 {
-    if (!sg_input_writer_is_paused(&sg_trigger_of(api)->writer)) {
+    sg_trigger_t *trigger = sg_trigger_of(api);
+
+    if (!sg_input_writer_is_paused(&trigger->writer)) {
         return NGX_OK;
     }
 
     if (sg_jobs_refused(api)) {
         return NGX_DONE;
     }
+
+    trigger->stored = sg_api_number(api, 1);
 
     return sg_api_go_to(api, sg_trigger_write_inputs);
 }
@@ -550,19 +567,15 @@ sg_trigger_confirm(sg_api_t *api)
 static ngx_int_t
 sg_trigger_run(sg_api_t *api, json_t *source)
 {
-    static const sg_api_step_pt steps[] = { sg_trigger_survey,
-                                            sg_trigger_open,
-                                            sg_trigger_opened,
-                                            sg_trigger_await_rival,
-                                            sg_trigger_write_inputs,
-                                            sg_trigger_reserve,
-                                            sg_trigger_reserved,
-                                            sg_trigger_check_inputs,
-                                            sg_trigger_stamp,
-                                            sg_trigger_commit,
-                                            sg_trigger_start,
-                                            sg_trigger_confirm,
-                                            NULL };
+    static const sg_api_step_pt steps[] = {
+        sg_trigger_ask_stored,   sg_trigger_survey,
+        sg_trigger_open,         sg_trigger_opened,
+        sg_trigger_await_rival,  sg_trigger_write_inputs,
+        sg_trigger_reserve,      sg_trigger_reserved,
+        sg_trigger_check_inputs, sg_trigger_stamp,
+        sg_trigger_commit,       sg_trigger_start,
+        sg_trigger_confirm,      NULL
+    };
 
     ngx_int_t     rc;
     sg_trigger_t *trigger = sg_thread_task_create(api, sizeof(sg_trigger_t),

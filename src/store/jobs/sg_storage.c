@@ -35,12 +35,14 @@ sg_storage_check(sg_store_call_t *call, const sg_workspace_t *workspace,
 
 ngx_int_t
 sg_storage_reserve(sg_store_call_t *call, const sg_workspace_t *workspace,
-                   sg_str_t id, int64_t written, int64_t wanted, int64_t free)
+                   sg_str_t id, int64_t written, int64_t wanted, int64_t free,
+                   int64_t stored)
 {
-    return sg_storage_call(
-        call, "[ss%s%IIII]", "reserve", sg_packed(workspace->id), sg_packed(id),
-        (json_int_t) written, (json_int_t) wanted,
-        (json_int_t) workspace->limits.storage_bytes, (json_int_t) free);
+    return sg_storage_call(call, "[ss%s%IIIII]", "reserve",
+                           sg_packed(workspace->id), sg_packed(id),
+                           (json_int_t) written, (json_int_t) wanted,
+                           (json_int_t) workspace->limits.storage_bytes,
+                           (json_int_t) free, (json_int_t) stored);
 }
 
 

@@ -18,7 +18,8 @@ ngx_int_t sg_storage_check(sg_store_call_t      *call,
                            int64_t free);
 ngx_int_t sg_storage_reserve(sg_store_call_t      *call,
                              const sg_workspace_t *workspace, sg_str_t id,
-                             int64_t written, int64_t wanted, int64_t free);
+                             int64_t written, int64_t wanted, int64_t free,
+                             int64_t stored);
 
 ngx_int_t sg_storage_delete(sg_store_call_t *call, sg_str_t id);
 

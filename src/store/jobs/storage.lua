@@ -8,9 +8,11 @@
 
 local operations = {}
 
--- Reply: the bytes that the workspace holds.
+-- Reply: the bytes that the workspace holds; those of them that are stored.
 function operations.used(workspace)
-    return { storage_of(workspace).held }
+    local sums = storage_of(workspace)
+
+    return { sums.held, stored_bytes(sums) }
 end
 
 -- Whether an upload of "wanted" bytes could fit.  Others that are under way are
@@ -25,29 +27,34 @@ function operations.check(workspace, wanted, quota, free)
 end
 
 -- Lets a new batch, which has "written" bytes of inputs, have "wanted" in all.
--- Reply: as of "check".
-function operations.reserve(workspace, id, written, wanted, quota, free)
+-- "stored" is for still_free(), and leaves that batch out.  Reply: SG_TASKS_DONE
+-- and the "stored" for the next call, or that of refuse_upload().
+function operations.reserve(workspace, id, written, wanted, quota, free, stored)
     local sums, task = storage_of(workspace), load_task(id)
+
+    -- The upload goes on if a failover has lost its task, which is restored.
+    local is_known = task and task.status == 'new' and task.kind == 'batch'
 
     written, wanted = tonumber(written), tonumber(wanted)
 
-    -- The upload goes on if a failover has lost its task, which is restored.
-    if not task or task.status ~= 'new' or task.kind ~= 'batch' then
+    if is_known then
+        set_counted(sums, task, written, 0)
+    else
         add_to_sums(sums, written, 0)
-
-        return refuse_upload(sums, written, wanted, quota, free) or { SG_TASKS_DONE }
     end
 
-    set_counted(sums, task, written, 0)
+    free = still_free(sums, free, stored + written)
 
     local refusal = refuse_upload(sums, written, wanted, quota, free)
 
-    task.written, task.reserved = written, refusal and written or wanted
-    set_counted(sums, task, measure_batch(task))
-    store_sums(workspace, sums)
-    store_task(task)
+    if is_known then
+        task.written, task.reserved = written, refusal and written or wanted
+        set_counted(sums, task, measure_batch(task))
+        store_sums(workspace, sums)
+        store_task(task)
+    end
 
-    return refusal or { SG_TASKS_DONE }
+    return refusal or { SG_TASKS_DONE, stored_bytes(sums) - written }
 end
 
 -- Reply: SG_TASKS_DONE and the batch as it was, or SG_TASKS_NO_TASK.

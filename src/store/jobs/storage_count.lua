@@ -141,6 +141,22 @@ local function continue_recount()
     end
 end
 
+-- The bytes that the workspace is known to have on the disk.
+local function stored_bytes(sums)
+    return sums.held - sums.unwritten
+end
+
+-- A gate measures the "free" bytes before it asks, and another upload may be
+-- stored in between.  So it first learns what the workspace has "stored", and
+-- whatever has been added to that since is taken off its measurement.
+local function still_free(sums, free, stored)
+    if tonumber(free) == SG_UNKNOWN then
+        return SG_UNKNOWN
+    end
+
+    return math.max(free - math.max(stored_bytes(sums) - stored, 0), 0)
+end
+
 -- Whether the workspace may hold "more" bytes beyond its sums, as sg_storage_e.
 -- "quota" and "free" are SG_UNKNOWN if there is none, or it was not measured.
 --

@@ -21,8 +21,9 @@ local operations = {}
 -- "new", it is given up then, unless "start" was called for it.
 --
 -- For a batch, "bytes" are reserved for its inputs.  If a batch or a delivery
--- does not fit, the reply is a refusal of storage_count.lua.
-function operations.open(text, limit, start_timeout, bytes, quota, free)
+-- does not fit, the reply is a refusal of storage_count.lua.  Only a batch has
+-- "stored", which is for still_free().
+function operations.open(text, limit, start_timeout, bytes, quota, free, stored)
     local task = cjson.decode(text)
     local kind = task.workspace .. ' ' .. task.kind
     local refusal = refuse_to_run(task, limit)
@@ -36,6 +37,7 @@ function operations.open(text, limit, start_timeout, bytes, quota, free)
     if task.kind == 'batch' then
         local sums = storage_of(task.workspace)
 
+        free = still_free(sums, free, stored)
         refusal = refuse_upload(sums, 0, task.reserved, quota, free)
             or refuse_batch(task.workspace, sums, quota, free)
     elseif task.kind == 'deliver' then
