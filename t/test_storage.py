@@ -272,6 +272,23 @@ def test_a_quota_takes_the_place_of_the_share(disk, start_idle):
     assert acme.post("trigger", padded(3 * MIB, 4)).status == 503
 
 
+def test_what_was_stored_during_an_upload_does_not_make_the_disk_seem_full(
+    disk, start_idle, start_jobs, relay
+):
+    quota = {"storage_bytes": 100 * MIB}
+    near, _ = start_idle(quota, spool=disk.path)
+    far = start_jobs(quota, {"redis": f"{relay.url} timeout=30s"}, runner=False, spool=disk.path)
+
+    with ThreadPoolExecutor(1) as pool:
+        relay.hold = b"\r\nopen\r\n"
+        late = pool.submit(far.post, "trigger", table(60), headers={"Content-Type": "text/csv"})
+        wait_for(lambda: relay.has_held, "the question")
+        near.trigger(padded(5 * MIB, 8))
+        relay.hold = None
+
+    assert late.result().status == 200
+
+
 def test_a_workspace_with_one_credit_cannot_fill_the_disk(disk, start_jobs):
     """A rule refuses its inputs, so they cost nothing, and each is stored again as an error."""
     greedy = start_jobs({"monthly_credits": 1}, REFUSING, spool=disk.path)

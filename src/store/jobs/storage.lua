@@ -27,8 +27,8 @@ function operations.check(workspace, wanted, quota, free)
 end
 
 -- Lets a new batch, which has "written" bytes of inputs, have "wanted" in all.
--- "stored" is for still_free(), and leaves that batch out.  Reply: SG_TASKS_DONE
--- and the "stored" for the next call, or that of refuse_upload().
+-- "stored" is for unmeasured_bytes(), and leaves that batch out.  Reply:
+-- SG_TASKS_DONE and the "stored" for the next call, or that of refuse_upload().
 function operations.reserve(workspace, id, written, wanted, quota, free, stored)
     local sums, task = storage_of(workspace), load_task(id)
 
@@ -43,9 +43,8 @@ function operations.reserve(workspace, id, written, wanted, quota, free, stored)
         add_to_sums(sums, written, 0)
     end
 
-    free = still_free(sums, free, stored + written)
-
-    local refusal = refuse_upload(sums, written, wanted, quota, free)
+    local refusal = refuse_upload(sums, written, wanted, quota, free,
+                                  unmeasured_bytes(sums, stored + written))
 
     if is_known then
         task.written, task.reserved = written, refusal and written or wanted

@@ -146,23 +146,20 @@ local function stored_bytes(sums)
     return sums.held - sums.unwritten
 end
 
--- A gate measures the "free" bytes before it asks, and another upload may be
--- stored in between.  So it first learns what the workspace has "stored", and
--- whatever has been added to that since is taken off its measurement.
-local function still_free(sums, free, stored)
-    if tonumber(free) == SG_UNKNOWN then
-        return SG_UNKNOWN
-    end
-
-    return math.max(free - math.max(stored_bytes(sums) - stored, 0), 0)
+-- A gate measures the free bytes before it asks, and another upload may be stored
+-- in between.  So it first learns what the workspace has "stored".  Returns what
+-- has been added to that since, which its measurement may have missed.
+local function unmeasured_bytes(sums, stored)
+    return math.max(stored_bytes(sums) - stored, 0)
 end
 
 -- Whether the workspace may hold "more" bytes beyond its sums, as sg_storage_e.
 -- "quota" and "free" are SG_UNKNOWN if there is none, or it was not measured.
 --
 -- Without a quota, a workspace may hold no more than stays free.  So it gets at
--- most half of the room that the others leave, and they can always go on.
-local function judge_storage(sums, more, quota, free)
+-- most half of the room that the others leave, and they can always go on.  Only
+-- that rule takes account of the optional "unmeasured" bytes.
+local function judge_storage(sums, more, quota, free, unmeasured)
     local held, unwritten = sums.held + more, more > 0 and sums.unwritten + more or 0
 
     if quota ~= SG_UNKNOWN and held > quota then
@@ -173,7 +170,7 @@ local function judge_storage(sums, more, quota, free)
         return SG_STORAGE_DISK_FULL
     end
 
-    if quota == SG_UNKNOWN and free ~= SG_UNKNOWN and held > free - unwritten then
+    if quota == SG_UNKNOWN and free ~= SG_UNKNOWN and held > free - unwritten - (unmeasured or 0) then
         return SG_STORAGE_OVER_SHARE
     end
 
@@ -183,8 +180,9 @@ end
 -- Returns the reply that refuses an upload of "wanted" bytes, or nil if it fits.
 -- "sums" include the bytes that it has "written", and no more of it.  The reply
 -- is SG_TASKS_NO_ROOM; an sg_storage_e; the bytes held besides; those wanted.
-local function refuse_upload(sums, written, wanted, quota, free)
-    local outcome = judge_storage(sums, wanted - written, tonumber(quota), tonumber(free))
+local function refuse_upload(sums, written, wanted, quota, free, unmeasured)
+    local outcome = judge_storage(sums, wanted - written, tonumber(quota), tonumber(free),
+                                  unmeasured)
 
     if outcome ~= SG_STORAGE_FITS then
         return { SG_TASKS_NO_ROOM, outcome, math.max(sums.held - written, 0), wanted }

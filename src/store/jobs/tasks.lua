@@ -22,7 +22,7 @@ local operations = {}
 --
 -- For a batch, "bytes" are reserved for its inputs.  If a batch or a delivery
 -- does not fit, the reply is a refusal of storage_count.lua.  Only a batch has
--- "stored", which is for still_free().
+-- "stored", which is for unmeasured_bytes().
 function operations.open(text, limit, start_timeout, bytes, quota, free, stored)
     local task = cjson.decode(text)
     local kind = task.workspace .. ' ' .. task.kind
@@ -37,8 +37,7 @@ function operations.open(text, limit, start_timeout, bytes, quota, free, stored)
     if task.kind == 'batch' then
         local sums = storage_of(task.workspace)
 
-        free = still_free(sums, free, stored)
-        refusal = refuse_upload(sums, 0, task.reserved, quota, free)
+        refusal = refuse_upload(sums, 0, task.reserved, quota, free, unmeasured_bytes(sums, stored))
             or refuse_batch(task.workspace, sums, quota, free)
     elseif task.kind == 'deliver' then
         refusal = count_delivery(task, quota, free)
