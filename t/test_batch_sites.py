@@ -128,3 +128,21 @@ def test_a_batch_that_no_target_holds_up_keeps_its_order(start_limited, scraper)
     acme = start_limited("* concurrency=5", slots=1)
 
     assert inputs_of(acme.get(f"snapshot/{acme.run(inputs)}").json) == inputs
+
+
+def test_a_wait_for_redis_is_not_taken_for_a_wait_for_the_site(start_jobs, redis, relay):
+    """Redis forgets its scripts while the question for the first input is on its way."""
+    inputs = pages("a.test", 20) + pages("b.test", 20)
+    limit = "scrapegate_target_limit * concurrency=5;"
+    settings = {"redis": f"{relay.url} timeout=30s", "http": limit, "location": ROUTE}
+    acme = start_jobs({"concurrency": 1}, settings)
+    acme.run(inputs[:1])
+
+    relay.hold = b"permits"
+    job = acme.trigger(inputs)
+    wait_for(lambda: relay.has_held, "the question")
+    redis.client.script_flush()
+    relay.hold = None
+    acme.finish(job)
+
+    assert inputs_of(acme.get(f"snapshot/{job}").json) == inputs

@@ -132,6 +132,8 @@ sg_permit_await(sg_permit_t *permit, bool from_redis)
                                  : NULL);
 
     if (waits) {
+        permit->held_up |= permit->want[verdict->position].values.is_target;
+
         ngx_add_timer(&permit->listener.event, ngx_min(ms, SG_PERMIT_RECHECK));
         return NGX_AGAIN;
     }
@@ -287,6 +289,13 @@ sg_permit_acquire(sg_permit_t *permit, bool may_wait, sg_waiter_t *waiter)
     sg_waiter_attach(waiter, &permit->waiter);
 
     return NGX_AGAIN;
+}
+
+
+uint64_t
+sg_permit_target_wait(const sg_permit_t *permit)
+{
+    return permit->held_up ? permit->verdict.waited / 1000 : 0;
 }
 
 

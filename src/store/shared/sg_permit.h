@@ -44,6 +44,12 @@ sg_permit_t *sg_permit_open(const sg_permit_claim_t *claim);
 ngx_int_t sg_permit_acquire(sg_permit_t *permit, bool may_wait,
                             sg_waiter_t *waiter);
 
+/*
+ * For how many ms it has waited for its targets.  This is 0 if it has passed
+ * them at the first try, however long a busy worker or Redis took to make that.
+ */
+uint64_t sg_permit_target_wait(const sg_permit_t *permit);
+
 /* Whether it was granted so long ago that to start now would upset a pace. */
 bool sg_permit_is_late(const sg_permit_t *permit);
 

@@ -52,7 +52,7 @@ typedef struct {
     uint64_t delay;
 
     uint64_t retry_after; /* if it is refused */
-    uint64_t waited;      /* for its targets */
+    uint64_t waited;      /* from its arrival until it passed its targets */
 } sg_permit_verdict_t;
 
 typedef struct sg_permit_s sg_permit_t;
@@ -81,6 +81,7 @@ struct sg_permit_s {
     sg_permit_call_t    release;
 
     bool may_wait;
+    bool held_up;  /* it has been in the queue of a target */
     bool notified; /* during its call, so it must ask once more */
     bool in_redis; /* Redis may know it */
     bool released;
