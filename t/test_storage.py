@@ -241,27 +241,41 @@ def test_without_a_quota_a_workspace_gets_half_of_the_room(disk, start_idle):
     assert waiting["code"] == "STORAGE_EXCEEDED"
 
 
+@pytest.fixture
+def post_during_upload(disk, start_idle, start_jobs, relay):
+    """One gate stores `size` bytes while another's `operation` for a body is on its way to Redis.
+
+    Gives the first gate's customer, and the other's answer.
+    """
+
+    def post(size, operation, body, kind, plan=None):
+        near, _ = start_idle(plan, spool=disk.path)
+        far = start_jobs(plan, {"redis": f"{relay.url} timeout=30s"}, runner=False, spool=disk.path)
+
+        with ThreadPoolExecutor(1) as pool:
+            relay.hold = f"\r\n{operation}\r\n".encode()
+            late = pool.submit(far.post, "trigger", body, headers={"Content-Type": kind})
+            wait_for(lambda: relay.has_held, "the question")
+            near.trigger(padded(size, 8))
+            relay.hold = None
+
+        return near, late.result()
+
+    return post
+
+
 @pytest.mark.parametrize(
     ("operation", "body", "kind"),
     [("open", padded(200_000), "application/json"), ("reserve", table(60), "text/csv")],
     ids=["list", "table"],
 )
 def test_the_share_counts_what_was_stored_since_the_disk_was_measured(
-    disk, start_idle, start_jobs, relay, operation, body, kind
+    post_during_upload, operation, body, kind
 ):
-    """One gate stores nearly the whole share while another's question is on its way to Redis."""
-    near, _ = start_idle(spool=disk.path)
-    far = start_jobs(settings={"redis": f"{relay.url} timeout=30s"}, runner=False, spool=disk.path)
     nearly_all = 4 * MIB - 128 * 1024
+    near, late = post_during_upload(nearly_all, operation, body, kind)
 
-    with ThreadPoolExecutor(1) as pool:
-        relay.hold = f"\r\n{operation}\r\n".encode()
-        late = pool.submit(far.post, "trigger", body, headers={"Content-Type": kind})
-        wait_for(lambda: relay.has_held, "the question")
-        near.trigger(padded(nearly_all, 8))
-        relay.hold = None
-
-    assert (late.result().status, late.result().code) == (413, "STORAGE_EXCEEDED")
+    assert (late.status, late.code) == (413, "STORAGE_EXCEEDED")
     wait_for(lambda: used(near) == nearly_all, "the end of the reservation")
 
 
@@ -272,21 +286,11 @@ def test_a_quota_takes_the_place_of_the_share(disk, start_idle):
     assert acme.post("trigger", padded(3 * MIB, 4)).status == 503
 
 
-def test_what_was_stored_during_an_upload_does_not_make_the_disk_seem_full(
-    disk, start_idle, start_jobs, relay
-):
+def test_what_was_stored_during_an_upload_does_not_make_the_disk_seem_full(post_during_upload):
     quota = {"storage_bytes": 100 * MIB}
-    near, _ = start_idle(quota, spool=disk.path)
-    far = start_jobs(quota, {"redis": f"{relay.url} timeout=30s"}, runner=False, spool=disk.path)
+    _, late = post_during_upload(5 * MIB, "open", table(60), "text/csv", quota)
 
-    with ThreadPoolExecutor(1) as pool:
-        relay.hold = b"\r\nopen\r\n"
-        late = pool.submit(far.post, "trigger", table(60), headers={"Content-Type": "text/csv"})
-        wait_for(lambda: relay.has_held, "the question")
-        near.trigger(padded(5 * MIB, 8))
-        relay.hold = None
-
-    assert late.result().status == 200
+    assert late.status == 200
 
 
 def test_a_workspace_with_one_credit_cannot_fill_the_disk(disk, start_jobs):
