@@ -1,5 +1,6 @@
 """The usage names what holds a workspace back, and counts what waits or is retried."""
 
+import functools
 import re
 import time
 
@@ -29,6 +30,7 @@ location /pool    {{ {PASS} scrapegate_capacity one 1 wait=0; }}
 location /patient {{ {PASS} scrapegate_capacity patient 1 wait=1m; }}
 location /queue   {{ {PASS} scrapegate_concurrency queue timeout=1m; }}
 location /dry     {{ {PASS} scrapegate_dry_run all; scrapegate_scope admin; }}
+location /trial   {{ {PASS} scrapegate_dry_run all; }}
 location /down    {{ scrapegate on; proxy_pass http://127.0.0.1:DOWN; }}"""
 
 # The path, what its requests get, the cause and its sites.
@@ -206,6 +208,30 @@ def test_requests_that_wait_show_before_any_has_ended(start_either, backend):
     spaces.usage("slots", 15, lambda u: u["concurrency"]["waiting"] == 0 and sums(u)[0] == 15)
     for name, cause in (("site", "target_busy"), ("pool", "service_busy")):
         assert spaces.usage(name, 1, lambda u: u["requests"]["ok"])["diagnosis"] == cause
+
+
+def test_a_wait_for_redis_is_put_down_to_no_site_and_no_pool(start, relay):
+    """In a dry run, the gate asks for a site's place in a call of its own."""
+    start_far = functools.partial(start, redis=f"{relay.url} timeout=30s")
+    spaces = Workspaces(start_far, ["stays", "leaves"])
+
+    relay.hold = b"permits"
+    stays = spaces.send("stays", "/trial?url=slow.test")
+    wait_for(lambda: relay.has_held, "the question")
+    time.sleep(1.2)
+    relay.hold = None
+    assert stays.answer().status == 200
+
+    relay.hold, relay.has_held = b"permits", False
+    leaves = spaces.send("leaves", "/trial?url=slow.test&hold")
+    wait_for(lambda: relay.has_held, "the question")
+    time.sleep(1.2)
+    leaves.close()
+    spaces.gate.logged(2)
+    relay.hold = None
+
+    assert spaces.usage("stays", 1, lambda u: u["requests"]["ok"])["diagnosis"] == "unhindered"
+    assert causes(spaces.usage("leaves", 1)) == [("abandoned", 1, True, [])]
 
 
 def test_retries_are_no_demand_and_other_requests_are(start_either, backend):

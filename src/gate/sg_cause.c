@@ -144,7 +144,8 @@ sg_cause_of_shared_wait(sg_request_t *req, uint64_t now,
     sg_request_permit_t *shared = req->shared;
 
     if (shared == NULL || shared->permit == NULL || shared->asked == 0
-        || now - shared->asked < SG_LONG_WAIT)
+        || now - shared->asked < SG_LONG_WAIT
+        || !shared->permit->waited_for_limit)
     {
         return SG_CAUSE_NONE;
     }
@@ -188,7 +189,7 @@ sg_cause_of_scrape(sg_request_t *req)
         return sg_cause_of_failure(req, outcome);
     }
 
-    if (req->shared_wait < SG_LONG_WAIT) {
+    if (req->shared_wait < SG_LONG_WAIT || !req->shared->waited_for_limit) {
         return SG_CAUSE_NONE;
     }
 

@@ -492,7 +492,7 @@ typedef enum {
     X(number, state)                                                           \
     X(number, position)     /* of the limit that delays or refuses it */       \
     X(number, delay)        /* to its start, deadline or Retry-After */        \
-    X(number, waited)       /* for targets */                                  \
+    X(number, waited)       /* until it had passed its targets */              \
     X(number, serve_in)     /* ms until a queue is due, or SG_UNKNOWN */
 
 /* clang-format on */

@@ -96,7 +96,7 @@ def main():
         rows = [run.result() for run in runs]
 
     table(HEADINGS, rows)
-    print(f"The profiles are in {profiles}, for callgrind_annotate.")
+    print(f"The profiles are in {profiles}, for callgrind_annotate --threshold=100.")
     if grown := list(regressions(rows, documented())):
         sys.exit("\n".join(["FAILED: these are over 5% above docs/performance.md:", *grown]))
 

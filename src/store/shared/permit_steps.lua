@@ -8,7 +8,7 @@
 --   arrival    when the request first asked
 --   entry      while it waits for the next limit; see fair_queue.lua
 --   deadline   of that wait
---   waited     for how long it has waited for targets
+--   waited     the time from its arrival until it had passed its targets
 --   start      once it holds all: when its scrape may begin
 --   refused    the position of the limit that has refused it, and "retry_after"
 --

@@ -132,7 +132,9 @@ sg_permit_await(sg_permit_t *permit, bool from_redis)
                                  : NULL);
 
     if (waits) {
-        permit->held_up |= permit->want[verdict->position].values.is_target;
+        permit->waited_for_limit = true;
+        permit->waited_for_target |=
+            permit->want[verdict->position].values.is_target;
 
         ngx_add_timer(&permit->listener.event, ngx_min(ms, SG_PERMIT_RECHECK));
         return NGX_AGAIN;
@@ -151,6 +153,7 @@ sg_permit_await(sg_permit_t *permit, bool from_redis)
         return NGX_OK;
     }
 
+    permit->waited_for_limit = true;
     ngx_add_timer(&permit->listener.event, ms);
 
     return NGX_AGAIN;
@@ -295,7 +298,7 @@ sg_permit_acquire(sg_permit_t *permit, bool may_wait, sg_waiter_t *waiter)
 uint64_t
 sg_permit_target_wait(const sg_permit_t *permit)
 {
-    return permit->held_up ? permit->verdict.waited / 1000 : 0;
+    return permit->waited_for_target ? permit->verdict.waited / 1000 : 0;
 }
 
 

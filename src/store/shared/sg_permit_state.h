@@ -81,11 +81,14 @@ struct sg_permit_s {
     sg_permit_call_t    release;
 
     bool may_wait;
-    bool held_up;  /* it has been in the queue of a target */
     bool notified; /* during its call, so it must ask once more */
     bool in_redis; /* Redis may know it */
     bool released;
     bool closed; /* it has no records, and is freed when its calls have ended */
+
+    /* A wait for a busy worker or for Redis sets neither of these. */
+    bool waited_for_limit;  /* in any queue, or for its start */
+    bool waited_for_target; /* in the queue of a target */
 
     uint64_t arrival;
     uint64_t start;       /* once it is granted */
