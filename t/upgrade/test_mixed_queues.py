@@ -30,6 +30,7 @@ def test_batches_of_either_gate_widen_and_end_through_either(start_build, builds
     assert workers[NEW].renew(held) == []
     assert metrics(gates[NEW])["backlog_age_seconds"] == 0
     while held:
+        workers[NEW].renew(held)
         workers[builds[1]].report(held.pop(), end="ready")
         held += workers[builds[1]].claim()
     assert {Customer(gates[OLD]).progress(job)["status"] for job in jobs} == {"ready"}
