@@ -2,10 +2,12 @@
 
 import json
 import re
+import signal
+import time
 
 from harness.admin import OPERATING, Admin, tool
 from harness.gate import accounts
-from harness.system import wait_for
+from harness.system import PATIENCE, wait_for
 
 HEALTHY = {"status": "ok", "store": "redis"}
 RENAMED = {"version": 1, "plans": {"next": {"concurrency": 1}}, "workspaces": {}}
@@ -38,6 +40,29 @@ def test_they_are_named_with_no_request_of_theirs(admin):
 
     assert wait_for_status(admin, "ok") == HEALTHY
     assert logged(gate) == [("shop", "starter")]
+
+
+def test_a_worker_from_before_the_reload_does_not_take_the_finding_back(admin):
+    """nginx stops old workers 100 ms after it has started new ones. Here it is held in between."""
+    gate = admin.gate
+    gate.expect("unknown plan")
+    admin.customer("shop")
+    old = gate.workers()
+    gate.configure(accounts=RENAMED)
+
+    gate.process.send_signal(signal.SIGHUP)
+    deadline = time.monotonic() + PATIENCE
+    while len(gate.workers() - old) < len(old):
+        assert time.monotonic() < deadline, "no new workers"
+    gate.process.send_signal(signal.SIGSTOP)
+
+    try:
+        wait_for(lambda: logged(gate), "the new worker's check")
+        for _ in range(30):
+            assert admin.get("/health").json["status"] == "unknown_plan"
+            time.sleep(0.05)
+    finally:
+        gate.process.send_signal(signal.SIGCONT)
 
 
 def test_many_are_counted_in_pages_and_the_first_are_named(new_gate, redis):

@@ -7,6 +7,7 @@
 #include "conf/sg_redis_conf.h"
 #include "conf/sg_target_conf.h"
 #include "core/accounts/sg_accounts_file.h"
+#include "os/sg_clock.h"
 #include "os/sg_file.h"
 
 
@@ -41,6 +42,7 @@ sg_gate_conf_create(ngx_conf_t *cf)
         return NULL;
     }
 
+    gate->store.loaded = sg_now_us();
     gate->store.memory = NGX_CONF_UNSET_SIZE;
     gate->store.failure = NGX_CONF_UNSET_UINT;
     gate->store.lease_ttl = NGX_CONF_UNSET_MSEC;

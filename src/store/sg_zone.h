@@ -103,8 +103,11 @@ typedef struct {
     sg_endpoint_t found;
     uint64_t      found_for;
 
-    sg_planless_t       planless;
-    size_t              hidden; /* see sg_plan_check_hidden() */
+    /* What the check of plans has found; see sg_plan_check.h. */
+    sg_planless_t planless;
+    size_t        hidden;
+    uint64_t      plans_loaded; /* "loaded" of the configuration that it used */
+
     sg_question_table_t questions;
 
     ngx_atomic_t visits_lost; /* see sg_visits.h */

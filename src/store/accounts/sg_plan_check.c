@@ -125,6 +125,27 @@ sg_plan_check_log(const sg_planless_t *found)
 }
 
 
+/*
+ * After a reload, the old worker runs beside the new one until nginx tells it to
+ * stop.  What it finds with its old plans must not replace the new one's result.
+ */
+static void
+sg_plan_check_store(void)
+{
+    sg_zone_t *zone = sg_node.zone;
+
+    sg_zone_lock(zone);
+
+    if (sg_node.conf->loaded >= zone->plans_loaded) {
+        zone->plans_loaded = sg_node.conf->loaded;
+        zone->planless = sg_check.found;
+        zone->hidden = sg_check.hidden;
+    }
+
+    sg_zone_unlock(zone);
+}
+
+
 static void
 sg_plan_check_end(bool complete)
 {
@@ -143,10 +164,7 @@ sg_plan_check_end(bool complete)
         return;
     }
 
-    sg_zone_lock(sg_node.zone);
-    sg_node.zone->planless = sg_check.found;
-    sg_node.zone->hidden = sg_check.hidden;
-    sg_zone_unlock(sg_node.zone);
+    sg_plan_check_store();
 
     if (ngx_memcmp(&sg_check.found, &sg_check.logged, sizeof(sg_planless_t))
         != 0) {
@@ -263,7 +281,7 @@ sg_plan_check_is_due(void)
 {
     uint64_t pause = SG_PLAN_CHECK_SHORT_PAUSE;
 
-    if (sg_check.complete && sg_node.zone->planless.count == 0) {
+    if (sg_check.complete && sg_check.found.count == 0) {
         pause = SG_PLAN_CHECK_PAUSE;
     }
 
