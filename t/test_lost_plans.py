@@ -42,11 +42,19 @@ def test_they_are_named_with_no_request_of_theirs(admin):
     assert logged(gate) == [("shop", "starter")]
 
 
-def test_a_worker_from_before_the_reload_does_not_take_the_finding_back(admin):
-    """nginx stops old workers 100 ms after it has started new ones. Here it is held in between."""
+def test_a_worker_from_before_the_reload_does_not_take_the_finding_back(admin, redis):
+    """nginx stops old workers 100 ms after it has started new ones. Here it is held in between.
+
+    The old plans lack another workspace's, so that the old worker checks every second too.
+    """
     gate = admin.gate
     gate.expect("unknown plan")
     admin.customer("shop")
+    redis.client.hset("sg:{~accounts}:v1:workspaces", "early", json.dumps({"plan": "next"}))
+    redis.client.zadd("sg:{~accounts}:v1:workspaces:ids", {"early": 0})
+    gate.reload()
+    wait_for(lambda: logged(gate) == [("early", "next")], "the old worker's check")
+    wait_for(lambda: gate.log().count("exited with code 0") == 2, "the first workers' end")
     old = gate.workers()
     gate.configure(accounts=RENAMED)
 
@@ -57,9 +65,10 @@ def test_a_worker_from_before_the_reload_does_not_take_the_finding_back(admin):
     gate.process.send_signal(signal.SIGSTOP)
 
     try:
-        wait_for(lambda: logged(gate), "the new worker's check")
-        for _ in range(30):
-            assert admin.get("/health").json["status"] == "unknown_plan"
+        wait_for(lambda: ("shop", "starter") in logged(gate), "the new worker's check")
+        for _ in range(50):
+            found = admin.get("/health").json["unknown_plan"]["workspaces"]
+            assert found == [{"id": "shop", "plan": "starter"}]
             time.sleep(0.05)
     finally:
         gate.process.send_signal(signal.SIGCONT)
