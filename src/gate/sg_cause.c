@@ -144,8 +144,7 @@ sg_cause_of_shared_wait(sg_request_t *req, uint64_t now,
     sg_request_permit_t *shared = req->shared;
 
     if (shared == NULL || shared->permit == NULL || shared->asked == 0
-        || now - shared->asked < SG_LONG_WAIT
-        || !shared->permit->waited_for_limit)
+        || sg_permit_limit_wait(shared->permit, now) < SG_LONG_WAIT)
     {
         return SG_CAUSE_NONE;
     }
@@ -189,12 +188,12 @@ sg_cause_of_scrape(sg_request_t *req)
         return sg_cause_of_failure(req, outcome);
     }
 
-    if (req->shared_wait < SG_LONG_WAIT || !req->shared->waited_for_limit) {
+    if (req->shared == NULL || req->shared->limit_wait < SG_LONG_WAIT) {
         return SG_CAUSE_NONE;
     }
 
     return req->shared->target
-                   && req->shared->target_wait * 2 >= req->shared_wait
+                   && req->shared->target_wait * 2 >= req->shared->limit_wait
                ? SG_CAUSE_TARGET_BUSY
                : SG_CAUSE_SERVICE_BUSY;
 }

@@ -225,7 +225,7 @@ sg_shared_limit_judge(sg_request_t *req, sg_request_permit_t *shared)
 
     shared->target = sg_shared_limit_target(shared);
     shared->target_wait = sg_permit_target_wait(shared->permit);
-    shared->waited_for_limit |= shared->permit->waited_for_limit;
+    shared->limit_wait += sg_permit_limit_wait(shared->permit, sg_cached_now());
 
     if (shared->passed) {
         return SG_PASSED;

@@ -66,11 +66,11 @@ typedef struct {
     bool early;   /* it was asked for beside a claim, and is not judged yet */
     bool awaited; /* its verdict is to wake the request */
     bool passed;
-    bool waited_for_limit; /* as in sg_permit_t, for any permit that it had */
 
     uint64_t           asked;  /* the moment at which it began to wait, or 0 */
     const sg_target_t *target; /* that has refused it, or else the slowest */
     uint64_t           target_wait;
+    uint64_t           limit_wait; /* of all its permits; see sg_permit.h */
 } sg_request_permit_t;
 
 /* A scrape's ticket for the egress proxy; see sg_request_egress.h. */

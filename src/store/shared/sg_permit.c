@@ -4,6 +4,7 @@
 
 #include "core/base/sg_assert.h"
 #include "nginx_hooks/sg_debug.h"
+#include "nginx_hooks/sg_time.h"
 #include "store/sg_node.h"
 #include "store/shared/sg_permit_call.h"
 #include "store/shared/sg_permit_local.h"
@@ -131,8 +132,13 @@ sg_permit_await(sg_permit_t *permit, bool from_redis)
                                  ? permit->want[verdict->position].record
                                  : NULL);
 
+    if (permit->waits_since == 0
+        && (waits || (verdict->state == SG_PERMIT_GRANTED && ms)))
+    {
+        permit->waits_since = sg_cached_now();
+    }
+
     if (waits) {
-        permit->waited_for_limit = true;
         permit->waited_for_target |=
             permit->want[verdict->position].values.is_target;
 
@@ -153,7 +159,6 @@ sg_permit_await(sg_permit_t *permit, bool from_redis)
         return NGX_OK;
     }
 
-    permit->waited_for_limit = true;
     ngx_add_timer(&permit->listener.event, ms);
 
     return NGX_AGAIN;
@@ -292,6 +297,13 @@ sg_permit_acquire(sg_permit_t *permit, bool may_wait, sg_waiter_t *waiter)
     sg_waiter_attach(waiter, &permit->waiter);
 
     return NGX_AGAIN;
+}
+
+
+uint64_t
+sg_permit_limit_wait(const sg_permit_t *permit, uint64_t now)
+{
+    return permit->waits_since ? now - permit->waits_since : 0;
 }
 
 

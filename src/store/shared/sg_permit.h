@@ -45,9 +45,11 @@ ngx_int_t sg_permit_acquire(sg_permit_t *permit, bool may_wait,
                             sg_waiter_t *waiter);
 
 /*
- * For how many ms it has waited for its targets.  This is 0 if it has passed
- * them at the first try, however long a busy worker or Redis took to make that.
+ * For how many ms it has waited for any limit until "now", by sg_cached_now();
+ * and for its targets.  Each is 0 if it has passed those at the first try,
+ * however long a busy worker or Redis took to make that.
  */
+uint64_t sg_permit_limit_wait(const sg_permit_t *permit, uint64_t now);
 uint64_t sg_permit_target_wait(const sg_permit_t *permit);
 
 /* Whether it was granted so long ago that to start now would upset a pace. */

@@ -86,9 +86,13 @@ struct sg_permit_s {
     bool released;
     bool closed; /* it has no records, and is freed when its calls have ended */
 
-    /* A wait for a busy worker or for Redis sets neither of these. */
-    bool waited_for_limit;  /* in any queue, or for its start */
-    bool waited_for_target; /* in the queue of a target */
+    /*
+     * Since when a limit makes it wait, in a queue or for its start, by
+     * sg_cached_now(); and whether it has been in the queue of a target.  A wait
+     * for a busy worker or for Redis sets neither.
+     */
+    uint64_t waits_since;
+    bool     waited_for_target;
 
     uint64_t arrival;
     uint64_t start;       /* once it is granted */
