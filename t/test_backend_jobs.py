@@ -268,7 +268,9 @@ def test_a_start_that_times_out_after_a_hang_up_costs_nothing(start_jobs, scrape
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_a_start_outlasts_worker_shutdown_timeout(start_jobs, jobs, scraper, redis, protocol):
-    settings = {"main": "worker_shutdown_timeout 10ms;"}
+    # If a new worker takes a QUIC client's last packets, nginx keeps the old worker until that
+    # connection has been idle for keepalive_timeout.
+    settings = {"main": "worker_shutdown_timeout 10ms;", "http": "keepalive_timeout 5s;"}
     gate = start_jobs(server=START.format("slots=2") + OWNER, settings=settings).gate
     scraper.delay = 1
     gate.send("/start", body=b"{}", protocol=protocol)
