@@ -273,9 +273,9 @@ class Gate:
         return found.stdout.decode(errors="replace").splitlines()
 
     def logged(self, count):
-        """The access log, once it has that many entries."""
+        """The access log, once it has that many entries, without one that is half written."""
         wait_for(lambda: self.log("access.log").count("\n") >= count, "the access log")
-        return [json.loads(line) for line in self.log("access.log").splitlines()]
+        return [json.loads(line) for line in self.log("access.log").split("\n")[:-1]]
 
     def expect(self, *patterns):
         self.expected += patterns
