@@ -47,7 +47,7 @@ typedef struct {
 } sg_events_conf_t;
 
 typedef struct {
-    uint64_t         loaded;   /* when nginx read it, by sg_now_us() */
+    uint64_t         loaded;   /* sg_now_us() at the start or the reload */
     sg_accounts_t   *accounts; /* those of the accounts file */
     bool             registry; /* Redis has further accounts */
     uint64_t         stale;    /* ms that a cached account outlasts an outage */

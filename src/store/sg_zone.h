@@ -103,10 +103,13 @@ typedef struct {
     sg_endpoint_t found;
     uint64_t      found_for;
 
-    /* What the check of plans has found; see sg_plan_check.h. */
+    /*
+     * What the check of plans has found; see sg_plan_check.h.  "plans_loaded" is
+     * when the configuration that it used was loaded.
+     */
     sg_planless_t planless;
     size_t        hidden;
-    uint64_t      plans_loaded; /* "loaded" of the configuration that it used */
+    uint64_t      plans_loaded;
 
     sg_question_table_t questions;
 

@@ -70,7 +70,7 @@ typedef struct {
     uint64_t           asked;  /* the moment at which it began to wait, or 0 */
     const sg_target_t *target; /* that has refused it, or else the slowest */
     uint64_t           target_wait;
-    uint64_t           limit_wait; /* of all its permits; see sg_permit.h */
+    uint64_t           limit_wait; /* the sum of sg_permit_limit_wait() */
 } sg_request_permit_t;
 
 /* A scrape's ticket for the egress proxy; see sg_request_egress.h. */

@@ -45,11 +45,16 @@ ngx_int_t sg_permit_acquire(sg_permit_t *permit, bool may_wait,
                             sg_waiter_t *waiter);
 
 /*
- * For how many ms it has waited for any limit until "now", by sg_cached_now();
- * and for its targets.  Each is 0 if it has passed those at the first try,
- * however long a busy worker or Redis took to make that.
+ * The ms since a pool or a target first made the permit wait, or 0 if none has.
+ * Time that a busy worker or Redis took before that does not count.  "now" must
+ * come from sg_cached_now().
  */
 uint64_t sg_permit_limit_wait(const sg_permit_t *permit, uint64_t now);
+
+/*
+ * The ms from the permit's arrival until it passed its targets, or 0 if it was
+ * never in the queue of a target.
+ */
 uint64_t sg_permit_target_wait(const sg_permit_t *permit);
 
 /* Whether it was granted so long ago that to start now would upset a pace. */

@@ -87,12 +87,11 @@ struct sg_permit_s {
     bool closed; /* it has no records, and is freed when its calls have ended */
 
     /*
-     * Since when a limit makes it wait, in a queue or for its start, by
-     * sg_cached_now(); and whether it has been in the queue of a target.  A wait
-     * for a busy worker or for Redis sets neither.
+     * When it first had to wait in a queue or for its booked start, or 0.  Unlike
+     * the times below, this is in ms, from sg_cached_now().
      */
     uint64_t waits_since;
-    bool     waited_for_target;
+    bool     waited_for_target; /* it has been in the queue of a target */
 
     uint64_t arrival;
     uint64_t start;       /* once it is granted */
