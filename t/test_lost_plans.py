@@ -21,6 +21,13 @@ def logged(gate):
     return re.findall(r'workspace "(\S+)" in Redis .* unknown plan "(\S+)"', gate.log())
 
 
+def store_workspaces(redis, plans):
+    """Writes workspaces straight into Redis, since the admin API refuses an unknown plan."""
+    stored = {name: json.dumps({"plan": plan}) for name, plan in plans.items()}
+    redis.client.hset("sg:{~accounts}:v1:workspaces", mapping=stored)
+    redis.client.zadd("sg:{~accounts}:v1:workspaces:ids", dict.fromkeys(plans, 0))
+
+
 def test_they_are_named_with_no_request_of_theirs(admin):
     gate = admin.gate
     gate.expect("unknown plan")
@@ -43,15 +50,14 @@ def test_they_are_named_with_no_request_of_theirs(admin):
 
 
 def test_a_worker_from_before_the_reload_does_not_take_the_finding_back(admin, redis):
-    """nginx stops old workers 100 ms after it has started new ones. Here it is held in between.
+    """nginx stops old workers 100 ms after it starts new ones. The test pauses it in between.
 
-    The old plans lack another workspace's, so that the old worker checks every second too.
+    The old accounts file lacks the plan of "early", so the old worker checks every second too.
     """
     gate = admin.gate
     gate.expect("unknown plan")
     admin.customer("shop")
-    redis.client.hset("sg:{~accounts}:v1:workspaces", "early", json.dumps({"plan": "next"}))
-    redis.client.zadd("sg:{~accounts}:v1:workspaces:ids", {"early": 0})
+    store_workspaces(redis, {"early": "next"})
     gate.reload()
     wait_for(lambda: logged(gate) == [("early", "next")], "the old worker's check")
     wait_for(lambda: gate.log().count("exited with code 0") == 2, "the first workers' end")
@@ -76,9 +82,7 @@ def test_a_worker_from_before_the_reload_does_not_take_the_finding_back(admin, r
 
 def test_many_are_counted_in_pages_and_the_first_are_named(new_gate, redis):
     plans = {f"w{n:04}": "starter" if n % 10 < 9 else "gone" for n in range(400)}
-    stored = {name: json.dumps({"plan": plan}) for name, plan in plans.items()}
-    redis.client.hset("sg:{~accounts}:v1:workspaces", mapping=stored)
-    redis.client.zadd("sg:{~accounts}:v1:workspaces:ids", dict.fromkeys(plans, 0))
+    store_workspaces(redis, plans)
     gate = new_gate(redis=f"{redis.url} timeout=10s", registry="redis", server=OPERATING)
     gate.expect("unknown plan")
 
