@@ -282,7 +282,7 @@ def test_a_start_outlasts_worker_shutdown_timeout(start_jobs, jobs, scraper, red
     [name] = wait_for(lambda: list(jobs))
     wait_for(lambda: gate.post({"id": name}, "/jobs/").status == 200, "the owner")
     assert (redis.leases(), redis.credits()) == (2, (0, 10))
-    wait_for(lambda: gate.log().count("exited with code 0") == 2, "the old workers to end")
+    gate.wait_for_old_workers()
 
 
 def test_a_job_ends_at_its_timeout(start_jobs, jobs, redis):

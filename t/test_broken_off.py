@@ -21,7 +21,7 @@ def start_metered(start_node):
 
 def reload_and_wait(gate):
     gate.reload()
-    wait_for(lambda: gate.log().count("exited with code 0") == 2, "the old workers to exit")
+    gate.wait_for_old_workers()
 
 
 def costs(gate, count):
@@ -81,7 +81,7 @@ def test_whole_answers_hang_ups_and_sessions_are_charged_in_a_reload(start_meter
 
     gate.reload()
     leaving.close()
-    wait_for(lambda: gate.log().count("exited with code 0") == 2, "the old workers to exit")
+    gate.wait_for_old_workers()
     assert redis.credits() == (9, 0)
     assert costs(gate, 3) == ["3"] * 3
 

@@ -60,7 +60,7 @@ def test_a_worker_from_before_the_reload_does_not_take_the_finding_back(admin, r
     store_workspaces(redis, {"early": "next"})
     gate.reload()
     wait_for(lambda: logged(gate) == [("early", "next")], "the old worker's check")
-    wait_for(lambda: gate.log().count("exited with code 0") == 2, "the first workers' end")
+    gate.wait_for_old_workers()
     old = gate.workers()
     gate.configure(accounts=RENAMED)
 

@@ -86,7 +86,7 @@ def test_a_binary_upgrade_and_reloads_under_load_lose_nothing(new_gate, redis, b
         try:
             old = int(pid_file.read_text())
             os.kill(old, signal.SIGHUP)
-            wait_for(lambda: gate.log().count("exited with code 0") == 2, "the reload")
+            gate.wait_for_old_workers()
             os.kill(old, signal.SIGUSR2)
             wait_for(lambda: gate.log().count("start worker process ") == 6, "the new binary")
             os.kill(old, signal.SIGQUIT)

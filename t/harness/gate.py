@@ -232,6 +232,11 @@ class Gate:
         self.process.send_signal(signal.SIGHUP)
         wait_for(lambda: self._all_serve(old), "nginx to reload")
 
+    def wait_for_old_workers(self):
+        """After the first reload, waits until the workers from before it have exited cleanly."""
+        count = self.settings["workers"]
+        wait_for(lambda: self.log().count("exited with code 0") == count, "the old workers to exit")
+
     def kill_workers(self):
         self.expect("exited on signal 9", "was locked by")
         old = self.workers()
