@@ -3,8 +3,10 @@
 import os
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
+from harness.admin import Admin
 from harness.gate import SECOND_KEY, WRONG_KEY, accounts
 from harness.system import wait_for
 
@@ -54,6 +56,48 @@ def test_a_revocation_and_a_new_concurrency_apply_at_once(start_either, backend)
 
     assert gate.get().code == "API_KEY_INVALID"
     assert gate.get(key=SECOND_KEY).code == "CONCURRENCY_LIMIT_EXCEEDED"
+
+
+def test_an_old_worker_caches_no_account_of_the_redis_before(start_operated, start_redis):
+    """The old Redis's change is the later one, so it has the higher version."""
+    new_redis = f"{start_redis().url} timeout=10s"
+    new_key = Admin(start_operated(redis=new_redis)).customer("new")
+    gate = start_operated(workers=1)
+    old_key = Admin(gate).customer("old")
+    client = gate.connect()
+    client.method = "GET"
+    client.sock.sendall(b"GET / HTTP/1.1\r\nHost: gate\r\n")
+    assert gate.get().status == 200
+
+    gate.reload(redis=new_redis)
+    wait_for(lambda: gate.get(key=new_key).status == 200, "the new Redis")
+    client.sock.sendall(f"X-Api-Key: {old_key}\r\n\r\n".encode())
+
+    assert client.answer().status == 200
+    assert gate.get(key=old_key).code == "API_KEY_INVALID"
+
+
+def test_an_old_worker_learns_no_ban_from_the_redis_before(
+    start_operated, start_redis, relay, backend
+):
+    bans = "scrapegate_ban 9/1m for=1h;"
+    gate = start_operated(redis=f"{relay.url} timeout=30s", http=bans, workers=1)
+    neighbour = start_operated(http=bans)
+    held = gate.send("/?hold")
+    backend.wait_active(1)
+    relay.hold = b"blocks:changes"
+    wait_for(lambda: relay.has_held, "the old worker's poll")
+    Admin(neighbour).put("/blocks/127.0.0.2")
+    assert neighbour.get(source="127.0.0.2").code == "IP_BLOCKED"
+
+    gate.reload(redis=f"{start_redis().url} timeout=10s")
+    assert gate.get().status == 200
+    relay.hold = None
+    time.sleep(0.5)
+    backend.release()
+
+    assert held.answer().complete
+    assert gate.get(source="127.0.0.2").status == 200
 
 
 def test_a_failed_reload_leaves_the_old_gate_running(start_either):

@@ -68,7 +68,9 @@ sg_worker_tick(ngx_event_t *ev)
         sg_permits_renew(false);
         sg_next_plans_run();
 
-        if (!ngx_exiting && sg_interval_due(&sg_node.zone->poll_at, SG_TICK)) {
+        if (!ngx_exiting && !sg_node_is_superseded()
+            && sg_interval_due(&sg_node.zone->poll_at, SG_TICK))
+        {
             sg_blocks_poll();
             sg_overrides_poll();
             sg_target_tallies_flush(false);
@@ -197,6 +199,10 @@ sg_worker_start(sg_store_conf_t *conf)
     sg_node.conf = conf;
     sg_node.zone = conf->zone->data;
     sg_node.targets = conf->targets ? conf->target_zone->data : NULL;
+
+    sg_zone_lock(sg_node.zone);
+    sg_node.zone->loaded = ngx_max(sg_node.zone->loaded, conf->loaded);
+    sg_zone_unlock(sg_node.zone);
 
     sg_counters = &sg_node.zone->counters[ngx_worker % SG_STRIPES];
 

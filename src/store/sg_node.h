@@ -22,6 +22,14 @@ typedef struct {
 extern sg_node_t sg_node;
 
 
+/*
+ * True once a worker with a later configuration has started.  nginx lets this
+ * worker run beside that one for 100 ms, and then until its requests have ended.
+ * It may have other plans and another Redis, so it must no longer put what it
+ * learns from those into the zone.  Ask with the zone locked before a write.
+ */
+#define sg_node_is_superseded() (sg_node.conf->loaded < sg_node.zone->loaded)
+
 /* False while any server of Redis does not answer this worker. */
 bool sg_node_redis_is_up(void);
 

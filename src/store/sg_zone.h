@@ -74,7 +74,8 @@ typedef struct {
      * holder was killed.
      */
     bool     dirty;
-    uint64_t id; /* random; it makes lease ids unique among nodes */
+    uint64_t id;     /* random; it makes lease ids unique among nodes */
+    uint64_t loaded; /* the latest "loaded" of any worker's configuration */
 
     sg_table_t       callers;   /* windows of verified callers; balances */
     sg_table_t       addresses; /* windows of everyone else, and offences */
@@ -103,13 +104,9 @@ typedef struct {
     sg_endpoint_t found;
     uint64_t      found_for;
 
-    /*
-     * What the check of plans has found; see sg_plan_check.h.  "plans_loaded" is
-     * when the configuration that it used was loaded.
-     */
+    /* What the check of plans has found; see sg_plan_check.h. */
     sg_planless_t planless;
     size_t        hidden;
-    uint64_t      plans_loaded;
 
     sg_question_table_t questions;
 

@@ -273,7 +273,9 @@ sg_cache_put(const sg_account_id_t *wanted, sg_str_t text, uint64_t version,
      * a change that the feed has delivered already, and will not deliver again.
      */
 
-    if (text.len == 0 || version == 0 || version < zone->changes_cursor) {
+    if (text.len == 0 || version == 0 || version < zone->changes_cursor
+        || sg_node_is_superseded())
+    {
         if (text.len == 0) {
             sg_ring_cache_remove(&zone->ring_cache, sg_account_id_name(wanted));
         }
@@ -384,7 +386,9 @@ sg_changes_done(sg_redis_call_t *call, redisReply *reply)
 
     sg_zone_lock(sg_node.zone);
 
-    if (sg_node.zone->changes_cursor == sg_changes.cursor) {
+    if (sg_node.zone->changes_cursor == sg_changes.cursor
+        && !sg_node_is_superseded())
+    {
         sg_changes_apply(reply, call->submitted);
     }
 

@@ -125,10 +125,6 @@ sg_plan_check_log(const sg_planless_t *found)
 }
 
 
-/*
- * After a reload, the old worker runs beside the new one until nginx tells it to
- * stop.  What it finds with its old plans must not replace the new one's result.
- */
 static void
 sg_plan_check_store(void)
 {
@@ -136,8 +132,7 @@ sg_plan_check_store(void)
 
     sg_zone_lock(zone);
 
-    if (sg_node.conf->loaded >= zone->plans_loaded) {
-        zone->plans_loaded = sg_node.conf->loaded;
+    if (!sg_node_is_superseded()) {
         zone->planless = sg_check.found;
         zone->hidden = sg_check.hidden;
     }

@@ -284,7 +284,8 @@ static bool
 sg_feed_is_current(void)
 {
     return sg_node.zone->blocks_cursor == sg_feed.cursor
-           && sg_node.zone->blocks_changes == sg_feed.changes;
+           && sg_node.zone->blocks_changes == sg_feed.changes
+           && !sg_node_is_superseded();
 }
 
 
