@@ -19,6 +19,7 @@ STATED = "/stated?url=shop.test&header=X-Status:"
 HTTP = """
 scrapegate_target_limit denied.test deny;
 scrapegate_target_limit busy.test concurrency=1 wait=0;
+scrapegate_target_limit paced.test rate=20/1s wait=1m;
 scrapegate_target_limit slow.test concurrency=1 wait=1m;"""
 ROUTES = f"""{OPERATING}
 location /stated  {{ {PASS} scrapegate_outcome status=header:X-Status; }}
@@ -232,6 +233,23 @@ def test_a_wait_for_redis_is_put_down_to_no_site_and_no_pool(start, relay):
 
     assert spaces.usage("stays", 1, lambda u: u["requests"]["ok"])["diagnosis"] == "unhindered"
     assert causes(spaces.usage("leaves", 1)) == [("abandoned", 1, True, [])]
+
+
+def test_a_short_wait_for_a_site_does_not_make_a_long_one_for_redis_count(start, relay):
+    """For a second after a refusal, a worker asks for a site's place in a call of its own."""
+    start_far = functools.partial(start, redis=f"{relay.url} timeout=30s", workers=1)
+    spaces = Workspaces(start_far, ["shop"], monthly_credits=5)
+    assert spaces.codes("shop", "/dear?url=slow.test", 1) == ["CREDITS_EXHAUSTED"]
+
+    relay.hold = b"permits"
+    clients = [spaces.send("shop", f"/?url=paced.test&n={n}") for n in range(3)]
+    wait_for(lambda: relay.has_held, "the question")
+    time.sleep(1.2)
+    relay.hold = None
+
+    assert [client.answer().status for client in clients] == [200] * 3
+    shown = spaces.usage("shop", 4, lambda u: u["requests"]["ok"] == 3)
+    assert [cause["code"] for cause in shown["causes"]] == ["too_few_credits"]
 
 
 def test_retries_are_no_demand_and_other_requests_are(start_either, backend):
