@@ -23,6 +23,11 @@ typedef struct {
 } sg_new_body_t;
 
 
+/* Whether the client sends a body that nginx does not discard. */
+#define sg_request_has_body(r)                                                 \
+    (!(r)->discard_body                                                        \
+     && ((r)->headers_in.content_length_n > 0 || (r)->headers_in.chunked))
+
 /* Whether the gate can read all of the body, if there is one. */
 bool sg_request_body_is_whole(ngx_http_request_t *r);
 

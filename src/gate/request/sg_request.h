@@ -30,7 +30,7 @@
 typedef struct sg_request_s       sg_request_t;
 typedef struct sg_request_claim_s sg_request_claim_t;
 typedef struct sg_limit_s         sg_limit_t;
-typedef struct sg_scan_s          sg_scan_t;
+typedef struct sg_queued_scan_s   sg_queued_scan_t;
 typedef struct sg_job_s           sg_job_t;
 typedef struct sg_cap_s           sg_cap_t;
 typedef struct sg_deadline_s      sg_deadline_t;
@@ -110,7 +110,7 @@ struct sg_request_s {
     /* its pass through the last gated location that it has entered */
     sg_route_conf_t    *route;
     sg_step_pt          step; /* the next one */
-    sg_scan_t          *scan;
+    sg_queued_scan_t   *queued_scan;
     sg_scrape_params_t *params; /* NULL when the route has no rules */
     sg_violation_t     *violation;
     sg_job_t *job; /* NULL unless it starts or names a backend's job */

@@ -2,8 +2,8 @@
  * The digest that tells whether two scrapes are the same request.  It is the
  * key of the cache, and what an Idempotency-Key is held to.
  *
- * It is of the request as the client has sent it.  So sg_inspect.c takes it
- * before it sets any field, piece by piece in the same time slices.
+ * It is of the request as the client has sent it.  So sg_request_scan.c takes
+ * it before it sets any field, piece by piece in the same time slices.
  */
 
 #ifndef SG_REQUEST_DIGEST_H
