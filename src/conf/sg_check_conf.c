@@ -241,8 +241,8 @@ sg_set_check_only(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     for (earlier = route->checks->elts; earlier < rule; earlier++) {
         if (earlier->kind == SG_RULE_ONLY
             && sg_field_eq(&earlier->field, &rule->field)
-            && ngx_memcmp(&earlier->field.sites, &rule->field.sites,
-                          sizeof(sg_sites_t))
+            && ngx_memcmp(&earlier->field.carriers, &rule->field.carriers,
+                          sizeof(sg_carriers_t))
                    == 0)
         {
             route->checks->nelts--;

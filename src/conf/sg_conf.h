@@ -199,16 +199,16 @@ typedef struct {
     ngx_http_complex_value_t *user;
     ngx_http_complex_value_t *user_workspace;
 
-    sg_sites_t   sites;
-    ngx_array_t *checks; /* of sg_rule_t */
-    sg_setting_t target;
-    sg_setting_t rendered;
-    sg_setting_t deadline;
-    sg_setting_t job_owner;
-    bool         cancels_job;
-    ngx_uint_t   private_targets;
-    sg_rules_t   rules;           /* compiled from the members above */
-    ngx_array_t *unchecked_types; /* of ngx_str_t */
+    sg_carriers_t carriers;
+    ngx_array_t  *checks; /* of sg_rule_t */
+    sg_setting_t  target;
+    sg_setting_t  rendered;
+    sg_setting_t  deadline;
+    sg_setting_t  job_owner;
+    bool          cancels_job;
+    ngx_uint_t    private_targets;
+    sg_rules_t    rules;           /* compiled from the members above */
+    ngx_array_t  *unchecked_types; /* of ngx_str_t */
 
     ngx_array_t *setters; /* of sg_setter_t, with all of the outer levels */
     ngx_array_t  active_setters; /* those of them that are in force here */

@@ -16,7 +16,7 @@ sg_outcome_field(ngx_conf_t *cf, sg_outcome_conf_t *outcome,
 {
     sg_field_t *field = &outcome->fields.field[i];
 
-    if (!sg_field_parse(sg_view(*value), field) || field->sites.n
+    if (!sg_field_parse(sg_view(*value), field) || field->carriers.n
         || sg_field_is_body(field))
     {
         return sg_arg_invalid(cf, value,

@@ -20,7 +20,7 @@ sg_rules_add_all(ngx_conf_t *cf, sg_route_conf_t *route, ngx_array_t *more)
             continue;
         }
 
-        cause = sg_rules_add(&route->rules, *rule, route->sites);
+        cause = sg_rules_add(&route->rules, *rule, route->carriers);
         if (cause) {
             return sg_conf_error_at(cf, route->mode_line, cause);
         }
@@ -42,8 +42,8 @@ sg_rules_compile(ngx_conf_t *cf, sg_route_conf_t *route)
     *rules = (sg_rules_t){ .rule = buffer,
                            .slots = SG_NO_RULE,
                            .private_targets = route->private_targets,
-                           .sites = route->target.variable ? 1 << SG_IN_QUERY
-                                                           : 0 };
+                           .carriers = route->target.variable ? 1 << SG_IN_QUERY
+                                                              : 0 };
 
     if (sg_rules_add_all(cf, route, route->checks) != NGX_CONF_OK
         || sg_rules_add_all(cf, route, route->target.rules) != NGX_CONF_OK
@@ -56,22 +56,22 @@ sg_rules_compile(ngx_conf_t *cf, sg_route_conf_t *route)
 
     while (route->mode == SG_MODE_ON && cause == NULL
            && rules->nper < cost->nper) {
-        cause = sg_rules_measure(rules, &cost->per[rules->nper], route->sites,
-                                 &rules->per[rules->nper]);
+        cause = sg_rules_measure(rules, &cost->per[rules->nper],
+                                 route->carriers, &rules->per[rules->nper]);
         rules->nper++;
     }
 
     if (cause == NULL && route->job_start && route->job_start->slots_field) {
         line = route->job_start->line;
         cause = sg_rules_measure(rules, route->job_start->slots_field,
-                                 route->sites, &rules->slots);
+                                 route->carriers, &rules->slots);
     }
 
     if (cause == NULL && route->mode == SG_MODE_ON && route->job_start == NULL
         && route->limits.slots)
     {
         line = route->limits.slots_line;
-        cause = sg_rules_measure(rules, route->limits.slots, route->sites,
+        cause = sg_rules_measure(rules, route->limits.slots, route->carriers,
                                  &rules->slots);
     }
 
@@ -124,9 +124,10 @@ char *
 sg_rule_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
                    sg_route_conf_t *route)
 {
-    if (route->sites.n == 0) {
-        route->sites = prev->sites.n ? prev->sites
-                                     : (sg_sites_t){ 1, { SG_IN_JSON } };
+    if (route->carriers.n == 0) {
+        route->carriers = prev->carriers.n
+                              ? prev->carriers
+                              : (sg_carriers_t){ 1, { SG_IN_JSON } };
     }
 
     route->target = route->target.set ? route->target : prev->target;
@@ -159,23 +160,23 @@ sg_rule_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
 char *
 sg_set_fields_in(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    sg_site_e   site;
-    ngx_uint_t  i;
-    sg_sites_t *sites = &((sg_route_conf_t *) conf)->sites;
+    sg_carrier_e   carrier;
+    ngx_uint_t     i;
+    sg_carriers_t *carriers = &((sg_route_conf_t *) conf)->carriers;
 
-    if (sites->n) {
+    if (carriers->n) {
         return "is duplicate";
     }
 
     for (i = 1; i < cf->args->nelts; i++) {
-        if (!sg_site_parse(sg_view(sg_args(cf)[i]), &site)
-            || sg_sites_have(sites, site))
+        if (!sg_carrier_parse(sg_view(sg_args(cf)[i]), &carrier)
+            || sg_carriers_have(carriers, carrier))
         {
             return sg_arg_invalid(cf, &sg_args(cf)[i],
                                   "it must be json, query or form, each once");
         }
 
-        sites->site[sites->n++] = site;
+        carriers->carrier[carriers->n++] = carrier;
     }
 
     return NGX_CONF_OK;
@@ -315,7 +316,7 @@ sg_set_variable_or_fields(ngx_conf_t *cf, sg_setting_t *setting, sg_rule_e kind)
             return NGX_CONF_ERROR;
         }
 
-        rule->field.sites = (sg_sites_t){ 1, { SG_IN_QUERY } };
+        rule->field.carriers = (sg_carriers_t){ 1, { SG_IN_QUERY } };
 
         return NGX_CONF_OK;
     }

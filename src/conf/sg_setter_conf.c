@@ -17,8 +17,8 @@ sg_setters_have(ngx_array_t *setters, const sg_field_t *field)
         other = &setter[i].rule.field;
 
         if (sg_field_eq(other, field)
-            && sg_sites_have(&other->sites, SG_IN_QUERY)
-                   == sg_sites_have(&field->sites, SG_IN_QUERY))
+            && sg_carriers_have(&other->carriers, SG_IN_QUERY)
+                   == sg_carriers_have(&field->carriers, SG_IN_QUERY))
         {
             return true;
         }
@@ -121,30 +121,32 @@ sg_check_precedes_setters(const sg_rule_t *check, sg_route_conf_t *route)
 static const char *
 sg_setter_compile(sg_route_conf_t *route, sg_setter_t *setter)
 {
-    sg_rule_t   source = sg_rule(SG_RULE_SOURCE);
-    sg_rules_t *rules = &route->setter_rules;
-    sg_sites_t  sites = setter->rule.field.sites.n ? setter->rule.field.sites
-                                                   : route->sites;
+    sg_rule_t     source = sg_rule(SG_RULE_SOURCE);
+    sg_rules_t   *rules = &route->setter_rules;
+    sg_carriers_t carriers = setter->rule.field.carriers.n
+                                 ? setter->rule.field.carriers
+                                 : route->carriers;
 
-    if (!sg_sites_have(&sites, SG_IN_JSON)
-        && !sg_sites_have(&sites, SG_IN_QUERY)) {
+    if (!sg_carriers_have(&carriers, SG_IN_JSON)
+        && !sg_carriers_have(&carriers, SG_IN_QUERY))
+    {
         return "\"scrapegate_set_field\" can set a field in JSON or in the query, but not in a form";
     }
 
     /* The body need not be JSON if the backend also takes a form. */
 
-    if (sg_sites_have(&sites, SG_IN_JSON)
-        && sg_sites_have(&route->sites, SG_IN_FORM))
+    if (sg_carriers_have(&carriers, SG_IN_JSON)
+        && sg_carriers_have(&route->carriers, SG_IN_FORM))
     {
-        rules->sites |= 1U << SG_IN_FORM;
+        rules->carriers |= 1U << SG_IN_FORM;
     }
 
     if (setter->kind == SG_SET_COPY) {
         source.field = setter->source;
-        (void) sg_rules_add(rules, source, sites);
+        (void) sg_rules_add(rules, source, carriers);
     }
 
-    return sg_rules_add(rules, setter->rule, sites);
+    return sg_rules_add(rules, setter->rule, carriers);
 }
 
 
@@ -188,7 +190,7 @@ sg_setter_conf_compile(ngx_conf_t *cf, sg_route_conf_t *route)
             continue;
         }
 
-        cause = sg_rules_add(rules, *check, route->sites);
+        cause = sg_rules_add(rules, *check, route->carriers);
         if (cause) {
             return sg_conf_error_at(cf, route->mode_line, cause);
         }
@@ -310,7 +312,7 @@ static bool
 sg_field_is_top_level(const sg_field_t *field)
 {
     return field->n == 1 && field->lists == 0
-           && !sg_sites_have(&field->sites, SG_IN_FORM);
+           && !sg_carriers_have(&field->carriers, SG_IN_FORM);
 }
 
 
@@ -323,9 +325,9 @@ sg_setter_copy(ngx_conf_t *cf, sg_setter_t *setter, ngx_str_t *source)
         return NGX_CONF_ERROR;
     }
 
-    if (!sg_field_is_top_level(&setter->source) || setter->source.sites.n
-        || field->sites.n || !setter->rule.if_absent || setter->rule.if_egress
-        || setter->kind == SG_SET_NUMBER)
+    if (!sg_field_is_top_level(&setter->source) || setter->source.carriers.n
+        || field->carriers.n || !setter->rule.if_absent
+        || setter->rule.if_egress || setter->kind == SG_SET_NUMBER)
     {
         return "takes \"from=\" only with top-level members of JSON, and with \"if_absent\" as its one option";
     }
@@ -333,7 +335,7 @@ sg_setter_copy(ngx_conf_t *cf, sg_setter_t *setter, ngx_str_t *source)
     setter->kind = SG_SET_COPY;
     setter->rule.in_list = sg_field_list_at(field, field->n);
     field->lists &= ~(1U << field->n);
-    field->sites = (sg_sites_t){ 1, { SG_IN_JSON } };
+    field->carriers = (sg_carriers_t){ 1, { SG_IN_JSON } };
 
     return NGX_CONF_OK;
 }

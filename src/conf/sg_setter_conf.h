@@ -46,7 +46,7 @@ char *sg_setter_conf_merge(ngx_conf_t *cf, sg_route_conf_t *prev,
  */
 bool sg_check_precedes_setters(const sg_rule_t *check, sg_route_conf_t *route);
 
-/* Needs the route's "sites" and "checks" merged. */
+/* Needs the route's "carriers" and "checks" merged. */
 char *sg_setter_conf_compile(ngx_conf_t *cf, sg_route_conf_t *route);
 
 char *sg_set_setter(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);

@@ -212,7 +212,7 @@ static ngx_command_t  ngx_http_scrapegate_commands[] = {
              sg_set_rate, limits, NULL),
 
     SG_ROUTE("scrapegate_fields_in", NGX_CONF_TAKE123,
-             sg_set_fields_in, sites, NULL),
+             sg_set_fields_in, carriers, NULL),
 
     SG_ROUTE("scrapegate_check_number", NGX_CONF_1MORE,
              sg_set_check_number, checks, NULL),

@@ -14,7 +14,8 @@
 
 
 static void
-add(sg_rules_t *rules, sg_sites_t sites, sg_rule_e kind, const char *field)
+add(sg_rules_t *rules, sg_carriers_t carriers, sg_rule_e kind,
+    const char *field)
 {
     static sg_str_t words[] = { { 1, (const uint8_t *) "\"" },
                                 { 1, (const uint8_t *) "b" },
@@ -34,7 +35,7 @@ add(sg_rules_t *rules, sg_sites_t sites, sg_rule_e kind, const char *field)
     }
 
     if (!sg_field_parse(sg_cstr(field), &rule.field)
-        || sg_rules_add(rules, rule, sites))
+        || sg_rules_add(rules, rule, carriers))
     {
         abort();
     }
@@ -53,7 +54,7 @@ assert_safe_in_json(const char *text)
 
 /* Returns the request's units of cost, or its refusal code negated. */
 static double
-inspect(sg_sites_t sites, sg_str_t type, sg_str_t text, size_t piece)
+inspect(sg_carriers_t carriers, sg_str_t type, sg_str_t text, size_t piece)
 {
     static sg_body_t body;
 
@@ -62,18 +63,18 @@ inspect(sg_sites_t sites, sg_str_t type, sg_str_t text, size_t piece)
     sg_rules_t         rules = { .rule = room, .nper = 1, .slots = SG_NO_RULE };
     sg_scrape_params_t params;
 
-    add(&rules, sites, SG_RULE_NUMBER, "n");
-    add(&rules, sites, SG_RULE_NUMBER, "l[].n");
-    add(&rules, sites, SG_RULE_COUNT, "l");
-    add(&rules, sites, SG_RULE_FACTOR, "a.b");
-    add(&rules, sites, SG_RULE_PRODUCT, "a.c");
-    add(&rules, sites, SG_RULE_TARGET, "u[]");
-    add(&rules, sites, SG_RULE_RENDERED, "r");
-    add(&rules, sites, SG_RULE_ABSENT, "x");
-    add(&rules, sites, SG_RULE_TEXT, "t");
-    add(&rules, sites, SG_RULE_ONLY, "a");
-    add(&rules, sites, SG_RULE_CONDITION, "r");
-    add(&rules, sites, SG_RULE_WITHOUT, "w");
+    add(&rules, carriers, SG_RULE_NUMBER, "n");
+    add(&rules, carriers, SG_RULE_NUMBER, "l[].n");
+    add(&rules, carriers, SG_RULE_COUNT, "l");
+    add(&rules, carriers, SG_RULE_FACTOR, "a.b");
+    add(&rules, carriers, SG_RULE_PRODUCT, "a.c");
+    add(&rules, carriers, SG_RULE_TARGET, "u[]");
+    add(&rules, carriers, SG_RULE_RENDERED, "r");
+    add(&rules, carriers, SG_RULE_ABSENT, "x");
+    add(&rules, carriers, SG_RULE_TEXT, "t");
+    add(&rules, carriers, SG_RULE_ONLY, "a");
+    add(&rules, carriers, SG_RULE_CONDITION, "r");
+    add(&rules, carriers, SG_RULE_WITHOUT, "w");
 
     sg_inspection_init(&body.in, &rules, 0, &params);
     ok = sg_body_query(&body, sg_literal(""))
@@ -143,7 +144,7 @@ compare_with_jansson(sg_str_t text)
     sg_str_t     choice;
     json_error_t error;
 
-    price = inspect((sg_sites_t){ 1, { SG_IN_JSON } }, sg_literal(""), text,
+    price = inspect((sg_carriers_t){ 1, { SG_IN_JSON } }, sg_literal(""), text,
                     text.len + 1);
 
     text = sg_str_without_bom(text);
@@ -193,10 +194,10 @@ compare_with_jansson(sg_str_t text)
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    sg_str_t   text = sg_str(data, size), type = sg_str_cut(&text, '\n');
-    sg_sites_t both = { 2, { SG_IN_JSON, SG_IN_FORM } };
-    double     whole = inspect(both, type, text, text.len + 1);
-    double     bytewise = inspect(both, type, text, 1);
+    sg_str_t      text = sg_str(data, size), type = sg_str_cut(&text, '\n');
+    sg_carriers_t both = { 2, { SG_IN_JSON, SG_IN_FORM } };
+    double        whole = inspect(both, type, text, text.len + 1);
+    double        bytewise = inspect(both, type, text, 1);
 
     assert(whole == bytewise);
 

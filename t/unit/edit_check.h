@@ -37,7 +37,7 @@ edit_add_rule(sg_rules_t *rules, sg_rule_e kind, const char *field)
     sg_rule_t rule = sg_rule(kind);
 
     must(sg_field_parse(sg_cstr(field), &rule.field));
-    must(!sg_rules_add(rules, rule, (sg_sites_t){ 1, { SG_IN_JSON } }));
+    must(!sg_rules_add(rules, rule, (sg_carriers_t){ 1, { SG_IN_JSON } }));
 
     return &rules->rule[rules->n - 1];
 }

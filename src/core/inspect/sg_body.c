@@ -5,8 +5,9 @@
 
 #define SG_UNCHECKABLE "The request body cannot be checked: %s"
 
-#define sg_body_reads(body, site) ((body)->in.rules->sites >> (site) &1)
-#define sg_is_multipart(type)     sg_media_is(type, "multipart/form-data")
+#define sg_body_reads(body, carrier)                                           \
+    ((body)->in.rules->carriers >> (carrier) &1)
+#define sg_is_multipart(type) sg_media_is(type, "multipart/form-data")
 #define sg_is_urlencoded(type)                                                 \
     sg_media_is(type, "application/x-www-form-urlencoded")
 
@@ -28,8 +29,8 @@ bool
 sg_body_begin(sg_body_t *body, sg_str_t content_type, bool on_get,
               const char *obstacle)
 {
-    bool     is_form, one_site;
-    unsigned sites = body->in.rules->sites;
+    bool     is_form, one_carrier;
+    unsigned carriers = body->in.rules->carriers;
 
     if (obstacle == NULL && !sg_media_is_ascii(content_type)) {
         obstacle =
@@ -45,17 +46,19 @@ sg_body_begin(sg_body_t *body, sg_str_t content_type, bool on_get,
 
     /*
      * A backend may ignore a body on a GET, or one with the wrong Content-Type.
-     * If all fields come from one site, it then has nothing to scrape.  With
-     * several sites, the body could show the gate cheap values while the
-     * backend uses others, so the body's site is marked as unsure.
+     * If all fields come from one carrier, it then has nothing to scrape.  With
+     * several carriers, the body could show the gate cheap values while the
+     * backend uses others, so the body's carrier is marked as unsure.
      */
 
     is_form = sg_is_multipart(content_type) || sg_is_urlencoded(content_type);
-    one_site = (sites & (sites - 1)) == 0;
+    one_carrier = (carriers & (carriers - 1)) == 0;
 
-    body->in.unsure[SG_IN_JSON] =
-        !one_site && (on_get || !sg_media_is(content_type, "application/json"));
-    body->in.unsure[SG_IN_FORM] = !one_site && (on_get || !is_form);
+    body->in.unsure[SG_IN_JSON] = !one_carrier
+                                  && (on_get
+                                      || !sg_media_is(content_type,
+                                                      "application/json"));
+    body->in.unsure[SG_IN_FORM] = !one_carrier && (on_get || !is_form);
 
     body->content_type = content_type;
     body->reading = SG_READ_JSON;

@@ -10,8 +10,8 @@ sg_edit_has_source(const sg_inspection_t *in, size_t i)
 }
 
 
-sg_site_e
-sg_edit_site(const sg_inspection_t *in, size_t i)
+sg_carrier_e
+sg_edit_carrier(const sg_inspection_t *in, size_t i)
 {
     const sg_sum_t  *own = in->findings[i].own;
     const sg_rule_t *rule = &in->rules->rule[i];
@@ -109,7 +109,7 @@ sg_edit_next_replaced(const sg_inspection_t *in, size_t offset)
     for (i = 0; i < in->rules->n; i++) {
         start = in->findings[i].span.start;
 
-        if (start > offset && sg_edit_site(in, i) == SG_IN_JSON
+        if (start > offset && sg_edit_carrier(in, i) == SG_IN_JSON
             && (next == SG_NO_RULE || start < in->findings[next].span.start))
         {
             next = (int) i;
@@ -144,7 +144,7 @@ sg_edit_plan(sg_edit_t *edit, const sg_inspection_t *in, const sg_str_t *value,
      */
 
     for (i = 0; i < in->rules->n; i++) {
-        if (in->findings[i].span.end || sg_edit_site(in, i) != SG_IN_JSON) {
+        if (in->findings[i].span.end || sg_edit_carrier(in, i) != SG_IN_JSON) {
             continue;
         }
 

@@ -22,7 +22,7 @@
 /* A name between two quotes, and a value between two brackets. */
 #define SG_PARTS_OF_FIELD 6
 
-#define SG_NOWHERE SG_SITES
+#define SG_NOWHERE SG_CARRIERS
 
 
 /* New text, or else a span of the old body.  Neither is empty. */
@@ -43,12 +43,12 @@ typedef struct {
  * SG_NOWHERE.  It may return SG_IN_JSON for a request that has no JSON object
  * as its body.
  */
-sg_site_e sg_edit_site(const sg_inspection_t *in, size_t i);
+sg_carrier_e sg_edit_carrier(const sg_inspection_t *in, size_t i);
 
 /*
  * Plans a new body in place of the JSON object of "size" bytes that has been
- * inspected.  Each field whose site is SG_IN_JSON gets value[i], which must be
- * valid JSON, or else its source's value.  The plan points into those texts.
+ * inspected.  Each field whose carrier is SG_IN_JSON gets value[i], which must
+ * be valid JSON, or else its source's value.  The plan points into those texts.
  */
 void sg_edit_plan(sg_edit_t *edit, const sg_inspection_t *in,
                   const sg_str_t *value, size_t size);

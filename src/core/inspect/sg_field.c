@@ -4,12 +4,12 @@
 
 
 bool
-sg_site_parse(sg_str_t text, sg_site_e *site)
+sg_carrier_parse(sg_str_t text, sg_carrier_e *carrier)
 {
     static const char *const names[] = { "json", "query", "form" };
 
-    for (*site = 0; *site < SG_SITES; ++*site) {
-        if (sg_str_eq(text, sg_cstr(names[*site]))) {
+    for (*carrier = 0; *carrier < SG_CARRIERS; ++*carrier) {
+        if (sg_str_eq(text, sg_cstr(names[*carrier]))) {
             return true;
         }
     }
@@ -19,9 +19,9 @@ sg_site_parse(sg_str_t text, sg_site_e *site)
 
 
 bool
-sg_sites_have(const sg_sites_t *sites, sg_site_e site)
+sg_carriers_have(const sg_carriers_t *carriers, sg_carrier_e carrier)
 {
-    return memchr(sites->site, (int) site, sites->n) != NULL;
+    return memchr(carriers->carrier, (int) carrier, carriers->n) != NULL;
 }
 
 
@@ -64,16 +64,16 @@ sg_field_text_valid(sg_str_t text)
 bool
 sg_field_parse(sg_str_t text, sg_field_t *field)
 {
-    sg_site_e site;
+    sg_carrier_e carrier;
 
     *field = (sg_field_t){ 0 };
 
     if (sg_str_has(text, ':')) {
-        if (!sg_site_parse(sg_str_cut(&text, ':'), &site)) {
+        if (!sg_carrier_parse(sg_str_cut(&text, ':'), &carrier)) {
             return false;
         }
 
-        field->sites = (sg_sites_t){ 1, { site } };
+        field->carriers = (sg_carriers_t){ 1, { carrier } };
     }
 
     field->text = text;

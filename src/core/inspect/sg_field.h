@@ -13,21 +13,21 @@
 #define SG_FIELD_MAX_LEN   128
 
 
+/* The parts of a request that can carry a field. */
 typedef enum {
     SG_IN_JSON,
     SG_IN_QUERY,
     SG_IN_FORM,
-    SG_SITES
-} sg_site_e;
+    SG_CARRIERS
+} sg_carrier_e;
 
 /*
- * The sites (JSON body, query, form) where a backend reads a field, in its
- * order of precedence.
+ * The carriers from which a backend reads a field, in its order of precedence.
  */
 typedef struct {
     uint8_t n;
-    uint8_t site[SG_SITES];
-} sg_sites_t;
+    uint8_t carrier[SG_CARRIERS];
+} sg_carriers_t;
 
 typedef struct {
     /*
@@ -36,8 +36,8 @@ typedef struct {
      */
     sg_str_t text;
 
-    sg_sites_t sites;
-    unsigned   n;
+    sg_carriers_t carriers;
+    unsigned      n;
 
     /*
      * Bit i is set if "[]" comes before name i, and bit n if "[]" ends the
@@ -75,12 +75,12 @@ typedef struct {
 #define sg_field_is_body(field)    ((field)->n == 0 && (field)->lists == 0)
 
 /* Whether the text is "json", "query" or "form". */
-bool sg_site_parse(sg_str_t text, sg_site_e *site);
-bool sg_sites_have(const sg_sites_t *sites, sg_site_e site);
+bool sg_carrier_parse(sg_str_t text, sg_carrier_e *carrier);
+bool sg_carriers_have(const sg_carriers_t *carriers, sg_carrier_e carrier);
 
 /*
- * Parses a FIELD. The result points into the text.  Its sites are empty unless
- * the text starts with one, as in "query:url".
+ * Parses a FIELD. The result points into the text.  Its carriers are empty
+ * unless the text starts with one, as in "query:url".
  */
 bool sg_field_parse(sg_str_t text, sg_field_t *field);
 

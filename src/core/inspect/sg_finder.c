@@ -9,7 +9,7 @@
 
 
 void
-sg_finder_init(sg_finder_t *finder, sg_inspection_t *in, sg_site_e site,
+sg_finder_init(sg_finder_t *finder, sg_inspection_t *in, sg_carrier_e carrier,
                const sg_json_scan_t *json)
 {
     size_t        i;
@@ -21,7 +21,7 @@ sg_finder_init(sg_finder_t *finder, sg_inspection_t *in, sg_site_e site,
 
     finder->in = in;
     finder->json = json;
-    finder->site = site;
+    finder->carrier = carrier;
     finder->wrong_shape.rule = NULL;
     finder->unlisted_by = NULL;
     finder->contested = false;

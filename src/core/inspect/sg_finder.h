@@ -44,7 +44,7 @@ typedef struct {
 typedef struct {
     sg_inspection_t      *in;
     const sg_json_scan_t *json;
-    sg_site_e             site; /* SG_IN_QUERY or SG_IN_FORM, for pairs */
+    sg_carrier_e          carrier; /* SG_IN_QUERY or SG_IN_FORM, for pairs */
 
     /*
      * The same bytes were read as the JSON that the rules depend on, so a field
@@ -80,8 +80,8 @@ extern const sg_json_sink_t sg_finder_json;
 bool sg_finder_pair(void *data, sg_str_t text, const sg_value_t *value);
 
 /* "json" is the scanner that will report to the finder, if any. */
-void sg_finder_init(sg_finder_t *finder, sg_inspection_t *in, sg_site_e site,
-                    const sg_json_scan_t *json);
+void sg_finder_init(sg_finder_t *finder, sg_inspection_t *in,
+                    sg_carrier_e carrier, const sg_json_scan_t *json);
 
 /* Call it once the JSON has proved valid.  Returns false for a violation. */
 bool sg_finder_json_end(sg_finder_t *finder);

@@ -16,7 +16,7 @@ sg_finder_form_copy(sg_finder_t *finder, size_t i, sg_form_name_t *name,
 
     const sg_rule_t *rule = &finder->in->rules->rule[i];
     bool counts = rule->kind == SG_RULE_COUNT || rule->kind == SG_RULE_ELEMENTS;
-    sg_copy_t copy = { finder->site, name->match == SG_MATCH_EXACT, 0 };
+    sg_copy_t copy = { finder->carrier, name->match == SG_MATCH_EXACT, 0 };
 
     if (finder->contested) {
         return sg_inspection_fail(finder->in, SG_INVALID_BODY, rule,
@@ -73,7 +73,7 @@ sg_finder_form_member(sg_finder_t *finder, const sg_rule_t *rule, sg_str_t text,
 {
     sg_str_t member = name->member;
 
-    if (!sg_rule_reads(rule, finder->site)) {
+    if (!sg_rule_reads(rule, finder->carrier)) {
         return true;
     }
 
@@ -138,7 +138,7 @@ sg_finder_pair(void *data, sg_str_t text, const sg_value_t *value)
                             || sg_field_list_at(&rule->field, rule->field.n));
         }
 
-        if (name.stops_after && sg_rule_reads(rule, finder->site)) {
+        if (name.stops_after && sg_rule_reads(rule, finder->carrier)) {
             wrong = (sg_wrong_shape_t){ rule, name.stops_after, 0 };
         }
     }

@@ -148,10 +148,10 @@ static bool
 sg_inspect_count(sg_inspection_t *in, size_t i, sg_copy_t copy, sg_type_e type,
                  sg_sum_t *own)
 {
-    size_t          *count = &in->findings[i].copies[copy.site];
+    size_t          *count = &in->findings[i].copies[copy.carrier];
     const sg_rule_t *rule = &in->rules->rule[i];
 
-    if (copy.site == SG_IN_JSON && copy.lists == 0) {
+    if (copy.carrier == SG_IN_JSON && copy.lists == 0) {
         *count = 0;
 
         if (type == SG_LIST || type == SG_NULL) {
@@ -363,12 +363,12 @@ sg_inspect_lists(sg_inspection_t *in, const sg_rule_t *rule, sg_str_t url,
 
 
 static bool
-sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
-                  const sg_value_t *value, bool own)
+sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule,
+                  sg_carrier_e carrier, const sg_value_t *value, bool own)
 {
-    bool      is_read = own || sg_rule_reads(rule, site);
+    bool      is_read = own || sg_rule_reads(rule, carrier);
     sg_url_e  kind = SG_URL_MALFORMED;
-    sg_host_t host, *first = &in->first_host[site];
+    sg_host_t host, *first = &in->first_host[carrier];
     sg_str_t  text = value->text;
 
     if (is_read) {
@@ -424,7 +424,7 @@ sg_inspect_target(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
      */
 
     if (own && first->len) {
-        in->other_hosts[site] = true;
+        in->other_hosts[carrier] = true;
 
     } else if (own) {
         *first = host;
@@ -535,12 +535,12 @@ sg_inspect_words(sg_inspection_t *in, size_t i, const sg_value_t *value)
  * other copy that the backend reads could win over the value that is set.
  */
 static bool
-sg_inspect_replaced(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
-                    const sg_value_t *value, bool own)
+sg_inspect_replaced(sg_inspection_t *in, const sg_rule_t *rule,
+                    sg_carrier_e carrier, const sg_value_t *value, bool own)
 {
-    if (rule->if_absent || !sg_rule_reads(rule, site)
-        || (own && site == SG_IN_JSON)
-        || (own && site == SG_IN_QUERY && value->type == SG_TEXT))
+    if (rule->if_absent || !sg_rule_reads(rule, carrier)
+        || (own && carrier == SG_IN_JSON)
+        || (own && carrier == SG_IN_QUERY && value->type == SG_TEXT))
     {
         return true;
     }
@@ -550,7 +550,7 @@ sg_inspect_replaced(sg_inspection_t *in, const sg_rule_t *rule, sg_site_e site,
 
 
 static bool
-sg_inspect_value(sg_inspection_t *in, size_t i, sg_site_e site,
+sg_inspect_value(sg_inspection_t *in, size_t i, sg_carrier_e carrier,
                  const sg_value_t *value, sg_sum_t *own)
 {
     const sg_rule_t *rule = &in->rules->rule[i];
@@ -574,10 +574,10 @@ sg_inspect_value(sg_inspection_t *in, size_t i, sg_site_e site,
 
     case SG_RULE_TARGET:
         sg_sum_add(own, 1);
-        return sg_inspect_target(in, rule, site, value, own != NULL);
+        return sg_inspect_target(in, rule, carrier, value, own != NULL);
 
     case SG_RULE_URL:
-        return sg_inspect_target(in, rule, site, value, false);
+        return sg_inspect_target(in, rule, carrier, value, false);
 
     case SG_RULE_WITHOUT:
         return sg_inspect_words(in, i, value);
@@ -593,7 +593,7 @@ sg_inspect_value(sg_inspection_t *in, size_t i, sg_site_e site,
 
     case SG_RULE_SET:
         sg_sum_add(own, 1);
-        return sg_inspect_replaced(in, rule, site, value, own != NULL);
+        return sg_inspect_replaced(in, rule, carrier, value, own != NULL);
 
     default:
         return sg_inspect_number(in, i, value, own);
@@ -610,19 +610,19 @@ sg_inspection_copy(sg_inspection_t *in, size_t i, sg_copy_t copy,
     const sg_rule_t *rule = &in->rules->rule[i];
     unsigned         lists = sg_field_list_at(&rule->field, rule->field.n);
 
-    if (sg_rule_reads(rule, copy.site)) {
+    if (sg_rule_reads(rule, copy.carrier)) {
         if (value == NULL) {
             return sg_invalid(
                 in, rule,
                 " must be a plainly named field among the first 1000, not a file or after a semicolon.");
         }
 
-        if (copy.exact && in->unsure[copy.site]) {
+        if (copy.exact && in->unsure[copy.carrier]) {
             return sg_inspection_fail(in, SG_INVALID_BODY, rule,
                                       SG_MISLABELLED);
         }
 
-        own = copy.exact ? &findings->own[copy.site] : NULL;
+        own = copy.exact ? &findings->own[copy.carrier] : NULL;
     }
 
     if (value
@@ -641,14 +641,14 @@ sg_inspection_copy(sg_inspection_t *in, size_t i, sg_copy_t copy,
      */
 
     if ((value->type != SG_NULL || (rule->kind == SG_RULE_SET && own == NULL))
-        && !sg_inspect_value(in, i, copy.site, value, own))
+        && !sg_inspect_value(in, i, copy.carrier, value, own))
     {
-        in->violation.index = lists ? (int64_t) findings->copies[copy.site]
+        in->violation.index = lists ? (int64_t) findings->copies[copy.carrier]
                                     : -1;
         return false;
     }
 
-    findings->copies[copy.site]++;
+    findings->copies[copy.carrier]++;
 
     return true;
 }

@@ -7,17 +7,17 @@
  * know which copy the backend takes, so every copy must be within the rule's
  * bounds.
  *
- * A copy is the field's "own" if it is spelled exactly and is at a site where
- * the backend reads the field.  Only own copies satisfy "required" and set the
- * parameters, and only those at the first site in order of precedence that has
- * any.  If a number is repeated there, as in "?limit=1&limit=50", the request
- * is priced by the highest value.
+ * A copy is the field's "own" if it is spelled exactly and is in a carrier
+ * where the backend reads the field.  Only own copies satisfy "required" and
+ * set the parameters, and only those in the first carrier in order of
+ * precedence that has any.  If a number is repeated there, as in
+ * "?limit=1&limit=50", the request is priced by the highest value.
  *
  * Copies arrive one at a time while the body streams by.  Each rule keeps only
  * counts, sums and maxima (sg_findings_t), which sg_inspection_finish() turns
  * into the parameters.
  *
- * A URL counts for its target if it is at a site where the backend reads the
+ * A URL counts for its target if it is in a carrier where the backend reads the
  * field, even if it is no own copy: it may be the one that the backend takes.
  */
 
@@ -74,9 +74,9 @@ typedef struct {
 
 /* One occurrence of a rule's field. */
 typedef struct {
-    sg_site_e site;
-    bool      exact;
-    unsigned  lists; /* entered since the field's last name */
+    sg_carrier_e carrier;
+    bool         exact;
+    unsigned     lists; /* entered since the field's last name */
 } sg_copy_t;
 
 typedef struct {
@@ -86,12 +86,12 @@ typedef struct {
 } sg_sum_t;
 
 typedef struct {
-    sg_sum_t own[SG_SITES];
+    sg_sum_t own[SG_CARRIERS];
 
     /*
      * Copies so far.  For a rule that counts, the elements of the current list.
      */
-    size_t copies[SG_SITES];
+    size_t copies[SG_CARRIERS];
 
     double max_magnitude; /* over all copies */
 
@@ -112,8 +112,8 @@ typedef struct {
     const sg_domain_lists_t *key_domains;
     const sg_domain_lists_t *workspace_domains;
 
-    /* The backend may ignore this site, so an own copy there is a violation. */
-    bool unsure[SG_SITES];
+    /* The backend may ignore this carrier, so an own copy in it is refused. */
+    bool unsure[SG_CARRIERS];
 
     /* If the body is a JSON object, the offset of its "}", and else 0. */
     size_t object_end;
@@ -121,8 +121,8 @@ typedef struct {
 
     sg_scrape_params_t *params;
     sg_violation_t      violation;
-    sg_host_t           first_host[SG_SITES];
-    bool                other_hosts[SG_SITES];
+    sg_host_t           first_host[SG_CARRIERS];
+    bool                other_hosts[SG_CARRIERS];
     size_t              urls; /* this and the next are for sg_targets_t */
     bool                has_single;
     bool                has_target; /* the request says what is opened */

@@ -9,28 +9,30 @@
 
 
 /*
- * Returns the site that the backend takes the field of rule i from: the first
- * that has an own copy, or else the last.
+ * Returns the carrier that the backend takes the field of rule i from: the
+ * first that has an own copy, or else the last.
  */
-static sg_site_e
-sg_inspection_site(sg_inspection_t *in, size_t i)
+static sg_carrier_e
+sg_inspection_carrier(sg_inspection_t *in, size_t i)
 {
-    size_t            k;
-    const sg_sites_t *sites = &in->rules->rule[i].field.sites;
+    size_t               k;
+    const sg_carriers_t *carriers = &in->rules->rule[i].field.carriers;
 
-    for (k = 0; k + 1 < sites->n && in->findings[i].own[sites->site[k]].n == 0;
-         k++) {
+    for (k = 0; k + 1 < carriers->n
+                && in->findings[i].own[carriers->carrier[k]].n == 0;
+         k++)
+    {
         /* void */
     }
 
-    return sites->site[k];
+    return carriers->carrier[k];
 }
 
 
 static const sg_sum_t *
 sg_inspection_own(sg_inspection_t *in, size_t i)
 {
-    return &in->findings[i].own[sg_inspection_site(in, i)];
+    return &in->findings[i].own[sg_inspection_carrier(in, i)];
 }
 
 
@@ -157,27 +159,27 @@ sg_inspection_units(sg_inspection_t *in, size_t i)
 
 /*
  * Sets the host that a cut is counted against, if the targets have exactly one.
- * Copies at sites of lower precedence are ignored; otherwise a client could add
- * one to keep its cuts from being counted.
+ * Copies in carriers of lower precedence are ignored; otherwise a client could
+ * add one to keep its cuts from being counted.
  */
 static void
 sg_finish_host(sg_inspection_t *in)
 {
-    size_t     i;
-    sg_site_e  site;
-    sg_host_t *host = &in->params->host, *first;
+    size_t       i;
+    sg_carrier_e carrier;
+    sg_host_t   *host = &in->params->host, *first;
 
     for (i = 0; i < in->rules->n; i++) {
-        site = sg_inspection_site(in, i);
-        first = &in->first_host[site];
+        carrier = sg_inspection_carrier(in, i);
+        first = &in->first_host[carrier];
 
         if (in->rules->rule[i].kind != SG_RULE_TARGET
-            || in->findings[i].own[site].n == 0)
+            || in->findings[i].own[carrier].n == 0)
         {
             continue;
         }
 
-        if (in->other_hosts[site]
+        if (in->other_hosts[carrier]
             || (host->len
                 && !sg_str_eq(sg_host_text(host), sg_host_text(first))))
         {

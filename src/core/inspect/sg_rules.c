@@ -79,8 +79,8 @@ sg_rules_append(sg_rules_t *rules, const sg_rule_t *rule)
 
     rules->rule[rules->n++] = *rule;
 
-    for (i = 0; i < rule->field.sites.n; i++) {
-        rules->sites |= 1U << rule->field.sites.site[i];
+    for (i = 0; i < rule->field.carriers.n; i++) {
+        rules->carriers |= 1U << rule->field.carriers.carrier[i];
     }
 
     return NULL;
@@ -88,12 +88,12 @@ sg_rules_append(sg_rules_t *rules, const sg_rule_t *rule)
 
 
 const char *
-sg_rules_add(sg_rules_t *rules, sg_rule_t rule, sg_sites_t sites)
+sg_rules_add(sg_rules_t *rules, sg_rule_t rule, sg_carriers_t carriers)
 {
     sg_rule_t elements = sg_rule(SG_RULE_ELEMENTS);
 
-    if (rule.field.sites.n == 0) {
-        rule.field.sites = sites;
+    if (rule.field.carriers.n == 0) {
+        rule.field.carriers = carriers;
     }
 
     if (rule.kind == SG_RULE_COUNT) {
@@ -117,8 +117,8 @@ sg_rules_add(sg_rules_t *rules, sg_rule_t rule, sg_sites_t sites)
 
 
 const char *
-sg_rules_measure(sg_rules_t *rules, const sg_field_t *field, sg_sites_t sites,
-                 int *found)
+sg_rules_measure(sg_rules_t *rules, const sg_field_t *field,
+                 sg_carriers_t carriers, int *found)
 {
     sg_rule_t *rule, count = sg_rule(SG_RULE_COUNT);
     sg_field_t list = sg_field_as_list(*field);
@@ -131,9 +131,10 @@ sg_rules_measure(sg_rules_t *rules, const sg_field_t *field, sg_sites_t sites,
     for (*found = (int) rules->n - 1; *found >= 0; --*found) {
         rule = &rules->rule[*found];
 
-        if (field->sites.n
-            && !(rule->field.sites.n == 1
-                 && sg_sites_have(&rule->field.sites, field->sites.site[0])))
+        if (field->carriers.n
+            && !(rule->field.carriers.n == 1
+                 && sg_carriers_have(&rule->field.carriers,
+                                     field->carriers.carrier[0])))
         {
             continue;
         }
@@ -158,5 +159,5 @@ sg_rules_measure(sg_rules_t *rules, const sg_field_t *field, sg_sites_t sites,
     count.field = *field;
     *found = (int) rules->n;
 
-    return sg_rules_add(rules, count, sites);
+    return sg_rules_add(rules, count, carriers);
 }

@@ -78,16 +78,17 @@ typedef struct {
 /* Starts as all zeroes, except that "slots" starts as SG_NO_RULE. */
 typedef struct {
     size_t     n;
-    sg_rule_t *rule;  /* room for SG_RULES_MAX */
-    unsigned   sites; /* a bit for each site that any field is read from */
-    size_t     nper;
-    int        per[SG_MAX_PER]; /* the rules whose fields multiply the cost */
-    int        slots;           /* the rule whose field is a job's slots */
-    bool       private_targets;
+    sg_rule_t *rule;   /* room for SG_RULES_MAX */
+    unsigned carriers; /* a bit for each carrier that any field is read from */
+    size_t   nper;
+    int      per[SG_MAX_PER]; /* the rules whose fields multiply the cost */
+    int      slots;           /* the rule whose field is a job's slots */
+    bool     private_targets;
 } sg_rules_t;
 
 
-#define sg_rule_reads(rule, site) sg_sites_have(&(rule)->field.sites, site)
+#define sg_rule_reads(rule, carrier)                                           \
+    sg_carriers_have(&(rule)->field.carriers, carrier)
 
 /* Returns a rule of that kind with no bounds, default or field. */
 sg_rule_t sg_rule(sg_rule_e kind);
@@ -101,11 +102,12 @@ bool sg_rule_takes_scalar(const sg_rule_t *rule);
 /*
  * sg_rules_add() appends a rule.  sg_rules_measure() sets *found to the rule
  * that gives the field's number or count, and adds one for a list that has
- * none.  Both return NULL, or else an error message.  "sites" is the route's
+ * none.  Both return NULL, or else an error message.  "carriers" is the route's
  * default.
  */
-const char *sg_rules_add(sg_rules_t *rules, sg_rule_t rule, sg_sites_t sites);
+const char *sg_rules_add(sg_rules_t *rules, sg_rule_t rule,
+                         sg_carriers_t carriers);
 const char *sg_rules_measure(sg_rules_t *rules, const sg_field_t *field,
-                             sg_sites_t sites, int *found);
+                             sg_carriers_t carriers, int *found);
 
 #endif

@@ -23,8 +23,9 @@ static u_char sg_scan_buffer[SG_SCAN_PIECE];
 static bool
 sg_rules_read_body(sg_route_conf_t *route, const sg_rules_t *rules)
 {
-    return rules == &route->rules ? rules->n != 0
-                                  : (rules->sites & ~(1U << SG_IN_QUERY)) != 0;
+    return rules == &route->rules
+               ? rules->n != 0
+               : (rules->carriers & ~(1U << SG_IN_QUERY)) != 0;
 }
 
 

@@ -50,13 +50,14 @@ sg_value_append(ngx_pool_t *pool, ngx_str_t *out, sg_str_t text, bool escape)
 
 
 /*
- * Gives the value as it is to stand at the site, but not yet percent-encoded.
+ * Gives the value as it is to stand in the carrier, but not yet
+ * percent-encoded.
  */
 static ngx_int_t
-sg_setter_evaluate(ngx_http_request_t *r, sg_setter_t *setter, sg_site_e site,
-                   ngx_str_t *value)
+sg_setter_evaluate(ngx_http_request_t *r, sg_setter_t *setter,
+                   sg_carrier_e carrier, ngx_str_t *value)
 {
-    bool       quoted = setter->kind == SG_SET_STRING && site == SG_IN_JSON;
+    bool       quoted = setter->kind == SG_SET_STRING && carrier == SG_IN_JSON;
     sg_str_t   quote = sg_cstr(quoted ? "\"" : "");
     ngx_str_t  text;
     ngx_uint_t i;
@@ -90,14 +91,14 @@ sg_setter_evaluate(ngx_http_request_t *r, sg_setter_t *setter, sg_site_e site,
 
 static bool
 sg_setter_check(sg_inspection_t *in, const sg_rule_t *rule, sg_setter_t *setter,
-                sg_site_e site, sg_str_t value)
+                sg_carrier_e carrier, sg_str_t value)
 {
     if (setter->kind == SG_SET_NUMBER && !sg_json_is_number(value)) {
         return sg_invalid(in, rule,
                           " cannot be set, because its value is not a number.");
     }
 
-    if (setter->kind != SG_SET_COPY && site == SG_IN_JSON
+    if (setter->kind != SG_SET_COPY && carrier == SG_IN_JSON
         && !sg_json_is_valid(value))
     {
         return sg_invalid(in, rule,
@@ -220,8 +221,8 @@ sg_setter_may_lack_json(sg_request_t *req, sg_setter_t *setter)
         return true;
     }
 
-    return req->route->sites.n > 1
-           && (setter->rule.if_absent || setter->rule.field.sites.n);
+    return req->route->carriers.n > 1
+           && (setter->rule.if_absent || setter->rule.field.carriers.n);
 }
 
 
@@ -234,15 +235,15 @@ sg_setter_apply(sg_request_t *req, sg_inspection_t *in, size_t i,
                 sg_setter_t *setter, sg_str_t *json)
 {
     ngx_str_t           value;
-    sg_site_e           site = sg_edit_site(in, i);
+    sg_carrier_e        carrier = sg_edit_carrier(in, i);
     const sg_rule_t    *rule = &in->rules->rule[i];
     ngx_http_request_t *r = req->r;
 
-    if (site == SG_NOWHERE) {
+    if (carrier == SG_NOWHERE) {
         return NGX_OK;
     }
 
-    if (site == SG_IN_JSON && in->object_end == 0) {
+    if (carrier == SG_IN_JSON && in->object_end == 0) {
         if (sg_setter_may_lack_json(req, setter)) {
             return NGX_OK;
         }
@@ -251,18 +252,18 @@ sg_setter_apply(sg_request_t *req, sg_inspection_t *in, size_t i,
         return NGX_DECLINED;
     }
 
-    if (sg_setter_evaluate(r, setter, site, &value) != NGX_OK) {
+    if (sg_setter_evaluate(r, setter, carrier, &value) != NGX_OK) {
         return NGX_ERROR;
     }
 
-    if (!sg_setter_check(in, rule, setter, site, sg_view(value))) {
+    if (!sg_setter_check(in, rule, setter, carrier, sg_view(value))) {
         return NGX_DECLINED;
     }
 
     sg_request_debug(req, "field \"%V\" is set in the %s", &rule->field.text,
-                     site == SG_IN_JSON ? "body" : "query");
+                     carrier == SG_IN_JSON ? "body" : "query");
 
-    if (site == SG_IN_QUERY) {
+    if (carrier == SG_IN_QUERY) {
         req->query_set_by = req->route;
         return sg_setter_in_query(r, rule, value);
     }
