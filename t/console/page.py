@@ -46,7 +46,11 @@ class Page:
         browser.get(f"http://127.0.0.1:{gate.port}{path}{address}")
 
     def find(self, selector, how="css selector"):
-        return wait_for(lambda: self.browser.find_elements(how, selector), selector)[0]
+        try:
+            return wait_for(lambda: self.browser.find_elements(how, selector), selector)[0]
+        except AssertionError:
+            shown = f"{self.browser.current_url}:\n{self.text()}\n{self.browser.get_log('browser')}"
+            raise AssertionError(f"no {selector} in {shown}") from None
 
     def text(self, selector="body"):
         return "\n".join(self.browser.execute_script(TEXTS, selector))

@@ -37,9 +37,10 @@ def _claim(port):
 def free_port(also=0):
     """A port below the ephemeral range, which no other test process will pick.
 
-    The port that is `also` above it is free too.
+    The port that is `also` above it is free too. Browsers refuse port 10080, so the range starts
+    after that.
     """
-    for port in random.sample(range(10000, 30000 - also), 200):
+    for port in random.sample(range(10100, 30000 - also), 200):
         if all(map(_claim, {port, port + also})):
             return port
     raise RuntimeError("no free port")
