@@ -6,8 +6,10 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from harness.admin import Admin
-from harness.gate import SECOND_KEY, WRONG_KEY, accounts
+import pytest
+
+from harness.admin import PREFIX, Admin, metrics
+from harness.gate import SECOND_KEY, TOKENS, WRONG_KEY, accounts
 from harness.system import wait_for
 
 SPENT = "RATE_LIMIT_EXCEEDED"
@@ -58,23 +60,57 @@ def test_a_revocation_and_a_new_concurrency_apply_at_once(start_either, backend)
     assert gate.get(key=SECOND_KEY).code == "CONCURRENCY_LIMIT_EXCEEDED"
 
 
+def begin_request(gate, method, path):
+    """Leaves a request's header unfinished, so that it stays with the one worker over a reload."""
+    client = gate.connect()
+    client.method = method
+    client.sock.sendall(f"{method} {path} HTTP/1.1\r\nHost: gate\r\n".encode())
+    assert gate.get().status == 200
+
+    def finish(header):
+        client.sock.sendall(f"{header}\r\n\r\n".encode())
+        return client.answer()
+
+    return finish
+
+
 def test_an_old_worker_caches_no_account_of_the_redis_before(start_operated, start_redis):
     """The old Redis's change is the later one, so it has the higher version."""
     new_redis = f"{start_redis().url} timeout=10s"
     new_key = Admin(start_operated(redis=new_redis)).customer("new")
     gate = start_operated(workers=1)
     old_key = Admin(gate).customer("old")
-    client = gate.connect()
-    client.method = "GET"
-    client.sock.sendall(b"GET / HTTP/1.1\r\nHost: gate\r\n")
-    assert gate.get().status == 200
+    finish = begin_request(gate, "GET", "/")
 
     gate.reload(redis=new_redis)
     wait_for(lambda: gate.get(key=new_key).status == 200, "the new Redis")
-    client.sock.sendall(f"X-Api-Key: {old_key}\r\n\r\n".encode())
 
-    assert client.answer().status == 200
+    assert finish(f"X-Api-Key: {old_key}").status == 200
     assert gate.get(key=old_key).code == "API_KEY_INVALID"
+
+
+@pytest.mark.parametrize("moves", [False, True], ids=["same Redis", "another Redis"])
+def test_a_key_that_an_old_worker_revokes(start_operated, start_redis, redis, moves):
+    """It is refused at once if it is of the node's Redis. If not, it can be cached as before."""
+    after = f"{(start_redis() if moves else redis).url} timeout=10s"
+    key = Admin(start_operated(redis=after)).customer("shop")
+    gate = start_operated(workers=1)
+    if moves:
+        Admin(gate).customer("shop")
+    finish = begin_request(gate, "DELETE", f"{PREFIX}/workspaces/shop/keys/k")
+    gate.reload(redis=after)
+    wait_for(lambda: gate.get(key=key).status == 200, "the new worker")
+
+    assert finish(f"Authorization: Bearer {TOKENS['admin']}").status == 204
+
+    def is_cached():
+        before = metrics(gate)["redis_lookups_total"]
+        return gate.get(key=key).status == 200 and metrics(gate)["redis_lookups_total"] == before
+
+    if moves:
+        wait_for(is_cached, "a request without a lookup")
+    else:
+        assert gate.get(key=key).code == "API_KEY_INVALID"
 
 
 def test_an_old_worker_learns_no_ban_from_the_redis_before(

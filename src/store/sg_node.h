@@ -25,8 +25,9 @@ extern sg_node_t sg_node;
 /*
  * True once a worker with a later configuration has started.  nginx lets this
  * worker run beside that one for 100 ms, and then until its requests have ended.
- * It may have other plans and another Redis, so it must no longer put what it
- * learns from those into the zone.  Ask with the zone locked before a write.
+ * It may have other plans and another Redis, so it must no longer write the
+ * zone's cached accounts, the cursors of its feeds or the check of plans.  Ask
+ * with the zone locked before such a write.
  */
 #define sg_node_is_superseded() (sg_node.conf->loaded < sg_node.zone->loaded)
 

@@ -271,6 +271,7 @@ sg_cache_put(const sg_account_id_t *wanted, sg_str_t text, uint64_t version,
     /*
      * A reply that is older than the feed's cursor is not cached.  It may lack
      * a change that the feed has delivered already, and will not deliver again.
+     * Nor is one to a superseded worker, since it may be from another Redis.
      */
 
     if (text.len == 0 || version == 0 || version < zone->changes_cursor
@@ -321,8 +322,23 @@ sg_cache_raise_version(sg_str_t workspace, uint64_t version)
 void
 sg_cache_change(sg_str_t workspace, uint64_t version)
 {
+    sg_name_t name = sg_version_name(sg_fingerprint(0, workspace));
+
     sg_zone_lock(sg_node.zone);
-    sg_cache_raise_version(workspace, version);
+
+    /*
+     * A version from another Redis could be above those of all later copies.  So
+     * a superseded worker invalidates the copies by removing the entry.
+     */
+
+    if (sg_node_is_superseded()) {
+        (void) sg_table_put(&sg_node.zone->versions, name,
+                            (sg_window_t){ 0, 0 }, 0);
+
+    } else {
+        sg_cache_raise_version(workspace, version);
+    }
+
     sg_zone_unlock(sg_node.zone);
 }
 
@@ -403,7 +419,9 @@ sg_changes_done(sg_redis_call_t *call, redisReply *reply)
 void
 sg_cache_poll(void)
 {
-    if (sg_changes.busy || sg_node.zone->changes_cursor == 0) {
+    if (sg_changes.busy || sg_node.zone->changes_cursor == 0
+        || sg_node_is_superseded())
+    {
         return;
     }
 

@@ -278,7 +278,8 @@ sg_blocks_change_locally(sg_network_t network, uint64_t left)
 /*
  * A reply of the feed may be older than what another worker has applied since
  * it was asked for: a later page, or a change by the admin API.  It would then
- * bring back a lifted block, so it is dropped, and the next poll asks again.
+ * bring back a lifted block, so it is dropped, and the next poll asks again.  A
+ * superseded worker drops every reply, and leaves the feed to the new workers.
  */
 static bool
 sg_feed_is_current(void)
