@@ -150,7 +150,9 @@ def reserve_address(stack: ExitStack) -> str:
 def start(
     stack: ExitStack, directory: Path, command: list[str], ready: Callable[[], bool]
 ) -> "subprocess.Popen[bytes]":
-    process = stack.enter_context(subprocess.Popen(command, cwd=directory))
+    # After Ctrl-C, a Popen in a "with" would wait only a quarter of a second for its process.
+    process = subprocess.Popen(command, cwd=directory)
+    stack.callback(process.wait)
     stack.callback(process.terminate)
 
     deadline = time.monotonic() + 20

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import redis
 
 from harness.system import PATIENCE, ROOT, free_port, kill_group, listening, spawn, wait_for
 
@@ -90,6 +91,21 @@ def test_ctrl_c_stops_everything(running, to_group):
     assert not listening(demo.port) and not demo.directory.exists()
     with pytest.raises(ProcessLookupError):
         os.killpg(demo.process.pid, 0)
+
+
+def test_ctrl_c_waits_for_a_redis_that_is_slow_to_stop(running):
+    demo = running(Demo())
+    with redis.Redis(unix_socket_path=str(demo.directory / "redis.sock")) as client:
+        pid = client.info("server")["process_id"]
+    os.kill(pid, signal.SIGSTOP)
+
+    demo.process.send_signal(signal.SIGINT)
+
+    with pytest.raises(subprocess.TimeoutExpired):
+        demo.process.wait(2)
+    assert demo.directory.exists()
+    os.kill(pid, signal.SIGCONT)
+    assert demo.process.wait(PATIENCE) == 0
 
 
 def test_a_port_in_use_is_named(backend):
