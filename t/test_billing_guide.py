@@ -98,7 +98,7 @@ def test_the_guide(new_gate, start_redis, directories, backend, stripe, backgrou
     run(secrets)
     (gate.directory / "accounts.json").write_text(plans)
     (gate.directory / "stripe.key").write_text("sk_test_1\n")
-    gate.configure(http=conf)
+    gate.configure(http=conf, workers=1)
     gate.start()
     background("bash", "-ec", runner + receiver + "wait", **place)
 

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from harness.admin import OPERATING, Admin, metrics, tool
-from harness.events import EVENTS_SECRET, Listener, directive, travel, wait_for_first_sweep
+from harness.clock import travel
+from harness.events import EVENTS_SECRET, Listener, directive, wait_for_first_sweep
 from harness.gate import KEY, SECRET, accounts
 from harness.jobs import Runner, urls
 from harness.receiver import is_signed

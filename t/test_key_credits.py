@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from jsonschema import validate
 
 from harness.admin import OPERATING, USAGE, Admin, tool
-from harness.clock import Clock
+from harness.clock import Clock, travel
 from harness.gate import KEY, SECOND_KEY, accounts
 from harness.jobs import Customer, urls
 from harness.keys import listed
@@ -80,7 +80,7 @@ def test_an_unmetered_workspace_rotation_and_the_period(start, start_redis, dire
     with clock.given():
         redis = start_redis()
     operated = {"server": OPERATING, "registry": "redis", "redis": f"{redis.url} timeout=10s"}
-    gate = start(location=COST, **operated)
+    gate = start(location=COST, workers=1, **operated)
     free = Admin(gate).customer("shop", billing_day=5)
     first = tool(gate, "key new shop --id agent --monthly-credits 10")
     assert gate.get("/?c=6", first).headers["x-credits-remaining"] == "4"
@@ -98,11 +98,8 @@ def test_an_unmetered_workspace_rotation_and_the_period(start, start_redis, dire
     row = tool(gate, "key list shop").splitlines()[2].split()
     assert (row[0], row[-4:-2], row[-1][:10]) == ("agent2", ["10", "0"], "2031-01-27")
 
-    clock.set("2031-02-05")
-    gate.expect("LATE")
-    assert (
-        wait_for(lambda: gate.get("/scrapegate/usage", second).json.get("key_credits"))["used"] == 0
-    )
+    travel(gate, redis, clock, "2031-02-05")
+    assert gate.get("/scrapegate/usage", second).json["key_credits"]["used"] == 0
     assert [gate.get(f"/?c={cost}", second).code for cost in (11, 10, 1)] == [
         EXHAUSTED,
         200,

@@ -8,7 +8,8 @@ import time
 from datetime import UTC, datetime
 from unittest import mock
 
-from .system import ROOT
+from .admin import Admin
+from .system import ROOT, wait_for
 
 
 def shared_library(path, *sources):
@@ -48,3 +49,11 @@ class Clock:
         }
         with mock.patch.dict(os.environ, settings):
             yield
+
+
+def travel(gate, redis, clock, moment):
+    """Moves Redis's clock. The gate's one worker reads it anew as it reconnects."""
+    gate.expect("needs reconnecting", "LATE the call")
+    clock.set(moment)
+    redis.client.client_kill_filter(_type="normal")
+    wait_for(lambda: Admin(gate).get("/workspaces?limit=1").status == 200, "Redis")

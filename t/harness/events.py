@@ -2,7 +2,6 @@
 
 import base64
 
-from .admin import Admin
 from .gate import SECRET
 from .receiver import Receiver
 from .system import wait_for
@@ -42,11 +41,3 @@ def directive(directory, url, options="deliver_allow=127.0.0.1/32"):
 def wait_for_first_sweep(redis):
     """That sets the day from which days and periods are announced."""
     wait_for(lambda: redis.client.hget(key("events"), "since"), "the first sweep")
-
-
-def travel(gate, redis, clock, moment):
-    """Moves Redis's clock. The gate's one worker reads it anew as it reconnects."""
-    gate.expect("needs reconnecting", "LATE the call")
-    clock.set(moment)
-    redis.client.client_kill_filter(_type="normal")
-    wait_for(lambda: Admin(gate).get("/workspaces?limit=1").status == 200, "Redis")

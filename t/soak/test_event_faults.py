@@ -7,7 +7,8 @@ import time
 import pytest
 
 from harness.admin import Admin, metrics
-from harness.events import Listener, directive, travel, wait_for_first_sweep
+from harness.clock import travel
+from harness.events import Listener, directive, wait_for_first_sweep
 from harness.gate import KEY, accounts
 from harness.jobs import Runner
 from harness.system import wait_for
