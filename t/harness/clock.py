@@ -33,6 +33,8 @@ class Clock:
         """From the machine's clock."""
         with self.file.open("r+b") as file:
             file.write(struct.pack("q", round(days * 86400)))
+        # Valkey reads the clock only once in a millisecond, and until then tells the old time.
+        time.sleep(0.002)
 
     def set(self, moment):
         """To a time in UTC, such as "2031-01-27 12:00". It runs on from there."""
