@@ -27,11 +27,13 @@ def inputs_of(records):
 
 
 def routes(gate, options="", dataset="", scrape="/scrape", inside="", server="", spool=None):
-    """The text for the gate's `server`."""
+    """The text for the gate's `server`. A released build gets the operating.conf beside it."""
+    build = gate.settings["build"]
+    operating = OPERATING if build == BUILD else f"include {build.parent}/conf/operating.conf;"
     spool = spool or gate.directory / "spool"
     spool.mkdir(exist_ok=True)
     given = locals()
-    return ROUTES.format(operating=OPERATING, base=BASE, port=gate.port, **given)
+    return ROUTES.format(base=BASE, port=gate.port, **given)
 
 
 class Runner:
