@@ -7,7 +7,7 @@ import re
 import pytest
 
 from harness.admin import OPERATING, Admin
-from harness.clock import Clock
+from harness.clock import Clock, travel
 from harness.gate import KEY, OTHER_KEY, SECOND_KEY, WRONG_KEY, accounts
 from harness.history import (
     ACCOUNT,
@@ -207,13 +207,10 @@ def test_days_and_periods_end_on_the_clock_of_redis(start, start_redis, director
         http="scrapegate_history days=40;", accounts=accounts(workspace={"billing_day": 15}, **PLAN)
     )
     gate = start(redis=f"{redis.url} timeout=10s", workers=1, **given)
-    gate.expect("needs reconnecting", "LATE the call", "is (un)?available")
+    gate.expect("is (un)?available")
 
     def on(moment, cost=None):
-        """The gate reads Redis's clock anew as it reconnects."""
-        clock.set(moment)
-        redis.client.client_kill_filter(_type="normal")
-        wait_for(lambda: Admin(gate).get("/workspaces/acme/credits").status == 200, "Redis")
+        travel(gate, redis, clock, moment)
         assert cost is None or scrape(gate, cost).status == 200
 
     def days(query=""):

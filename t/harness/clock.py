@@ -58,4 +58,4 @@ def travel(gate, redis, clock, moment):
     gate.expect("needs reconnecting", "LATE the call")
     clock.set(moment)
     redis.client.client_kill_filter(_type="normal")
-    wait_for(lambda: Admin(gate).get("/workspaces?limit=1").status == 200, "Redis")
+    wait_for(lambda: Admin(gate).get("/blocks").status == 200, "Redis")
