@@ -322,8 +322,6 @@ sg_cache_raise_version(sg_str_t workspace, uint64_t version)
 void
 sg_cache_change(sg_str_t workspace, uint64_t version)
 {
-    sg_name_t name = sg_version_name(sg_fingerprint(0, workspace));
-
     sg_zone_lock(sg_node.zone);
 
     /*
@@ -332,7 +330,8 @@ sg_cache_change(sg_str_t workspace, uint64_t version)
      */
 
     if (sg_node_is_superseded()) {
-        (void) sg_table_put(&sg_node.zone->versions, name,
+        (void) sg_table_put(&sg_node.zone->versions,
+                            sg_version_name(sg_fingerprint(0, workspace)),
                             (sg_window_t){ 0, 0 }, 0);
 
     } else {
