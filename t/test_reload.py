@@ -74,6 +74,11 @@ def begin_request(gate, method, path):
     return finish
 
 
+def is_cached(gate, key):
+    before = metrics(gate)["redis_lookups_total"]
+    return gate.get(key=key).status == 200 and metrics(gate)["redis_lookups_total"] == before
+
+
 def test_an_old_worker_caches_no_account_of_the_redis_before(start_operated, start_redis):
     """The old Redis's change is the later one, so it has the higher version."""
     new_redis = f"{start_redis().url} timeout=10s"
@@ -103,14 +108,43 @@ def test_a_key_that_an_old_worker_revokes(start_operated, start_redis, redis, mo
 
     assert finish(f"Authorization: Bearer {TOKENS['admin']}").status == 204
 
-    def is_cached():
-        before = metrics(gate)["redis_lookups_total"]
-        return gate.get(key=key).status == 200 and metrics(gate)["redis_lookups_total"] == before
-
     if moves:
-        wait_for(is_cached, "a request without a lookup")
+        wait_for(lambda: is_cached(gate, key), "a request without a lookup")
     else:
         assert gate.get(key=key).code == "API_KEY_INVALID"
+
+
+def test_a_lookup_from_before_a_revocation_serves_no_later_request(start_operated, relay):
+    """The reload gives the lookup and the revocation to two workers, and delays only the first."""
+    gate = start_operated(workers=1)
+    key = Admin(gate).customer("shop")
+    finish = begin_request(gate, "DELETE", f"{PREFIX}/workspaces/shop/keys/k")
+    gate.reload(redis=f"{relay.url} timeout=30s")
+    assert gate.get().status == 200
+    relay.hold_reply = b"shop\n"
+    before = gate.send(key=key)
+    wait_for(lambda: relay.has_held, "the lookup's reply")
+
+    assert finish(f"Authorization: Bearer {TOKENS['admin']}").status == 204
+    after = gate.send(key=key)
+    time.sleep(0.1)
+    relay.hold_reply = None
+
+    assert before.answer().status == 200
+    assert gate.get(key=key).code == "API_KEY_INVALID"
+    assert after.answer().code == "API_KEY_INVALID"
+
+
+def test_an_old_worker_that_only_reads_a_workspace_leaves_it_cached(start_operated):
+    gate = start_operated(workers=1)
+    key = Admin(gate).customer("shop")
+    finish = begin_request(gate, "GET", f"{PREFIX}/workspaces/shop")
+    gate.reload()
+    wait_for(lambda: is_cached(gate, key), "a request without a lookup")
+
+    assert finish(f"Authorization: Bearer {TOKENS['admin']}").status == 200
+
+    assert is_cached(gate, key)
 
 
 def test_an_old_worker_learns_no_ban_from_the_redis_before(

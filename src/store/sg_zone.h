@@ -96,6 +96,7 @@ typedef struct {
     uint64_t pauses_until;   /* no pause ends later */
     uint64_t changes_cursor; /* in the feed of accounts; 0 if none is cached */
     uint64_t changes_confirmed; /* all changes before this time are applied */
+    uint64_t account_changes;   /* by the admin API on this node */
 
     /*
      * The server that topology discovery last found, so that new workers can

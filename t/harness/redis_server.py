@@ -87,7 +87,7 @@ class Relay(Server):
     """Set `delay` for seconds toward Redis, `split` for replies in pieces, `mute` for none.
 
     A command that has the bytes of `hold` waits, with all behind it, until that is None again.
-    `has_held` says whether one has come.
+    `hold_reply` does the same to a reply. `has_held` says whether either has come.
     """
 
     def __init__(self, target):
@@ -96,6 +96,7 @@ class Relay(Server):
         self.split = None
         self.mute = False
         self.hold = None
+        self.hold_reply = None
         self.has_held = False
         super().__init__()
         self.url = f"redis://127.0.0.1:{self.port}"
@@ -117,6 +118,9 @@ class Relay(Server):
     async def _replies(self, reader, writer):
         try:
             while data := await reader.read(self.split or 65536):
+                while self.hold_reply and self.hold_reply in data:
+                    self.has_held = True
+                    await asyncio.sleep(0.01)
                 if not self.mute:
                     writer.write(data)
                 if self.split:

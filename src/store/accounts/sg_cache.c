@@ -258,7 +258,7 @@ sg_cache_get(const sg_account_id_t *wanted, sg_cache_state_e min_state,
 
 void
 sg_cache_put(const sg_account_id_t *wanted, sg_str_t text, uint64_t version,
-             uint64_t read_at)
+             uint64_t read_at, uint64_t changes)
 {
     sg_str_t          rest = text;
     sg_zone_t        *zone = sg_node.zone;
@@ -289,9 +289,16 @@ sg_cache_put(const sg_account_id_t *wanted, sg_str_t text, uint64_t version,
         zone->changes_cursor = version;
     }
 
-    if (sg_table_get(&zone->versions, sg_version_name(header.workspace), 0)
-            .expires
-        == 0)
+    /*
+     * A workspace without an entry has no record of its changes.  So if this
+     * node has changed any account since the lookup began, the reply may lack a
+     * change of this one.  It then makes no entry, and is not valid as a copy.
+     */
+
+    if (changes == zone->account_changes
+        && sg_table_get(&zone->versions, sg_version_name(header.workspace), 0)
+                   .expires
+               == 0)
     {
         (void) sg_table_put(&zone->versions, sg_version_name(header.workspace),
                             (sg_window_t){ version, SG_NEVER }, 0);
@@ -322,7 +329,13 @@ sg_cache_raise_version(sg_str_t workspace, uint64_t version)
 void
 sg_cache_change(sg_str_t workspace, uint64_t version)
 {
+    if (version == 0) {
+        return;
+    }
+
     sg_zone_lock(sg_node.zone);
+
+    sg_node.zone->account_changes++;
 
     /*
      * A version from another Redis could be above those of all later copies.  So

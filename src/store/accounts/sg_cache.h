@@ -85,13 +85,17 @@ sg_cache_state_e sg_cache_get(const sg_account_id_t *wanted,
                               sg_account_t         **account);
 
 /*
- * Stores the reply to a lookup that was submitted at the time "read_at".  An
- * empty text means that the account does not exist, and removes the copy.
+ * Stores the reply to a lookup that was submitted at the time "read_at", when
+ * the zone's "account_changes" was "changes".  An empty text means that the
+ * account does not exist, and removes the copy.
  */
 void sg_cache_put(const sg_account_id_t *wanted, sg_str_t text,
-                  uint64_t version, uint64_t read_at);
+                  uint64_t version, uint64_t read_at, uint64_t changes);
 
-/* Invalidates the copies of a workspace that are older than the version. */
+/*
+ * Invalidates the copies of a workspace that are older than the version.  A
+ * version of 0 means that nothing has changed.
+ */
 void sg_cache_change(sg_str_t workspace, uint64_t version);
 
 /* Reads the feed of changes from the node's cursor on. */

@@ -18,6 +18,7 @@ typedef struct sg_lookup_s sg_lookup_t;
 struct sg_lookup_s {
     sg_redis_call_t call;
     sg_account_id_t wanted;
+    uint64_t        changes;  /* the zone's "account_changes" at its start */
     sg_lookup_t   **slot;     /* its entry of sg_lookups */
     ngx_queue_t     searches; /* that wait for it */
     size_t          id_len;
@@ -28,8 +29,8 @@ struct sg_lookup_s {
 static sg_script_t sg_lookup_script = { SG_SCRIPT_LOOKUP };
 
 /*
- * The lookups in flight, by hash.  A lookup whose slot is taken by another
- * still runs, but later searches cannot share it.
+ * The lookups in flight, by hash.  A lookup whose slot a later one takes still
+ * runs, but no more searches can share it.
  */
 static sg_lookup_t *sg_lookups[4 * SG_MAX_LOOKUPS];
 static size_t       sg_nlookups;
@@ -197,7 +198,7 @@ sg_lookup_read(sg_lookup_t *lookup, redisReply *reply, sg_account_t **account)
     text = sg_str(reply->element[1]->str, reply->element[1]->len);
 
     sg_cache_put(&lookup->wanted, text, reply->element[0]->integer,
-                 lookup->call.submitted);
+                 lookup->call.submitted, lookup->changes);
 
     if (text.len == 0) {
         sg_debug(ngx_cycle->log, "account: not found in Redis");
@@ -265,18 +266,23 @@ sg_lookup_done(sg_redis_call_t *call, redisReply *reply)
 
 
 /*
- * Returns the lookup of that account that is in flight, or starts one.  NULL if
- * Redis cannot be asked, or the worker has too many lookups.
+ * Returns the lookup of that account that is in flight, or starts one.  A lookup
+ * from before the node's last change of an account is not shared, since it may
+ * lack that change.  NULL if Redis cannot be asked, or the worker has too many
+ * lookups.
  */
 static sg_lookup_t *
 sg_lookup_start(const sg_account_id_t *wanted, sg_str_t id)
 {
     sg_name_t    name = sg_account_id_name(wanted);
+    uint64_t     changes = sg_node.zone->account_changes;
     sg_lookup_t *lookup, **slot;
 
     slot = &sg_lookups[(name.who ^ name.what) % sg_countof(sg_lookups)];
 
-    if (*slot && ngx_memcmp(&(*slot)->wanted, wanted, sizeof(*wanted)) == 0) {
+    if (*slot && (*slot)->changes == changes
+        && ngx_memcmp(&(*slot)->wanted, wanted, sizeof(*wanted)) == 0)
+    {
         return *slot;
     }
 
@@ -292,6 +298,7 @@ sg_lookup_start(const sg_account_id_t *wanted, sg_str_t id)
     *lookup = (sg_lookup_t){
         .call = { &sg_lookup_script, sg_lookup_encode, sg_lookup_done },
         .wanted = *wanted,
+        .changes = changes,
         .slot = slot,
         .id_len = id.len,
     };
@@ -306,10 +313,7 @@ sg_lookup_start(const sg_account_id_t *wanted, sg_str_t id)
 
     sg_count(lookups, 1);
     sg_nlookups++;
-
-    if (*slot == NULL) {
-        *slot = lookup;
-    }
+    *slot = lookup;
 
     return lookup;
 }

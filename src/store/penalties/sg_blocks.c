@@ -395,7 +395,11 @@ void
 sg_blocks_reread(void)
 {
     sg_zone_lock(sg_node.zone);
-    sg_node.zone->blocks_cursor = 0;
+
+    if (!sg_node_is_superseded()) {
+        sg_node.zone->blocks_cursor = 0;
+    }
+
     sg_zone_unlock(sg_node.zone);
 
     sg_blocks_poll();
