@@ -239,6 +239,7 @@ chaos-shared: need-test all
 	    --seed $(SEED) --policy $(POLICY) --only "$(ONLY)" $(OPTIONS)
 
 chaos-jobs: need-test all
+	$(if $(filter --released,$(OPTIONS)),tools/build-release $(NGINX_SRC) $(BUILD)/release)
 	PYTHONPATH=t $(PYTHON) t/chaos/jobs.py --seed $(SEED) --only "$(ONLY)" $(OPTIONS)
 
 chaos-batch: need-test all

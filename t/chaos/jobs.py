@@ -171,7 +171,7 @@ def main():
     add("--faults", help="methods of Deployment, with spaces, in place of a round's own")
     add("--repeat", type=int, default=1, help="how often each fault strikes")
     add("--patience", type=float, default=PATIENCE, help="seconds to wait for a job")
-    add("--released", action="store_true", help="run the build that `make test-upgrade` makes")
+    add("--released", action="store_true", help="run version 0.1.0, from build/release")
     options = parser.parse_args()
 
     names = [name for name in ROUNDS if re.search(options.only, name)]
