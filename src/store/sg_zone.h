@@ -92,11 +92,11 @@ typedef struct {
 
     uint64_t blocks_until;   /* no block ends later, which saves most lookups */
     uint64_t blocks_cursor;  /* in the feed of blocks */
-    uint64_t blocks_changes; /* by the admin API on this node */
+    uint64_t blocks_changes; /* made through this node */
     uint64_t pauses_until;   /* no pause ends later */
     uint64_t changes_cursor; /* in the feed of accounts; 0 if none is cached */
     uint64_t changes_confirmed; /* all changes before this time are applied */
-    uint64_t account_changes;   /* by the admin API on this node */
+    uint64_t account_changes;   /* made through this node */
 
     /*
      * The server that topology discovery last found, so that new workers can

@@ -74,7 +74,10 @@ ngx_int_t sg_blocks_change(sg_store_call_t *call, sg_network_t network,
  */
 size_t sg_blocks_change_locally(sg_network_t network, uint64_t left);
 
-/* These read the feed: the first from the cursor, the second from its start. */
+/*
+ * These read the feed: the first from the cursor, the second from its start.  A
+ * superseded worker leaves the cursor as it is.
+ */
 void sg_blocks_poll(void);
 void sg_blocks_reread(void);
 
