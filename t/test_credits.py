@@ -196,7 +196,6 @@ def test_a_charge_whose_reply_was_lost_is_made_once(start, relay, redis, backend
     relay.mute = True
     backend.release()
     assert client.answer().status == 200
-    relay.mute = False
     relay.cut()
 
     wait_for(lambda: "is available" in gate.log())

@@ -189,7 +189,6 @@ def test_a_lease_whose_reply_was_lost_is_released(start, redis, relay):
     assert gate.get().code == AWAY
     assert redis.leases() == 1
 
-    relay.mute = False
     relay.cut()
     wait_for(lambda: redis.leases() == 0, "the release", within=5)
 

@@ -296,7 +296,6 @@ def test_a_repeat_whose_admission_got_no_reply_leaves_no_reservation(node, redis
     relay.mute = True
     client = gate.send(headers=keyed("k"))
     wait_for(reservations, "the admission")
-    relay.mute = False
     relay.cut()
 
     assert client.answer().code == "GATE_UNAVAILABLE"

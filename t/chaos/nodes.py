@@ -187,7 +187,6 @@ class World:
             relay.mute = True
             time.sleep(self.random.uniform(0.1, 0.9))
             relay.cut()
-            relay.mute = False
 
     def split_and_delay(self):
         relay = self.random.choice(self.relays)

@@ -86,6 +86,7 @@ class Redis:
 class Relay(Server):
     """Set `delay` for seconds toward Redis, `split` for replies in pieces, `mute` for none.
 
+    `cut` also ends `mute`.
     A command that has the bytes of `hold` waits, with all behind it, until that is None again.
     `hold_reply` does the same to a reply. `has_held` says whether either has come.
     """
@@ -114,6 +115,11 @@ class Relay(Server):
         finally:
             back.cancel()
             commands.close()
+
+    async def _cut(self, stop):
+        """Ends `mute` in the same step, since a gate reconnects at once and needs its replies."""
+        await super()._cut(stop)
+        self.mute = False
 
     async def _replies(self, reader, writer):
         try:
